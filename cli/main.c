@@ -1,0 +1,64 @@
+#include <glib.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/message.h"
+#include "version.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *purpose;
+} commands[] = {
+    {"record", record_command, "Sample a process and write a recording"},
+    {"report", report_command, "Show what a recording holds"},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: stopframe COMMAND [OPTION...]\n"
+          "A sampling profiler for running Linux programs.\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t index = 0; index < G_N_ELEMENTS(commands); index++)
+        fprintf(stream, "  %-8s %s\n", commands[index].name, commands[index].purpose);
+    fputs("\nExamples:\n"
+          "  stopframe record -p 1234 -d 30s    sample a running process\n"
+          "  stopframe record -- ./app input    launch a program and sample it\n"
+          "  stopframe report                   show where the time went\n\n"
+          "'stopframe COMMAND --help' lists a command's options, and 'stopframe --version'\n"
+          "prints the version. See also stopframe(1).\n",
+          stream);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(commands); index++) {
+        if (!g_str_equal(commands[index].name, argv[0]))
+            continue;
+        g_autofree char *title = g_strconcat("stopframe ", argv[0], NULL);
+        argv[0] = title;
+        return commands[index].run(argc, argv);
+    }
+    message("'%s' is not a command; 'stopframe --help' lists them", argv[0]);
+    return STATUS_MISUSE;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return STATUS_MISUSE;
+    }
+    if (g_str_equal(argv[1], "help") && argc > 2)
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+        return STATUS_OK;
+    }
+    if (g_strv_contains((const char *[]){"--version", "-V", NULL}, argv[1])) {
+        puts("stopframe " STOPFRAME_VERSION);
+        return STATUS_OK;
+    }
+    return run_command(argc - 1, argv + 1);
+}

@@ -1,0 +1,21 @@
+/* Appends records to a recording. Whatever has been flushed is a valid recording. */
+#pragma once
+
+#include "record.h"
+
+struct recording_writer;
+
+/* Starts a recording at path with mode 0600, or on standard output for "-". A file already there
+ * becomes PATH.old, unless another writer still has it, which is an error. */
+struct recording_writer *recording_writer_create(const char *path, GError **error);
+
+/* Closes the file without flushing. Accepts NULL. */
+void recording_writer_destroy(struct recording_writer *writer);
+
+/* Buffers a record. Texts beyond RECORD_MAX_TEXT_BYTES are shortened. A failure to write is kept
+ * for the next flush, and nothing is written after it. */
+void recording_writer_add(struct recording_writer *writer, const struct record *record);
+
+bool recording_writer_flush(struct recording_writer *writer, GError **error);
+
+uint64_t recording_writer_file_bytes(const struct recording_writer *writer);

@@ -1,0 +1,159 @@
+#include "recording_writer.h"
+
+#include <string.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "recording_format.h"
+#include "sampler/recording/output_file.h"
+
+enum {
+    COMPRESSION_LEVEL = 6,
+    /* Leaves room for the record that crosses it, below the format's limit. */
+    FRAME_TARGET_BYTES = RECORDING_MAX_FRAME_CONTENT_BYTES / 2,
+};
+
+struct recording_writer {
+    char *path;
+    int descriptor;
+    ZSTD_CCtx *compressor;
+    GByteArray *fields;  /* of the record being encoded */
+    GByteArray *content; /* of the next frame */
+    uint64_t file_bytes;
+    uint64_t content_bytes;
+    GError *failure;
+};
+
+static void append_number(GByteArray *bytes, uint64_t number)
+{
+    uint8_t encoded[10];
+    unsigned length = 0;
+    for (; number >= 0x80; number >>= 7)
+        encoded[length++] = (uint8_t)(number | 0x80);
+    encoded[length++] = (uint8_t)number;
+    g_byte_array_append(bytes, encoded, length);
+}
+
+static void append_text(GByteArray *bytes, const char *text)
+{
+    g_byte_array_append(bytes, (const uint8_t *)text, strnlen(text, RECORD_MAX_TEXT_BYTES));
+    append_number(bytes, 0);
+}
+
+static void encode_fields(GByteArray *fields, const struct record *record)
+{
+    unsigned needed = 0;
+    g_byte_array_set_size(fields, 0);
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
+        const void *value = (const char *)record + field->offset;
+        unsigned start = fields->len;
+        if (field->kind == FIELD_NUMBER)
+            append_number(fields, *(const uint64_t *)value);
+        else
+            append_text(fields, *(const char *const *)value);
+        if (fields->data[start] != 0)
+            needed = fields->len;
+    }
+    g_byte_array_set_size(fields, needed);
+}
+
+static void write_bytes(struct recording_writer *writer, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length && !writer->failure;) {
+        ssize_t written = write(writer->descriptor, (const char *)bytes + done, length - done);
+        if (written < 0) {
+            failure_set(&writer->failure, errno, "cannot write %s", writer->path);
+            return;
+        }
+        done += written;
+        writer->file_bytes += written;
+    }
+}
+
+/* Deep recursion compresses better than readers allow. */
+static void pad_to_allowance(struct recording_writer *writer, size_t frame_bytes)
+{
+    uint64_t allowance = recording_content_allowance(writer->file_bytes + frame_bytes);
+    if (writer->content_bytes <= allowance)
+        return;
+    uint32_t length = (writer->content_bytes - allowance) / RECORDING_MAX_EXPANSION + 1;
+    uint32_t header[] = {GUINT32_TO_LE(ZSTD_MAGIC_SKIPPABLE_START), GUINT32_TO_LE(length)};
+    g_autofree void *zeros = g_malloc0(length);
+    write_bytes(writer, header, sizeof header);
+    write_bytes(writer, zeros, length);
+}
+
+static void write_frame(struct recording_writer *writer)
+{
+    GByteArray *content = writer->content;
+    size_t capacity = ZSTD_compressBound(content->len);
+    g_autofree void *frame = g_malloc(capacity);
+    size_t bytes = ZSTD_compress2(writer->compressor, frame, capacity, content->data, content->len);
+    if (ZSTD_isError(bytes) && !writer->failure)
+        failure_set(&writer->failure, 0, "cannot compress %s: %s", writer->path,
+                    ZSTD_getErrorName(bytes));
+    writer->content_bytes += content->len;
+    pad_to_allowance(writer, bytes);
+    write_bytes(writer, frame, bytes);
+    g_byte_array_set_size(content, 0);
+}
+
+struct recording_writer *recording_writer_create(const char *path, GError **error)
+{
+    int descriptor = output_file_open(path, error);
+    if (descriptor < 0)
+        return NULL;
+    struct recording_writer *writer = g_new(struct recording_writer, 1);
+    *writer = (struct recording_writer){
+        .path = g_strdup(g_str_equal(path, "-") ? "standard output" : path),
+        .descriptor = descriptor,
+        .compressor = ZSTD_createCCtx(),
+        .fields = g_byte_array_new(),
+        .content = g_byte_array_new(),
+    };
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
+    uint32_t version = GUINT32_TO_LE(RECORDING_VERSION);
+    write_bytes(writer, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
+    write_bytes(writer, &version, sizeof version);
+    if (!recording_writer_flush(writer, error))
+        g_clear_pointer(&writer, recording_writer_destroy);
+    return writer;
+}
+
+void recording_writer_destroy(struct recording_writer *writer)
+{
+    if (!writer)
+        return;
+    close(writer->descriptor);
+    ZSTD_freeCCtx(writer->compressor);
+    g_byte_array_unref(writer->fields);
+    g_byte_array_unref(writer->content);
+    g_clear_error(&writer->failure);
+    g_free(writer->path);
+    g_free(writer);
+}
+
+void recording_writer_add(struct recording_writer *writer, const struct record *record)
+{
+    encode_fields(writer->fields, record);
+    append_number(writer->content, record->type);
+    append_number(writer->content, writer->fields->len);
+    g_byte_array_append(writer->content, writer->fields->data, writer->fields->len);
+    if (writer->content->len >= FRAME_TARGET_BYTES)
+        write_frame(writer);
+}
+
+bool recording_writer_flush(struct recording_writer *writer, GError **error)
+{
+    if (writer->content->len > 0)
+        write_frame(writer);
+    if (writer->failure)
+        g_propagate_error(error, g_error_copy(writer->failure));
+    return !writer->failure;
+}
+
+uint64_t recording_writer_file_bytes(const struct recording_writer *writer)
+{
+    return writer->file_bytes;
+}

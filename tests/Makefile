@@ -1,0 +1,30 @@
+# Included by the top Makefile. Each file in unit/ and system/ is a cmocka program, and each file in
+# targets/ is a program for them to profile.
+
+TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/system/*.c))
+TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/targets/*.cc)))
+TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"'
+
+# Targets stand for the user's programs: optimized, with no frame pointers and no sanitizers.
+TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra \
+	$(WERROR) -MMD -MP
+
+test: $(BUILD)/stopframe $(TESTS) $(TARGETS) ## run the tests
+	tests/run $(TESTS)
+
+sanitize: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	$(MAKE) test BUILD=$(BUILD)/sanitize \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+$(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)
+
+$(TESTS): %: %.o $(call objects,tests/support) $(CORE)
+	$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+
+$(BUILD)/tests/targets/%: tests/targets/%.c
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -o $@ $<
+
+$(BUILD)/tests/targets/%: tests/targets/%.cc
+	@mkdir -p $(@D)
+	$(CXX) $(TARGET_FLAGS) -o $@ $<
