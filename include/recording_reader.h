@@ -1,0 +1,24 @@
+/* Reads a recording, and passes on only records that keep every rule of stopframe-rec(5). */
+#pragma once
+
+#include "record.h"
+
+/* No sum of times or counts over one recording exceeds this, nor does any thread's share of the
+ * clock or of the ticks when added up over all threads. */
+#define RECORDING_MAX_TOTAL (UINT64_C(1) << 56)
+
+struct recording_extent {
+    uint64_t file_bytes; /* up to the end of the last whole frame */
+    bool cut_off;        /* it lacks its end record */
+};
+
+/* Gives the records of the file at path, or of standard input for "-", to sink in order. A file
+ * that was cut off is no failure. After a failure the sink has had the records before the fault. */
+bool recording_read(const char *path, struct record_sink sink, struct recording_extent *extent,
+                    GError **error);
+
+/* What messages call the file at path. */
+const char *recording_title(const char *path);
+
+/* Whether path is a regular file that starts as a recording of any version does. */
+bool recording_is_at(const char *path);

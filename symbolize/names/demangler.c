@@ -1,0 +1,140 @@
+#include "symbolize/names/demangler.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "record.h"
+
+enum {
+    FIRST_BUDGET_NS = 500 * 1000 * 1000,
+    SYMBOL_LIMIT_NS = 50 * 1000 * 1000,
+    NS_PER_SYMBOL_BYTE = 200,
+    FIRST_BUDGET_BYTES = 16 << 20,
+    BYTES_PER_SYMBOL_BYTE = 8,
+};
+
+struct demangler {
+    struct text_pool *texts;
+    GHashTable *names; /* by symbol */
+    timer_t watchdog;
+    bool has_watchdog;
+    int64_t budget_ns;
+    int64_t budget_bytes;
+    size_t length;
+    char name[RECORD_MAX_TEXT_BYTES + 1];
+};
+
+/* libiberty's callback interface keeps its state on the stack, so it can be left by a jump. */
+static _Thread_local sigjmp_buf *volatile escape;
+
+static void give_up(int signal_number G_GNUC_UNUSED)
+{
+    if (escape)
+        siglongjmp(*escape, 1);
+}
+
+static void append(const char *text, size_t length, void *context)
+{
+    struct demangler *demangler = context;
+    if (length > RECORD_MAX_TEXT_BYTES - demangler->length)
+        siglongjmp(*escape, 1);
+    memcpy(demangler->name + demangler->length, text, length);
+    demangler->length += length;
+}
+
+struct demangler *demangler_create(struct text_pool *texts)
+{
+    struct demangler *demangler = g_new0(struct demangler, 1);
+    demangler->texts = texts;
+    demangler->names = g_hash_table_new(NULL, NULL);
+    demangler->budget_ns = FIRST_BUDGET_NS;
+    demangler->budget_bytes = FIRST_BUDGET_BYTES;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM};
+    event._sigev_un._tid = gettid(); /* glibc has no public name for this field */
+    demangler->has_watchdog =
+        timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &demangler->watchdog) == 0;
+    return demangler;
+}
+
+void demangler_destroy(struct demangler *demangler)
+{
+    if (demangler->has_watchdog)
+        timer_delete(demangler->watchdog);
+    g_hash_table_unref(demangler->names);
+    g_free(demangler);
+}
+
+/* Rust comes first, because its older symbols are valid C++ too. */
+static bool try_languages(struct demangler *demangler, const char *symbol)
+{
+    demangler->length = 0;
+    if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, demangler))
+        return true;
+    demangler->length = 0;
+    return cplus_demangle_v3_callback(symbol, DMGL_ANSI, append, demangler);
+}
+
+static bool try_with_escape(struct demangler *demangler, const char *symbol)
+{
+    sigjmp_buf landing;
+    volatile bool succeeded = false;
+    if (sigsetjmp(landing, false) == 0) {
+        escape = &landing;
+        succeeded = try_languages(demangler, symbol);
+    }
+    escape = NULL;
+    return succeeded && demangler->length > 0;
+}
+
+/* Returns the time that was left on it. */
+static int64_t set_watchdog(struct demangler *demangler, long limit_ns)
+{
+    struct itimerspec setting = {.it_value.tv_nsec = limit_ns}, before = setting;
+    if (demangler->has_watchdog)
+        timer_settime(demangler->watchdog, 0, &setting, &before);
+    return demangler->has_watchdog ? before.it_value.tv_nsec : SYMBOL_LIMIT_NS;
+}
+
+static bool try_within_budget(struct demangler *demangler, const char *symbol)
+{
+    size_t symbol_bytes = strlen(symbol);
+    demangler->budget_ns += symbol_bytes * NS_PER_SYMBOL_BYTE;
+    demangler->budget_bytes += symbol_bytes * BYTES_PER_SYMBOL_BYTE;
+    if (demangler->budget_ns <= 0 || demangler->budget_bytes <= 0)
+        return false;
+
+    struct sigaction action = {.sa_handler = give_up, .sa_flags = SA_NODEFER}, old_action;
+    sigset_t alarm, old_mask;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGVTALRM);
+    sigaction(SIGVTALRM, &action, &old_action);
+    pthread_sigmask(SIG_UNBLOCK, &alarm, &old_mask);
+    set_watchdog(demangler, SYMBOL_LIMIT_NS);
+    bool succeeded = try_with_escape(demangler, symbol);
+    demangler->budget_ns -= SYMBOL_LIMIT_NS - set_watchdog(demangler, 0);
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    sigaction(SIGVTALRM, &old_action, NULL);
+
+    if (succeeded)
+        demangler->budget_bytes -= (int64_t)demangler->length;
+    demangler->name[demangler->length] = 0;
+    return succeeded;
+}
+
+const char *demangle(struct demangler *demangler, const char *symbol)
+{
+    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+        return symbol;
+    const char *name = g_hash_table_lookup(demangler->names, symbol);
+    if (name)
+        return name;
+    name = try_within_budget(demangler, symbol) ? text_pool_add(demangler->texts, demangler->name)
+                                                : symbol;
+    g_hash_table_insert(demangler->names, (void *)symbol, (void *)name);
+    return name;
+}

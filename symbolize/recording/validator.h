@@ -1,0 +1,14 @@
+/* The rules that hold between the records of one recording. */
+#pragma once
+
+#include "record.h"
+
+struct validator;
+
+struct validator *validator_create(void);
+void validator_destroy(struct validator *validator);
+
+/* Whether record may come next. After a refusal the validator is good only for destroying. */
+bool validator_admit(struct validator *validator, const struct record *record, GError **error);
+
+bool validator_saw_end(const struct validator *validator);

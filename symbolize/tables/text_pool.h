@@ -1,0 +1,13 @@
+/* One copy of each text, so that texts from one pool are equal only if their addresses are. */
+#pragma once
+
+struct text_pool;
+
+struct text_pool *text_pool_create(void);
+void text_pool_destroy(struct text_pool *pool);
+
+/* The pool's copy of text, which lives as long as the pool. */
+const char *text_pool_add(struct text_pool *pool, const char *text);
+
+/* The same, and frees text with g_free. */
+const char *text_pool_take(struct text_pool *pool, char *text);
