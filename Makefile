@@ -38,12 +38,21 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
+# The names of system calls by number, from the kernel's headers, as array initializers.
+$(BUILD)/generated/calls_%.h:
+	@mkdir -p $(@D)
+	echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - >$@.macros
+	sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros >$@
+
+GENERATED := $(BUILD)/generated/calls_64.h
+$(call objects,sampler/arch): $(GENERATED)
+
 include tests/Makefile
 
 format: ## lay out the sources
 	clang-format -i $(SOURCES)
 
-lint: ## check the layout, the C, the scripts and the manual
+lint: $(GENERATED) ## check the layout, the C, the scripts and the manual
 	clang-format --dry-run -Werror $(SOURCES)
 	printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(WARNINGS)

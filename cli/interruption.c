@@ -1,0 +1,71 @@
+#include "cli/interruption.h"
+
+#include <glib.h>
+#include <poll.h>
+#include <sys/time.h>
+
+#include "sampler.h"
+
+enum {
+    PATIENCE_SECONDS = SAMPLER_GRACE_SECONDS + 3
+};
+
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+static volatile sig_atomic_t received;
+
+static void note_signal(int signal)
+{
+    if (!received)
+        setitimer(ITIMER_REAL, &(struct itimerval){{.tv_sec = 1}, {.tv_sec = PATIENCE_SECONDS}},
+                  NULL);
+    received = signal;
+}
+
+static void break_call(int signal G_GNUC_UNUSED)
+{
+}
+
+static sigset_t ending_set(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t index = 0; index < G_N_ELEMENTS(ending_signals); index++)
+        sigaddset(&set, ending_signals[index]);
+    return set;
+}
+
+void interruption_defer(sigset_t *original_mask)
+{
+    sigset_t set = ending_set();
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, original_mask);
+}
+
+void interruption_listen(void)
+{
+    /* nohup means it. A script's background job ignores SIGINT too, yet `kill -INT` should end it.
+     */
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    struct sigaction ending = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    for (size_t index = 0; index < G_N_ELEMENTS(ending_signals); index++)
+        if (ending_signals[index] != SIGHUP || hangup.sa_handler != SIG_IGN)
+            sigaction(ending_signals[index], &ending, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = break_call}, NULL);
+    sigset_t set = ending_set();
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+int interruption_signal(void)
+{
+    return received;
+}
+
+int interruption_wait(int descriptor, int64_t timeout_us)
+{
+    /* A signal that comes just before the poll is noticed at the timeout, which is short. */
+    struct pollfd source = {.fd = descriptor, .events = POLLIN};
+    return poll(&source, 1, (int)(MAX(timeout_us, 0) / 1000) + 1) > 0;
+}

@@ -1,0 +1,18 @@
+/* SIGINT, SIGTERM and SIGHUP, as requests to end in good order. */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+/* Holds them back, and makes a closed pipe or a file size limit a plain write error. Changes only
+ * the signal mask, and gives the one from before. */
+void interruption_defer(sigset_t *original_mask);
+
+/* Lets them in. From the first one on, a write that stays blocked fails after some seconds. */
+void interruption_listen(void);
+
+/* The signal that has come, or 0. */
+int interruption_signal(void);
+
+/* Waits until the descriptor is readable (1), or for a signal or the timeout (0). */
+int interruption_wait(int descriptor, int64_t timeout_us);

@@ -1,0 +1,70 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+
+#define ERASE_LINE "\r\033[K"
+
+enum {
+    TERMINAL_PERIOD_US = 500000,
+    PLAIN_PERIOD_US = 30 * G_USEC_PER_SEC,
+};
+
+static int64_t period_us(const struct progress *progress)
+{
+    return progress->on_terminal ? TERMINAL_PERIOD_US : PLAIN_PERIOD_US;
+}
+
+void progress_init(struct progress *progress, int64_t now_us)
+{
+    *progress = (struct progress){
+        .start_us = now_us,
+        .on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+    };
+    progress->next_us = now_us + period_us(progress);
+}
+
+static bool is_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+static void show_on_terminal(struct progress *progress, const char *line)
+{
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    /* The cursor goes back to the start, so that a launched command's output begins its own line.
+     */
+    fprintf(stderr, ERASE_LINE "%.*s\r", size.ws_col ? size.ws_col - 1 : INT_MAX, line);
+    progress->showing = true;
+}
+
+void progress_update(struct progress *progress, const struct tally *tally, int64_t now_us)
+{
+    if (now_us < progress->next_us)
+        return;
+    progress->next_us = now_us + period_us(progress);
+    struct sampling_totals totals = tally_totals(tally);
+    int64_t seconds = (now_us - progress->start_us) / G_USEC_PER_SEC;
+    g_autofree char *line =
+        g_strdup_printf("recording %" PRId64 ":%02" PRId64 ", %" PRIu64 " samples, %" PRIu64
+                        " thread%s, overhead %.2f%%",
+                        seconds / 60, seconds % 60, totals.samples, totals.live_threads,
+                        totals.live_threads == 1 ? "" : "s", 100 * totals.overhead);
+    if (!progress->on_terminal)
+        message("%s", line);
+    else if (!is_in_background())
+        show_on_terminal(progress, line);
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->showing)
+        fputs(ERASE_LINE, stderr);
+    progress->showing = false;
+}

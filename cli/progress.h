@@ -1,0 +1,20 @@
+/* Shows that a recording is under way: one line that updates itself on a terminal, and elsewhere a
+ * plain line every 30 seconds. */
+#pragma once
+
+#include "tally.h"
+
+struct progress {
+    int64_t start_us;
+    int64_t next_us;
+    bool on_terminal;
+    bool showing;
+};
+
+void progress_init(struct progress *progress, int64_t now_us);
+
+/* Shows the totals, if it is time to. */
+void progress_update(struct progress *progress, const struct tally *tally, int64_t now_us);
+
+/* Makes way for a message. */
+void progress_clear(struct progress *progress);

@@ -1,0 +1,85 @@
+#include "cli/quantity.h"
+
+#include <glib.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+#define SPACES " \t\r\n"
+
+static const double MAX_SECONDS = 366 * 86400.0;
+static const double MIN_HERTZ = 0.01;
+static const double MAX_HERTZ = 100000;
+
+struct unit {
+    const char *name;
+    double factor;
+};
+
+static const struct unit seconds[] = {
+    {"", 1},   {"us", 1e-6}, {"ms", 1e-3}, {"s", 1},     {"sec", 1},
+    {"m", 60}, {"min", 60},  {"h", 3600},  {"d", 86400}, {NULL, 0},
+};
+
+static const struct unit hertz[] = {{"", 1}, {"hz", 1}, {"k", 1e3}, {"khz", 1e3}, {NULL, 0}};
+
+/* Reads a number and its unit, and the spaces around them. NULL if there is none. */
+static const struct unit *take_term(const char **cursor, const struct unit *units, double *value)
+{
+    const char *text = *cursor + strspn(*cursor, SPACES);
+    g_autofree char *digits = g_strndup(text, strspn(text, "0123456789."));
+    char *end;
+    double number = g_ascii_strtod(digits, &end);
+    if (end == digits || *end)
+        return NULL;
+    text += strlen(digits);
+    text += strspn(text, SPACES);
+    size_t length = 0;
+    while (g_ascii_isalpha(text[length]))
+        length++;
+    *cursor = text + length + strspn(text + length, SPACES);
+    for (const struct unit *unit = units; unit->name; unit++) {
+        *value = number * unit->factor;
+        if (strlen(unit->name) == length && g_ascii_strncasecmp(unit->name, text, length) == 0)
+            return unit;
+    }
+    return NULL;
+}
+
+static const char *comma_advice(const char *text)
+{
+    return strchr(text, ',') ? " (a comma is ambiguous: use a point for decimals)" : "";
+}
+
+int64_t parse_duration_ns(const struct argp_state *state, const char *option, const char *text)
+{
+    double total = 0, term;
+    const char *cursor = text;
+    do {
+        bool first = cursor == text;
+        const struct unit *unit = take_term(&cursor, seconds, &term);
+        /* In a sum every term needs its unit: 1h30 could be either. */
+        if (!unit || (!*unit->name && (*cursor || !first)))
+            command_misuse(state, "%s takes a duration such as 10, 0.5, 30s or 5m, not '%s'%s",
+                           option, text, comma_advice(text));
+        total += term;
+    } while (*cursor);
+    if (total < 1e-6 || total > MAX_SECONDS)
+        command_misuse(state, "%s must be above zero and at most a year, not '%s'", option, text);
+    return llround(total * 1e9);
+}
+
+int64_t parse_rate_interval_ns(const struct argp_state *state, const char *option, const char *text)
+{
+    double rate;
+    const char *cursor = text;
+    if (!take_term(&cursor, hertz, &rate) || *cursor)
+        command_misuse(state, "%s takes a rate in Hz such as 100 or 1k, not '%s'%s", option, text,
+                       comma_advice(text));
+    if (rate < MIN_HERTZ || rate > MAX_HERTZ)
+        command_misuse(state, "%s must be between %g and %g Hz, not '%s'", option, MIN_HERTZ,
+                       MAX_HERTZ, text);
+    return llround(1e9 / rate);
+}

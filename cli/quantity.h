@@ -1,0 +1,12 @@
+/* Durations and rates as people type them. A bad value is misuse of the named option. */
+#pragma once
+
+#include <argp.h>
+#include <stdint.h>
+
+/* "10", "0.5", "250ms", "30s", "5m", "1h30m": in nanoseconds, above zero. */
+int64_t parse_duration_ns(const struct argp_state *state, const char *option, const char *text);
+
+/* "100", "99.5Hz", "1k": as the nanoseconds between two events. */
+int64_t parse_rate_interval_ns(const struct argp_state *state, const char *option,
+                               const char *text);

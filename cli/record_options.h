@@ -1,0 +1,15 @@
+/* The command line of `stopframe record`. */
+#pragma once
+
+#include "cli/target.h"
+#include "sampler.h"
+
+struct record_options {
+    struct target target;
+    struct sampler_options sampler; /* without the pids and the signal mask */
+    const char *output;
+    bool quiet;
+};
+
+/* Exits on misuse. The caller frees options->target.pids. */
+void record_options_parse(struct record_options *options, int argc, char **argv);

@@ -1,0 +1,110 @@
+#include "cli/record_summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/message.h"
+
+enum {
+    HOT_FUNCTIONS = 3,
+    NAME_COLUMNS = 70,
+};
+
+/* Below this share of one core, waiting is the story. */
+static const double IDLE_CPU_SHARE = 0.02;
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void tell_fate(const char *name, const struct sampler_status *status)
+{
+    if (status->fate == FATE_TERMINATED)
+        message("the duration is up; ended %s with SIGTERM", name);
+    else if (status->fate == FATE_KILLED)
+        message("the duration is up; %s outlasted SIGTERM by %d s, and was ended with SIGKILL",
+                name, SAMPLER_GRACE_SECONDS);
+    else if (status->fate == FATE_LEFT_RUNNING)
+        message("%s is left running as process %d", name, status->command_pid);
+}
+
+static void explain_no_samples(const struct sampler_status *status, double seconds)
+{
+    if (status->end_reason == END_TARGET_EXITED)
+        message("no samples: the target exited after %.1f ms, before it could be sampled; "
+                "give it more to do, or raise -F",
+                seconds * 1000);
+    else
+        message("no samples: the recording ended after %.1f ms, before any could be taken",
+                seconds * 1000);
+}
+
+void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
+                         const struct tally *tally)
+{
+    struct sampling_totals totals = tally_totals(tally);
+    if (options->sampler.command)
+        tell_fate(options->sampler.command[0], status);
+    else if (status->end_reason == END_TARGET_EXITED && !options->quiet)
+        message("the target has exited");
+    if (totals.stops == 0 && totals.whole_stacks == 0 && status->stackless_samples == 0)
+        explain_no_samples(status, (double)totals.duration_us / 1e6);
+    if (status->stackless_samples > 0)
+        message("%" PRIu64 " sample%s without a stack: the kernel refused access to the thread",
+                status->stackless_samples, plural(status->stackless_samples));
+}
+
+static void print_hottest(const struct tally *tally)
+{
+    g_autoptr(GArray) hottest = tally_hottest(tally, HOT_FUNCTIONS);
+    for (unsigned index = 0; index < hottest->len; index++) {
+        const struct hot_function *function = &g_array_index(hottest, struct hot_function, index);
+        message_detail("%-8s %5.1f%%  %.*s%s", index ? "" : "hottest:", 100 * function->share,
+                       NAME_COLUMNS, function->name,
+                       strlen(function->name) > NAME_COLUMNS ? "..." : "");
+    }
+}
+
+static void print_next_step(const char *output, bool idle)
+{
+    const char *mode = idle ? " --mode wait" : "";
+    bool plain = !strpbrk(output, " \t\n\"'`$\\|&;<>()*?[]{}#~!");
+    g_autofree char *quoted = plain ? g_strdup(output) : g_shell_quote(output);
+    if (g_str_equal(output, DEFAULT_RECORDING))
+        message_detail("next: stopframe report%s", mode);
+    else if (g_file_test(output, G_FILE_TEST_IS_REGULAR))
+        message_detail("next: stopframe report%s %s%s", mode, *output == '-' ? "./" : "", quoted);
+}
+
+void record_summary_print(const struct record_options *options, const struct tally *tally,
+                          uint64_t file_bytes)
+{
+    struct sampling_totals totals = tally_totals(tally);
+    if (totals.samples == 0)
+        return;
+    double seconds = (double)MAX(totals.duration_us, 1) / 1e6;
+    double rate = (double)totals.ticks / MAX(seconds, (double)totals.interval_ns / 1e9);
+    g_autofree char *size = g_format_size(file_bytes);
+    message("%" PRIu64 " sample%s of %" PRIu64 " thread%s in %.2f s at %.*f Hz; wrote %s to %s",
+            totals.samples, plural(totals.samples), totals.threads, plural(totals.threads), seconds,
+            rate < 10 ? 2 : 0, rate, size,
+            g_str_equal(options->output, "-") ? "standard output" : options->output);
+    if (totals.stops > 0)
+        message_detail("pause: median %.0f us, worst %.0f us; overhead %.2f%%",
+                       (double)totals.median_pause_ns / 1e3, (double)totals.worst_pause_ns / 1e3,
+                       100 * totals.overhead);
+    else
+        message_detail("pause: none, as no thread had to be stopped");
+    message_detail("whole stacks: %.1f%%",
+                   floor(1000.0 * (double)totals.whole_stacks / (double)totals.samples) / 10);
+    bool idle = (double)totals.cpu_us < IDLE_CPU_SHARE * (double)totals.duration_us;
+    if (idle)
+        message_detail("the target was mostly waiting: it used %.1f ms of CPU time",
+                       (double)totals.cpu_us / 1e3);
+    else
+        print_hottest(tally);
+    print_next_step(options->output, idle);
+}

@@ -1,0 +1,70 @@
+/* Samples a live process into a stream of records. The stopping is done by a tracer process that
+ * sampler_start forks, so the caller may be slow, suspended or killed without holding the target.
+ */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "record.h"
+
+enum {
+    /* How long a launched command has to exit, after SIGTERM or an end that was asked for. */
+    SAMPLER_GRACE_SECONDS = 2,
+};
+
+struct sampler_options {
+    pid_t *pids; /* to attach to, unless there is a command */
+    unsigned pid_count;
+    char **command;        /* to launch, found in PATH */
+    sigset_t command_mask; /* the signals that the command starts with blocked */
+    int64_t interval_ns;
+    int64_t duration_ns; /* 0 for no limit */
+    enum stop_policy stop_policy;
+    enum unwinder_id unwinder;
+    bool keep_running; /* leave a launched command alone when the duration is up */
+};
+
+/* What became of a launched command. */
+enum command_fate {
+    FATE_LEFT_RUNNING,
+    FATE_EXITED,
+    FATE_TERMINATED, /* by our SIGTERM */
+    FATE_KILLED,     /* by our SIGKILL */
+};
+
+struct sampler_status {
+    pid_t command_pid;
+    bool recording_ended; /* RECORD_END has been delivered */
+    bool finished;        /* the tracer has exited, and nothing more will come */
+    enum end_reason end_reason;
+    enum command_fate fate;
+    int exit_status;            /* with FATE_EXITED, as a shell gives it */
+    uint64_t stackless_samples; /* the kernel refused access to the thread */
+    GError *failure;            /* with END_FAILURE */
+};
+
+struct sampler;
+
+/* Tells, without touching it, whether the target can be sampled. A command that cannot be run gives
+ * the code ENOENT or EACCES. It corrects any of the pids that names a thread. */
+bool sampler_check(struct sampler_options *options, GError **error);
+
+/* The caller must have no other threads, and SIGPIPE blocked or ignored. If exec of the command
+ * fails, the error's code is its errno; other failures have the code 0. */
+struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
+                              GError **error);
+
+/* Abandons the tracer if it has not finished. It then releases the target and exits by itself. */
+void sampler_destroy(struct sampler *sampler);
+
+/* Readable when sampler_pump has work. */
+int sampler_descriptor(const struct sampler *sampler);
+
+/* Delivers to the sink some of what has arrived. Blocks if nothing has. */
+void sampler_pump(struct sampler *sampler);
+
+/* Asks for the recording to end. Keep pumping until it has finished. */
+void sampler_request_end(struct sampler *sampler);
+
+const struct sampler_status *sampler_status(const struct sampler *sampler);

@@ -1,0 +1,114 @@
+#include "sampler/assembler.h"
+
+#include <inttypes.h>
+
+#include "sampler/recording/definitions.h"
+#include "sampler/unwind/vetting.h"
+
+struct assembler {
+    struct tracer_link *link;
+    struct record_sink sink;
+    struct catalog *catalog;
+    struct definitions *definitions;
+    struct rule_cache *rules;
+    GHashTable *spaces; /* process number to struct address_space */
+    struct call_stack stack;
+};
+
+struct assembler *assembler_create(struct tracer_link *link, struct record_sink sink)
+{
+    struct assembler *assembler = g_new0(struct assembler, 1);
+    assembler->link = link;
+    assembler->sink = sink;
+    assembler->catalog = catalog_create();
+    assembler->definitions = definitions_create(sink);
+    assembler->rules = rule_cache_create();
+    assembler->spaces =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)address_space_destroy);
+    return assembler;
+}
+
+void assembler_destroy(struct assembler *assembler)
+{
+    g_hash_table_unref(assembler->spaces);
+    rule_cache_destroy(assembler->rules);
+    definitions_destroy(assembler->definitions);
+    catalog_destroy(assembler->catalog);
+    g_free(assembler);
+}
+
+static struct address_space *find_space(const struct assembler *assembler, uint64_t process)
+{
+    return g_hash_table_lookup(assembler->spaces, (void *)process);
+}
+
+void assembler_add_program(struct assembler *assembler, const struct program *program)
+{
+    struct address_space *space = address_space_create(assembler->catalog, program->pid,
+                                                       program->architecture, program->initial_sp);
+    const struct address_space *old = find_space(assembler, program->process) ?: space;
+    g_autoptr(GArray) before = g_array_ref(old->mappings);
+    address_space_refresh(space);
+    define_mappings(assembler->definitions, program->process, before, space->mappings);
+    g_hash_table_insert(assembler->spaces, (void *)program->process, space);
+}
+
+static void find_stack(struct assembler *assembler, const struct address_space *space,
+                       const struct delivery *delivery)
+{
+    const struct capture *capture = &delivery->capture;
+    if (capture->frame_count > 0)
+        vet_frames(delivery->frames, capture->frame_count, &space->code, &assembler->stack);
+    else
+        unwind(&capture->snapshot, &space->code, assembler->rules, &assembler->stack);
+}
+
+static void ask_for_better(struct assembler *assembler, const struct capture *capture)
+{
+    enum stack_end end = assembler->stack.end;
+    if (end == STACK_COPY_ENDED && capture->copy_was_limited)
+        link_request(assembler->link, REQUEST_LARGER_COPY, capture->tid);
+    if (end == STACK_UNKNOWN_REGISTER && capture->sample.pause_ns == 0)
+        link_request(assembler->link, REQUEST_REGISTERS, capture->tid);
+}
+
+static uint64_t assemble_stack(struct assembler *assembler, const struct delivery *delivery)
+{
+    const struct capture *capture = &delivery->capture;
+    struct address_space *space = find_space(assembler, capture->process);
+    assembler->stack.depth = 0;
+    if (!capture->snapshot.architecture || capture->snapshot.architecture != space->architecture)
+        return 0;
+    find_stack(assembler, space, delivery);
+    g_autoptr(GArray) before = g_array_ref(space->mappings);
+    if (address_space_check(space, capture->tid, &assembler->stack)) {
+        define_mappings(assembler->definitions, capture->process, before, space->mappings);
+        link_request(assembler->link, REQUEST_FORGET_CODE, capture->tid);
+        find_stack(assembler, space, delivery);
+    }
+    ask_for_better(assembler, capture);
+    return define_stack(assembler->definitions, space, &assembler->stack);
+}
+
+static uint64_t assemble_call(struct assembler *assembler, const struct capture *capture)
+{
+    if (capture->call_number < 0)
+        return 0;
+    g_autofree char *numbered =
+        capture->call_name ? NULL : g_strdup_printf("syscall_%" PRId64, capture->call_number);
+    return define_call(assembler->definitions, capture->call_name ?: numbered);
+}
+
+const struct call_stack *assembler_add_capture(struct assembler *assembler,
+                                               const struct delivery *delivery)
+{
+    const struct capture *capture = &delivery->capture;
+    struct record record = {RECORD_SAMPLE, .sample = capture->sample};
+    record.sample.stack = assemble_stack(assembler, delivery);
+    record.sample.call = assemble_call(assembler, capture);
+    struct record_object object = {capture->object_kind, capture->process, capture->object_value,
+                                   delivery->object_name};
+    record.sample.object = capture->has_object ? define_object(assembler->definitions, &object) : 0;
+    assembler->sink.accept(assembler->sink.context, &record);
+    return &assembler->stack;
+}

@@ -1,0 +1,18 @@
+/* Turns the tracer's captures into samples: unwinds each, and defines what it refers to. */
+#pragma once
+
+#include "sampler/modules/address_space.h"
+#include "sampler/tracer/link.h"
+
+struct assembler;
+
+/* Requests for better captures go to the link. */
+struct assembler *assembler_create(struct tracer_link *link, struct record_sink sink);
+void assembler_destroy(struct assembler *assembler);
+
+void assembler_add_program(struct assembler *assembler, const struct program *program);
+
+/* Delivers the sample, and returns the stack that it found, which is empty if there was none. That
+ * is valid until the next call. libunwind's frames are used if the capture has any. */
+const struct call_stack *assembler_add_capture(struct assembler *assembler,
+                                               const struct delivery *delivery);

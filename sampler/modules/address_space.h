@@ -1,0 +1,34 @@
+/* The executable mappings of one program in one process, as last read. */
+#pragma once
+
+#include "sampler/modules/catalog.h"
+#include "sampler/unwind/unwind.h"
+
+struct address_space {
+    struct catalog *catalog;
+    pid_t pid;
+    const struct architecture *architecture;
+    uint64_t initial_sp; /* tells this program from one that the process may exec later */
+    GArray *mappings;    /* struct mapping, by address */
+    struct code code;    /* answers the unwinder from these mappings */
+    int64_t next_idle_read_ns;
+};
+
+struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
+                                           const struct architecture *architecture,
+                                           uint64_t initial_sp);
+void address_space_destroy(struct address_space *space);
+
+/* NULL outside every mapping. Valid until the next refresh. */
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+
+/* Reads the mappings again, and tells whether they changed. The old array is left as it was, for
+ * whoever holds a reference. Once the program is gone the last known mappings stay. */
+bool address_space_refresh(struct address_space *space);
+
+/* Nothing announces dlopen or dlclose. This refreshes if a stack just taken from the thread gives
+ * cause to, and tells whether the mappings changed, in which case it must be unwound again. */
+bool address_space_check(struct address_space *space, pid_t tid, const struct call_stack *stack);
+
+/* Whether an array of mappings has this very one. */
+bool mappings_contain(const GArray *mappings, const struct mapping *mapping);

@@ -1,0 +1,29 @@
+/* An executable or a library that a target has mapped, and what its file says about its code.
+ * Addresses are the module's own. Tables are read on first use. */
+#pragma once
+
+#include "sampler/unwind/code.h"
+#include "symbol_table.h"
+
+struct module {
+    enum module_kind kind;
+    char *path;
+    struct elf_file *file; /* NULL for MODULE_ANONYMOUS */
+    /* A copy of the build ID and where it is loaded, to tell whether the module is still there. */
+    struct memory_range fingerprint;
+    uint64_t number; /* in the recording; 0 until it is recorded */
+    struct module_tables *tables;
+};
+
+/* Takes over file. Without one that can be used, the module is anonymous. */
+struct module *module_create(enum module_kind kind, const char *path, struct elf_file *file);
+void module_destroy(struct module *module);
+
+/* What the rule points to lives as long as the module. */
+struct rule module_rule(struct module *module, uint64_t address);
+
+struct function_frame module_frame(struct module *module, uint64_t address);
+
+/* The function around address. Its name is empty if only its bounds are known, and its size is 0
+ * if not even those are. The name lives as long as the module. */
+struct symbol module_function(struct module *module, uint64_t address);

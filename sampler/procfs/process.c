@@ -1,0 +1,94 @@
+#include "sampler/procfs/process.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+char *procfs_read(pid_t tid, const char *name, size_t *length)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    char *contents = NULL;
+    g_file_get_contents(path, &contents, length, NULL);
+    return contents;
+}
+
+char *procfs_read_link(pid_t tid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    return g_file_read_link(path, NULL);
+}
+
+bool procfs_stat(pid_t tid, struct task_stat *stat)
+{
+    /* The process's own file would add up every thread. */
+    g_autofree char *name = g_strdup_printf("task/%d/stat", tid);
+    g_autofree char *text = procfs_read(tid, name, NULL);
+    return text && parse_stat(text, stat);
+}
+
+int64_t procfs_status_number(pid_t tid, const char *key)
+{
+    g_autofree char *text = procfs_read(tid, "status", NULL);
+    return text ? parse_status_number(text, key) : -1;
+}
+
+static bool needs_quotes(const char *argument)
+{
+    return !*argument || strpbrk(argument, " \t\n\"'`$\\|&;<>()*?[]{}#~!");
+}
+
+char *procfs_command_line(pid_t tid)
+{
+    size_t length = 0;
+    g_autofree char *arguments = procfs_read(tid, "cmdline", &length);
+    /* A program that sets its own title pads it, and its spaces separate words. */
+    while (length > 0 && (arguments[length - 1] == '\0' || arguments[length - 1] == ' '))
+        length--;
+    if (length == 0 || strlen(arguments) >= length)
+        return g_strndup(length ? arguments : "", length);
+    GString *line = g_string_new(NULL);
+    for (const char *word = arguments; word < arguments + length; word += strlen(word) + 1) {
+        g_autofree char *quoted = needs_quotes(word) ? g_shell_quote(word) : g_strdup(word);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+    }
+    return g_string_free(line, false);
+}
+
+static bool is_live(pid_t tid)
+{
+    struct task_stat stat;
+    return procfs_stat(tid, &stat) && !task_has_exited(&stat);
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+    if (is_live(pid))
+        return pid;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (is_live(atoi(name)))
+            return atoi(name);
+    return 0;
+}
+
+const struct architecture *procfs_architecture(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    Elf32_Ehdr header; /* a 64-bit one starts alike */
+    bool known = read(descriptor, &header, sizeof header) == sizeof header;
+    close(descriptor);
+    return known ? architecture_for_elf(header.e_machine, header.e_ident[EI_CLASS]) : NULL;
+}
+
+size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes)
+{
+    struct iovec local = {buffer, bytes}, remote = {(void *)address, bytes};
+    ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    return copied > 0 ? copied : 0;
+}

@@ -1,0 +1,31 @@
+/* One-off questions about a live process. Where one takes a tid, any live thread's will do; the
+ * pid stops answering once the main thread has exited. Results are freed with g_free. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "sampler/arch/architecture.h"
+
+/* The contents of /proc/TID/NAME with a zero byte after them, or NULL. length may be NULL. */
+char *procfs_read(pid_t tid, const char *name, size_t *length);
+
+/* What the link /proc/TID/NAME says, or NULL. */
+char *procfs_read_link(pid_t tid, const char *name);
+
+bool procfs_stat(pid_t tid, struct task_stat *stat);
+
+/* A number from the status file, or -1. */
+int64_t procfs_status_number(pid_t tid, const char *key);
+
+/* The arguments, quoted as a shell would need them. Empty for a zombie. */
+char *procfs_command_line(pid_t tid);
+
+/* A thread of the process that has not exited, or 0. */
+pid_t procfs_live_thread(pid_t pid);
+
+/* NULL if the executable cannot be read, or is for a processor that is not supported. */
+const struct architecture *procfs_architecture(pid_t tid);
+
+/* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
+size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);

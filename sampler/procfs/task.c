@@ -1,0 +1,142 @@
+#include "sampler/procfs/task.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sampler/clock.h"
+#include "sampler/procfs/process.h"
+
+enum {
+    PATH_BYTES = 64,
+    TEXT_BYTES = 1280,
+    SPARE_DESCRIPTORS = 64,
+};
+
+static const char *const file_names[TASK_FILE_COUNT] = {
+    [TASK_SCHEDSTAT] = "schedstat",
+    [TASK_STAT] = "stat",
+    [TASK_SYSCALL] = "syscall",
+};
+
+/* Some kernels lack the file, and some keep it at zero. */
+static bool kernel_has_schedstat(void)
+{
+    g_autofree char *text = procfs_read(getpid(), file_names[TASK_SCHEDSTAT], NULL);
+    struct task_clock clock;
+    return text && parse_schedstat(text, &clock) && clock.arrivals > 0;
+}
+
+bool task_directory_open(struct task_directory *directory, pid_t pid)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    directory->descriptor_limit = (int)MIN(limit.rlim_cur, INT_MAX) - SPARE_DESCRIPTORS;
+    directory->has_schedstat = kernel_has_schedstat();
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    directory->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return directory->descriptor >= 0;
+}
+
+void task_directory_close(struct task_directory *directory)
+{
+    close(directory->descriptor);
+}
+
+unsigned task_directory_count(const struct task_directory *directory)
+{
+    struct stat status;
+    return fstat(directory->descriptor, &status) == 0 ? status.st_nlink - 2 : 0;
+}
+
+void task_directory_list(const struct task_directory *directory,
+                         void (*visit)(void *context, pid_t tid), void *context)
+{
+    struct dirent **entries;
+    int count = scandirat(directory->descriptor, ".", &entries, NULL, NULL);
+    for (int index = 0; index < count; index++) {
+        if (entries[index]->d_name[0] != '.')
+            visit(context, atoi(entries[index]->d_name));
+        free(entries[index]);
+    }
+    if (count >= 0)
+        free(entries);
+}
+
+void task_init(struct task *task, const struct task_directory *directory, pid_t tid)
+{
+    *task = (struct task){.directory = directory, .tid = tid};
+    for (enum task_file file = 0; file < TASK_FILE_COUNT; file++)
+        task->descriptors[file] = -1;
+}
+
+static void close_file(struct task *task, enum task_file file)
+{
+    if (task->descriptors[file] >= 0)
+        close(task->descriptors[file]);
+    task->descriptors[file] = -1;
+}
+
+void task_rest(struct task *task)
+{
+    close_file(task, TASK_STAT);
+    close_file(task, TASK_SYSCALL);
+}
+
+void task_deinit(struct task *task)
+{
+    task_rest(task);
+    close_file(task, TASK_SCHEDSTAT);
+}
+
+static bool read_file(struct task *task, enum task_file file, char text[TEXT_BYTES])
+{
+    if (task->descriptors[file] < 0) {
+        char path[PATH_BYTES];
+        snprintf(path, sizeof path, "%d/%s", task->tid, file_names[file]);
+        task->descriptors[file] = openat(task->directory->descriptor, path, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t length = pread(task->descriptors[file], text, TEXT_BYTES - 1, 0);
+    if (task->descriptors[file] > task->directory->descriptor_limit)
+        close_file(task, file);
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+bool task_read_stat(struct task *task, struct task_stat *stat)
+{
+    char text[TEXT_BYTES];
+    return read_file(task, TASK_STAT, text) && parse_stat(text, stat);
+}
+
+bool task_read_clock(struct task *task, struct task_clock *clock)
+{
+    char text[TEXT_BYTES];
+    if (task->directory->has_schedstat)
+        return read_file(task, TASK_SCHEDSTAT, text) && parse_schedstat(text, clock);
+    struct task_stat stat;
+    if (!task_read_stat(task, &stat))
+        return false;
+    *clock = (struct task_clock){.cpu_ns = stat.cpu_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK))};
+    return true;
+}
+
+bool task_read_call(struct task *task, struct task_call *call)
+{
+    char text[TEXT_BYTES];
+    return read_file(task, TASK_SYSCALL, text) && parse_syscall(text, call);
+}
+
+void task_name_descriptor(const struct task *task, int descriptor, char *name, size_t capacity)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "%d/fd/%d", task->tid, descriptor);
+    ssize_t length = readlinkat(task->directory->descriptor, path, name, capacity - 1);
+    name[MAX(length, 0)] = '\0';
+}

@@ -1,0 +1,50 @@
+/* The procfs files of one thread that are read at every tick, kept open between reads. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "sampler/procfs/text.h"
+
+/* What the threads of a process share. */
+struct task_directory {
+    int descriptor;       /* of /proc/PID/task. It never comes to mean a later process. */
+    int descriptor_limit; /* files that get a descriptor above this are not kept open */
+    bool has_schedstat;
+};
+
+enum task_file {
+    TASK_SCHEDSTAT,
+    TASK_STAT,
+    TASK_SYSCALL,
+    TASK_FILE_COUNT,
+};
+
+struct task {
+    const struct task_directory *directory;
+    pid_t tid;
+    int descriptors[TASK_FILE_COUNT];
+};
+
+/* False, with errno set, if there is no such process. */
+bool task_directory_open(struct task_directory *directory, pid_t pid);
+void task_directory_close(struct task_directory *directory);
+
+/* Counts a main thread that has exited too. 0 once the process is gone. */
+unsigned task_directory_count(const struct task_directory *directory);
+
+void task_directory_list(const struct task_directory *directory,
+                         void (*visit)(void *context, pid_t tid), void *context);
+
+void task_init(struct task *task, const struct task_directory *directory, pid_t tid);
+void task_deinit(struct task *task);
+
+/* Closes the files that a sleeping thread has no use for. */
+void task_rest(struct task *task);
+
+/* These are false once the thread is gone, and the last also without permission to trace it. */
+bool task_read_clock(struct task *task, struct task_clock *clock);
+bool task_read_stat(struct task *task, struct task_stat *stat);
+bool task_read_call(struct task *task, struct task_call *call);
+
+/* Writes what a descriptor refers to, or an empty text. */
+void task_name_descriptor(const struct task *task, int descriptor, char *name, size_t capacity);

@@ -1,0 +1,127 @@
+#include "sampler/procfs/text.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Fields of the stat file, numbered as in proc(5). */
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_USER_TICKS = 14,
+    STAT_SYSTEM_TICKS = 15,
+    STAT_THREADS = 20,
+    STAT_CODE_START = 26,
+    STAT_CODE_END = 27,
+    STAT_STACK_START = 28,
+    STAT_CORE = 39,
+};
+
+enum {
+    FLAG_KERNEL_THREAD = 0x00200000 /* PF_KTHREAD */
+};
+
+/* Returns how many were there, up to limit. */
+static unsigned parse_numbers(const char *text, int base, uint64_t *numbers, unsigned limit)
+{
+    for (unsigned count = 0; count < limit; count++) {
+        char *end;
+        numbers[count] = strtoull(text, &end, base);
+        if (end == text)
+            return count;
+        text = end;
+    }
+    return limit;
+}
+
+bool parse_stat(const char *text, struct task_stat *stat)
+{
+    /* The name may itself hold spaces, parentheses and newlines. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || close[1] != ' ' || !close[2])
+        return false;
+    uint64_t field[STAT_CORE + 1];
+    unsigned wanted = STAT_CORE - STAT_PARENT + 1;
+    if (parse_numbers(close + 3, 10, field + STAT_PARENT, wanted) != wanted)
+        return false;
+    *stat = (struct task_stat){
+        .state = close[2],
+        .parent_pid = (int)field[STAT_PARENT],
+        .kernel_thread = field[STAT_FLAGS] & FLAG_KERNEL_THREAD,
+        .cpu_ticks = field[STAT_USER_TICKS] + field[STAT_SYSTEM_TICKS],
+        .threads = field[STAT_THREADS],
+        .core = (int)field[STAT_CORE],
+    };
+    /* Without permission the code addresses read as 1, and the stack's as 0. */
+    if (field[STAT_STACK_START] != 0 && field[STAT_CODE_START] != 0)
+        stat->image = (struct image_layout){field[STAT_CODE_START], field[STAT_CODE_END],
+                                            field[STAT_STACK_START]};
+    memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof stat->name - 1));
+    return true;
+}
+
+bool parse_schedstat(const char *text, struct task_clock *clock)
+{
+    uint64_t field[3];
+    if (parse_numbers(text, 10, field, G_N_ELEMENTS(field)) != G_N_ELEMENTS(field))
+        return false;
+    *clock = (struct task_clock){.cpu_ns = field[0], .queue_ns = field[1], .arrivals = field[2]};
+    return true;
+}
+
+bool parse_syscall(const char *text, struct task_call *call)
+{
+    *call = (struct task_call){.running = g_str_has_prefix(text, "running"), .number = -1};
+    if (call->running)
+        return true;
+    /* The number, the arguments unless the number is negative, then sp and pc. */
+    uint64_t field[1 + CALL_ARGUMENT_COUNT + 2];
+    unsigned count = parse_numbers(text, 0, field, G_N_ELEMENTS(field));
+    if (count == G_N_ELEMENTS(field)) {
+        call->number = (int64_t)field[0];
+        memcpy(call->arguments, field + 1, sizeof call->arguments);
+    } else if (count != 3) {
+        return false;
+    }
+    call->sp = field[count - 2];
+    call->pc = field[count - 1];
+    return true;
+}
+
+static bool take_number(const char **cursor, int base, char separator, uint64_t *number)
+{
+    char *end;
+    *number = strtoull(*cursor, &end, base);
+    if (end == *cursor || *end != separator)
+        return false;
+    *cursor = end + 1;
+    return true;
+}
+
+bool parse_maps_line(const char *line, struct maps_entry *entry)
+{
+    const size_t permissions_bytes = strlen("r-xp ");
+    if (!take_number(&line, 16, '-', &entry->start) || !take_number(&line, 16, ' ', &entry->end) ||
+        strnlen(line, permissions_bytes) < permissions_bytes)
+        return false;
+    entry->executable = line[2] == 'x';
+    line += permissions_bytes;
+    uint64_t major, minor;
+    if (!take_number(&line, 16, ' ', &entry->file_offset) || !take_number(&line, 16, ':', &major) ||
+        !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &entry->inode))
+        return false;
+    entry->device = major << 32 | minor;
+    entry->path = line + strspn(line, " ");
+    return entry->start < entry->end;
+}
+
+int64_t parse_status_number(const char *text, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return strtoll(line + length + 1, NULL, 10);
+    }
+    return -1;
+}

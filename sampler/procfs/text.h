@@ -1,0 +1,68 @@
+/* Parsers for the text of procfs files, as proc(5) lays it out. They read nothing themselves. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    TASK_NAME_BYTES = 64,
+    CALL_ARGUMENT_COUNT = 6,
+};
+
+/* Where exec put a program. It is all zero for a reader without permission, and during exec. */
+struct image_layout {
+    uint64_t code_start;
+    uint64_t code_end;
+    uint64_t initial_sp;
+};
+
+struct task_stat {
+    char name[TASK_NAME_BYTES];
+    char state; /* R, S, D, T, t, Z, ... */
+    int parent_pid;
+    bool kernel_thread;
+    uint64_t cpu_ticks;
+    unsigned threads;
+    struct image_layout image;
+    int core; /* that it last ran on */
+};
+
+static inline bool task_has_exited(const struct task_stat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
+/* The scheduler's accounts. They lag by up to a scheduler tick while the thread is on a core. */
+struct task_clock {
+    uint64_t cpu_ns;
+    uint64_t queue_ns;
+    uint64_t arrivals; /* times it was put on a core; 0 where the kernel does not count them */
+};
+
+struct task_call {
+    bool running;   /* then nothing else is known */
+    int64_t number; /* -1 outside a system call */
+    uint64_t arguments[CALL_ARGUMENT_COUNT];
+    uint64_t sp;
+    uint64_t pc;
+};
+
+struct maps_entry {
+    uint64_t start;
+    uint64_t end;
+    uint64_t file_offset;
+    uint64_t device;
+    uint64_t inode;
+    bool executable;
+    const char *path; /* points into the line; empty for anonymous memory */
+};
+
+bool parse_stat(const char *text, struct task_stat *stat);
+bool parse_schedstat(const char *text, struct task_clock *clock);
+bool parse_syscall(const char *text, struct task_call *call);
+
+/* The line has no newline. */
+bool parse_maps_line(const char *line, struct maps_entry *entry);
+
+/* The first number after "KEY:" at the start of a line of a status file, or -1. */
+int64_t parse_status_number(const char *text, const char *key);

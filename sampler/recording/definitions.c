@@ -1,0 +1,187 @@
+#include "sampler/recording/definitions.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Past this a table starts afresh, so that memory does not grow with a recording's length. What
+     * is used again is then defined again. */
+    TABLE_LIMIT = 1 << 17
+};
+
+/* Two numbers identify a function, a location or a stack. */
+struct entry {
+    uint64_t key[2];
+    uint64_t number;
+};
+
+struct definitions {
+    struct record_sink sink;
+    GHashTable *tables[RECORD_TYPE_LIMIT];
+    uint64_t counts[RECORD_TYPE_LIMIT];
+};
+
+static unsigned hash_entry(const void *pointer)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    const struct entry *entry = pointer;
+    return (entry->key[0] * golden_ratio + entry->key[1]) * golden_ratio >> 32;
+}
+
+static int entries_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof((struct entry *)NULL)->key) == 0;
+}
+
+struct definitions *definitions_create(struct record_sink sink)
+{
+    struct definitions *definitions = g_new0(struct definitions, 1);
+    definitions->sink = sink;
+    for (enum record_type type = RECORD_FUNCTION; type <= RECORD_STACK; type++)
+        definitions->tables[type] = g_hash_table_new_full(hash_entry, entries_equal, g_free, NULL);
+    for (enum record_type type = RECORD_CALL; type <= RECORD_OBJECT; type++)
+        definitions->tables[type] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return definitions;
+}
+
+void definitions_destroy(struct definitions *definitions)
+{
+    for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
+        g_clear_pointer(&definitions->tables[type], g_hash_table_unref);
+    g_free(definitions);
+}
+
+/* Returns the record's number. */
+static uint64_t emit(struct definitions *definitions, const struct record *record)
+{
+    definitions->sink.accept(definitions->sink.context, record);
+    GHashTable *table = definitions->tables[record->type];
+    if (table && g_hash_table_size(table) >= TABLE_LIMIT)
+        g_hash_table_remove_all(table);
+    return ++definitions->counts[record->type];
+}
+
+static uint64_t recall(const struct definitions *definitions, enum record_type type,
+                       const struct entry *wanted)
+{
+    const struct entry *found = g_hash_table_lookup(definitions->tables[type], wanted);
+    return found ? found->number : 0;
+}
+
+static uint64_t remember(struct definitions *definitions, struct entry entry,
+                         const struct record *record)
+{
+    entry.number = emit(definitions, record);
+    g_hash_table_add(definitions->tables[record->type], g_memdup2(&entry, sizeof entry));
+    return entry.number;
+}
+
+static uint64_t define_module(struct definitions *definitions, struct module *module)
+{
+    if (module->number)
+        return module->number;
+    const struct elf_file *file = module->file ?: &(struct elf_file){.build_id = ""};
+    struct record record = {RECORD_MODULE, .module = {module->kind, module->path, file->build_id,
+                                                      file->file_bytes, file->modified_unix_ns}};
+    return module->number = emit(definitions, &record);
+}
+
+void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
+                     const GArray *after)
+{
+    for (unsigned index = 0; index < before->len; index++) {
+        const struct mapping *mapping = &g_array_index(before, struct mapping, index);
+        if (!mappings_contain(after, mapping))
+            emit(definitions,
+                 &(struct record){RECORD_UNMAPPING, .unmapping = {process, mapping->start}});
+    }
+    for (unsigned index = 0; index < after->len; index++) {
+        const struct mapping *mapping = &g_array_index(after, struct mapping, index);
+        if (mappings_contain(before, mapping))
+            continue;
+        struct record record = {RECORD_MAPPING,
+                                .mapping = {
+                                    .process = process,
+                                    .module = define_module(definitions, mapping->module),
+                                    .start = mapping->start,
+                                    .bytes = mapping->end - mapping->start,
+                                    .file_offset = mapping->file_offset,
+                                    .bias = mapping->bias,
+                                }};
+        emit(definitions, &record);
+    }
+}
+
+static uint64_t define_function(struct definitions *definitions, uint64_t module,
+                                struct symbol function)
+{
+    struct entry entry = {.key = {module, function.address}};
+    struct record record = {RECORD_FUNCTION,
+                            .function = {module, function.address, function.bytes, function.name}};
+    return recall(definitions, RECORD_FUNCTION, &entry) ?: remember(definitions, entry, &record);
+}
+
+static uint64_t define_location(struct definitions *definitions, const struct mapping *mapping,
+                                uint64_t process_address)
+{
+    struct record_location location = {
+        .module = mapping ? mapping->module->number : 0,
+        .address = process_address - (mapping ? mapping->bias : 0),
+    };
+    struct entry entry = {.key = {location.module, location.address}};
+    uint64_t number = recall(definitions, RECORD_LOCATION, &entry);
+    if (number)
+        return number;
+    struct symbol function =
+        mapping ? module_function(mapping->module, location.address) : (struct symbol){0};
+    if (function.bytes) {
+        location.function = define_function(definitions, location.module, function);
+        location.address -= function.address;
+    }
+    return remember(definitions, entry, &(struct record){RECORD_LOCATION, .location = location});
+}
+
+static uint64_t define_frame(struct definitions *definitions, uint64_t caller, uint64_t location,
+                             enum stack_end end)
+{
+    struct entry entry = {.key = {caller * STACK_END_LIMIT + end, location}};
+    uint64_t distance = caller ? definitions->counts[RECORD_STACK] + 1 - caller : 0;
+    struct record record = {RECORD_STACK, .stack = {location, distance, end}};
+    return recall(definitions, RECORD_STACK, &entry) ?: remember(definitions, entry, &record);
+}
+
+uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
+                      const struct call_stack *stack)
+{
+    uint64_t number = 0;
+    for (unsigned index = stack->depth; index-- > 0;) {
+        uint64_t address = stack->addresses[index];
+        uint64_t location =
+            define_location(definitions, address_space_find(space, address), address);
+        number = define_frame(definitions, number, location, number ? STACK_WHOLE : stack->end);
+    }
+    return number;
+}
+
+static uint64_t define_by_text(struct definitions *definitions, const char *key,
+                               const struct record *record)
+{
+    GHashTable *table = definitions->tables[record->type];
+    uint64_t number = (uint64_t)g_hash_table_lookup(table, key);
+    if (!number) {
+        number = emit(definitions, record);
+        g_hash_table_insert(table, g_strdup(key), (void *)number);
+    }
+    return number;
+}
+
+uint64_t define_call(struct definitions *definitions, const char *name)
+{
+    return define_by_text(definitions, name, &(struct record){RECORD_CALL, .call = {name}});
+}
+
+uint64_t define_object(struct definitions *definitions, const struct record_object *object)
+{
+    g_autofree char *key = g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,
+                                           object->process, object->value, object->name);
+    return define_by_text(definitions, key, &(struct record){RECORD_OBJECT, .object = *object});
+}

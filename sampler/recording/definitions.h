@@ -1,0 +1,20 @@
+/* Gives modules, functions, stacks, calls and objects their numbers, and records each on first use.
+ */
+#pragma once
+
+#include "sampler/modules/address_space.h"
+
+struct definitions;
+
+struct definitions *definitions_create(struct record_sink sink);
+void definitions_destroy(struct definitions *definitions);
+
+/* Records what differs between a process's old mappings and its new ones. */
+void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
+                     const GArray *after);
+
+/* Each returns the number. */
+uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
+                      const struct call_stack *stack);
+uint64_t define_call(struct definitions *definitions, const char *name);
+uint64_t define_object(struct definitions *definitions, const struct record_object *object);

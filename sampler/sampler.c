@@ -1,0 +1,111 @@
+#include "sampler.h"
+
+#include "sampler/assembler.h"
+#include "sampler/clock.h"
+#include "version.h"
+
+struct sampler {
+    struct record_sink sink;
+    struct tracer_link link;
+    struct assembler *assembler;
+    struct sampler_status status;
+    int64_t reported_cpu_us;
+};
+
+static void deliver_record(struct sampler *sampler, struct record record)
+{
+    if (record.type == RECORD_COST) {
+        int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
+        record.cost.profiler_cpu_us += cpu_us - sampler->reported_cpu_us;
+        sampler->reported_cpu_us = cpu_us;
+    }
+    if (record.type == RECORD_END) {
+        sampler->status.recording_ended = true;
+        sampler->status.end_reason = record.end.reason;
+    }
+    sampler->sink.accept(sampler->sink.context, &record);
+}
+
+static void deliver(struct sampler *sampler, const struct delivery *delivery)
+{
+    struct sampler_status *status = &sampler->status;
+    if (delivery->type == MESSAGE_RECORD) {
+        deliver_record(sampler, delivery->record);
+    } else if (delivery->type == MESSAGE_PROGRAM) {
+        assembler_add_program(sampler->assembler, &delivery->program);
+    } else if (delivery->type == MESSAGE_CAPTURE) {
+        status->stackless_samples +=
+            assembler_add_capture(sampler->assembler, delivery)->depth == 0;
+    } else if (delivery->type == MESSAGE_OUTCOME) {
+        status->fate = delivery->outcome.fate;
+        status->exit_status = delivery->outcome.exit_status;
+    }
+}
+
+static void deliver_received(struct sampler *sampler)
+{
+    for (struct delivery delivery; link_next(&sampler->link, &delivery);)
+        deliver(sampler, &delivery);
+}
+
+struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
+                              GError **error)
+{
+    struct sampler *sampler = g_new0(struct sampler, 1);
+    sampler->sink = sink;
+    bool classic = options->unwinder == UNWINDER_LIBUNWIND;
+    struct tracer_config config = {*options, .copy_stacks = !classic, .walk_stacks = classic};
+    if (!link_open(&sampler->link, &config, error)) {
+        sampler_destroy(sampler);
+        return NULL;
+    }
+    sampler->assembler = assembler_create(&sampler->link, sink);
+    sampler->status.command_pid = sampler->link.start.command_pid;
+    struct record_start start = {
+        .unix_time_us = sampler->link.start.unix_time_us,
+        .interval_ns = options->interval_ns,
+        .stop_policy = options->stop_policy,
+        .unwinder = options->unwinder,
+        .launched = options->command != NULL,
+        .host = g_get_host_name(),
+        .version = STOPFRAME_VERSION,
+    };
+    deliver_record(sampler, (struct record){RECORD_START, .start = start});
+    deliver_received(sampler);
+    return sampler;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    g_clear_pointer(&sampler->assembler, assembler_destroy);
+    link_close(&sampler->link);
+    g_clear_error(&sampler->status.failure);
+    g_free(sampler);
+}
+
+int sampler_descriptor(const struct sampler *sampler)
+{
+    return sampler->link.messages;
+}
+
+void sampler_pump(struct sampler *sampler)
+{
+    struct sampler_status *status = &sampler->status;
+    status->finished = !link_receive(&sampler->link);
+    deliver_received(sampler);
+    if (!status->finished || status->recording_ended)
+        return;
+    failure_set(&status->failure, 0, "the tracer process %d died, so the recording ends here",
+                sampler->link.tracer);
+    deliver_record(sampler, (struct record){RECORD_END, .end = {END_FAILURE}});
+}
+
+void sampler_request_end(struct sampler *sampler)
+{
+    link_request_end(&sampler->link);
+}
+
+const struct sampler_status *sampler_status(const struct sampler *sampler)
+{
+    return &sampler->status;
+}

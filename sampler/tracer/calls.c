@@ -1,0 +1,126 @@
+#include "sampler/tracer/calls.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "sampler/procfs/process.h"
+
+#define SOCKET_CALL (CALL_ON_DESCRIPTOR | CALL_REISSUABLE)
+
+/* A call that is not listed has no object, is never repaired, and is never safe to stop. */
+static const struct call_kind kinds[] = {
+    {.name = "accept", SOCKET_CALL},
+    {.name = "accept4", SOCKET_CALL},
+    {.name = "clock_nanosleep", .safety = SAFE_WITHOUT_FILTER},
+    {.name = "connect", SOCKET_CALL},
+    {.name = "copy_file_range", CALL_ON_DESCRIPTOR},
+    {.name = "epoll_pwait", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
+    {.name = "epoll_pwait2", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
+    {.name = "epoll_wait", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
+    {.name = "fcntl", CALL_ON_DESCRIPTOR},
+    {.name = "fdatasync", CALL_ON_DESCRIPTOR},
+    {.name = "flock", CALL_ON_DESCRIPTOR},
+    {.name = "fsync", CALL_ON_DESCRIPTOR},
+    {.name = "futex", CALL_ON_FUTEX, SAFE_AS_PLAIN_FUTEX_WAIT},
+    {.name = "getdents64", CALL_ON_DESCRIPTOR},
+    {.name = "io_getevents", CALL_REISSUABLE},
+    {.name = "io_uring_enter", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
+    {.name = "ioctl", CALL_ON_DESCRIPTOR},
+    {.name = "nanosleep", .safety = SAFE_WITHOUT_FILTER},
+    {.name = "pause", .safety = SAFE_ALWAYS},
+    {.name = "poll", .safety = SAFE_WITHOUT_FILTER},
+    {.name = "ppoll", .safety = SAFE_WITHOUT_TIMEOUT, 2},
+    {.name = "pread64", CALL_ON_DESCRIPTOR},
+    {.name = "preadv", CALL_ON_DESCRIPTOR},
+    {.name = "preadv2", SOCKET_CALL},
+    {.name = "pselect6", .safety = SAFE_WITHOUT_TIMEOUT, 4},
+    {.name = "pwrite64", CALL_ON_DESCRIPTOR},
+    {.name = "pwritev", CALL_ON_DESCRIPTOR},
+    {.name = "pwritev2", SOCKET_CALL},
+    {.name = "read", SOCKET_CALL, SAFE_ON_PIPE},
+    {.name = "readv", SOCKET_CALL, SAFE_ON_PIPE},
+    {.name = "recvfrom", SOCKET_CALL},
+    {.name = "recvmmsg", SOCKET_CALL},
+    {.name = "recvmsg", SOCKET_CALL},
+    {.name = "restart_syscall", .safety = SAFE_WITHOUT_FILTER},
+    {.name = "rt_sigsuspend", .safety = SAFE_ALWAYS},
+    {.name = "rt_sigtimedwait", CALL_REISSUABLE},
+    {.name = "select", .safety = SAFE_WITHOUT_TIMEOUT, 4},
+    {.name = "semop", CALL_REISSUABLE},
+    {.name = "semtimedop", CALL_REISSUABLE},
+    {.name = "sendfile", SOCKET_CALL},
+    {.name = "sendmmsg", SOCKET_CALL},
+    {.name = "sendmsg", SOCKET_CALL},
+    {.name = "sendto", SOCKET_CALL},
+    {.name = "splice", SOCKET_CALL},
+    {.name = "wait4", .safety = SAFE_ALWAYS},
+    {.name = "waitid", .safety = SAFE_ALWAYS},
+    {.name = "write", SOCKET_CALL},
+    {.name = "writev", SOCKET_CALL},
+};
+
+static const struct call_kind *find_kind(const char *name)
+{
+    static const struct call_kind unlisted = {.name = ""};
+    for (size_t index = 0; name && index < G_N_ELEMENTS(kinds); index++)
+        if (g_str_equal(kinds[index].name, name))
+            return &kinds[index];
+    return &unlisted;
+}
+
+struct system_call call_identify(const struct architecture *architecture, int64_t number,
+                                 const uint64_t *arguments)
+{
+    struct system_call call = {.number = MAX(number, -1)};
+    if (number >= 0) {
+        bool listed = (uint64_t)number < architecture->call_name_count;
+        call.name = listed ? architecture->call_names[number] : NULL;
+        memcpy(call.arguments, arguments, sizeof call.arguments);
+    }
+    call.kind = find_kind(call.name);
+    return call;
+}
+
+bool call_is(const struct system_call *call, const char *name)
+{
+    return call->name && g_str_equal(call->name, name);
+}
+
+static bool is_pipe(pid_t tid, int descriptor)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, descriptor);
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static bool has_no_filter(pid_t tid)
+{
+    return procfs_status_number(tid, "Seccomp") <= 0;
+}
+
+static bool is_safe_futex_wait(const uint64_t *arguments, pid_t tid)
+{
+    int operation = (int)arguments[1] & FUTEX_CMD_MASK;
+    bool timed = arguments[3] != 0;
+    return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+           (!timed || has_no_filter(tid));
+}
+
+bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
+{
+    switch (call->kind->safety) {
+    case SAFE_ALWAYS:
+        return true;
+    case SAFE_ON_PIPE:
+        return is_pipe(tid, (int)call->arguments[0]);
+    case SAFE_WITHOUT_TIMEOUT:
+        return call->arguments[call->kind->timeout_argument] == 0;
+    case SAFE_WITHOUT_FILTER:
+        return has_no_filter(tid);
+    case SAFE_AS_PLAIN_FUTEX_WAIT:
+        return is_safe_futex_wait(call->arguments, tid);
+    default:
+        return false;
+    }
+}

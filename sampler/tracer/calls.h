@@ -1,0 +1,46 @@
+/* What is known about each system call: what it waits on, and what a stop does to it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "sampler/arch/architecture.h"
+
+enum call_trait {
+    CALL_ON_DESCRIPTOR = 1 << 0, /* its first argument is what it waits on */
+    CALL_ON_FUTEX = 1 << 1,
+    /* A stop can make it fail with EINTR before it has done anything, so it can be issued again. */
+    CALL_REISSUABLE = 1 << 2,
+};
+
+/* When a thread asleep in the call can be stopped without its noticing. */
+enum call_safety {
+    SAFE_NEVER,
+    SAFE_ALWAYS,
+    SAFE_ON_PIPE,
+    SAFE_WITHOUT_TIMEOUT, /* each stop would add its length to the timeout */
+    SAFE_WITHOUT_FILTER,  /* it resumes through restart_syscall, which seccomp may forbid */
+    SAFE_AS_PLAIN_FUTEX_WAIT,
+};
+
+struct call_kind {
+    const char *name;
+    unsigned traits;
+    enum call_safety safety;
+    unsigned timeout_argument; /* with SAFE_WITHOUT_TIMEOUT */
+};
+
+struct system_call {
+    int64_t number;               /* -1 outside a system call */
+    const char *name;             /* NULL for a number that is not known */
+    const struct call_kind *kind; /* never NULL */
+    uint64_t arguments[CALL_ARGUMENT_COUNT];
+};
+
+/* arguments may be NULL outside a system call. */
+struct system_call call_identify(const struct architecture *architecture, int64_t number,
+                                 const uint64_t *arguments);
+
+bool call_is(const struct system_call *call, const char *name);
+
+/* Whether a stop leaves a thread that is asleep in this call none the wiser. */
+bool call_is_safe_to_stop(const struct system_call *call, pid_t tid);

@@ -1,0 +1,69 @@
+#include "sampler/tracer/isolation.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "sampler/clock.h"
+
+/* Without "stopframe" in it, so that `pkill -9 stopframe` lets it finish its work. */
+#define TRACER_NAME "sf-tracer"
+#define SLICE_NS (100 * NS_PER_US)
+
+/* The kernel's struct sched_attr, whose header cannot be included beside the C library's. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+};
+
+/* With a short slice (Linux 6.12) the tracer preempts a target on its own core at once. Otherwise
+ * it would mostly run when the target sleeps, and rarely find it working. */
+static void wake_promptly(void)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    struct scheduling scheduling = {
+        .size = sizeof scheduling,
+        .policy = SCHED_OTHER,
+        .nice = getpriority(PRIO_PROCESS, 0),
+        .slice_ns = SLICE_NS,
+    };
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+static void keep_only(int *first, int *second)
+{
+    const int lowest = STDERR_FILENO + 1;
+    int copies[] = {fcntl(*first, F_DUPFD, lowest + 2), fcntl(*second, F_DUPFD, lowest + 2)};
+    int nothing = open("/dev/null", O_RDWR);
+    for (int stream = 0; stream < lowest; stream++)
+        if (dup2(nothing, stream) < 0)
+            close(stream);
+    *first = dup2(copies[0], lowest);
+    *second = dup2(copies[1], lowest + 1);
+    closefrom(lowest + 2);
+}
+
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void isolate_tracer(int *first, int *second)
+{
+    setsid();
+    prctl(PR_SET_NAME, TRACER_NAME);
+    keep_only(first, second);
+    allow_many_descriptors();
+    wake_promptly();
+}

@@ -1,0 +1,131 @@
+#include "sampler/tracer/link.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "recording_format.h"
+#include "sampler/tracer/tracer.h"
+
+enum {
+    RECEIVE_BYTES = 256 << 10
+};
+
+static bool fork_tracer(struct tracer_link *link, const struct tracer_config *config)
+{
+    int messages[2], requests[2];
+    if (pipe2(messages, O_CLOEXEC) != 0)
+        return false;
+    link->messages = messages[0];
+    if (pipe2(requests, O_CLOEXEC | O_NONBLOCK) == 0) {
+        link->requests = requests[1];
+        link->tracer = fork();
+        if (link->tracer == 0)
+            tracer_main(config, requests[0], messages[1]);
+        close(requests[0]);
+    }
+    close(messages[1]);
+    return link->tracer > 0;
+}
+
+bool link_open(struct tracer_link *link, const struct tracer_config *config, GError **error)
+{
+    *link = (struct tracer_link){.messages = -1, .requests = -1, .buffer = g_byte_array_new()};
+    if (!fork_tracer(link, config))
+        return fail(error, "cannot start the tracer process: %s", g_strerror(errno));
+    struct delivery first;
+    while (!link_next(link, &first))
+        if (!link_receive(link))
+            return fail(error, "the tracer process died before sampling began");
+    link->start = first.start;
+    errno = first.start.launch_errno;
+    return !errno || fail_errno(error, "cannot run %s", config->options.command[0]);
+}
+
+void link_close(struct tracer_link *link)
+{
+    link_request_end(link);
+    if (link->messages >= 0)
+        close(link->messages);
+    g_byte_array_unref(link->buffer);
+}
+
+bool link_receive(struct tracer_link *link)
+{
+    if (link->consumed > 0)
+        g_byte_array_remove_range(link->buffer, 0, link->consumed);
+    link->consumed = 0;
+    unsigned kept = link->buffer->len;
+    g_byte_array_set_size(link->buffer, kept + RECEIVE_BYTES);
+    ssize_t received =
+        TEMP_FAILURE_RETRY(read(link->messages, link->buffer->data + kept, RECEIVE_BYTES));
+    g_byte_array_set_size(link->buffer, kept + MAX(received, 0));
+    if (received <= 0)
+        waitpid(link->tracer, NULL, 0);
+    return received > 0;
+}
+
+static const void *take_part(const uint8_t **cursor, size_t bytes)
+{
+    const uint8_t *part = *cursor;
+    *cursor += message_padded(bytes);
+    return part;
+}
+
+static const char *take_text(const uint8_t **cursor)
+{
+    return take_part(cursor, strlen((const char *)*cursor) + 1);
+}
+
+static void unpack_record(const uint8_t *cursor, struct record *record)
+{
+    *record = *(const struct record *)take_part(&cursor, sizeof *record);
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++)
+        if (field->kind == FIELD_TEXT)
+            *(const char **)((char *)record + field->offset) = take_text(&cursor);
+}
+
+static void unpack_capture(const uint8_t *cursor, struct delivery *delivery)
+{
+    struct capture *capture = &delivery->capture;
+    *capture = *(const struct capture *)take_part(&cursor, sizeof *capture);
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
+        struct memory_range *range = &capture->snapshot.ranges[index];
+        range->bytes = take_part(&cursor, range->length);
+    }
+    delivery->frames = take_part(&cursor, capture->frame_count * sizeof(uint64_t));
+    delivery->object_name = take_text(&cursor);
+}
+
+bool link_next(struct tracer_link *link, struct delivery *delivery)
+{
+    size_t available = link->buffer->len - link->consumed;
+    if (available < sizeof(struct message))
+        return false;
+    const struct message *message = (const void *)(link->buffer->data + link->consumed);
+    if (available < message->bytes)
+        return false;
+    link->consumed += message->bytes;
+    delivery->type = message->type;
+    const uint8_t *parts = (const uint8_t *)(message + 1);
+    if (message->type == MESSAGE_RECORD)
+        unpack_record(parts, &delivery->record);
+    else if (message->type == MESSAGE_CAPTURE)
+        unpack_capture(parts, delivery);
+    else
+        memcpy(&delivery->start, parts, message->bytes - sizeof *message);
+    return true;
+}
+
+void link_request(struct tracer_link *link, enum request_type type, pid_t tid)
+{
+    ssize_t written G_GNUC_UNUSED =
+        write(link->requests, &(struct request){type, tid}, sizeof(struct request));
+}
+
+void link_request_end(struct tracer_link *link)
+{
+    if (link->requests >= 0)
+        close(link->requests);
+    link->requests = -1;
+}

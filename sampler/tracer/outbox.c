@@ -1,0 +1,127 @@
+#include "sampler/tracer/outbox.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "recording_format.h"
+
+enum {
+    /* Only the pages that are used cost memory. These first ones are touched outside any stop. */
+    WARM_BYTES = 128 << 10,
+    PIPE_BYTES = 1 << 20,
+};
+
+void outbox_init(struct outbox *outbox, int descriptor)
+{
+    *outbox = (struct outbox){.descriptor = descriptor, .capacity = 2 * OUTBOX_MAX_MESSAGE_BYTES};
+    outbox->bytes = g_malloc(outbox->capacity);
+    memset(outbox->bytes, 0, WARM_BYTES);
+    fcntl(descriptor, F_SETFL, O_NONBLOCK);
+    fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+}
+
+static void begin(struct outbox *outbox, enum message_type type)
+{
+    if (outbox->capacity - outbox->committed < OUTBOX_MAX_MESSAGE_BYTES) {
+        outbox->capacity *= 2;
+        outbox->bytes = g_realloc(outbox->bytes, outbox->capacity);
+    }
+    outbox->end = outbox->committed;
+    outbox_add_part(outbox, &(struct message){.type = type}, sizeof(struct message));
+}
+
+void outbox_begin(struct outbox *outbox, enum message_type type)
+{
+    outbox_announce_time(outbox);
+    begin(outbox, type);
+}
+
+void *outbox_next_part(struct outbox *outbox)
+{
+    return outbox->bytes + outbox->end;
+}
+
+void *outbox_claim_part(struct outbox *outbox, size_t bytes)
+{
+    void *part = outbox_next_part(outbox);
+    outbox->end += message_padded(bytes);
+    return part;
+}
+
+void *outbox_add_part(struct outbox *outbox, const void *part, size_t bytes)
+{
+    return memcpy(outbox_claim_part(outbox, bytes), part, bytes);
+}
+
+void outbox_commit(struct outbox *outbox)
+{
+    struct message *message = (void *)(outbox->bytes + outbox->committed);
+    message->bytes = outbox->end - outbox->committed;
+    outbox->committed = outbox->end;
+}
+
+void outbox_add(struct outbox *outbox, enum message_type type, const void *part, size_t bytes)
+{
+    outbox_begin(outbox, type);
+    outbox_add_part(outbox, part, bytes);
+    outbox_commit(outbox);
+}
+
+void outbox_add_record(struct outbox *outbox, const struct record *record)
+{
+    outbox_begin(outbox, MESSAGE_RECORD);
+    outbox_add_part(outbox, record, sizeof *record);
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
+        if (field->kind != FIELD_TEXT)
+            continue;
+        const char *text = *(const char *const *)((const char *)record + field->offset);
+        size_t length = strnlen(text, RECORD_MAX_TEXT_BYTES);
+        g_strlcpy(outbox_claim_part(outbox, length + 1), text, length + 1);
+    }
+    outbox_commit(outbox);
+}
+
+void outbox_pass_time(struct outbox *outbox, struct record_tick tick)
+{
+    outbox->pending_tick.elapsed_us += tick.elapsed_us;
+    outbox->pending_tick.taken += tick.taken;
+    outbox->pending_tick.dropped += tick.dropped;
+}
+
+void outbox_announce_time(struct outbox *outbox)
+{
+    struct record record = {RECORD_TICK, .tick = outbox->pending_tick};
+    if (!record.tick.elapsed_us && !record.tick.taken && !record.tick.dropped)
+        return;
+    outbox->pending_tick = (struct record_tick){0};
+    begin(outbox, MESSAGE_RECORD);
+    outbox_add_part(outbox, &record, sizeof record);
+    outbox_commit(outbox);
+}
+
+bool outbox_is_empty(const struct outbox *outbox)
+{
+    return outbox->committed == 0;
+}
+
+void outbox_send(struct outbox *outbox)
+{
+    if (outbox_is_empty(outbox))
+        return;
+    size_t waiting = outbox->committed - outbox->sent;
+    ssize_t written = write(outbox->descriptor, outbox->bytes + outbox->sent, waiting);
+    if (written < 0)
+        written = errno == EAGAIN ? 0 : (ssize_t)waiting;
+    outbox->sent += written;
+    if (outbox->sent == outbox->committed)
+        outbox->sent = outbox->committed = 0;
+}
+
+void outbox_drain(struct outbox *outbox)
+{
+    while (!outbox_is_empty(outbox)) {
+        poll(&(struct pollfd){.fd = outbox->descriptor, .events = POLLOUT}, 1, -1);
+        outbox_send(outbox);
+    }
+}

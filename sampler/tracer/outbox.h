@@ -1,0 +1,45 @@
+/* The tracer's messages, gathered in memory set aside beforehand and sent without blocking. */
+#pragma once
+
+#include "sampler/tracer/protocol.h"
+
+enum {
+    OUTBOX_MAX_MESSAGE_BYTES = 20 << 20
+};
+
+struct outbox {
+    int descriptor;
+    uint8_t *bytes;
+    size_t capacity;
+    size_t sent;      /* bytes before this are in the pipe */
+    size_t committed; /* bytes before this are whole messages */
+    size_t end;       /* of the message being built */
+    struct record_tick pending_tick;
+};
+
+void outbox_init(struct outbox *outbox, int descriptor);
+
+/* Starts a message, dropping one that was not committed. Pointers into it stay valid until then. */
+void outbox_begin(struct outbox *outbox, enum message_type type);
+
+/* Where the next part goes. Write it there, and then claim it. */
+void *outbox_next_part(struct outbox *outbox);
+void *outbox_claim_part(struct outbox *outbox, size_t bytes);
+
+void *outbox_add_part(struct outbox *outbox, const void *part, size_t bytes);
+void outbox_commit(struct outbox *outbox);
+
+/* Each of these is a whole message. */
+void outbox_add(struct outbox *outbox, enum message_type type, const void *part, size_t bytes);
+void outbox_add_record(struct outbox *outbox, const struct record *record);
+
+/* Time that passes is held back until another message follows it, or until it is announced. */
+void outbox_pass_time(struct outbox *outbox, struct record_tick tick);
+void outbox_announce_time(struct outbox *outbox);
+
+/* Sends what the pipe will take. With nobody reading, everything counts as sent. */
+void outbox_send(struct outbox *outbox);
+bool outbox_is_empty(const struct outbox *outbox);
+
+/* Sends everything, however long the reader takes. */
+void outbox_drain(struct outbox *outbox);

@@ -1,0 +1,77 @@
+/* What passes through the two pipes between the tracer and the process that forked it. They are one
+ * program at the same addresses, so a pointer to a constant means the same in both. */
+#pragma once
+
+#include "sampler.h"
+#include "sampler/unwind/snapshot.h"
+
+struct tracer_config {
+    struct sampler_options options;
+    bool copy_stacks; /* of stopped threads; a sleeper's is always copied */
+    bool walk_stacks; /* of stopped threads, with libunwind */
+};
+
+/* From the tracer. */
+enum message_type {
+    MESSAGE_STARTED, /* struct start_report; always the first */
+    MESSAGE_RECORD,  /* struct record, then each of its texts as a part */
+    MESSAGE_PROGRAM, /* struct program */
+    MESSAGE_CAPTURE, /* struct capture, then the parts that it lists */
+    MESSAGE_OUTCOME, /* struct outcome; always the last */
+};
+
+/* A message is this header and then its parts, each padded to a multiple of eight bytes. */
+struct message {
+    uint32_t type;
+    uint32_t bytes; /* header included */
+};
+
+static inline size_t message_padded(size_t bytes)
+{
+    return (bytes + 7) & ~(size_t)7;
+}
+
+struct start_report {
+    pid_t command_pid;
+    int launch_errno; /* 0 if sampling has begun */
+    int64_t unix_time_us;
+};
+
+/* A process runs this program from now on. */
+struct program {
+    uint64_t process;
+    pid_t pid;
+    const struct architecture *architecture; /* NULL if unknown or not supported */
+    uint64_t initial_sp;
+};
+
+/* A sample whose stack has not been unwound. Its parts are the bytes of each range, libunwind's
+ * program counters, and the object's name with a zero byte. */
+struct capture {
+    struct record_sample sample; /* without stack, call and object */
+    uint64_t process;
+    pid_t tid;
+    struct snapshot snapshot; /* no architecture if there is no stack; no pointers to bytes */
+    bool copy_was_limited;    /* a larger window might have copied more */
+    unsigned frame_count;
+    int64_t call_number;   /* -1 outside a system call */
+    const char *call_name; /* NULL for a number that is not known */
+    bool has_object;
+    enum object_kind object_kind;
+    uint64_t object_value;
+};
+
+struct outcome {
+    enum command_fate fate;
+    int exit_status;
+};
+
+/* To the tracer. Closing the pipe ends the recording. */
+struct request {
+    enum request_type {
+        REQUEST_LARGER_COPY, /* a thread's stack did not fit */
+        REQUEST_REGISTERS,   /* a sleeper's stack needs more of them than procfs gives */
+        REQUEST_FORGET_CODE, /* the mappings of the thread's process have changed */
+    } type;
+    pid_t tid;
+};

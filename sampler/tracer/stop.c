@@ -1,0 +1,235 @@
+#include "sampler/tracer/stop.h"
+
+#include <sched.h>
+
+#include "sampler/clock.h"
+#include "sampler/tracer/capture.h"
+#include "sampler/tracer/repair.h"
+#include "sampler/tracer/survey.h"
+#include "sampler/tracer/trace.h"
+
+/* A thread on another core stops sooner than the tracer could sleep and wake. Polling for longer
+ * would keep the tracer on a core that the thread may need in order to stop at all. */
+#define POLL_NS (25 * NS_PER_US)
+#define WAIT_NS (1 * NS_PER_MS)
+#define FINAL_WAIT_NS (250 * NS_PER_MS)
+/* After this long a thread that was running may be asleep, and must not be woken. */
+#define SURVEY_FRESH_NS (50 * NS_PER_US)
+
+enum {
+    /* Stopped together. With more, the first to stop would wait for the last to be seized. */
+    GROUP_THREADS = 8,
+    MAX_SEIZE_TRIES = 4,
+    /* An exiting thread, or one that another profiler holds for a moment, refuses only briefly. */
+    REFUSALS_FORGIVEN = 2,
+};
+
+void stopper_init(struct stopper *stopper, const struct tracer_config *config,
+                  struct roster *roster)
+{
+    *stopper = (struct stopper){.config = config, .roster = roster, .pending = g_ptr_array_new()};
+}
+
+static struct registers dwarf_registers(const struct register_set *set)
+{
+    struct registers registers = {0};
+    for (unsigned number = 0; number < set->architecture->register_count; number++)
+        registers_set(&registers, number,
+                      register_set_get(set, set->architecture->register_slots[number]));
+    return registers;
+}
+
+/* A thread that had to be given a core in order to stop, and that stands in a call where it sleeps,
+ * was only just woken. It has not worked there, so it must not draw CPU time there. */
+static enum thread_state state_at_stop(const struct thread *thread, const struct trace_event *event,
+                                       const struct snapshot *snapshot, bool was_off_core)
+{
+    const uint64_t *value = snapshot->registers.value;
+    const struct architecture *architecture = snapshot->architecture;
+    if (event->type == EVENT_JOB_STOP)
+        return THREAD_STOPPED;
+    bool at_sleep_site =
+        thread_has_slept_at(thread, value[architecture->pc], value[architecture->sp]);
+    if (!at_sleep_site || !was_off_core)
+        return THREAD_RUNNING;
+    return thread->state == THREAD_SLEEPING ? THREAD_SLEEPING : THREAD_WOKEN;
+}
+
+/* Time that it spent waiting for a core in order to stop, it would have waited anyway. */
+static int64_t pause_ns(const struct thread *thread, const struct task_clock *before,
+                        int64_t seen_ns)
+{
+    int64_t now_ns = monotonic_ns();
+    int64_t queued_ns = (int64_t)(thread->clock.queue_ns - before->queue_ns);
+    return MAX(now_ns - thread->interrupted_ns - MAX(queued_ns, 0), now_ns - seen_ns);
+}
+
+static struct capture *copy_thread(struct stopper *stopper, struct thread *thread,
+                                   const struct register_set *set)
+{
+    const struct architecture *architecture = set->architecture;
+    struct outbox *outbox = stopper->roster->outbox;
+    struct registers registers = dwarf_registers(set);
+    if (architecture->thread_pointer_slot != NO_SLOT)
+        thread->thread_pointer = register_set_get(set, architecture->thread_pointer_slot);
+    struct capture *capture = capture_begin(outbox, thread, architecture, &registers);
+    if (stopper->config->copy_stacks)
+        capture_copy_stack(outbox, capture, thread);
+    if (stopper->config->walk_stacks)
+        capture_walk_stack(outbox, capture, thread);
+    return capture;
+}
+
+static void sample_and_release(struct stopper *stopper, struct thread *thread,
+                               const struct trace_event *event, struct register_set *set)
+{
+    int64_t seen_ns = monotonic_ns();
+    struct capture *capture = copy_thread(stopper, thread, set);
+    /* Off its core, the thread's clock is exact. */
+    struct task_clock before = thread->clock;
+    task_read_clock(&thread->task, &thread->clock);
+    struct system_call call = register_set_call(set);
+    repair_call(event, set, &call, &stopper->cost);
+    trace_release(event);
+    capture->sample.pause_ns = pause_ns(thread, &before, seen_ns);
+
+    bool was_off_core = thread->clock.arrivals != before.arrivals || !before.arrivals;
+    thread->state = state_at_stop(thread, event, &capture->snapshot, was_off_core);
+    bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
+    capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
+    thread_learn_registers(thread, &capture->snapshot);
+}
+
+static void forget_seizure(struct stopper *stopper, struct thread *thread)
+{
+    thread->seized = false;
+    g_ptr_array_remove_fast(stopper->pending, thread);
+}
+
+/* Before the zombie is reaped, while its clocks can be read. */
+static void note_exit(struct stopper *stopper, struct thread *thread,
+                      const struct trace_event *event)
+{
+    if (thread)
+        roster_end_thread(stopper->roster, thread);
+    struct process *process = roster_find_process(stopper->roster, event->tid);
+    if (process) {
+        roster_end_process(stopper->roster, process);
+        process->exit_status = event->exit_status;
+    }
+}
+
+/* A thread that execs takes the main thread's id, so an event may come from one that we do not
+ * know to be seized. It is released like any other, but its stack belongs to a program unknown. */
+static void handle_event(struct stopper *stopper, const struct trace_event *event)
+{
+    struct thread *thread = roster_find_thread(stopper->roster, event->tid);
+    bool expected = thread && thread->seized;
+    struct register_set set;
+    if (expected)
+        forget_seizure(stopper, thread);
+    if (event->type == EVENT_EXITED)
+        note_exit(stopper, thread, event);
+    if (expected && event->type != EVENT_EXITED && event->type != EVENT_EXITING &&
+        trace_read_registers(event->tid, &set))
+        sample_and_release(stopper, thread, event, &set);
+    else
+        trace_release(event);
+}
+
+void stopper_handle_events(struct stopper *stopper)
+{
+    for (struct trace_event event; trace_peek_event(&event);)
+        handle_event(stopper, &event);
+}
+
+static bool still_needs_stop(struct stopper *stopper, struct thread *thread)
+{
+    return !thread->ended &&
+           (monotonic_ns() - thread->surveyed_ns < SURVEY_FRESH_NS ||
+            survey_thread(stopper->roster, thread, stopper->config->options.stop_policy));
+}
+
+static void seize(struct stopper *stopper, struct thread *thread)
+{
+    enum seize_result result = SEIZE_POSTPONED;
+    for (unsigned tries = 0; result == SEIZE_POSTPONED && tries < MAX_SEIZE_TRIES; tries++) {
+        if (tries > 0)
+            stopper_handle_events(stopper);
+        if (!still_needs_stop(stopper, thread))
+            return;
+        result = trace_seize(thread->task.tid);
+    }
+    thread->refusals = result == SEIZE_REFUSED ? thread->refusals + 1 : 0;
+    if (thread->refusals > REFUSALS_FORGIVEN)
+        capture_without_stack(stopper->roster->outbox, thread);
+    if (result != SEIZE_DONE)
+        return;
+    thread->seized = true;
+    g_ptr_array_add(stopper->pending, thread);
+    thread->interrupted_ns = monotonic_ns();
+}
+
+static void stop_group(struct stopper *stopper, struct thread **threads, unsigned count)
+{
+    for (unsigned index = 0; index < count; index++)
+        seize(stopper, threads[index]);
+    for (unsigned index = 0; index < count; index++) {
+        if (!threads[index]->seized)
+            continue;
+        threads[index]->interrupted_ns = monotonic_ns();
+        trace_interrupt(threads[index]->task.tid);
+    }
+}
+
+static bool any_on_other_core(const GPtrArray *threads)
+{
+    int core = sched_getcpu();
+    for (unsigned index = 0; index < threads->len; index++)
+        if (((const struct thread *)threads->pdata[index])->core != core)
+            return true;
+    return false;
+}
+
+static void await_pending(struct stopper *stopper, int64_t poll_end_ns, int64_t deadline_ns)
+{
+    struct trace_event event;
+    while (stopper->pending->len > 0) {
+        if (trace_peek_event(&event))
+            handle_event(stopper, &event);
+        else if (monotonic_ns() >= poll_end_ns && !trace_await_event(deadline_ns))
+            return;
+    }
+}
+
+void stopper_stop(struct stopper *stopper, const GPtrArray *threads)
+{
+    if (threads->len == 0)
+        return;
+    for (unsigned first = 0; first < threads->len; first += GROUP_THREADS) {
+        if (first > 0)
+            stopper_handle_events(stopper);
+        stop_group(stopper, (struct thread **)threads->pdata + first,
+                   MIN(GROUP_THREADS, threads->len - first));
+    }
+    int64_t now_ns = monotonic_ns();
+    await_pending(stopper, any_on_other_core(threads) ? now_ns + POLL_NS : 0, now_ns + WAIT_NS);
+    /* SIGCHLD may have been taken for an event that is still there. */
+    stopper_handle_events(stopper);
+}
+
+void stopper_prune(struct stopper *stopper)
+{
+    stopper_handle_events(stopper);
+    for (unsigned index = stopper->pending->len; index-- > 0;) {
+        struct thread *thread = stopper->pending->pdata[index];
+        if (thread->ended || !trace_interrupt(thread->task.tid))
+            forget_seizure(stopper, thread);
+    }
+}
+
+void stopper_finish(struct stopper *stopper)
+{
+    stopper_prune(stopper);
+    await_pending(stopper, 0, monotonic_ns() + FINAL_WAIT_NS);
+}

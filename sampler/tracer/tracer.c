@@ -1,0 +1,260 @@
+#include "sampler/tracer/tracer.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "sampler/clock.h"
+#include "sampler/tracer/isolation.h"
+#include "sampler/tracer/launch.h"
+#include "sampler/tracer/schedule.h"
+#include "sampler/tracer/stop.h"
+#include "sampler/tracer/survey.h"
+#include "sampler/tracer/trace.h"
+#include "sampler/tracer/walk.h"
+
+/* How often time and costs are reported, and an exit is looked for, whatever the rate. */
+#define HEARTBEAT_NS (100 * NS_PER_MS)
+
+struct tracer {
+    const struct tracer_config *config;
+    int requests;
+    int signals;
+    struct outbox outbox;
+    struct roster roster;
+    struct stopper stopper;
+    struct schedule schedule;
+    struct process *command; /* NULL unless launched */
+    GPtrArray *runners;
+    int64_t reported_ns; /* the time that the records have reached */
+    int64_t heartbeat_ns;
+    int64_t deadline_ns;
+    int64_t reported_cpu_us;
+    bool end_requested;
+};
+
+static int64_t pass_time(struct tracer *tracer, uint64_t taken, uint64_t dropped)
+{
+    int64_t now_ns = monotonic_ns();
+    int64_t elapsed_us = (now_ns - tracer->reported_ns) / NS_PER_US;
+    tracer->reported_ns += elapsed_us * NS_PER_US;
+    outbox_pass_time(&tracer->outbox, (struct record_tick){elapsed_us, taken, dropped});
+    return now_ns;
+}
+
+static void tick(struct tracer *tracer)
+{
+    /* While the reader is behind, sampling waits for it. The target never does. */
+    bool taken = outbox_is_empty(&tracer->outbox);
+    uint64_t missed = schedule_advance(&tracer->schedule, monotonic_ns());
+    pass_time(tracer, 0, missed + !taken);
+    if (!taken)
+        return;
+    stopper_prune(&tracer->stopper);
+    g_ptr_array_set_size(tracer->runners, 0);
+    survey_all(&tracer->roster, tracer->config->options.stop_policy, tracer->runners);
+    stopper_stop(&tracer->stopper, tracer->runners);
+    /* Counted last, so that it covers the threads that it found. */
+    outbox_pass_time(&tracer->outbox, (struct record_tick){.taken = 1});
+    if (g_hash_table_size(tracer->roster.threads) == 0)
+        roster_account(&tracer->roster);
+}
+
+static void report_cost(struct tracer *tracer)
+{
+    struct record record = {RECORD_COST, .cost = tracer->stopper.cost};
+    int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
+    record.cost.profiler_cpu_us = cpu_us - tracer->reported_cpu_us;
+    tracer->reported_cpu_us = cpu_us;
+    tracer->stopper.cost = (struct record_cost){0};
+    outbox_add_record(&tracer->outbox, &record);
+}
+
+static void heartbeat(struct tracer *tracer)
+{
+    tracer->heartbeat_ns = pass_time(tracer, 0, 0) + HEARTBEAT_NS;
+    if (!outbox_is_empty(&tracer->outbox))
+        return;
+    roster_account(&tracer->roster);
+    report_cost(tracer);
+}
+
+static void forget_code(struct process *process)
+{
+    g_clear_pointer(&process->walk, walk_space_destroy);
+    for (unsigned index = 0; index < process->threads->len; index++) {
+        struct thread *thread = process->threads->pdata[index];
+        g_clear_pointer(&thread->walk, walk_thread_destroy);
+    }
+}
+
+static void grant(struct thread *thread, enum request_type type)
+{
+    if (type == REQUEST_FORGET_CODE) {
+        forget_code(thread->process);
+        return;
+    }
+    /* Its next look takes the stack again, unless it has been asked before to no avail. */
+    thread->at_rest &= type == REQUEST_REGISTERS && thread->needs_registers;
+    thread->needs_registers |= type == REQUEST_REGISTERS;
+    thread->copy_growth += type == REQUEST_LARGER_COPY;
+}
+
+static void read_requests(struct tracer *tracer)
+{
+    struct request requests[64];
+    ssize_t bytes = read(tracer->requests, requests, sizeof requests);
+    tracer->end_requested |= bytes == 0;
+    for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
+        struct thread *thread = roster_find_thread(&tracer->roster, requests[index].tid);
+        if (thread)
+            grant(thread, requests[index].type);
+    }
+}
+
+static void read_signals(struct tracer *tracer)
+{
+    struct signalfd_siginfo signal;
+    if (read(tracer->signals, &signal, sizeof signal) != sizeof signal)
+        return;
+    if (signal.ssi_signo == SIGCHLD)
+        stopper_handle_events(&tracer->stopper);
+    else
+        tracer->end_requested = true;
+}
+
+/* Waits for one thing to happen, or for the deadline. */
+static void serve(struct tracer *tracer, int64_t deadline_ns)
+{
+    outbox_send(&tracer->outbox);
+    struct pollfd sources[] = {
+        {.fd = tracer->signals, .events = POLLIN},
+        {.fd = tracer->end_requested ? -1 : tracer->requests, .events = POLLIN},
+        {.fd = outbox_is_empty(&tracer->outbox) ? -1 : tracer->outbox.descriptor,
+         .events = POLLOUT},
+    };
+    struct timespec timeout = time_until(deadline_ns);
+    ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
+    if (sources[0].revents) {
+        pass_time(tracer, 0, 0);
+        read_signals(tracer);
+    }
+    if (sources[1].revents)
+        read_requests(tracer);
+    outbox_send(&tracer->outbox);
+}
+
+static enum end_reason sample(struct tracer *tracer)
+{
+    for (;;) {
+        serve(tracer, MIN(tracer->schedule.due_ns, MIN(tracer->heartbeat_ns, tracer->deadline_ns)));
+        int64_t now_ns = monotonic_ns();
+        if (tracer->roster.live_processes == 0)
+            return END_TARGET_EXITED;
+        if (now_ns >= tracer->deadline_ns)
+            return END_DURATION;
+        if (tracer->end_requested)
+            return END_REQUESTED;
+        if (now_ns >= tracer->schedule.due_ns)
+            tick(tracer);
+        else if (now_ns >= tracer->heartbeat_ns)
+            heartbeat(tracer);
+    }
+}
+
+static bool await_exit(struct tracer *tracer)
+{
+    int64_t deadline_ns = monotonic_ns() + SAMPLER_GRACE_SECONDS * NS_PER_S;
+    while (tracer->command->exit_status < 0 && monotonic_ns() < deadline_ns)
+        serve(tracer, deadline_ns);
+    return tracer->command->exit_status >= 0;
+}
+
+/* The command is our child and has not been reaped, so its pid cannot have been reused. */
+static enum command_fate settle_command(struct tracer *tracer, enum end_reason reason)
+{
+    if (tracer->command->exit_status >= 0)
+        return FATE_EXITED;
+    /* After Ctrl-C the command has had its own SIGINT, and may be on its way out. */
+    if (reason != END_DURATION)
+        return await_exit(tracer) ? FATE_EXITED : FATE_LEFT_RUNNING;
+    if (tracer->config->options.keep_running)
+        return FATE_LEFT_RUNNING;
+    kill(tracer->command->pid, SIGTERM);
+    if (await_exit(tracer))
+        return FATE_TERMINATED;
+    kill(tracer->command->pid, SIGKILL);
+    await_exit(tracer);
+    return FATE_KILLED;
+}
+
+static void finish(struct tracer *tracer, enum end_reason reason)
+{
+    stopper_finish(&tracer->stopper);
+    pass_time(tracer, 0, 0);
+    roster_close(&tracer->roster);
+    report_cost(tracer);
+    outbox_add_record(&tracer->outbox, &(struct record){RECORD_END, .end = {reason}});
+    struct outcome outcome = {FATE_LEFT_RUNNING, 0};
+    if (tracer->command) {
+        outcome.fate = settle_command(tracer, reason);
+        outcome.exit_status = tracer->command->exit_status;
+    }
+    tracer->outbox.pending_tick = (struct record_tick){0};
+    outbox_add(&tracer->outbox, MESSAGE_OUTCOME, &outcome, sizeof outcome);
+}
+
+static int open_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGHUP);
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static bool start(struct tracer *tracer, int messages)
+{
+    const struct sampler_options *options = &tracer->config->options;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    struct sigaction child_action;
+    trace_init(&child_action);
+    struct start_report report = {.unix_time_us = g_get_real_time()};
+    tracer->reported_ns = monotonic_ns();
+    if (options->command) {
+        report.command_pid = launch_command(options, &child_action);
+        report.launch_errno = errno;
+    }
+    isolate_tracer(&tracer->requests, &messages);
+    tracer->signals = open_signals();
+    outbox_init(&tracer->outbox, messages);
+    outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);
+    roster_init(&tracer->roster, &tracer->outbox);
+    if (report.launch_errno)
+        return false;
+    if (options->command)
+        roster_add_process(&tracer->roster, report.command_pid, true);
+    for (unsigned index = 0; index < options->pid_count; index++)
+        roster_add_process(&tracer->roster, options->pids[index], false);
+    tracer->command = roster_find_process(&tracer->roster, report.command_pid);
+    stopper_init(&tracer->stopper, tracer->config, &tracer->roster);
+    schedule_init(&tracer->schedule, options->interval_ns, monotonic_ns());
+    tracer->runners = g_ptr_array_new();
+    tracer->heartbeat_ns = tracer->reported_ns + HEARTBEAT_NS;
+    tracer->deadline_ns =
+        options->duration_ns ? tracer->reported_ns + options->duration_ns : INT64_MAX;
+    return true;
+}
+
+void tracer_main(const struct tracer_config *config, int requests, int messages)
+{
+    struct tracer tracer = {.config = config, .requests = requests};
+    if (start(&tracer, messages))
+        finish(&tracer, sample(&tracer));
+    outbox_drain(&tracer.outbox);
+    _exit(0);
+}

@@ -1,0 +1,114 @@
+#include "sampler/unwind/rule_builder.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+static struct expression copy_expression(const Dwarf_Op *operations, size_t count)
+{
+    return (struct expression){g_memdup2(operations, count * sizeof *operations), count};
+}
+
+/* An empty expression stands for both "undefined" and "same value". libdw's defaults call rbx
+ * undefined, so the architecture's callee-saved set decides between the two instead. */
+static struct expression read_register_rule(Dwarf_Frame *frame, int number, bool *undefined)
+{
+    Dwarf_Op storage[3], *operations = NULL;
+    size_t count = 0;
+    if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0)
+        return (struct expression){0};
+    *undefined = count == 0 && operations != NULL;
+    return copy_expression(operations, count);
+}
+
+static void general_rule_destroy(struct general_rule *general)
+{
+    g_free(general->base.operations);
+    for (unsigned number = 0; number < REGISTER_LIMIT; number++)
+        g_free(general->registers[number].operations);
+    g_free(general);
+}
+
+static struct rule read_rule(Dwarf_Frame *frame, const struct architecture *architecture)
+{
+    bool signal_frame, undefined = false;
+    Dwarf_Op *operations;
+    size_t count;
+    int return_column = dwarf_frame_info(frame, NULL, NULL, &signal_frame);
+    if (return_column < 0 || dwarf_frame_cfa(frame, &operations, &count) != 0 || count == 0)
+        return (struct rule){.kind = RULE_NONE};
+    struct expression return_address = read_register_rule(frame, return_column, &undefined);
+    if (undefined)
+        return (struct rule){.kind = RULE_OUTERMOST};
+
+    struct general_rule *general = g_new0(struct general_rule, 1);
+    general->signal_frame = signal_frame;
+    general->base = copy_expression(operations, count);
+    for (unsigned number = 0; number < architecture->register_count; number++)
+        general->registers[number] = number == architecture->pc
+                                         ? return_address
+                                         : read_register_rule(frame, (int)number, &undefined);
+    return (struct rule){.kind = RULE_GENERAL, .general = general};
+}
+
+static bool is_frame_base_itself(struct expression expression)
+{
+    return expression.count == 2 && expression.operations[0].atom == DW_OP_call_frame_cfa &&
+           expression.operations[1].atom == DW_OP_stack_value;
+}
+
+static bool add_save(struct rule *simple, unsigned number, struct expression where, int word_bytes)
+{
+    if (simple->save_count == RULE_MAX_SAVES || where.count != 2 ||
+        where.operations[0].atom != DW_OP_call_frame_cfa ||
+        where.operations[1].atom != DW_OP_plus_uconst)
+        return false;
+    int64_t offset = (int64_t)where.operations[1].number;
+    int8_t words = (int8_t)(offset / word_bytes);
+    simple->saves[simple->save_count].number = number;
+    simple->saves[simple->save_count++].words_from_base = words;
+    return words * word_bytes == offset;
+}
+
+static bool simplify(const struct general_rule *general, const struct architecture *architecture,
+                     struct rule *simple)
+{
+    const Dwarf_Op *base = general->base.operations;
+    if (general->signal_frame || general->base.count != 1 || base->atom != DW_OP_bregx ||
+        base->number >= architecture->register_count ||
+        (int64_t)base->number2 != (int32_t)base->number2 ||
+        general->registers[architecture->pc].count == 0)
+        return false;
+    *simple = (struct rule){
+        .kind = RULE_SIMPLE,
+        .base_register = base->number,
+        .base_offset = (int32_t)base->number2,
+    };
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        struct expression where = general->registers[number];
+        if (where.count == 0 || (number == architecture->sp && is_frame_base_itself(where)))
+            continue;
+        if (number == architecture->sp ||
+            !add_save(simple, number, where, (int)architecture->word_bytes))
+            return false;
+    }
+    return true;
+}
+
+struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architecture *architecture)
+{
+    Dwarf_Frame *frame;
+    if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
+        return (struct rule){.kind = RULE_NONE};
+    struct rule rule = read_rule(frame, architecture), simple;
+    free(frame);
+    if (rule.kind != RULE_GENERAL || !simplify(rule.general, architecture, &simple))
+        return rule;
+    rule_deinit(&rule);
+    return simple;
+}
+
+void rule_deinit(struct rule *rule)
+{
+    if (rule->kind == RULE_GENERAL)
+        general_rule_destroy(rule->general);
+}

@@ -1,0 +1,42 @@
+/* A thread at one moment: its registers and a copy of its stack. */
+#pragma once
+
+#include <string.h>
+
+#include "sampler/arch/architecture.h"
+
+enum {
+    /* The stack in use, and the one that a signal handler on an alternate stack interrupted. */
+    SNAPSHOT_MAX_RANGES = 2
+};
+
+struct snapshot {
+    const struct architecture *architecture;
+    struct registers registers;
+    struct memory_range ranges[SNAPSHOT_MAX_RANGES]; /* empty where unused */
+    uint64_t initial_sp;                             /* of the main thread, as exec left it */
+};
+
+/* Reads a little-endian number of up to eight bytes. False if the copy does not hold it. */
+static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t bytes,
+                                 uint64_t *value)
+{
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
+        const struct memory_range *range = &snapshot->ranges[index];
+        uint64_t offset = address - range->address;
+        if (offset < range->length && bytes <= range->length - offset) {
+            *value = 0;
+            memcpy(value, range->bytes + offset, bytes);
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool snapshot_read_word(const struct snapshot *snapshot, uint64_t address,
+                                      uint64_t *value)
+{
+    /* Constant sizes let the compiler turn each copy into one load. */
+    return snapshot->architecture->word_bytes == 8 ? snapshot_read(snapshot, address, 8, value)
+                                                   : snapshot_read(snapshot, address, 4, value);
+}
