@@ -1,0 +1,173 @@
+#include "report.h"
+
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/output.h"
+
+enum {
+    OPTION_DEPTH = 256,
+    OPTION_FUNCTION,
+    OPTION_WIDTH,
+};
+
+struct arguments {
+    GPtrArray *paths;
+    const char *output_path;
+    struct report_options options;
+    bool format_given;
+    int width; /* -1 to go by the terminal */
+};
+
+static const struct argp_option option_table[] = {
+    {NULL, 0, NULL, 0, "What to show:", 1},
+    {"mode", 'm', "MODE", 0, "Count cpu (default), wall or wait time", 0},
+    {"view", 'v', "VIEW", 0, "summary (default), functions, tree, callers, modules or threads", 0},
+    {"function", OPTION_FUNCTION, "NAME", 0,
+     "In functions, tree and callers: only this function, or those with NAME in their names", 0},
+    {NULL, 0, NULL, 0, "How much of it:", 2},
+    {"limit", 'n', "ROWS", 0, "At most so many rows; 0 for all", 0},
+    {"threshold", 't', "PERCENT", 0,
+     "Leave out rows with less of the time (default: 0.5 in tree and callers)", 0},
+    {"depth", OPTION_DEPTH, "LEVELS", 0, "At most so many levels of tree and callers", 0},
+    {NULL, 0, NULL, 0, "Where and how:", 3},
+    {"output", 'o', "OUT", 0, "Write to OUT, whose suffix implies a format", 0},
+    {"format", 'f', "FORMAT", 0, "text (default), or folded for flame graphs", 0},
+    {"width", OPTION_WIDTH, "COLUMNS", 0,
+     "Fit text to this width; 0 for no limit (default: the terminal's)", 0},
+    {0},
+};
+
+static const char help[] =
+    "Show where the time went in one or more recordings.\n"
+    "FILE is " DEFAULT_RECORDING " if none is given, and standard input for '-'.\v"
+    "Examples:\n"
+    "  stopframe report                       a summary of " DEFAULT_RECORDING "\n"
+    "  stopframe report --view tree           who calls what\n"
+    "  stopframe report --mode wait           where the threads waited\n"
+    "  stopframe report -v callers --function malloc\n"
+    "  stopframe report a.rec b.rec -o both.folded\n\n"
+    "See also stopframe-report(1).";
+
+static int parse_count(const struct argp_state *state, const char *option, const char *text)
+{
+    guint64 count;
+    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &count, NULL))
+        command_misuse(state, "%s needs a whole number from 0 up, not '%s'", option, text);
+    return (int)count;
+}
+
+static double parse_share(const struct argp_state *state, const char *text)
+{
+    char *end;
+    double percent = g_ascii_strtod(text, &end);
+    if (end == text || (*end && !g_str_equal(end, "%")) || !(percent >= 0 && percent <= 100))
+        command_misuse(state, "--threshold needs a percentage from 0 to 100, not '%s'", text);
+    return percent / 100;
+}
+
+static void add_path(const struct argp_state *state, struct arguments *arguments, char *path)
+{
+    if (g_str_equal(path, "-") &&
+        g_ptr_array_find_with_equal_func(arguments->paths, path, g_str_equal, NULL))
+        command_misuse(state, "standard input can be read only once");
+    g_ptr_array_add(arguments->paths, path);
+}
+
+static void complete(const struct argp_state *state, struct arguments *arguments)
+{
+    struct report_options *options = &arguments->options;
+    if (arguments->paths->len == 0)
+        g_ptr_array_add(arguments->paths, DEFAULT_RECORDING);
+    g_ptr_array_add(arguments->paths, NULL);
+    if (!arguments->format_given)
+        options->format = report_format_for_path(arguments->output_path);
+    if (options->function && !report_takes_function(options))
+        command_misuse(state, "--function goes with --view functions, tree or callers, as text");
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    struct report_options *options = &arguments->options;
+    switch (key) {
+    case 'm':
+        options->selection.mode = command_choose(state, "--mode", value, report_mode_names);
+        return 0;
+    case 'v':
+        options->view = command_choose(state, "--view", value, report_view_names());
+        return 0;
+    case 'f':
+        options->format = command_choose(state, "--format", value, report_format_names());
+        arguments->format_given = true;
+        return 0;
+    case 'o':
+        arguments->output_path = value;
+        return 0;
+    case 'n':
+        options->limit = parse_count(state, "--limit", value);
+        return 0;
+    case 't':
+        options->threshold = parse_share(state, value);
+        return 0;
+    case OPTION_DEPTH:
+        options->depth = parse_count(state, "--depth", value);
+        return 0;
+    case OPTION_FUNCTION:
+        options->function = value;
+        return 0;
+    case OPTION_WIDTH:
+        arguments->width = parse_count(state, "--width", value);
+        return 0;
+    case ARGP_KEY_ARG:
+        add_path(state, arguments, value);
+        return 0;
+    case ARGP_KEY_END:
+        complete(state, arguments);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static bool write_report(const struct profile *profile, struct arguments *arguments,
+                         GPtrArray *warnings, GError **error)
+{
+    struct output output;
+    if (!output_open(&output, arguments->output_path, error))
+        return false;
+    arguments->options.style = output_style(&output);
+    if (arguments->width >= 0)
+        arguments->options.style.columns = arguments->width;
+    if (report_write(profile, &arguments->options, output.stream, warnings, error))
+        return output_commit(&output, error);
+    output_abandon(&output);
+    return false;
+}
+
+int report_command(int argc, char **argv)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    struct arguments arguments = {
+        .paths = paths,
+        .output_path = "-",
+        .options.limit = REPORT_VIEW_DEFAULT,
+        .options.depth = REPORT_VIEW_DEFAULT,
+        .options.threshold = REPORT_VIEW_DEFAULT,
+        .width = -1,
+    };
+    const struct argp parser = {
+        .options = option_table, .parser = parse_option, .args_doc = "[FILE...]", .doc = help};
+    command_parse(&parser, argc, argv, &arguments);
+
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    struct profile *profile = profile_load((const char *const *)paths->pdata, warnings, &error);
+    bool succeeded = profile && write_report(profile, &arguments, warnings, &error);
+    profile_destroy(profile);
+    /* After the report, so that a long one does not scroll them away. */
+    for (unsigned index = 0; index < warnings->len; index++)
+        message("warning: %s", (const char *)warnings->pdata[index]);
+    if (!succeeded)
+        message("%s", error->message);
+    return succeeded ? STATUS_OK : STATUS_FAILURE;
+}

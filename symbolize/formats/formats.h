@@ -1,0 +1,15 @@
+/* The ways to write a report. Each keeps the contract of report_write. */
+#pragma once
+
+#include "symbolize/views/views.h"
+
+struct format_request {
+    const struct profile *profile;
+    const struct report_options *options;
+    const struct view *view;
+    FILE *stream;
+    GPtrArray *warnings;
+};
+
+bool write_text(const struct format_request *request, GError **error);
+bool write_folded(const struct format_request *request, GError **error);

@@ -1,0 +1,262 @@
+#include "symbolize/formats/text_table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "quantity.h"
+
+enum {
+    MAX_COLUMNS = 12,
+    GAP = 2,
+    /* Without a limit to the line, a longer text pushes the rest of its row along. */
+    MAX_PADDED_COLUMNS = 64,
+    /* On a narrow page, details are shortened and then dropped to leave the name this much. */
+    WANTED_NAME_COLUMNS = 40,
+    MIN_NAME_COLUMNS = 12,
+    SHORT_DETAIL_COLUMNS = 20,
+    GUIDE_COLUMNS = 3,
+    MAX_GUIDES = 40,
+    BYTES_PER_CELL = 8,
+};
+
+#define INLINED_MARK "(inlined)"
+
+static const double HOT_SHARE = 0.2, WARM_SHARE = 0.05;
+
+struct layout {
+    struct text_page *page;
+    const struct block *table;
+    uint64_t total_us;
+    size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
+    unsigned name_column;
+    GArray *branch_goes_on; /* by level, whether a sibling is still to come */
+};
+
+static bool is_text(const struct block *table, unsigned column)
+{
+    enum column_kind kind = table->columns[column].kind;
+    return kind == COLUMN_NAME || kind == COLUMN_DETAIL;
+}
+
+static union cell cell_at(const struct block *table, unsigned row, unsigned column)
+{
+    return g_array_index(table->cells, union cell, (size_t)row * table->column_count + column);
+}
+
+static struct row_shape shape_at(const struct block *table, unsigned row)
+{
+    return g_array_index(table->shapes, struct row_shape, row);
+}
+
+static double share_at(const struct layout *layout, unsigned row, unsigned column)
+{
+    uint64_t weight_us = cell_at(layout->table, row, column).number;
+    return weight_us ? (double)weight_us / layout->total_us : 0;
+}
+
+static struct quantity number_at(const struct layout *layout, unsigned row, unsigned column)
+{
+    enum column_kind kind = layout->table->columns[column].kind;
+    uint64_t number = cell_at(layout->table, row, column).number;
+    struct quantity result = {"-"};
+    if (number == 0)
+        return result;
+    if (kind == COLUMN_SHARE)
+        return quantity_share(share_at(layout, row, column));
+    if (kind == COLUMN_TIME)
+        return quantity_us(number);
+    g_snprintf(result.text, sizeof result.text, "%" PRIu64, number);
+    return result;
+}
+
+static size_t guide_columns(struct row_shape shape)
+{
+    return GUIDE_COLUMNS * MIN(shape.level, MAX_GUIDES);
+}
+
+static size_t cell_columns(const struct layout *layout, unsigned row, unsigned column)
+{
+    const struct block *table = layout->table;
+    union cell cell = cell_at(table, row, column);
+    if (table->columns[column].kind == COLUMN_NUMBER && cell.number == 0)
+        return 0;
+    if (!is_text(table, column))
+        return strlen(number_at(layout, row, column).text);
+    size_t columns = text_page_label(layout->page, cell.text)->columns;
+    struct row_shape shape = shape_at(table, row);
+    if (column == layout->name_column)
+        columns =
+            MAX(columns, 1) + guide_columns(shape) + (shape.inlined ? sizeof INLINED_MARK : 0);
+    return columns;
+}
+
+static void measure(struct layout *layout)
+{
+    const struct block *table = layout->table;
+    for (unsigned column = 0; column < table->column_count; column++) {
+        size_t width = 0;
+        if (table->columns[column].kind == COLUMN_NAME)
+            layout->name_column = column;
+        for (unsigned row = 0; row < table->shapes->len; row++) {
+            size_t columns = cell_columns(layout, row, column);
+            width = MAX(width, columns);
+        }
+        if (!layout->page->style.columns)
+            width = MIN(width, MAX_PADDED_COLUMNS);
+        layout->widths[column] = width ? MAX(width, strlen(table->columns[column].title)) : 0;
+    }
+}
+
+/* What the other columns leave for this one. */
+static size_t room_for(const struct layout *layout, unsigned wanted)
+{
+    size_t taken = 0;
+    for (unsigned column = 0; column < layout->table->column_count; column++)
+        if (column != wanted && layout->widths[column])
+            taken += layout->widths[column] + GAP;
+    return layout->page->columns - MIN(taken, layout->page->columns);
+}
+
+static void fit_to_page(struct layout *layout)
+{
+    unsigned name = layout->name_column, count = layout->table->column_count;
+    size_t *widths = layout->widths, full_name = widths[name];
+    size_t wanted = MIN(full_name, MAX(WANTED_NAME_COLUMNS, layout->page->columns / 2));
+    widths[name] = wanted;
+    for (unsigned column = count - 1; column > name; column--)
+        widths[column] = MIN(widths[column], MAX(room_for(layout, column), SHORT_DETAIL_COLUMNS));
+    wanted = MIN(wanted, WANTED_NAME_COLUMNS - SHORT_DETAIL_COLUMNS / 4);
+    for (unsigned column = count - 1; column > name && room_for(layout, name) < wanted; column--)
+        widths[column] = 0;
+    for (unsigned column = name - 1;
+         column > 0 && room_for(layout, name) < MIN(wanted, MIN_NAME_COLUMNS); column--)
+        widths[column] = 0;
+    widths[name] = CLAMP(room_for(layout, name), 1, full_name);
+}
+
+static const char *guide(const struct layout *layout, struct row_shape shape, unsigned level)
+{
+    bool unicode = layout->page->style.unicode;
+    if (level == shape.level && shape.branch == BRANCH_MIDDLE)
+        return unicode ? "├─" : "|-";
+    if (level == shape.level && shape.branch == BRANCH_LAST)
+        return unicode ? "└─" : "`-";
+    if (g_array_index(layout->branch_goes_on, bool, level))
+        return unicode ? "│" : "|";
+    return "";
+}
+
+/* Where not all levels fit, the outer ones give way to their number. */
+static void put_guides(struct layout *layout, struct row_shape shape, size_t room)
+{
+    struct text_page *page = layout->page;
+    g_array_set_size(layout->branch_goes_on, shape.level + 1);
+    if (shape.branch)
+        g_array_index(layout->branch_goes_on, bool, shape.level) = shape.branch == BRANCH_MIDDLE;
+    unsigned fitting = CLAMP(room / GUIDE_COLUMNS, 3, MAX_GUIDES), level = 1;
+    size_t column = page->used;
+    if (shape.level > fitting) {
+        char number[16];
+        level = shape.level - fitting + 3;
+        g_snprintf(number, sizeof number, "+%u", level - 1);
+        text_page_put(page, number, SIZE_MAX, EMPHASIS_FAINT);
+        text_page_skip_to(page, column += 2 * GUIDE_COLUMNS);
+    }
+    for (; level <= shape.level; level++) {
+        text_page_put(page, guide(layout, shape, level), SIZE_MAX, EMPHASIS_FAINT);
+        text_page_skip_to(page, column += GUIDE_COLUMNS);
+    }
+}
+
+static void put_name(struct layout *layout, unsigned row, size_t width)
+{
+    struct text_page *page = layout->page;
+    struct row_shape shape = shape_at(layout->table, row);
+    const struct label *name =
+        text_page_label(page, cell_at(layout->table, row, layout->name_column).text);
+    size_t start = page->used;
+    put_guides(layout, shape, width - MIN(width / 2, 2 * MIN_NAME_COLUMNS));
+    size_t room = width - MIN(width, page->used - start);
+    text_page_put(page, name->text, room, EMPHASIS_NONE);
+    if (shape.inlined && name->columns + sizeof INLINED_MARK <= room) {
+        text_page_skip(page, 1);
+        text_page_put(page, INLINED_MARK, SIZE_MAX, EMPHASIS_FAINT);
+    }
+}
+
+static void put_right(struct text_page *page, const char *text, size_t width,
+                      enum emphasis emphasis)
+{
+    text_page_skip(page, width - strlen(text));
+    text_page_put(page, text, width, emphasis);
+}
+
+static enum emphasis heat(double share)
+{
+    return share >= HOT_SHARE ? EMPHASIS_HOT : share >= WARM_SHARE ? EMPHASIS_WARM : EMPHASIS_NONE;
+}
+
+static void put_cell(struct layout *layout, unsigned row, unsigned column)
+{
+    struct text_page *page = layout->page;
+    size_t width = layout->widths[column], room = page->style.columns ? width : SIZE_MAX;
+    if (column == layout->name_column)
+        put_name(layout, row, room);
+    else if (is_text(layout->table, column))
+        text_page_put(page, text_page_label(page, cell_at(layout->table, row, column).text)->text,
+                      room, EMPHASIS_FAINT);
+    else
+        put_right(page, number_at(layout, row, column).text, width,
+                  column == 0 ? heat(share_at(layout, row, column)) : EMPHASIS_NONE);
+}
+
+static void put_title(struct layout *layout, unsigned row G_GNUC_UNUSED, unsigned column)
+{
+    const char *title = layout->table->columns[column].title;
+    if (is_text(layout->table, column))
+        text_page_put(layout->page, title, layout->widths[column], EMPHASIS_FAINT);
+    else
+        put_right(layout->page, title, layout->widths[column], EMPHASIS_FAINT);
+}
+
+static void write_line(struct layout *layout, unsigned row,
+                       void (*put)(struct layout *, unsigned row, unsigned column))
+{
+    size_t end = 0;
+    for (unsigned column = 0; column < layout->table->column_count; column++) {
+        if (layout->widths[column] == 0)
+            continue;
+        put(layout, row, column);
+        end += layout->widths[column] + GAP;
+        text_page_skip(layout->page, GAP);
+        text_page_skip_to(layout->page, end);
+    }
+    text_page_end_line(layout->page);
+}
+
+uint64_t text_table_bytes(struct text_page *page, const struct block *table)
+{
+    uint64_t bytes = 0;
+    for (unsigned row = 0; row < table->shapes->len; row++) {
+        bytes += BYTES_PER_CELL * table->column_count + guide_columns(shape_at(table, row));
+        for (unsigned column = 0; column < table->column_count; column++)
+            if (is_text(table, column))
+                bytes += text_page_label(page, cell_at(table, row, column).text)->bytes;
+    }
+    return bytes;
+}
+
+void text_table_write(struct text_page *page, const struct block *table, uint64_t total_us)
+{
+    g_assert(table->column_count <= MAX_COLUMNS);
+    if (table->shapes->len == 0)
+        return;
+    g_autoptr(GArray) branch_goes_on = g_array_new(false, true, sizeof(bool));
+    struct layout layout = {page, table, total_us, .branch_goes_on = branch_goes_on};
+    measure(&layout);
+    if (page->style.columns)
+        fit_to_page(&layout);
+    write_line(&layout, 0, put_title);
+    for (unsigned row = 0; row < table->shapes->len && !ferror(page->stream); row++)
+        write_line(&layout, row, put_cell);
+}

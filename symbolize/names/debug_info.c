@@ -1,0 +1,212 @@
+#include "symbolize/names/debug_info.h"
+
+#include <dwarf.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "record.h"
+#include "symbolize/names/range_index.h"
+#include "symbolize/names/unit_index.h"
+#include "symbolize/tables/row_index.h"
+
+enum {
+    MAX_NAME_STEPS = 64 /* references can form a loop in a damaged file */
+};
+
+struct debug_info {
+    Dwarf *dwarf;
+    struct text_pool *texts;
+    struct demangler *demangler;
+    GArray *units; /* of Dwarf_Die */
+    GArray *unit_ranges;
+    GHashTable *unit_indexes; /* by Dwarf_CU */
+    GHashTable *paths;        /* by libdw's own text */
+};
+
+static void destroy_unit_index(void *index)
+{
+    unit_index_destroy(index);
+}
+
+struct debug_info *debug_info_create(Elf *elf, struct text_pool *texts, struct demangler *demangler)
+{
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (!dwarf)
+        return NULL;
+    struct debug_info *info = g_new(struct debug_info, 1);
+    *info = (struct debug_info){
+        .dwarf = dwarf,
+        .texts = texts,
+        .demangler = demangler,
+        .units = rows_create(sizeof(Dwarf_Die)),
+        .unit_ranges = range_index_create(),
+        .unit_indexes = g_hash_table_new_full(NULL, NULL, NULL, destroy_unit_index),
+        .paths = g_hash_table_new(NULL, NULL),
+    };
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr) /* not for a version that libdw does not know */
+            range_index_add(info->unit_ranges, &die, rows_append(info->units, &die));
+    range_index_seal(info->unit_ranges);
+    if (info->units->len == 1)
+        g_clear_pointer(&info, debug_info_destroy);
+    return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+    if (!info)
+        return;
+    g_array_unref(info->units);
+    g_array_unref(info->unit_ranges);
+    g_hash_table_unref(info->unit_indexes);
+    g_hash_table_unref(info->paths);
+    dwarf_end(info->dwarf);
+    g_free(info);
+}
+
+static struct unit_index *index_around(struct debug_info *info, Dwarf_Die *die)
+{
+    struct unit_index *index = g_hash_table_lookup(info->unit_indexes, die->cu);
+    if (!index) {
+        Dwarf_Die unit;
+        index = unit_index_create(dwarf_diecu(die, &unit, NULL, NULL));
+        g_hash_table_insert(info->unit_indexes, die->cu, index);
+    }
+    return index;
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *name_from_symbol(struct debug_info *info, Dwarf_Die *die)
+{
+    const char *symbol =
+        text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
+    if (!symbol || dwarf_tag(die) == DW_TAG_structure_type || dwarf_tag(die) == DW_TAG_class_type)
+        return NULL;
+    symbol = text_pool_add(info->texts, symbol);
+    const char *name = demangle(info->demangler, symbol);
+    return name == symbol ? NULL : name;
+}
+
+/* What scope is an instance or the definition of, which may be in another unit. */
+static struct scope *origin_of(struct debug_info *info, struct scope *scope)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    if (!dwarf_formref_die(dwarf_attr(&scope->die, DW_AT_abstract_origin, &attribute)
+                               ?: dwarf_attr(&scope->die, DW_AT_specification, &attribute),
+                           &origin))
+        return NULL;
+    return unit_index_at_die(index_around(info, &origin), &origin);
+}
+
+static const char *unqualified_name(Dwarf_Die *die)
+{
+    const char *name = text_attribute(die, DW_AT_name);
+    if (name && *name)
+        return name;
+    switch (dwarf_tag(die)) {
+    case DW_TAG_namespace:
+        return "(anonymous namespace)";
+    case DW_TAG_subprogram:
+    case DW_TAG_inlined_subroutine:
+        return NULL;
+    default:
+        return "{unnamed type}";
+    }
+}
+
+static const char *qualify(struct debug_info *info, const char *outer, const char *name)
+{
+    if (!outer || strlen(outer) > RECORD_MAX_TEXT_BYTES)
+        return text_pool_add(info->texts, name);
+    return text_pool_take(info->texts, g_strconcat(outer, "::", name, NULL));
+}
+
+/* GCC gives no symbol to what is local to a unit, so such a name is put together from its scopes.
+ */
+static const char *name_of(struct debug_info *info, struct scope *scope, unsigned steps)
+{
+    if (!scope || steps > MAX_NAME_STEPS)
+        return NULL;
+    if (scope->name)
+        return scope->name;
+    scope->name = name_from_symbol(info, &scope->die);
+    if (scope->name)
+        return scope->name;
+    struct scope *origin = origin_of(info, scope);
+    const char *name = unqualified_name(&scope->die);
+    if (origin)
+        scope->name = name_of(info, origin, steps + 1);
+    else if (name && dwarf_tag(&scope->die) == DW_TAG_inlined_subroutine)
+        scope->name = qualify(info, NULL, name);
+    else if (name)
+        scope->name = qualify(info, name_of(info, scope->parent, steps + 1), name);
+    return scope->name;
+}
+
+static const char *full_path(struct debug_info *info, Dwarf_Die *unit, const char *file)
+{
+    const char *path = file ? g_hash_table_lookup(info->paths, file) : NULL;
+    if (path || !file)
+        return path;
+    const char *directory = file[0] == '/' ? "/" : text_attribute(unit, DW_AT_comp_dir);
+    path = directory && directory[0] == '/'
+               ? text_pool_take(info->texts, g_canonicalize_filename(file, directory))
+               : text_pool_add(info->texts, file);
+    g_hash_table_insert(info->paths, (void *)file, (void *)path);
+    return path;
+}
+
+/* dwarf_decl_file refuses file 0, which is a real file from DWARF 5 on. */
+static struct source_position position_from(struct debug_info *info, Dwarf_Die *die,
+                                            unsigned file_attribute, unsigned line_attribute)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    Dwarf_Half version;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, line_attribute, &attribute), &line) != 0 ||
+        dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &file) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (file == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return (struct source_position){0};
+    return (struct source_position){full_path(info, &unit, dwarf_filesrc(files, file, NULL, NULL)),
+                                    line};
+}
+
+static struct source_position position_at(struct debug_info *info, Dwarf_Die *unit,
+                                          uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line;
+    if (dwarf_lineno(row, &line) != 0)
+        return (struct source_position){0};
+    return (struct source_position){full_path(info, unit, dwarf_linesrc(row, NULL, NULL)), line};
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
+{
+    uint32_t row = range_index_find(info->unit_ranges, address);
+    if (row == 0)
+        return;
+    Dwarf_Die *unit = &g_array_index(info->units, Dwarf_Die, row);
+    struct source_frame frame = {.position = position_at(info, unit, address)};
+    struct scope *scope = unit_index_at_address(index_around(info, unit), address);
+    for (; scope; scope = scope->parent) {
+        frame.name = name_of(info, scope, 0);
+        frame.definition = position_from(info, &scope->die, DW_AT_decl_file, DW_AT_decl_line);
+        if (dwarf_tag(&scope->die) != DW_TAG_inlined_subroutine)
+            break;
+        g_array_prepend_val(frames, frame);
+        frame = (struct source_frame){
+            .position = position_from(info, &scope->die, DW_AT_call_file, DW_AT_call_line)};
+    }
+    g_array_prepend_val(frames, frame);
+}

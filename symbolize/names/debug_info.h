@@ -1,0 +1,34 @@
+/* Functions, inlined calls and lines from one file's DWARF. A unit is indexed when it is first
+ * needed. Nothing relies on .debug_aranges, which clang omits, and nothing uses the network. */
+#pragma once
+
+#include <glib.h>
+#include <libelf.h>
+#include <stdint.h>
+
+#include "symbolize/names/demangler.h"
+
+/* Texts are in the pool. What is unknown is NULL or 0. */
+struct source_position {
+    const char *file;
+    uint32_t line;
+};
+
+struct source_frame {
+    const char *name; /* demangled and qualified */
+    struct source_position definition;
+    struct source_position position; /* of the instruction, or of the next frame's call */
+};
+
+struct debug_info;
+
+/* NULL if elf has no debug info about code. All three must outlive the result. */
+struct debug_info *debug_info_create(Elf *elf, struct text_pool *texts,
+                                     struct demangler *demangler);
+
+/* Accepts NULL. */
+void debug_info_destroy(struct debug_info *info);
+
+/* Fills an empty array of struct source_frame with the real function at address and then the calls
+ * inlined in it, outermost first. Leaves it empty if nothing is known. */
+void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames);

@@ -1,0 +1,89 @@
+#include "profile_loader.h"
+
+#include "quantity.h"
+#include "recording_reader.h"
+#include "symbolize/profile/naming.h"
+#include "symbolize/profile/timeline.h"
+#include "symbolize/tally/sampling_meter.h"
+
+struct loader {
+    struct profile *profile;
+    struct definitions *definitions;
+    struct sampling_meter *meter;
+    struct timeline *timeline; /* of the recording being read */
+    uint64_t wall_us;
+    GPtrArray *warnings;
+};
+
+static void accept_record(void *context, const struct record *record)
+{
+    struct loader *loader = context;
+    sampling_meter_add(loader->meter, record);
+    definitions_add(loader->definitions, record);
+    timeline_add(loader->timeline, record);
+}
+
+/* While this holds, one more recording cannot make a sum overflow. */
+static bool totals_are_in_range(const struct loader *loader)
+{
+    const struct sampling_totals *totals = &loader->profile->totals;
+    uint64_t all_bits = loader->wall_us | totals->cpu_us | totals->duration_us | totals->ticks |
+                        totals->dropped_ticks | totals->samples | totals->cost.profiler_cpu_us |
+                        totals->cost.repaired_calls | totals->cost.unrepaired_calls;
+    return all_bits < 16 * RECORDING_MAX_TOTAL;
+}
+
+static void warn_of_ending(struct loader *loader)
+{
+    const struct profile *profile = loader->profile;
+    const struct profile_recording *recording =
+        profile_recording(profile, profile->recordings->len - 1);
+    if (!recording->cut_off && recording->end_reason != END_FAILURE)
+        return;
+    g_ptr_array_add(loader->warnings,
+                    g_strdup_printf("%s %s; reporting the %s that it holds", recording->title,
+                                    recording->cut_off ? "was cut off, or is still being written"
+                                                       : "ended early because its recorder failed",
+                                    quantity_us(recording->duration_us).text));
+}
+
+static bool load_recording(struct loader *loader, const char *path, GError **error)
+{
+    struct profile *profile = loader->profile;
+    uint32_t first_sample = profile->samples->len;
+    struct recording_extent extent;
+    loader->timeline = timeline_create(profile, loader->definitions, recording_title(path));
+    bool succeeded =
+        recording_read(path, (struct record_sink){accept_record, loader}, &extent, error);
+    timeline_finish(loader->timeline);
+    if (!succeeded)
+        return false;
+
+    warn_of_ending(loader);
+    profile->file_bytes += extent.file_bytes;
+    profile->totals = sampling_meter_totals(loader->meter);
+    for (uint32_t number = first_sample; number < profile->samples->len; number++)
+        loader->wall_us += profile_sample(profile, number)->weight_us[MODE_WALL];
+    return totals_are_in_range(loader) ||
+           fail(error, "cannot merge %s: the recordings' times or counts are impossibly large",
+                recording_title(path));
+}
+
+struct profile *profile_load(const char *const *paths, GPtrArray *warnings, GError **error)
+{
+    struct profile *profile = profile_create();
+    struct loader loader = {
+        .profile = profile,
+        .definitions = definitions_create(profile),
+        .meter = sampling_meter_create(),
+        .warnings = warnings,
+    };
+    bool succeeded = true;
+    for (; succeeded && *paths; paths++)
+        succeeded = load_recording(&loader, *paths, error);
+    sampling_meter_destroy(loader.meter);
+    definitions_destroy(loader.definitions);
+    if (!succeeded || !profile_name_code(profile, warnings, error))
+        g_clear_pointer(&profile, profile_destroy);
+    return profile;
+}

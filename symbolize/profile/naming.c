@@ -1,0 +1,166 @@
+#include "symbolize/profile/naming.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "symbolize/names/binaries.h"
+#include "symbolize/names/labels.h"
+#include "symbolize/profile/limits.h"
+#include "symbolize/tables/row_index.h"
+
+enum {
+    MAX_FILE_WARNINGS = 10
+};
+
+struct naming {
+    struct profile *profile;
+    struct demangler *demangler;
+    struct binaries *binaries;
+    struct binary **module_binaries;
+    struct row_index *function_index;
+    GHashTable *namesakes; /* the first function's number, by name */
+    GArray *source_frames; /* of the location in hand */
+    const char *empty;
+};
+
+/* By location. Free it with g_free. */
+static bool *find_sampled_locations(const struct profile *profile)
+{
+    g_autofree bool *stacks = g_new0(bool, profile->stacks->len);
+    bool *locations = g_new0(bool, profile->locations->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        stacks[profile_sample(profile, number)->stack] = true;
+    for (uint32_t number = profile->stacks->len - 1; number > 0; number--) {
+        stacks[profile_stack(profile, number)->caller] |= stacks[number];
+        locations[profile_stack(profile, number)->location] |= stacks[number];
+    }
+    return locations;
+}
+
+static struct binary *binary_of(struct naming *naming, uint32_t number)
+{
+    struct profile_module *module = profile_module(naming->profile, number);
+    if (module->kind == MODULE_ANONYMOUS || module->file_status != FILE_NOT_SOUGHT)
+        return naming->module_binaries[number];
+    struct record_module identity = {module->kind, module->path, module->build_id,
+                                     module->file_bytes, module->modified_unix_ns};
+    bool differs;
+    struct binary *binary = binaries_find(naming->binaries, &identity, &differs);
+    module->file_status = binary ? FILE_FOUND : differs ? FILE_DIFFERS : FILE_MISSING;
+    module->has_debug_info = binary && binary_debug_info(binary);
+    return naming->module_binaries[number] = binary;
+}
+
+static void add_frame(struct naming *naming, const struct profile_location *location,
+                      const struct source_frame *source)
+{
+    struct profile *profile = naming->profile;
+    struct profile_function function = {
+        .name = source->name,
+        .file_name = naming->empty,
+        .line = source->definition.line,
+        .module = location->module,
+        .file = source->definition.file ?: naming->empty,
+        .unnamed = !source->name,
+    };
+    if (function.unnamed)
+        function.name = text_pool_take(
+            profile->texts, address_label(profile_module(profile, location->module)->name,
+                                          location->function_address));
+    if (*function.file)
+        function.file_name = text_pool_take(profile->texts, g_path_get_basename(function.file));
+    function.namesake = GPOINTER_TO_UINT(g_hash_table_lookup(naming->namesakes, function.name))
+                            ?: profile->functions->len;
+    g_hash_table_insert(naming->namesakes, (void *)function.name,
+                        GUINT_TO_POINTER(function.namesake));
+    struct profile_frame frame = {
+        .function = row_index_add(naming->function_index, &function),
+        .line = source->position.line,
+        .file = source->position.file ?: naming->empty,
+    };
+    rows_append(profile->frames, &frame);
+}
+
+/* A real function goes by its symbol, which is the name that other tools and the user's own calls
+ * have for it. Debug info often has an internal alias. */
+static void name_location(struct naming *naming, struct profile_location *location)
+{
+    struct binary *binary = binary_of(naming, location->module);
+    struct debug_info *debug_info = binary ? binary_debug_info(binary) : NULL;
+    GArray *frames = g_array_set_size(naming->source_frames, 0);
+    if (debug_info)
+        debug_info_find(debug_info, location->address, frames);
+    if (frames->len == 0)
+        g_array_set_size(frames, 1);
+
+    const char *symbol = *location->symbol ? location->symbol : NULL;
+    if (!symbol && binary)
+        symbol = binary_symbol(binary, location->address);
+    if (symbol)
+        g_array_index(frames, struct source_frame, 0).name = demangle(naming->demangler, symbol);
+
+    location->first_frame = naming->profile->frames->len;
+    location->frame_count = frames->len;
+    for (unsigned index = 0; index < frames->len; index++)
+        add_frame(naming, location, &g_array_index(frames, struct source_frame, index));
+}
+
+static bool name_locations(struct naming *naming, GError **error)
+{
+    struct profile *profile = naming->profile;
+    g_autofree bool *sampled = find_sampled_locations(profile);
+    for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->locations->len; number++) {
+        if (sampled[number])
+            name_location(naming, profile_location(profile, number));
+        if (profile->frames->len > limit_frames(profile))
+            return fail(error,
+                        "the recording's addresses stand for more than %" PRIu64
+                        " inlined calls, which is the limit for its size",
+                        limit_frames(profile));
+    }
+    return true;
+}
+
+static void warn_of_changed_files(const struct profile *profile, GPtrArray *warnings)
+{
+    unsigned count = 0;
+    for (uint32_t number = 1; number < profile->modules->len; number++) {
+        const struct profile_module *module = profile_module(profile, number);
+        if (module->file_status == FILE_DIFFERS && ++count <= MAX_FILE_WARNINGS)
+            g_ptr_array_add(warnings,
+                            g_strdup_printf("%s is not the file that was recorded; using the "
+                                            "recorded names, without lines or inlined calls",
+                                            module->path));
+    }
+    if (count > MAX_FILE_WARNINGS)
+        g_ptr_array_add(warnings, g_strdup_printf("the same goes for %u more files",
+                                                  count - MAX_FILE_WARNINGS));
+}
+
+bool profile_name_code(struct profile *profile, GPtrArray *warnings, GError **error)
+{
+    struct naming naming = {
+        .profile = profile,
+        .demangler = demangler_create(profile->texts),
+        .module_binaries = g_new0(struct binary *, profile->modules->len),
+        .function_index =
+            row_index_create(profile->functions, offsetof(struct profile_function, file)),
+        .namesakes = g_hash_table_new(NULL, NULL),
+        .source_frames = g_array_new(false, true, sizeof(struct source_frame)),
+        .empty = text_pool_add(profile->texts, ""),
+    };
+    naming.binaries = binaries_create(profile->texts, naming.demangler);
+    bool succeeded = name_locations(&naming, error);
+    warn_of_changed_files(profile, warnings);
+    if (binaries_are_full(naming.binaries))
+        g_ptr_array_add(warnings, g_strdup_printf("read only the first %d binaries; the others go "
+                                                  "without lines or inlined calls",
+                                                  BINARIES_MAX_FILES));
+    binaries_destroy(naming.binaries);
+    demangler_destroy(naming.demangler);
+    g_free(naming.module_binaries);
+    row_index_destroy(naming.function_index);
+    g_hash_table_unref(naming.namesakes);
+    g_array_unref(naming.source_frames);
+    return succeeded;
+}

@@ -1,0 +1,165 @@
+/* The model that every view and format reads: any number of recordings, merged and named.
+ *
+ * Rows refer to each other by number, and row 0 of every table means none. Equal modules,
+ * functions, locations, stacks and calls are one row. Texts are never NULL, are not yet printable,
+ * and come from one pool, so that equal texts have equal addresses. */
+#pragma once
+
+#include "report.h"
+#include "tally.h"
+
+/* Rows that functions, locations and stacks all have. */
+enum {
+    PROFILE_TRUNCATED = 1, /* the outermost frame of every cut stack */
+    PROFILE_UNSAMPLED,     /* carries the CPU time that no sample can */
+    PROFILE_FIRST_RECORDED,
+};
+
+struct profile_recording {
+    const char *title;
+    struct record_start start;
+    uint64_t duration_us;
+    bool cut_off;
+    enum end_reason end_reason; /* unless it was cut off */
+};
+
+/* Times named unix_us count from 1970, which lines up the recordings of several machines. */
+struct profile_process {
+    uint32_t recording;
+    uint32_t parent;
+    uint32_t pid;
+    uint32_t cores;
+    enum architecture_id architecture;
+    const char *name; /* these two after its last exec */
+    const char *command;
+    uint64_t start_unix_us;
+    uint64_t end_unix_us;
+};
+
+struct profile_thread {
+    uint32_t process;
+    uint32_t tid;     /* 0 in the stand-in for a process's threads that were never seen */
+    const char *name; /* its last one */
+    uint64_t start_unix_us;
+    uint64_t end_unix_us;
+};
+
+enum file_status {
+    FILE_NOT_SOUGHT,
+    FILE_FOUND,
+    FILE_MISSING,
+    FILE_DIFFERS,
+};
+
+struct profile_module {
+    const char *path;
+    const char *build_id;
+    uint64_t file_bytes; /* these two are 0 where there is a build ID */
+    uint64_t modified_unix_ns;
+    enum module_kind kind;
+    /* Not part of its identity: */
+    enum file_status file_status;
+    const char *name; /* short */
+    bool has_debug_info;
+};
+
+struct profile_function {
+    const char *name;
+    const char *file_name; /* the last part of file, which differs less between units */
+    uint32_t line;         /* of its definition; 0 if unknown */
+    uint32_t module;
+    /* Not part of its identity: */
+    const char *file;  /* empty if unknown */
+    uint32_t namesake; /* the first function of this name */
+    bool unnamed;      /* its name is module+0xOFFSET */
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t line;    /* being executed; 0 if unknown */
+    const char *file; /* empty if unknown */
+};
+
+struct profile_location {
+    uint64_t address;          /* in the module */
+    uint64_t function_address; /* the same as address where no function was recorded */
+    const char *symbol;        /* as recorded */
+    uint32_t module;
+    /* Not part of its identity: a real function, and then the calls inlined in it, outermost first.
+     * There are none where no sample has this location on its stack. */
+    uint32_t first_frame;
+    uint32_t frame_count;
+};
+
+struct profile_stack {
+    uint32_t caller; /* a lower number */
+    uint32_t location;
+    enum stack_end end; /* why it was cut, in a stack whose caller is PROFILE_TRUNCATED */
+};
+
+struct profile_object {
+    uint64_t value;
+    const char *name;
+    enum object_kind kind;
+    uint32_t process;
+};
+
+/* Those of one thread are in the order of their times. */
+struct profile_sample {
+    uint64_t time_unix_us;
+    uint64_t weight_us[MODE_LIMIT]; /* its wall time is how long it lasts */
+    uint32_t thread;
+    uint32_t stack; /* never 0 */
+    uint32_t call;
+    uint32_t object;
+    enum thread_state state;
+};
+
+struct profile {
+    GArray *recordings;
+    GArray *processes;
+    GArray *threads;
+    GArray *modules;
+    GArray *functions;
+    GArray *frames;
+    GArray *locations;
+    GArray *stacks;
+    GArray *calls; /* of const char * */
+    GArray *objects;
+    GArray *samples;
+    struct text_pool *texts;
+    struct sampling_totals totals;
+    uint64_t file_bytes; /* of all recordings: what a report may cost goes by it */
+};
+
+/* Holds only the fixed rows. */
+struct profile *profile_create(void);
+
+/* profile_thread(profile, number) and the like. A row moves when its table grows. */
+#define PROFILE_ROW(type, table)                                                                   \
+    static inline struct type *type(const struct profile *profile, uint32_t number)                \
+    {                                                                                              \
+        return &g_array_index(profile->table, struct type, number);                                \
+    }
+PROFILE_ROW(profile_recording, recordings)
+PROFILE_ROW(profile_process, processes)
+PROFILE_ROW(profile_thread, threads)
+PROFILE_ROW(profile_module, modules)
+PROFILE_ROW(profile_function, functions)
+PROFILE_ROW(profile_frame, frames)
+PROFILE_ROW(profile_location, locations)
+PROFILE_ROW(profile_stack, stacks)
+PROFILE_ROW(profile_sample, samples)
+#undef PROFILE_ROW
+
+/* What a sample weighs in a report: 0 if it is not selected. */
+static inline uint64_t sample_weight_us(const struct profile_sample *sample,
+                                        const struct selection *selection)
+{
+    return sample->weight_us[selection->mode];
+}
+
+uint64_t profile_weight_us(const struct profile *profile, const struct selection *selection);
+
+/* From the start of the first recording to the end of the last, without the gaps between them. */
+uint64_t profile_elapsed_us(const struct profile *profile);

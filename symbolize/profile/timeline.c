@@ -1,0 +1,259 @@
+#include "symbolize/profile/timeline.h"
+
+#include "symbolize/names/labels.h"
+#include "symbolize/tables/row_index.h"
+#include "symbolize/tables/text_pool.h"
+
+struct process_account {
+    uint64_t own_clock_us;
+    uint64_t thread_clocks_us;
+    bool ended;
+};
+
+struct thread_account {
+    uint64_t pending_cpu_us;
+    uint32_t process; /* as the recording numbers it */
+    uint32_t last_sample;
+    uint32_t last_running_sample;
+    bool ended;
+};
+
+struct timeline {
+    struct profile *profile;
+    const struct definitions *definitions;
+    uint32_t recording;
+    uint64_t now_unix_us;
+    /* Added to the recording's numbers, these give the profile's. */
+    uint32_t processes_before;
+    uint32_t threads_before;
+    /* By the recording's numbers. */
+    GArray *processes;
+    GArray *threads;
+};
+
+struct timeline *timeline_create(struct profile *profile, const struct definitions *definitions,
+                                 const char *title)
+{
+    const char *empty = text_pool_add(profile->texts, "");
+    struct profile_recording recording = {
+        .title = text_pool_add(profile->texts, title),
+        .start = {.host = empty, .version = empty},
+        .cut_off = true,
+    };
+    struct timeline timeline = {
+        .profile = profile,
+        .definitions = definitions,
+        .recording = rows_append(profile->recordings, &recording),
+        .processes_before = profile->processes->len - 1,
+        .threads_before = profile->threads->len - 1,
+        .processes = rows_create(sizeof(struct process_account)),
+        .threads = rows_create(sizeof(struct thread_account)),
+    };
+    return g_memdup2(&timeline, sizeof timeline);
+}
+
+static struct process_account *process_account(struct timeline *timeline, uint64_t number)
+{
+    return &g_array_index(timeline->processes, struct process_account, number);
+}
+
+static struct thread_account *thread_account(struct timeline *timeline, uint64_t number)
+{
+    return &g_array_index(timeline->threads, struct thread_account, number);
+}
+
+static struct profile_process *process_row(struct timeline *timeline, uint64_t number)
+{
+    return profile_process(timeline->profile, timeline->processes_before + number);
+}
+
+static const char *pooled(struct timeline *timeline, const char *text)
+{
+    return text_pool_add(timeline->profile->texts, text);
+}
+
+static void add_start(struct timeline *timeline, const struct record_start *start)
+{
+    struct record_start *copy = &profile_recording(timeline->profile, timeline->recording)->start;
+    *copy = *start;
+    copy->host = pooled(timeline, start->host);
+    copy->version = pooled(timeline, start->version);
+    timeline->now_unix_us = start->unix_time_us;
+}
+
+static void add_process(struct timeline *timeline, const struct record_process *process)
+{
+    if (process->process == timeline->processes->len) {
+        rows_append(timeline->processes, &(struct process_account){0});
+        rows_append(timeline->profile->processes,
+                    &(struct profile_process){.recording = timeline->recording,
+                                              .start_unix_us = timeline->now_unix_us});
+    }
+    struct profile_process *row = process_row(timeline, process->process);
+    row->parent = process->parent ? timeline->processes_before + process->parent : 0;
+    row->pid = process->pid;
+    row->cores = process->cores;
+    row->architecture = process->architecture;
+    row->name = pooled(timeline, process->name);
+    row->command = pooled(timeline, process->command);
+}
+
+static void end_process(struct timeline *timeline, uint64_t number)
+{
+    process_account(timeline, number)->ended = true;
+    process_row(timeline, number)->end_unix_us = timeline->now_unix_us;
+}
+
+static void add_thread(struct timeline *timeline, const struct record_thread *thread)
+{
+    struct profile *profile = timeline->profile;
+    if (thread->thread == timeline->threads->len) {
+        rows_append(timeline->threads, &(struct thread_account){.process = thread->process});
+        rows_append(profile->threads,
+                    &(struct profile_thread){.start_unix_us = timeline->now_unix_us});
+    }
+    struct profile_thread *row = profile_thread(profile, timeline->threads_before + thread->thread);
+    row->process = timeline->processes_before + thread->process;
+    row->tid = thread->tid;
+    row->name = pooled(timeline, thread->name);
+}
+
+static void charge(struct timeline *timeline, struct thread_account *thread, uint64_t cpu_us)
+{
+    thread->pending_cpu_us += cpu_us;
+    process_account(timeline, thread->process)->thread_clocks_us += cpu_us;
+}
+
+static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, uint64_t queue_us)
+{
+    uint64_t wall_us = end_unix_us - sample->time_unix_us;
+    sample->weight_us[MODE_WALL] = wall_us;
+    sample->weight_us[MODE_WAIT] =
+        sample->state == THREAD_RUNNING ? MIN(queue_us, wall_us) : wall_us;
+}
+
+static void add_sample(struct timeline *timeline, const struct record_sample *sample)
+{
+    struct profile *profile = timeline->profile;
+    struct thread_account *thread = thread_account(timeline, sample->thread);
+    bool running = sample->state == THREAD_RUNNING;
+    if (thread->last_sample)
+        close_sample(profile_sample(profile, thread->last_sample), timeline->now_unix_us,
+                     running ? sample->queue_us : 0);
+    charge(timeline, thread, sample->cpu_us);
+    struct profile_sample row = {
+        .time_unix_us = timeline->now_unix_us,
+        .weight_us[MODE_CPU] = running ? thread->pending_cpu_us : 0,
+        .thread = timeline->threads_before + sample->thread,
+        .stack = definitions_row(timeline->definitions, RECORD_STACK, sample->stack),
+        .call = definitions_row(timeline->definitions, RECORD_CALL, sample->call),
+        .object = definitions_row(timeline->definitions, RECORD_OBJECT, sample->object),
+        .state = sample->state,
+    };
+    thread->last_sample = rows_append(profile->samples, &row);
+    if (running) {
+        thread->last_running_sample = thread->last_sample;
+        thread->pending_cpu_us = 0;
+    }
+}
+
+static void add_unsampled(struct profile *profile, uint32_t thread, uint64_t cpu_us)
+{
+    struct profile_sample row = {
+        .time_unix_us = profile_thread(profile, thread)->end_unix_us,
+        .weight_us[MODE_CPU] = cpu_us,
+        .thread = thread,
+        .stack = PROFILE_UNSAMPLED,
+        .state = THREAD_RUNNING,
+    };
+    rows_append(profile->samples, &row);
+}
+
+static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_us)
+{
+    struct profile *profile = timeline->profile;
+    struct thread_account *thread = thread_account(timeline, number);
+    uint64_t end_unix_us = process_account(timeline, thread->process)->ended
+                               ? process_row(timeline, thread->process)->end_unix_us
+                               : timeline->now_unix_us;
+    thread->ended = true;
+    profile_thread(profile, timeline->threads_before + number)->end_unix_us = end_unix_us;
+    if (thread->last_sample)
+        close_sample(profile_sample(profile, thread->last_sample), end_unix_us, 0);
+    charge(timeline, thread, cpu_us);
+    if (thread->last_running_sample)
+        profile_sample(profile, thread->last_running_sample)->weight_us[MODE_CPU] +=
+            thread->pending_cpu_us;
+    else if (thread->pending_cpu_us)
+        add_unsampled(profile, timeline->threads_before + number, thread->pending_cpu_us);
+}
+
+void timeline_add(struct timeline *timeline, const struct record *record)
+{
+    struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
+    switch (record->type) {
+    case RECORD_START:
+        add_start(timeline, &record->start);
+        break;
+    case RECORD_TICK:
+        timeline->now_unix_us += record->tick.elapsed_us;
+        recording->duration_us += record->tick.elapsed_us;
+        break;
+    case RECORD_PROCESS:
+        add_process(timeline, &record->process);
+        break;
+    case RECORD_PROCESS_CPU:
+        process_account(timeline, record->process_cpu.process)->own_clock_us +=
+            record->process_cpu.cpu_us;
+        break;
+    case RECORD_PROCESS_END:
+        end_process(timeline, record->process_end.process);
+        break;
+    case RECORD_THREAD:
+        add_thread(timeline, &record->thread);
+        break;
+    case RECORD_THREAD_END:
+        end_thread(timeline, record->thread_end.thread, record->thread_end.cpu_us);
+        break;
+    case RECORD_SAMPLE:
+        add_sample(timeline, &record->sample);
+        break;
+    case RECORD_END:
+        recording->cut_off = false;
+        recording->end_reason = record->end.reason;
+        break;
+    default:
+        break;
+    }
+}
+
+/* The two kinds of clock jitter against each other, so only their totals are compared. */
+static void add_unseen_threads(struct timeline *timeline, uint64_t number)
+{
+    const struct process_account *account = process_account(timeline, number);
+    if (account->own_clock_us <= account->thread_clocks_us)
+        return;
+    struct profile_thread stand_in = {
+        .process = timeline->processes_before + number,
+        .name = pooled(timeline, LABEL_UNSAMPLED),
+        .start_unix_us = process_row(timeline, number)->start_unix_us,
+        .end_unix_us = process_row(timeline, number)->end_unix_us,
+    };
+    add_unsampled(timeline->profile, rows_append(timeline->profile->threads, &stand_in),
+                  account->own_clock_us - account->thread_clocks_us);
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+    for (unsigned number = 1; number < timeline->threads->len; number++)
+        if (!thread_account(timeline, number)->ended)
+            end_thread(timeline, number, 0);
+    for (unsigned number = 1; number < timeline->processes->len; number++) {
+        if (!process_account(timeline, number)->ended)
+            end_process(timeline, number);
+        add_unseen_threads(timeline, number);
+    }
+    g_array_unref(timeline->processes);
+    g_array_unref(timeline->threads);
+    g_free(timeline);
+}

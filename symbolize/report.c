@@ -1,0 +1,63 @@
+/* The tables of modes, views and formats. */
+#include "report.h"
+
+#include "symbolize/formats/formats.h"
+
+const char *const report_mode_names[] = {"cpu", "wall", "wait", NULL};
+
+static const struct view views[] = {
+    {"summary", view_summary, {.limit = 10, .threshold = 0.05}, .explains_empty = true},
+    {"functions", view_functions, {.limit = 0}, .takes_function = true},
+    {"tree", view_tree, {.threshold = 0.005}, .takes_function = true},
+    {"callers", view_callers, {.threshold = 0.005}, .takes_function = true},
+    {"modules", view_modules, {.limit = 0}, .takes_function = false},
+    {"threads", view_threads, {.limit = 0}, .explains_empty = true},
+};
+
+static const struct format {
+    const char *name;
+    bool (*write)(const struct format_request *request, GError **error);
+    const char *suffixes[3];
+    bool shows_view;
+} formats[] = {
+    {"text", write_text, {".txt"}, .shows_view = true},
+    {"folded", write_folded, {".folded", ".collapsed"}, .shows_view = false},
+};
+
+const char *const *report_view_names(void)
+{
+    static const char *names[G_N_ELEMENTS(views) + 1];
+    for (size_t index = 0; index < G_N_ELEMENTS(views); index++)
+        names[index] = views[index].name;
+    return names;
+}
+
+const char *const *report_format_names(void)
+{
+    static const char *names[G_N_ELEMENTS(formats) + 1];
+    for (size_t index = 0; index < G_N_ELEMENTS(formats); index++)
+        names[index] = formats[index].name;
+    return names;
+}
+
+bool report_takes_function(const struct report_options *options)
+{
+    return formats[options->format].shows_view && views[options->view].takes_function;
+}
+
+size_t report_format_for_path(const char *path)
+{
+    g_autofree char *lower_path = g_ascii_strdown(path, -1);
+    for (size_t index = 0; index < G_N_ELEMENTS(formats); index++)
+        for (const char *const *suffix = formats[index].suffixes; *suffix; suffix++)
+            if (g_str_has_suffix(lower_path, *suffix))
+                return index;
+    return 0;
+}
+
+bool report_write(const struct profile *profile, const struct report_options *options, FILE *stream,
+                  GPtrArray *warnings, GError **error)
+{
+    struct format_request request = {profile, options, &views[options->view], stream, warnings};
+    return formats[options->format].write(&request, error);
+}

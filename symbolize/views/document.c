@@ -1,0 +1,85 @@
+#include "symbolize/views/document.h"
+
+static void destroy_block(void *pointer)
+{
+    struct block *block = pointer;
+    g_clear_pointer(&block->cells, g_array_unref);
+    g_clear_pointer(&block->shapes, g_array_unref);
+    g_free(block);
+}
+
+struct document *document_create(uint64_t total_us)
+{
+    struct document *document = g_new(struct document, 1);
+    document->total_us = total_us;
+    document->blocks = g_ptr_array_new_with_free_func(destroy_block);
+    document->texts = g_string_chunk_new(4096);
+    return document;
+}
+
+void document_destroy(struct document *document)
+{
+    g_ptr_array_unref(document->blocks);
+    g_string_chunk_free(document->texts);
+    g_free(document);
+}
+
+G_GNUC_PRINTF(2, 0)
+static const char *keep_text(struct document *document, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    return g_string_chunk_insert(document->texts, text);
+}
+
+static struct block *add_block(struct document *document, struct block contents)
+{
+    struct block *block = g_memdup2(&contents, sizeof contents);
+    g_ptr_array_add(document->blocks, block);
+    return block;
+}
+
+const char *document_printf(struct document *document, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = keep_text(document, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void document_add_text(struct document *document, enum block_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_block(document,
+              (struct block){.kind = kind, .text = keep_text(document, format, arguments)});
+    va_end(arguments);
+}
+
+void document_add_fact(struct document *document, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = keep_text(document, format, arguments);
+    va_end(arguments);
+    add_block(document, (struct block){.kind = BLOCK_FACT, .label = label, .text = text});
+}
+
+struct block *document_add_table(struct document *document, const struct column *columns)
+{
+    struct block table = {
+        .kind = BLOCK_TABLE,
+        .columns = columns,
+        .cells = g_array_new(false, false, sizeof(union cell)),
+        .shapes = g_array_new(false, false, sizeof(struct row_shape)),
+    };
+    while (columns[table.column_count].title)
+        table.column_count++;
+    return add_block(document, table);
+}
+
+void table_add_row(struct block *table, struct row_shape shape, const union cell *cells)
+{
+    g_array_append_vals(table->cells, cells, table->column_count);
+    g_array_append_val(table->shapes, shape);
+}

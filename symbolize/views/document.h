@@ -1,0 +1,82 @@
+/* What a view has to say, apart from how it is laid out: headings, notes and tables. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum column_kind {
+    COLUMN_SHARE,  /* microseconds, shown as a share of the document's total */
+    COLUMN_TIME,   /* microseconds */
+    COLUMN_NUMBER, /* 0 is shown as nothing */
+    COLUMN_NAME,   /* what the row is about: one in each table, after all numbers */
+    COLUMN_DETAIL, /* text that may go where there is no room */
+};
+
+struct column {
+    const char *title; /* NULL ends a list of columns */
+    enum column_kind kind;
+};
+
+union cell {
+    uint64_t number;
+    const char *text; /* not yet printable; must live as long as the document */
+};
+
+/* Where a row stands in a tree. An only child is not indented, so that long chains stay readable.
+ */
+enum branch {
+    BRANCH_NONE,
+    BRANCH_MIDDLE, /* starts a branch that has siblings below it */
+    BRANCH_LAST,
+};
+
+struct row_shape {
+    uint32_t level; /* how many branches it lies in, counting one that it starts */
+    enum branch branch;
+    bool inlined;
+};
+
+enum block_kind {
+    BLOCK_TITLE,   /* one line, with a gap above it unless it is the first */
+    BLOCK_NOTE,    /* a paragraph */
+    BLOCK_FACT,    /* a paragraph with a label beside it */
+    BLOCK_WARNING, /* a paragraph that stands out */
+    BLOCK_TABLE,
+};
+
+struct block {
+    enum block_kind kind;
+    const char *label;
+    const char *text;
+    /* Of a table: */
+    const struct column *columns;
+    unsigned column_count;
+    GArray *cells; /* row by row */
+    GArray *shapes;
+};
+
+struct document {
+    uint64_t total_us;
+    GPtrArray *blocks;
+    GStringChunk *texts;
+};
+
+struct document *document_create(uint64_t total_us);
+void document_destroy(struct document *document);
+
+/* A text that lives as long as the document. */
+G_GNUC_PRINTF(2, 3) const char *document_printf(struct document *document, const char *format, ...);
+
+G_GNUC_PRINTF(3, 4)
+void document_add_text(struct document *document, enum block_kind kind, const char *format, ...);
+
+/* label must live as long as the document. */
+G_GNUC_PRINTF(3, 4)
+void document_add_fact(struct document *document, const char *label, const char *format, ...);
+
+/* The document owns the table. columns must live as long. */
+struct block *document_add_table(struct document *document, const struct column *columns);
+
+/* Takes one cell for each column. */
+void table_add_row(struct block *table, struct row_shape shape, const union cell *cells);

@@ -1,0 +1,88 @@
+#include <string.h>
+
+#include "symbolize/views/function_times.h"
+
+static int compare_times(const void *left_pointer, const void *right_pointer, void *profile)
+{
+    const struct function_time *left = left_pointer, *right = right_pointer;
+    if (left->self_us != right->self_us)
+        return left->self_us > right->self_us ? -1 : 1;
+    if (left->total_us != right->total_us)
+        return left->total_us > right->total_us ? -1 : 1;
+    return strcmp(profile_function(profile, left->function)->name,
+                  profile_function(profile, right->function)->name);
+}
+
+GArray *function_times(const struct call_tree *tree)
+{
+    uint32_t count = tree->profile->functions->len;
+    g_autofree struct function_time *times = g_new0(struct function_time, count);
+    g_autofree uint32_t *times_on_stack = g_new0(uint32_t, count);
+    for (struct tree_walk walk = {0}; tree_walk_next(tree, &walk);) {
+        const struct call_node *node = call_node(tree, walk.node);
+        struct function_time *time = &times[node->function];
+        if (walk.leaving) {
+            times_on_stack[node->function]--;
+            continue;
+        }
+        time->inlined = node->inlined && (time->inlined || time->function == 0);
+        time->function = node->function;
+        time->self_us += node->self_us;
+        if (times_on_stack[node->function]++ == 0)
+            time->total_us += node->total_us;
+    }
+    GArray *ranking = g_array_new(false, false, sizeof(struct function_time));
+    for (uint32_t function = 1; function < count; function++)
+        if (times[function].total_us)
+            g_array_append_val(ranking, times[function]);
+    g_array_sort_with_data(ranking, compare_times, (void *)tree->profile);
+    return ranking;
+}
+
+struct block *add_function_table(const struct view_request *request)
+{
+    static const struct column columns[] = {
+        {"SELF", COLUMN_SHARE},
+        {"TIME", COLUMN_TIME},
+        {"TOTAL", COLUMN_SHARE},
+        {"FUNCTION", COLUMN_NAME},
+        {"SOURCE", COLUMN_DETAIL},
+        {"MODULE", COLUMN_DETAIL},
+        {0},
+    };
+    return document_add_table(request->document, columns);
+}
+
+void add_function_row(const struct view_request *request, struct block *table,
+                      const struct function_time *time)
+{
+    union cell cells[] = {
+        {time->self_us},
+        {time->self_us},
+        {time->total_us},
+        {.text = profile_function(request->profile, time->function)->name},
+        source_cell(request, time->function),
+        module_cell(request, time->function),
+    };
+    table_add_row(table, (struct row_shape){.inlined = time->inlined}, cells);
+}
+
+bool view_functions(const struct view_request *request, GError **error)
+{
+    g_autofree bool *matches = match_functions(request, error);
+    if (!matches)
+        return false;
+    g_autoptr(GArray) ranking = function_times(request->tree);
+    add_title(request, "Functions");
+    struct block *table = add_function_table(request);
+    size_t matching = 0;
+    for (unsigned rank = 0; rank < ranking->len; rank++) {
+        const struct function_time *time = &g_array_index(ranking, struct function_time, rank);
+        matching += matches[time->function];
+        if (matches[time->function] && passes_threshold(request, time->total_us) &&
+            passes_limit(request, table->shapes->len))
+            add_function_row(request, table, time);
+    }
+    add_omission(request, matching - table->shapes->len, "function");
+    return true;
+}

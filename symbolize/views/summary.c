@@ -1,0 +1,129 @@
+/* What was recorded, where the time went, and how far that can be trusted. */
+#include "quantity.h"
+#include "symbolize/views/function_times.h"
+#include "symbolize/views/hot_paths.h"
+#include "symbolize/views/thread_times.h"
+#include "symbolize/views/trust.h"
+
+enum {
+    MAX_THREADS = 5,
+};
+
+/* Of one core. Below it a target is better understood by its waits. */
+static const double IDLE_SHARE = 0.05;
+static const double BUSY_THREAD_SHARE = 0.01;
+
+static void append_count(GString *text, uint64_t count, const char *singular, const char *plural)
+{
+    g_string_append_printf(text, "%s %s", quantity_count(count).text,
+                           count == 1 ? singular : plural);
+}
+
+static void add_target(const struct view_request *request)
+{
+    const struct profile *profile = request->profile;
+    const char *title = profile_recording(profile, 1)->title;
+    if (profile->processes->len > 1)
+        title = *profile_process(profile, 1)->command ? profile_process(profile, 1)->command
+                                                      : profile_process(profile, 1)->name;
+    document_add_text(request->document, BLOCK_TITLE, "%s", title);
+}
+
+static void append_origin(GString *text, const struct profile *profile)
+{
+    const struct record_start *start = &profile_recording(profile, 1)->start;
+    if (profile->recordings->len > 2) {
+        g_string_append_printf(text, " in %u recordings", profile->recordings->len - 1);
+        return;
+    }
+    if (*start->host)
+        g_string_append_printf(text, " on %s", start->host);
+    g_autoptr(GDateTime) date =
+        g_date_time_new_from_unix_local(start->unix_time_us / G_USEC_PER_SEC);
+    g_autofree char *date_text = date ? g_date_time_format(date, "%Y-%m-%d %H:%M") : NULL;
+    if (date_text && start->unix_time_us)
+        g_string_append_printf(text, ", %s", date_text);
+}
+
+static void add_recorded(const struct view_request *request, uint64_t elapsed_us)
+{
+    const struct profile *profile = request->profile;
+    g_autoptr(GString) text = g_string_new(quantity_us(elapsed_us).text);
+    if (profile->processes->len == 2)
+        g_string_append_printf(text, " of PID %u", profile_process(profile, 1)->pid);
+    else if (profile->processes->len > 2)
+        g_string_append_printf(text, " of %s processes",
+                               quantity_count(profile->processes->len - 1).text);
+    append_origin(text, profile);
+    bool cut_off = false;
+    for (uint32_t number = 1; number < profile->recordings->len; number++)
+        cut_off |= profile_recording(profile, number)->cut_off;
+    document_add_fact(request->document, "Recorded", "%s%s", text->str, cut_off ? ", cut off" : "");
+}
+
+static void add_totals(const struct view_request *request, uint64_t elapsed_us)
+{
+    const struct sampling_totals *totals = &request->profile->totals;
+    double cores = elapsed_us ? (double)totals->cpu_us / elapsed_us : 0;
+    g_autoptr(GString) text = g_string_new(quantity_us(totals->cpu_us).text);
+    if (cores > 1.005)
+        g_string_append_printf(text, ", %.2f cores", cores);
+    else if (elapsed_us)
+        g_string_append_printf(text, ", %s of one core", quantity_share(cores).text);
+    append_count(g_string_append(text, ", in "), totals->threads, "thread", "threads");
+    document_add_fact(request->document, "CPU time", "%s", text->str);
+
+    enum time_mode mode = request->selection->mode;
+    if (mode != MODE_CPU)
+        document_add_fact(request->document, mode == MODE_WALL ? "Wall time" : "Waiting",
+                          "%s, added up over the threads",
+                          quantity_us(request->document->total_us).text);
+    else if (cores < IDLE_SHARE && totals->cpu_us > 0 && totals->samples > 0 && elapsed_us > 0)
+        document_add_text(request->document, BLOCK_WARNING,
+                          "The target hardly ran; --mode wait shows where it waited.");
+}
+
+static void add_hottest_functions(const struct view_request *request)
+{
+    g_autoptr(GArray) ranking = function_times(request->tree);
+    document_add_text(request->document, BLOCK_TITLE, "Hottest functions, by %s",
+                      mode_title(request->selection->mode));
+    struct block *table = add_function_table(request);
+    for (unsigned rank = 0; rank < ranking->len && passes_limit(request, rank); rank++) {
+        const struct function_time *time = &g_array_index(ranking, struct function_time, rank);
+        if (time->self_us)
+            add_function_row(request, table, time);
+    }
+}
+
+static void add_busiest_threads(const struct view_request *request)
+{
+    g_autoptr(GArray) ranking = thread_times(request);
+    unsigned count = 0;
+    while (count < MIN(ranking->len, MAX_THREADS) &&
+           g_array_index(ranking, struct thread_time, count).selected_us >=
+               BUSY_THREAD_SHARE * request->document->total_us)
+        count++;
+    if (count == 0 || request->profile->totals.threads < 2)
+        return;
+    document_add_text(request->document, BLOCK_TITLE, "Threads with the most %s",
+                      mode_title(request->selection->mode));
+    add_thread_table(request, ranking, count);
+}
+
+bool view_summary(const struct view_request *request, GError **error G_GNUC_UNUSED)
+{
+    uint64_t elapsed_us = profile_elapsed_us(request->profile);
+    add_target(request);
+    add_recorded(request, elapsed_us);
+    add_totals(request, elapsed_us);
+    bool has_weight = request->document->total_us > 0;
+    if (has_weight) {
+        add_hottest_functions(request);
+        add_hot_paths(request);
+        add_busiest_threads(request);
+    }
+    if (has_weight || request->profile->totals.samples > 0)
+        add_trust(request);
+    return true;
+}

@@ -1,0 +1,237 @@
+/* The views `tree` and `callers`. Both unfold groups of call-tree nodes, one towards the leaves and
+ * the other towards the root. A whole inverted tree can be the square of the call tree's size, so
+ * only the groups that are shown are ever made. */
+#include <string.h>
+
+#include "symbolize/profile/limits.h"
+#include "symbolize/views/outline.h"
+#include "symbolize/views/views.h"
+
+struct member {
+    uint32_t node;
+    uint64_t weight_us;
+};
+
+/* Nodes of one function, which make one row. */
+struct group {
+    uint32_t function;
+    uint64_t weight_us;
+    uint64_t self_us;
+    bool inlined;
+    GArray *members;
+};
+
+struct unfolding {
+    const struct view_request *request;
+    bool towards_callers;
+    struct block *table;
+    GPtrArray *groups;       /* being gathered */
+    struct group **group_of; /* the same, by function */
+    uint64_t steps;
+    size_t omitted;
+};
+
+static void destroy_group(void *pointer)
+{
+    struct group *group = pointer;
+    g_array_unref(group->members);
+    g_free(group);
+}
+
+static void gather(struct unfolding *unfolding, uint32_t number, uint64_t weight_us)
+{
+    const struct call_node *node = call_node(unfolding->request->tree, number);
+    struct group *group = unfolding->group_of[node->function];
+    if (!group) {
+        group = unfolding->group_of[node->function] = g_new(struct group, 1);
+        *group = (struct group){.function = node->function,
+                                .inlined = true,
+                                .members = g_array_new(false, false, sizeof(struct member))};
+        g_ptr_array_add(unfolding->groups, group);
+    }
+    group->weight_us += weight_us;
+    group->self_us += node->self_us;
+    group->inlined &= node->inlined;
+    g_array_append_vals(group->members, &(struct member){number, weight_us}, 1);
+    unfolding->steps++;
+}
+
+static void gather_callees(struct unfolding *unfolding, uint32_t number)
+{
+    const struct call_tree *tree = unfolding->request->tree;
+    for (uint32_t child = call_node(tree, number)->first_child; child;
+         child = call_node(tree, child)->next_sibling)
+        gather(unfolding, child, call_node(tree, child)->total_us);
+}
+
+static void gather_neighbours(struct unfolding *unfolding, const struct group *group,
+                              const uint32_t *callers)
+{
+    for (unsigned index = 0; index < group->members->len; index++) {
+        struct member member = g_array_index(group->members, struct member, index);
+        if (!unfolding->towards_callers)
+            gather_callees(unfolding, member.node);
+        else if (callers[member.node])
+            gather(unfolding, callers[member.node], member.weight_us);
+    }
+}
+
+static int compare_groups(const void *left_pointer, const void *right_pointer, void *profile)
+{
+    const struct group *left = *(struct group *const *)left_pointer;
+    const struct group *right = *(struct group *const *)right_pointer;
+    if (left->weight_us != right->weight_us)
+        return left->weight_us > right->weight_us ? -1 : 1;
+    return strcmp(profile_function(profile, left->function)->name,
+                  profile_function(profile, right->function)->name);
+}
+
+/* Moves the gathered groups that earn a row into the outline, and drops the others. */
+static void place_groups(struct unfolding *unfolding, GArray *outline,
+                         const struct outline_entry *parent)
+{
+    const struct view_request *request = unfolding->request;
+    GPtrArray *groups = unfolding->groups;
+    bool too_deep = parent && parent->depth == request->pruning.depth;
+    unsigned kept = 0;
+    for (unsigned index = 0; index < groups->len; index++) {
+        struct group *group = groups->pdata[index];
+        unfolding->group_of[group->function] = NULL;
+        if (!too_deep && passes_threshold(request, group->weight_us))
+            groups->pdata[kept++] = group;
+        else
+            destroy_group(group);
+    }
+    unfolding->omitted += groups->len - kept;
+    g_ptr_array_set_size(groups, kept);
+    g_ptr_array_sort_with_data(groups, compare_groups, (void *)request->profile);
+    outline_add_children(outline, parent, groups->pdata, kept);
+    g_ptr_array_set_size(groups, 0);
+}
+
+static void add_row(struct unfolding *unfolding, const struct outline_entry *entry)
+{
+    const struct view_request *request = unfolding->request;
+    const struct group *group = entry->item;
+    struct row_shape shape = entry->shape;
+    shape.inlined = group->inlined;
+    union cell cells[6] = {{group->weight_us}, {group->weight_us}, {group->self_us}};
+    union cell *texts = &cells[unfolding->towards_callers ? 2 : 3];
+    texts[0].text = profile_function(request->profile, group->function)->name;
+    texts[1] = source_cell(request, group->function);
+    texts[2] = module_cell(request, group->function);
+    table_add_row(unfolding->table, shape, cells);
+}
+
+/* By node, its nearest caller that is another function. Free it with g_free. */
+static uint32_t *callers_past_recursion(const struct call_tree *tree)
+{
+    uint32_t *callers = g_new0(uint32_t, tree->nodes->len);
+    for (uint32_t number = 1; number < tree->nodes->len; number++) {
+        const struct call_node *node = call_node(tree, number);
+        bool recursive = call_node(tree, node->parent)->function == node->function;
+        callers[number] = recursive ? callers[node->parent] : node->parent;
+    }
+    return callers;
+}
+
+static bool is_affordable(const struct unfolding *unfolding)
+{
+    const struct profile *profile = unfolding->request->profile;
+    return unfolding->steps <= limit_caller_steps(profile) &&
+           unfolding->table->shapes->len <= limit_frames(profile);
+}
+
+static bool unfold(struct unfolding *unfolding, GError **error)
+{
+    const struct view_request *request = unfolding->request;
+    g_autofree uint32_t *callers = callers_past_recursion(request->tree);
+    g_autoptr(GArray) outline = outline_create();
+    place_groups(unfolding, outline, NULL);
+    for (struct outline_entry entry; outline_next(outline, &entry); destroy_group(entry.item)) {
+        if (!is_affordable(unfolding) || !passes_limit(request, unfolding->table->shapes->len)) {
+            unfolding->omitted++;
+            continue;
+        }
+        add_row(unfolding, &entry);
+        gather_neighbours(unfolding, entry.item, callers);
+        place_groups(unfolding, outline, &entry);
+    }
+    add_omission(request, unfolding->omitted, "path");
+    return is_affordable(unfolding) ||
+           fail(error, "this view has more paths than the limit for a recording of this size; "
+                       "narrow it with --depth, --threshold or --function");
+}
+
+/* Each function's outermost calls only, so that recursion counts once. */
+static bool gather_named(struct unfolding *unfolding, GError **error)
+{
+    const struct view_request *request = unfolding->request;
+    g_autofree bool *matches = match_functions(request, error);
+    if (!matches)
+        return false;
+    g_autofree uint32_t *times_on_stack = g_new0(uint32_t, request->profile->functions->len);
+    for (struct tree_walk walk = {0}; tree_walk_next(request->tree, &walk);) {
+        const struct call_node *node = call_node(request->tree, walk.node);
+        if (walk.leaving)
+            times_on_stack[node->function]--;
+        else if (times_on_stack[node->function]++ == 0 && matches[node->function])
+            gather(unfolding, walk.node, node->total_us);
+    }
+    return true;
+}
+
+static bool gather_top(struct unfolding *unfolding, GError **error)
+{
+    const struct call_tree *tree = unfolding->request->tree;
+    if (unfolding->request->function)
+        return gather_named(unfolding, error);
+    if (!unfolding->towards_callers) {
+        gather_callees(unfolding, 0);
+        return true;
+    }
+    for (uint32_t number = 1; number < tree->nodes->len; number++)
+        if (call_node(tree, number)->self_us)
+            gather(unfolding, number, call_node(tree, number)->self_us);
+    return true;
+}
+
+static bool add_tree(const struct view_request *request, const struct column *columns,
+                     bool towards_callers, GError **error)
+{
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    g_autofree struct group **group_of = g_new0(struct group *, request->profile->functions->len);
+    struct unfolding unfolding = {
+        .request = request,
+        .towards_callers = towards_callers,
+        .table = document_add_table(request->document, columns),
+        .groups = groups,
+        .group_of = group_of,
+    };
+    return gather_top(&unfolding, error) && unfold(&unfolding, error);
+}
+
+bool view_tree(const struct view_request *request, GError **error)
+{
+    static const struct column columns[] = {
+        {"TOTAL", COLUMN_SHARE},
+        {"TIME", COLUMN_TIME},
+        {"SELF", COLUMN_SHARE},
+        {"FUNCTION", COLUMN_NAME},
+        {"SOURCE", COLUMN_DETAIL},
+        {"MODULE", COLUMN_DETAIL},
+        {0},
+    };
+    add_title(request, "Call tree, each function above those it calls");
+    return add_tree(request, columns, false, error);
+}
+
+bool view_callers(const struct view_request *request, GError **error)
+{
+    static const struct column columns[] = {
+        {"SHARE", COLUMN_SHARE},   {"TIME", COLUMN_TIME},     {"FUNCTION", COLUMN_NAME},
+        {"SOURCE", COLUMN_DETAIL}, {"MODULE", COLUMN_DETAIL}, {0},
+    };
+    add_title(request, "Callers, each function above those that call it");
+    return add_tree(request, columns, true, error);
+}

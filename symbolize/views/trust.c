@@ -1,0 +1,151 @@
+#include "symbolize/views/trust.h"
+
+#include "quantity.h"
+#include "symbolize/views/module_times.h"
+
+enum {
+    MAX_MODULES_NAMED = 3,
+    FEW_SAMPLES = 100,
+};
+
+/* A module with less of the time than this is not worth finding debug info for. */
+static const double NOTABLE_SHARE = 0.01;
+
+static double share_of_total(const struct view_request *request, uint64_t weight_us)
+{
+    return (double)weight_us / request->document->total_us;
+}
+
+static void add_samples(const struct view_request *request)
+{
+    const struct sampling_totals *totals = &request->profile->totals;
+    g_autoptr(GString) text = g_string_new(quantity_count(totals->samples).text);
+    if (totals->duration_us)
+        g_string_append_printf(text, " at %.1f Hz", totals->ticks * 1e6 / totals->duration_us);
+    if (totals->interval_ns)
+        g_string_append_printf(text, " (%.6g asked)", 1e9 / totals->interval_ns);
+    if (totals->dropped_ticks)
+        g_string_append_printf(text, ", %s tick%s dropped",
+                               quantity_count(totals->dropped_ticks).text,
+                               totals->dropped_ticks == 1 ? "" : "s");
+    g_string_append_printf(text, ", %s with whole stacks",
+                           quantity_share((double)totals->whole_stacks / totals->samples).text);
+    document_add_fact(request->document, "Samples", "%s", text->str);
+}
+
+static void add_pauses(const struct view_request *request)
+{
+    const struct sampling_totals *totals = &request->profile->totals;
+    if (totals->stops == 0) {
+        document_add_fact(request->document, "Pauses", "none: no thread had to be stopped");
+        return;
+    }
+    document_add_fact(
+        request->document, "Pauses", "median %s, worst %s; at most %s of any thread's time",
+        quantity_ns(totals->median_pause_ns).text, quantity_ns(totals->worst_pause_ns).text,
+        quantity_share(totals->overhead).text);
+}
+
+static void add_disturbed_calls(const struct view_request *request)
+{
+    const struct record_cost *cost = &request->profile->totals.cost;
+    if (cost->unrepaired_calls)
+        document_add_fact(request->document, "Calls",
+                          "%s of the target's system calls returned early because of a stop",
+                          quantity_count(cost->unrepaired_calls).text);
+}
+
+static uint64_t weight_under_root(const struct call_tree *tree, uint32_t function)
+{
+    uint32_t node = call_node(tree, 0)->first_child;
+    while (node && call_node(tree, node)->function != function)
+        node = call_node(tree, node)->next_sibling;
+    return node ? call_node(tree, node)->total_us : 0;
+}
+
+static void add_gap(const struct view_request *request, const char *label, uint32_t function,
+                    const char *meaning)
+{
+    uint64_t weight_us = weight_under_root(request->tree, function);
+    if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE / 10)
+        document_add_fact(request->document, label, "%s of the %s %s",
+                          quantity_share(share_of_total(request, weight_us)).text,
+                          mode_title(request->selection->mode), meaning);
+}
+
+static bool lacks_names(const struct view_request *request, const struct module_time *time)
+{
+    return share_of_total(request, time->unnamed_us) >= NOTABLE_SHARE;
+}
+
+static bool lacks_lines(const struct view_request *request, const struct module_time *time)
+{
+    return time->module && time->module->kind == MODULE_FILE && !time->module->has_debug_info &&
+           share_of_total(request, time->self_us) >= NOTABLE_SHARE;
+}
+
+/* "a, b, c and 2 more", or NULL for none. */
+static const char *list_modules(const struct view_request *request, const GArray *ranking,
+                                bool (*lacks)(const struct view_request *,
+                                              const struct module_time *))
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    unsigned count = 0;
+    for (unsigned rank = 0; rank < ranking->len; rank++) {
+        const struct module_time *time = &g_array_index(ranking, struct module_time, rank);
+        if (lacks(request, time) && ++count <= MAX_MODULES_NAMED)
+            g_string_append_printf(list, "%s%s", count > 1 ? ", " : "", time->name);
+    }
+    if (count > MAX_MODULES_NAMED)
+        g_string_append_printf(list, " and %u more", count - MAX_MODULES_NAMED);
+    return count ? document_printf(request->document, "%s", list->str) : NULL;
+}
+
+static void add_names(const struct view_request *request)
+{
+    g_autoptr(GArray) ranking = module_times(request->tree);
+    uint64_t unnamed_us = 0;
+    for (unsigned rank = 0; rank < ranking->len; rank++)
+        unnamed_us += g_array_index(ranking, struct module_time, rank).unnamed_us;
+    const char *list = list_modules(request, ranking, lacks_names);
+    if (list)
+        document_add_fact(request->document, "No names", "for %s of the %s, in %s",
+                          quantity_share(share_of_total(request, unnamed_us)).text,
+                          mode_title(request->selection->mode), list);
+    list = list_modules(request, ranking, lacks_lines);
+    if (list)
+        document_add_fact(request->document, "No lines", "no debug info was found for %s", list);
+}
+
+/* CPU time rests on the running samples alone, however many others there are. */
+static void warn_of_few_samples(const struct view_request *request)
+{
+    const struct profile *profile = request->profile;
+    uint64_t count = request->selection->mode == MODE_CPU ? 0 : profile->totals.samples;
+    for (uint32_t number = 1; number < profile->samples->len && count < FEW_SAMPLES; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        count += request->selection->mode == MODE_CPU && sample->stack != PROFILE_UNSAMPLED &&
+                 sample->state == THREAD_RUNNING;
+    }
+    if (count < FEW_SAMPLES && request->document->total_us > 0)
+        document_add_fact(request->document, "Caution",
+                          "these shares rest on %u sample%s; record for longer or raise -F",
+                          (unsigned)count, count == 1 ? "" : "s");
+}
+
+void add_trust(const struct view_request *request)
+{
+    document_add_text(request->document, BLOCK_TITLE, "Sampling");
+    if (request->profile->totals.samples == 0) {
+        g_autofree char *reason = explain_empty(request->profile, request->selection);
+        document_add_fact(request->document, "Samples", "%s", reason);
+        return;
+    }
+    add_samples(request);
+    add_pauses(request);
+    add_disturbed_calls(request);
+    add_gap(request, "Truncated", PROFILE_TRUNCATED, "has stacks that lack their outer frames");
+    add_gap(request, "Unsampled", PROFILE_UNSAMPLED, "is in threads that were never seen running");
+    add_names(request);
+    warn_of_few_samples(request);
+}

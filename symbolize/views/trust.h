@@ -1,0 +1,7 @@
+/* How far a profile can be trusted, for the summary. */
+#pragma once
+
+#include "symbolize/views/views.h"
+
+/* Facts about the samples, the stacks, the pauses and the names. */
+void add_trust(const struct view_request *request);

@@ -1,0 +1,147 @@
+#include "symbolize/views/views.h"
+
+#include <string.h>
+
+#include "quantity.h"
+
+const char *mode_title(enum time_mode mode)
+{
+    static const char *const titles[MODE_LIMIT] = {"CPU time", "wall time", "waiting time"};
+    return titles[mode];
+}
+
+static const char *cause_of_no_samples(const struct profile *profile)
+{
+    const struct profile_recording *recording = profile_recording(profile, 1);
+    if (recording->cut_off)
+        return "it was cut off before the first one";
+    if (recording->end_reason == END_TARGET_EXITED)
+        return "the target exited before the first one; raise the rate with 'record -F'";
+    if (recording->end_reason == END_FAILURE)
+        return "the recorder failed before the first one";
+    return profile->totals.ticks ? "no thread of the target could be read"
+                                 : "it was ended before the first one";
+}
+
+char *explain_empty(const struct profile *profile, const struct selection *selection)
+{
+    if (profile->totals.samples == 0)
+        return g_strconcat("the recording has no samples: ", cause_of_no_samples(profile), NULL);
+    if (profile_weight_us(profile, &(struct selection){MODE_WALL}) == 0)
+        return g_strdup_printf("the recording has no %s: it ends at the moment of its first sample",
+                               mode_title(selection->mode));
+    if (selection->mode == MODE_CPU)
+        return g_strdup("the target used no CPU time; --mode wait shows where it waited");
+    return g_strdup("the target never waited; --mode cpu shows where it ran");
+}
+
+static void add_explanation(const struct view_request *request)
+{
+    g_autofree char *reason = explain_empty(request->profile, request->selection);
+    document_add_text(request->document, BLOCK_WARNING, "Nothing to show: %s.", reason);
+}
+
+struct document *view_build(const struct view *view, const struct profile *profile,
+                            const struct report_options *options, GError **error)
+{
+    struct call_tree *tree = call_tree_create(profile, &options->selection, TREE_BY_WEIGHT, error);
+    if (!tree)
+        return NULL;
+    struct view_request request = {
+        .profile = profile,
+        .selection = &options->selection,
+        .tree = tree,
+        .pruning.limit = options->limit < 0 ? view->pruning.limit : (unsigned)options->limit,
+        .pruning.depth = options->depth < 0 ? view->pruning.depth : (unsigned)options->depth,
+        .pruning.threshold = options->threshold < 0 ? view->pruning.threshold : options->threshold,
+        .function = options->function,
+        .document = document_create(call_node(tree, 0)->total_us),
+    };
+    bool empty = request.document->total_us == 0;
+    if ((!empty || view->explains_empty) && !view->build(&request, error))
+        g_clear_pointer(&request.document, document_destroy);
+    else if (empty)
+        add_explanation(&request);
+    call_tree_destroy(tree);
+    return request.document;
+}
+
+bool passes_threshold(const struct view_request *request, uint64_t weight_us)
+{
+    return weight_us > 0 &&
+           (double)weight_us / request->document->total_us >= request->pruning.threshold;
+}
+
+bool passes_limit(const struct view_request *request, size_t rows)
+{
+    return request->pruning.limit == 0 || rows < request->pruning.limit;
+}
+
+void add_title(const struct view_request *request, const char *what)
+{
+    document_add_text(request->document, BLOCK_TITLE, "%s: %s of %s", what,
+                      quantity_us(request->document->total_us).text,
+                      mode_title(request->selection->mode));
+}
+
+void add_omission(const struct view_request *request, size_t rows, const char *singular)
+{
+    const struct pruning *pruning = &request->pruning;
+    if (rows > 0)
+        document_add_text(request->document, BLOCK_NOTE, "%s more %s%s not shown; see%s%s%s.",
+                          quantity_count(rows).text, singular, rows == 1 ? " is" : "s are",
+                          pruning->limit ? " --limit 0" : "",
+                          pruning->threshold > 0 ? " --threshold 0" : "",
+                          pruning->depth ? " --depth 0" : "");
+}
+
+union cell module_cell(const struct view_request *request, uint32_t function)
+{
+    uint32_t module = profile_function(request->profile, function)->module;
+    return (union cell){.text = module ? profile_module(request->profile, module)->name : ""};
+}
+
+union cell source_cell(const struct view_request *request, uint32_t number)
+{
+    const struct profile_function *function = profile_function(request->profile, number);
+    if (!*function->file_name || function->line == 0)
+        return (union cell){.text = function->file_name};
+    return (union cell){
+        .text = document_printf(request->document, "%s:%u", function->file_name, function->line)};
+}
+
+static bool has_part(const char *name, const char *part)
+{
+    return strstr(name, part) != NULL;
+}
+
+static bool is_whole(const char *name, const char *whole)
+{
+    return strcmp(name, whole) == 0;
+}
+
+static bool mark_matches(const struct view_request *request,
+                         bool (*matches)(const char *, const char *), bool *marks)
+{
+    const struct profile *profile = request->profile;
+    for (uint32_t number = 1; number < profile->functions->len; number++) {
+        const struct profile_function *function = profile_function(profile, number);
+        marks[number] = function->namesake < number
+                            ? marks[function->namesake]
+                            : matches(function->name, request->function ?: "");
+    }
+    for (uint32_t node = 1; node < request->tree->nodes->len; node++)
+        if (marks[call_node(request->tree, node)->function])
+            return true;
+    return false;
+}
+
+bool *match_functions(const struct view_request *request, GError **error)
+{
+    g_autofree bool *marks = g_new0(bool, request->profile->functions->len);
+    if (mark_matches(request, is_whole, marks) || mark_matches(request, has_part, marks))
+        return g_steal_pointer(&marks);
+    failure_set(error, 0, "no function with %s has '%s' in its name; --view functions lists them",
+                mode_title(request->selection->mode), request->function);
+    return NULL;
+}

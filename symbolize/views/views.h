@@ -1,0 +1,66 @@
+/* The questions that a report can answer. Each view adds its answer to a document. */
+#pragma once
+
+#include "symbolize/profile/call_tree.h"
+#include "symbolize/views/document.h"
+
+/* How much to show. */
+struct pruning {
+    unsigned limit; /* rows; 0 for all */
+    unsigned depth; /* 0 for all */
+    double threshold;
+};
+
+struct view_request {
+    const struct profile *profile;
+    const struct selection *selection;
+    const struct call_tree *tree; /* by weight */
+    struct pruning pruning;
+    const char *function; /* or NULL */
+    struct document *document;
+};
+
+struct view {
+    const char *name;
+    bool (*build)(const struct view_request *request, GError **error);
+    struct pruning pruning; /* the default */
+    bool takes_function;
+    bool explains_empty; /* it is built also when nothing has weight */
+};
+
+/* NULL on failure. The document points into profile. */
+struct document *view_build(const struct view *view, const struct profile *profile,
+                            const struct report_options *options, GError **error);
+
+bool view_summary(const struct view_request *request, GError **error);
+bool view_functions(const struct view_request *request, GError **error);
+bool view_tree(const struct view_request *request, GError **error);
+bool view_callers(const struct view_request *request, GError **error);
+bool view_modules(const struct view_request *request, GError **error);
+bool view_threads(const struct view_request *request, GError **error);
+
+/* "CPU time" and the like. */
+const char *mode_title(enum time_mode mode);
+
+/* Why no sample has any weight, worded as a message. Free it with g_free. */
+char *explain_empty(const struct profile *profile, const struct selection *selection);
+
+/* Whether a weight earns a row. Nothing never does. */
+bool passes_threshold(const struct view_request *request, uint64_t weight_us);
+
+/* Whether a table that has this many rows may have another. */
+bool passes_limit(const struct view_request *request, size_t rows);
+
+/* A title that names the total: "WHAT: 1.20 s of CPU time". */
+void add_title(const struct view_request *request, const char *what);
+
+/* Says how many rows, if any, were left out of the table above, and how to see them. */
+void add_omission(const struct view_request *request, size_t rows, const char *singular);
+
+/* The cells that say where a function is: empty where that is not known. */
+union cell module_cell(const struct view_request *request, uint32_t function);
+union cell source_cell(const struct view_request *request, uint32_t function);
+
+/* By function, to be freed with g_free: those that the request names, or all if it names none.
+ * A whole name wins over a part of one. Fails if no function in the tree matches. */
+bool *match_functions(const struct view_request *request, GError **error);
