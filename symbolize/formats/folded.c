@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "printable.h"
-#include "quantity.h"
 #include "symbolize/formats/formats.h"
 #include "symbolize/profile/limits.h"
+#include "symbolize/text/figure.h"
 
 struct folding {
     const struct call_tree *tree;
@@ -70,7 +70,7 @@ bool write_folded(const struct format_request *request, GError **error)
         fail(error,
              "the folded stacks would take more than %s bytes, which is the limit for a "
              "recording of this size; try --view functions as text",
-             quantity_count(limit_output_bytes(profile)).text);
+             figure_count(limit_output_bytes(profile)).text);
     if (succeeded)
         write_lines(&folding, request->stream);
 

@@ -1,11 +1,11 @@
 /* A view's document, for people to read. */
 #include <string.h>
 
-#include "quantity.h"
 #include "symbolize/formats/formats.h"
 #include "symbolize/formats/text_table.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/text/columns.h"
+#include "symbolize/text/figure.h"
 
 enum {
     LABEL_COLUMNS = 11
@@ -95,7 +95,7 @@ bool write_text(const struct format_request *request, GError **error)
                      fail(error,
                           "this view would take more than %s bytes, which is the limit for a "
                           "recording of this size; narrow it with --limit",
-                          quantity_count(limit_bytes).text);
+                          figure_count(limit_bytes).text);
     if (succeeded)
         write_document(&page, document);
     text_page_deinit(&page);

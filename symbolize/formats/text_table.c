@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "quantity.h"
+#include "symbolize/text/figure.h"
 
 enum {
     MAX_COLUMNS = 12,
@@ -54,17 +54,17 @@ static double share_at(const struct layout *layout, unsigned row, unsigned colum
     return weight_us ? (double)weight_us / layout->total_us : 0;
 }
 
-static struct quantity number_at(const struct layout *layout, unsigned row, unsigned column)
+static struct figure number_at(const struct layout *layout, unsigned row, unsigned column)
 {
     enum column_kind kind = layout->table->columns[column].kind;
     uint64_t number = cell_at(layout->table, row, column).number;
-    struct quantity result = {"-"};
+    struct figure result = {"-"};
     if (number == 0)
         return result;
     if (kind == COLUMN_SHARE)
-        return quantity_share(share_at(layout, row, column));
+        return figure_share(share_at(layout, row, column));
     if (kind == COLUMN_TIME)
-        return quantity_us(number);
+        return figure_us(number);
     g_snprintf(result.text, sizeof result.text, "%" PRIu64, number);
     return result;
 }

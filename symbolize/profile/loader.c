@@ -1,14 +1,14 @@
 #include "profile_loader.h"
 
-#include "quantity.h"
 #include "recording_reader.h"
 #include "symbolize/profile/naming.h"
 #include "symbolize/profile/timeline.h"
 #include "symbolize/tally/sampling_meter.h"
+#include "symbolize/text/figure.h"
 
 struct loader {
     struct profile *profile;
-    struct definitions *definitions;
+    struct merger *merger;
     struct sampling_meter *meter;
     struct timeline *timeline; /* of the recording being read */
     uint64_t wall_us;
@@ -19,7 +19,7 @@ static void accept_record(void *context, const struct record *record)
 {
     struct loader *loader = context;
     sampling_meter_add(loader->meter, record);
-    definitions_add(loader->definitions, record);
+    merger_add(loader->merger, record);
     timeline_add(loader->timeline, record);
 }
 
@@ -44,7 +44,7 @@ static void warn_of_ending(struct loader *loader)
                     g_strdup_printf("%s %s; reporting the %s that it holds", recording->title,
                                     recording->cut_off ? "was cut off, or is still being written"
                                                        : "ended early because its recorder failed",
-                                    quantity_us(recording->duration_us).text));
+                                    figure_us(recording->duration_us).text));
 }
 
 static bool load_recording(struct loader *loader, const char *path, GError **error)
@@ -52,7 +52,7 @@ static bool load_recording(struct loader *loader, const char *path, GError **err
     struct profile *profile = loader->profile;
     uint32_t first_sample = profile->samples->len;
     struct recording_extent extent;
-    loader->timeline = timeline_create(profile, loader->definitions, recording_title(path));
+    loader->timeline = timeline_create(profile, loader->merger, recording_title(path));
     bool succeeded =
         recording_read(path, (struct record_sink){accept_record, loader}, &extent, error);
     timeline_finish(loader->timeline);
@@ -74,7 +74,7 @@ struct profile *profile_load(const char *const *paths, GPtrArray *warnings, GErr
     struct profile *profile = profile_create();
     struct loader loader = {
         .profile = profile,
-        .definitions = definitions_create(profile),
+        .merger = merger_create(profile),
         .meter = sampling_meter_create(),
         .warnings = warnings,
     };
@@ -82,7 +82,7 @@ struct profile *profile_load(const char *const *paths, GPtrArray *warnings, GErr
     for (; succeeded && *paths; paths++)
         succeeded = load_recording(&loader, *paths, error);
     sampling_meter_destroy(loader.meter);
-    definitions_destroy(loader.definitions);
+    merger_destroy(loader.merger);
     if (!succeeded || !profile_name_code(profile, warnings, error))
         g_clear_pointer(&profile, profile_destroy);
     return profile;

@@ -20,7 +20,7 @@ struct thread_account {
 
 struct timeline {
     struct profile *profile;
-    const struct definitions *definitions;
+    const struct merger *merger;
     uint32_t recording;
     uint64_t now_unix_us;
     /* Added to the recording's numbers, these give the profile's. */
@@ -31,7 +31,7 @@ struct timeline {
     GArray *threads;
 };
 
-struct timeline *timeline_create(struct profile *profile, const struct definitions *definitions,
+struct timeline *timeline_create(struct profile *profile, const struct merger *merger,
                                  const char *title)
 {
     const char *empty = text_pool_add(profile->texts, "");
@@ -42,7 +42,7 @@ struct timeline *timeline_create(struct profile *profile, const struct definitio
     };
     struct timeline timeline = {
         .profile = profile,
-        .definitions = definitions,
+        .merger = merger,
         .recording = rows_append(profile->recordings, &recording),
         .processes_before = profile->processes->len - 1,
         .threads_before = profile->threads->len - 1,
@@ -145,9 +145,9 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         .time_unix_us = timeline->now_unix_us,
         .weight_us[MODE_CPU] = running ? thread->pending_cpu_us : 0,
         .thread = timeline->threads_before + sample->thread,
-        .stack = definitions_row(timeline->definitions, RECORD_STACK, sample->stack),
-        .call = definitions_row(timeline->definitions, RECORD_CALL, sample->call),
-        .object = definitions_row(timeline->definitions, RECORD_OBJECT, sample->object),
+        .stack = merger_row(timeline->merger, RECORD_STACK, sample->stack),
+        .call = merger_row(timeline->merger, RECORD_CALL, sample->call),
+        .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
         .state = sample->state,
     };
     thread->last_sample = rows_append(profile->samples, &row);

@@ -2,11 +2,11 @@
  * and gives each sample its weights as stopframe-report(1) describes them. */
 #pragma once
 
-#include "symbolize/profile/definitions.h"
+#include "symbolize/profile/merger.h"
 
 struct timeline;
 
-struct timeline *timeline_create(struct profile *profile, const struct definitions *definitions,
+struct timeline *timeline_create(struct profile *profile, const struct merger *merger,
                                  const char *title);
 
 /* Takes valid records. */

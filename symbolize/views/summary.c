@@ -1,5 +1,5 @@
 /* What was recorded, where the time went, and how far that can be trusted. */
-#include "quantity.h"
+#include "symbolize/text/figure.h"
 #include "symbolize/views/function_times.h"
 #include "symbolize/views/hot_paths.h"
 #include "symbolize/views/thread_times.h"
@@ -15,8 +15,7 @@ static const double BUSY_THREAD_SHARE = 0.01;
 
 static void append_count(GString *text, uint64_t count, const char *singular, const char *plural)
 {
-    g_string_append_printf(text, "%s %s", quantity_count(count).text,
-                           count == 1 ? singular : plural);
+    g_string_append_printf(text, "%s %s", figure_count(count).text, count == 1 ? singular : plural);
 }
 
 static void add_target(const struct view_request *request)
@@ -48,12 +47,12 @@ static void append_origin(GString *text, const struct profile *profile)
 static void add_recorded(const struct view_request *request, uint64_t elapsed_us)
 {
     const struct profile *profile = request->profile;
-    g_autoptr(GString) text = g_string_new(quantity_us(elapsed_us).text);
+    g_autoptr(GString) text = g_string_new(figure_us(elapsed_us).text);
     if (profile->processes->len == 2)
         g_string_append_printf(text, " of PID %u", profile_process(profile, 1)->pid);
     else if (profile->processes->len > 2)
         g_string_append_printf(text, " of %s processes",
-                               quantity_count(profile->processes->len - 1).text);
+                               figure_count(profile->processes->len - 1).text);
     append_origin(text, profile);
     bool cut_off = false;
     for (uint32_t number = 1; number < profile->recordings->len; number++)
@@ -65,11 +64,11 @@ static void add_totals(const struct view_request *request, uint64_t elapsed_us)
 {
     const struct sampling_totals *totals = &request->profile->totals;
     double cores = elapsed_us ? (double)totals->cpu_us / elapsed_us : 0;
-    g_autoptr(GString) text = g_string_new(quantity_us(totals->cpu_us).text);
+    g_autoptr(GString) text = g_string_new(figure_us(totals->cpu_us).text);
     if (cores > 1.005)
         g_string_append_printf(text, ", %.2f cores", cores);
     else if (elapsed_us)
-        g_string_append_printf(text, ", %s of one core", quantity_share(cores).text);
+        g_string_append_printf(text, ", %s of one core", figure_share(cores).text);
     append_count(g_string_append(text, ", in "), totals->threads, "thread", "threads");
     document_add_fact(request->document, "CPU time", "%s", text->str);
 
@@ -77,7 +76,7 @@ static void add_totals(const struct view_request *request, uint64_t elapsed_us)
     if (mode != MODE_CPU)
         document_add_fact(request->document, mode == MODE_WALL ? "Wall time" : "Waiting",
                           "%s, added up over the threads",
-                          quantity_us(request->document->total_us).text);
+                          figure_us(request->document->total_us).text);
     else if (cores < IDLE_SHARE && totals->cpu_us > 0 && totals->samples > 0 && elapsed_us > 0)
         document_add_text(request->document, BLOCK_WARNING,
                           "The target hardly ran; --mode wait shows where it waited.");

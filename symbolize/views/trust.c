@@ -1,6 +1,6 @@
 #include "symbolize/views/trust.h"
 
-#include "quantity.h"
+#include "symbolize/text/figure.h"
 #include "symbolize/views/module_times.h"
 
 enum {
@@ -19,17 +19,17 @@ static double share_of_total(const struct view_request *request, uint64_t weight
 static void add_samples(const struct view_request *request)
 {
     const struct sampling_totals *totals = &request->profile->totals;
-    g_autoptr(GString) text = g_string_new(quantity_count(totals->samples).text);
+    g_autoptr(GString) text = g_string_new(figure_count(totals->samples).text);
     if (totals->duration_us)
         g_string_append_printf(text, " at %.1f Hz", totals->ticks * 1e6 / totals->duration_us);
     if (totals->interval_ns)
         g_string_append_printf(text, " (%.6g asked)", 1e9 / totals->interval_ns);
     if (totals->dropped_ticks)
         g_string_append_printf(text, ", %s tick%s dropped",
-                               quantity_count(totals->dropped_ticks).text,
+                               figure_count(totals->dropped_ticks).text,
                                totals->dropped_ticks == 1 ? "" : "s");
     g_string_append_printf(text, ", %s with whole stacks",
-                           quantity_share((double)totals->whole_stacks / totals->samples).text);
+                           figure_share((double)totals->whole_stacks / totals->samples).text);
     document_add_fact(request->document, "Samples", "%s", text->str);
 }
 
@@ -40,10 +40,10 @@ static void add_pauses(const struct view_request *request)
         document_add_fact(request->document, "Pauses", "none: no thread had to be stopped");
         return;
     }
-    document_add_fact(
-        request->document, "Pauses", "median %s, worst %s; at most %s of any thread's time",
-        quantity_ns(totals->median_pause_ns).text, quantity_ns(totals->worst_pause_ns).text,
-        quantity_share(totals->overhead).text);
+    document_add_fact(request->document, "Pauses",
+                      "median %s, worst %s; at most %s of any thread's time",
+                      figure_ns(totals->median_pause_ns).text,
+                      figure_ns(totals->worst_pause_ns).text, figure_share(totals->overhead).text);
 }
 
 static void add_disturbed_calls(const struct view_request *request)
@@ -52,7 +52,7 @@ static void add_disturbed_calls(const struct view_request *request)
     if (cost->unrepaired_calls)
         document_add_fact(request->document, "Calls",
                           "%s of the target's system calls returned early because of a stop",
-                          quantity_count(cost->unrepaired_calls).text);
+                          figure_count(cost->unrepaired_calls).text);
 }
 
 static uint64_t weight_under_root(const struct call_tree *tree, uint32_t function)
@@ -69,7 +69,7 @@ static void add_gap(const struct view_request *request, const char *label, uint3
     uint64_t weight_us = weight_under_root(request->tree, function);
     if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE / 10)
         document_add_fact(request->document, label, "%s of the %s %s",
-                          quantity_share(share_of_total(request, weight_us)).text,
+                          figure_share(share_of_total(request, weight_us)).text,
                           mode_title(request->selection->mode), meaning);
 }
 
@@ -110,7 +110,7 @@ static void add_names(const struct view_request *request)
     const char *list = list_modules(request, ranking, lacks_names);
     if (list)
         document_add_fact(request->document, "No names", "for %s of the %s, in %s",
-                          quantity_share(share_of_total(request, unnamed_us)).text,
+                          figure_share(share_of_total(request, unnamed_us)).text,
                           mode_title(request->selection->mode), list);
     list = list_modules(request, ranking, lacks_lines);
     if (list)

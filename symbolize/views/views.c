@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "quantity.h"
+#include "symbolize/text/figure.h"
 
 const char *mode_title(enum time_mode mode)
 {
@@ -80,7 +80,7 @@ bool passes_limit(const struct view_request *request, size_t rows)
 void add_title(const struct view_request *request, const char *what)
 {
     document_add_text(request->document, BLOCK_TITLE, "%s: %s of %s", what,
-                      quantity_us(request->document->total_us).text,
+                      figure_us(request->document->total_us).text,
                       mode_title(request->selection->mode));
 }
 
@@ -89,7 +89,7 @@ void add_omission(const struct view_request *request, size_t rows, const char *s
     const struct pruning *pruning = &request->pruning;
     if (rows > 0)
         document_add_text(request->document, BLOCK_NOTE, "%s more %s%s not shown; see%s%s%s.",
-                          quantity_count(rows).text, singular, rows == 1 ? " is" : "s are",
+                          figure_count(rows).text, singular, rows == 1 ? " is" : "s are",
                           pruning->limit ? " --limit 0" : "",
                           pruning->threshold > 0 ? " --threshold 0" : "",
                           pruning->depth ? " --depth 0" : "");

@@ -3,16 +3,16 @@
 
 #include <stdint.h>
 
-struct quantity {
+struct figure {
     char text[32];
 };
 
 /* Three digits or more, and a unit: "34.2 us", "8.12 s", "3600 s". */
-struct quantity quantity_ns(double nanoseconds);
-struct quantity quantity_us(uint64_t microseconds);
+struct figure figure_ns(double nanoseconds);
+struct figure figure_us(uint64_t microseconds);
 
 /* "1,234,567" */
-struct quantity quantity_count(uint64_t count);
+struct figure figure_count(uint64_t count);
 
 /* "12.3%" for 0.123. Only nothing reads "0.0%", and only everything "100.0%". */
-struct quantity quantity_share(double share);
+struct figure figure_share(double share);

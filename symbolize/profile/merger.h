@@ -3,14 +3,14 @@
 
 #include "symbolize/profile/profile.h"
 
-struct definitions;
+struct merger;
 
-struct definitions *definitions_create(struct profile *profile);
-void definitions_destroy(struct definitions *definitions);
+struct merger *merger_create(struct profile *profile);
+void merger_destroy(struct merger *merger);
 
 /* Takes valid records. A start record begins a new numbering. */
-void definitions_add(struct definitions *definitions, const struct record *record);
+void merger_add(struct merger *merger, const struct record *record);
 
 /* The profile's row for the stack, call or object that the current recording has under number. */
-uint32_t definitions_row(const struct definitions *definitions, enum record_type type,
+uint32_t merger_row(const struct merger *merger, enum record_type type,
                          uint64_t number);
