@@ -3,6 +3,8 @@
 
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/system/*.c))
 TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/targets/*.cc)))
+# Some are built a second way too, and get the way as a suffix.
+TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized varied-framed)
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"'
 
 # Targets stand for the user's programs: optimized, with no frame pointers and no sanitizers.
@@ -18,12 +20,20 @@ sanitize: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 
 $(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)
 
-$(TESTS): %: %.o $(call objects,tests/support) $(CORE)
+$(TESTS): %: %.o $(call objects,tests/support) $(filter-out %/main.o,$(call objects,cli)) $(CORE)
 	$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/targets/%: tests/targets/%.c
 	@mkdir -p $(@D)
 	$(CC) $(TARGET_FLAGS) -o $@ $<
+
+$(BUILD)/tests/targets/%-framed: tests/targets/%.c
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -fno-omit-frame-pointer -fstack-clash-protection -o $@ $<
+
+$(BUILD)/tests/targets/%-unoptimized: tests/targets/%.c
+	@mkdir -p $(@D)
+	$(CC) $(TARGET_FLAGS) -O0 -fno-omit-frame-pointer -o $@ $<
 
 $(BUILD)/tests/targets/%: tests/targets/%.cc
 	@mkdir -p $(@D)

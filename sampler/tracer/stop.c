@@ -55,13 +55,16 @@ static enum thread_state state_at_stop(const struct thread *thread, const struct
     return thread->state == THREAD_SLEEPING ? THREAD_SLEEPING : THREAD_WOKEN;
 }
 
-/* Time that it spent waiting for a core in order to stop, it would have waited anyway. */
+/* Time that it spent waiting for a core in order to stop, it would have waited anyway, unless it
+ * was the tracer that took its core. */
 static int64_t pause_ns(const struct thread *thread, const struct task_clock *before,
                         int64_t seen_ns)
 {
     int64_t now_ns = monotonic_ns();
     int64_t queued_ns = (int64_t)(thread->clock.queue_ns - before->queue_ns);
-    return MAX(now_ns - thread->interrupted_ns - MAX(queued_ns, 0), now_ns - seen_ns);
+    int64_t start_ns = thread->core == sched_getcpu() ? thread->surveyed_ns : thread->interrupted_ns;
+    int64_t stopped_ns = MIN(thread->interrupted_ns + MAX(queued_ns, 0), seen_ns);
+    return (thread->interrupted_ns - start_ns) + (now_ns - stopped_ns);
 }
 
 static struct capture *copy_thread(struct stopper *stopper, struct thread *thread,

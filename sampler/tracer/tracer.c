@@ -47,15 +47,13 @@ static void tick(struct tracer *tracer)
     /* While the reader is behind, sampling waits for it. The target never does. */
     bool taken = outbox_is_empty(&tracer->outbox);
     uint64_t missed = schedule_advance(&tracer->schedule, monotonic_ns());
-    pass_time(tracer, 0, missed + !taken);
+    pass_time(tracer, taken, missed + !taken);
     if (!taken)
         return;
     stopper_prune(&tracer->stopper);
     g_ptr_array_set_size(tracer->runners, 0);
     survey_all(&tracer->roster, tracer->config->options.stop_policy, tracer->runners);
     stopper_stop(&tracer->stopper, tracer->runners);
-    /* Counted last, so that it covers the threads that it found. */
-    outbox_pass_time(&tracer->outbox, (struct record_tick){.taken = 1});
     if (g_hash_table_size(tracer->roster.threads) == 0)
         roster_account(&tracer->roster);
 }

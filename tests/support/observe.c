@@ -1,0 +1,139 @@
+#include "tests/support/observe.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "recording_reader.h"
+#include "sampler/procfs/process.h"
+#include "sampler/procfs/task.h"
+
+const char *folded_report(const char *path, const char *mode)
+{
+    return run(STOPFRAME, "report", path, "--mode", mode, "--format", "folded")->output;
+}
+
+double folded_weight(const char *folded, const char *pattern)
+{
+    g_autoptr(GRegex) expression = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autofree char *copy = g_strdup(folded);
+    double weight = 0;
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && *line;) {
+        char *space = strrchr(line, ' ');
+        *space = '\0';
+        weight += g_regex_match(expression, line, 0, NULL) ? strtod(space + 1, NULL) : 0;
+    }
+    return weight;
+}
+
+double folded_share(const char *folded, const char *pattern)
+{
+    return folded_weight(folded, pattern) / folded_weight(folded, "");
+}
+
+struct reading {
+    struct tally *tally;
+    enum end_reason end_reason;
+};
+
+static void take_record(void *context, const struct record *record)
+{
+    struct reading *reading = context;
+    tally_add(reading->tally, record);
+    if (record->type == RECORD_END)
+        reading->end_reason = record->end.reason;
+}
+
+struct recording_facts read_facts(const char *path)
+{
+    struct reading reading = {.tally = tally_create()};
+    struct recording_extent extent = {0};
+    GError *error = NULL;
+    if (recording_is_at(path) &&
+        !recording_read(path, (struct record_sink){take_record, &reading}, &extent, &error))
+        fail_test("%s\n", error->message);
+    struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off, reading.end_reason};
+    tally_destroy(reading.tally);
+    return facts;
+}
+
+struct child *start_ready(const char *const *arguments)
+{
+    struct child *child = child_start(arguments);
+    child_await_output(child, "ready\n");
+    return child;
+}
+
+void await_ticks(uint64_t ticks)
+{
+    await(read_facts(RECORDING).totals.ticks >= ticks);
+}
+
+void await_stops(uint64_t stops)
+{
+    await(read_facts(RECORDING).totals.stops >= stops);
+}
+
+struct child *end_recorder(struct child *recorder)
+{
+    kill(recorder->pid, SIGINT);
+    return child_expect(recorder, 0);
+}
+
+pid_t first_child(pid_t parent)
+{
+    g_autoptr(GDir) directory = g_dir_open("/proc", 0, NULL);
+    for (const char *name; (name = g_dir_read_name(directory));) {
+        struct task_stat stat;
+        if (procfs_stat(atoi(name), &stat) && stat.parent_pid == parent)
+            return atoi(name);
+    }
+    return 0;
+}
+
+struct census {
+    const char *states;
+    unsigned in_state;
+    bool traced;
+};
+
+static void count_thread(void *context, pid_t tid)
+{
+    struct census *census = context;
+    struct task_stat stat;
+    census->in_state += procfs_stat(tid, &stat) && strchr(census->states, stat.state);
+    census->traced |= procfs_status_number(tid, "TracerPid") > 0;
+}
+
+static struct census take_census(pid_t pid, const char *states)
+{
+    struct census census = {.states = states};
+    struct task_directory directory;
+    if (task_directory_open(&directory, pid)) {
+        task_directory_list(&directory, count_thread, &census);
+        task_directory_close(&directory);
+    }
+    return census;
+}
+
+unsigned threads_in_state(pid_t pid, const char *states)
+{
+    return take_census(pid, states).in_state;
+}
+
+bool is_traced(pid_t pid)
+{
+    return take_census(pid, "").traced;
+}
+
+bool is_alive(pid_t pid)
+{
+    return procfs_live_thread(pid) != 0;
+}
+
+double number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    if (!found)
+        fail_test("'%s' should be in:\n%s\n", label, text);
+    return strtod(found + strlen(label), NULL);
+}

@@ -1,0 +1,48 @@
+/* What tests see of recordings and of the processes involved. All of it needs a scratch_test. */
+#pragma once
+
+#include "tally.h"
+#include "tests/support/child.h"
+
+#define RECORDING "stopframe.rec"
+
+/* `stopframe report --format folded` in a mode: cpu, wall or wait. */
+const char *folded_report(const char *path, const char *mode);
+
+/* The microseconds of the folded stacks that match a regular expression; "" matches all. */
+double folded_weight(const char *folded, const char *pattern);
+double folded_share(const char *folded, const char *pattern);
+
+struct recording_facts {
+    struct sampling_totals totals;
+    bool cut_off;
+    enum end_reason end_reason;
+};
+
+/* All zero for a file that is not a recording yet. */
+struct recording_facts read_facts(const char *path);
+
+/* Starts a target and waits until it says that it is ready. */
+struct child *start_ready(const char *const *arguments);
+#define start_target(...) start_ready(ARGUMENTS(__VA_ARGS__))
+
+/* Starts `stopframe record -p` on a child, with further options. */
+#define attach(target, ...) start(STOPFRAME, "record", "-p", (target)->pid_text, ##__VA_ARGS__)
+
+/* Waits until the default recording holds that many ticks, or that many stops. */
+void await_ticks(uint64_t ticks);
+void await_stops(uint64_t stops);
+
+/* Ends a recorder with SIGINT, and expects it to succeed. */
+struct child *end_recorder(struct child *recorder);
+
+/* The first child of a process, or 0: a recorder's tracer, or a tracer's launched command. */
+pid_t first_child(pid_t parent);
+
+/* How many threads are in one of these states, as letters of /proc/PID/stat. */
+unsigned threads_in_state(pid_t pid, const char *states);
+bool is_traced(pid_t pid);
+bool is_alive(pid_t pid);
+
+/* The number that follows a label in a text. */
+double number_after(const char *text, const char *label);

@@ -1,0 +1,169 @@
+/* What a recording says about programs whose true answer is known. */
+#include <unistd.h>
+
+#include "tests/support/observe.h"
+
+enum {
+    SLEEPER_THREADS = 9
+};
+
+/* The bounds are more than five standard deviations wide at the number of stops taken. */
+static void expect_split(void)
+{
+    const char *folded = folded_report(RECORDING, "cpu");
+    assert_between(folded_share(folded, "^_start;.*;main;sixty\\b"), 0.50, 0.70);
+    assert_between(folded_share(folded, "^_start;.*;main;thirty\\b"), 0.20, 0.40);
+    assert_between(folded_share(folded, "^_start;.*;main;ten\\b"), 0.03, 0.17);
+}
+
+static void expect_total(const struct child *recorder)
+{
+    double total_us = folded_weight(folded_report(RECORDING, "cpu"), "");
+    assert_between(total_us / number_after(recorder->output, "cpu "), 0.99, 1.01);
+}
+
+TEST(a_launched_program_gives_its_shares_and_its_total)
+{
+    expect_total(run(STOPFRAME, "record", "-F", "400", "--", TARGET("split"), "2500"));
+    expect_split();
+}
+
+static void expect_split_when_attached(struct child *target, struct child *recorder)
+{
+    await_stops(1000);
+    end_recorder(recorder);
+    assert_false(is_traced(target->pid));
+    child_expect(target, 0);
+    expect_split();
+}
+
+TEST(attaching_gives_the_same_profile_as_launching)
+{
+    struct child *target = start_target(TARGET("split"));
+    expect_split_when_attached(target, attach(target, "-F", "400"));
+}
+
+TEST(the_classic_mode_gives_the_same_profile)
+{
+    struct child *target = start_target(TARGET("split"));
+    expect_split_when_attached(target,
+                               attach(target, "-F", "400", "--stop=all", "--unwind=libunwind"));
+}
+
+TEST(cpu_time_from_before_the_attach_is_left_out)
+{
+    struct child *target = start_target(
+        "sh", "-c", "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done; echo ready; read x");
+    child_expect(attach(target, "-d", "0.2"), 0);
+    assert_between(read_facts(RECORDING).totals.cpu_us, 0, 20000);
+}
+
+TEST(several_processes_are_sampled_together)
+{
+    struct child *busy = start_target(TARGET("split")), *idle = start_target(TARGET("sleepers"));
+    struct child *recorder =
+        start(STOPFRAME, "record", "-p", scratch_printf("%d,%d,%d", busy->pid, idle->pid, busy->pid));
+    await_stops(20);
+    child_expect(busy, 0);
+    child_expect(idle, 0);
+    child_expect(recorder, 0);
+    assert_int_equal(read_facts(RECORDING).totals.threads, 1 + SLEEPER_THREADS);
+    assert_matches(folded_report(RECORDING, "wall"), "in_epoll(.|\n)*sixty|sixty(.|\n)*in_epoll");
+}
+
+TEST(threads_that_come_and_go_are_seen)
+{
+    expect_total(run(STOPFRAME, "record", "-F", "500", "--", TARGET("relay"), "10", "100000"));
+    assert_int_equal(read_facts(RECORDING).totals.threads, 11);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), ";run_leg"), 0.8, 1);
+    assert_contains(run(STOPFRAME, "report", "--view", "threads")->output, "runner");
+}
+
+TEST(threads_that_live_between_ticks_appear_as_unsampled)
+{
+    expect_total(run(STOPFRAME, "record", "-F", "5", "--", TARGET("relay"), "1000", "500"));
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), "^\\[unsampled\\]"), 0.8, 1);
+}
+
+static struct child *record_sleepers(const char *program, const char *stop, const char *unwind)
+{
+    struct child *target = start_target(program);
+    await(threads_in_state(target->pid, "S") == SLEEPER_THREADS);
+    struct child *recorder = attach(target, stop, unwind);
+    await_ticks(100);
+    end_recorder(recorder);
+    return child_expect(target, 0);
+}
+
+static void expect_whole_sleepers(void)
+{
+    static const char *const stacks[] = {
+        "start_thread;in_epoll;wait_for_events;epoll_wait",
+        "start_thread;in_large_frame;(__\\w+;)*read",
+        "start_thread;under_pushed_arguments;with_nine_arguments;pause",
+        "start_thread;under_alloca;wait_with_alloca;epoll_wait",
+        "start_thread;in_own_alloca;(__\\w+;)*read",
+        "start_thread;in_condition;pthread_cond_wait",
+        "start_thread;in_sleep;nanosleep",
+        "start_thread;in_alternate_stack;raise;.*;sleeping_handler;pause",
+        "^_start;.*;main;await_end_of_input;(__\\w+;)*read",
+    };
+    const char *folded = folded_report(RECORDING, "wait");
+    double duration_us = (double)read_facts(RECORDING).totals.duration_us;
+    for (size_t index = 0; index < G_N_ELEMENTS(stacks); index++) {
+        /* Without the C library's debug file its own static functions have no names. */
+        g_autoptr(GString) pattern = g_string_new(stacks[index]);
+        g_string_replace(pattern, "start_thread", "^[^[;][^;]*;[^;]+", 1);
+        if (folded_weight(folded, pattern->str) < 0.5 * duration_us)
+            fail_test("too little of %s in:\n%.900s\n", stacks[index], folded);
+    }
+    assert_between(folded_weight(folded, "") / duration_us / SLEEPER_THREADS, 0.9, 1.001);
+}
+
+TEST(sleepers_have_whole_stacks_however_they_were_built)
+{
+    const char *programs[] = {TARGET("sleepers"), TARGET("sleepers-framed"),
+                              TARGET("sleepers-unoptimized")};
+    for (size_t index = 0; index < G_N_ELEMENTS(programs); index++) {
+        unlink(RECORDING);
+        record_sleepers(programs[index], "--stop=running", "--unwind=cached");
+        expect_whole_sleepers();
+        /* Only the one whose frame cannot be inferred, and only once. */
+        assert_int_equal(read_facts(RECORDING).totals.stops, 1);
+    }
+}
+
+TEST(the_classic_mode_stops_sleepers_in_harmless_calls_only)
+{
+    record_sleepers(TARGET("sleepers"), "--stop=all", "--unwind=libunwind");
+    expect_whole_sleepers();
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    assert_between((double)totals.stops / (double)totals.ticks, 3, SLEEPER_THREADS - 2);
+    assert_int_equal(totals.cost.repaired_calls, 0);
+}
+
+TEST(a_stack_is_named_by_the_program_that_ran_at_its_time)
+{
+    run(STOPFRAME, "record", "--", "sh", "-c", "sleep 0.3; exec \"$0\" 300", TARGET("split"));
+    const char *folded = folded_report(RECORDING, "wall");
+    assert_matches(folded, ";wait[34]");
+    assert_matches(folded, "^_start;.*;main;sixty");
+    assert_true(folded_weight(folded, "(sh\\+0x.*sixty|main;sixty.*wait)") == 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_launched_program_gives_its_shares_and_its_total),
+        scratch_test(attaching_gives_the_same_profile_as_launching),
+        scratch_test(the_classic_mode_gives_the_same_profile),
+        scratch_test(cpu_time_from_before_the_attach_is_left_out),
+        scratch_test(several_processes_are_sampled_together),
+        scratch_test(threads_that_come_and_go_are_seen),
+        scratch_test(threads_that_live_between_ticks_appear_as_unsampled),
+        scratch_test(sleepers_have_whole_stacks_however_they_were_built),
+        scratch_test(the_classic_mode_stops_sleepers_in_harmless_calls_only),
+        scratch_test(a_stack_is_named_by_the_program_that_ran_at_its_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

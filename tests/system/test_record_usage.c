@@ -1,0 +1,138 @@
+/* The command line of record: what it accepts, and what it says about the rest. */
+#include <unistd.h>
+
+#include "cli/quantity.h"
+#include "tests/support/observe.h"
+#include "version.h"
+
+TEST(misuse_is_named_and_exits_2)
+{
+    static const struct {
+        const char *arguments[6];
+        const char *complaint;
+    } cases[] = {
+        {{"record"}, "say what to sample"},
+        {{"record", "-p", "nginx"}, "for a name use -n"},
+        {{"record", "-p", "0"}, "process id"},
+        {{"record", "-p", ""}, "no process id"},
+        {{"record", "-p", "99999999999"}, "process id"},
+        {{"record", "-p", "99999999", "-n", "x"}, "not both"},
+        {{"record", "-p", "99999999", "true"}, "cannot go with -p"},
+        {{"record", "-d", "soon", "true"}, "takes a duration"},
+        {{"record", "-d", "0", "true"}, "above zero"},
+        {{"record", "-d", "-1", "true"}, "takes a duration"},
+        {{"record", "-d", "0,5", "true"}, "use a point"},
+        {{"record", "-d", "1h30", "true"}, "takes a duration"},
+        {{"record", "-d", "nan", "true"}, "takes a duration"},
+        {{"record", "-F", "0", "true"}, "must be between"},
+        {{"record", "-F", "1e9", "true"}, "takes a rate"},
+        {{"record", "--stop=some", "true"}, "choose from running, all"},
+        {{"record", "--unwind=fp", "true"}, "choose from cached, libunwind"},
+        {{"record", "-o", "-", "true"}, "needs a file"},
+        {{"record", "--no-such-option"}, "unrecognized option"},
+        {{"recrod\033[2J"}, "'recrod\\x1b[2J' is not a command"},
+        {{NULL}, "Usage:"},
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
+        const char *const *given = cases[index].arguments;
+        struct child *child =
+            run_expecting(2, STOPFRAME, given[0], given[1], given[2], given[3], given[4]);
+        assert_contains(child->errors, cases[index].complaint);
+        assert_string_equal(child->output, "");
+        assert_false(g_file_test(RECORDING, G_FILE_TEST_EXISTS));
+    }
+}
+
+TEST(durations_and_rates_read_as_people_type_them)
+{
+    const char *same_duration[] = {"90", "90s", "1.5m", "1m30s", " 90 S\r", "90000ms", "1 min 30 sec"};
+    for (size_t index = 0; index < G_N_ELEMENTS(same_duration); index++)
+        assert_int_equal(parse_duration_ns(NULL, "", same_duration[index]), 90000000000);
+    const char *same_rate[] = {"2000", "2k", "2kHz", "2000 hz", "2000.0"};
+    for (size_t index = 0; index < G_N_ELEMENTS(same_rate); index++)
+        assert_int_equal(parse_rate_interval_ns(NULL, "", same_rate[index]), 500000);
+}
+
+TEST(help_and_version_go_to_standard_output)
+{
+    assert_string_equal(run(STOPFRAME, "--version")->output, "stopframe " STOPFRAME_VERSION "\n");
+    assert_matches(run(STOPFRAME, "--help")->output, "record(.|\n)*report(.|\n)*Examples:");
+    assert_matches(run(STOPFRAME, "record", "-h")->output, "--keep-running(.|\n)*Examples:");
+    assert_contains(run(STOPFRAME, "help", "report")->output, "Examples:");
+}
+
+TEST(options_after_the_command_are_the_commands_own)
+{
+    assert_string_equal(run(STOPFRAME, "record", "echo", "-d", "--help")->output, "-d --help\n");
+}
+
+static const char *unique_name(const char *stem)
+{
+    return scratch_printf("%s%d", stem, getpid());
+}
+
+static const char *copy_target(const char *name)
+{
+    const char *path = scratch_printf("./%s", name);
+    run("cp", TARGET("split"), path);
+    return path;
+}
+
+static void expect_attach_by(const char *name)
+{
+    run(STOPFRAME, "record", "-n", name, "-d", "0.3");
+    assert_contains(folded_report(RECORDING, "cpu"), "sixty");
+}
+
+TEST(a_name_matches_comm_the_executable_or_the_first_argument)
+{
+    const char *executable = unique_name("an executable with a long name");
+    const char *link = unique_name("sfcomm"), *first = unique_name("sffirst");
+    assert_int_equal(symlink(copy_target(executable), link), 0);
+    start_target("bash", "-c", "exec -a \"/bin/$0\" \"./$1\"", first, link);
+    expect_attach_by(link);
+    expect_attach_by(executable);
+    expect_attach_by(first);
+}
+
+TEST(several_matches_are_listed_and_none_is_sampled)
+{
+    const char *name = unique_name("sftwin"), *path = copy_target(name);
+    struct child *one = start_target(path), *other = start_target(path);
+    const char *errors = run_expecting(1, STOPFRAME, "record", "-n", name)->errors;
+    assert_contains(errors, "2 processes are named");
+    assert_matches(errors, scratch_printf("^ +%d +\\./sftwin", one->pid));
+    assert_matches(errors, scratch_printf("^ +%d +\\./sftwin", other->pid));
+    assert_false(g_file_test(RECORDING, G_FILE_TEST_EXISTS));
+}
+
+TEST(a_name_never_matches_stopframe_itself)
+{
+    const char *name = unique_name("sfself"), *path = scratch_printf("./%s", name);
+    run("cp", STOPFRAME, path);
+    start(path, "record", "--", "cat");
+    await_ticks(1);
+    assert_contains(run_expecting(1, path, "record", "-n", name)->errors, "no process is named");
+}
+
+TEST(the_next_command_is_quoted_for_a_shell)
+{
+    struct child *target = start_target(TARGET("split"));
+    assert_contains(child_expect(attach(target, "-d", "0.2", "-o", "my $run.rec"), 0)->errors,
+                    " 'my $run.rec'\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(misuse_is_named_and_exits_2),
+        cmocka_unit_test(durations_and_rates_read_as_people_type_them),
+        scratch_test(help_and_version_go_to_standard_output),
+        scratch_test(options_after_the_command_are_the_commands_own),
+        scratch_test(a_name_matches_comm_the_executable_or_the_first_argument),
+        scratch_test(several_matches_are_listed_and_none_is_sampled),
+        scratch_test(a_name_never_matches_stopframe_itself),
+        scratch_test(the_next_command_is_quoted_for_a_shell),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

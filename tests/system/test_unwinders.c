@@ -1,0 +1,96 @@
+/* Holds the two unwinders against each other, on the same stops. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "sampler/assembler.h"
+#include "tests/support/observe.h"
+
+enum {
+    STOPS = 3000
+};
+
+struct comparison {
+    struct assembler *assembler;
+    unsigned stops;
+    unsigned whole;
+    unsigned disagreements;
+    unsigned deepest;
+};
+
+static void ignore_record(void *context G_GNUC_UNUSED, const struct record *record G_GNUC_UNUSED)
+{
+}
+
+static void print_stack(const char *title, const struct call_stack *stack)
+{
+    fprintf(stderr, "%s (end %d):", title, stack->end);
+    for (unsigned index = 0; index < stack->depth; index++)
+        fprintf(stderr, " %" PRIx64, stack->addresses[index]);
+    fputc('\n', stderr);
+}
+
+static void compare_stop(struct comparison *comparison, struct delivery *delivery)
+{
+    static struct call_stack reference;
+    reference = *assembler_add_capture(comparison->assembler, delivery);
+    delivery->capture.frame_count = 0;
+    const struct call_stack *cached = assembler_add_capture(comparison->assembler, delivery);
+    comparison->stops++;
+    comparison->whole += cached->end == STACK_WHOLE && reference.end == STACK_WHOLE;
+    comparison->deepest = MAX(comparison->deepest, cached->depth);
+    if (cached->depth == reference.depth &&
+        memcmp(cached->addresses, reference.addresses, cached->depth * sizeof(uint64_t)) == 0)
+        return;
+    comparison->disagreements++;
+    print_stack("libunwind", &reference);
+    print_stack("cached", cached);
+}
+
+static void expect_agreement(const char *program)
+{
+    struct child *target = start_target(program);
+    struct tracer_config config = {
+        .options = {.pids = &target->pid, .pid_count = 1, .interval_ns = 1000000},
+        .copy_stacks = true,
+        .walk_stacks = true,
+    };
+    struct tracer_link link;
+    assert_true(link_open(&link, &config, NULL));
+    struct comparison comparison = {
+        .assembler = assembler_create(&link, (struct record_sink){ignore_record, NULL})};
+    do {
+        for (struct delivery delivery; link_next(&link, &delivery);)
+            if (delivery.type == MESSAGE_PROGRAM)
+                assembler_add_program(comparison.assembler, &delivery.program);
+            else if (delivery.type == MESSAGE_CAPTURE && delivery.capture.frame_count > 0)
+                compare_stop(&comparison, &delivery);
+        if (comparison.stops >= STOPS)
+            link_request_end(&link);
+    } while (link_receive(&link));
+    assembler_destroy(comparison.assembler);
+    link_close(&link);
+    assert_true(comparison.stops >= STOPS);
+    assert_int_equal(comparison.disagreements, 0);
+    assert_int_equal(comparison.whole, comparison.stops);
+    assert_true(comparison.deepest > 20);
+    child_expect(target, 0);
+}
+
+TEST(they_agree_without_frame_pointers)
+{
+    expect_agreement(TARGET("varied"));
+}
+
+TEST(they_agree_with_frame_pointers)
+{
+    expect_agreement(TARGET("varied-framed"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(they_agree_without_frame_pointers),
+        scratch_test(they_agree_with_frame_pointers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
