@@ -1,8 +1,8 @@
-# `make help` lists the targets. CC, CFLAGS, LDFLAGS and BUILD can be overridden.
+# `make help` lists the targets. CC, CFLAGS, LDFLAGS and BUILD can be overridden, and V=1 shows
+# whole commands.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-JOBS := -j$(shell nproc)
 
 LIBRARIES := glib-2.0 libdw libelf libunwind-ptrace libcap libzstd capstone
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef
@@ -13,10 +13,19 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(SANITI
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 
+announce = $(if $(V),,@printf '%-5s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find $(1) -name '*.c')))
 CORE := $(BUILD)/libstopframe.a
-SOURCES := $(sort $(shell find cli include sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
+SOURCES := $(sort $(shell find cli examples include sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
 SCRIPTS := $(wildcard .ci/run scripts/* tests/run)
+
+# What `make deps` installs: enough to build, and what the other goals beside it need.
+PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \
+	libzstd-dev libcapstone-dev libiberty-dev
+PACKAGES_format := clang-format
+PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev
+# Everything waits for this, so that `make -j deps test` works.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .PHONY: all help deps demo test sanitize bench format lint clean
 .SECONDARY:
@@ -27,34 +36,45 @@ all: $(BUILD)/stopframe ## build build/stopframe
 help: ## list these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 10
 
+deps: ## install the missing packages for the build, and for the targets named after it
+	@scripts/install-packages $(sort $(PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
+
+demo: $(BUILD)/stopframe $(BUILD)/wordcount ## profile a small program and print its report
+	$(BUILD)/stopframe record -o $(BUILD)/demo.rec -- $(BUILD)/wordcount
+	$(BUILD)/stopframe report $(BUILD)/demo.rec
+
+$(BUILD)/wordcount: examples/wordcount.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -O2 -g $(WARNINGS) $(WERROR) -o $@ $<
+
 $(BUILD)/stopframe: $(call objects,cli) $(CORE)
-	$(LINK) -o $@ $^ $(LDLIBS)
+	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS)
 
 $(CORE): $(call objects,sampler symbolize)
-	rm -f $@
-	$(AR) rcs $@ $^
+	@rm -f $@
+	$(call announce,AR)$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) -c -o $@ $<
+	$(call announce,CC)$(COMPILE) -c -o $@ $<
 
 # The names of system calls by number, from the kernel's headers, as array initializers.
-$(BUILD)/generated/calls_%.h:
+$(BUILD)/generated/calls_%.h: | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - >$@.macros
-	sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros >$@
+	$(call announce,GEN)echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - >$@.macros
+	@sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros >$@
 
 GENERATED := $(BUILD)/generated/calls_64.h
 $(call objects,sampler/arch): $(GENERATED)
 
 include tests/Makefile
 
-format: ## lay out the sources
-	clang-format -i $(SOURCES)
+format: | $(AFTER_DEPS) ## lay out the sources
+	@clang-format -i $(SOURCES)
 
-lint: $(GENERATED) ## check the layout, the C, the scripts and the manual
-	clang-format --dry-run -Werror $(SOURCES)
-	printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
+lint: $(GENERATED) | $(AFTER_DEPS) ## check the layout, the C, the scripts and the manual
+	@clang-format --dry-run -Werror $(SOURCES)
+	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(WARNINGS)
 	shellcheck $(SCRIPTS)
 	mandoc -Tlint -W warning man/*

@@ -57,7 +57,8 @@ static void find_stack(struct assembler *assembler, const struct address_space *
                        const struct delivery *delivery)
 {
     const struct capture *capture = &delivery->capture;
-    if (capture->frame_count > 0)
+    /* In clone libunwind has no table, and the copy is not needed to place a newborn thread. */
+    if (capture->frame_count > 0 && capture->snapshot.clone_side != CLONE_CHILD_SIDE)
         vet_frames(delivery->frames, capture->frame_count, &space->code, &assembler->stack);
     else
         unwind(&capture->snapshot, &space->code, assembler->rules, &assembler->stack);

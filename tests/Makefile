@@ -11,30 +11,43 @@ TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$
 TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra \
 	$(WERROR) -MMD -MP
 
-test: $(BUILD)/stopframe $(TESTS) $(TARGETS) ## run the tests
-	tests/run $(TESTS)
+PACKAGES_test := libcmocka-dev g++ binutils redis-tools libcap2-bin
+PACKAGES_sanitize := $(PACKAGES_test)
 
-sanitize: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# Debian's redis-server is a link to this program. Its own package would also start a service.
+REDIS_SERVER := $(BUILD)/tests/bin/redis-server
+test bench: export PATH := $(abspath $(BUILD))/tests/bin:$(PATH)
+
+$(REDIS_SERVER): | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	ln -sf "$$(command -v redis-check-rdb)" $@
+
+$(TARGETS): | $(AFTER_DEPS)
+
+test: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER) ## run the tests
+	@tests/run $(TESTS)
+
+sanitize: | $(AFTER_DEPS) ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	$(MAKE) test BUILD=$(BUILD)/sanitize \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 $(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)
 
 $(TESTS): %: %.o $(call objects,tests/support) $(filter-out %/main.o,$(call objects,cli)) $(CORE)
-	$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/targets/%: tests/targets/%.c
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) -o $@ $<
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $<
 
 $(BUILD)/tests/targets/%-framed: tests/targets/%.c
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) -fno-omit-frame-pointer -fstack-clash-protection -o $@ $<
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -fno-omit-frame-pointer -fstack-clash-protection -o $@ $<
 
 $(BUILD)/tests/targets/%-unoptimized: tests/targets/%.c
 	@mkdir -p $(@D)
-	$(CC) $(TARGET_FLAGS) -O0 -fno-omit-frame-pointer -o $@ $<
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -O0 -fno-omit-frame-pointer -o $@ $<
 
 $(BUILD)/tests/targets/%: tests/targets/%.cc
 	@mkdir -p $(@D)
-	$(CXX) $(TARGET_FLAGS) -o $@ $<
+	$(call announce,CXX)$(CXX) $(TARGET_FLAGS) -o $@ $<

@@ -59,6 +59,7 @@ struct architecture {
     uint64_t callee_saved;
     uint8_t argument_registers[CALL_ARGUMENT_COUNT]; /* of a system call */
     uint8_t result_register;
+    unsigned call_instruction_bytes;
 
     /* Where ptrace's NT_PRSTATUS register set keeps things, in words. */
     size_t register_set_bytes;

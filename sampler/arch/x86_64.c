@@ -82,6 +82,7 @@ const struct architecture architecture_x86_64 = {
                     REGISTER_BIT(DWARF_R13) | REGISTER_BIT(DWARF_R14) | REGISTER_BIT(DWARF_R15),
     .argument_registers = {DWARF_RDI, DWARF_RSI, DWARF_RDX, DWARF_R10, DWARF_R8, DWARF_R9},
     .result_register = DWARF_RAX,
+    .call_instruction_bytes = 2,
 
     .register_set_bytes = sizeof(struct user_regs_struct),
     .register_slots = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15,

@@ -104,12 +104,23 @@ static void add_object(struct outbox *outbox, struct capture *capture, const str
     outbox_claim_part(outbox, strlen(name) + 1);
 }
 
+static enum clone_side clone_side(const struct snapshot *snapshot, const struct system_call *call)
+{
+    if (!call_is(call, "clone") && !call_is(call, "clone3"))
+        return CLONE_NEITHER;
+    unsigned result = snapshot->architecture->result_register;
+    bool child =
+        snapshot->registers.known & REGISTER_BIT(result) && !snapshot->registers.value[result];
+    return child ? CLONE_CHILD_SIDE : CLONE_PARENT_SIDE;
+}
+
 void capture_finish(struct outbox *outbox, struct capture *capture, struct thread *thread,
                     const struct system_call *call)
 {
     capture->sample.thread = thread->number;
     capture->sample.state = thread->state;
     thread_take_time(thread, &capture->sample);
+    capture->snapshot.clone_side = clone_side(&capture->snapshot, call);
     capture->call_number = call->number;
     capture->call_name = call->name;
     add_object(outbox, capture, thread, call);

@@ -38,7 +38,7 @@ struct thread {
     uint64_t frame_pointer;
 
     bool seized;
-    int64_t interrupted_ns;
+    int64_t disturbed_ns;
     unsigned refusals; /* of a seize, in a row */
     struct walk_thread *walk;
 };

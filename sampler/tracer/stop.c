@@ -55,16 +55,12 @@ static enum thread_state state_at_stop(const struct thread *thread, const struct
     return thread->state == THREAD_SLEEPING ? THREAD_SLEEPING : THREAD_WOKEN;
 }
 
-/* Time that it spent waiting for a core in order to stop, it would have waited anyway, unless it
- * was the tracer that took its core. */
+/* Time that it spent waiting for a core in order to stop, it would have waited anyway. */
 static int64_t pause_ns(const struct thread *thread, const struct task_clock *before,
                         int64_t seen_ns)
 {
-    int64_t now_ns = monotonic_ns();
-    int64_t queued_ns = (int64_t)(thread->clock.queue_ns - before->queue_ns);
-    int64_t start_ns = thread->core == sched_getcpu() ? thread->surveyed_ns : thread->interrupted_ns;
-    int64_t stopped_ns = MIN(thread->interrupted_ns + MAX(queued_ns, 0), seen_ns);
-    return (thread->interrupted_ns - start_ns) + (now_ns - stopped_ns);
+    int64_t queued_ns = MAX((int64_t)(thread->clock.queue_ns - before->queue_ns), 0);
+    return monotonic_ns() - MIN(thread->disturbed_ns + queued_ns, seen_ns);
 }
 
 static struct capture *copy_thread(struct stopper *stopper, struct thread *thread,
@@ -170,7 +166,7 @@ static void seize(struct stopper *stopper, struct thread *thread)
         return;
     thread->seized = true;
     g_ptr_array_add(stopper->pending, thread);
-    thread->interrupted_ns = monotonic_ns();
+    thread->disturbed_ns = monotonic_ns();
 }
 
 static void stop_group(struct stopper *stopper, struct thread **threads, unsigned count)
@@ -180,7 +176,9 @@ static void stop_group(struct stopper *stopper, struct thread **threads, unsigne
     for (unsigned index = 0; index < count; index++) {
         if (!threads[index]->seized)
             continue;
-        threads[index]->interrupted_ns = monotonic_ns();
+        /* A thread on the tracer's own core has been off it since the tracer woke. */
+        bool displaced = threads[index]->core == sched_getcpu();
+        threads[index]->disturbed_ns = displaced ? threads[index]->surveyed_ns : monotonic_ns();
         trace_interrupt(threads[index]->task.tid);
     }
 }

@@ -10,11 +10,19 @@ enum {
     SNAPSHOT_MAX_RANGES = 2
 };
 
+/* glibc's call-frame tables have a gap from clone's system call to where parent and child part. */
+enum clone_side {
+    CLONE_NEITHER,
+    CLONE_PARENT_SIDE,
+    CLONE_CHILD_SIDE,
+};
+
 struct snapshot {
     const struct architecture *architecture;
     struct registers registers;
     struct memory_range ranges[SNAPSHOT_MAX_RANGES]; /* empty where unused */
     uint64_t initial_sp;                             /* of the main thread, as exec left it */
+    enum clone_side clone_side;
 };
 
 /* Reads a little-endian number of up to eight bytes. False if the copy does not hold it. */

@@ -157,9 +157,10 @@ static enum stack_end step_frame_pointer(struct walk *walk, uint64_t address)
 /* The dynamic loader's entry point has no rule, but it stands where exec left the stack. */
 static bool is_outermost(const struct walk *walk, const struct rule *rule)
 {
-    return rule->kind == RULE_OUTERMOST ||
-           (rule->kind == RULE_NONE &&
-            walk->registers.value[walk->architecture->sp] == walk->snapshot->initial_sp);
+    if (G_LIKELY(rule->kind != RULE_NONE))
+        return rule->kind == RULE_OUTERMOST;
+    return walk->registers.value[walk->architecture->sp] == walk->snapshot->initial_sp ||
+           (walk->interrupted && walk->snapshot->clone_side == CLONE_CHILD_SIDE);
 }
 
 static enum stack_end step(struct walk *walk, const struct rule *rule, uint64_t address)
@@ -208,5 +209,9 @@ void unwind(const struct snapshot *snapshot, const struct code *code, struct rul
     };
     stack->depth = 0;
     stack->left_known_code = false;
+    /* Going back to before the system call makes the parent's frame one that has a rule. */
+    if (snapshot->clone_side == CLONE_PARENT_SIDE)
+        walk.registers.value[walk.architecture->pc] -=
+            walk.architecture->call_instruction_bytes + 1;
     stack->end = walk_stack(&walk, cache, stack);
 }

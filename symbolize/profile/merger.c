@@ -53,8 +53,7 @@ void merger_destroy(struct merger *merger)
     g_free(merger);
 }
 
-uint32_t merger_row(const struct merger *merger, enum record_type type,
-                         uint64_t number)
+uint32_t merger_row(const struct merger *merger, enum record_type type, uint64_t number)
 {
     return g_array_index(merger->rows[type], uint32_t, number);
 }

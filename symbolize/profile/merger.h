@@ -12,5 +12,4 @@ void merger_destroy(struct merger *merger);
 void merger_add(struct merger *merger, const struct record *record);
 
 /* The profile's row for the stack, call or object that the current recording has under number. */
-uint32_t merger_row(const struct merger *merger, enum record_type type,
-                         uint64_t number);
+uint32_t merger_row(const struct merger *merger, enum record_type type, uint64_t number);

@@ -51,7 +51,8 @@ struct recording_facts read_facts(const char *path)
     if (recording_is_at(path) &&
         !recording_read(path, (struct record_sink){take_record, &reading}, &extent, &error))
         fail_test("%s\n", error->message);
-    struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off, reading.end_reason};
+    struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off,
+                                    reading.end_reason};
     tally_destroy(reading.tally);
     return facts;
 }

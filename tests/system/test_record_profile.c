@@ -61,8 +61,8 @@ TEST(cpu_time_from_before_the_attach_is_left_out)
 TEST(several_processes_are_sampled_together)
 {
     struct child *busy = start_target(TARGET("split")), *idle = start_target(TARGET("sleepers"));
-    struct child *recorder =
-        start(STOPFRAME, "record", "-p", scratch_printf("%d,%d,%d", busy->pid, idle->pid, busy->pid));
+    struct child *recorder = start(STOPFRAME, "record", "-p",
+                                   scratch_printf("%d,%d,%d", busy->pid, idle->pid, busy->pid));
     await_stops(20);
     child_expect(busy, 0);
     child_expect(idle, 0);

@@ -45,7 +45,8 @@ TEST(misuse_is_named_and_exits_2)
 
 TEST(durations_and_rates_read_as_people_type_them)
 {
-    const char *same_duration[] = {"90", "90s", "1.5m", "1m30s", " 90 S\r", "90000ms", "1 min 30 sec"};
+    const char *same_duration[] = {"90",      "90s",     "1.5m",        "1m30s",
+                                   " 90 S\r", "90000ms", "1 min 30 sec"};
     for (size_t index = 0; index < G_N_ELEMENTS(same_duration); index++)
         assert_int_equal(parse_duration_ns(NULL, "", same_duration[index]), 90000000000);
     const char *same_rate[] = {"2000", "2k", "2kHz", "2000 hz", "2000.0"};

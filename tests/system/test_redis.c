@@ -5,7 +5,8 @@
 
 static void profile_redis(const char *stop, const char *unwind)
 {
-    struct child *server = start("redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "");
+    struct child *server =
+        start("redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "");
     await(g_file_test(SOCKET, G_FILE_TEST_EXISTS));
     assert_string_equal(run("redis-cli", "-s", SOCKET, "ping")->output, "PONG\n");
     start("redis-benchmark", "-s", SOCKET, "-q", "-l", "-t", "set,get,incr,lpush,lpop,sadd");
@@ -18,7 +19,8 @@ static void profile_redis(const char *stop, const char *unwind)
     const char *folded = folded_report(RECORDING, "cpu");
     assert_between(folded_share(folded, "^_start;.*;main;aeMain\\b"), 0.98, 1);
     assert_true(folded_weight(folded, ";processCommand;") > 0);
-    assert_matches(folded_report(RECORDING, "wait"), "^[^[].*;bioProcessBackgroundJobs;pthread_cond_wait");
+    assert_matches(folded_report(RECORDING, "wait"),
+                   "^[^[].*;bioProcessBackgroundJobs;pthread_cond_wait");
 }
 
 TEST(its_cpu_time_lies_under_the_event_loop)

@@ -12,7 +12,6 @@ enum {
 struct comparison {
     struct assembler *assembler;
     unsigned stops;
-    unsigned whole;
     unsigned disagreements;
     unsigned deepest;
 };
@@ -36,9 +35,9 @@ static void compare_stop(struct comparison *comparison, struct delivery *deliver
     delivery->capture.frame_count = 0;
     const struct call_stack *cached = assembler_add_capture(comparison->assembler, delivery);
     comparison->stops++;
-    comparison->whole += cached->end == STACK_WHOLE && reference.end == STACK_WHOLE;
     comparison->deepest = MAX(comparison->deepest, cached->depth);
-    if (cached->depth == reference.depth &&
+    if (cached->end == STACK_WHOLE && reference.end == STACK_WHOLE &&
+        cached->depth == reference.depth &&
         memcmp(cached->addresses, reference.addresses, cached->depth * sizeof(uint64_t)) == 0)
         return;
     comparison->disagreements++;
@@ -71,7 +70,6 @@ static void expect_agreement(const char *program)
     link_close(&link);
     assert_true(comparison.stops >= STOPS);
     assert_int_equal(comparison.disagreements, 0);
-    assert_int_equal(comparison.whole, comparison.stops);
     assert_true(comparison.deepest > 20);
     child_expect(target, 0);
 }

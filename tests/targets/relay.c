@@ -1,4 +1,5 @@
-/* Runs COUNT threads, one after the other, each for MICROSECONDS of CPU time, and prints its total. */
+/* Runs COUNT threads, one after the other, each for MICROSECONDS of CPU time, and prints its total.
+ */
 #include "tests/targets/target.h"
 
 static int64_t leg_us;

@@ -97,9 +97,9 @@ KEEP_FRAME static void *in_alternate_stack(void *unused)
 
 int main(void)
 {
-    void *(*bodies[])(void *) = {in_epoll,      in_large_frame, under_pushed_arguments,
-                                 under_alloca,  in_own_alloca,  in_condition,
-                                 in_sleep,      in_alternate_stack};
+    void *(*bodies[])(void *) = {in_epoll,     in_large_frame,    under_pushed_arguments,
+                                 under_alloca, in_own_alloca,     in_condition,
+                                 in_sleep,     in_alternate_stack};
     CHECK(pipe(never_written) == 0);
     for (size_t index = 0; index < COUNT_OF(bodies); index++)
         start_thread(bodies[index], NULL);

@@ -8,7 +8,10 @@ enum {
     STACK = 0x1000,
 };
 
-#define OP(name, operand) {.atom = DW_OP_##name, .number = (uint64_t)(operand)}
+#define OP(name, operand)                                                                          \
+    {                                                                                              \
+        .atom = DW_OP_##name, .number = (uint64_t)(operand)                                        \
+    }
 
 static enum stack_end evaluate(Dwarf_Op *operations, uint64_t pc, uint64_t *value)
 {

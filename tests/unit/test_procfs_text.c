@@ -5,7 +5,7 @@
 
 #define STAT_AFTER_NAME                                                                            \
     " S 7 9 9 0 -1 4194560 1 0 0 0 30 12 0 0 20 0 3 0 100 8 2 18446744073709551615 4096 8192 "     \
-    "140000 0 0 0 0 0 0 0 0 17 5 0 0 0 0 0\n"
+    "140000 0 0 0 0 0 0 0 0 0 17 5 0 0 0 0 0\n"
 
 TEST(a_name_may_hold_anything)
 {
@@ -29,7 +29,8 @@ TEST(the_syscall_file_has_three_forms)
     assert_true(parse_syscall("-1 0x7ffc00 0x401000\n", &call));
     assert_int_equal(call.number, -1);
     assert_int_equal(call.sp, 0x7ffc00);
-    assert_true(parse_syscall("232 0x5 0x1 0x2 0xffffffffffffffff 0x4 0x6 0x7ffc00 0x401000\n", &call));
+    assert_true(
+        parse_syscall("232 0x5 0x1 0x2 0xffffffffffffffff 0x4 0x6 0x7ffc00 0x401000\n", &call));
     assert_int_equal(call.number, 232);
     assert_int_equal(call.arguments[3], UINT64_MAX);
     assert_int_equal(call.pc, 0x401000);

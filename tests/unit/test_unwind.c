@@ -154,8 +154,9 @@ TEST(garbage_never_yields_a_frame_outside_the_code)
     for (int round = 0; round < 2000; round++) {
         uint64_t words[24];
         for (size_t index = 0; index < G_N_ELEMENTS(words); index++)
-            words[index] = g_rand_boolean(random) ? STACK + g_rand_int_range(random, -8, 200)
-                                                  : g_rand_int_range(random, 0, 8) * 0x1000 + INSIDE;
+            words[index] = g_rand_boolean(random)
+                               ? STACK + g_rand_int_range(random, -8, 200)
+                               : g_rand_int_range(random, 0, 8) * 0x1000 + INSIDE;
         unwind_words(PLAIN, words[0], words, G_N_ELEMENTS(words));
         assert_int_not_equal(result.end, STACK_TOO_DEEP);
         /* Only where a signal struck can a thread be anywhere at all. */
