@@ -144,6 +144,13 @@ static bool write_report(const struct profile *profile, struct arguments *argume
     return false;
 }
 
+static void print_warnings(GPtrArray *warnings)
+{
+    for (unsigned index = 0; index < warnings->len; index++)
+        message("warning: %s", (const char *)warnings->pdata[index]);
+    g_ptr_array_set_size(warnings, 0);
+}
+
 int report_command(int argc, char **argv)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
@@ -162,11 +169,10 @@ int report_command(int argc, char **argv)
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
     struct profile *profile = profile_load((const char *const *)paths->pdata, warnings, &error);
+    print_warnings(warnings);
     bool succeeded = profile && write_report(profile, &arguments, warnings, &error);
     profile_destroy(profile);
-    /* After the report, so that a long one does not scroll them away. */
-    for (unsigned index = 0; index < warnings->len; index++)
-        message("warning: %s", (const char *)warnings->pdata[index]);
+    print_warnings(warnings);
     if (!succeeded)
         message("%s", error->message);
     return succeeded ? STATUS_OK : STATUS_FAILURE;

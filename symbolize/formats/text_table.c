@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolize/text/brief_name.h"
 #include "symbolize/text/figure.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
     /* Without a limit to the line, a longer text pushes the rest of its row along. */
     MAX_PADDED_COLUMNS = 64,
     /* On a narrow page, details are shortened and then dropped to leave the name this much. */
-    WANTED_NAME_COLUMNS = 40,
+    WANTED_NAME_COLUMNS = 35,
     MIN_NAME_COLUMNS = 12,
     SHORT_DETAIL_COLUMNS = 20,
     GUIDE_COLUMNS = 3,
@@ -28,6 +29,7 @@ struct layout {
     const struct block *table;
     uint64_t total_us;
     size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
+    unsigned empty_cells[MAX_COLUMNS];
     unsigned name_column;
     GArray *branch_goes_on; /* by level, whether a sibling is still to come */
 };
@@ -100,6 +102,7 @@ static void measure(struct layout *layout)
         for (unsigned row = 0; row < table->shapes->len; row++) {
             size_t columns = cell_columns(layout, row, column);
             width = MAX(width, columns);
+            layout->empty_cells[column] += columns == 0;
         }
         if (!layout->page->style.columns)
             width = MIN(width, MAX_PADDED_COLUMNS);
@@ -117,19 +120,31 @@ static size_t room_for(const struct layout *layout, unsigned wanted)
     return layout->page->columns - MIN(taken, layout->page->columns);
 }
 
+/* The one with the most empty cells, or the last of several. False if there is none left. */
+static bool drop_a_detail(struct layout *layout)
+{
+    unsigned emptiest = 0;
+    for (unsigned column = layout->name_column + 1; column < layout->table->column_count; column++)
+        if (layout->widths[column] &&
+            (!emptiest || layout->empty_cells[column] >= layout->empty_cells[emptiest]))
+            emptiest = column;
+    if (emptiest)
+        layout->widths[emptiest] = 0;
+    return emptiest != 0;
+}
+
 static void fit_to_page(struct layout *layout)
 {
-    unsigned name = layout->name_column, count = layout->table->column_count;
+    unsigned name = layout->name_column;
     size_t *widths = layout->widths, full_name = widths[name];
-    size_t wanted = MIN(full_name, MAX(WANTED_NAME_COLUMNS, layout->page->columns / 2));
-    widths[name] = wanted;
-    for (unsigned column = count - 1; column > name; column--)
+    size_t wanted = MIN(full_name, WANTED_NAME_COLUMNS);
+    widths[name] = MAX(wanted, MIN(full_name, layout->page->columns / 2));
+    for (unsigned column = layout->table->column_count - 1; column > name; column--)
         widths[column] = MIN(widths[column], MAX(room_for(layout, column), SHORT_DETAIL_COLUMNS));
-    wanted = MIN(wanted, WANTED_NAME_COLUMNS - SHORT_DETAIL_COLUMNS / 4);
-    for (unsigned column = count - 1; column > name && room_for(layout, name) < wanted; column--)
-        widths[column] = 0;
-    for (unsigned column = name - 1;
-         column > 0 && room_for(layout, name) < MIN(wanted, MIN_NAME_COLUMNS); column--)
+    while (room_for(layout, name) < wanted && drop_a_detail(layout))
+        continue;
+    wanted = MIN(wanted, MIN_NAME_COLUMNS);
+    for (unsigned column = name - 1; column > 0 && room_for(layout, name) < wanted; column--)
         widths[column] = 0;
     widths[name] = CLAMP(room_for(layout, name), 1, full_name);
 }
@@ -168,6 +183,19 @@ static void put_guides(struct layout *layout, struct row_shape shape, size_t roo
     }
 }
 
+static void put_brief(struct text_page *page, const struct label *label, size_t room, bool crowded,
+                      enum emphasis emphasis)
+{
+    g_autofree char *brief = crowded ? brief_name(label->text) : NULL;
+    text_page_put(page, brief ?: label->text, room, emphasis);
+}
+
+static void put_detail(struct text_page *page, const char *text, size_t room)
+{
+    const struct label *label = text_page_label(page, text);
+    put_brief(page, label, room, label->columns > room, EMPHASIS_FAINT);
+}
+
 static void put_name(struct layout *layout, unsigned row, size_t width)
 {
     struct text_page *page = layout->page;
@@ -177,8 +205,9 @@ static void put_name(struct layout *layout, unsigned row, size_t width)
     size_t start = page->used;
     put_guides(layout, shape, width - MIN(width / 2, 2 * MIN_NAME_COLUMNS));
     size_t room = width - MIN(width, page->used - start);
-    text_page_put(page, name->text, room, EMPHASIS_NONE);
-    if (shape.inlined && name->columns + sizeof INLINED_MARK <= room) {
+    size_t mark_columns = shape.inlined ? sizeof INLINED_MARK : 0, name_start = page->used;
+    put_brief(page, name, room, name->columns + mark_columns > room, EMPHASIS_NONE);
+    if (shape.inlined && page->used - name_start + mark_columns <= room) {
         text_page_skip(page, 1);
         text_page_put(page, INLINED_MARK, SIZE_MAX, EMPHASIS_FAINT);
     }
@@ -203,8 +232,7 @@ static void put_cell(struct layout *layout, unsigned row, unsigned column)
     if (column == layout->name_column)
         put_name(layout, row, room);
     else if (is_text(layout->table, column))
-        text_page_put(page, text_page_label(page, cell_at(layout->table, row, column).text)->text,
-                      room, EMPHASIS_FAINT);
+        put_detail(page, cell_at(layout->table, row, column).text, room);
     else
         put_right(page, number_at(layout, row, column).text, width,
                   column == 0 ? heat(share_at(layout, row, column)) : EMPHASIS_NONE);

@@ -191,6 +191,18 @@ static struct source_position position_at(struct debug_info *info, Dwarf_Die *un
     return (struct source_position){full_path(info, unit, dwarf_linesrc(row, NULL, NULL)), line};
 }
 
+/* Assemblers do not say where a function is defined. */
+static struct source_position definition_of(struct debug_info *info, Dwarf_Die *unit,
+                                            Dwarf_Die *die)
+{
+    struct source_position position = position_from(info, die, DW_AT_decl_file, DW_AT_decl_line);
+    Dwarf_Addr entry;
+    if (!position.file && dwarf_srclang(unit) == DW_LANG_Mips_Assembler &&
+        dwarf_lowpc(die, &entry) == 0)
+        return position_at(info, unit, entry);
+    return position;
+}
+
 void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
 {
     uint32_t row = range_index_find(info->unit_ranges, address);
@@ -201,7 +213,7 @@ void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
     struct scope *scope = unit_index_at_address(index_around(info, unit), address);
     for (; scope; scope = scope->parent) {
         frame.name = name_of(info, scope, 0);
-        frame.definition = position_from(info, &scope->die, DW_AT_decl_file, DW_AT_decl_line);
+        frame.definition = definition_of(info, unit, &scope->die);
         if (dwarf_tag(&scope->die) != DW_TAG_inlined_subroutine)
             break;
         g_array_prepend_val(frames, frame);

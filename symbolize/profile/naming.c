@@ -81,8 +81,17 @@ static void add_frame(struct naming *naming, const struct profile_location *loca
     rows_append(profile->frames, &frame);
 }
 
-/* A real function goes by its symbol, which is the name that other tools and the user's own calls
- * have for it. Debug info often has an internal alias. */
+/* A real function goes by its symbol, where debug info often has an internal alias. GCC also splits
+ * a function and inlines one part into the other, as a call from the line of the definition. */
+static void rename_real_function(GArray *frames, const char *name)
+{
+    struct source_frame *real = &g_array_index(frames, struct source_frame, 0);
+    if (frames->len > 1 && real->name && real->name != name && real->name == real[1].name &&
+        real->position.line == real->definition.line)
+        g_array_remove_index(frames, 0);
+    real->name = name;
+}
+
 static void name_location(struct naming *naming, struct profile_location *location)
 {
     struct binary *binary = binary_of(naming, location->module);
@@ -97,7 +106,7 @@ static void name_location(struct naming *naming, struct profile_location *locati
     if (!symbol && binary)
         symbol = binary_symbol(binary, location->address);
     if (symbol)
-        g_array_index(frames, struct source_frame, 0).name = demangle(naming->demangler, symbol);
+        rename_real_function(frames, demangle(naming->demangler, symbol));
 
     location->first_frame = naming->profile->frames->len;
     location->frame_count = frames->len;

@@ -2,21 +2,23 @@
 
 #include <string.h>
 
+#include "symbolize/text/brief_name.h"
 #include "symbolize/views/outline.h"
 
 enum {
     MAX_ROWS = 16,
-    RUN_COLUMNS = 66, /* what 80 leaves beside the share and a branch */
+    RUN_COLUMNS = 72, /* what 80 leaves beside the share */
     BRANCH_COLUMNS = 3,
 };
 
 #define CALLS " > "
-#define GAP CALLS "..."
+#define GAP "..."
 
-static const char *name_of(const struct call_tree *tree, const struct call_node *node)
-{
-    return profile_function(tree->profile, node->function)->name;
-}
+/* A call in a run, and whether its name is shown. */
+struct step {
+    const struct call_node *node;
+    char *name; /* NULL while it is left out */
+};
 
 /* A run goes on for as long as it loses less time than would earn a row. */
 static const struct call_node *end_of_run(const struct view_request *request,
@@ -33,24 +35,66 @@ static const struct call_node *end_of_run(const struct view_request *request,
     return last;
 }
 
-/* The first name, and as many of the last as there is room for. */
-static const char *describe_run(const struct view_request *request, const struct call_node *first,
-                                const struct call_node *last, size_t room)
+static bool is_program_code(const struct profile *profile, const struct call_node *node)
 {
-    const struct call_tree *tree = request->tree;
-    g_autoptr(GString) tail = g_string_new(NULL);
-    size_t first_bytes = strlen(name_of(tree, first));
-    const struct call_node *node = last;
-    for (; node != first; node = call_node(tree, node->parent)) {
-        const char *name = name_of(tree, node);
-        size_t gap_bytes = call_node(tree, node->parent) == first ? 0 : strlen(GAP);
-        if (node != last &&
-            first_bytes + gap_bytes + strlen(CALLS) + strlen(name) + tail->len > room)
-            break;
-        g_string_prepend(g_string_prepend(tail, name), CALLS);
+    const struct profile_function *function = profile_function(profile, node->function);
+    const struct profile_module *module = profile_module(profile, function->module);
+    return !node->inlined && !function->unnamed && module->kind == MODULE_FILE &&
+           !strstr(module->name, ".so");
+}
+
+/* Returns whether the step is shown now. */
+static bool show(const struct profile *profile, struct step *step, ptrdiff_t *room, bool anyway)
+{
+    if (step->name)
+        return true;
+    g_autofree char *name = brief_name(profile_function(profile, step->node->function)->name);
+    ptrdiff_t columns = (ptrdiff_t)(strlen(name) + strlen(CALLS));
+    if (columns > *room && !anyway)
+        return false;
+    *room -= columns;
+    step->name = g_steal_pointer(&name);
+    return true;
+}
+
+/* Steps go from the innermost out. In order of worth: the innermost call, the program's own
+ * innermost function, the outermost call, and the callers of that function. */
+static void choose_steps(const struct profile *profile, struct step *steps, unsigned count,
+                         ptrdiff_t room)
+{
+    unsigned own = 0;
+    while (own < count && !is_program_code(profile, steps[own].node))
+        own++;
+    own %= count;
+    room -= (ptrdiff_t)strlen(GAP) + (own > 1 ? (ptrdiff_t)strlen(CALLS GAP) : 0);
+    show(profile, &steps[0], &room, true);
+    show(profile, &steps[own], &room, true);
+    show(profile, &steps[count - 1], &room, false);
+    for (unsigned outer = own; outer < count && show(profile, &steps[outer], &room, false);)
+        outer++;
+    for (unsigned inner = own; inner > 0 && show(profile, &steps[inner], &room, false);)
+        inner--;
+}
+
+static const char *describe_run(const struct view_request *request, const struct call_node *first,
+                                const struct call_node *last, ptrdiff_t room)
+{
+    g_autoptr(GArray) run = g_array_new(false, false, sizeof(struct step));
+    for (const struct call_node *node = last, *end = call_node(request->tree, first->parent);
+         node != end; node = call_node(request->tree, node->parent))
+        g_array_append_vals(run, &(struct step){.node = node}, 1);
+    struct step *steps = (void *)run->data;
+    choose_steps(request->profile, steps, run->len, room);
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool in_gap = false;
+    for (unsigned rank = run->len; rank > 0; rank--) {
+        g_autofree char *name = steps[rank - 1].name;
+        if (name || !in_gap)
+            g_string_append_printf(text, "%s%s", text->len ? CALLS : "", name ?: GAP);
+        in_gap = !name;
     }
-    return document_printf(request->document, "%s%s%s", name_of(tree, first),
-                           node == first ? "" : GAP, tail->str);
+    return document_printf(request->document, "%s", text->str);
 }
 
 static void add_children(const struct view_request *request, GArray *outline,
@@ -74,7 +118,7 @@ static unsigned add_runs(const struct view_request *request, struct block *table
     unsigned rows = 0;
     for (struct outline_entry entry; rows <= MAX_ROWS && outline_next(outline, &entry); rows++) {
         const struct call_node *first = entry.item, *last = end_of_run(request, first);
-        size_t room = RUN_COLUMNS - BRANCH_COLUMNS * entry.shape.level;
+        ptrdiff_t room = RUN_COLUMNS - BRANCH_COLUMNS * (ptrdiff_t)entry.shape.level;
         if (table)
             table_add_row(table, entry.shape,
                           (union cell[]){{last->total_us},

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Of one core. Below it a target is better understood by its waits. */
-static const double IDLE_SHARE = 0.05;
+static const double IDLE_SHARE = 0.02;
 static const double BUSY_THREAD_SHARE = 0.01;
 
 static void append_count(GString *text, uint64_t count, const char *singular, const char *plural)

@@ -1,5 +1,6 @@
 #include "symbolize/views/trust.h"
 
+#include "symbolize/names/labels.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/module_times.h"
 
@@ -8,7 +9,7 @@ enum {
     FEW_SAMPLES = 100,
 };
 
-/* A module with less of the time than this is not worth finding debug info for. */
+/* A gap that has less of the time than this is not worth a line. */
 static const double NOTABLE_SHARE = 0.01;
 
 static double share_of_total(const struct view_request *request, uint64_t weight_us)
@@ -28,8 +29,6 @@ static void add_samples(const struct view_request *request)
         g_string_append_printf(text, ", %s tick%s dropped",
                                figure_count(totals->dropped_ticks).text,
                                totals->dropped_ticks == 1 ? "" : "s");
-    g_string_append_printf(text, ", %s with whole stacks",
-                           figure_share((double)totals->whole_stacks / totals->samples).text);
     document_add_fact(request->document, "Samples", "%s", text->str);
 }
 
@@ -40,10 +39,9 @@ static void add_pauses(const struct view_request *request)
         document_add_fact(request->document, "Pauses", "none: no thread had to be stopped");
         return;
     }
-    document_add_fact(request->document, "Pauses",
-                      "median %s, worst %s; at most %s of any thread's time",
+    document_add_fact(request->document, "Pauses", "median %s, worst %s; overhead %.2f%%",
                       figure_ns(totals->median_pause_ns).text,
-                      figure_ns(totals->worst_pause_ns).text, figure_share(totals->overhead).text);
+                      figure_ns(totals->worst_pause_ns).text, 100 * totals->overhead);
 }
 
 static void add_disturbed_calls(const struct view_request *request)
@@ -63,14 +61,27 @@ static uint64_t weight_under_root(const struct call_tree *tree, uint32_t functio
     return node ? call_node(tree, node)->total_us : 0;
 }
 
-static void add_gap(const struct view_request *request, const char *label, uint32_t function,
-                    const char *meaning)
+static void add_stacks(const struct view_request *request)
 {
-    uint64_t weight_us = weight_under_root(request->tree, function);
-    if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE / 10)
-        document_add_fact(request->document, label, "%s of the %s %s",
-                          figure_share(share_of_total(request, weight_us)).text,
-                          mode_title(request->selection->mode), meaning);
+    const struct sampling_totals *totals = &request->profile->totals;
+    uint64_t cut_us = weight_under_root(request->tree, PROFILE_TRUNCATED);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s whole",
+                    figure_share((double)totals->whole_stacks / totals->samples).text);
+    if (cut_us)
+        g_string_append_printf(text, "; %s of the %s is under " LABEL_TRUNCATED,
+                               figure_share(share_of_total(request, cut_us)).text,
+                               mode_title(request->selection->mode));
+    document_add_fact(request->document, "Stacks", "%s", text->str);
+}
+
+static void add_unsampled(const struct view_request *request)
+{
+    uint64_t weight_us = weight_under_root(request->tree, PROFILE_UNSAMPLED);
+    if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE)
+        document_add_fact(request->document, "Unsampled",
+                          "%s of the CPU time is in threads that were never seen running",
+                          figure_share(share_of_total(request, weight_us)).text);
 }
 
 static bool lacks_names(const struct view_request *request, const struct module_time *time)
@@ -142,10 +153,10 @@ void add_trust(const struct view_request *request)
         return;
     }
     add_samples(request);
+    add_stacks(request);
     add_pauses(request);
     add_disturbed_calls(request);
-    add_gap(request, "Truncated", PROFILE_TRUNCATED, "has stacks that lack their outer frames");
-    add_gap(request, "Unsampled", PROFILE_UNSAMPLED, "is in threads that were never seen running");
+    add_unsampled(request);
     add_names(request);
     warn_of_few_samples(request);
 }
