@@ -1,0 +1,97 @@
+#include <string.h>
+
+#include "symbolize/names/demangler.h"
+#include "tests/support/child.h"
+
+static const char *name_of(const char *symbol)
+{
+    struct text_pool *texts = text_pool_create();
+    struct demangler *demangler = demangler_create(texts);
+    const char *name = scratch_printf("%s", demangle(demangler, text_pool_add(texts, symbol)));
+    demangler_destroy(demangler);
+    text_pool_destroy(texts);
+    return name;
+}
+
+TEST(symbols_become_qualified_names)
+{
+    static const char *const cases[][2] = {
+        {"main", "main"},
+        {"_Zebra", "_Zebra"},
+        {"_ZN3geo5Shape4areaEv", "geo::Shape::area"},
+        {"_ZN3geo5Shape4areaEv.cold", "geo::Shape::area"},
+        {"_Z3maxIiET_S0_S0_", "max<int>"},
+        {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
+        {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
+        assert_string_equal(name_of(cases[index][0]), cases[index][1]);
+}
+
+/* A type in which each level holds the one inside it twice. `before` substitutions precede it. */
+static const char *doubling_type(int levels, int before)
+{
+    static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const char *type = "1x";
+    for (int level = 0; level < levels; level++) {
+        int inner = before + levels + level - 1;
+        type = scratch_printf("1pI%sS%c%c_E", type, digits[inner / 36], digits[inner % 36]);
+    }
+    return type;
+}
+
+TEST(a_symbol_that_stands_for_too_much_text_stays)
+{
+    assert_string_equal(name_of(scratch_printf("_Z1fI%sEvv", doubling_type(2, 1))),
+                        "f<p<p<x, x>, p<x, x> > >");
+    const char *bomb = scratch_printf("_Z1fI%sEvv", doubling_type(60, 1));
+    assert_string_equal(name_of(bomb), bomb);
+}
+
+/* libiberty searches the whole of the first for a pack, and counts out the second's lifetimes. */
+TEST(a_symbol_that_takes_forever_without_any_text_stays)
+{
+    const char *search = scratch_printf("_Z1fIDp%sEvv", doubling_type(60, 1));
+    assert_string_equal(name_of(search), search);
+    const char *count = "_RNvMINvC1a1fFGzzzzzzzzzz_EuEu1g";
+    assert_string_equal(name_of(count), count);
+}
+
+TEST(deep_nesting_does_not_overflow_the_stack)
+{
+    const char *pointers = scratch_keep(g_strnfill(16000, 'P'));
+    const char *symbols[] = {
+        scratch_printf("_Z1fI%siEvv", pointers),
+        scratch_printf("_RINvC1a1f%suE", pointers),
+        "_RNvB_1a",
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(symbols); index++)
+        assert_string_equal(name_of(symbols[index]), symbols[index]);
+}
+
+TEST(many_long_names_use_up_the_budget)
+{
+    struct text_pool *texts = text_pool_create();
+    struct demangler *demangler = demangler_create(texts);
+    const char *type = doubling_type(10, 1);
+    size_t bytes = 0;
+    for (int count = 0; count < 20000; count++) {
+        const char *symbol = text_pool_take(texts, g_strdup_printf("_Z6f%05dI%sEvv", count, type));
+        bytes += strlen(demangle(demangler, symbol));
+    }
+    assert_between(bytes, 4 << 20, 40 << 20);
+    demangler_destroy(demangler);
+    text_pool_destroy(texts);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(symbols_become_qualified_names),
+        scratch_test(a_symbol_that_stands_for_too_much_text_stays),
+        scratch_test(a_symbol_that_takes_forever_without_any_text_stays),
+        scratch_test(deep_nesting_does_not_overflow_the_stack),
+        scratch_test(many_long_names_use_up_the_budget),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
