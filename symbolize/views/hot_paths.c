@@ -65,7 +65,7 @@ static void choose_steps(const struct profile *profile, struct step *steps, unsi
     unsigned own = 0;
     while (own < count && !is_program_code(profile, steps[own].node))
         own++;
-    own %= count;
+    own = own < count ? own : 0;
     room -= (ptrdiff_t)strlen(GAP) + (own > 1 ? (ptrdiff_t)strlen(CALLS GAP) : 0);
     show(profile, &steps[0], &room, true);
     show(profile, &steps[own], &room, true);

@@ -101,13 +101,13 @@ union cell module_cell(const struct view_request *request, uint32_t function)
     return (union cell){.text = module ? profile_module(request->profile, module)->name : ""};
 }
 
-union cell source_cell(const struct view_request *request, uint32_t number)
+union cell source_cell(const struct view_request *request, uint32_t function)
 {
-    const struct profile_function *function = profile_function(request->profile, number);
-    if (!*function->file_name || function->line == 0)
-        return (union cell){.text = function->file_name};
-    return (union cell){
-        .text = document_printf(request->document, "%s:%u", function->file_name, function->line)};
+    const struct profile_function *row = profile_function(request->profile, function);
+    if (!*row->file_name || row->line == 0)
+        return (union cell){.text = row->file_name};
+    return (union cell){.text =
+                            document_printf(request->document, "%s:%u", row->file_name, row->line)};
 }
 
 static bool has_part(const char *name, const char *part)

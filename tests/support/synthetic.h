@@ -4,6 +4,9 @@
 #include "recording_writer.h"
 #include "tests/support/child.h"
 
+/* Fields left out at the end of a record are zero, as they are in a file. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 struct synthetic {
     struct recording_writer *writer;
     uint64_t counts[RECORD_TYPE_LIMIT]; /* of the records so far */

@@ -100,8 +100,9 @@ TEST(cut_stacks_and_missing_names_are_marked)
     assert_string_equal(folded("cpu", "a.rec"), "[truncated] 16\n[truncated];a::b;leaf 32\n"
                                                 "[unknown]+0x7f00 8\napp+0x1000 3\napp+0xabc 4\n");
     const char *summary = report("a.rec");
-    assert_matches(summary, "^Stacks +66.7% whole; 76.2% of the CPU time is under \\[truncated");
-    assert_matches(summary, "^No names +for 23.8% of the CPU time, in \\[unknown\\], app$");
+    /* Four of seven: the last sample is still there at the last tick. */
+    assert_matches(summary, "^Stacks +57.1% whole; 76.2% of the CPU time is under \\[truncated");
+    assert_matches(summary, "^No names +for 23.8% of the CPU time, in app, \\[unknown\\]$");
 }
 
 TEST(recordings_merge_from_files_and_standard_input)

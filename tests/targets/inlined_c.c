@@ -16,7 +16,7 @@ static inline __attribute__((always_inline)) void middle(unsigned value)
         inner(value + 1);
 }
 
-__attribute__((noipa)) void outer(unsigned rounds)
+__attribute__((noinline)) void outer(unsigned rounds)
 {
     while (rounds-- > 0)
         middle(rounds);

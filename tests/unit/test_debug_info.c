@@ -96,7 +96,7 @@ static unsigned compare_with_llvm(const char *path)
         for (unsigned level = 0; level < count; level++) {
             char **theirs = &lines[2 * (count - 1 - level)];
             if (frames[level].name || level > 0)
-                check_name(&subject, frames[level].name, theirs[0], level > 0);
+                check_name(&subject, frames[level].name ?: "", theirs[0], level > 0);
             check_place(frames[level].position, theirs[1]);
         }
         inlined += count - 1;
@@ -137,7 +137,7 @@ TEST(a_function_without_a_symbol_is_qualified_by_its_scopes)
         if (subject.frames->len == 3 && g_str_has_suffix(frames[2].name, "mix"))
             break;
     }
-    if (subject.frames->len != 3)
+    if (!frames || subject.frames->len != 3)
         fail_test("mix is nowhere\n");
     assert_string_equal(frames[0].name, "geometry::sorted_areas");
     assert_string_equal(frames[1].name, "geometry::Shape::area");
