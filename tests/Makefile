@@ -51,3 +51,5 @@ $(BUILD)/tests/targets/%-unoptimized: tests/targets/%.c
 $(BUILD)/tests/targets/%: tests/targets/%.cc
 	@mkdir -p $(@D)
 	$(call announce,CXX)$(CXX) $(TARGET_FLAGS) -o $@ $<
+
+include tests/bench/Makefile

@@ -1,0 +1,54 @@
+#include "tests/bench/harness/captures.h"
+
+#include "sampler/clock.h"
+#include "sampler/tracer/link.h"
+#include "tests/support/child.h"
+
+#define INTERVAL_NS (1 * NS_PER_MS)
+#define PATIENCE_NS (60 * NS_PER_S)
+
+static void keep_snapshot(struct captures *captures, struct snapshot snapshot)
+{
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
+        struct memory_range *range = &snapshot.ranges[index];
+        range->bytes = scratch_keep(g_memdup2(range->bytes, range->length));
+    }
+    g_array_append_val(captures->snapshots, snapshot);
+}
+
+static void accept_delivery(struct captures *captures, const struct delivery *delivery)
+{
+    const struct program *program = &delivery->program;
+    const struct capture *capture = &delivery->capture;
+    if (delivery->type == MESSAGE_PROGRAM) {
+        captures->space = address_space_create(catalog_create(), program->pid,
+                                               program->architecture, program->initial_sp);
+        address_space_refresh(captures->space);
+    }
+    if (delivery->type == MESSAGE_CAPTURE && capture->sample.pause_ns > 0)
+        keep_snapshot(captures, capture->snapshot);
+}
+
+struct captures captures_take(pid_t pid, unsigned count)
+{
+    struct tracer_config config = {
+        {.pids = &pid, .pid_count = 1, .interval_ns = INTERVAL_NS, .duration_ns = PATIENCE_NS},
+        .copy_stacks = true,
+    };
+    struct tracer_link link;
+    GError *error = NULL;
+    if (!link_open(&link, &config, &error))
+        fail_test("%s\n", error->message);
+    struct captures captures = {.snapshots = g_array_new(false, false, sizeof(struct snapshot))};
+    do {
+        for (struct delivery delivery; link_next(&link, &delivery);)
+            accept_delivery(&captures, &delivery);
+        if (captures.snapshots->len >= count)
+            link_request_end(&link);
+    } while (link_receive(&link));
+    link_close(&link);
+    if (captures.snapshots->len < count)
+        fail_test("got only %u of %u stacks\n", captures.snapshots->len, count);
+    g_array_set_size(captures.snapshots, count);
+    return captures;
+}

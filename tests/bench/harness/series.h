@@ -1,0 +1,22 @@
+/* Repeated measurements of one quantity. A series starts zeroed. */
+#pragma once
+
+#include <glib.h>
+
+struct series {
+    GArray *values;
+};
+
+struct span {
+    double low;
+    double high;
+};
+
+void series_add(struct series *series, double value);
+
+/* These fail the benchmark if the series is empty. */
+double series_median(struct series *series);
+struct span series_range(struct series *series);
+
+/* A 95% confidence interval for the median, which assumes nothing about the distribution. */
+struct span series_confidence(struct series *series);

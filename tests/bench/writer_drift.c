@@ -1,0 +1,62 @@
+/* Whether sampling costs as much at the end of a long run as at its start, by its own records. */
+#include "recording_reader.h"
+#include "tests/bench/harness/file_writer.h"
+
+/* Five times the default, so that the run has the samples of a much longer one. */
+#define RATE_HZ "500"
+
+enum {
+    BATCHES = 3000,
+    TENTHS = 10,
+};
+
+/* Medians are taken of these: in a mean, the cost of starting would hide later growth. */
+struct costs {
+    uint64_t duration_us;
+    uint64_t clock_us;
+    uint64_t uncosted_ticks;
+    struct series pause_us[TENTHS];
+    struct series tick_cpu_us[TENTHS];
+};
+
+static void add_record(void *context, const struct record *record)
+{
+    struct costs *costs = context;
+    uint64_t tenth = costs->clock_us * TENTHS / (costs->duration_us + 1);
+    if (record->type == RECORD_TICK) {
+        costs->clock_us += record->tick.elapsed_us;
+        costs->uncosted_ticks += record->tick.taken;
+    } else if (record->type == RECORD_SAMPLE && record->sample.pause_ns > 0) {
+        series_add(&costs->pause_us[tenth], (double)record->sample.pause_ns / NS_PER_US);
+    } else if (record->type == RECORD_COST && costs->uncosted_ticks > 0) {
+        series_add(&costs->tick_cpu_us[tenth],
+                   (double)record->cost.profiler_cpu_us / (double)costs->uncosted_ticks);
+        costs->uncosted_ticks = 0;
+    }
+}
+
+static void report(struct table *table, const char *cost, struct series *tenths)
+{
+    table_add(table, (struct figure){scratch_printf("%s, last tenth", cost), "µs",
+                                     series_median(&tenths[TENTHS - 1]), "first tenth",
+                                     series_median(&tenths[0]), RATIO_AT_MOST, 1.2});
+    g_autoptr(GString) medians = g_string_new(NULL);
+    for (unsigned tenth = 0; tenth < TENTHS; tenth++)
+        g_string_append_printf(medians, " %.0f", series_median(&tenths[tenth]));
+    table_add_note(table, "%s in each tenth:%s µs", cost, medians->str);
+}
+
+BENCHMARK(writer_drift)
+{
+    struct file_writer writer = file_writer_start();
+    struct child *profiler = attach(writer.child, "-q", "-F", RATE_HZ);
+    file_writer_run(&writer, BATCHES);
+    end_recorder(profiler);
+    struct costs costs = {.duration_us = read_facts(RECORDING).totals.duration_us};
+    struct recording_extent extent;
+    GError *error = NULL;
+    if (!recording_read(RECORDING, (struct record_sink){add_record, &costs}, &extent, &error))
+        fail_test("%s\n", error->message);
+    report(table, "pause", costs.pause_us);
+    report(table, "profiler's CPU a tick", costs.tick_cpu_us);
+}
