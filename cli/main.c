@@ -3,15 +3,17 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "privileges.h"
 #include "version.h"
 
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *purpose;
+    bool samples; /* otherwise it starts as ROLE_REPORTER */
 } commands[] = {
-    {"record", record_command, "Sample a process and write a recording"},
-    {"report", report_command, "Show what a recording holds"},
+    {"record", record_command, "Sample a process and write a recording", true},
+    {"report", report_command, "Show what a recording holds", false},
 };
 
 static void print_usage(FILE *stream)
@@ -38,6 +40,8 @@ static int run_command(int argc, char **argv)
             continue;
         g_autofree char *title = g_strconcat("stopframe ", argv[0], NULL);
         argv[0] = title;
+        if (!commands[index].samples)
+            privileges_limit(ROLE_REPORTER);
         return commands[index].run(argc, argv);
     }
     message("'%s' is not a command; 'stopframe --help' lists them", argv[0]);
@@ -46,6 +50,11 @@ static int run_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    g_autoptr(GError) error = NULL;
+    if (!privileges_init(&error)) {
+        message("%s", error->message);
+        return STATUS_FAILURE;
+    }
     if (argc < 2) {
         print_usage(stderr);
         return STATUS_MISUSE;

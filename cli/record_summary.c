@@ -50,11 +50,10 @@ void record_summary_warn(const struct record_options *options, const struct samp
         tell_fate(options->sampler.command[0], status);
     else if (status->end_reason == END_TARGET_EXITED && !options->quiet)
         message("the target has exited");
-    if (totals.stops == 0 && totals.whole_stacks == 0 && status->stackless_samples == 0)
+    if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
         explain_no_samples(status, (double)totals.duration_us / 1e6);
-    if (status->stackless_samples > 0)
-        message("%" PRIu64 " sample%s without a stack: the kernel refused access to the thread",
-                status->stackless_samples, plural(status->stackless_samples));
+    if (status->lost_access)
+        message("stacks are missing, because %s", status->lost_access);
 }
 
 static void print_hottest(const struct tally *tally)

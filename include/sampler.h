@@ -39,9 +39,9 @@ struct sampler_status {
     bool finished;        /* the tracer has exited, and nothing more will come */
     enum end_reason end_reason;
     enum command_fate fate;
-    int exit_status;            /* with FATE_EXITED, as a shell gives it */
-    uint64_t stackless_samples; /* the kernel refused access to the thread */
-    GError *failure;            /* with END_FAILURE */
+    int exit_status;   /* with FATE_EXITED, as a shell gives it */
+    char *lost_access; /* why stacks are missing, as a message; NULL if none are */
+    GError *failure;   /* with END_FAILURE */
 };
 
 struct sampler;
@@ -51,7 +51,8 @@ struct sampler;
 bool sampler_check(struct sampler_options *options, GError **error);
 
 /* The caller must have no other threads, and SIGPIPE blocked or ignored. If exec of the command
- * fails, the error's code is its errno; other failures have the code 0. */
+ * fails, the error's code is its errno; other failures have the code 0. It limits the caller to
+ * ROLE_UNWINDER, so open outputs first. The sink runs with privileges raised. */
 struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
                               GError **error);
 

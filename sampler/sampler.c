@@ -1,5 +1,7 @@
 #include "sampler.h"
 
+#include "privileges.h"
+#include "sampler/access/admission.h"
 #include "sampler/assembler.h"
 #include "sampler/clock.h"
 #include "version.h"
@@ -34,8 +36,9 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
     } else if (delivery->type == MESSAGE_PROGRAM) {
         assembler_add_program(sampler->assembler, &delivery->program);
     } else if (delivery->type == MESSAGE_CAPTURE) {
-        status->stackless_samples +=
-            assembler_add_capture(sampler->assembler, delivery)->depth == 0;
+        bool stackless = assembler_add_capture(sampler->assembler, delivery)->depth == 0;
+        if (stackless && !status->lost_access)
+            status->lost_access = admission_explain_loss(delivery->capture.tid);
     } else if (delivery->type == MESSAGE_OUTCOME) {
         status->fate = delivery->outcome.fate;
         status->exit_status = delivery->outcome.exit_status;
@@ -44,8 +47,10 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
 
 static void deliver_received(struct sampler *sampler)
 {
+    privileges_raise();
     for (struct delivery delivery; link_next(&sampler->link, &delivery);)
         deliver(sampler, &delivery);
+    privileges_lower();
 }
 
 struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
@@ -59,6 +64,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         sampler_destroy(sampler);
         return NULL;
     }
+    privileges_limit(ROLE_UNWINDER);
     sampler->assembler = assembler_create(&sampler->link, sink);
     sampler->status.command_pid = sampler->link.start.command_pid;
     struct record_start start = {
@@ -80,6 +86,7 @@ void sampler_destroy(struct sampler *sampler)
     g_clear_pointer(&sampler->assembler, assembler_destroy);
     link_close(&sampler->link);
     g_clear_error(&sampler->status.failure);
+    g_free(sampler->status.lost_access);
     g_free(sampler);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "privileges.h"
 #include "sampler/procfs/process.h"
 
 static bool base_name_is(const char *path, const char *name)
@@ -45,6 +46,7 @@ GArray *process_search(const char *name)
 {
     GArray *matches = g_array_new(false, false, sizeof(struct process_match));
     g_array_set_clear_func(matches, clear_match);
+    privileges_raise();
     g_autofree char *own_executable = executable_path(getpid());
     g_autoptr(GDir) directory = g_dir_open("/proc", 0, NULL);
     for (const char *entry; directory && (entry = g_dir_read_name(directory));) {
@@ -53,5 +55,6 @@ GArray *process_search(const char *name)
         if (tid)
             g_array_append_vals(matches, &(struct process_match){pid, procfs_command_line(tid)}, 1);
     }
+    privileges_lower();
     return matches;
 }

@@ -10,8 +10,6 @@
 
 #include "sampler/clock.h"
 
-/* Without "stopframe" in it, so that `pkill -9 stopframe` lets it finish its work. */
-#define TRACER_NAME "sf-tracer"
 #define SLICE_NS (100 * NS_PER_US)
 
 /* The kernel's struct sched_attr, whose header cannot be included beside the C library's. */
@@ -36,6 +34,14 @@ static void wake_promptly(void)
     };
     if (sched_getscheduler(0) == SCHED_OTHER)
         syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+bool kernel_has_short_slices(void)
+{
+    /* A kernel that lets an ordinary thread choose its slice also tells what it is. */
+    struct scheduling scheduling = {0};
+    return syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) == 0 &&
+           scheduling.slice_ns > 0;
 }
 
 static void keep_only(int *first, int *second)

@@ -4,12 +4,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "privileges.h"
+
 /* Not posix_spawn: glibc's leaves its two internal signals ignored in the child. */
 G_GNUC_NORETURN static void become_command(const struct sampler_options *options,
                                            const struct sigaction *child_action, int report)
 {
     sigaction(SIGCHLD, child_action, NULL);
     sigprocmask(SIG_SETMASK, &options->command_mask, NULL);
+    privileges_prepare_exec();
     execvp(options->command[0], options->command);
     int cause = errno;
     _exit(write(report, &cause, sizeof cause) != sizeof cause);

@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "privileges.h"
 #include "sampler/clock.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
@@ -228,6 +229,8 @@ static bool start(struct tracer *tracer, int messages)
         report.launch_errno = errno;
     }
     isolate_tracer(&tracer->requests, &messages);
+    privileges_limit(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER);
+    privileges_raise();
     tracer->signals = open_signals();
     outbox_init(&tracer->outbox, messages);
     outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);

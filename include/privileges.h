@@ -1,0 +1,45 @@
+/* The capabilities of this process. Those that any program of the user's would have are its own:
+ * all of root's, or the ambient set. Those that came from the executable file are lent, and serve
+ * only to read targets. docs/privileges.md has the table of who keeps what.
+ *
+ * Capabilities belong to a thread, so call these before starting any. Once privileges_init has
+ * succeeded, a failure to put a lent capability away aborts the process. */
+#pragma once
+
+#include <stdint.h>
+
+#include "failure.h"
+
+#define CAPABILITY_BIT(capability) (UINT64_C(1) << (capability))
+
+enum privilege_role {
+    ROLE_REPORTER,         /* reads and writes files for the user, and never samples */
+    ROLE_UNWINDER,         /* reads a target's memory and modules; its output is already open */
+    ROLE_ATTACHING_TRACER, /* stops threads and reads their procfs files */
+    ROLE_LAUNCHING_TRACER, /* also ends the command that it launched */
+    ROLE_BYSTANDER,        /* needs nothing */
+};
+
+/* Call it first. Takes the lent capabilities out of effect, and refuses to run set-uid or set-gid.
+ */
+bool privileges_init(GError **error);
+
+/* Gives up for good what the role does not need, and the inheritable and ambient sets. A command
+ * launched after this could not inherit them. */
+void privileges_limit(enum privilege_role role);
+
+/* Puts the lent capabilities into effect, and takes them out again. Pairs nest. In between, open no
+ * path that the user chose. */
+void privileges_raise(void);
+void privileges_lower(void);
+
+/* For a forked child that is about to exec. Gives up the lent capabilities, and puts back the
+ * variables that the C library took out of the environment because of them. */
+void privileges_prepare_exec(void);
+
+/* The capabilities that are in effect while raised, and those of them that are lent. */
+uint64_t privileges_held(void);
+uint64_t privileges_lent(void);
+
+/* Such as "CAP_KILL, CAP_SYS_PTRACE", with a count in place of a long tail. Free it with g_free. */
+char *privileges_name(uint64_t capabilities);

@@ -1,0 +1,11 @@
+/* Decides whether a target can be sampled, and if not, why. sampler_check is here too. */
+#pragma once
+
+#include "sampler/access/refusal.h"
+
+/* NULL if the process can be attached to. Where *pid names a thread, it becomes the process. */
+struct refusal *admission_judge(const struct own_facts *own, pid_t *pid);
+
+/* Why a thread has just given no stack, as a message to be freed with g_free. NULL if nothing
+ * lasting is the matter, as when it is exiting. */
+char *admission_explain_loss(pid_t tid);

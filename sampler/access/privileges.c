@@ -1,0 +1,188 @@
+#include "privileges.h"
+
+#include <linux/securebits.h>
+#include <sys/capability.h>
+#include <unistd.h>
+
+#include "sampler/access/environment.h"
+
+#define TRACE CAPABILITY_BIT(CAP_SYS_PTRACE)
+#define READ_FILES CAPABILITY_BIT(CAP_DAC_READ_SEARCH)
+#define OPEN_FILES CAPABILITY_BIT(CAP_DAC_OVERRIDE)
+#define REPLACE_FILES CAPABILITY_BIT(CAP_FOWNER)
+#define EXCEED_QUOTAS CAPABILITY_BIT(CAP_SYS_RESOURCE)
+#define OPEN_MAPPED_FILES CAPABILITY_BIT(CAP_CHECKPOINT_RESTORE)
+#define SIGNAL CAPABILITY_BIT(CAP_KILL)
+
+enum {
+    MAX_NAMED = 4
+};
+
+static const struct needs {
+    uint64_t for_targets; /* own or lent */
+    uint64_t for_user;    /* own only */
+} role_needs[] = {
+    /* A path through /proc/PID/root takes permission to trace. */
+    [ROLE_REPORTER] = {0, READ_FILES | OPEN_FILES | REPLACE_FILES | EXCEED_QUOTAS | TRACE},
+    [ROLE_UNWINDER] = {TRACE | READ_FILES | OPEN_MAPPED_FILES, EXCEED_QUOTAS},
+    [ROLE_ATTACHING_TRACER] = {TRACE | READ_FILES, 0},
+    [ROLE_LAUNCHING_TRACER] = {TRACE | READ_FILES | SIGNAL, 0},
+    [ROLE_BYSTANDER] = {0, 0},
+};
+
+struct sets {
+    uint64_t permitted, effective, inheritable;
+};
+
+/* Like the capabilities themselves, this is the whole process's, and a fork inherits it. */
+static struct {
+    uint64_t lent;
+    unsigned raises;
+} state;
+
+static uint64_t flag_mask(cap_t capabilities, cap_flag_t flag)
+{
+    uint64_t mask = 0;
+    for (cap_value_t value = 0; value < cap_max_bits(); value++) {
+        cap_flag_value_t setting = CAP_CLEAR;
+        cap_get_flag(capabilities, value, flag, &setting);
+        mask |= setting == CAP_SET ? CAPABILITY_BIT(value) : 0;
+    }
+    return mask;
+}
+
+static void set_flag_mask(cap_t capabilities, cap_flag_t flag, uint64_t mask)
+{
+    for (cap_value_t value = 0; value < cap_max_bits(); value++)
+        if (mask & CAPABILITY_BIT(value))
+            cap_set_flag(capabilities, flag, 1, &value, CAP_SET);
+}
+
+static struct sets read_sets(void)
+{
+    cap_t capabilities = cap_get_proc();
+    if (!capabilities && errno == ENOMEM)
+        g_error("out of memory while reading capabilities");
+    struct sets sets = {flag_mask(capabilities, CAP_PERMITTED),
+                        flag_mask(capabilities, CAP_EFFECTIVE),
+                        flag_mask(capabilities, CAP_INHERITABLE)};
+    cap_free(capabilities);
+    return sets;
+}
+
+static bool write_sets(struct sets sets)
+{
+    cap_t capabilities = cap_init();
+    set_flag_mask(capabilities, CAP_PERMITTED, sets.permitted);
+    set_flag_mask(capabilities, CAP_EFFECTIVE, sets.effective);
+    set_flag_mask(capabilities, CAP_INHERITABLE, sets.inheritable);
+    bool written = cap_set_proc(capabilities) == 0;
+    cap_free(capabilities);
+    return written;
+}
+
+static bool apply(struct sets sets)
+{
+    sets.effective = sets.permitted & ~(state.raises ? 0 : state.lent);
+    return write_sets(sets);
+}
+
+/* A sandbox may forbid capset. Going on with the user's own capabilities then gives nothing away.
+ */
+static void enforce(struct sets sets)
+{
+    if (!apply(sets) && state.lent)
+        g_error("cannot change capabilities: %s", g_strerror(errno));
+    state.lent &= sets.permitted;
+}
+
+static uint64_t own_capabilities(uint64_t permitted)
+{
+    if (getuid() == 0 && !(cap_get_secbits() & SECBIT_NOROOT))
+        return permitted;
+    uint64_t ambient = 0;
+    for (cap_value_t value = 0; value < cap_max_bits(); value++)
+        if (permitted & CAPABILITY_BIT(value) && cap_get_ambient(value) > 0)
+            ambient |= CAPABILITY_BIT(value);
+    return ambient;
+}
+
+bool privileges_init(GError **error)
+{
+    if (getuid() != geteuid() || getgid() != getegid())
+        return fail(error, "will not run set-uid or set-gid, which would hand those ids to every "
+                           "launched command; grant capabilities instead, as stopframe-doctor(1) "
+                           "describes");
+    struct sets sets = read_sets();
+    state.lent = sets.permitted & ~own_capabilities(sets.permitted);
+    return !state.lent || apply(sets) || fail_errno(error, "cannot change capabilities");
+}
+
+static uint64_t with_substitutes(uint64_t needed, uint64_t permitted)
+{
+    if (needed & READ_FILES & ~permitted)
+        needed |= OPEN_FILES;
+    if (needed & OPEN_MAPPED_FILES && !CAP_IS_SUPPORTED(CAP_CHECKPOINT_RESTORE))
+        needed |= CAPABILITY_BIT(CAP_SYS_ADMIN); /* before Linux 5.9 */
+    /* Without this one, the kernel wants a tracer to have every capability that its target has. */
+    if (needed & TRACE & ~permitted)
+        needed |= ~state.lent;
+    return needed;
+}
+
+void privileges_limit(enum privilege_role role)
+{
+    struct sets sets = read_sets();
+    uint64_t needed = with_substitutes(role_needs[role].for_targets, sets.permitted) |
+                      (role_needs[role].for_user & ~state.lent);
+    /* The kernel keeps the ambient set within the inheritable one. */
+    if (sets.permitted || sets.inheritable)
+        enforce((struct sets){.permitted = sets.permitted & needed});
+}
+
+void privileges_raise(void)
+{
+    if (state.raises++ == 0 && state.lent)
+        enforce(read_sets());
+}
+
+void privileges_lower(void)
+{
+    if (--state.raises == 0 && state.lent)
+        enforce(read_sets());
+}
+
+void privileges_prepare_exec(void)
+{
+    if (!state.lent)
+        return;
+    struct sets sets = read_sets();
+    sets.permitted &= ~state.lent;
+    enforce(sets);
+    environment_restore();
+}
+
+uint64_t privileges_held(void)
+{
+    return read_sets().permitted;
+}
+
+uint64_t privileges_lent(void)
+{
+    return state.lent;
+}
+
+char *privileges_name(uint64_t capabilities)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned named = 0; capabilities && named < MAX_NAMED; named++) {
+        char *name = cap_to_name(__builtin_ctzll(capabilities));
+        g_string_append_printf(text, "%s%s", named ? ", " : "", name ?: "?");
+        cap_free(name);
+        capabilities &= capabilities - 1;
+    }
+    g_string_ascii_up(text);
+    if (capabilities)
+        g_string_append_printf(text, " and %d more", __builtin_popcountll(capabilities));
+    return g_string_free(text, false);
+}

@@ -1,0 +1,62 @@
+#include "sampler/access/probes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sampler/procfs/process.h"
+#include "sampler/tracer/trace.h"
+
+/* The answer comes through a pipe, since SIGCHLD may be ignored. If no child can be started, the
+ * start of the tracer will fail too and say so, so that counts as a pass. */
+static bool passes_in_child(bool (*probe)(pid_t), pid_t tid)
+{
+    int answer[2];
+    if (pipe2(answer, O_CLOEXEC) != 0)
+        return true;
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0); /* a filter that kills it must leave no core file */
+        _exit(probe(tid) && write(answer[1], "", 1) != 1);
+    }
+    close(answer[1]);
+    bool passed = child < 0 || TEMP_FAILURE_RETRY(read(answer[0], &(char){0}, 1)) == 1;
+    close(answer[0]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    return passed;
+}
+
+/* No thread has the id 0, so a call that reaches the kernel finds none. */
+static bool can_call_ptrace(pid_t unused G_GNUC_UNUSED)
+{
+    return trace_seize(0) == SEIZE_GONE;
+}
+
+static bool can_read_memory(pid_t unused G_GNUC_UNUSED)
+{
+    char original = 0, copy;
+    return process_read_memory(getpid(), (uintptr_t)&original, &copy, 1) == 1;
+}
+
+const char *probe_forbidden_call(bool filtered)
+{
+    if (filtered && !passes_in_child(can_call_ptrace, 0))
+        return "ptrace";
+    bool can_read = filtered ? passes_in_child(can_read_memory, 0) : can_read_memory(0);
+    return can_read ? NULL : "process_vm_readv";
+}
+
+/* process_vm_readv makes the same check as ptrace, before it looks at the address. */
+bool probe_attach(pid_t tid)
+{
+    return process_read_memory(tid, 0, &(char){0}, 1) == 1 || errno == EFAULT;
+}
+
+bool probe_attach_from_child(pid_t tid)
+{
+    return passes_in_child(probe_attach, tid);
+}
