@@ -1,9 +1,12 @@
-/* Whether sampling costs as much at the end of a long run as at its start, by its own records. */
+/* Whether sampling costs as much at the end of a long run as at its start, by its own records.
+ * On a shared machine the price of a stop drifts by tens of percent in that time. So the last tenth
+ * is judged against a second profiler, whose first tenth is those very seconds. */
 #include "recording_reader.h"
 #include "tests/bench/harness/file_writer.h"
 
 /* Five times the default, so that the run has the samples of a much longer one. */
 #define RATE_HZ "500"
+#define FRESH_RECORDING "fresh.rec"
 
 enum {
     BATCHES = 3000,
@@ -35,28 +38,40 @@ static void add_record(void *context, const struct record *record)
     }
 }
 
-static void report(struct table *table, const char *cost, struct series *tenths)
+static struct costs read_costs(const char *path, uint64_t duration_us)
+{
+    struct costs costs = {.duration_us = duration_us};
+    struct recording_extent extent;
+    GError *error = NULL;
+    if (!recording_read(path, (struct record_sink){add_record, &costs}, &extent, &error))
+        fail_test("%s\n", error->message);
+    return costs;
+}
+
+static void report(struct table *table, const char *cost, struct series *tenths,
+                   struct series *fresh_tenths)
 {
     table_add(table, (struct figure){scratch_printf("%s, last tenth", cost), "µs",
-                                     series_median(&tenths[TENTHS - 1]), "first tenth",
-                                     series_median(&tenths[0]), RATIO_AT_MOST, 1.2});
+                                     series_median(&tenths[TENTHS - 1]), "a first tenth",
+                                     series_median(&fresh_tenths[0]), RATIO_AT_MOST, 1.1});
     g_autoptr(GString) medians = g_string_new(NULL);
     for (unsigned tenth = 0; tenth < TENTHS; tenth++)
         g_string_append_printf(medians, " %.0f", series_median(&tenths[tenth]));
-    table_add_note(table, "%s in each tenth:%s µs", cost, medians->str);
+    table_add_note(table, "%s in each tenth of the long run:%s µs", cost, medians->str);
 }
 
 BENCHMARK(writer_drift)
 {
     struct file_writer writer = file_writer_start();
-    struct child *profiler = attach(writer.child, "-q", "-F", RATE_HZ);
-    file_writer_run(&writer, BATCHES);
-    end_recorder(profiler);
-    struct costs costs = {.duration_us = read_facts(RECORDING).totals.duration_us};
-    struct recording_extent extent;
-    GError *error = NULL;
-    if (!recording_read(RECORDING, (struct record_sink){add_record, &costs}, &extent, &error))
-        fail_test("%s\n", error->message);
-    report(table, "pause", costs.pause_us);
-    report(table, "profiler's CPU a tick", costs.tick_cpu_us);
+    struct child *aged = attach(writer.child, "-q", "-F", RATE_HZ);
+    file_writer_run(&writer, BATCHES - BATCHES / TENTHS);
+    struct child *fresh = attach(writer.child, "-q", "-F", RATE_HZ, "-o", FRESH_RECORDING);
+    file_writer_run(&writer, BATCHES / TENTHS);
+    end_recorder(aged);
+    end_recorder(fresh);
+    uint64_t duration_us = read_facts(RECORDING).totals.duration_us;
+    struct costs costs = read_costs(RECORDING, duration_us);
+    struct costs fresh_costs = read_costs(FRESH_RECORDING, duration_us);
+    report(table, "pause", costs.pause_us, fresh_costs.pause_us);
+    report(table, "profiler's CPU a tick", costs.tick_cpu_us, fresh_costs.tick_cpu_us);
 }
