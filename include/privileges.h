@@ -6,11 +6,16 @@
  * succeeded, a failure to put a lent capability away aborts the process. */
 #pragma once
 
+#include <linux/capability.h>
 #include <stdint.h>
 
 #include "failure.h"
 
 #define CAPABILITY_BIT(capability) (UINT64_C(1) << (capability))
+
+/* Either of these lets a process read any file. */
+#define CAPABILITIES_TO_READ                                                                       \
+    (CAPABILITY_BIT(CAP_DAC_READ_SEARCH) | CAPABILITY_BIT(CAP_DAC_OVERRIDE))
 
 enum privilege_role {
     ROLE_REPORTER,         /* reads and writes files for the user, and never samples */

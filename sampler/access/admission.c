@@ -24,8 +24,11 @@ static bool check_command(const char *name, GError **error)
 static bool check_launch(const struct own_facts *own, const char *name, GError **error)
 {
     g_autoptr(Refusal) refusal = refusal_of_machine(own);
+    /* access(2) ignores an ordinary user's capabilities, so there only exec can tell. */
+    bool reaches_further =
+        own->uid != 0 && own->capabilities & ~privileges_lent() & CAPABILITIES_TO_READ;
     if (!refusal)
-        return check_command(name, error);
+        return reaches_further || check_command(name, error);
     g_autofree char *text = refusal_text(refusal);
     return fail(error, "cannot sample %s, so it was not run: %s", name, text);
 }

@@ -1,7 +1,5 @@
 #include "sampler/access/refusal.h"
 
-#include <linux/capability.h>
-
 #include "privileges.h"
 #include "sampler/tracer/isolation.h"
 
@@ -153,8 +151,7 @@ static struct refusal *refusal_to_attach(const struct own_facts *own,
 
 static struct refusal *refusal_of_files(const struct own_facts *own)
 {
-    uint64_t either = CAPABILITY_BIT(CAP_DAC_READ_SEARCH) | CAPABILITY_BIT(CAP_DAC_OVERRIDE);
-    if (own->capabilities & either)
+    if (own->capabilities & CAPABILITIES_TO_READ)
         return refuse("check the mode of its executable, and the kernel's log for a denial",
                       "its file system or a security module keeps stopframe from its executable "
                       "or its files in /proc");
