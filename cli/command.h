@@ -20,6 +20,7 @@ enum exit_status {
 /* Each returns its exit status. argv[0] is "stopframe COMMAND". */
 int record_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
 
 /* Parses a command's arguments in order, with -h and --help. Exits on misuse and after help. */
 void command_parse(const struct argp *parser, int argc, char **argv, void *input);

@@ -14,6 +14,7 @@ static const struct command {
 } commands[] = {
     {"record", record_command, "Sample a process and write a recording", true},
     {"report", report_command, "Show what a recording holds", false},
+    {"doctor", doctor_command, "Check that sampling would work, and what to install", true},
 };
 
 static void print_usage(FILE *stream)

@@ -5,8 +5,8 @@
 #include "process_search.h"
 
 static const struct argp_option options[] = {
-    {"pid", 'p', "PID[,PID...]", 0, "Attach to these processes", 0},
-    {"name", 'n', "NAME", 0, "Attach to the one process with this name", 0},
+    {"pid", 'p', "PID[,PID...]", 0, "The processes with these ids", 0},
+    {"name", 'n', "NAME", 0, "The one process with this name", 0},
     {0},
 };
 

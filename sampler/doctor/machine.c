@@ -1,0 +1,141 @@
+#include <sched.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "privileges.h"
+#include "sampler/access/refusal.h"
+#include "sampler/doctor/findings.h"
+#include "sampler/doctor/self_test.h"
+#include "sampler/procfs/task.h"
+#include "sampler/tracer/isolation.h"
+
+#define FIRST_KERNEL_WITH_SEIZE "3.4"
+
+static void check_kernel(GArray *findings)
+{
+    struct utsname system;
+    uname(&system);
+    if (strverscmp(system.release, FIRST_KERNEL_WITH_SEIZE) >= 0)
+        findings_add(findings, "kernel", VERDICT_GOOD, NULL, "Linux %s on %s", system.release,
+                     system.machine);
+    else
+        findings_add(findings, "kernel", VERDICT_LIMITED,
+                     "unless the self-test passes, use Linux " FIRST_KERNEL_WITH_SEIZE " or later",
+                     "Linux %s is older than PTRACE_SEIZE", system.release);
+}
+
+static void check_schedstat(GArray *findings)
+{
+    struct task_directory directory;
+    if (!task_directory_open(&directory, getpid()))
+        return;
+    if (directory.has_schedstat)
+        findings_add(findings, "CPU time", VERDICT_GOOD, NULL, "exact, from schedstat");
+    else
+        findings_add(findings, "CPU time", VERDICT_LIMITED,
+                     "use a kernel built with CONFIG_SCHED_INFO",
+                     "no schedstat: a thread's time comes in steps of %ld ms, and sleeping "
+                     "threads cost more",
+                     1000 / sysconf(_SC_CLK_TCK));
+    task_directory_close(&directory);
+}
+
+static void check_slice(GArray *findings)
+{
+    if (sched_getscheduler(0) != SCHED_OTHER)
+        findings_add(findings, "scheduler", VERDICT_LIMITED, "run stopframe under 'chrt --other 0'",
+                     "the tracer asks for a short slice only under SCHED_OTHER");
+    else if (kernel_has_short_slices())
+        findings_add(findings, "scheduler", VERDICT_GOOD, NULL,
+                     "the tracer can have a short slice, and wakes at once");
+    else
+        findings_add(findings, "scheduler", VERDICT_LIMITED,
+                     "use Linux 6.12 or later, or give stopframe a core of its own with taskset",
+                     "no short slices: a target on the tracer's core is found at work less often");
+}
+
+static void check_yama(GArray *findings, const struct own_facts *own)
+{
+    bool privileged = own->capabilities & CAPABILITY_BIT(CAP_SYS_PTRACE);
+    struct own_facts yama_alone = *own;
+    yama_alone.procfs_is_foreign = false;
+    yama_alone.forbidden_call = NULL;
+    g_autoptr(Refusal) refusal = refusal_of_machine(&yama_alone);
+    if (refusal)
+        findings_add(findings, "Yama", VERDICT_FATAL, refusal->remedy, "%s", refusal->cause);
+    else if (own->yama_scope == YAMA_ABSENT)
+        findings_add(findings, "Yama", VERDICT_GOOD, NULL, "not in this kernel");
+    else if (own->yama_scope == YAMA_CLASSIC || privileged)
+        findings_add(findings, "Yama", VERDICT_GOOD, NULL, "ptrace_scope is %d, which %s",
+                     own->yama_scope,
+                     own->yama_scope ? "CAP_SYS_PTRACE overrides" : "restricts nothing");
+    else
+        findings_add(findings, "Yama", VERDICT_LIMITED,
+                     "to attach, run as root, or 'sysctl kernel.yama.ptrace_scope=0'",
+                     "ptrace_scope is 1: launching works, attaching does not");
+}
+
+static void check_capabilities(GArray *findings, const struct own_facts *own)
+{
+    const char *subject = "capabilities";
+    const char *origin = privileges_lent() ? ", from the executable file" : "";
+    bool traces_any = own->capabilities & CAPABILITY_BIT(CAP_SYS_PTRACE);
+    if (traces_any && own->capabilities & CAPABILITIES_TO_READ)
+        findings_add(findings, subject, VERDICT_GOOD, NULL,
+                     "CAP_SYS_PTRACE%s: any user's processes can be sampled", origin);
+    else if (traces_any)
+        findings_add(findings, subject, VERDICT_LIMITED, "grant CAP_DAC_READ_SEARCH too",
+                     "CAP_SYS_PTRACE%s, but other users' files in /proc cannot be read", origin);
+    else if (own->ptrace_is_unobtainable)
+        findings_add(findings, subject, VERDICT_LIMITED,
+                     "for others, start the container with --cap-add=SYS_PTRACE",
+                     "this container or service withholds CAP_SYS_PTRACE: only processes of user "
+                     "%u can be sampled",
+                     own->uid);
+    else
+        findings_add(findings, subject, VERDICT_GOOD, NULL,
+                     "no CAP_SYS_PTRACE: processes of user %u can be sampled", own->uid);
+}
+
+static void check_calls(GArray *findings, const struct own_facts *own)
+{
+    g_autoptr(Refusal) refusal = refusal_of_machine(own);
+    const char *subject = own->procfs_is_foreign                  ? "/proc"
+                          : own->forbidden_call && !own->filtered ? "system calls"
+                                                                  : "seccomp";
+    if (own->procfs_is_foreign || own->forbidden_call)
+        findings_add(findings, subject, VERDICT_FATAL, refusal->remedy, "%s", refusal->cause);
+    else
+        findings_add(findings, subject, VERDICT_GOOD, NULL, "%s",
+                     own->filtered ? "a filter, which allows ptrace and process_vm_readv"
+                                   : "no filter");
+}
+
+static void check_by_sampling(GArray *findings, const struct own_facts *own)
+{
+    g_autoptr(Refusal) refusal = refusal_of_machine(own);
+    g_autoptr(GError) error = NULL;
+    if (refusal)
+        findings_add(findings, "self-test", VERDICT_FATAL, NULL, "cannot be run");
+    else if (self_test_run(&error))
+        findings_add(findings, "self-test", VERDICT_GOOD, NULL,
+                     "a running and a sleeping thread gave whole, named stacks");
+    else
+        findings_add(findings, "self-test", VERDICT_FATAL, NULL, "%s", error->message);
+}
+
+GArray *doctor_check_machine(void)
+{
+    GArray *findings = findings_create();
+    struct own_facts own = facts_about_self();
+    check_kernel(findings);
+    if (!own.procfs_is_foreign)
+        check_schedstat(findings);
+    check_slice(findings);
+    check_yama(findings, &own);
+    check_capabilities(findings, &own);
+    check_calls(findings, &own);
+    check_by_sampling(findings, &own);
+    return findings;
+}

@@ -1,0 +1,8 @@
+/* Samples a child, exactly as `stopframe record -p` would. */
+#pragma once
+
+#include "failure.h"
+
+/* True if a running and a sleeping thread each gave a whole stack with the expected name in it. The
+ * caller must not ignore SIGCHLD, and otherwise be as sampler_start asks. */
+bool self_test_run(GError **error);

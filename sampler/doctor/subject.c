@@ -1,0 +1,71 @@
+#include "sampler/doctor/subject.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <search.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "privileges.h"
+
+G_GNUC_NORETURN static int work_forever(const void *key G_GNUC_UNUSED,
+                                        const void *element G_GNUC_UNUSED)
+{
+    for (volatile unsigned rounds = 0;; rounds++)
+        continue;
+}
+
+G_GNUC_NORETURN static int sleep_forever(const void *key G_GNUC_UNUSED,
+                                         const void *element G_GNUC_UNUSED)
+{
+    for (;;)
+        pause();
+}
+
+static void *call_through_landmark(void *callback)
+{
+    return lfind("", "", &(size_t){1}, 1, (comparison_fn_t)callback);
+}
+
+G_GNUC_NORETURN static void become_subject(pid_t parent, int ready)
+{
+    privileges_limit(ROLE_BYSTANDER);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_DUMPABLE, 1);
+    /* Yama extends this to the parent's descendants, of which the tracer is one. */
+    prctl(PR_SET_PTRACER, parent);
+    pthread_t sleeper;
+    if (getppid() == parent &&
+        pthread_create(&sleeper, NULL, call_through_landmark, sleep_forever) == 0 &&
+        write(ready, "", 1) == 1)
+        call_through_landmark(work_forever);
+    _exit(1);
+}
+
+pid_t subject_start(GError **error)
+{
+    int ready[2];
+    if (pipe2(ready, O_CLOEXEC) != 0)
+        return fail_errno(error, "cannot start a child to sample");
+    pid_t parent = getpid(), pid = fork();
+    if (pid == 0)
+        become_subject(parent, ready[1]);
+    int cause = pid < 0 ? errno : EAGAIN;
+    close(ready[1]);
+    bool started = read(ready[0], &(char){0}, 1) == 1;
+    close(ready[0]);
+    if (started)
+        return pid;
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    errno = cause;
+    return fail_errno(error, "cannot start a child to sample");
+}
+
+void subject_end(pid_t pid)
+{
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+}
