@@ -16,7 +16,8 @@ static bool check_command(const char *name, GError **error)
         return fail_errno(error, "cannot run %s", name);
     }
     bool is_here = g_file_test(name, G_FILE_TEST_IS_REGULAR);
-    g_autofree char *hint = g_strdup_printf(is_here ? "; for the file here, write ./%s" : "", name);
+    g_autofree char *hint =
+        is_here ? g_strconcat("; for the file here, write ./", name, NULL) : g_strdup("");
     g_set_error(error, FAILURE_DOMAIN, ENOENT, "cannot run %s: not found in PATH%s", name, hint);
     return false;
 }

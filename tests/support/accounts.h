@@ -9,8 +9,11 @@
 
 /* Each of these goes before a command in a list of arguments. Options of setpriv may follow AS. */
 #define AS(user)                                                                                   \
-    "setpriv", "--reuid=" G_STRINGIFY(user), "--regid=" G_STRINGIFY(user), "--clear-groups"
-#define WITH_AMBIENT(capabilities) "--inh-caps=" capabilities, "--ambient-caps=" capabilities
+    "setpriv", "--reuid", G_STRINGIFY(user), "--regid", G_STRINGIFY(user), "--clear-groups"
+#define WITH_AMBIENT(capabilities) "--inh-caps", capabilities, "--ambient-caps", capabilities
+/* setpriv holds on to root's capabilities until its exec. With a program in between, a file's
+ * capabilities are a real gain, which makes the process undumpable. */
+#define FROM_SHELL_OF(user) AS(user), "env"
 #define WITHOUT_PTRACE_CAPABILITY "setpriv", "--bounding-set=-sys_ptrace"
 /* LeakSanitizer uses ptrace and /proc at exit, which some tests take away. */
 #define WITHOUT_LEAK_CHECK "env", "ASAN_OPTIONS=detect_leaks=0"

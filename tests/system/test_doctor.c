@@ -48,15 +48,18 @@ TEST(the_self_test_passes_when_stopframe_is_stripped)
 TEST(the_self_test_passes_with_any_privileges)
 {
     require_users();
-    assert_contains(run(AS(ALICE), "./stopframe", "doctor")->output, "processes of user 61001");
+    assert_contains(run(FROM_SHELL_OF(ALICE), "./stopframe", "doctor")->output,
+                    "processes of user 61001");
     assert_contains(unwrapped(run(WITHOUT_PTRACE_CAPABILITY, STOPFRAME, "doctor")),
                     "--cap-add=SYS_PTRACE");
     require_privileged_files();
     run("setcap", "cap_sys_ptrace+p", "./stopframe");
-    assert_contains(run(AS(ALICE), "./stopframe", "doctor")->output, "grant CAP_DAC_READ_SEARCH");
+    assert_contains(run(FROM_SHELL_OF(ALICE), "./stopframe", "doctor")->output,
+                    "grant CAP_DAC_READ_SEARCH");
     run("setcap", "cap_sys_ptrace,cap_dac_read_search+p", "./stopframe");
     struct child *target = start_target(AS(BOB), install_copy(TARGET("split")));
-    struct child *doctor = run(AS(ALICE), "./stopframe", "doctor", "-p", target->pid_text);
+    struct child *doctor =
+        run(FROM_SHELL_OF(ALICE), "./stopframe", "doctor", "-p", target->pid_text);
     assert_contains(unwrapped(doctor), "from the executable file");
     assert_matches(doctor->output, "^  yes +yes +yes +/.*/split$");
 }

@@ -95,8 +95,9 @@ TEST(file_capabilities_are_used_and_the_rest_dropped)
     struct child *target = start_private_target();
     for (size_t index = 0; index < G_N_ELEMENTS(generous_grants); index++) {
         grant(generous_grants[index]);
-        expect_attach_keeps(start(AS(ALICE), "./stopframe", "record", "-p", target->pid_text),
-                            FOR_TARGETS, FOR_TARGETS);
+        expect_attach_keeps(
+            start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-p", target->pid_text),
+            FOR_TARGETS, FOR_TARGETS);
     }
 }
 
@@ -136,13 +137,17 @@ static void expect_denied(struct child *child, int status)
 
 static void expect_no_power_over_files(void)
 {
-    expect_denied(start(AS(ALICE), "./stopframe", "record", "-o", "closed/new", "true"), 125);
-    expect_denied(start(AS(ALICE), "./stopframe", "record", "-o", "closed/rec", "true"), 125);
-    expect_denied(start(AS(ALICE), "./stopframe", "record", "--", "closed/program"), 126);
-    run_expecting(127, AS(ALICE), "env", "PATH=closed", "./stopframe", "record", "program");
-    expect_denied(start(AS(ALICE), "./stopframe", "report", "closed/rec"), 1);
-    expect_denied(start(AS(ALICE), "./stopframe", "report", "sticky/rec", "-o", "closed/new"), 1);
-    run_expecting(125, AS(ALICE), "./stopframe", "record", "-o", "sticky/rec", "true");
+    expect_denied(start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-o", "closed/new", "true"),
+                  125);
+    expect_denied(start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-o", "closed/rec", "true"),
+                  125);
+    expect_denied(start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "--", "closed/program"),
+                  126);
+    run_expecting(127, FROM_SHELL_OF(ALICE), "PATH=closed", "./stopframe", "record", "program");
+    expect_denied(start(FROM_SHELL_OF(ALICE), "./stopframe", "report", "closed/rec"), 1);
+    expect_denied(
+        start(FROM_SHELL_OF(ALICE), "./stopframe", "report", "sticky/rec", "-o", "closed/new"), 1);
+    run_expecting(125, FROM_SHELL_OF(ALICE), "./stopframe", "record", "-o", "sticky/rec", "true");
     assert_string_equal(run("ls", "closed", "sticky")->output,
                         "closed:\nprogram\nrec\n\nsticky:\nrec\n");
 }
@@ -165,7 +170,7 @@ TEST(report_keeps_nothing_from_the_file)
     grant(TOO_MANY "+ep");
     assert_int_equal(mkfifo("input", 0600), 0);
     assert_int_equal(chown("input", ALICE, ALICE), 0);
-    struct child *reporter = start(AS(ALICE), "./stopframe", "report", "input");
+    struct child *reporter = start(FROM_SHELL_OF(ALICE), "./stopframe", "report", "input");
     int writer;
     await((writer = open("input", O_WRONLY | O_NONBLOCK | O_CLOEXEC)) >= 0);
     expect_only(reporter->pid, 0);
@@ -196,8 +201,9 @@ TEST(a_launched_command_gains_and_loses_nothing_by_file_capabilities)
     install_copy(TARGET("credentials"));
     for (size_t index = 0; index < G_N_ELEMENTS(generous_grants); index++) {
         grant(generous_grants[index]);
-        expect_same_credentials(AS(ALICE), "--inh-caps=+net_raw");
-        expect_same_credentials(AS(ALICE), "env", "LD_LIBRARY_PATH=/opt/lib", "TMPDIR=/var/tmp");
+        expect_same_credentials(AS(ALICE), "--inh-caps=+net_raw", "env");
+        expect_same_credentials(FROM_SHELL_OF(ALICE), "LD_LIBRARY_PATH=/opt/lib",
+                                "TMPDIR=/var/tmp");
         expect_same_credentials("env");
     }
 }
