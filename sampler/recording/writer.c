@@ -114,8 +114,9 @@ struct recording_writer *recording_writer_create(const char *path, GError **erro
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     uint32_t version = GUINT32_TO_LE(RECORDING_VERSION);
-    write_bytes(writer, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
-    write_bytes(writer, &version, sizeof version);
+    char header[RECORDING_HEADER_BYTES] = RECORDING_MAGIC;
+    memcpy(header + RECORDING_MAGIC_BYTES, &version, sizeof version);
+    write_bytes(writer, header, sizeof header);
     if (!recording_writer_flush(writer, error))
         g_clear_pointer(&writer, recording_writer_destroy);
     return writer;
