@@ -14,7 +14,7 @@ int main(void)
                 fputs(line, stdout);
     fclose(status);
     printf("dumpable %d\nsecurebits %d\n", prctl(PR_GET_DUMPABLE), prctl(PR_GET_SECUREBITS));
-    for (char **variable = environ; *variable; variable++)
-        puts(*variable);
+    printf("LD_LIBRARY_PATH=%s\nTMPDIR=%s\n", getenv("LD_LIBRARY_PATH") ?: "",
+           getenv("TMPDIR") ?: "");
     return 0;
 }
