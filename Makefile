@@ -64,7 +64,7 @@ $(BUILD)/generated/calls_%.h: | $(AFTER_DEPS)
 	$(call announce,GEN)echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - >$@.macros
 	@sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros >$@
 
-GENERATED := $(BUILD)/generated/calls_64.h
+GENERATED := $(BUILD)/generated/calls_64.h $(BUILD)/generated/calls_32.h
 $(call objects,sampler/arch): $(GENERATED)
 
 include tests/Makefile

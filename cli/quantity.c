@@ -10,6 +10,7 @@
 #define SPACES " \t\r\n"
 
 static const double MAX_SECONDS = 366 * 86400.0;
+static const double MIN_SHARE = 1e-5;
 static const double MIN_HERTZ = 0.01;
 static const double MAX_HERTZ = 100000;
 
@@ -25,6 +26,8 @@ static const struct unit seconds[] = {
 
 static const struct unit hertz[] = {{"", 1}, {"hz", 1}, {"k", 1e3}, {"khz", 1e3}, {NULL, 0}};
 
+static const struct unit percent[] = {{"", 0.01}, {"%", 0.01}, {NULL, 0}};
+
 /* Reads a number and its unit, and the spaces around them. NULL if there is none. */
 static const struct unit *take_term(const char **cursor, const struct unit *units, double *value)
 {
@@ -37,7 +40,7 @@ static const struct unit *take_term(const char **cursor, const struct unit *unit
     text += strlen(digits);
     text += strspn(text, SPACES);
     size_t length = 0;
-    while (g_ascii_isalpha(text[length]))
+    while (g_ascii_isalpha(text[length]) || text[length] == '%')
         length++;
     *cursor = text + length + strspn(text + length, SPACES);
     for (const struct unit *unit = units; unit->name; unit++) {
@@ -69,6 +72,16 @@ int64_t parse_duration_ns(const struct argp_state *state, const char *option, co
     if (total < 1e-6 || total > MAX_SECONDS)
         command_misuse(state, "%s must be above zero and at most a year, not '%s'", option, text);
     return llround(total * 1e9);
+}
+
+double parse_percentage(const struct argp_state *state, const char *option, const char *text)
+{
+    double share;
+    const char *cursor = text;
+    if (!take_term(&cursor, percent, &share) || *cursor || share < MIN_SHARE || share > 1)
+        command_misuse(state, "%s takes a percentage from %g to 100, not '%s'%s", option,
+                       100 * MIN_SHARE, text, comma_advice(text));
+    return share;
 }
 
 int64_t parse_rate_interval_ns(const struct argp_state *state, const char *option, const char *text)

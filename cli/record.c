@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/interruption.h"
+#include "cli/journal.h"
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
@@ -15,6 +16,7 @@ struct recording {
     const struct record_options *options;
     struct recording_writer *writer;
     struct tally *tally;
+    struct journal *journal; /* or NULL */
     struct sampler *sampler;
     struct progress progress;
     bool write_failed;
@@ -25,6 +27,13 @@ static void accept_record(void *context, const struct record *record)
     struct recording *recording = context;
     recording_writer_add(recording->writer, record);
     tally_add(recording->tally, record);
+    if (recording->journal)
+        journal_add(recording->journal, record);
+}
+
+static void accept_log(void *context, const char *line)
+{
+    journal_note(((struct recording *)context)->journal, line);
 }
 
 static void flush(struct recording *recording)
@@ -93,10 +102,13 @@ static int refuse(const struct record_options *options, const GError *error)
     return error->code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }
 
-static int record_to(struct record_options *options, struct recording_writer *writer)
+static int record_to(struct record_options *options, struct recording_writer *writer,
+                     struct journal *journal)
 {
     g_autoptr(GError) error = NULL;
-    struct recording recording = {.options = options, .writer = writer, .tally = tally_create()};
+    struct recording recording = {
+        .options = options, .writer = writer, .tally = tally_create(), .journal = journal};
+    options->sampler.log = journal ? accept_log : NULL;
     recording.sampler =
         sampler_start(&options->sampler, (struct record_sink){accept_record, &recording}, &error);
     interruption_listen();
@@ -122,13 +134,19 @@ int record_command(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!sampler_check(&options.sampler, &error))
         return refuse(&options, error);
-    struct recording_writer *writer = recording_writer_create(options.output, &error);
-    if (!writer) {
+    bool logs = options.log_path || options.verbosity;
+    struct journal *journal =
+        logs ? journal_create(options.log_path, options.verbosity > 1, &error) : NULL;
+    struct recording_writer *writer =
+        error ? NULL : recording_writer_create(options.output, &error);
+    int status = failure_status(&options);
+    if (writer) {
+        interruption_defer(&options.sampler.command_mask);
+        status = record_to(&options, writer, journal);
+    } else {
         message("%s", error->message);
-        return failure_status(&options);
     }
-    interruption_defer(&options.sampler.command_mask);
-    int status = record_to(&options, writer);
     recording_writer_destroy(writer);
+    journal_destroy(journal);
     return status;
 }

@@ -4,9 +4,13 @@
 #include "cli/quantity.h"
 
 static const int64_t DEFAULT_INTERVAL_NS = 10000000;
+static const double DEFAULT_MAX_OVERHEAD = 0.05;
 
 enum {
     KEY_KEEP_RUNNING = 0x100,
+    KEY_LOG,
+    KEY_MAX_OVERHEAD,
+    KEY_NO_REPAIR,
     KEY_STOP,
     KEY_UNWIND,
 };
@@ -16,6 +20,12 @@ static const struct argp_option table[] = {
     {"frequency", 'F', "HZ", 0, "Samples a second (default 100)", 0},
     {"output", 'o', "FILE", 0, "Write here (default " DEFAULT_RECORDING ")", 0},
     {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
+    {"verbose", 'v', NULL, 0, "Tell what the sampler does; twice, every sample too", 0},
+    {"log", KEY_LOG, "FILE", 0, "Tell it to this file instead", 0},
+    {"max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
+     "Drop ticks that would cost any thread more of its time (default 5)", 0},
+    {"no-repair", KEY_NO_REPAIR, NULL, 0,
+     "Never write a register, even to undo what a stop did to a system call", 0},
     {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 0},
     {"stop", KEY_STOP, "THREADS", 0,
      "running (default), or all: also stop sleepers where that is harmless", 0},
@@ -73,6 +83,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'q':
         options->quiet = true;
         break;
+    case 'v':
+        options->verbosity++;
+        break;
+    case KEY_LOG:
+        options->log_path = argument;
+        break;
+    case KEY_MAX_OVERHEAD:
+        sampler->max_overhead = parse_percentage(state, "--max-overhead", argument);
+        break;
+    case KEY_NO_REPAIR:
+        sampler->no_repair = true;
+        break;
     case KEY_KEEP_RUNNING:
         sampler->keep_running = true;
         break;
@@ -99,6 +121,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     *options = (struct record_options){
         .target.pids = g_array_new(false, false, sizeof(pid_t)),
         .sampler.interval_ns = DEFAULT_INTERVAL_NS,
+        .sampler.max_overhead = DEFAULT_MAX_OVERHEAD,
         .output = DEFAULT_RECORDING,
     };
     const struct argp_child children[] = {{.argp = &target_parser}, {0}};

@@ -8,6 +8,8 @@ struct record_options {
     struct target target;
     struct sampler_options sampler; /* without the pids and the signal mask */
     const char *output;
+    const char *log_path;
+    unsigned verbosity;
     bool quiet;
 };
 

@@ -15,6 +15,8 @@ enum {
 /* Below this share of one core, waiting is the story. */
 static const double IDLE_CPU_SHARE = 0.02;
 
+static const double NOTABLE_DROPPED_SHARE = 0.02;
+
 static const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
@@ -27,6 +29,10 @@ static void tell_fate(const char *name, const struct sampler_status *status)
     else if (status->fate == FATE_KILLED)
         message("the duration is up; %s outlasted SIGTERM by %d s, and was ended with SIGKILL",
                 name, SAMPLER_GRACE_SECONDS);
+    else if (status->fate == FATE_OUT_OF_REACH)
+        message("the duration is up, but %s now runs as another user and cannot be ended; it is "
+                "process %d",
+                name, status->command_pid);
     else if (status->fate == FATE_LEFT_RUNNING)
         message("%s is left running as process %d", name, status->command_pid);
 }
@@ -42,6 +48,32 @@ static void explain_no_samples(const struct sampler_status *status, double secon
                 seconds * 1000);
 }
 
+static void tell_shortfall(const struct record_options *options,
+                           const struct sampler_shortfall *shortfall,
+                           const struct sampling_totals *totals)
+{
+    double planned = (double)MAX(totals->ticks + totals->dropped_ticks, 1);
+    double over_budget = (double)shortfall->ticks_over_budget / planned;
+    double unread = (double)shortfall->ticks_unread / planned;
+    if (over_budget >= NOTABLE_DROPPED_SHARE)
+        message("%.0f%% of the ticks were dropped to keep the overhead within %g%%; the weights "
+                "stay true (see --max-overhead)",
+                floor(100 * over_budget), 100 * options->sampler.max_overhead);
+    if (unread >= NOTABLE_DROPPED_SHARE)
+        message(
+            "%.0f%% of the ticks were dropped while stopframe was suspended or could not keep up",
+            floor(100 * unread));
+    if (shortfall->transfers_abandoned > 0)
+        message("%" PRIu64
+                " transfer%s still blocked at the end returned early, with the true count",
+                shortfall->transfers_abandoned, plural(shortfall->transfers_abandoned));
+    if (totals->cost.unrepaired_calls > 0)
+        message("%" PRIu64 " system call%s may have returned early because of a stop, and %s not "
+                "repaired (-v names them)",
+                totals->cost.unrepaired_calls, plural(totals->cost.unrepaired_calls),
+                totals->cost.unrepaired_calls == 1 ? "was" : "were");
+}
+
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
                          const struct tally *tally)
 {
@@ -50,6 +82,7 @@ void record_summary_warn(const struct record_options *options, const struct samp
         tell_fate(options->sampler.command[0], status);
     else if (status->end_reason == END_TARGET_EXITED && !options->quiet)
         message("the target has exited");
+    tell_shortfall(options, &status->shortfall, &totals);
     if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
         explain_no_samples(status, (double)totals.duration_us / 1e6);
     if (status->lost_access)
@@ -97,6 +130,11 @@ void record_summary_print(const struct record_options *options, const struct tal
                        100 * totals.overhead);
     else
         message_detail("pause: none, as no thread had to be stopped");
+    if (totals.cost.repaired_calls > 0)
+        message_detail("repaired: %" PRIu64 " system call%s that a stop had disturbed",
+                       totals.cost.repaired_calls, plural(totals.cost.repaired_calls));
+    message_detail("profiler: %.1f%% of one core",
+                   (double)totals.cost.profiler_cpu_us / 1e4 / seconds);
     message_detail("whole stacks: %.1f%%",
                    floor(1000.0 * (double)totals.whole_stacks / (double)totals.samples) / 10);
     bool idle = (double)totals.cpu_us < IDLE_CPU_SHARE * (double)totals.duration_us;

@@ -22,26 +22,39 @@ struct sampler_options {
     int64_t duration_ns; /* 0 for no limit */
     enum stop_policy stop_policy;
     enum unwinder_id unwinder;
-    bool keep_running; /* leave a launched command alone when the duration is up */
+    bool keep_running;   /* leave a launched command alone when the duration is up */
+    double max_overhead; /* as a share of any thread's time; 0 for no limit */
+    bool no_repair;      /* never write a register */
+    /* If set, it is told what the tracer does that no record shows, with the sink's context. */
+    void (*log)(void *context, const char *line);
 };
 
 /* What became of a launched command. */
 enum command_fate {
     FATE_LEFT_RUNNING,
     FATE_EXITED,
-    FATE_TERMINATED, /* by our SIGTERM */
-    FATE_KILLED,     /* by our SIGKILL */
+    FATE_TERMINATED,   /* by our SIGTERM */
+    FATE_KILLED,       /* by our SIGKILL */
+    FATE_OUT_OF_REACH, /* it became another user's, whom we may not signal */
+};
+
+/* Where the sampler did less than it was asked to. */
+struct sampler_shortfall {
+    uint64_t ticks_over_budget;
+    uint64_t ticks_unread;        /* dropped while the caller did not pump */
+    uint64_t transfers_abandoned; /* still blocked at the end, and handed back short */
 };
 
 struct sampler_status {
     pid_t command_pid;
     bool recording_ended; /* RECORD_END has been delivered */
-    bool finished;        /* the tracer has exited, and nothing more will come */
+    bool finished;        /* nothing more will come */
     enum end_reason end_reason;
     enum command_fate fate;
     int exit_status;   /* with FATE_EXITED, as a shell gives it */
     char *lost_access; /* why stacks are missing, as a message; NULL if none are */
-    GError *failure;   /* with END_FAILURE */
+    struct sampler_shortfall shortfall;
+    GError *failure; /* with END_FAILURE */
 };
 
 struct sampler;

@@ -69,7 +69,9 @@ static void ask_for_better(struct assembler *assembler, const struct capture *ca
     enum stack_end end = assembler->stack.end;
     if (end == STACK_COPY_ENDED && capture->copy_was_limited)
         link_request(assembler->link, REQUEST_LARGER_COPY, capture->tid);
-    if (end == STACK_UNKNOWN_REGISTER && capture->sample.pause_ns == 0)
+    bool lacks_registers = end == STACK_UNKNOWN_REGISTER ||
+                           (end != STACK_WHOLE && capture->sample.state == THREAD_STOPPED);
+    if (lacks_registers && capture->sample.pause_ns == 0)
         link_request(assembler->link, REQUEST_REGISTERS, capture->tid);
 }
 

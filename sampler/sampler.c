@@ -8,6 +8,7 @@
 
 struct sampler {
     struct record_sink sink;
+    void (*log)(void *context, const char *line);
     struct tracer_link link;
     struct assembler *assembler;
     struct sampler_status status;
@@ -37,9 +38,13 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
         assembler_add_program(sampler->assembler, &delivery->program);
     } else if (delivery->type == MESSAGE_CAPTURE) {
         bool stackless = assembler_add_capture(sampler->assembler, delivery)->depth == 0;
-        if (stackless && !status->lost_access)
+        if (stackless && !delivery->capture.is_gap && !status->lost_access)
             status->lost_access = admission_explain_loss(delivery->capture.tid);
+    } else if (delivery->type == MESSAGE_LOG) {
+        sampler->log(sampler->sink.context, delivery->log);
     } else if (delivery->type == MESSAGE_OUTCOME) {
+        status->finished |= delivery->outcome.tracer_lingers;
+        status->shortfall = delivery->outcome.shortfall;
         status->fate = delivery->outcome.fate;
         status->exit_status = delivery->outcome.exit_status;
     }
@@ -58,6 +63,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
 {
     struct sampler *sampler = g_new0(struct sampler, 1);
     sampler->sink = sink;
+    sampler->log = options->log;
     bool classic = options->unwinder == UNWINDER_LIBUNWIND;
     struct tracer_config config = {*options, .copy_stacks = !classic, .walk_stacks = classic};
     if (!link_open(&sampler->link, &config, error)) {

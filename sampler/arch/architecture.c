@@ -4,6 +4,7 @@
 
 static const struct architecture *const architectures[] = {
     &architecture_x86_64,
+    &architecture_i386,
 };
 
 const struct architecture *architecture_for_elf(unsigned elf_machine, unsigned elf_class)

@@ -58,7 +58,8 @@ struct architecture {
     unsigned sp, fp, pc;
     uint64_t callee_saved;
     uint8_t argument_registers[CALL_ARGUMENT_COUNT]; /* of a system call */
-    uint8_t result_register;
+    uint8_t number_register, result_register;
+    uint8_t call_instruction[4];
     unsigned call_instruction_bytes;
 
     /* Where ptrace's NT_PRSTATUS register set keeps things, in words. */
@@ -81,7 +82,7 @@ struct architecture {
     struct call_site (*call_before)(struct memory_range code);
 };
 
-extern const struct architecture architecture_x86_64;
+extern const struct architecture architecture_x86_64, architecture_i386;
 
 /* These are NULL for an architecture that is not supported. */
 const struct architecture *architecture_for_elf(unsigned elf_machine, unsigned elf_class);

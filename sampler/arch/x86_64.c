@@ -81,7 +81,9 @@ const struct architecture architecture_x86_64 = {
     .callee_saved = REGISTER_BIT(DWARF_RBX) | REGISTER_BIT(DWARF_RBP) | REGISTER_BIT(DWARF_R12) |
                     REGISTER_BIT(DWARF_R13) | REGISTER_BIT(DWARF_R14) | REGISTER_BIT(DWARF_R15),
     .argument_registers = {DWARF_RDI, DWARF_RSI, DWARF_RDX, DWARF_R10, DWARF_R8, DWARF_R9},
+    .number_register = DWARF_RAX,
     .result_register = DWARF_RAX,
+    .call_instruction = {0x0f, 0x05}, /* syscall */
     .call_instruction_bytes = 2,
 
     .register_set_bytes = sizeof(struct user_regs_struct),

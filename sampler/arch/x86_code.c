@@ -55,14 +55,14 @@ static void scan_sp_write(struct frame_scan *scan, const cs_insn *instruction)
         scan->dynamic = true;
 }
 
-static void scan_transfer(struct frame_scan *scan, bool is_call)
+static void scan_jump(struct frame_scan *scan)
 {
-    if (scan->probe_loop_depth && !is_call) {
+    if (scan->probe_loop_depth) {
         scan->depth = scan->probe_loop_depth;
     } else if (scan->phase == IN_PROLOGUE) {
         scan->phase = IN_BODY;
         scan->fixed_depth = scan->depth;
-    } else if (!is_call) {
+    } else {
         scan->depth = scan->fixed_depth;
     }
     scan->probe_loop_depth = 0;
@@ -92,10 +92,8 @@ static void scan_instruction(struct frame_scan *scan, csh decoder, const cs_insn
         scan_sp_write(scan, instruction);
     } else if (starts_probe_loop(scan, instruction)) {
         scan->probe_loop_depth = scan->depth - detail->operands[1].mem.disp;
-    } else if (instruction->id == X86_INS_CALL) {
-        scan_transfer(scan, true);
     } else if (instruction->id == X86_INS_RET || cs_insn_group(decoder, instruction, CS_GRP_JUMP)) {
-        scan_transfer(scan, false);
+        scan_jump(scan);
     }
 }
 

@@ -36,6 +36,11 @@ int64_t procfs_status_number(pid_t tid, const char *key)
     return text ? parse_status_number(text, key) : -1;
 }
 
+bool procfs_has_seccomp(pid_t tid)
+{
+    return procfs_status_number(tid, "Seccomp") > 0;
+}
+
 static bool needs_quotes(const char *argument)
 {
     return !*argument || strpbrk(argument, " \t\n\"'`$\\|&;<>()*?[]{}#~!");
@@ -91,4 +96,23 @@ size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t byt
     struct iovec local = {buffer, bytes}, remote = {(void *)address, bytes};
     ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
     return copied > 0 ? copied : 0;
+}
+
+bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,
+                        size_t count)
+{
+    if (process_read_memory(tid, address, words, count * word_bytes) != count * word_bytes)
+        return false;
+    for (size_t index = count; word_bytes < sizeof *words && index-- > 0;) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)words + index * word_bytes, word_bytes);
+        words[index] = word;
+    }
+    return true;
+}
+
+bool process_write_memory(pid_t tid, uint64_t address, const void *buffer, size_t bytes)
+{
+    struct iovec local = {(void *)buffer, bytes}, remote = {(void *)address, bytes};
+    return process_vm_writev(tid, &local, 1, &remote, 1, 0) == (ssize_t)bytes;
 }

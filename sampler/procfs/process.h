@@ -18,6 +18,8 @@ bool procfs_stat(pid_t tid, struct task_stat *stat);
 /* A number from the status file, or -1. */
 int64_t procfs_status_number(pid_t tid, const char *key);
 
+bool procfs_has_seccomp(pid_t tid);
+
 /* The arguments, quoted as a shell would need them. Empty for a zombie. */
 char *procfs_command_line(pid_t tid);
 
@@ -29,3 +31,9 @@ const struct architecture *procfs_architecture(pid_t tid);
 
 /* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
+
+/* Reads words of the target's size, and widens them. False unless it got them all. */
+bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,
+                        size_t count);
+
+bool process_write_memory(pid_t tid, uint64_t address, const void *buffer, size_t bytes);

@@ -11,14 +11,18 @@ enum {
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_THREADS = 20,
+    STAT_VIRTUAL_BYTES = 23,
     STAT_CODE_START = 26,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
+    STAT_EXIT_SIGNAL = 38,
     STAT_CORE = 39,
 };
 
 enum {
-    FLAG_KERNEL_THREAD = 0x00200000 /* PF_KTHREAD */
+    FLAG_EXITING = 0x4,  /* PF_EXITING */
+    FLAG_KILLED = 0x400, /* PF_SIGNALED. A stop would cut short a core dump into a pipe. */
+    FLAG_KERNEL_THREAD = 0x00200000, /* PF_KTHREAD */
 };
 
 /* Returns how many were there, up to limit. */
@@ -48,8 +52,11 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .state = close[2],
         .parent_pid = (int)field[STAT_PARENT],
         .kernel_thread = field[STAT_FLAGS] & FLAG_KERNEL_THREAD,
+        .exiting = field[STAT_FLAGS] & (FLAG_EXITING | FLAG_KILLED),
         .cpu_ticks = field[STAT_USER_TICKS] + field[STAT_SYSTEM_TICKS],
         .threads = field[STAT_THREADS],
+        .virtual_bytes = field[STAT_VIRTUAL_BYTES],
+        .exit_signal = (int)field[STAT_EXIT_SIGNAL],
         .core = (int)field[STAT_CORE],
     };
     /* Without permission the code addresses read as 1, and the stack's as 0. */
@@ -115,13 +122,23 @@ bool parse_maps_line(const char *line, struct maps_entry *entry)
     return entry->start < entry->end;
 }
 
-int64_t parse_status_number(const char *text, const char *key)
+static const char *find_value(const char *text, const char *key)
 {
     size_t length = strlen(key);
     for (const char *line = text; line; line = strchr(line, '\n')) {
         line += *line == '\n';
         if (strncmp(line, key, length) == 0 && line[length] == ':')
-            return strtoll(line + length + 1, NULL, 10);
+            return line + length + 1;
     }
-    return -1;
+    return NULL;
+}
+
+uint64_t parse_status_mask(const char *text, const char *key)
+{
+    return strtoull(find_value(text, key) ?: "0", NULL, 16);
+}
+
+int64_t parse_status_number(const char *text, const char *key)
+{
+    return strtoll(find_value(text, key) ?: "-1", NULL, 10);
 }

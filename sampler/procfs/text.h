@@ -21,9 +21,12 @@ struct task_stat {
     char state; /* R, S, D, T, t, Z, ... */
     int parent_pid;
     bool kernel_thread;
+    bool exiting; /* it has left its program for good, though it may not be a zombie yet */
     uint64_t cpu_ticks;
     unsigned threads;
+    uint64_t virtual_bytes;
     struct image_layout image;
+    int exit_signal;
     int core; /* that it last ran on */
 };
 
@@ -63,6 +66,9 @@ bool parse_syscall(const char *text, struct task_call *call);
 
 /* The line has no newline. */
 bool parse_maps_line(const char *line, struct maps_entry *entry);
+
+/* A hexadecimal mask after "KEY:" in a status file, or 0. */
+uint64_t parse_status_mask(const char *text, const char *key);
 
 /* The first number after "KEY:" at the start of a line of a status file, or -1. */
 int64_t parse_status_number(const char *text, const char *key);

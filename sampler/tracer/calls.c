@@ -1,6 +1,7 @@
 #include "sampler/tracer/calls.h"
 
 #include <linux/futex.h>
+#include <linux/net.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,6 +11,7 @@
 
 /* A call that is not listed has no object, is never repaired, and is never safe to stop. */
 static const struct call_kind kinds[] = {
+    {.name = "_newselect", .safety = SAFE_WITHOUT_TIMEOUT, 4},
     {.name = "accept", SOCKET_CALL},
     {.name = "accept4", SOCKET_CALL},
     {.name = "clock_nanosleep", .safety = SAFE_WITHOUT_FILTER},
@@ -40,6 +42,7 @@ static const struct call_kind kinds[] = {
     {.name = "pwritev2", SOCKET_CALL},
     {.name = "read", SOCKET_CALL, SAFE_ON_PIPE},
     {.name = "readv", SOCKET_CALL, SAFE_ON_PIPE},
+    {.name = "recv", SOCKET_CALL},
     {.name = "recvfrom", SOCKET_CALL},
     {.name = "recvmmsg", SOCKET_CALL},
     {.name = "recvmsg", SOCKET_CALL},
@@ -49,6 +52,7 @@ static const struct call_kind kinds[] = {
     {.name = "select", .safety = SAFE_WITHOUT_TIMEOUT, 4},
     {.name = "semop", CALL_REISSUABLE},
     {.name = "semtimedop", CALL_REISSUABLE},
+    {.name = "send", SOCKET_CALL},
     {.name = "sendfile", SOCKET_CALL},
     {.name = "sendmmsg", SOCKET_CALL},
     {.name = "sendmsg", SOCKET_CALL},
@@ -56,20 +60,58 @@ static const struct call_kind kinds[] = {
     {.name = "splice", SOCKET_CALL},
     {.name = "wait4", .safety = SAFE_ALWAYS},
     {.name = "waitid", .safety = SAFE_ALWAYS},
+    {.name = "waitpid", .safety = SAFE_ALWAYS},
     {.name = "write", SOCKET_CALL},
     {.name = "writev", SOCKET_CALL},
 };
 
-static const struct call_kind *find_kind(const char *name)
+/* i386 reaches these through one call, whose first argument picks the operation. */
+static const struct {
+    const char *name;
+    unsigned argument_count;
+} socket_operations[] = {
+    [SYS_CONNECT] = {"connect", 3},   [SYS_ACCEPT] = {"accept", 3},
+    [SYS_SEND] = {"send", 4},         [SYS_RECV] = {"recv", 4},
+    [SYS_SENDTO] = {"sendto", 6},     [SYS_RECVFROM] = {"recvfrom", 6},
+    [SYS_SENDMSG] = {"sendmsg", 3},   [SYS_RECVMSG] = {"recvmsg", 3},
+    [SYS_ACCEPT4] = {"accept4", 4},   [SYS_RECVMMSG] = {"recvmmsg", 5},
+    [SYS_SENDMMSG] = {"sendmmsg", 4},
+};
+
+enum {
+    IPC_SEMOP = 1,
+    IPC_SEMTIMEDOP = 4,
+};
+
+static void demultiplex(struct system_call *call, const struct architecture *architecture,
+                        pid_t tid)
+{
+    uint64_t operation = call->arguments[0];
+    if (call_is(call, "ipc") &&
+        ((uint16_t)operation == IPC_SEMOP || (uint16_t)operation == IPC_SEMTIMEDOP))
+        call->name = "semtimedop";
+    if (!call_is(call, "socketcall") || operation >= G_N_ELEMENTS(socket_operations) ||
+        !socket_operations[operation].name)
+        return;
+    uint64_t arguments[CALL_ARGUMENT_COUNT] = {0};
+    if (!process_read_words(tid, call->arguments[1], architecture->word_bytes, arguments,
+                            socket_operations[operation].argument_count))
+        return;
+    memcpy(call->arguments, arguments, sizeof arguments);
+    call->name = socket_operations[operation].name;
+    call->socket_operation = operation;
+}
+
+static const struct call_kind *find_kind(const struct system_call *call)
 {
     static const struct call_kind unlisted = {.name = ""};
-    for (size_t index = 0; name && index < G_N_ELEMENTS(kinds); index++)
-        if (g_str_equal(kinds[index].name, name))
+    for (size_t index = 0; call->name && index < G_N_ELEMENTS(kinds); index++)
+        if (call_is(call, kinds[index].name))
             return &kinds[index];
     return &unlisted;
 }
 
-struct system_call call_identify(const struct architecture *architecture, int64_t number,
+struct system_call call_identify(const struct architecture *architecture, pid_t tid, int64_t number,
                                  const uint64_t *arguments)
 {
     struct system_call call = {.number = MAX(number, -1)};
@@ -77,14 +119,26 @@ struct system_call call_identify(const struct architecture *architecture, int64_
         bool listed = (uint64_t)number < architecture->call_name_count;
         call.name = listed ? architecture->call_names[number] : NULL;
         memcpy(call.arguments, arguments, sizeof call.arguments);
+        demultiplex(&call, architecture, tid);
     }
-    call.kind = find_kind(call.name);
+    call.kind = find_kind(&call);
     return call;
+}
+
+int64_t call_number(const struct architecture *architecture, const char *name)
+{
+    for (size_t number = 0; number < architecture->call_name_count; number++)
+        if (g_strcmp0(architecture->call_names[number], name) == 0)
+            return (int64_t)number;
+    return -1;
 }
 
 bool call_is(const struct system_call *call, const char *name)
 {
-    return call->name && g_str_equal(call->name, name);
+    if (!call->name || *call->name != *name || !g_str_has_prefix(call->name, name))
+        return false;
+    const char *suffix = call->name + strlen(name);
+    return !*suffix || g_str_equal(suffix, "64") || g_str_equal(suffix, "_time64");
 }
 
 static bool is_pipe(pid_t tid, int descriptor)
@@ -94,17 +148,12 @@ static bool is_pipe(pid_t tid, int descriptor)
     return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-static bool has_no_filter(pid_t tid)
-{
-    return procfs_status_number(tid, "Seccomp") <= 0;
-}
-
 static bool is_safe_futex_wait(const uint64_t *arguments, pid_t tid)
 {
     int operation = (int)arguments[1] & FUTEX_CMD_MASK;
     bool timed = arguments[3] != 0;
     return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-           (!timed || has_no_filter(tid));
+           (!timed || !procfs_has_seccomp(tid));
 }
 
 bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
@@ -117,7 +166,7 @@ bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
     case SAFE_WITHOUT_TIMEOUT:
         return call->arguments[call->kind->timeout_argument] == 0;
     case SAFE_WITHOUT_FILTER:
-        return has_no_filter(tid);
+        return !procfs_has_seccomp(tid);
     case SAFE_AS_PLAIN_FUTEX_WAIT:
         return is_safe_futex_wait(call->arguments, tid);
     default:

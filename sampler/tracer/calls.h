@@ -34,12 +34,17 @@ struct system_call {
     const char *name;             /* NULL for a number that is not known */
     const struct call_kind *kind; /* never NULL */
     uint64_t arguments[CALL_ARGUMENT_COUNT];
+    unsigned socket_operation; /* if it was made through socketcall; the rest is as if it was not */
 };
 
 /* arguments may be NULL outside a system call. */
-struct system_call call_identify(const struct architecture *architecture, int64_t number,
+struct system_call call_identify(const struct architecture *architecture, pid_t tid, int64_t number,
                                  const uint64_t *arguments);
 
+/* -1 if the architecture has no such call. */
+int64_t call_number(const struct architecture *architecture, const char *name);
+
+/* Also true for the variants with wider times or offsets that 32-bit architectures have. */
 bool call_is(const struct system_call *call, const char *name);
 
 /* Whether a stop leaves a thread that is asleep in this call none the wiser. */

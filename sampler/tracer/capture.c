@@ -119,6 +119,7 @@ void capture_finish(struct outbox *outbox, struct capture *capture, struct threa
 {
     capture->sample.thread = thread->number;
     capture->sample.state = thread->state;
+    thread->slept_at_last_sample = thread->state == THREAD_SLEEPING;
     thread_take_time(thread, &capture->sample);
     capture->snapshot.clone_side = clone_side(&capture->snapshot, call);
     capture->call_number = call->number;
@@ -127,9 +128,10 @@ void capture_finish(struct outbox *outbox, struct capture *capture, struct threa
     outbox_commit(outbox);
 }
 
-void capture_without_stack(struct outbox *outbox, struct thread *thread)
+void capture_without_stack(struct outbox *outbox, struct thread *thread, bool is_gap)
 {
-    struct system_call none = call_identify(NULL, -1, NULL);
-    capture_finish(outbox, capture_begin(outbox, thread, NULL, &(struct registers){0}), thread,
-                   &none);
+    struct system_call none = call_identify(NULL, 0, -1, NULL);
+    struct capture *capture = capture_begin(outbox, thread, NULL, &(struct registers){0});
+    capture->is_gap = is_gap;
+    capture_finish(outbox, capture, thread, &none);
 }

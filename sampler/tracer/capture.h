@@ -20,4 +20,4 @@ void capture_finish(struct outbox *outbox, struct capture *capture, struct threa
                     const struct system_call *call);
 
 /* A whole sample, for a thread whose stack cannot be had. */
-void capture_without_stack(struct outbox *outbox, struct thread *thread);
+void capture_without_stack(struct outbox *outbox, struct thread *thread, bool is_gap);

@@ -112,6 +112,8 @@ bool link_next(struct tracer_link *link, struct delivery *delivery)
         unpack_record(parts, &delivery->record);
     else if (message->type == MESSAGE_CAPTURE)
         unpack_capture(parts, delivery);
+    else if (message->type == MESSAGE_LOG)
+        delivery->log = take_text(&parts);
     else
         memcpy(&delivery->start, parts, message->bytes - sizeof *message);
     return true;

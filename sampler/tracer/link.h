@@ -21,6 +21,7 @@ struct delivery {
         struct program program;
         struct capture capture; /* with its ranges pointing at their bytes */
         struct outcome outcome;
+        const char *log;
     };
     const uint64_t *frames; /* of a capture */
     const char *object_name;

@@ -10,11 +10,13 @@ enum {
     /* Only the pages that are used cost memory. These first ones are touched outside any stop. */
     WARM_BYTES = 128 << 10,
     PIPE_BYTES = 1 << 20,
+    LOG_LINE_BYTES = 256,
 };
 
-void outbox_init(struct outbox *outbox, int descriptor)
+void outbox_init(struct outbox *outbox, int descriptor, bool logging)
 {
-    *outbox = (struct outbox){.descriptor = descriptor, .capacity = 2 * OUTBOX_MAX_MESSAGE_BYTES};
+    *outbox = (struct outbox){
+        .descriptor = descriptor, .capacity = 2 * OUTBOX_MAX_MESSAGE_BYTES, .logging = logging};
     outbox->bytes = g_malloc(outbox->capacity);
     memset(outbox->bytes, 0, WARM_BYTES);
     fcntl(descriptor, F_SETFL, O_NONBLOCK);
@@ -57,6 +59,8 @@ void *outbox_add_part(struct outbox *outbox, const void *part, size_t bytes)
 void outbox_commit(struct outbox *outbox)
 {
     struct message *message = (void *)(outbox->bytes + outbox->committed);
+    if (outbox->ended && message->type != MESSAGE_OUTCOME)
+        return;
     message->bytes = outbox->end - outbox->committed;
     outbox->committed = outbox->end;
 }
@@ -80,6 +84,19 @@ void outbox_add_record(struct outbox *outbox, const struct record *record)
         g_strlcpy(outbox_claim_part(outbox, length + 1), text, length + 1);
     }
     outbox_commit(outbox);
+    outbox->ended |= record->type == RECORD_END;
+}
+
+void outbox_log(struct outbox *outbox, const char *format, ...)
+{
+    if (!outbox->logging)
+        return;
+    char line[LOG_LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    outbox_add(outbox, MESSAGE_LOG, line, strlen(line) + 1);
 }
 
 void outbox_pass_time(struct outbox *outbox, struct record_tick tick)

@@ -15,9 +15,11 @@ struct outbox {
     size_t committed; /* bytes before this are whole messages */
     size_t end;       /* of the message being built */
     struct record_tick pending_tick;
+    bool logging;
+    bool ended; /* after RECORD_END only the outcome gets through */
 };
 
-void outbox_init(struct outbox *outbox, int descriptor);
+void outbox_init(struct outbox *outbox, int descriptor, bool logging);
 
 /* Starts a message, dropping one that was not committed. Pointers into it stay valid until then. */
 void outbox_begin(struct outbox *outbox, enum message_type type);
@@ -32,6 +34,7 @@ void outbox_commit(struct outbox *outbox);
 /* Each of these is a whole message. */
 void outbox_add(struct outbox *outbox, enum message_type type, const void *part, size_t bytes);
 void outbox_add_record(struct outbox *outbox, const struct record *record);
+G_GNUC_PRINTF(2, 3) void outbox_log(struct outbox *outbox, const char *format, ...);
 
 /* Time that passes is held back until another message follows it, or until it is announced. */
 void outbox_pass_time(struct outbox *outbox, struct record_tick tick);

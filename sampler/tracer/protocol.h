@@ -17,6 +17,7 @@ enum message_type {
     MESSAGE_RECORD,  /* struct record, then each of its texts as a part */
     MESSAGE_PROGRAM, /* struct program */
     MESSAGE_CAPTURE, /* struct capture, then the parts that it lists */
+    MESSAGE_LOG,     /* a text */
     MESSAGE_OUTCOME, /* struct outcome; always the last */
 };
 
@@ -52,6 +53,7 @@ struct capture {
     uint64_t process;
     pid_t tid;
     struct snapshot snapshot; /* no architecture if there is no stack; no pointers to bytes */
+    bool is_gap;              /* it has no stack because sampling has paused */
     bool copy_was_limited;    /* a larger window might have copied more */
     unsigned frame_count;
     int64_t call_number;   /* -1 outside a system call */
@@ -64,6 +66,8 @@ struct capture {
 struct outcome {
     enum command_fate fate;
     int exit_status;
+    struct sampler_shortfall shortfall;
+    bool tracer_lingers; /* for a thread that cannot stop yet, so do not wait for its exit */
 };
 
 /* To the tracer. Closing the pipe ends the recording. */

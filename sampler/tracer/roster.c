@@ -67,6 +67,7 @@ void roster_add_process(struct roster *roster, pid_t pid, bool newborn)
     struct process added = {
         .number = roster->processes->len + 1,
         .pid = pid,
+        .exec_seen = newborn,
         .counts_from_birth = newborn,
         .exit_status = -1,
     };
@@ -104,7 +105,7 @@ static void add_thread(void *context, pid_t tid)
     struct thread added = {.process = process};
     struct task_stat stat;
     task_init(&added.task, &process->directory, tid);
-    if (!task_read_stat(&added.task, &stat) || task_has_exited(&stat) ||
+    if (!task_read_stat(&added.task, &stat) || stat.exiting ||
         !task_read_clock(&added.task, &added.clock)) {
         task_deinit(&added.task);
         return;
@@ -137,11 +138,14 @@ void roster_discover(struct roster *roster, struct process *process)
 void roster_update(struct roster *roster, struct thread *thread, const struct task_stat *stat)
 {
     struct process *process = thread->process;
+    process->virtual_bytes = stat->virtual_bytes;
     if (!g_str_equal(thread->name, stat->name))
         announce_thread(roster, thread, stat->name);
     if (stat->image.initial_sp == 0 ||
         memcmp(&stat->image, &process->image, sizeof stat->image) == 0)
         return;
+    process->exec_seen = true;
+    process->exec_cpu_ns = thread->clock.cpu_ns;
     thread->thread_pointer = 0;
     g_clear_pointer(&thread->walk, walk_thread_destroy);
     announce_program(roster, process, thread->task.tid, stat);
@@ -169,6 +173,27 @@ void thread_take_time(struct thread *thread, struct record_sample *sample)
     thread->reported_at_ns = now_ns;
 }
 
+void thread_skip_time(struct thread *thread)
+{
+    thread_take_time(thread, &(struct record_sample){0});
+}
+
+int64_t thread_time_asleep_in(const struct thread *thread, const struct system_call *call)
+{
+    bool same = thread->slept_at_last_sample && call->number == thread->sleep_call.number &&
+                memcmp(call->arguments, thread->sleep_call.arguments, sizeof call->arguments) == 0;
+    return same ? monotonic_ns() - thread->reported_at_ns : 0;
+}
+
+static void report_thread_end(struct roster *roster, struct thread *thread)
+{
+    task_read_clock(&thread->task, &thread->clock);
+    struct record_sample rest;
+    thread_take_time(thread, &rest);
+    struct record record = {RECORD_THREAD_END, .thread_end = {thread->number, rest.cpu_us}};
+    outbox_add_record(roster->outbox, &record);
+}
+
 void roster_end_thread(struct roster *roster, struct thread *thread)
 {
     if (thread->ended)
@@ -176,12 +201,7 @@ void roster_end_thread(struct roster *roster, struct thread *thread)
     thread->ended = true;
     thread->process->listed_count = 0;
     g_hash_table_remove(roster->threads, GINT_TO_POINTER(thread->task.tid));
-    task_read_clock(&thread->task, &thread->clock);
-    struct record_sample rest;
-    thread_take_time(thread, &rest);
-    outbox_add_record(
-        roster->outbox,
-        &(struct record){RECORD_THREAD_END, .thread_end = {thread->number, rest.cpu_us}});
+    report_thread_end(roster, thread);
 }
 
 static void report_process_cpu(struct roster *roster, struct process *process)
@@ -195,20 +215,15 @@ static void report_process_cpu(struct roster *roster, struct process *process)
                                                        .process_cpu = {process->number, gain_us}});
 }
 
-static void close_accounts(struct roster *roster, struct process *process)
+void roster_end_process(struct roster *roster, struct process *process)
 {
+    if (process->ended)
+        return;
     for (unsigned index = 0; index < process->threads->len; index++)
         roster_end_thread(roster, process->threads->pdata[index]);
     report_process_cpu(roster, process);
     process->ended = true;
     roster->live_processes--;
-}
-
-void roster_end_process(struct roster *roster, struct process *process)
-{
-    if (process->ended)
-        return;
-    close_accounts(roster, process);
     outbox_add_record(roster->outbox,
                       &(struct record){RECORD_PROCESS_END, .process_end = {process->number}});
 }
@@ -239,10 +254,14 @@ void roster_account(struct roster *roster)
 
 void roster_close(struct roster *roster)
 {
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, roster->threads);
+    for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
+        report_thread_end(roster, thread);
     for (unsigned index = 0; index < roster->processes->len; index++) {
         struct process *process = roster->processes->pdata[index];
         if (!process->ended)
-            close_accounts(roster, process);
+            report_process_cpu(roster, process);
     }
 }
 

@@ -22,7 +22,7 @@ struct thread {
     int64_t reported_at_ns;
     enum thread_state state; /* as last read */
     int core;
-    bool at_rest; /* its last sample found it asleep, and holds until the clock moves */
+    bool at_rest; /* it was off its core at its last sample, which holds until the clock moves */
     int64_t surveyed_ns;
 
     /* Where it was lately seen asleep, and in which call the last time. */
@@ -32,15 +32,22 @@ struct thread {
 
     uint64_t thread_pointer; /* 0 until a stop has shown it */
     unsigned copy_growth;    /* times its stack proved too deep for the copy */
-    /* A sleeper whose frame pointer cannot be inferred gets one stop, and the value is kept. */
+    /* A sleeper whose frame pointer cannot be inferred gets one stop, and its registers are kept.
+     */
     bool needs_registers;
     uint64_t register_site;
-    uint64_t frame_pointer;
+    struct registers learned_registers;
 
     bool seized;
-    int64_t disturbed_ns;
-    unsigned refusals; /* of a seize, in a row */
+    int64_t disturbed_ns; /* when it was last asked to stop */
+    int64_t displaced_ns; /* how long the tracer had been on its core by then */
+    unsigned refusals;    /* of a seize, in a row */
     struct walk_thread *walk;
+
+    bool slept_at_last_sample;
+    struct completion *completion; /* while it is finishing a transfer */
+    int64_t transfer_seen_ns;      /* when it last had to; 0 if never */
+    const char *spared_for;        /* the reason last logged */
 };
 
 struct process {
@@ -49,6 +56,9 @@ struct process {
     struct task_directory directory;
     const struct architecture *architecture; /* NULL if unknown or not supported */
     struct image_layout image;
+    uint64_t virtual_bytes;
+    bool exec_seen; /* its program began during the recording, at this reading of its clock: */
+    uint64_t exec_cpu_ns;
     GPtrArray *threads;
     unsigned listed_count; /* of tasks at the last listing; 0 if one has ended since */
     clockid_t cpu_clock;
@@ -97,3 +107,9 @@ void roster_sweep(struct process *process);
 
 /* Moves the time that the thread's clock has gained into a sample. */
 void thread_take_time(struct thread *thread, struct record_sample *sample);
+
+/* Leaves that time to no sample. It still counts for the process. */
+void thread_skip_time(struct thread *thread);
+
+/* How long ago its last sample was, if that found it asleep in this very call. Else 0. */
+int64_t thread_time_asleep_in(const struct thread *thread, const struct system_call *call);

@@ -4,7 +4,6 @@
 
 #include "sampler/clock.h"
 #include "sampler/tracer/capture.h"
-#include "sampler/tracer/repair.h"
 #include "sampler/tracer/survey.h"
 #include "sampler/tracer/trace.h"
 
@@ -12,7 +11,7 @@
  * would keep the tracer on a core that the thread may need in order to stop at all. */
 #define POLL_NS (25 * NS_PER_US)
 #define WAIT_NS (1 * NS_PER_MS)
-#define FINAL_WAIT_NS (250 * NS_PER_MS)
+#define FINAL_WAIT_NS (500 * NS_PER_MS)
 /* After this long a thread that was running may be asleep, and must not be woken. */
 #define SURVEY_FRESH_NS (50 * NS_PER_US)
 
@@ -28,15 +27,7 @@ void stopper_init(struct stopper *stopper, const struct tracer_config *config,
                   struct roster *roster)
 {
     *stopper = (struct stopper){.config = config, .roster = roster, .pending = g_ptr_array_new()};
-}
-
-static struct registers dwarf_registers(const struct register_set *set)
-{
-    struct registers registers = {0};
-    for (unsigned number = 0; number < set->architecture->register_count; number++)
-        registers_set(&registers, number,
-                      register_set_get(set, set->architecture->register_slots[number]));
-    return registers;
+    repairer_init(&stopper->repairer, !config->options.no_repair, roster->outbox);
 }
 
 /* A thread that had to be given a core in order to stop, and that stands in a call where it sleeps,
@@ -60,7 +51,7 @@ static int64_t pause_ns(const struct thread *thread, const struct task_clock *be
                         int64_t seen_ns)
 {
     int64_t queued_ns = MAX((int64_t)(thread->clock.queue_ns - before->queue_ns), 0);
-    return monotonic_ns() - MIN(thread->disturbed_ns + queued_ns, seen_ns);
+    return thread->displaced_ns + monotonic_ns() - MIN(thread->disturbed_ns + queued_ns, seen_ns);
 }
 
 static struct capture *copy_thread(struct stopper *stopper, struct thread *thread,
@@ -68,13 +59,15 @@ static struct capture *copy_thread(struct stopper *stopper, struct thread *threa
 {
     const struct architecture *architecture = set->architecture;
     struct outbox *outbox = stopper->roster->outbox;
-    struct registers registers = dwarf_registers(set);
+    struct registers registers = register_set_for_unwinding(set);
     if (architecture->thread_pointer_slot != NO_SLOT)
         thread->thread_pointer = register_set_get(set, architecture->thread_pointer_slot);
     struct capture *capture = capture_begin(outbox, thread, architecture, &registers);
-    if (stopper->config->copy_stacks)
+    /* A 64-bit libunwind cannot walk a 32-bit thread. */
+    bool walk = stopper->config->walk_stacks && architecture->word_bytes == sizeof(void *);
+    if (stopper->config->copy_stacks || !walk)
         capture_copy_stack(outbox, capture, thread);
-    if (stopper->config->walk_stacks)
+    if (walk)
         capture_walk_stack(outbox, capture, thread);
     return capture;
 }
@@ -87,16 +80,18 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
     /* Off its core, the thread's clock is exact. */
     struct task_clock before = thread->clock;
     task_read_clock(&thread->task, &thread->clock);
-    struct system_call call = register_set_call(set);
-    repair_call(event, set, &call, &stopper->cost);
-    trace_release(event);
+    struct system_call call = register_set_call(set, event->tid);
+    enum repair repair = repairer_release(&stopper->repairer, thread, event, set, &call);
     capture->sample.pause_ns = pause_ns(thread, &before, seen_ns);
+    stopper->longest_pause_ns = MAX(stopper->longest_pause_ns, (int64_t)capture->sample.pause_ns);
 
     bool was_off_core = thread->clock.arrivals != before.arrivals || !before.arrivals;
     thread->state = state_at_stop(thread, event, &capture->snapshot, was_off_core);
     bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
     capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
+    thread->at_rest = true;
     thread_learn_registers(thread, &capture->snapshot);
+    repairer_note(&stopper->repairer, thread, &call, repair);
 }
 
 static void forget_seizure(struct stopper *stopper, struct thread *thread)
@@ -129,8 +124,10 @@ static void handle_event(struct stopper *stopper, const struct trace_event *even
         forget_seizure(stopper, thread);
     if (event->type == EVENT_EXITED)
         note_exit(stopper, thread, event);
-    if (expected && event->type != EVENT_EXITED && event->type != EVENT_EXITING &&
-        trace_read_registers(event->tid, &set))
+    if (thread && thread->completion)
+        repairer_continue(&stopper->repairer, thread, event);
+    else if (expected && event->type != EVENT_EXITED && event->type != EVENT_EXITING &&
+             trace_read_registers(event->tid, &set))
         sample_and_release(stopper, thread, event, &set);
     else
         trace_release(event);
@@ -153,15 +150,18 @@ static void seize(struct stopper *stopper, struct thread *thread)
 {
     enum seize_result result = SEIZE_POSTPONED;
     for (unsigned tries = 0; result == SEIZE_POSTPONED && tries < MAX_SEIZE_TRIES; tries++) {
-        if (tries > 0)
-            stopper_handle_events(stopper);
         if (!still_needs_stop(stopper, thread))
             return;
         result = trace_seize(thread->task.tid);
+        if (result == SEIZE_POSTPONED)
+            stopper_handle_events(stopper);
     }
     thread->refusals = result == SEIZE_REFUSED ? thread->refusals + 1 : 0;
+    if (thread->refusals == 1)
+        outbox_log(stopper->roster->outbox, "thread %d: the kernel refused a stop",
+                   thread->task.tid);
     if (thread->refusals > REFUSALS_FORGIVEN)
-        capture_without_stack(stopper->roster->outbox, thread);
+        capture_without_stack(stopper->roster->outbox, thread, false);
     if (result != SEIZE_DONE)
         return;
     thread->seized = true;
@@ -169,7 +169,8 @@ static void seize(struct stopper *stopper, struct thread *thread)
     thread->disturbed_ns = monotonic_ns();
 }
 
-static void stop_group(struct stopper *stopper, struct thread **threads, unsigned count)
+static void stop_group(struct stopper *stopper, struct thread **threads, unsigned count,
+                       int64_t start_ns)
 {
     for (unsigned index = 0; index < count; index++)
         seize(stopper, threads[index]);
@@ -177,8 +178,10 @@ static void stop_group(struct stopper *stopper, struct thread **threads, unsigne
         if (!threads[index]->seized)
             continue;
         /* A thread on the tracer's own core has been off it since the tracer woke. */
-        bool displaced = threads[index]->core == sched_getcpu();
-        threads[index]->disturbed_ns = displaced ? threads[index]->surveyed_ns : monotonic_ns();
+        bool displaced =
+            threads[index]->core == sched_getcpu() && threads[index]->state == THREAD_RUNNING;
+        threads[index]->disturbed_ns = monotonic_ns();
+        threads[index]->displaced_ns = displaced ? threads[index]->disturbed_ns - start_ns : 0;
         trace_interrupt(threads[index]->task.tid);
     }
 }
@@ -192,10 +195,11 @@ static bool any_on_other_core(const GPtrArray *threads)
     return false;
 }
 
-static void await_pending(struct stopper *stopper, int64_t poll_end_ns, int64_t deadline_ns)
+static void await_pending(struct stopper *stopper, bool all, int64_t poll_end_ns,
+                          int64_t deadline_ns)
 {
     struct trace_event event;
-    while (stopper->pending->len > 0) {
+    while (all ? stopper_is_busy(stopper) : stopper->pending->len > 0) {
         if (trace_peek_event(&event))
             handle_event(stopper, &event);
         else if (monotonic_ns() >= poll_end_ns && !trace_await_event(deadline_ns))
@@ -203,7 +207,7 @@ static void await_pending(struct stopper *stopper, int64_t poll_end_ns, int64_t 
     }
 }
 
-void stopper_stop(struct stopper *stopper, const GPtrArray *threads)
+void stopper_stop(struct stopper *stopper, const GPtrArray *threads, int64_t woke_ns)
 {
     if (threads->len == 0)
         return;
@@ -211,10 +215,11 @@ void stopper_stop(struct stopper *stopper, const GPtrArray *threads)
         if (first > 0)
             stopper_handle_events(stopper);
         stop_group(stopper, (struct thread **)threads->pdata + first,
-                   MIN(GROUP_THREADS, threads->len - first));
+                   MIN(GROUP_THREADS, threads->len - first), first ? monotonic_ns() : woke_ns);
     }
     int64_t now_ns = monotonic_ns();
-    await_pending(stopper, any_on_other_core(threads) ? now_ns + POLL_NS : 0, now_ns + WAIT_NS);
+    await_pending(stopper, false, any_on_other_core(threads) ? now_ns + POLL_NS : 0,
+                  now_ns + WAIT_NS);
     /* SIGCHLD may have been taken for an event that is still there. */
     stopper_handle_events(stopper);
 }
@@ -222,6 +227,7 @@ void stopper_stop(struct stopper *stopper, const GPtrArray *threads)
 void stopper_prune(struct stopper *stopper)
 {
     stopper_handle_events(stopper);
+    repairer_prune(&stopper->repairer);
     for (unsigned index = stopper->pending->len; index-- > 0;) {
         struct thread *thread = stopper->pending->pdata[index];
         if (thread->ended || !trace_interrupt(thread->task.tid))
@@ -232,5 +238,12 @@ void stopper_prune(struct stopper *stopper)
 void stopper_finish(struct stopper *stopper)
 {
     stopper_prune(stopper);
-    await_pending(stopper, 0, monotonic_ns() + FINAL_WAIT_NS);
+    await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
+    repairer_abandon(&stopper->repairer);
+    await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
+}
+
+bool stopper_is_busy(const struct stopper *stopper)
+{
+    return stopper->pending->len > 0 || stopper->repairer.completing->len > 0;
 }

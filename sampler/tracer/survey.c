@@ -1,7 +1,9 @@
 #include "sampler/tracer/survey.h"
 
 #include "sampler/clock.h"
+#include "sampler/procfs/process.h"
 #include "sampler/tracer/capture.h"
+#include "sampler/tracer/repair/completion.h"
 
 enum {
     MAX_LOOKS = 3
@@ -34,14 +36,15 @@ void thread_learn_registers(struct thread *thread, const struct snapshot *snapsh
         return;
     thread->needs_registers = false;
     thread->register_site = sleep_site(value[architecture->pc], value[architecture->sp]);
-    thread->frame_pointer = value[architecture->fp];
+    thread->learned_registers = snapshot->registers;
 }
 
 static void note_sleep(struct thread *thread, const struct task_call *seen,
                        const struct system_call *call)
 {
     bool known_site = thread_has_slept_at(thread, seen->pc, seen->sp);
-    if (!known_site)
+    /* Where job control or a page fault holds it, it does work at other times. */
+    if (!known_site && seen->number >= 0 && thread->state != THREAD_STOPPED)
         thread->sleep_sites[thread->next_sleep_site++ % SLEEP_SITE_COUNT] =
             sleep_site(seen->pc, seen->sp);
     /* A call that was stopped goes on under another name, but with the same arguments. */
@@ -76,6 +79,16 @@ static struct registers visible_registers(const struct architecture *architectur
     return registers;
 }
 
+static bool should_stop(const struct thread *thread, const struct system_call *call,
+                        enum stop_policy policy, bool needs_registers)
+{
+    /* Job control has already ended whatever call it was in, and a detach leaves it stopped. */
+    if (thread->state == THREAD_STOPPED)
+        return needs_registers && procfs_status_number(thread->task.tid, "TracerPid") == 0;
+    return (policy == STOP_ALL || needs_registers) && thread->state == THREAD_SLEEPING &&
+           call_is_safe_to_stop(call, thread->task.tid);
+}
+
 static enum finding read_sleeper(struct roster *roster, struct thread *thread,
                                  enum stop_policy policy)
 {
@@ -83,23 +96,22 @@ static enum finding read_sleeper(struct roster *roster, struct thread *thread,
     struct task_call seen;
     /* An exiting thread has given up its stack, and shows no stack pointer. */
     if (!architecture || !task_read_call(&thread->task, &seen) || (!seen.running && !seen.sp)) {
-        capture_without_stack(roster->outbox, thread);
+        capture_without_stack(roster->outbox, thread, false);
         thread->at_rest = true;
         return FOUND_SETTLED;
     }
     if (seen.running)
         return FOUND_MOVING;
-    struct system_call call = call_identify(architecture, seen.number, seen.arguments);
+    struct system_call call = thread->completion ? *completion_call(thread->completion)
+                                                 : call_identify(architecture, thread->task.tid,
+                                                                 seen.number, seen.arguments);
     note_sleep(thread, &seen, &call);
     bool learned = thread->register_site == sleep_site(seen.pc, seen.sp);
-    bool wants_stop = policy == STOP_ALL || (thread->needs_registers && !learned);
-    if (wants_stop && thread->state == THREAD_SLEEPING &&
-        call_is_safe_to_stop(&call, thread->task.tid))
+    if (should_stop(thread, &call, policy, thread->needs_registers && !learned))
         return FOUND_NEEDING_STOP;
 
-    struct registers registers = visible_registers(architecture, &seen);
-    if (learned)
-        registers_set(&registers, architecture->fp, thread->frame_pointer);
+    struct registers registers =
+        learned ? thread->learned_registers : visible_registers(architecture, &seen);
     struct capture *capture = capture_begin(roster->outbox, thread, architecture, &registers);
     capture_copy_stack(roster->outbox, capture, thread);
     if (!stayed_still(thread, &seen))
@@ -137,7 +149,7 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
     }
     thread->at_rest = false;
     struct task_stat stat;
-    if (!present || !task_read_stat(&thread->task, &stat) || task_has_exited(&stat)) {
+    if (!present || !task_read_stat(&thread->task, &stat) || stat.exiting) {
         roster_end_thread(roster, thread);
         return FOUND_SETTLED;
     }
@@ -145,6 +157,9 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
     thread->state = state_named(stat.state);
     thread->core = stat.core;
     roster_update(roster, thread, &stat);
+    bool held_by_us = stat.state == 't' && (thread->seized || thread->completion);
+    if (held_by_us)
+        return FOUND_SETTLED;
     return thread->state == THREAD_RUNNING ? FOUND_NEEDING_STOP
                                            : read_sleeper(roster, thread, policy);
 }
@@ -154,7 +169,7 @@ bool survey_thread(struct roster *roster, struct thread *thread, enum stop_polic
     enum finding finding = FOUND_MOVING;
     for (unsigned looks = 0; finding == FOUND_MOVING && looks < MAX_LOOKS; looks++)
         finding = look(roster, thread, policy);
-    return finding == FOUND_NEEDING_STOP && !thread->seized;
+    return finding == FOUND_NEEDING_STOP && !thread->seized && !thread->completion;
 }
 
 static unsigned survey_from(unsigned index, struct roster *roster, struct process *process,
@@ -178,4 +193,27 @@ void survey_all(struct roster *roster, enum stop_policy policy, GPtrArray *runne
         roster_discover(roster, process);
         survey_from(known, roster, process, policy, runners);
     }
+}
+
+static void open_gap(void *tid G_GNUC_UNUSED, void *thread, void *outbox)
+{
+    capture_without_stack(outbox, thread, true);
+    ((struct thread *)thread)->at_rest = false;
+}
+
+void survey_open_gap(struct roster *roster)
+{
+    g_hash_table_foreach(roster->threads, open_gap, roster->outbox);
+}
+
+static void close_gap(void *tid G_GNUC_UNUSED, void *element, void *unused G_GNUC_UNUSED)
+{
+    struct thread *thread = element;
+    task_read_clock(&thread->task, &thread->clock);
+    thread_skip_time(thread);
+}
+
+void survey_close_gap(struct roster *roster)
+{
+    g_hash_table_foreach(roster->threads, close_gap, NULL);
 }

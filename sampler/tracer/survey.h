@@ -10,7 +10,11 @@ bool survey_thread(struct roster *roster, struct thread *thread, enum stop_polic
 /* Surveys every thread, old and new, and appends to `runners` those that need a stop. */
 void survey_all(struct roster *roster, enum stop_policy policy, GPtrArray *runners);
 
-/* Keeps the frame pointer that a stop has shown, if the thread was stopped in order to get it. */
+/* Around a long time without ticks, so that no stack is charged with what happened in it. */
+void survey_open_gap(struct roster *roster);
+void survey_close_gap(struct roster *roster);
+
+/* Keeps the registers that a stop has shown, if the thread was stopped in order to get them. */
 void thread_learn_registers(struct thread *thread, const struct snapshot *snapshot);
 
 /* Whether the thread was lately seen asleep at this very instruction and depth. */

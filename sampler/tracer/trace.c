@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <setjmp.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -38,11 +37,25 @@ void trace_init(struct sigaction *previous)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = escape_seize}, previous);
 }
 
+void trace_start_watchdog(void)
+{
+    const struct timespec period = {.tv_nsec = 250 * NS_PER_MS};
+    timer_t timer;
+    if (timer_create(CLOCK_MONOTONIC,
+                     &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD},
+                     &timer) == 0)
+        timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+}
+
 enum seize_result trace_seize(pid_t tid)
 {
     /* The jump leaves SIGCHLD blocked, as it is in the handler. It may follow a success. */
-    if (sigsetjmp(seize_escape, false))
-        return trace_interrupt(tid) ? SEIZE_DONE : SEIZE_POSTPONED;
+    if (sigsetjmp(seize_escape, false)) {
+        if (!trace_interrupt(tid))
+            return SEIZE_POSTPONED;
+        raise(SIGCHLD); /* its event is still there, and the next seize must not wait on it */
+        return SEIZE_DONE;
+    }
     sigset_t set = child_signal();
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     int failure = ptrace(PTRACE_SEIZE, tid, 0, SEIZE_OPTIONS) == 0 ? 0 : errno;
@@ -103,6 +116,11 @@ void trace_release(const struct trace_event *event)
         ptrace(PTRACE_DETACH, event->tid, 0, (long)event->signal);
 }
 
+void trace_resume(const struct trace_event *event)
+{
+    ptrace(PTRACE_SYSCALL, event->tid, 0, (long)event->signal);
+}
+
 bool trace_read_registers(pid_t tid, struct register_set *set)
 {
     struct iovec vector = {set->bytes, sizeof set->bytes};
@@ -115,24 +133,4 @@ bool trace_write_registers(pid_t tid, const struct register_set *set)
 {
     struct iovec vector = {(void *)set->bytes, set->architecture->register_set_bytes};
     return ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &vector) == 0;
-}
-
-uint64_t register_set_get(const struct register_set *set, int slot)
-{
-    uint64_t value = 0;
-    size_t bytes = set->architecture->word_bytes;
-    memcpy(&value, set->bytes + slot * bytes, bytes);
-    return value;
-}
-
-int64_t register_set_get_signed(const struct register_set *set, int slot)
-{
-    uint64_t value = register_set_get(set, slot);
-    return set->architecture->word_bytes == 4 ? (int32_t)value : (int64_t)value;
-}
-
-void register_set_put(struct register_set *set, int slot, uint64_t value)
-{
-    size_t bytes = set->architecture->word_bytes;
-    memcpy(set->bytes + slot * bytes, &value, bytes);
 }

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "sampler/arch/architecture.h"
+#include "sampler/tracer/register_set.h"
 
 enum seize_result {
     SEIZE_DONE,
@@ -27,16 +27,14 @@ struct trace_event {
     int exit_status; /* with EVENT_EXITED, as a shell gives it */
 };
 
-/* A stopped thread's registers, as the kernel lays them out for its architecture. */
-struct register_set {
-    const struct architecture *architecture;
-    uint8_t bytes[REGISTER_LIMIT * 2 * sizeof(uint64_t)];
-};
-
 /* Takes over SIGCHLD, which the caller must keep blocked, and gives the disposition it had. */
 void trace_init(struct sigaction *previous);
 
-/* Begins tracing a thread, which goes on running. */
+/* Has SIGCHLD come regularly, so that a seize cannot wait long, however slow the exec. */
+void trace_start_watchdog(void);
+
+/* Begins tracing a thread, which goes on running. If an event is waiting, SIGCHLD must be pending.
+ */
 enum seize_result trace_seize(pid_t tid);
 
 /* Asks a seized thread to stop. False if no thread of ours has this id any more. */
@@ -52,11 +50,9 @@ bool trace_await_event(int64_t deadline_ns);
 /* Ends the event: detaches from a stopped thread, or reaps a zombie. */
 void trace_release(const struct trace_event *event);
 
+/* Ends the event but keeps the thread, until it next enters or leaves a system call. */
+void trace_resume(const struct trace_event *event);
+
 /* False if the thread was killed, or its architecture is not supported. */
 bool trace_read_registers(pid_t tid, struct register_set *set);
 bool trace_write_registers(pid_t tid, const struct register_set *set);
-
-/* Slots are those of struct architecture. The signed form is for results and call numbers. */
-uint64_t register_set_get(const struct register_set *set, int slot);
-int64_t register_set_get_signed(const struct register_set *set, int slot);
-void register_set_put(struct register_set *set, int slot, uint64_t value);

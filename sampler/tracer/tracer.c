@@ -8,14 +8,11 @@
 #include "sampler/clock.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
-#include "sampler/tracer/schedule.h"
-#include "sampler/tracer/stop.h"
-#include "sampler/tracer/survey.h"
+#include "sampler/tracer/ticker.h"
 #include "sampler/tracer/trace.h"
 #include "sampler/tracer/walk.h"
 
-/* How often time and costs are reported, and an exit is looked for, whatever the rate. */
-#define HEARTBEAT_NS (100 * NS_PER_MS)
+#define LINGER_NS (100 * NS_PER_MS)
 
 struct tracer {
     const struct tracer_config *config;
@@ -24,59 +21,11 @@ struct tracer {
     struct outbox outbox;
     struct roster roster;
     struct stopper stopper;
-    struct schedule schedule;
+    struct ticker ticker;
     struct process *command; /* NULL unless launched */
-    GPtrArray *runners;
-    int64_t reported_ns; /* the time that the records have reached */
-    int64_t heartbeat_ns;
     int64_t deadline_ns;
-    int64_t reported_cpu_us;
     bool end_requested;
 };
-
-static int64_t pass_time(struct tracer *tracer, uint64_t taken, uint64_t dropped)
-{
-    int64_t now_ns = monotonic_ns();
-    int64_t elapsed_us = (now_ns - tracer->reported_ns) / NS_PER_US;
-    tracer->reported_ns += elapsed_us * NS_PER_US;
-    outbox_pass_time(&tracer->outbox, (struct record_tick){elapsed_us, taken, dropped});
-    return now_ns;
-}
-
-static void tick(struct tracer *tracer)
-{
-    /* While the reader is behind, sampling waits for it. The target never does. */
-    bool taken = outbox_is_empty(&tracer->outbox);
-    uint64_t missed = schedule_advance(&tracer->schedule, monotonic_ns());
-    pass_time(tracer, taken, missed + !taken);
-    if (!taken)
-        return;
-    stopper_prune(&tracer->stopper);
-    g_ptr_array_set_size(tracer->runners, 0);
-    survey_all(&tracer->roster, tracer->config->options.stop_policy, tracer->runners);
-    stopper_stop(&tracer->stopper, tracer->runners);
-    if (g_hash_table_size(tracer->roster.threads) == 0)
-        roster_account(&tracer->roster);
-}
-
-static void report_cost(struct tracer *tracer)
-{
-    struct record record = {RECORD_COST, .cost = tracer->stopper.cost};
-    int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
-    record.cost.profiler_cpu_us = cpu_us - tracer->reported_cpu_us;
-    tracer->reported_cpu_us = cpu_us;
-    tracer->stopper.cost = (struct record_cost){0};
-    outbox_add_record(&tracer->outbox, &record);
-}
-
-static void heartbeat(struct tracer *tracer)
-{
-    tracer->heartbeat_ns = pass_time(tracer, 0, 0) + HEARTBEAT_NS;
-    if (!outbox_is_empty(&tracer->outbox))
-        return;
-    roster_account(&tracer->roster);
-    report_cost(tracer);
-}
 
 static void forget_code(struct process *process)
 {
@@ -135,7 +84,7 @@ static void serve(struct tracer *tracer, int64_t deadline_ns)
     struct timespec timeout = time_until(deadline_ns);
     ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
     if (sources[0].revents) {
-        pass_time(tracer, 0, 0);
+        ticker_pass_time(&tracer->ticker);
         read_signals(tracer);
     }
     if (sources[1].revents)
@@ -146,18 +95,14 @@ static void serve(struct tracer *tracer, int64_t deadline_ns)
 static enum end_reason sample(struct tracer *tracer)
 {
     for (;;) {
-        serve(tracer, MIN(tracer->schedule.due_ns, MIN(tracer->heartbeat_ns, tracer->deadline_ns)));
-        int64_t now_ns = monotonic_ns();
+        serve(tracer, MIN(ticker_due_ns(&tracer->ticker), tracer->deadline_ns));
         if (tracer->roster.live_processes == 0)
             return END_TARGET_EXITED;
-        if (now_ns >= tracer->deadline_ns)
+        if (monotonic_ns() >= tracer->deadline_ns)
             return END_DURATION;
         if (tracer->end_requested)
             return END_REQUESTED;
-        if (now_ns >= tracer->schedule.due_ns)
-            tick(tracer);
-        else if (now_ns >= tracer->heartbeat_ns)
-            heartbeat(tracer);
+        ticker_run(&tracer->ticker);
     }
 }
 
@@ -179,10 +124,12 @@ static enum command_fate settle_command(struct tracer *tracer, enum end_reason r
         return await_exit(tracer) ? FATE_EXITED : FATE_LEFT_RUNNING;
     if (tracer->config->options.keep_running)
         return FATE_LEFT_RUNNING;
-    kill(tracer->command->pid, SIGTERM);
+    if (kill(tracer->command->pid, SIGTERM) != 0)
+        return FATE_OUT_OF_REACH;
     if (await_exit(tracer))
         return FATE_TERMINATED;
-    kill(tracer->command->pid, SIGKILL);
+    if (kill(tracer->command->pid, SIGKILL) != 0)
+        return FATE_OUT_OF_REACH;
     await_exit(tracer);
     return FATE_KILLED;
 }
@@ -190,17 +137,19 @@ static enum command_fate settle_command(struct tracer *tracer, enum end_reason r
 static void finish(struct tracer *tracer, enum end_reason reason)
 {
     stopper_finish(&tracer->stopper);
-    pass_time(tracer, 0, 0);
-    roster_close(&tracer->roster);
-    report_cost(tracer);
-    outbox_add_record(&tracer->outbox, &(struct record){RECORD_END, .end = {reason}});
-    struct outcome outcome = {FATE_LEFT_RUNNING, 0};
+    ticker_end(&tracer->ticker, reason);
+    struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
+    outcome.shortfall.transfers_abandoned = tracer->stopper.repairer.abandoned;
     if (tracer->command) {
         outcome.fate = settle_command(tracer, reason);
         outcome.exit_status = tracer->command->exit_status;
     }
-    tracer->outbox.pending_tick = (struct record_tick){0};
+    outcome.tracer_lingers = stopper_is_busy(&tracer->stopper);
     outbox_add(&tracer->outbox, MESSAGE_OUTCOME, &outcome, sizeof outcome);
+    while (stopper_is_busy(&tracer->stopper)) {
+        serve(tracer, monotonic_ns() + LINGER_NS);
+        stopper_prune(&tracer->stopper);
+    }
 }
 
 static int open_signals(void)
@@ -223,7 +172,7 @@ static bool start(struct tracer *tracer, int messages)
     struct sigaction child_action;
     trace_init(&child_action);
     struct start_report report = {.unix_time_us = g_get_real_time()};
-    tracer->reported_ns = monotonic_ns();
+    int64_t start_ns = monotonic_ns();
     if (options->command) {
         report.command_pid = launch_command(options, &child_action);
         report.launch_errno = errno;
@@ -232,7 +181,7 @@ static bool start(struct tracer *tracer, int messages)
     privileges_limit(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER);
     privileges_raise();
     tracer->signals = open_signals();
-    outbox_init(&tracer->outbox, messages);
+    outbox_init(&tracer->outbox, messages, options->log != NULL);
     outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);
     roster_init(&tracer->roster, &tracer->outbox);
     if (report.launch_errno)
@@ -243,11 +192,9 @@ static bool start(struct tracer *tracer, int messages)
         roster_add_process(&tracer->roster, options->pids[index], false);
     tracer->command = roster_find_process(&tracer->roster, report.command_pid);
     stopper_init(&tracer->stopper, tracer->config, &tracer->roster);
-    schedule_init(&tracer->schedule, options->interval_ns, monotonic_ns());
-    tracer->runners = g_ptr_array_new();
-    tracer->heartbeat_ns = tracer->reported_ns + HEARTBEAT_NS;
-    tracer->deadline_ns =
-        options->duration_ns ? tracer->reported_ns + options->duration_ns : INT64_MAX;
+    ticker_init(&tracer->ticker, &tracer->stopper, start_ns);
+    trace_start_watchdog();
+    tracer->deadline_ns = options->duration_ns ? start_ns + options->duration_ns : INT64_MAX;
     return true;
 }
 

@@ -6,6 +6,7 @@ enum {
     CACHE_INDEX_BITS = 13,
     /* Only a signal frame may lead down the stack, so this bounds a cycle in a corrupt one. */
     MAX_SIGNAL_FRAMES = 128,
+    ENTRY_FRAME_BYTES = 16,
 };
 
 struct rule_cache {
@@ -48,6 +49,14 @@ static const struct rule *find_rule(struct rule_cache *cache, const struct code 
         *entry =
             (struct cache_entry){address, code->generation, code->rule(code->context, address)};
     return &entry->rule;
+}
+
+/* A signal trampoline's rule should begin one byte early, but in some vDSOs it does not. */
+static const struct rule *find_trampoline_rule(struct rule_cache *cache, const struct code *code,
+                                               uint64_t return_address)
+{
+    const struct rule *rule = find_rule(cache, code, return_address);
+    return rule_is_signal_frame(rule) ? rule : find_rule(cache, code, return_address - 1);
 }
 
 static bool is_known(const struct walk *walk, unsigned number)
@@ -159,7 +168,8 @@ static bool is_outermost(const struct walk *walk, const struct rule *rule)
 {
     if (G_LIKELY(rule->kind != RULE_NONE))
         return rule->kind == RULE_OUTERMOST;
-    return walk->registers.value[walk->architecture->sp] == walk->snapshot->initial_sp ||
+    return walk->snapshot->initial_sp - walk->registers.value[walk->architecture->sp] <=
+               ENTRY_FRAME_BYTES ||
            (walk->interrupted && walk->snapshot->clone_side == CLONE_CHILD_SIDE);
 }
 
@@ -179,6 +189,8 @@ static enum stack_end walk_stack(struct walk *walk, struct rule_cache *cache,
         uint64_t pc = walk->registers.value[walk->architecture->pc];
         uint64_t address = pc - !walk->interrupted;
         const struct rule *rule = find_rule(cache, walk->code, address);
+        if (G_UNLIKELY(rule->kind == RULE_NONE) && !walk->interrupted)
+            rule = find_trampoline_rule(cache, walk->code, pc);
         if (G_UNLIKELY(rule->kind == RULE_UNMAPPED)) {
             stack->left_known_code = true;
             if (!walk->interrupted)

@@ -82,13 +82,15 @@ static void add_tick(struct sampling_meter *meter, const struct record_tick *tic
     meter->totals.whole_stacks += tick->taken * meter->whole_threads;
 }
 
-static void retire_sample(struct sampling_meter *meter, const struct metered_thread *thread)
+/* A thread that is slow to stop gives its sample after the tick, but still in that tick's place. */
+static void retire_sample(struct sampling_meter *meter, const struct metered_thread *thread,
+                          bool replaced)
 {
     if (!thread->sampled)
         return;
     meter->sampled_threads--;
     meter->whole_threads -= thread->whole;
-    if (meter->in_tick && thread->sampled_tick < meter->totals.ticks) {
+    if ((replaced || meter->in_tick) && thread->sampled_tick < meter->totals.ticks) {
         meter->totals.samples--;
         meter->totals.whole_stacks -= thread->whole;
     }
@@ -119,7 +121,7 @@ static void add_thread_end(struct sampling_meter *meter, const struct record_thr
 {
     const struct metered_thread *thread =
         &g_array_index(meter->threads, struct metered_thread, end->thread);
-    retire_sample(meter, thread);
+    retire_sample(meter, thread, false);
     add_cpu(meter, thread->process, 0, end->cpu_us);
     meter->totals.live_threads--;
 }
@@ -137,7 +139,7 @@ static void add_sample(struct sampling_meter *meter, const struct record_sample 
 {
     struct metered_thread *thread =
         &g_array_index(meter->threads, struct metered_thread, sample->thread);
-    retire_sample(meter, thread);
+    retire_sample(meter, thread, true);
     thread->sampled = true;
     thread->whole = g_array_index(meter->stack_is_whole, bool, sample->stack);
     thread->sampled_tick = meter->totals.ticks;

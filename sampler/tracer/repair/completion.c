@@ -1,0 +1,218 @@
+#include "sampler/tracer/repair/completion.h"
+
+#include <string.h>
+
+#include "sampler/clock.h"
+#include "sampler/procfs/process.h"
+#include "sampler/tracer/repair/remainder.h"
+
+struct completion {
+    struct transfer transfer;
+    struct register_set original;
+    struct loan borrowed; /* what the lent bytes held */
+    bool may_poll;        /* a seccomp filter might forbid any call but the thread's own */
+    bool polling;
+    bool inside_call;
+    bool raised_sigpipe;
+    bool abandoned;
+    int64_t result;
+};
+
+static bool is_interruption(int64_t result)
+{
+    return result == -EINTR || (result <= RESULT_RESTART && result >= RESULT_RESTART_THROUGH_CALL);
+}
+
+static bool is_stream_socket(const struct transfer *transfer)
+{
+    return transfer->descriptor.type == DESCRIPTOR_SOCKET && transfer->wanted > 0 &&
+           transfer->kind->shape != SHAPE_MESSAGES;
+}
+
+static enum completion_progress release(struct completion *completion,
+                                        const struct trace_event *event,
+                                        enum completion_progress progress)
+{
+    const struct loan *borrowed = &completion->borrowed;
+    process_write_memory(event->tid, borrowed->address, borrowed->bytes, borrowed->used);
+    register_set_put_result(&completion->original, completion->result);
+    trace_write_registers(event->tid, &completion->original);
+    trace_release(event);
+    return progress;
+}
+
+static bool issue(struct completion *completion, const struct raw_call *call,
+                  const struct loan *loan)
+{
+    struct loan *borrowed = &completion->borrowed;
+    pid_t tid = completion->transfer.tid;
+    if (loan->used && !borrowed->used)
+        borrowed->used = process_read_memory(tid, borrowed->address, borrowed->bytes, LOAN_BYTES);
+    if (loan->used && (borrowed->used < loan->used ||
+                       !process_write_memory(tid, loan->address, loan->bytes, loan->used)))
+        return false;
+    struct register_set set = completion->original;
+    register_set_repeat_call(&set, call->number, call->arguments);
+    return trace_write_registers(tid, &set);
+}
+
+/* A transfer that blocks before it has moved a byte takes the socket's error, which the original
+ * call would have left for the next one. So the waiting is done in poll, which takes nothing. */
+static enum completion_progress take_next_step(struct completion *completion,
+                                               const struct trace_event *event)
+{
+    const struct transfer *transfer = &completion->transfer;
+    struct socket_state state = {.ready = true};
+    if ((transfer->descriptor.inode && !descriptor_is_unchanged(&transfer->descriptor)) ||
+        (is_stream_socket(transfer) &&
+         !descriptor_socket_state(&transfer->descriptor, transfer->kind->outgoing, &state)))
+        return release(completion, event, COMPLETION_SHORT);
+    bool timed_out =
+        transfer->deadline_ns && !state.ready && monotonic_ns() >= transfer->deadline_ns;
+    if (!completion->raised_sigpipe && (state.failed || timed_out))
+        return release(completion, event, COMPLETION_DONE);
+
+    completion->polling = !state.ready && transfer->blocking && completion->may_poll;
+    struct loan loan = {.address = completion->borrowed.address};
+    struct raw_call call;
+    if (completion->polling)
+        call = remainder_wait(transfer, &loan);
+    if ((!completion->polling && !remainder_transfer(transfer, &loan, &call)) ||
+        !issue(completion, &call, &loan))
+        return release(completion, event, COMPLETION_SHORT);
+    trace_resume(event);
+    return COMPLETION_RUNNING;
+}
+
+static bool status_has_signal(const char *status, const char *key, int signal)
+{
+    return status && parse_status_mask(status, key) >> (signal - 1) & 1;
+}
+
+static bool is_next_signal(pid_t tid, int signal)
+{
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    return status_has_signal(status, "SigPnd", signal) &&
+           !status_has_signal(status, "SigBlk", signal);
+}
+
+/* Returns whether to go on. */
+static bool absorb_error(struct completion *completion, int64_t result)
+{
+    if (!is_stream_socket(&completion->transfer))
+        return false;
+    /* Having sent something, the original call would have raised no SIGPIPE. One more round brings
+     * the signal to the tracer, to be dropped. */
+    if (result == -EPIPE)
+        return completion->raised_sigpipe = is_next_signal(completion->transfer.tid, SIGPIPE);
+    /* The connection's error has been taken after all. Without it the thread's next write would
+     * raise SIGPIPE, and its next read would see a clean end, so the thread gets it now. */
+    if (result == -ECONNRESET || result == -ETIMEDOUT || result == -EHOSTUNREACH ||
+        result == -ENETUNREACH || result == -ECONNABORTED)
+        completion->result = result;
+    return false;
+}
+
+/* Returns whether to go on. */
+static bool absorb(struct completion *completion, int64_t result)
+{
+    struct transfer *transfer = &completion->transfer;
+    if (is_interruption(result))
+        return true;
+    if (completion->polling)
+        return result > 0;
+    if (transfer->kind->shape == SHAPE_CONNECT)
+        completion->result = result == -EALREADY ? -EINPROGRESS : result;
+    if (transfer->wanted == 0 || result == 0)
+        return false;
+    if (result < 0)
+        return absorb_error(completion, result);
+    transfer->done += result;
+    completion->result = (int64_t)transfer->done;
+    return transfer->done < transfer->wanted;
+}
+
+static enum completion_progress leave_call(struct completion *completion,
+                                           const struct trace_event *event)
+{
+    struct register_set set;
+    if (!trace_read_registers(event->tid, &set))
+        return COMPLETION_RUNNING; /* it was killed, and its exit is the next event */
+    int64_t result = register_set_result(&set);
+    if (!absorb(completion, result))
+        return release(completion, event, COMPLETION_DONE);
+    /* A recvmmsg that is interrupted after a message leaves an error for the next call to take. */
+    bool must_go_on = completion->raised_sigpipe ||
+                      (call_is(&completion->transfer.call, "recvmmsg") && result > 0);
+    if (completion->abandoned && !must_go_on)
+        return release(completion, event, COMPLETION_SHORT);
+    return take_next_step(completion, event);
+}
+
+/* Untraced, the thread would never have woken for such a signal. */
+static bool is_ignored(pid_t tid, int signal)
+{
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    bool ignored_by_default =
+        signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
+    return status_has_signal(status, "SigIgn", signal) ||
+           (ignored_by_default && !status_has_signal(status, "SigCgt", signal));
+}
+
+bool event_ends_calls(const struct trace_event *event)
+{
+    return event->type == EVENT_JOB_STOP ||
+           (event->type == EVENT_SIGNAL && !is_ignored(event->tid, event->signal));
+}
+
+enum completion_progress completion_advance(struct completion *completion,
+                                            const struct trace_event *event)
+{
+    if (event->type == EVENT_EXITING || event->type == EVENT_EXITED) {
+        trace_release(event);
+        return COMPLETION_DONE;
+    }
+    if (event->type == EVENT_CALL && !(completion->inside_call = !completion->inside_call))
+        return leave_call(completion, event);
+    if (completion->raised_sigpipe && event->signal == SIGPIPE)
+        return release(completion, &(struct trace_event){EVENT_INTERRUPTED, .tid = event->tid},
+                       COMPLETION_DONE);
+    if (event_ends_calls(event))
+        return release(completion, event, COMPLETION_DONE);
+    if (completion->abandoned && event->type != EVENT_CALL)
+        return release(completion, event, COMPLETION_SHORT);
+    trace_resume(event);
+    /* Every stop uses up a pending interrupt. */
+    if (completion->abandoned)
+        trace_interrupt(event->tid);
+    return COMPLETION_RUNNING;
+}
+
+struct completion *completion_begin(const struct transfer *transfer, const struct register_set *set,
+                                    const struct trace_event *event,
+                                    enum completion_progress *progress)
+{
+    const struct architecture *architecture = set->architecture;
+    uint64_t sp = register_set_get(set, architecture->register_slots[architecture->sp]);
+    struct completion *completion = g_new(struct completion, 1);
+    *completion = (struct completion){
+        .transfer = *transfer,
+        .original = *set,
+        .borrowed.address = (sp - architecture->red_zone_bytes - LOAN_BYTES) & ~UINT64_C(15),
+        .may_poll = is_stream_socket(transfer) && !procfs_has_seccomp(event->tid),
+        .result = register_set_result(set),
+    };
+    *progress = take_next_step(completion, event);
+    return completion;
+}
+
+void completion_abandon(struct completion *completion)
+{
+    completion->abandoned = true;
+    trace_interrupt(completion->transfer.tid);
+}
+
+const struct system_call *completion_call(const struct completion *completion)
+{
+    return &completion->transfer.call;
+}

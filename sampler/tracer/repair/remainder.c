@@ -1,0 +1,142 @@
+#include "sampler/tracer/repair/remainder.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/aio_abi.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "sampler/clock.h"
+#include "sampler/procfs/process.h"
+
+enum {
+    PIECE_WORDS = 2,
+    MESSAGE_WORDS = 7,
+    MESSAGE_ENTRY_WORDS = MESSAGE_WORDS + 1,
+};
+
+static uint64_t lend(struct loan *loan, const void *bytes, size_t length)
+{
+    memcpy(loan->bytes + loan->used, bytes, length);
+    loan->used += length;
+    return loan->address + loan->used - length;
+}
+
+static uint64_t lend_words(struct loan *loan, const struct transfer *transfer,
+                           const uint64_t *words, unsigned count)
+{
+    uint64_t address = loan->address + loan->used;
+    for (unsigned index = 0; index < count; index++)
+        lend(loan, &words[index], transfer->architecture->word_bytes);
+    return address;
+}
+
+/* The thread's own array is never changed. A piece that is partly done goes alone, from the loan.
+ */
+static bool pieces_left(const struct transfer *transfer, struct loan *loan, struct piece_list *left)
+{
+    struct piece_list list = transfer_pieces(transfer);
+    unsigned word_bytes = transfer->architecture->word_bytes;
+    uint64_t words[PIECE_WORDS * IOV_MAX], skipped = transfer->done, index = 0;
+    if (!process_read_words(transfer->tid, list.address, word_bytes, words,
+                            PIECE_WORDS * list.count))
+        return false;
+    for (; index < list.count && skipped >= words[PIECE_WORDS * index + 1]; index++)
+        skipped -= words[PIECE_WORDS * index + 1];
+    if (index == list.count)
+        return false;
+    const uint64_t *piece = &words[PIECE_WORDS * index];
+    uint64_t tail[PIECE_WORDS] = {piece[0] + skipped, piece[1] - skipped};
+    *left = skipped ? (struct piece_list){lend_words(loan, transfer, tail, PIECE_WORDS), 1}
+                    : (struct piece_list){list.address + index * PIECE_WORDS * word_bytes,
+                                          list.count - index};
+    return true;
+}
+
+static bool skip_pieces(const struct transfer *transfer, struct loan *loan, uint64_t *arguments)
+{
+    const struct transfer_kind *kind = transfer->kind;
+    struct piece_list left;
+    if (!pieces_left(transfer, loan, &left))
+        return false;
+    if (kind->shape == SHAPE_VECTOR) {
+        arguments[kind->data] = left.address;
+        arguments[kind->count] = left.count;
+    } else {
+        uint64_t header[MESSAGE_WORDS] = {0, 0, left.address, left.count};
+        arguments[kind->data] = lend_words(loan, transfer, header, MESSAGE_WORDS);
+    }
+    return true;
+}
+
+static void skip_elements(const struct transfer *transfer, uint64_t *arguments, size_t bytes_each)
+{
+    arguments[transfer->kind->data] += transfer->done * bytes_each;
+    arguments[transfer->kind->count] = transfer->wanted - transfer->done;
+}
+
+static bool skip_done(const struct transfer *transfer, struct loan *loan, uint64_t *arguments)
+{
+    switch (transfer->kind->shape) {
+    case SHAPE_VECTOR:
+    case SHAPE_MESSAGE:
+        return skip_pieces(transfer, loan, arguments);
+    case SHAPE_BUFFER:
+        skip_elements(transfer, arguments, 1);
+        break;
+    case SHAPE_COPY:
+        skip_elements(transfer, arguments, 0);
+        break;
+    case SHAPE_MESSAGES:
+        skip_elements(transfer, arguments,
+                      MESSAGE_ENTRY_WORDS * transfer->architecture->word_bytes);
+        break;
+    case SHAPE_EVENTS:
+        skip_elements(transfer, arguments, sizeof(struct io_event));
+        arguments[2] -= transfer->done;
+        break;
+    case SHAPE_RING:
+        arguments[transfer->kind->count] = 0;
+        break;
+    case SHAPE_CONNECT:
+        break;
+    }
+    return true;
+}
+
+static void adjust_flags(const struct transfer *transfer, uint64_t *arguments)
+{
+    const struct system_call *call = &transfer->call;
+    int flags = (int)transfer->kind->flags;
+    if (call_is(call, "splice")) /* on the pipe's side only, in case another reader empties it */
+        arguments[flags] |= SPLICE_F_NONBLOCK;
+    if (call_is(call, "send") || call_is(call, "sendto") || call_is(call, "sendmsg"))
+        arguments[flags] = (arguments[flags] | MSG_NOSIGNAL) & ~(uint64_t)MSG_FASTOPEN;
+    if (call_is(call, "sendto") || call_is(call, "recvfrom"))
+        arguments[4] = arguments[5] = 0; /* the peer's address */
+}
+
+bool remainder_transfer(const struct transfer *transfer, struct loan *loan, struct raw_call *call)
+{
+    call->number = transfer->call.number;
+    memcpy(call->arguments, transfer->call.arguments, sizeof call->arguments);
+    if (!skip_done(transfer, loan, call->arguments))
+        return false;
+    adjust_flags(transfer, call->arguments);
+    if (transfer->call.socket_operation) {
+        uint64_t block = lend_words(loan, transfer, call->arguments, CALL_ARGUMENT_COUNT);
+        *call = (struct raw_call){transfer->call.number, {transfer->call.socket_operation, block}};
+    }
+    return true;
+}
+
+struct raw_call remainder_wait(const struct transfer *transfer, struct loan *loan)
+{
+    struct pollfd request = {transfer->descriptor.number,
+                             transfer->kind->outgoing ? POLLOUT : POLLIN, 0};
+    int64_t left_ms = (transfer->deadline_ns - monotonic_ns() + NS_PER_MS - 1) / NS_PER_MS;
+    int64_t timeout_ms = transfer->deadline_ns ? CLAMP(left_ms, 0, INT_MAX) : -1;
+    return (struct raw_call){call_number(transfer->architecture, "poll"),
+                             {lend(loan, &request, sizeof request), 1, timeout_ms}};
+}

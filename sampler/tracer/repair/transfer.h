@@ -1,0 +1,61 @@
+/* Decides whether a call that a stop caught with part of its work done would have gone on. */
+#pragma once
+
+#include "sampler/tracer/calls.h"
+#include "sampler/tracer/repair/descriptor.h"
+
+/* How a call says what to transfer, and so how to ask for the rest. */
+enum transfer_shape {
+    SHAPE_BUFFER,   /* an address and a count of bytes */
+    SHAPE_VECTOR,   /* an array of iovec, and its length */
+    SHAPE_MESSAGE,  /* a msghdr */
+    SHAPE_COPY,     /* a count of bytes from another descriptor; the kernel moves the offsets */
+    SHAPE_MESSAGES, /* an array of mmsghdr, and its length */
+    SHAPE_EVENTS,   /* the least and the most AIO events, and their array */
+    SHAPE_RING,     /* io_uring: it has submitted, and the wait is left */
+    SHAPE_CONNECT,  /* the connection goes on by itself, and the wait is left */
+};
+
+enum {
+    NO_ARGUMENT = -1
+};
+
+struct transfer_kind {
+    const char *name;
+    enum transfer_shape shape;
+    bool outgoing;
+    /* Which arguments these are, or NO_ARGUMENT. With SHAPE_COPY, data is the source descriptor. */
+    int8_t descriptor, data, count, flags;
+    uint32_t natural_flags; /* with one of these a short count is natural */
+    uint32_t unsafe_flags;  /* with one of these the rest would not do the same */
+};
+
+struct transfer {
+    const struct architecture *architecture;
+    pid_t pid, tid;
+    struct system_call call;
+    int64_t slept_ns; /* in this call, in one stretch, up to the tick before: a timeout may have
+                         struck */
+    /* Set by transfer_judge: */
+    const struct transfer_kind *kind;
+    struct descriptor descriptor;
+    bool blocking;
+    uint64_t done, wanted;
+    int64_t deadline_ns; /* of a socket's timeout, or 0 */
+};
+
+enum verdict {
+    VERDICT_NATURAL, /* it ended as it would have */
+    VERDICT_CUT,
+    VERDICT_UNSAFE, /* it may have been cut, but cannot be finished safely */
+};
+
+enum verdict transfer_judge(struct transfer *transfer, int64_t result);
+
+/* The pieces of a vector, as an address and a count. */
+struct piece_list {
+    uint64_t address, count;
+};
+
+/* For SHAPE_VECTOR and SHAPE_MESSAGE. */
+struct piece_list transfer_pieces(const struct transfer *transfer);

@@ -1,0 +1,15 @@
+/* Running threads that are better not stopped just now. Their CPU time is counted all the same. */
+#pragma once
+
+#include "sampler/tracer/roster.h"
+
+struct restraint {
+    int64_t interval_ns;
+    bool privileged; /* a set-uid program keeps its privilege under this tracer */
+    struct outbox *outbox;
+};
+
+void restraint_init(struct restraint *restraint, int64_t interval_ns, struct outbox *outbox);
+
+/* Removes them from an array of threads. */
+void restraint_apply(const struct restraint *restraint, GPtrArray *runners);

@@ -1,0 +1,144 @@
+#include "sampler/tracer/ticker.h"
+
+#include "sampler/clock.h"
+#include "sampler/tracer/survey.h"
+
+/* How often time and costs are reported, and an exit is looked for, whatever the rate. */
+#define HEARTBEAT_NS (100 * NS_PER_MS)
+/* After this long without a tick, the last stacks no longer stand for what the threads do. */
+#define GAP_NS (500 * NS_PER_MS)
+/* What a released thread takes to get back onto a core, which the tracer cannot see. */
+#define RESUME_NS (20 * NS_PER_US)
+
+void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_ns)
+{
+    const struct sampler_options *options = &stopper->config->options;
+    *ticker = (struct ticker){
+        .stopper = stopper,
+        .roster = stopper->roster,
+        .outbox = stopper->roster->outbox,
+        .runners = g_ptr_array_new(),
+        .reported_ns = start_ns,
+        .charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
+        .last_tick_ns = start_ns,
+        .heartbeat_ns = start_ns + HEARTBEAT_NS,
+    };
+    schedule_init(&ticker->schedule, options->interval_ns, options->max_overhead, monotonic_ns());
+    restraint_init(&ticker->restraint, options->interval_ns, ticker->outbox);
+    placement_init(&ticker->placement);
+}
+
+static int64_t pass_time(struct ticker *ticker, uint64_t taken, uint64_t dropped)
+{
+    int64_t now_ns = monotonic_ns();
+    int64_t elapsed_us = (now_ns - ticker->reported_ns) / NS_PER_US;
+    ticker->reported_ns += elapsed_us * NS_PER_US;
+    outbox_pass_time(ticker->outbox, (struct record_tick){elapsed_us, taken, dropped});
+    return now_ns;
+}
+
+/* While the reader is behind, sampling waits for it. The target never does. */
+static bool reader_is_behind(struct ticker *ticker, int64_t now_ns)
+{
+    bool behind = !outbox_is_empty(ticker->outbox);
+    ticker->shortfall.ticks_unread += behind;
+    if (behind && !ticker->in_gap && now_ns - ticker->last_tick_ns > GAP_NS) {
+        outbox_log(ticker->outbox, "sampling pauses until the samples so far have been read");
+        survey_open_gap(ticker->roster);
+        ticker->in_gap = true;
+    }
+    if (!behind && ticker->in_gap)
+        survey_close_gap(ticker->roster);
+    ticker->in_gap &= behind;
+    return behind;
+}
+
+/* A tick costs a thread its pause, and costs all of them the tracer's CPU time. Where the tracer
+ * competes with them, so do the unwinding and their own side of each stop, which take as long
+ * again. */
+static void charge_tick(struct ticker *ticker, bool competing)
+{
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t shared_ns =
+        (cpu_ns - ticker->charged_cpu_ns) * (competing ? 2 : 1) / ticker->placement.cores;
+    int64_t pause_ns = ticker->stopper->longest_pause_ns;
+    int64_t cost_ns = MAX(shared_ns, pause_ns ? pause_ns + RESUME_NS : 0);
+    ticker->charged_cpu_ns = cpu_ns;
+    ticker->stopper->longest_pause_ns = 0;
+    if (ticker->schedule.budget == 0)
+        return;
+    uint64_t dropped = schedule_charge(&ticker->schedule, cost_ns, monotonic_ns());
+    if (dropped && !ticker->shortfall.ticks_over_budget)
+        outbox_log(ticker->outbox, "a tick cost %.0f us, so ticks are dropped to keep the budget",
+                   (double)cost_ns / NS_PER_US);
+    ticker->shortfall.ticks_over_budget += dropped;
+    outbox_pass_time(ticker->outbox, (struct record_tick){.dropped = dropped});
+}
+
+static void tick(struct ticker *ticker, int64_t now_ns)
+{
+    pass_time(ticker, 0, schedule_advance(&ticker->schedule, now_ns));
+    bool taken = !reader_is_behind(ticker, now_ns);
+    pass_time(ticker, taken, !taken);
+    bool competing = false;
+    if (taken) {
+        ticker->last_tick_ns = now_ns;
+        stopper_prune(ticker->stopper);
+        g_ptr_array_set_size(ticker->runners, 0);
+        survey_all(ticker->roster, ticker->stopper->config->options.stop_policy, ticker->runners);
+        restraint_apply(&ticker->restraint, ticker->runners);
+        stopper_stop(ticker->stopper, ticker->runners, now_ns);
+        competing = placement_avoid(&ticker->placement, ticker->runners);
+    }
+    charge_tick(ticker, competing);
+    if (g_hash_table_size(ticker->roster->threads) == 0)
+        roster_account(ticker->roster);
+}
+
+static void report_cost(struct ticker *ticker)
+{
+    struct record record = {RECORD_COST, .cost = ticker->stopper->repairer.cost};
+    int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
+    record.cost.profiler_cpu_us = cpu_us - ticker->reported_cpu_us;
+    ticker->reported_cpu_us = cpu_us;
+    ticker->stopper->repairer.cost = (struct record_cost){0};
+    outbox_add_record(ticker->outbox, &record);
+}
+
+static void heartbeat(struct ticker *ticker)
+{
+    ticker->heartbeat_ns = pass_time(ticker, 0, 0) + HEARTBEAT_NS;
+    if (ticker->in_gap)
+        return;
+    roster_account(ticker->roster);
+    report_cost(ticker);
+}
+
+int64_t ticker_due_ns(const struct ticker *ticker)
+{
+    return MIN(ticker->schedule.due_ns, ticker->heartbeat_ns);
+}
+
+void ticker_run(struct ticker *ticker)
+{
+    int64_t now_ns = monotonic_ns();
+    if (now_ns >= ticker->schedule.due_ns)
+        tick(ticker, now_ns);
+    if (now_ns >= ticker->heartbeat_ns)
+        heartbeat(ticker);
+}
+
+void ticker_pass_time(struct ticker *ticker)
+{
+    pass_time(ticker, 0, 0);
+}
+
+void ticker_end(struct ticker *ticker, enum end_reason reason)
+{
+    pass_time(ticker, 0, 0);
+    if (ticker->in_gap)
+        survey_close_gap(ticker->roster);
+    roster_close(ticker->roster);
+    report_cost(ticker);
+    outbox_add_record(ticker->outbox, &(struct record){RECORD_END, .end = {reason}});
+}
