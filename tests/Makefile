@@ -4,14 +4,16 @@
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/system/*.c))
 TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/targets/*.cc)))
 # Some are built a second way too, and get the way as a suffix.
-TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized varied-framed)
+TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized sleepers-32 \
+	varied-framed varied-32 waits-framed waits-32 transfers-framed transfers-32 cut_transfer-32 \
+	leak_checked-sanitized)
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"'
 
 # Targets stand for the user's programs: optimized, with no frame pointers and no sanitizers.
 TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra \
 	$(WERROR) -MMD -MP
 
-PACKAGES_test := libcmocka-dev g++ binutils redis-tools libcap2-bin
+PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
 PACKAGES_sanitize := $(PACKAGES_test)
 
 # Debian's redis-server is a link to this program. Its own package would also start a service.
@@ -24,7 +26,10 @@ $(REDIS_SERVER): | $(AFTER_DEPS)
 
 $(TARGETS): | $(AFTER_DEPS)
 
-test: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER) ## run the tests
+.PHONY: test-programs
+test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)
+
+test: test-programs ## run the tests
 	@tests/run $(TESTS)
 
 sanitize: | $(AFTER_DEPS) ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -40,13 +45,15 @@ $(BUILD)/tests/targets/%: tests/targets/%.c
 	@mkdir -p $(@D)
 	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $<
 
-$(BUILD)/tests/targets/%-framed: tests/targets/%.c
-	@mkdir -p $(@D)
-	$(call announce,CC)$(CC) $(TARGET_FLAGS) -fno-omit-frame-pointer -fstack-clash-protection -o $@ $<
-
-$(BUILD)/tests/targets/%-unoptimized: tests/targets/%.c
-	@mkdir -p $(@D)
-	$(call announce,CC)$(CC) $(TARGET_FLAGS) -O0 -fno-omit-frame-pointer -o $@ $<
+define build_way
+$$(BUILD)/tests/targets/%-$(1): tests/targets/%.c
+	@mkdir -p $$(@D)
+	$$(call announce,CC)$$(CC) $$(TARGET_FLAGS) $(2) -o $$@ $$<
+endef
+$(eval $(call build_way,framed,-fno-omit-frame-pointer -fstack-clash-protection))
+$(eval $(call build_way,unoptimized,-O0 -fno-omit-frame-pointer))
+$(eval $(call build_way,32,-m32))
+$(eval $(call build_way,sanitized,-fsanitize=address))
 
 $(BUILD)/tests/targets/%: tests/targets/%.cc
 	@mkdir -p $(@D)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_US = 120 * G_USEC_PER_SEC,
+    PATIENCE_US = 60 * G_USEC_PER_SEC,
     LOOK_INTERVAL_US = 1000,
 };
 

@@ -206,5 +206,5 @@ int main(void)
         scratch_test(a_target_is_found_by_name_and_its_text_stays_text),
         scratch_test(misuse_exits_2_and_help_has_examples),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

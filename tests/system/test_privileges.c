@@ -244,5 +244,5 @@ int main(void)
         scratch_test(a_command_is_found_wherever_ambient_capabilities_reach),
         scratch_test(a_set_uid_stopframe_refuses_to_run),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

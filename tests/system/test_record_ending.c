@@ -216,5 +216,5 @@ int main(void)
         scratch_test(an_existing_recording_is_kept_and_one_in_progress_is_not_replaced),
         scratch_test(a_recording_can_be_piped_to_report),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

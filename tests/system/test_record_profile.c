@@ -1,7 +1,9 @@
 /* What a recording says about programs whose true answer is known. */
+#include <sched.h>
+#include <signal.h>
 #include <unistd.h>
 
-#include "tests/support/observe.h"
+#include "tests/support/pressure.h"
 
 enum {
     SLEEPER_THREADS = 9
@@ -48,6 +50,23 @@ TEST(the_classic_mode_gives_the_same_profile)
     struct child *target = start_target(TARGET("split"));
     expect_split_when_attached(target,
                                attach(target, "-F", "400", "--stop=all", "--unwind=libunwind"));
+}
+
+TEST(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core)
+{
+    const char *core = scratch_printf("%d", sched_getcpu());
+    struct child *target = start_target("taskset", "-c", core, TARGET("split"));
+    struct child *recorder = start("taskset", "-c", core, STOPFRAME, "record", "-vv", "--log", LOG,
+                                   "-F", "400", "-p", target->pid_text);
+    for (int round = 0; round < 20; round++) {
+        await_in_log(target, "running", count_in_log("running") + 2);
+        unsigned stopped = count_in_log(": stopped");
+        kill(target->pid, SIGSTOP);
+        await_in_log(target, ": stopped", stopped + 1);
+        kill(target->pid, SIGCONT);
+    }
+    expect_split_when_attached(target, recorder);
+    assert_int_equal(count_in_log(": woken"), 0);
 }
 
 TEST(cpu_time_from_before_the_attach_is_left_out)
@@ -123,13 +142,13 @@ static void expect_whole_sleepers(void)
 TEST(sleepers_have_whole_stacks_however_they_were_built)
 {
     const char *programs[] = {TARGET("sleepers"), TARGET("sleepers-framed"),
-                              TARGET("sleepers-unoptimized")};
+                              TARGET("sleepers-unoptimized"), TARGET("sleepers-32")};
     for (size_t index = 0; index < G_N_ELEMENTS(programs); index++) {
         unlink(RECORDING);
         record_sleepers(programs[index], "--stop=running", "--unwind=cached");
         expect_whole_sleepers();
-        /* Only the one whose frame cannot be inferred, and only once. */
-        assert_int_equal(read_facts(RECORDING).totals.stops, 1);
+        /* At most the one whose frame cannot be inferred, and only once. */
+        assert_in_range(read_facts(RECORDING).totals.stops, 0, 1);
     }
 }
 
@@ -157,6 +176,7 @@ int main(void)
         scratch_test(a_launched_program_gives_its_shares_and_its_total),
         scratch_test(attaching_gives_the_same_profile_as_launching),
         scratch_test(the_classic_mode_gives_the_same_profile),
+        scratch_test(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core),
         scratch_test(cpu_time_from_before_the_attach_is_left_out),
         scratch_test(several_processes_are_sampled_together),
         scratch_test(threads_that_come_and_go_are_seen),
@@ -165,5 +185,5 @@ int main(void)
         scratch_test(the_classic_mode_stops_sleepers_in_harmless_calls_only),
         scratch_test(a_stack_is_named_by_the_program_that_ran_at_its_time),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

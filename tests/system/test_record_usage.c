@@ -135,5 +135,5 @@ int main(void)
         scratch_test(a_name_never_matches_stopframe_itself),
         scratch_test(the_next_command_is_quoted_for_a_shell),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

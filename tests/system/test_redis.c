@@ -2,8 +2,10 @@
 #include "tests/support/observe.h"
 
 #define SOCKET "redis.sock"
+#define UNDER_EVENT_LOOP "^_start;.*;main;aeMain\\b"
 
-static void profile_redis(const char *stop, const char *unwind)
+/* Returns the folded CPU report. */
+static const char *profile_redis(const char *stop, const char *unwind)
 {
     struct child *server =
         start("redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "");
@@ -17,20 +19,26 @@ static void profile_redis(const char *stop, const char *unwind)
     assert_false(is_traced(server->pid));
     assert_string_equal(run("redis-cli", "-s", SOCKET, "ping")->output, "PONG\n");
     const char *folded = folded_report(RECORDING, "cpu");
-    assert_between(folded_share(folded, "^_start;.*;main;aeMain\\b"), 0.98, 1);
     assert_true(folded_weight(folded, ";processCommand;") > 0);
     assert_matches(folded_report(RECORDING, "wait"),
                    "^[^[].*;bioProcessBackgroundJobs;pthread_cond_wait");
+    return folded;
 }
 
 TEST(its_cpu_time_lies_under_the_event_loop)
 {
-    profile_redis("--stop=running", "--unwind=cached");
+    assert_between(
+        folded_share(profile_redis("--stop=running", "--unwind=cached"), UNDER_EVENT_LOOP), 0.98,
+        1);
 }
 
 TEST(so_it_does_in_the_classic_mode)
 {
-    profile_redis("--stop=all", "--unwind=libunwind");
+    /* This mode wakes the idle threads at every tick, and what that costs them has no sample. */
+    const char *folded = profile_redis("--stop=all", "--unwind=libunwind");
+    double unsampled = folded_share(folded, "^\\[unsampled\\]");
+    assert_between(folded_share(folded, UNDER_EVENT_LOOP) / (1 - unsampled), 0.98, 1.001);
+    assert_between(unsampled, 0, 0.2);
 }
 
 int main(void)
@@ -39,5 +47,5 @@ int main(void)
         scratch_test(its_cpu_time_lies_under_the_event_loop),
         scratch_test(so_it_does_in_the_classic_mode),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -225,5 +225,5 @@ int main(void)
         scratch_test(a_launched_set_uid_program_is_explained),
         scratch_test(exiting_threads_cause_no_warning),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -325,5 +325,5 @@ int main(void)
         scratch_test(misuse_is_explained_with_status_2),
         scratch_test(a_real_recording_of_format_1_opens_whole),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -127,5 +127,5 @@ int main(void)
         scratch_test(a_fifo_a_directory_or_a_huge_file_is_passed_over),
         scratch_test(a_file_under_thousands_of_names_is_opened_once),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -130,5 +130,5 @@ int main(void)
         scratch_test(inlined_calls_cannot_multiply_the_tree_without_end),
         scratch_test(merged_times_cannot_overflow),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

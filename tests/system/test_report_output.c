@@ -185,5 +185,5 @@ int main(void)
         scratch_test(a_failed_write_is_an_error_and_leaves_the_old_file),
         scratch_test(a_recording_is_never_written_over),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -90,5 +90,5 @@ int main(void)
         scratch_test(they_agree_without_frame_pointers),
         scratch_test(they_agree_with_frame_pointers),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

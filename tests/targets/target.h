@@ -28,7 +28,7 @@ __attribute__((noreturn)) static inline void check_failed(const char *condition,
 {
     fprintf(stderr, "%s:%d: noticed that not %s (errno: %s)\n", file, line, condition,
             strerror(errno));
-    _exit(1);
+    quick_exit(1);
 }
 
 static inline void say(const char *line)

@@ -165,5 +165,5 @@ int main(void)
         scratch_test(a_function_without_a_symbol_is_qualified_by_its_scopes),
         scratch_test(a_stripped_file_has_none),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -93,5 +93,5 @@ int main(void)
         scratch_test(deep_nesting_does_not_overflow_the_stack),
         scratch_test(many_long_names_use_up_the_budget),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

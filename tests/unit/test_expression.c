@@ -74,5 +74,5 @@ int main(void)
         cmocka_unit_test(the_rule_of_a_plt_stub_depends_on_where_in_it_the_thread_is),
         cmocka_unit_test(operations_give_their_value_or_a_reason),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -77,5 +77,5 @@ int main(void)
         cmocka_unit_test(a_status_key_matches_whole_and_at_the_start_of_a_line),
         cmocka_unit_test(text_cut_short_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

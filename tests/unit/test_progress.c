@@ -49,5 +49,5 @@ int main(void)
         scratch_test(a_log_gets_a_plain_line_every_30_seconds),
         scratch_test(a_terminal_gets_one_line_that_fits_and_is_erased),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -351,5 +351,5 @@ int main(void)
         scratch_test(records_that_break_a_rule_are_refused),
         scratch_test(a_stack_may_be_as_deep_as_the_limit_and_no_deeper),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -143,5 +143,5 @@ int main(void)
         scratch_test(a_tracer_that_cannot_be_seen_still_has_its_id_told),
         scratch_test(a_long_list_of_capabilities_is_cut_short),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

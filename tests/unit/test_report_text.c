@@ -70,5 +70,5 @@ int main(void)
         cmocka_unit_test(fitting_keeps_both_ends_and_whole_characters),
         cmocka_unit_test(a_brief_name_loses_only_template_arguments),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

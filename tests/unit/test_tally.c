@@ -119,5 +119,5 @@ int main(void)
         cmocka_unit_test(the_median_is_within_one_percent_at_every_size),
         scratch_test(the_hottest_functions_are_merged_by_name_and_ranked),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -179,5 +179,5 @@ int main(void)
         cmocka_unit_test(an_unknown_frame_size_needs_one_unrivalled_direct_call),
         cmocka_unit_test(garbage_never_yields_a_frame_outside_the_code),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_group(tests);
 }

@@ -1,0 +1,39 @@
+#include "tests/support/pressure.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct child *press(const struct child *target, const char *option)
+{
+    unlink(LOG);
+    unlink(RECORDING);
+    return attach(target, HARD, "--log", LOG, option);
+}
+
+unsigned count_in_log(const char *text)
+{
+    g_autofree char *log = NULL;
+    g_file_get_contents(LOG, &log, NULL, NULL);
+    unsigned count = 0;
+    for (const char *found = log; found && (found = strstr(found, text)); found++)
+        count++;
+    return count;
+}
+
+void await_in_log(struct child *target, const char *text, unsigned times)
+{
+    await(count_in_log(text) >= times || !is_alive(target->pid));
+    if (!is_alive(target->pid))
+        fail_test("waiting for '%s', the target exited with %d: %s\n", text,
+                  child_finish(target)->status, scratch_read(target->errors_path, NULL));
+}
+
+char **list_from(const char *program)
+{
+    char *rest = g_strchomp(scratch_keep(g_strdup(run(program)->output)));
+    GPtrArray *lines = g_ptr_array_new();
+    for (char *line; (line = strsep(&rest, "\n"));)
+        g_ptr_array_add(lines, line);
+    g_ptr_array_add(lines, NULL);
+    return scratch_keep(g_ptr_array_free(lines, false));
+}

@@ -1,0 +1,19 @@
+/* Sampling as hard as possible, to make rare races common. All of it needs a scratch_test. */
+#pragma once
+
+#include "tests/support/observe.h"
+
+#define LOG "sampler.log"
+#define HARD "-F", "5000", "--max-overhead", "100"
+
+/* Starts a recorder on the target that logs to a fresh LOG. option may be NULL. */
+struct child *press(const struct child *target, const char *option);
+
+/* How often a text is in LOG so far. */
+unsigned count_in_log(const char *text);
+
+/* Waits until LOG has the text so many times. Fails at once if the target has exited. */
+void await_in_log(struct child *target, const char *text, unsigned times);
+
+/* The lines that a program prints, ending with NULL. */
+char **list_from(const char *program);

@@ -1,0 +1,193 @@
+/* Nothing that happens to the profiler or to one thread holds up the target, or the recording. */
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sampler/clock.h"
+#include "tests/support/pressure.h"
+
+static int64_t cpu_time_ns(const struct child *child)
+{
+    clockid_t clock;
+    assert_int_equal(clock_getcpuclockid(child->pid, &clock), 0);
+    return clock_read_ns(clock);
+}
+
+static void await_work(const struct child *target, int64_t cpu_ns)
+{
+    int64_t goal_ns = cpu_time_ns(target) + cpu_ns;
+    await(cpu_time_ns(target) >= goal_ns);
+}
+
+TEST(the_targets_pass_when_run_bare)
+{
+    const char *const ways[] = {"churn", "exec", "leaderless", "vfork", "crowd"};
+    for (size_t index = 0; index < G_N_ELEMENTS(ways); index++)
+        child_expect(start_target(TARGET("restless"), ways[index]), 0);
+}
+
+TEST(a_suspended_profiler_holds_nothing_and_charges_no_stack_with_the_gap)
+{
+    struct child *target = start_target(TARGET("split"));
+    struct child *recorder = press(target, NULL);
+    await_stops(100);
+    kill(-recorder->pid, SIGSTOP);
+    await_work(target, 4 * NS_PER_S);
+    kill(-recorder->pid, SIGCONT);
+    await_in_log(target, "sampling pauses", 1);
+    assert_contains(end_recorder(recorder)->errors, "while stopframe was suspended");
+    child_expect(target, 0);
+    assert_true(folded_weight(folded_report(RECORDING, "cpu"), "^\\[unsampled\\]") > 500000);
+}
+
+TEST(blocked_output_holds_nothing_and_a_signal_still_ends_it)
+{
+    assert_int_equal(mkfifo("fifo", 0600), 0);
+    int never_read = open("fifo", O_RDWR | O_CLOEXEC);
+    fcntl(never_read, F_SETPIPE_SZ, 4096);
+    struct child *target = start_target(TARGET("varied"));
+    struct child *recorder = attach(target, HARD, "-o", "fifo");
+    const char *call = scratch_printf("/proc/%d/syscall", recorder->pid);
+    await(g_str_has_prefix(scratch_read(call, NULL), G_STRINGIFY(SYS_write) " ") &&
+          (await_work(target, NS_PER_S / 2),
+           g_str_has_prefix(scratch_read(call, NULL), G_STRINGIFY(SYS_write) " ")));
+    await_work(target, NS_PER_S);
+    kill(recorder->pid, SIGTERM);
+    assert_contains(child_expect(recorder, 1)->errors, "cannot write fifo");
+    close(never_read);
+    await(!is_traced(target->pid));
+    child_expect(target, 0);
+}
+
+static const char *profile_restless(const char *way, uint64_t stops)
+{
+    struct child *target = start_target(TARGET("restless"), way);
+    struct child *recorder = press(target, NULL);
+    await(read_facts(RECORDING).totals.stops >= stops || !is_alive(recorder->pid));
+    assert_true(is_alive(recorder->pid));
+    await_work(target, NS_PER_S / 10);
+    child_expect(target, 0);
+    assert_lacks(child_expect(recorder, 0)->errors, "refused");
+    assert_int_equal(read_facts(RECORDING).end_reason, END_TARGET_EXITED);
+    return folded_report(RECORDING, "cpu");
+}
+
+TEST(a_thread_in_vfork_holds_up_no_other)
+{
+    assert_between(folded_share(profile_restless("vfork", 5000), "^[^[].*;work"), 0.5, 1);
+    assert_matches(folded_report(RECORDING, "wait"), "^[^[].*;keep_vforking;.*vfork");
+}
+
+TEST(threads_that_exit_in_the_middle_of_a_stop_are_no_trouble)
+{
+    assert_matches(profile_restless("churn", 10000), "^[^[].*;churn;.*pthread_create");
+    assert_true(read_facts(RECORDING).totals.threads > 100);
+}
+
+TEST(a_threaded_program_can_exec_in_a_loop)
+{
+    profile_restless("exec", 5000);
+    assert_true(count_in_log("now runs") > 20);
+}
+
+TEST(a_process_whose_main_thread_has_exited_is_sampled)
+{
+    assert_between(folded_share(profile_restless("leaderless", 100), "^[^[].*;work"), 0.9, 1);
+}
+
+static pid_t fork_with_pid(pid_t pid)
+{
+    struct clone_args arguments = {
+        .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&pid, .set_tid_size = 1};
+    return (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+}
+
+/* Ends by itself, should the test fail before it kills it. */
+static pid_t start_spinner(pid_t pid)
+{
+    if (pid != 0)
+        return pid;
+    alarm(60);
+    for (;;)
+        continue;
+}
+
+TEST(a_reused_pid_is_not_mistaken_for_the_target)
+{
+    pid_t target = start_spinner(fork());
+    struct child *recorder = start(STOPFRAME, "record", "-p", scratch_printf("%d", target));
+    await_stops(1);
+    pid_t tracer = first_child(recorder->pid);
+    /* The tracer must sleep through the change, and without holding the target. */
+    await((kill(tracer, SIGSTOP), threads_in_state(tracer, "T") == 1) &&
+          (!is_traced(target) || kill(tracer, SIGCONT) != 0));
+    kill(target, SIGKILL);
+    waitpid(target, NULL, 0);
+    pid_t impostor = start_spinner(fork_with_pid(target));
+    kill(tracer, SIGCONT);
+    child_expect(recorder, 0);
+    if (impostor < 0)
+        skip_because("choosing a pid needs CAP_CHECKPOINT_RESTORE");
+    kill(impostor, SIGKILL);
+    waitpid(impostor, NULL, 0);
+    assert_int_equal(read_facts(RECORDING).end_reason, END_TARGET_EXITED);
+    assert_int_equal(read_facts(RECORDING).totals.threads, 1);
+}
+
+/* The last tick's cost is never paid off, so it is allowed for. */
+static void expect_within_budget(double budget)
+{
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    double last_tick = (double)totals.worst_pause_ns / 1e3 / (double)totals.duration_us;
+    assert_between(totals.overhead, 0, budget + 2 * last_tick);
+    assert_true(totals.dropped_ticks > 0);
+}
+
+TEST(the_budget_holds_at_100000_hz_and_weights_stay_true)
+{
+    struct child *recorder =
+        run(STOPFRAME, "record", "-F", "100000", "--", TARGET("split"), "3000");
+    assert_contains(recorder->errors, "dropped to keep the overhead within 5%");
+    expect_within_budget(0.05);
+    const char *folded = folded_report(RECORDING, "cpu");
+    assert_between(folded_weight(folded, "") / number_after(recorder->output, "cpu "), 0.99, 1.01);
+    assert_between(folded_share(folded, ";sixty"), 0.45, 0.75);
+}
+
+TEST(the_budget_can_be_set)
+{
+    run(STOPFRAME, "record", "-F", "2000", "--max-overhead", "0.5%", "--", TARGET("split"), "1000");
+    expect_within_budget(0.005);
+}
+
+TEST(the_budget_holds_with_200_runnable_threads)
+{
+    struct child *target = start_target(TARGET("restless"), "crowd");
+    await(threads_in_state(target->pid, "R") == 200);
+    child_expect(attach(target, "-d", "3"), 0);
+    child_expect(target, 0);
+    expect_within_budget(0.05);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), ";work"), 0.9, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(the_targets_pass_when_run_bare),
+        scratch_test(a_suspended_profiler_holds_nothing_and_charges_no_stack_with_the_gap),
+        scratch_test(blocked_output_holds_nothing_and_a_signal_still_ends_it),
+        scratch_test(a_thread_in_vfork_holds_up_no_other),
+        scratch_test(threads_that_exit_in_the_middle_of_a_stop_are_no_trouble),
+        scratch_test(a_threaded_program_can_exec_in_a_loop),
+        scratch_test(a_process_whose_main_thread_has_exited_is_sampled),
+        scratch_test(a_reused_pid_is_not_mistaken_for_the_target),
+        scratch_test(the_budget_holds_at_100000_hz_and_weights_stay_true),
+        scratch_test(the_budget_can_be_set),
+        scratch_test(the_budget_holds_with_200_runnable_threads),
+    };
+    return run_test_group(tests);
+}

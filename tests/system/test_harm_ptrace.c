@@ -1,0 +1,63 @@
+/* What being traced for a moment could take from a target: its own use of ptrace, and set-uid. */
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "tests/support/pressure.h"
+
+#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
+
+TEST(a_leak_check_at_exit_passes)
+{
+    run(TARGET("leak_checked-sanitized"));
+    for (int round = 0; round < 60; round++)
+        assert_lacks(run(STOPFRAME, "record", "-F", "20000", "--max-overhead", "100", "--log", LOG,
+                         "--", TARGET("leak_checked-sanitized"))
+                         ->errors,
+                     "Sanitizer");
+    assert_true(count_in_log("its leak check needs ptrace") > 0);
+}
+
+/* ./id takes on another ordinary user's id. */
+static void prepare_set_uid_program(void)
+{
+    struct statvfs file_system;
+    if (geteuid() != 0 || statvfs(".", &file_system) != 0 || file_system.f_flag & ST_NOSUID)
+        skip_because("it needs root, and a file system that honours set-uid");
+    run("cp", STOPFRAME, "/usr/bin/id", ".");
+    assert_int_equal(chown(".", 65534, 65534) || chown("id", 65533, 65533) || chmod("id", 04755),
+                     0);
+    if (!g_str_equal(run(AS_NOBODY, "./id", "-u")->output, "65533\n"))
+        skip_because("set-uid has no effect here");
+}
+
+TEST(a_set_uid_program_that_a_script_runs_keeps_its_privilege)
+{
+    prepare_set_uid_program();
+    const char *output = run(AS_NOBODY, "./stopframe", "record", HARD, "--", "sh", "-c",
+                             "i=0; while [ $((i += 1)) -le 1500 ]; do ./id -u; done")
+                             ->output;
+    assert_int_equal(strlen(output), 1500 * strlen("65533\n"));
+    assert_lacks(output, "65534");
+    assert_true(read_facts(RECORDING).totals.stops > 0);
+}
+
+TEST(so_does_one_that_a_wrapper_execs)
+{
+    prepare_set_uid_program();
+    for (int round = 0; round < 100; round++)
+        assert_string_equal(run(AS_NOBODY, "./stopframe", "record", "-F", "50000", "--max-overhead",
+                                "100", "--", "env", "sh", "-c", "exec ./id -u")
+                                ->output,
+                            "65533\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_leak_check_at_exit_passes),
+        scratch_test(a_set_uid_program_that_a_script_runs_keeps_its_privilege),
+        scratch_test(so_does_one_that_a_wrapper_execs),
+    };
+    return run_test_group(tests);
+}

@@ -1,0 +1,138 @@
+/* Transfers are not cut short, and finishing one never hurts a correct program. */
+#include <signal.h>
+
+#include "tests/support/pressure.h"
+
+static const char *const events[] = {"reset",  "closed-pipe",   "shutdown",
+                                     "signal", "signal-socket", "ignored-signals"};
+
+TEST(the_targets_pass_when_run_bare)
+{
+    for (char **kind = list_from(TARGET("transfers")); *kind; kind++)
+        run(TARGET("transfers"), *kind);
+    for (size_t index = 0; index < G_N_ELEMENTS(events); index++)
+        run(TARGET("cut_transfer"), events[index]);
+    run(TARGET("cut_transfer"), "hold");
+}
+
+static void expect_every_kind_finished(const char *program)
+{
+    for (char **kind = list_from(program); *kind; kind++) {
+        struct child *target = start_target(program, *kind);
+        struct child *recorder = press(target, NULL);
+        await_in_log(target, "transfer finished", 10);
+        child_expect(target, 0);
+        assert_lacks(child_expect(recorder, 0)->errors, "returned early");
+        assert_between(folded_share(folded_report(RECORDING, "wall"), "^\\[truncated"), 0, 0.1);
+    }
+}
+
+TEST(every_kind_of_transfer_is_finished_and_its_bytes_arrive_once)
+{
+    expect_every_kind_finished(TARGET("transfers"));
+}
+
+TEST(so_it_is_with_frame_pointers)
+{
+    expect_every_kind_finished(TARGET("transfers-framed"));
+}
+
+TEST(so_it_is_in_a_32_bit_program)
+{
+    expect_every_kind_finished(TARGET("transfers-32"));
+}
+
+TEST(without_repair_each_kind_comes_back_short)
+{
+    for (char **kind = list_from(TARGET("transfers")); *kind; kind++) {
+        struct child *target = start_target(TARGET("transfers"), *kind);
+        assert_contains(child_expect(press(target, "--no-repair"), 0)->errors, "not repaired");
+        assert_contains(child_expect(target, 1)->errors, "noticed");
+    }
+}
+
+TEST(dd_gets_all_its_random_bytes_at_a_lower_rate_of_stops)
+{
+    const char *errors = run(STOPFRAME, "record", "--", "dd", "if=/dev/urandom", "of=/dev/null",
+                             "bs=1M", "count=300")
+                             ->errors;
+    assert_contains(errors, "300+0 records in");
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    assert_true(totals.cost.repaired_calls > 0);
+    assert_true(totals.cost.repaired_calls <= 1 + totals.duration_us / 50000);
+}
+
+TEST(naturally_short_results_stay_as_they_are)
+{
+    struct child *target = start_target(TARGET("short_reads"));
+    struct child *recorder = press(target, NULL);
+    await_stops(3000);
+    child_expect(target, 0);
+    assert_lacks(child_expect(recorder, 0)->errors, "returned early");
+}
+
+static void expect_event_as_bare(const char *program, const char *event, const char *filter)
+{
+    struct child *target = start_target(program, event, "sampled", filter);
+    struct child *recorder = press(target, NULL);
+    child_expect(target, 0);
+    child_expect(recorder, 0);
+    assert_true(count_in_log("the rest is issued") > 0);
+}
+
+TEST(resets_closed_pipes_and_signals_end_a_repair_as_they_would_the_call)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(events); index++) {
+        expect_event_as_bare(TARGET("cut_transfer"), events[index], NULL);
+        expect_event_as_bare(TARGET("cut_transfer-32"), events[index], NULL);
+    }
+}
+
+TEST(under_seccomp_a_repair_makes_no_call_but_the_threads_own)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(events); index++)
+        expect_event_as_bare(TARGET("cut_transfer"), events[index], "filtered");
+}
+
+/* Returns the recorder, which has been sent the signal while a transfer was blocked in repair. */
+static struct child *end_during_repair(const char *event, int signal)
+{
+    struct child *target = start_target(TARGET("cut_transfer"), event, "sampled");
+    struct child *recorder = press(target, NULL);
+    child_await_output(target, "stuck");
+    kill(-recorder->pid, signal);
+    child_finish(recorder);
+    await(!is_traced(target->pid));
+    child_expect(target, 0);
+    return recorder;
+}
+
+TEST(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told)
+{
+    assert_contains(end_during_repair("hold", SIGINT)->errors, "1 transfer still blocked");
+    assert_contains(end_during_repair("hold-socket", SIGINT)->errors, "1 transfer still blocked");
+}
+
+TEST(so_it_does_when_the_command_is_killed)
+{
+    assert_int_equal(end_during_repair("hold", SIGKILL)->status, 128 + SIGKILL);
+    assert_int_equal(end_during_repair("hold-socket", SIGKILL)->status, 128 + SIGKILL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(the_targets_pass_when_run_bare),
+        scratch_test(every_kind_of_transfer_is_finished_and_its_bytes_arrive_once),
+        scratch_test(so_it_is_with_frame_pointers),
+        scratch_test(so_it_is_in_a_32_bit_program),
+        scratch_test(without_repair_each_kind_comes_back_short),
+        scratch_test(dd_gets_all_its_random_bytes_at_a_lower_rate_of_stops),
+        scratch_test(naturally_short_results_stay_as_they_are),
+        scratch_test(resets_closed_pipes_and_signals_end_a_repair_as_they_would_the_call),
+        scratch_test(under_seccomp_a_repair_makes_no_call_but_the_threads_own),
+        scratch_test(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told),
+        scratch_test(so_it_does_when_the_command_is_killed),
+    };
+    return run_test_group(tests);
+}
