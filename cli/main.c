@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
@@ -49,8 +51,19 @@ static int run_command(int argc, char **argv)
     return STATUS_MISUSE;
 }
 
+/* Otherwise a recording could become standard error. A launched command finds them closed again. */
+static void occupy_closed_streams(void)
+{
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
+
 int main(int argc, char **argv)
 {
+    occupy_closed_streams();
     g_autoptr(GError) error = NULL;
     if (!privileges_init(&error)) {
         message("%s", error->message);

@@ -9,9 +9,9 @@
 
 /* A thread on another core stops sooner than the tracer could sleep and wake. Polling for longer
  * would keep the tracer on a core that the thread may need in order to stop at all. */
-#define POLL_NS (25 * NS_PER_US)
+#define POLL_NS (80 * NS_PER_US)
 #define WAIT_NS (1 * NS_PER_MS)
-#define FINAL_WAIT_NS (500 * NS_PER_MS)
+#define FINAL_WAIT_NS NS_PER_S
 /* After this long a thread that was running may be asleep, and must not be woken. */
 #define SURVEY_FRESH_NS (50 * NS_PER_US)
 

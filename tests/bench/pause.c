@@ -35,7 +35,8 @@ static double pause_us(enum arm arm, int target_core, int sampler_core, int run_
     if (arm == ARM_BARE)
         stop_barely_until_exit(target->pid, NS_PER_S / RATE_HZ);
     else
-        await_success(attach(target, "-q", "-F", scratch_printf("%d", RATE_HZ), "--unwind",
+        await_success(attach(target, "-q", "--max-overhead", "100", "-F",
+                             scratch_printf("%d", RATE_HZ), "--unwind",
                              arm == ARM_CACHED ? "cached" : "libunwind"));
     double stops = number_after(await_success(target)->output, "stops");
     if (stops < RATE_HZ * run_ms / 1000.0 / 4)

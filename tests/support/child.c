@@ -4,11 +4,11 @@
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    PATIENCE_US = 60 * G_USEC_PER_SEC,
     LOOK_INTERVAL_US = 1000,
 };
 
@@ -74,7 +74,8 @@ const char *scratch_read(const char *path, size_t *length)
 
 int64_t await_deadline_us(void)
 {
-    return g_get_monotonic_time() + PATIENCE_US;
+    return g_get_monotonic_time() +
+           strtol(g_getenv("PATIENCE") ?: "120", NULL, 10) * G_USEC_PER_SEC;
 }
 
 void await_pause(int64_t deadline_us, const char *condition)

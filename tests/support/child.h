@@ -22,7 +22,7 @@ G_GNUC_PRINTF(1, 2) const char *scratch_printf(const char *format, ...);
 /* A file's contents, with a zero byte after them. length may be NULL. */
 const char *scratch_read(const char *path, size_t *length);
 
-/* Waits until a condition holds, looking every millisecond. */
+/* Waits until a condition holds, looking every millisecond, for at most $PATIENCE seconds. */
 #define await(condition)                                                                           \
     for (int64_t deadline_us = await_deadline_us(); !(condition);)                                 \
     await_pause(deadline_us, #condition)

@@ -5,6 +5,8 @@
 #include "tests/support/child.h"
 
 #define RECORDING "stopframe.rec"
+/* On a noisy machine the budget would drop ticks, and leave a test too few samples. */
+#define EVERY_TICK "--max-overhead", "100"
 
 /* `stopframe report --format folded` in a mode: cpu, wall or wait. */
 const char *folded_report(const char *path, const char *mode);

@@ -4,7 +4,7 @@
 #include "tests/support/observe.h"
 
 #define LOG "sampler.log"
-#define HARD "-F", "5000", "--max-overhead", "100"
+#define HARD "-F", "5000", EVERY_TICK
 
 /* Starts a recorder on the target that logs to a fresh LOG. option may be NULL. */
 struct child *press(const struct child *target, const char *option);

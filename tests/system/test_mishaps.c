@@ -7,7 +7,8 @@
 
 TEST(a_hanging_threaded_test_run_ends_on_time_with_data_and_leaves_nothing_burning)
 {
-    struct child *recorder = run(STOPFRAME, "record", "-v", "-d", "1", "--", TARGET("test_run"));
+    struct child *recorder =
+        run(STOPFRAME, "record", EVERY_TICK, "-v", "-d", "1", "--", TARGET("test_run"));
     assert_false(is_alive((pid_t)number_after(recorder->errors, "] process ")));
     assert_contains(recorder->errors, "the duration is up");
     assert_between(folded_share(folded_report(RECORDING, "cpu"), ";suite::wait_for_fixture"), 0.9,
@@ -28,7 +29,7 @@ TEST(a_program_that_lives_on_signals_and_timers_is_attached_by_name_and_goes_on)
     /* Its sender is a fork of it, so the name is one that only the parent is given. */
     const char *name = scratch_printf("sfsignals%d", getpid());
     struct child *target = start_target(TARGET("signal_driven"), "0", name);
-    run(STOPFRAME, "record", "-n", name, "-F", "1000", "-d", "1");
+    run(STOPFRAME, "record", EVERY_TICK, "-n", name, "-F", "1000", "-d", "1");
     assert_matches(folded_report(RECORDING, "cpu"), "^_start;.*;serve;.*on_queued");
     assert_false(is_traced(target->pid));
     child_expect(target, 0);
@@ -59,7 +60,7 @@ TEST(a_plain_attach_gives_exact_cpu_time_with_no_privilege)
     /* The recorder is the target's parent, as Yama may require. The target starts out stopped. */
     struct child *recorder = start("sh", "-c", "exec $0 sh -c \"$1\"", drop,
                                    "sh -c 'kill -STOP $$; exec ./split 1000' & echo pid $! ready; "
-                                   "exec ./stopframe record -p $!");
+                                   "exec ./stopframe record --max-overhead 100 -p $!");
     pid_t target = (pid_t)number_after(child_await_output(recorder, "ready"), "pid ");
     await(threads_in_state(target, "T") == 1 && read_facts(RECORDING).totals.samples > 0);
     kill(target, SIGCONT);

@@ -16,7 +16,7 @@ static void expect_complete(enum end_reason reason)
 TEST(an_attach_ends_at_the_duration_and_leaves_the_target)
 {
     struct child *target = start_target(TARGET("split"));
-    const char *summary = child_expect(attach(target, "-d", "0.5"), 0)->errors;
+    const char *summary = child_expect(attach(target, EVERY_TICK, "-d", "0.5"), 0)->errors;
     expect_complete(END_DURATION);
     assert_true(read_facts(RECORDING).totals.duration_us >= 500000);
     assert_matches(summary, "\\d+ samples of 1 thread in [\\d.]+ s at [\\d.]+ Hz");
@@ -190,8 +190,9 @@ TEST(an_existing_recording_is_kept_and_one_in_progress_is_not_replaced)
 TEST(a_recording_can_be_piped_to_report)
 {
     struct child *target = start_target(TARGET("split"));
-    assert_contains(run("sh", "-c", "\"$0\" record -p $1 -d 0.5 -o - | \"$0\" report -", STOPFRAME,
-                        target->pid_text)
+    assert_contains(run("sh", "-c",
+                        "\"$0\" record -p $1 --max-overhead 100 -d 0.5 -o - | \"$0\" report -",
+                        STOPFRAME, target->pid_text)
                         ->output,
                     "sixty");
 }

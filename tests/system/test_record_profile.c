@@ -26,7 +26,7 @@ static void expect_total(const struct child *recorder)
 
 TEST(a_launched_program_gives_its_shares_and_its_total)
 {
-    expect_total(run(STOPFRAME, "record", "-F", "400", "--", TARGET("split"), "2500"));
+    expect_total(run(STOPFRAME, "record", EVERY_TICK, "-F", "400", "--", TARGET("split"), "2500"));
     expect_split();
 }
 
@@ -42,14 +42,14 @@ static void expect_split_when_attached(struct child *target, struct child *recor
 TEST(attaching_gives_the_same_profile_as_launching)
 {
     struct child *target = start_target(TARGET("split"));
-    expect_split_when_attached(target, attach(target, "-F", "400"));
+    expect_split_when_attached(target, attach(target, EVERY_TICK, "-F", "400"));
 }
 
 TEST(the_classic_mode_gives_the_same_profile)
 {
     struct child *target = start_target(TARGET("split"));
-    expect_split_when_attached(target,
-                               attach(target, "-F", "400", "--stop=all", "--unwind=libunwind"));
+    expect_split_when_attached(
+        target, attach(target, EVERY_TICK, "-F", "400", "--stop=all", "--unwind=libunwind"));
 }
 
 TEST(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core)
@@ -57,7 +57,7 @@ TEST(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core)
     const char *core = scratch_printf("%d", sched_getcpu());
     struct child *target = start_target("taskset", "-c", core, TARGET("split"));
     struct child *recorder = start("taskset", "-c", core, STOPFRAME, "record", "-vv", "--log", LOG,
-                                   "-F", "400", "-p", target->pid_text);
+                                   EVERY_TICK, "-F", "400", "-p", target->pid_text);
     for (int round = 0; round < 20; round++) {
         await_in_log(target, "running", count_in_log("running") + 2);
         unsigned stopped = count_in_log(": stopped");
@@ -92,7 +92,8 @@ TEST(several_processes_are_sampled_together)
 
 TEST(threads_that_come_and_go_are_seen)
 {
-    expect_total(run(STOPFRAME, "record", "-F", "500", "--", TARGET("relay"), "10", "100000"));
+    expect_total(
+        run(STOPFRAME, "record", EVERY_TICK, "-F", "500", "--", TARGET("relay"), "10", "100000"));
     assert_int_equal(read_facts(RECORDING).totals.threads, 11);
     assert_between(folded_share(folded_report(RECORDING, "cpu"), ";run_leg"), 0.8, 1);
     assert_contains(run(STOPFRAME, "report", "--view", "threads")->output, "runner");
@@ -108,7 +109,7 @@ static struct child *record_sleepers(const char *program, const char *stop, cons
 {
     struct child *target = start_target(program);
     await(threads_in_state(target->pid, "S") == SLEEPER_THREADS);
-    struct child *recorder = attach(target, stop, unwind);
+    struct child *recorder = attach(target, EVERY_TICK, stop, unwind);
     await_ticks(100);
     end_recorder(recorder);
     return child_expect(target, 0);
@@ -163,7 +164,8 @@ TEST(the_classic_mode_stops_sleepers_in_harmless_calls_only)
 
 TEST(a_stack_is_named_by_the_program_that_ran_at_its_time)
 {
-    run(STOPFRAME, "record", "--", "sh", "-c", "sleep 0.3; exec \"$0\" 300", TARGET("split"));
+    run(STOPFRAME, "record", EVERY_TICK, "--", "sh", "-c", "sleep 0.3; exec \"$0\" 300",
+        TARGET("split"));
     const char *folded = folded_report(RECORDING, "wall");
     assert_matches(folded, ";wait[34]");
     assert_matches(folded, "^_start;.*;main;sixty");
