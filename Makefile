@@ -17,7 +17,7 @@ announce = $(if $(V),,@printf '%-5s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find $(1) -name '*.c')))
 CORE := $(BUILD)/libstopframe.a
 SOURCES := $(sort $(shell find cli examples include sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
-SCRIPTS := $(wildcard .ci/run scripts/* tests/run)
+SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 
 # What `make deps` installs: enough to build, and what the other goals beside it need.
 PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \

@@ -15,6 +15,8 @@ TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wal
 
 PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
 PACKAGES_sanitize := $(PACKAGES_test)
+PACKAGES_soak := $(PACKAGES_test)
+PACKAGES_mutants := $(PACKAGES_test)
 
 # Debian's redis-server is a link to this program. Its own package would also start a service.
 REDIS_SERVER := $(BUILD)/tests/bin/redis-server
@@ -32,13 +34,23 @@ test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)
 test: test-programs ## run the tests
 	@tests/run $(TESTS)
 
+SOAK := $(BUILD)/tests/soak/soak
+SOAK_MINUTES ?= 10
+.PHONY: soak mutants
+
+soak: test-programs $(SOAK) ## run every self-checking target at once for ten minutes, under random profilers
+	$(SOAK) $(SOAK_MINUTES)
+
+mutants: | $(AFTER_DEPS) ## take out each protection in turn, and expect its test to fail
+	@tests/mutants
+
 sanitize: | $(AFTER_DEPS) ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	$(MAKE) test BUILD=$(BUILD)/sanitize \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 $(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)
 
-$(TESTS): %: %.o $(call objects,tests/support) $(filter-out %/main.o,$(call objects,cli)) $(CORE)
+$(TESTS) $(SOAK): %: %.o $(call objects,tests/support) $(filter-out %/main.o,$(call objects,cli)) $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/targets/%: tests/targets/%.c
