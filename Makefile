@@ -4,7 +4,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := glib-2.0 libdw libelf libunwind-ptrace libcap libzstd capstone
+LIBRARIES := glib-2.0 libdw libelf libunwind-ptrace libcap libzstd capstone liblzma zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef
 # Expanded on use: `make deps` may install pkg-config in the same run.
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -iquote . -iquote include -iquote $(BUILD)/generated \
@@ -21,7 +21,7 @@ SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 
 # What `make deps` installs: enough to build, and what the other goals beside it need.
 PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \
-	libzstd-dev libcapstone-dev libiberty-dev
+	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev
 PACKAGES_format := clang-format
 PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev
 # Everything waits for this, so that `make -j deps test` works.

@@ -3,9 +3,11 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "cli/report_files.h"
 
 enum {
     OPTION_DEPTH = 256,
+    OPTION_FULL_NAMES,
     OPTION_FUNCTION,
     OPTION_WIDTH,
 };
@@ -14,7 +16,9 @@ struct arguments {
     GPtrArray *paths;
     const char *output_path;
     struct report_options options;
+    struct file_options files;
     bool format_given;
+    bool full_names;
     int width; /* -1 to go by the terminal */
 };
 
@@ -34,6 +38,7 @@ static const struct argp_option option_table[] = {
     {"format", 'f', "FORMAT", 0, "text (default), or folded for flame graphs", 0},
     {"width", OPTION_WIDTH, "COLUMNS", 0,
      "Fit text to this width; 0 for no limit (default: the terminal's)", 0},
+    {"full-names", OPTION_FULL_NAMES, NULL, 0, "Do not shorten long template names in text", 0},
     {0},
 };
 
@@ -118,6 +123,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_WIDTH:
         arguments->width = parse_count(state, "--width", value);
         return 0;
+    case OPTION_FULL_NAMES:
+        arguments->full_names = true;
+        return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->files;
+        return 0;
     case ARGP_KEY_ARG:
         add_path(state, arguments, value);
         return 0;
@@ -136,8 +147,9 @@ static bool write_report(const struct profile *profile, struct arguments *argume
     if (!output_open(&output, arguments->output_path, error))
         return false;
     arguments->options.style = output_style(&output);
-    if (arguments->width >= 0)
-        arguments->options.style.columns = arguments->width;
+    arguments->options.style.full_names = arguments->full_names;
+    if (arguments->width >= 0 || arguments->full_names)
+        arguments->options.style.columns = MAX(arguments->width, 0);
     if (report_write(profile, &arguments->options, output.stream, warnings, error))
         return output_commit(&output, error);
     output_abandon(&output);
@@ -162,13 +174,19 @@ int report_command(int argc, char **argv)
         .options.threshold = REPORT_VIEW_DEFAULT,
         .width = -1,
     };
-    const struct argp parser = {
-        .options = option_table, .parser = parse_option, .args_doc = "[FILE...]", .doc = help};
+    const struct argp_child children[] = {{.argp = &file_options_parser}, {0}};
+    const struct argp parser = {.options = option_table,
+                                .parser = parse_option,
+                                .args_doc = "[FILE...]",
+                                .doc = help,
+                                .children = children};
     command_parse(&parser, argc, argv, &arguments);
 
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    struct profile *profile = profile_load((const char *const *)paths->pdata, warnings, &error);
+    struct profile *profile =
+        profile_load((const char *const *)paths->pdata, &arguments.files.search, warnings, &error);
+    file_options_deinit(&arguments.files);
     print_warnings(warnings);
     bool succeeded = profile && write_report(profile, &arguments, warnings, &error);
     profile_destroy(profile);

@@ -1,8 +1,12 @@
 /* ELF files on disk, as both the sampler and the symbolizer open them. */
 #pragma once
 
-#include <libelf.h>
+#include <gelf.h>
 #include <stdint.h>
+
+#include "failure.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct elf_file {
     Elf *elf;
@@ -10,7 +14,16 @@ struct elf_file {
     uint64_t file_bytes;
     uint64_t modified_unix_ns;
     uint64_t inode;
-    void *image; /* what elf_file_from_memory was given */
+    void *image;         /* what elf_file_from_memory was given */
+    GPtrArray *unpacked; /* the contents of sections that libelf could not unpack itself */
+};
+
+/* All zero for a section that is missing. One without contents has a length of 0. */
+struct elf_section {
+    Elf_Scn *section;
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t length;
 };
 
 /* NULL unless path is a regular file in ELF format. Never blocks on a FIFO or opens a device, and
@@ -22,6 +35,19 @@ struct elf_file *elf_file_from_memory(void *image, size_t bytes);
 
 /* The installed debug file that has this build ID, or NULL. */
 struct elf_file *elf_file_open_debug(const char *build_id);
+
+/* The first section of that name, which lives as long as the file. */
+struct elf_section elf_file_section(const struct elf_file *file, const char *name);
+
+/* Empty if it cannot be read. */
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);
+
+/* In lower-case hexadecimal. Free it with g_free. */
+char *build_id_text(const uint8_t *bytes, size_t length);
+
+/* Where a debug directory keeps the file for this build ID, or NULL for what is not a build ID.
+ * Free it with g_free. */
+char *debug_file_name(const char *build_id);
 
 /* Accepts NULL. */
 void elf_file_close(struct elf_file *file);

@@ -21,7 +21,8 @@ struct selection {
 struct text_style {
     unsigned columns; /* 0 leaves lines as long as they are */
     bool colour;
-    bool unicode; /* lines may be drawn with more than ASCII */
+    bool unicode;    /* lines may be drawn with more than ASCII */
+    bool full_names; /* long names keep their template arguments */
 };
 
 #define REPORT_VIEW_DEFAULT (-1)

@@ -4,7 +4,12 @@
 #include <string.h>
 
 #include "printable.h"
+#include "symbolize/text/brief_name.h"
 #include "symbolize/text/columns.h"
+
+enum {
+    LONG_NAME_BYTES = 64
+};
 
 static const char *const escapes[] = {
     [EMPHASIS_STRONG] = "\033[1m",
@@ -27,6 +32,7 @@ void text_page_init(struct text_page *page, FILE *stream, struct text_style styl
         .columns = style.columns ?: SIZE_MAX,
         .line = g_string_new(NULL),
         .labels = g_hash_table_new_full(NULL, NULL, NULL, destroy_label),
+        .names = g_hash_table_new_full(NULL, NULL, NULL, destroy_label),
     };
 }
 
@@ -34,18 +40,31 @@ void text_page_deinit(struct text_page *page)
 {
     g_string_free(page->line, true);
     g_hash_table_unref(page->labels);
+    g_hash_table_unref(page->names);
+}
+
+static const struct label *add_label(GHashTable *table, const char *key, const char *text)
+{
+    char *safe_text = printable(text);
+    struct label *label = g_new(struct label, 1);
+    *label = (struct label){safe_text, strlen(safe_text), text_columns(safe_text)};
+    g_hash_table_insert(table, (void *)key, label);
+    return label;
 }
 
 const struct label *text_page_label(struct text_page *page, const char *text)
 {
-    struct label *label = g_hash_table_lookup(page->labels, text);
-    if (!label) {
-        char *safe_text = printable(text);
-        label = g_new(struct label, 1);
-        *label = (struct label){safe_text, strlen(safe_text), text_columns(safe_text)};
-        g_hash_table_insert(page->labels, (void *)text, label);
-    }
-    return label;
+    return g_hash_table_lookup(page->labels, text) ?: add_label(page->labels, text, text);
+}
+
+const struct label *text_page_name(struct text_page *page, const char *name)
+{
+    const struct label *label = g_hash_table_lookup(page->names, name);
+    if (label)
+        return label;
+    g_autofree char *shorter =
+        name_within(name, page->style.full_names ? SIZE_MAX : LONG_NAME_BYTES);
+    return add_label(page->names, name, shorter);
 }
 
 void text_page_put(struct text_page *page, const char *text, size_t columns, enum emphasis emphasis)

@@ -19,6 +19,7 @@ struct text_page {
     size_t spaces;  /* held back, so that no line ends in one */
     GString *line;
     GHashTable *labels;
+    GHashTable *names;
 };
 
 /* A text made printable. */
@@ -33,6 +34,9 @@ void text_page_deinit(struct text_page *page);
 
 /* Works each text out once, by its address. Both live as long as the page. */
 const struct label *text_page_label(struct text_page *page, const char *text);
+
+/* The same for a name, which loses template arguments if it is long, unless the style forbids. */
+const struct label *text_page_name(struct text_page *page, const char *name);
 
 /* Adds printable text, shortened to `columns` or to the rest of the line. */
 void text_page_put(struct text_page *page, const char *text, size_t columns,

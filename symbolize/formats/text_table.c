@@ -84,7 +84,7 @@ static size_t cell_columns(const struct layout *layout, unsigned row, unsigned c
         return 0;
     if (!is_text(table, column))
         return strlen(number_at(layout, row, column).text);
-    size_t columns = text_page_label(layout->page, cell.text)->columns;
+    size_t columns = text_page_name(layout->page, cell.text)->columns;
     struct row_shape shape = shape_at(table, row);
     if (column == layout->name_column)
         columns =
@@ -186,13 +186,13 @@ static void put_guides(struct layout *layout, struct row_shape shape, size_t roo
 static void put_brief(struct text_page *page, const struct label *label, size_t room, bool crowded,
                       enum emphasis emphasis)
 {
-    g_autofree char *brief = crowded ? brief_name(label->text) : NULL;
+    g_autofree char *brief = crowded && !page->style.full_names ? brief_name(label->text) : NULL;
     text_page_put(page, brief ?: label->text, room, emphasis);
 }
 
 static void put_detail(struct text_page *page, const char *text, size_t room)
 {
-    const struct label *label = text_page_label(page, text);
+    const struct label *label = text_page_name(page, text);
     put_brief(page, label, room, label->columns > room, EMPHASIS_FAINT);
 }
 
@@ -201,7 +201,7 @@ static void put_name(struct layout *layout, unsigned row, size_t width)
     struct text_page *page = layout->page;
     struct row_shape shape = shape_at(layout->table, row);
     const struct label *name =
-        text_page_label(page, cell_at(layout->table, row, layout->name_column).text);
+        text_page_name(page, cell_at(layout->table, row, layout->name_column).text);
     size_t start = page->used;
     put_guides(layout, shape, width - MIN(width / 2, 2 * MIN_NAME_COLUMNS));
     size_t room = width - MIN(width, page->used - start);
@@ -269,7 +269,7 @@ uint64_t text_table_bytes(struct text_page *page, const struct block *table)
         bytes += BYTES_PER_CELL * table->column_count + guide_columns(shape_at(table, row));
         for (unsigned column = 0; column < table->column_count; column++)
             if (is_text(table, column))
-                bytes += text_page_label(page, cell_at(table, row, column).text)->bytes;
+                bytes += text_page_name(page, cell_at(table, row, column).text)->bytes;
     }
     return bytes;
 }

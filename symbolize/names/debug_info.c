@@ -15,6 +15,7 @@ enum {
 
 struct debug_info {
     Dwarf *dwarf;
+    Dwarf *supplement;
     struct text_pool *texts;
     struct demangler *demangler;
     GArray *units; /* of Dwarf_Die */
@@ -28,9 +29,24 @@ static void destroy_unit_index(void *index)
     unit_index_destroy(index);
 }
 
-struct debug_info *debug_info_create(Elf *elf, struct text_pool *texts, struct demangler *demangler)
+/* libdw would open whatever a link to a supplement leads to, a FIFO or another build's file. So it
+ * is not shown the link. */
+static Dwarf *begin_dwarf(const struct elf_file *file)
 {
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    struct elf_section link = elf_file_section(file, ".gnu_debugaltlink");
+    Elf_Data *data = link.length ? elf_getdata(link.section, NULL) : NULL;
+    if (data)
+        data->d_size = 0;
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (data)
+        data->d_size = link.length;
+    return dwarf;
+}
+
+struct debug_info *debug_info_create(const struct elf_file *file, struct text_pool *texts,
+                                     struct demangler *demangler)
+{
+    Dwarf *dwarf = begin_dwarf(file);
     if (!dwarf)
         return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
@@ -53,6 +69,15 @@ struct debug_info *debug_info_create(Elf *elf, struct text_pool *texts, struct d
     return info;
 }
 
+bool debug_info_supplement(struct debug_info *info, const struct elf_file *file, GError **error)
+{
+    info->supplement = begin_dwarf(file);
+    if (!info->supplement)
+        return fail(error, "libdw cannot read the file that dwz made for it: %s", dwarf_errmsg(-1));
+    dwarf_setalt(info->dwarf, info->supplement);
+    return true;
+}
+
 void debug_info_destroy(struct debug_info *info)
 {
     if (!info)
@@ -62,6 +87,7 @@ void debug_info_destroy(struct debug_info *info)
     g_hash_table_unref(info->unit_indexes);
     g_hash_table_unref(info->paths);
     dwarf_end(info->dwarf);
+    dwarf_end(info->supplement);
     g_free(info);
 }
 
@@ -80,6 +106,12 @@ static const char *text_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *own_text(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
 static const char *name_from_symbol(struct debug_info *info, Dwarf_Die *die)
@@ -203,6 +235,30 @@ static struct source_position definition_of(struct debug_info *info, Dwarf_Die *
     return position;
 }
 
+/* With -gsplit-dwarf, a unit's functions are in a .dwo file. libdw checks its identity, but would
+ * block on a FIFO. */
+static Dwarf_Die unit_with_functions(Dwarf_Die *unit)
+{
+    const char *name = own_text(unit, DW_AT_dwo_name) ?: own_text(unit, DW_AT_GNU_dwo_name);
+    if (!name)
+        return *unit;
+    const char *directory = name[0] == '/' ? "/" : own_text(unit, DW_AT_comp_dir) ?: "";
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    Dwarf_Die split;
+    bool found = path[0] == '/' && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+                 dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+                 split.addr;
+    return found ? split : *unit;
+}
+
+static bool is_fortran(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
 void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
 {
     uint32_t row = range_index_find(info->unit_ranges, address);
@@ -210,7 +266,8 @@ void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
         return;
     Dwarf_Die *unit = &g_array_index(info->units, Dwarf_Die, row);
     struct source_frame frame = {.position = position_at(info, unit, address)};
-    struct scope *scope = unit_index_at_address(index_around(info, unit), address);
+    Dwarf_Die functions = unit_with_functions(unit);
+    struct scope *scope = unit_index_at_address(index_around(info, &functions), address);
     for (; scope; scope = scope->parent) {
         frame.name = name_of(info, scope, 0);
         frame.definition = definition_of(info, unit, &scope->die);
@@ -220,5 +277,6 @@ void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
         frame = (struct source_frame){
             .position = position_from(info, &scope->die, DW_AT_call_file, DW_AT_call_line)};
     }
+    frame.outranks_symbol = frame.name && is_fortran(&functions);
     g_array_prepend_val(frames, frame);
 }

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <glib.h>
-#include <libelf.h>
 #include <stdint.h>
 
+#include "elf_file.h"
 #include "symbolize/names/demangler.h"
 
 /* Texts are in the pool. What is unknown is NULL or 0. */
@@ -18,13 +18,17 @@ struct source_frame {
     const char *name; /* demangled and qualified */
     struct source_position definition;
     struct source_position position; /* of the instruction, or of the next frame's call */
+    bool outranks_symbol;            /* in Fortran, whose symbols are MAIN__ or name_ */
 };
 
 struct debug_info;
 
-/* NULL if elf has no debug info about code. All three must outlive the result. */
-struct debug_info *debug_info_create(Elf *elf, struct text_pool *texts,
+/* NULL if file has no debug info about code. All three must outlive the result. */
+struct debug_info *debug_info_create(const struct elf_file *file, struct text_pool *texts,
                                      struct demangler *demangler);
+
+/* Adds the file that dwz moved a part to, before the first lookup. It must outlive info. */
+bool debug_info_supplement(struct debug_info *info, const struct elf_file *file, GError **error);
 
 /* Accepts NULL. */
 void debug_info_destroy(struct debug_info *info);

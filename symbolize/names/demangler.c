@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "record.h"
+#include "symbol_table.h"
 
 enum {
     FIRST_BUDGET_NS = 500 * 1000 * 1000,
@@ -126,15 +127,46 @@ static bool try_within_budget(struct demangler *demangler, const char *symbol)
     return succeeded;
 }
 
+bool is_mangled(const char *symbol)
+{
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+/* gfortran writes __module_MOD_procedure, in lower case but for the middle. */
+static char *fortran_name(const char *symbol)
+{
+    static const char middle[] = "_MOD_";
+    if (!g_str_has_prefix(symbol, "__") || !g_ascii_islower(symbol[2]))
+        return NULL;
+    const char *module = symbol + 2, *end = strstr(module, middle);
+    if (!end || end[strlen(middle)] == 0 || g_ascii_isupper(end[strlen(middle)]) ||
+        strcspn(module, G_CSET_A_2_Z) < (size_t)(end - module))
+        return NULL;
+    const char *procedure = end + strlen(middle);
+    return g_strdup_printf("%.*s::%.*s", (int)(end - module), module, (int)strcspn(procedure, "."),
+                           procedure);
+}
+
+/* NULL if the symbol is its own name. */
+static char *translate(struct demangler *demangler, const char *symbol)
+{
+    static const char go_assembly_suffix[] = ".abi0";
+    if (g_str_has_suffix(symbol, go_assembly_suffix) && symbol[0] != '.')
+        return g_strndup(symbol, strlen(symbol) - strlen(go_assembly_suffix));
+    if (!is_mangled(symbol))
+        return fortran_name(symbol);
+    return try_within_budget(demangler, symbol) ? g_strdup(demangler->name) : NULL;
+}
+
 const char *demangle(struct demangler *demangler, const char *symbol)
 {
-    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
-        return symbol;
     const char *name = g_hash_table_lookup(demangler->names, symbol);
     if (name)
         return name;
-    name = try_within_budget(demangler, symbol) ? text_pool_add(demangler->texts, demangler->name)
-                                                : symbol;
+    const char *suffix = g_str_has_suffix(symbol, PLT_SUFFIX) ? PLT_SUFFIX : "";
+    g_autofree char *stem = g_strndup(symbol, strlen(symbol) - strlen(suffix));
+    g_autofree char *plain = translate(demangler, stem);
+    name = plain ? text_pool_take(demangler->texts, g_strconcat(plain, suffix, NULL)) : symbol;
     g_hash_table_insert(demangler->names, (void *)symbol, (void *)name);
     return name;
 }

@@ -8,21 +8,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
+char *build_id_text(const uint8_t *bytes, size_t length)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t index = 0; index < length; index++)
+        g_string_append_printf(text, "%02x", bytes[index]);
+    return g_string_free(text, false);
+}
 
 static char *read_build_id(Elf *elf)
 {
     const void *bytes = NULL;
     ssize_t length = dwelf_elf_gnu_build_id(elf, &bytes);
-    GString *text = g_string_new(NULL);
-    for (ssize_t index = 0; index < length; index++)
-        g_string_append_printf(text, "%02x", ((const uint8_t *)bytes)[index]);
-    return g_string_free(text, false);
+    return build_id_text(bytes, MAX(length, 0));
 }
 
 static struct elf_file *wrap(struct elf_file contents)
 {
     struct elf_file *file = g_memdup2(&contents, sizeof contents);
+    file->unpacked = g_ptr_array_new_with_free_func(g_free);
     if (elf_kind(file->elf) != ELF_K_ELF) {
         elf_file_close(file);
         return NULL;
@@ -62,13 +66,43 @@ struct elf_file *elf_file_from_memory(void *image, size_t bytes)
     });
 }
 
-struct elf_file *elf_file_open_debug(const char *build_id)
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, &header))
+        return "";
+    return elf_strptr(file->elf, names, header.sh_name) ?: "";
+}
+
+struct elf_section elf_file_section(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!g_str_equal(elf_file_section_name(file, section), name) ||
+            !gelf_getshdr(section, &header))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        const uint8_t *bytes = data ? data->d_buf : NULL;
+        return (struct elf_section){section, header.sh_addr, bytes, bytes ? data->d_size : 0};
+    }
+    return (struct elf_section){0};
+}
+
+char *debug_file_name(const char *build_id)
 {
     size_t length = strlen(build_id);
     if (length <= 2 || strspn(build_id, "0123456789abcdef") != length)
         return NULL;
-    g_autofree char *path =
-        g_strdup_printf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+    return g_strdup_printf(".build-id/%.2s/%s.debug", build_id, build_id + 2);
+}
+
+struct elf_file *elf_file_open_debug(const char *build_id)
+{
+    g_autofree char *name = debug_file_name(build_id);
+    if (!name)
+        return NULL;
+    g_autofree char *path = g_build_filename(DEBUG_DIRECTORY, name, NULL);
     struct elf_file *file = elf_file_open(path);
     if (file && !g_str_equal(file->build_id, build_id))
         g_clear_pointer(&file, elf_file_close);
@@ -80,6 +114,7 @@ void elf_file_close(struct elf_file *file)
     if (!file)
         return;
     elf_end(file->elf);
+    g_ptr_array_unref(file->unpacked);
     g_free(file->image);
     g_free(file->build_id);
     g_free(file);

@@ -69,7 +69,8 @@ static bool load_recording(struct loader *loader, const char *path, GError **err
                 recording_title(path));
 }
 
-struct profile *profile_load(const char *const *paths, GPtrArray *warnings, GError **error)
+struct profile *profile_load(const char *const *paths, const struct file_search *search,
+                             GPtrArray *warnings, GError **error)
 {
     struct profile *profile = profile_create();
     struct loader loader = {
@@ -83,7 +84,7 @@ struct profile *profile_load(const char *const *paths, GPtrArray *warnings, GErr
         succeeded = load_recording(&loader, *paths, error);
     sampling_meter_destroy(loader.meter);
     merger_destroy(loader.merger);
-    if (!succeeded || !profile_name_code(profile, warnings, error))
+    if (!succeeded || !profile_name_code(profile, search, warnings, error))
         g_clear_pointer(&profile, profile_destroy);
     return profile;
 }

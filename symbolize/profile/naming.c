@@ -37,6 +37,20 @@ static bool *find_sampled_locations(const struct profile *profile)
     return locations;
 }
 
+static const char *wanted_debug_file(struct naming *naming, const struct profile_module *module,
+                                     const struct binary *binary)
+{
+    struct text_pool *texts = naming->profile->texts;
+    g_autofree char *name = debug_file_name(module->build_id);
+    if (name)
+        return text_pool_take(texts, g_build_filename(DEBUG_DIRECTORY, name, NULL));
+    const char *link_name = binary ? binary_debug_link(binary) : NULL;
+    if (!link_name)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(module->path);
+    return text_pool_take(texts, g_build_filename(folder, link_name, NULL));
+}
+
 static struct binary *binary_of(struct naming *naming, uint32_t number)
 {
     struct profile_module *module = profile_module(naming->profile, number);
@@ -48,6 +62,8 @@ static struct binary *binary_of(struct naming *naming, uint32_t number)
     struct binary *binary = binaries_find(naming->binaries, &identity, &differs);
     module->file_status = binary ? FILE_FOUND : differs ? FILE_DIFFERS : FILE_MISSING;
     module->has_debug_info = binary && binary_debug_info(binary);
+    if (!module->has_debug_info && module->kind == MODULE_FILE)
+        module->wanted_debug_file = wanted_debug_file(naming, module, binary);
     return naming->module_binaries[number] = binary;
 }
 
@@ -81,11 +97,14 @@ static void add_frame(struct naming *naming, const struct profile_location *loca
     rows_append(profile->frames, &frame);
 }
 
-/* A real function goes by its symbol, where debug info often has an internal alias. GCC also splits
- * a function and inlines one part into the other, as a call from the line of the definition. */
+/* A real function goes by its symbol, where debug info often has an internal alias, unless the
+ * symbol is too long to demangle. GCC also splits a function and inlines one part into the other,
+ * as a call from the line of the definition. */
 static void rename_real_function(GArray *frames, const char *name)
 {
     struct source_frame *real = &g_array_index(frames, struct source_frame, 0);
+    if (real->outranks_symbol || (real->name && is_mangled(name)))
+        name = real->name;
     if (frames->len > 1 && real->name && real->name != name && real->name == real[1].name &&
         real->position.line == real->definition.line)
         g_array_remove_index(frames, 0);
@@ -146,7 +165,8 @@ static void warn_of_changed_files(const struct profile *profile, GPtrArray *warn
                                                   count - MAX_FILE_WARNINGS));
 }
 
-bool profile_name_code(struct profile *profile, GPtrArray *warnings, GError **error)
+bool profile_name_code(struct profile *profile, const struct file_search *search,
+                       GPtrArray *warnings, GError **error)
 {
     struct naming naming = {
         .profile = profile,
@@ -158,13 +178,9 @@ bool profile_name_code(struct profile *profile, GPtrArray *warnings, GError **er
         .source_frames = g_array_new(false, true, sizeof(struct source_frame)),
         .empty = text_pool_add(profile->texts, ""),
     };
-    naming.binaries = binaries_create(profile->texts, naming.demangler);
+    naming.binaries = binaries_create(search, profile->texts, naming.demangler, warnings);
     bool succeeded = name_locations(&naming, error);
     warn_of_changed_files(profile, warnings);
-    if (binaries_are_full(naming.binaries))
-        g_ptr_array_add(warnings, g_strdup_printf("read only the first %d binaries; the others go "
-                                                  "without lines or inlined calls",
-                                                  BINARIES_MAX_FILES));
     binaries_destroy(naming.binaries);
     demangler_destroy(naming.demangler);
     g_free(naming.module_binaries);

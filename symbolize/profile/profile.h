@@ -61,6 +61,7 @@ struct profile_module {
     enum file_status file_status;
     const char *name; /* short */
     bool has_debug_info;
+    const char *wanted_debug_file; /* where one was missed; NULL if none was, or it has no name */
 };
 
 struct profile_function {

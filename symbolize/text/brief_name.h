@@ -1,5 +1,10 @@
 /* A function's name for where there is little room. */
 #pragma once
 
+#include <stddef.h>
+
 /* A copy, to be freed with g_free, with `<>` in place of each list of template arguments. */
 char *brief_name(const char *name);
+
+/* The same, but it keeps the outer levels of arguments that fit in so many bytes. */
+char *name_within(const char *name, size_t bytes);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "symbolize/views/function_times.h"
+#include "symbolize/views/trust.h"
 
 static int compare_times(const void *left_pointer, const void *right_pointer, void *profile)
 {
@@ -84,5 +85,7 @@ bool view_functions(const struct view_request *request, GError **error)
             add_function_row(request, table, time);
     }
     add_omission(request, matching - table->shapes->len, "function");
+    if (!request->function)
+        add_wanted_debug_files(request);
     return true;
 }

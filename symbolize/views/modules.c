@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "symbolize/views/module_times.h"
+#include "symbolize/views/trust.h"
 
 static int compare_times(const void *left_pointer, const void *right_pointer)
 {
@@ -90,5 +91,6 @@ bool view_modules(const struct view_request *request, GError **error G_GNUC_UNUS
             table_add_row(table, (struct row_shape){0}, cells);
     }
     add_omission(request, ranking->len - table->shapes->len, "module");
+    add_wanted_debug_files(request);
     return true;
 }

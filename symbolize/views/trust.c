@@ -128,6 +128,20 @@ static void add_names(const struct view_request *request)
         document_add_fact(request->document, "No lines", "no debug info was found for %s", list);
 }
 
+void add_wanted_debug_files(const struct view_request *request)
+{
+    g_autoptr(GArray) ranking = module_times(request->tree);
+    unsigned count = 0;
+    for (unsigned rank = 0; rank < ranking->len && count < MAX_MODULES_NAMED; rank++) {
+        const struct module_time *time = &g_array_index(ranking, struct module_time, rank);
+        if (!time->module || !time->module->wanted_debug_file || !lacks_names(request, time))
+            continue;
+        document_add_text(request->document, BLOCK_NOTE, "%s would be named by %s", time->name,
+                          time->module->wanted_debug_file);
+        count++;
+    }
+}
+
 /* CPU time rests on the running samples alone, however many others there are. */
 static void warn_of_few_samples(const struct view_request *request)
 {
@@ -159,4 +173,5 @@ void add_trust(const struct view_request *request)
     add_unsampled(request);
     add_names(request);
     warn_of_few_samples(request);
+    add_wanted_debug_files(request);
 }

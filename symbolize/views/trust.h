@@ -5,3 +5,6 @@
 
 /* Facts about the samples, the stacks, the pauses and the names. */
 void add_trust(const struct view_request *request);
+
+/* For the modules with the most time in unnamed functions, the debug file that has the names. */
+void add_wanted_debug_files(const struct view_request *request);

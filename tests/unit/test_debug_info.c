@@ -19,7 +19,7 @@ static struct subject open_subject(const char *path)
 {
     struct subject subject = {.file = elf_file_open(path), .texts = text_pool_create()};
     subject.demangler = demangler_create(subject.texts);
-    subject.info = debug_info_create(subject.file->elf, subject.texts, subject.demangler);
+    subject.info = debug_info_create(subject.file, subject.texts, subject.demangler);
     subject.frames = g_array_new(false, true, sizeof(struct source_frame));
     Elf *elf = subject.file->elf;
     size_t names;

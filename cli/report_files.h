@@ -1,0 +1,22 @@
+/* The options that say where binaries and debug files are, and the progress of downloads. */
+#pragma once
+
+#include <argp.h>
+#include <glib.h>
+#include <stdbool.h>
+
+#include "file_search.h"
+
+/* Starts zeroed. */
+struct file_options {
+    struct file_search search; /* complete once the command line has been parsed */
+    GPtrArray *sysroots;
+    GPtrArray *debug_directories;
+    int64_t next_progress_us;
+    bool showing_progress;
+};
+
+/* A child parser, whose input is a struct file_options. */
+extern const struct argp file_options_parser;
+
+void file_options_deinit(struct file_options *options);
