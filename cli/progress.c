@@ -8,8 +8,11 @@
 #include "cli/message.h"
 
 #define ERASE_LINE "\r\033[K"
+/* Saves the cursor, goes to a column, erases from there, writes, and restores the cursor. */
+#define AT_COLUMN "\0337\033[%dG\033[K%.*s\0338"
 
 enum {
+    DEFAULT_COLUMNS = 80,
     TERMINAL_PERIOD_US = 500000,
     PLAIN_PERIOD_US = 30 * G_USEC_PER_SEC,
 };
@@ -19,10 +22,11 @@ static int64_t period_us(const struct progress *progress)
     return progress->on_terminal ? TERMINAL_PERIOD_US : PLAIN_PERIOD_US;
 }
 
-void progress_init(struct progress *progress, int64_t now_us)
+void progress_init(struct progress *progress, bool shared, int64_t now_us)
 {
     *progress = (struct progress){
         .start_us = now_us,
+        .shared = shared,
         .on_terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
     };
     progress->next_us = now_us + period_us(progress);
@@ -34,14 +38,17 @@ static bool is_in_background(void)
     return foreground > 0 && foreground != getpgrp();
 }
 
+/* Beside a launched command it keeps to the right, and leaves a prompt and the cursor alone. */
 static void show_on_terminal(struct progress *progress, const char *line)
 {
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    /* The cursor goes back to the start, so that a launched command's output begins its own line.
-     */
-    fprintf(stderr, ERASE_LINE "%.*s\r", size.ws_col ? size.ws_col - 1 : INT_MAX, line);
-    progress->showing = true;
+    int columns = size.ws_col ?: DEFAULT_COLUMNS, room = columns * 2 / 3;
+    if (progress->shared)
+        fprintf(stderr, AT_COLUMN, MAX(columns - room, 1), room, line);
+    else
+        fprintf(stderr, ERASE_LINE "%.*s\r", columns - 1, line);
+    progress->showing = *line;
 }
 
 void progress_update(struct progress *progress, const struct tally *tally, int64_t now_us)
@@ -65,6 +72,5 @@ void progress_update(struct progress *progress, const struct tally *tally, int64
 void progress_clear(struct progress *progress)
 {
     if (progress->showing)
-        fputs(ERASE_LINE, stderr);
-    progress->showing = false;
+        show_on_terminal(progress, "");
 }

@@ -8,10 +8,11 @@ struct progress {
     int64_t start_us;
     int64_t next_us;
     bool on_terminal;
+    bool shared; /* a launched command may be writing there too */
     bool showing;
 };
 
-void progress_init(struct progress *progress, int64_t now_us);
+void progress_init(struct progress *progress, bool shared, int64_t now_us);
 
 /* Shows the totals, if it is time to. */
 void progress_update(struct progress *progress, const struct tally *tally, int64_t now_us);

@@ -53,7 +53,8 @@ static void record_until_finished(struct recording *recording)
 {
     const struct sampler_status *status = sampler_status(recording->sampler);
     int64_t flush_us = 0;
-    progress_init(&recording->progress, g_get_monotonic_time());
+    progress_init(&recording->progress, recording->options->sampler.command != NULL,
+                  g_get_monotonic_time());
     while (!status->finished) {
         if (interruption_wait(sampler_descriptor(recording->sampler), WAKE_PERIOD_US))
             sampler_pump(recording->sampler);

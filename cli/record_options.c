@@ -11,6 +11,7 @@ enum {
     KEY_LOG,
     KEY_MAX_OVERHEAD,
     KEY_NO_REPAIR,
+    KEY_SPARE_MAIN_THREAD,
     KEY_STOP,
     KEY_UNWIND,
 };
@@ -26,6 +27,8 @@ static const struct argp_option table[] = {
      "Drop ticks that would cost any thread more of its time (default 5)", 0},
     {"no-repair", KEY_NO_REPAIR, NULL, 0,
      "Never write a register, even to undo what a stop did to a system call", 0},
+    {"spare-main-thread", KEY_SPARE_MAIN_THREAD, NULL, 0,
+     "Never stop the main thread of a threaded process, so that no signal strays", 0},
     {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 0},
     {"stop", KEY_STOP, "THREADS", 0,
      "running (default), or all: also stop sleepers where that is harmless", 0},
@@ -94,6 +97,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case KEY_NO_REPAIR:
         sampler->no_repair = true;
+        break;
+    case KEY_SPARE_MAIN_THREAD:
+        sampler->spare_main_thread = true;
         break;
     case KEY_KEEP_RUNNING:
         sampler->keep_running = true;

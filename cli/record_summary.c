@@ -10,6 +10,7 @@
 enum {
     HOT_FUNCTIONS = 3,
     NAME_COLUMNS = 70,
+    NOTABLE_DROPPED_TICKS = 10,
 };
 
 /* Below this share of one core, waiting is the story. */
@@ -20,6 +21,11 @@ static const double NOTABLE_DROPPED_SHARE = 0.02;
 static const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
+}
+
+static bool is_idle(const struct sampling_totals *totals)
+{
+    return (double)totals->cpu_us < IDLE_CPU_SHARE * (double)totals->duration_us;
 }
 
 static void tell_fate(const char *name, const struct sampler_status *status)
@@ -55,7 +61,8 @@ static void tell_shortfall(const struct record_options *options,
     double planned = (double)MAX(totals->ticks + totals->dropped_ticks, 1);
     double over_budget = (double)shortfall->ticks_over_budget / planned;
     double unread = (double)shortfall->ticks_unread / planned;
-    if (over_budget >= NOTABLE_DROPPED_SHARE)
+    if (over_budget >= NOTABLE_DROPPED_SHARE &&
+        shortfall->ticks_over_budget >= NOTABLE_DROPPED_TICKS)
         message("%.0f%% of the ticks were dropped to keep the overhead within %g%%; the weights "
                 "stay true (see --max-overhead)",
                 floor(100 * over_budget), 100 * options->sampler.max_overhead);
@@ -82,6 +89,11 @@ void record_summary_warn(const struct record_options *options, const struct samp
         tell_fate(options->sampler.command[0], status);
     else if (status->end_reason == END_TARGET_EXITED && !options->quiet)
         message("the target has exited");
+    for (unsigned index = 0; index < status->survivors.count; index++)
+        message_detail("a child of it is still running: process %d", status->survivors.pids[index]);
+    if (status->waited_for_children && is_idle(&totals) && !options->quiet)
+        message("the target waited for its children, and child processes are not sampled; attach "
+                "to the one that works, or exec it");
     tell_shortfall(options, &status->shortfall, &totals);
     if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
         explain_no_samples(status, (double)totals.duration_us / 1e6);
@@ -137,7 +149,7 @@ void record_summary_print(const struct record_options *options, const struct tal
                    (double)totals.cost.profiler_cpu_us / 1e4 / seconds);
     message_detail("whole stacks: %.1f%%",
                    floor(1000.0 * (double)totals.whole_stacks / (double)totals.samples) / 10);
-    bool idle = (double)totals.cpu_us < IDLE_CPU_SHARE * (double)totals.duration_us;
+    bool idle = is_idle(&totals);
     if (idle)
         message_detail("the target was mostly waiting: it used %.1f ms of CPU time",
                        (double)totals.cpu_us / 1e3);

@@ -1,5 +1,7 @@
 #include "cli/target.h"
 
+#include <string.h>
+
 #include "cli/command.h"
 #include "cli/message.h"
 #include "process_search.h"
@@ -62,7 +64,8 @@ bool target_resolve(struct target *target)
         return true;
     }
     if (found->len == 0)
-        message("no process is named %s", target->name);
+        message("no process is named %s%s", target->name,
+                strchr(target->name, '/') ? "; give the name without its folder" : "");
     else
         message("%u processes are named %s; choose with -p:", found->len, target->name);
     for (unsigned index = 0; index < found->len; index++)

@@ -11,6 +11,7 @@
 enum {
     /* How long a launched command has to exit, after SIGTERM or an end that was asked for. */
     SAMPLER_GRACE_SECONDS = 2,
+    SAMPLER_MAX_SURVIVORS = 16,
 };
 
 struct sampler_options {
@@ -22,9 +23,10 @@ struct sampler_options {
     int64_t duration_ns; /* 0 for no limit */
     enum stop_policy stop_policy;
     enum unwinder_id unwinder;
-    bool keep_running;   /* leave a launched command alone when the duration is up */
-    double max_overhead; /* as a share of any thread's time; 0 for no limit */
-    bool no_repair;      /* never write a register */
+    bool keep_running;      /* leave a launched command alone when the duration is up */
+    double max_overhead;    /* as a share of any thread's time; 0 for no limit */
+    bool no_repair;         /* never write a register */
+    bool spare_main_thread; /* never stop that of a process with other threads */
     /* If set, it is told what the tracer does that no record shows, with the sink's context. */
     void (*log)(void *context, const char *line);
 };
@@ -45,13 +47,21 @@ struct sampler_shortfall {
     uint64_t transfers_abandoned; /* still blocked at the end, and handed back short */
 };
 
+/* Children of a launched command that outlived our ending it. */
+struct survivors {
+    pid_t pids[SAMPLER_MAX_SURVIVORS];
+    unsigned count;
+};
+
 struct sampler_status {
     pid_t command_pid;
     bool recording_ended; /* RECORD_END has been delivered */
     bool finished;        /* nothing more will come */
     enum end_reason end_reason;
     enum command_fate fate;
-    int exit_status;   /* with FATE_EXITED, as a shell gives it */
+    int exit_status;          /* with FATE_EXITED, as a shell gives it */
+    bool waited_for_children; /* a thread was seen doing so */
+    struct survivors survivors;
     char *lost_access; /* why stacks are missing, as a message; NULL if none are */
     struct sampler_shortfall shortfall;
     GError *failure; /* with END_FAILURE */

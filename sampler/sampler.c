@@ -4,6 +4,7 @@
 #include "sampler/access/admission.h"
 #include "sampler/assembler.h"
 #include "sampler/clock.h"
+#include "sampler/procfs/process.h"
 #include "version.h"
 
 struct sampler {
@@ -29,6 +30,14 @@ static void deliver_record(struct sampler *sampler, struct record record)
     sampler->sink.accept(sampler->sink.context, &record);
 }
 
+static bool waits_for_child(const struct capture *capture)
+{
+    static const char *const calls[] = {"wait4", "waitid",        "waitpid",
+                                        "vfork", "rt_sigsuspend", NULL};
+    return capture->call_name && g_strv_contains(calls, capture->call_name) &&
+           procfs_children(capture->tid, &(pid_t){0}, 1) > 0;
+}
+
 static void deliver(struct sampler *sampler, const struct delivery *delivery)
 {
     struct sampler_status *status = &sampler->status;
@@ -38,12 +47,15 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
         assembler_add_program(sampler->assembler, &delivery->program);
     } else if (delivery->type == MESSAGE_CAPTURE) {
         bool stackless = assembler_add_capture(sampler->assembler, delivery)->depth == 0;
+        status->waited_for_children =
+            status->waited_for_children || waits_for_child(&delivery->capture);
         if (stackless && !delivery->capture.is_gap && !status->lost_access)
             status->lost_access = admission_explain_loss(delivery->capture.tid);
     } else if (delivery->type == MESSAGE_LOG) {
         sampler->log(sampler->sink.context, delivery->log);
     } else if (delivery->type == MESSAGE_OUTCOME) {
         status->finished |= delivery->outcome.tracer_lingers;
+        status->survivors = delivery->outcome.survivors;
         status->shortfall = delivery->outcome.shortfall;
         status->fate = delivery->outcome.fate;
         status->exit_status = delivery->outcome.exit_status;

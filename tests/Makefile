@@ -72,3 +72,4 @@ $(BUILD)/tests/targets/%: tests/targets/%.cc
 	$(call announce,CXX)$(CXX) $(TARGET_FLAGS) -o $@ $<
 
 include tests/bench/Makefile
+include tests/fuzz/Makefile

@@ -1,23 +1,51 @@
 #include "sampler/access/admission.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "privileges.h"
 #include "sampler.h"
 
+enum {
+    MAX_LOOKS = 5,
+    LOOK_INTERVAL_US = 2000,
+    SCRIPT_LINE_BYTES = 256,
+};
+
+/* exec blames the script when it is the interpreter that is missing. */
+static bool check_interpreter(const char *path, const char *name, GError **error)
+{
+    char line[SCRIPT_LINE_BYTES] = "";
+    FILE *file = fopen(path, "re");
+    bool is_script = file && fgets(line, sizeof line, file) && g_str_has_prefix(line, "#!");
+    if (file)
+        fclose(file);
+    char *interpreter = line + strlen("#!");
+    interpreter += strspn(interpreter, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    if (!is_script || !*interpreter || access(interpreter, F_OK) == 0 || errno != ENOENT)
+        return true;
+    g_set_error(error, FAILURE_DOMAIN, ENOENT, "cannot run %s: its interpreter %s is not there%s",
+                name, interpreter,
+                strchr(interpreter, '\r') ? "; the script has CRLF line endings" : "");
+    return false;
+}
+
 static bool check_command(const char *name, GError **error)
 {
     g_autofree char *found = g_find_program_in_path(name);
     if (found)
-        return true;
+        return check_interpreter(found, name, error);
     if (strchr(name, '/')) {
         errno = access(name, F_OK) == 0 ? EACCES : errno;
         return fail_errno(error, "cannot run %s", name);
     }
     bool is_here = g_file_test(name, G_FILE_TEST_IS_REGULAR);
-    g_autofree char *hint =
-        is_here ? g_strconcat("; for the file here, write ./", name, NULL) : g_strdup("");
+    bool is_number = *name && !name[strspn(name, "0123456789")];
+    const char *advice =
+        is_here ? "; for the file here, write ./" : "; for a process id, write -p ";
+    g_autofree char *hint = is_here || is_number ? g_strconcat(advice, name, NULL) : g_strdup("");
     g_set_error(error, FAILURE_DOMAIN, ENOENT, "cannot run %s: not found in PATH%s", name, hint);
     return false;
 }
@@ -34,16 +62,29 @@ static bool check_launch(const struct own_facts *own, const char *name, GError *
     return fail(error, "cannot sample %s, so it was not run: %s", name, text);
 }
 
+/* A thread that exits or execs while it is examined gives answers that do not fit together. So a
+ * refusal stands only if it keeps coming. */
+static struct refusal *judge_patiently(const struct own_facts *own, pid_t id, bool whole_process,
+                                       struct target_facts *target)
+{
+    for (unsigned looks = 1;; looks++) {
+        privileges_raise();
+        *target = whole_process ? facts_about_process(own, id) : facts_about_thread(id);
+        privileges_lower();
+        g_autoptr(Refusal) refusal = refusal_of_target(own, target);
+        if (!refusal || looks == MAX_LOOKS || target->state == TARGET_ABSENT)
+            return g_steal_pointer(&refusal);
+        if (whole_process)
+            g_usleep(LOOK_INTERVAL_US);
+    }
+}
+
 struct refusal *admission_judge(const struct own_facts *own, pid_t *pid)
 {
-    struct refusal *refusal = refusal_of_machine(own);
-    if (refusal)
-        return refusal;
-    privileges_raise();
-    struct target_facts target = facts_about_process(own, *pid);
-    privileges_lower();
+    struct target_facts target = {.pid = *pid};
+    struct refusal *refusal = refusal_of_machine(own) ?: judge_patiently(own, *pid, true, &target);
     *pid = target.pid;
-    return refusal_of_target(own, &target);
+    return refusal;
 }
 
 static bool check_attach(const struct own_facts *own, pid_t *pid, GError **error)
@@ -68,14 +109,11 @@ bool sampler_check(struct sampler_options *options, GError **error)
 
 char *admission_explain_loss(pid_t tid)
 {
-    privileges_raise();
-    struct target_facts target = facts_about_thread(tid);
-    privileges_lower();
-    if (target.state == TARGET_ABSENT || target.state == TARGET_EXITED)
-        return NULL;
     struct own_facts own = facts_about_self();
-    g_autoptr(Refusal) refusal = refusal_of_machine(&own) ?: refusal_of_target(&own, &target);
-    if (!refusal)
+    struct target_facts target = {.pid = tid, .state = TARGET_LIVE};
+    g_autoptr(Refusal) refusal =
+        refusal_of_machine(&own) ?: judge_patiently(&own, tid, false, &target);
+    if (!refusal || target.state == TARGET_ABSENT || target.state == TARGET_EXITED)
         return NULL;
     g_autofree char *text = refusal_text(refusal);
     return g_strdup_printf("process %d could not be read: %s", target.pid, text);

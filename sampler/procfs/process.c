@@ -8,6 +8,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+enum {
+    MAX_RESIDENT_PAGES = 4096
+};
+
 char *procfs_read(pid_t tid, const char *name, size_t *length)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
@@ -63,6 +67,17 @@ char *procfs_command_line(pid_t tid)
     return g_string_free(line, false);
 }
 
+unsigned procfs_children(pid_t tid, pid_t *children, unsigned limit)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/children", tid);
+    g_autofree char *text = procfs_read(tid, name, NULL);
+    unsigned count = 0;
+    for (char *rest = text;
+         rest && count < limit && (children[count] = (pid_t)strtol(rest, &rest, 10));)
+        count++;
+    return count;
+}
+
 static bool is_live(pid_t tid)
 {
     struct task_stat stat;
@@ -78,7 +93,8 @@ pid_t procfs_live_thread(pid_t pid)
     for (const char *name; directory && (name = g_dir_read_name(directory));)
         if (is_live(atoi(name)))
             return atoi(name);
-    return 0;
+    /* A thread that execs takes over the pid, and may have done so during the listing. */
+    return is_live(pid) ? pid : 0;
 }
 
 const struct architecture *procfs_architecture(pid_t tid)
@@ -96,6 +112,44 @@ size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t byt
     struct iovec local = {buffer, bytes}, remote = {(void *)address, bytes};
     ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
     return copied > 0 ? copied : 0;
+}
+
+/* Returns how many pages it could tell about. */
+static size_t read_page_map(pid_t tid, uint64_t first_page, uint64_t *entries, size_t count)
+{
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/pagemap", tid);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t bytes =
+        pread(descriptor, entries, count * sizeof *entries, (off_t)(first_page * sizeof *entries));
+    close(descriptor);
+    return MAX(bytes, 0) / sizeof *entries;
+}
+
+size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes)
+{
+    const uint64_t present_or_swapped = UINT64_C(3) << 62, page_bytes = getpagesize();
+    uint64_t entries[MAX_RESIDENT_PAGES], first = address / page_bytes, end = address + bytes;
+    size_t count = MIN((end + page_bytes - 1) / page_bytes - first, MAX_RESIDENT_PAGES), done = 0;
+    count = read_page_map(tid, first, entries, count);
+    if (count == 0) /* the kernel was built without the file */
+        return process_read_memory(tid, address, buffer, bytes);
+    for (size_t page = 0, run; page < count; page += run + 1) {
+        for (run = 0; page + run < count && entries[page + run] & present_or_swapped;)
+            run++;
+        if (run == 0)
+            continue;
+        size_t from = MAX((first + page) * page_bytes, address) - address;
+        size_t to = MIN((first + page + run) * page_bytes, end) - address;
+        size_t copied = process_read_memory(tid, address + from, (char *)buffer + from, to - from);
+        if (copied == 0)
+            break;
+        memset((char *)buffer + done, 0, from - done);
+        done = from + copied;
+        if (done < to)
+            break;
+    }
+    return done;
 }
 
 bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,

@@ -23,6 +23,9 @@ bool procfs_has_seccomp(pid_t tid);
 /* The arguments, quoted as a shell would need them. Empty for a zombie. */
 char *procfs_command_line(pid_t tid);
 
+/* Writes up to limit of the children that a thread started, and returns how many. */
+unsigned procfs_children(pid_t tid, pid_t *children, unsigned limit);
+
 /* A thread of the process that has not exited, or 0. */
 pid_t procfs_live_thread(pid_t pid);
 
@@ -31,6 +34,11 @@ const struct architecture *procfs_architecture(pid_t tid);
 
 /* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
+
+/* The same for a range that may reach into other mappings. It touches only pages that the process
+ * has itself, since a fault there could wait for a userfaultfd for ever. Others read as zeros, and
+ * those at the end are left out. */
+size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 
 /* Reads words of the target's size, and widens them. False unless it got them all. */
 bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,

@@ -20,8 +20,9 @@ enum {
 };
 
 enum {
-    FLAG_EXITING = 0x4,  /* PF_EXITING */
-    FLAG_KILLED = 0x400, /* PF_SIGNALED. A stop would cut short a core dump into a pipe. */
+    FLAG_EXITING = 0x4,    /* PF_EXITING */
+    FLAGS_WORKER = 0x4010, /* PF_USER_WORKER and PF_IO_WORKER, which meant other things before */
+    FLAG_KILLED = 0x400,   /* PF_SIGNALED. A stop would cut short a core dump into a pipe. */
     FLAG_KERNEL_THREAD = 0x00200000, /* PF_KTHREAD */
 };
 
@@ -64,6 +65,9 @@ bool parse_stat(const char *text, struct task_stat *stat)
         stat->image = (struct image_layout){field[STAT_CODE_START], field[STAT_CODE_END],
                                             field[STAT_STACK_START]};
     memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof stat->name - 1));
+    stat->kernel_worker =
+        field[STAT_FLAGS] & FLAGS_WORKER &&
+        (g_str_has_prefix(stat->name, "iou-") || g_str_has_prefix(stat->name, "vhost-"));
     return true;
 }
 

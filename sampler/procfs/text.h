@@ -21,7 +21,9 @@ struct task_stat {
     char state; /* R, S, D, T, t, Z, ... */
     int parent_pid;
     bool kernel_thread;
-    bool exiting; /* it has left its program for good, though it may not be a zombie yet */
+    bool exiting;       /* it has left its program for good, though it may not be a zombie yet */
+    bool kernel_worker; /* such as io_uring's: it has no stack, and a stop would cut its work short
+                         */
     uint64_t cpu_ticks;
     unsigned threads;
     uint64_t virtual_bytes;

@@ -10,6 +10,7 @@ enum {
     /* First tries, for stacks whose top is a guess or unknown. Each growth multiplies them by 8. */
     THREAD_WINDOW_BYTES = 256 << 10,
     BLIND_WINDOW_BYTES = 32 << 10,
+    SMALLEST_STACK_BYTES = 16 << 10,
     GROWTH_BITS = 3,
     MAX_GROWTH = 3,
     PAGE_BYTES = 4096, /* the smallest there is */
@@ -60,8 +61,14 @@ static struct memory_range copy_from(struct outbox *outbox, struct capture *capt
     size_t above = bytes_to_copy(thread, sp, &capture->copy_was_limited);
     size_t below = capture->snapshot.architecture->red_zone_bytes;
     void *bytes = outbox_next_part(outbox);
-    size_t length = process_read_memory(capture->tid, sp - below, bytes, below + above);
-    if (length == 0) { /* the red zone reaches into a page that the stack has not grown to */
+    /* The C library makes no stack smaller than a few pages, so nothing else lies that near. */
+    bool own_stack = sp + above == capture->snapshot.initial_sp ||
+                     (sp + above == thread->thread_pointer && above <= SMALLEST_STACK_BYTES);
+    size_t length = own_stack
+                        ? process_read_memory(capture->tid, sp - below, bytes, below + above)
+                        : process_read_resident(capture->tid, sp - below, bytes, below + above);
+    if (length == 0 &&
+        own_stack) { /* the red zone reaches into a page that the stack has not grown to */
         below = sp % PAGE_BYTES;
         length = process_read_memory(capture->tid, sp - below, bytes, below + above);
     }

@@ -67,6 +67,7 @@ struct outcome {
     enum command_fate fate;
     int exit_status;
     struct sampler_shortfall shortfall;
+    struct survivors survivors;
     bool tracer_lingers; /* for a thread that cannot stop yet, so do not wait for its exit */
 };
 

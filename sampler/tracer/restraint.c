@@ -1,7 +1,6 @@
 #include "sampler/tracer/restraint.h"
 
 #include <linux/capability.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "privileges.h"
@@ -11,17 +10,20 @@
 #define TRANSFER_MEMORY_NS (2 * NS_PER_S)
 /* Wrappers and scripts that end in exec are done with less CPU time than this. */
 #define WRAPPER_CPU_NS (5 * NS_PER_MS)
-/* A sanitizer reserves terabytes. Few others do, and they only cost a look at their children. */
+/* A sanitizer reserves terabytes. Few others do, and they only cost a look at their mappings. */
 #define SANITIZER_VIRTUAL_BYTES (UINT64_C(1) << 40)
 
 enum {
-    TRANSFER_INTERVALS = 10
+    TRANSFER_INTERVALS = 10,
+    MAX_CHILDREN = 1024,
 };
 
-void restraint_init(struct restraint *restraint, int64_t interval_ns, struct outbox *outbox)
+void restraint_init(struct restraint *restraint, const struct sampler_options *options,
+                    struct outbox *outbox)
 {
     bool privileged = privileges_held() & CAPABILITY_BIT(CAP_SYS_PTRACE);
-    *restraint = (struct restraint){interval_ns, privileged, outbox};
+    *restraint =
+        (struct restraint){options->interval_ns, privileged, options->spare_main_thread, outbox};
 }
 
 /* Finishing a transfer is the one time that the tracer's death could hurt, so it is kept rare. */
@@ -41,52 +43,83 @@ static bool may_be_about_to_exec(const struct restraint *restraint, const struct
            thread->clock.cpu_ns - process->exec_cpu_ns < WRAPPER_CPU_NS;
 }
 
-/* LeakSanitizer clones a helper that sends no signal at its exit, and that attaches to every
- * thread. It fails if another tracer has one. The thread that cloned it spins meanwhile. */
-static bool has_leak_checker(const struct thread *thread)
+/* AddressSanitizer's shadow memory always starts at the same address. */
+static bool has_sanitizer(const struct thread *thread)
 {
-    if (thread->process->virtual_bytes < SANITIZER_VIRTUAL_BYTES)
-        return false;
-    g_autofree char *name = g_strdup_printf("task/%d/children", thread->task.tid);
-    g_autofree char *children = procfs_read(thread->task.tid, name, NULL);
-    for (char *rest = children, *child; (child = strsep(&rest, " ")) && *child;) {
+    struct process *process = thread->process;
+    if (process->sanitizer == SANITIZER_UNKNOWN &&
+        process->virtual_bytes >= SANITIZER_VIRTUAL_BYTES) {
+        g_autofree char *maps = procfs_read(thread->task.tid, "maps", NULL);
+        bool present = maps && (strstr(maps, "7fff7000-8fff7000") || strstr(maps, "/liblsan"));
+        process->sanitizer = present ? SANITIZER_PRESENT : SANITIZER_ABSENT;
+    }
+    return process->sanitizer == SANITIZER_PRESENT;
+}
+
+/* LeakSanitizer clones a helper that sends no signal at its exit, and that attaches to every
+ * thread. It fails if another tracer has one. */
+static bool is_checking_leaks(const struct process *process)
+{
+    for (unsigned index = 0; index < process->threads->len; index++) {
+        const struct thread *thread = process->threads->pdata[index];
+        pid_t children[MAX_CHILDREN];
         struct task_stat stat;
-        if (procfs_stat(atoi(child), &stat) && stat.exit_signal == 0)
-            return true;
+        for (unsigned count = procfs_children(thread->task.tid, children, MAX_CHILDREN);
+             count-- > 0;)
+            if (procfs_stat(children[count], &stat) && stat.exit_signal == 0)
+                return true;
     }
     return false;
 }
 
-static const char *reason_to_spare(const struct restraint *restraint, struct thread *thread,
-                                   const struct process *checking_leaks)
+/* It has been put on a core once more than it has been taken off. */
+static bool is_on_core(const struct thread *thread)
 {
-    if (thread->process == checking_leaks)
-        return "its leak check needs ptrace";
+    g_autofree char *status = procfs_read(thread->task.tid, "status", NULL);
+    return !status || !thread->clock.arrivals ||
+           (int64_t)thread->clock.arrivals >
+               parse_status_number(status, "voluntary_ctxt_switches") +
+                   parse_status_number(status, "nonvoluntary_ctxt_switches");
+}
+
+static const char *reason_to_spare(const struct restraint *restraint, struct thread *thread,
+                                   bool alone)
+{
+    const struct process *process = thread->process;
+    if (restraint->spare_main_thread && thread->task.tid == process->pid &&
+        process->threads->len > 1)
+        return "it is the main thread";
     if (is_resting_from_transfers(restraint, thread))
         return "it makes large transfers";
+    /* One that waits for a core would stay seized until it gets one, and the check may begin. */
+    if (has_sanitizer(thread) && !alone && !is_on_core(thread))
+        return "its leak check may begin before it could stop";
     if (!may_be_about_to_exec(restraint, thread))
         return NULL;
     thread_skip_time(thread);
     return "it has just started, and may exec a set-uid program";
 }
 
+static bool spare(struct outbox *outbox, struct thread *thread, const char *reason)
+{
+    if (reason && reason != thread->spared_for)
+        outbox_log(outbox, "thread %d: spared stops, as %s", thread->task.tid, reason);
+    thread->spared_for = reason ?: thread->spared_for;
+    return reason != NULL;
+}
+
 void restraint_apply(const struct restraint *restraint, GPtrArray *runners)
 {
-    struct thread **threads = (struct thread **)runners->pdata;
-    const struct process *checking_leaks = NULL;
-    for (unsigned index = 0; index < runners->len; index++)
-        if (has_leak_checker(threads[index]))
-            checking_leaks = threads[index]->process;
-    unsigned kept = 0;
-    for (unsigned index = 0; index < runners->len; index++) {
-        struct thread *thread = threads[index];
-        const char *reason = reason_to_spare(restraint, thread, checking_leaks);
-        if (!reason)
-            threads[kept++] = thread;
-        else if (reason != thread->spared_for)
-            outbox_log(restraint->outbox, "thread %d: spared stops, as %s", thread->task.tid,
-                       reason);
-        thread->spared_for = reason ?: thread->spared_for;
+    bool alone = runners->len == 1;
+    for (unsigned index = runners->len; index-- > 0;) {
+        struct thread *thread = runners->pdata[index];
+        if (spare(restraint->outbox, thread, reason_to_spare(restraint, thread, alone)))
+            g_ptr_array_remove_index_fast(runners, index);
     }
-    g_ptr_array_set_size(runners, (int)kept);
+}
+
+bool restraint_forbids_now(struct outbox *outbox, struct thread *thread)
+{
+    return has_sanitizer(thread) && is_checking_leaks(thread->process) &&
+           spare(outbox, thread, "its leak check needs ptrace");
 }

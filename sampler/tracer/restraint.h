@@ -6,10 +6,15 @@
 struct restraint {
     int64_t interval_ns;
     bool privileged; /* a set-uid program keeps its privilege under this tracer */
+    bool spare_main_thread;
     struct outbox *outbox;
 };
 
-void restraint_init(struct restraint *restraint, int64_t interval_ns, struct outbox *outbox);
+void restraint_init(struct restraint *restraint, const struct sampler_options *options,
+                    struct outbox *outbox);
 
 /* Removes them from an array of threads. */
 void restraint_apply(const struct restraint *restraint, GPtrArray *runners);
+
+/* For what can change within microseconds. Ask it just before the seize. */
+bool restraint_forbids_now(struct outbox *outbox, struct thread *thread);

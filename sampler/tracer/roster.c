@@ -105,7 +105,7 @@ static void add_thread(void *context, pid_t tid)
     struct thread added = {.process = process};
     struct task_stat stat;
     task_init(&added.task, &process->directory, tid);
-    if (!task_read_stat(&added.task, &stat) || stat.exiting ||
+    if (!task_read_stat(&added.task, &stat) || stat.exiting || stat.kernel_worker ||
         !task_read_clock(&added.task, &added.clock)) {
         task_deinit(&added.task);
         return;
@@ -141,10 +141,13 @@ void roster_update(struct roster *roster, struct thread *thread, const struct ta
     process->virtual_bytes = stat->virtual_bytes;
     if (!g_str_equal(thread->name, stat->name))
         announce_thread(roster, thread, stat->name);
+    bool same_program = memcmp(&stat->image, &process->image, sizeof stat->image) == 0;
+    /* The thread that was asked for the architecture may have been exiting. */
     if (stat->image.initial_sp == 0 ||
-        memcmp(&stat->image, &process->image, sizeof stat->image) == 0)
+        (same_program && (process->architecture || !procfs_architecture(thread->task.tid))))
         return;
     process->exec_seen = true;
+    process->sanitizer = SANITIZER_UNKNOWN;
     process->exec_cpu_ns = thread->clock.cpu_ns;
     thread->thread_pointer = 0;
     g_clear_pointer(&thread->walk, walk_thread_destroy);

@@ -57,6 +57,11 @@ struct process {
     const struct architecture *architecture; /* NULL if unknown or not supported */
     struct image_layout image;
     uint64_t virtual_bytes;
+    enum {
+        SANITIZER_UNKNOWN,
+        SANITIZER_ABSENT,
+        SANITIZER_PRESENT
+    } sanitizer;
     bool exec_seen; /* its program began during the recording, at this reading of its clock: */
     uint64_t exec_cpu_ns;
     GPtrArray *threads;

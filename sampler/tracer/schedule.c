@@ -4,10 +4,19 @@
 
 /* Budget that went unused is kept for this long, so that one slow stop drops no tick. */
 #define SAVINGS_NS (500 * NS_PER_MS)
+/* Ticks are planned for this much of the budget. The rest covers a debt, which is paid off slowly.
+ */
+#define PLANNED_SHARE 0.9
+
+enum {
+    SMOOTHING_TICKS = 128
+};
 
 void schedule_init(struct schedule *schedule, int64_t interval_ns, double budget, int64_t now_ns)
 {
-    *schedule = (struct schedule){interval_ns, budget, now_ns, now_ns, now_ns, g_rand_new()};
+    *schedule = (struct schedule){
+        interval_ns,       budget,           .paid_ns = now_ns,     .start_ns = now_ns,
+        .slot_ns = now_ns, .due_ns = now_ns, .random = g_rand_new()};
 }
 
 void schedule_deinit(struct schedule *schedule)
@@ -33,11 +42,20 @@ uint64_t schedule_advance(struct schedule *schedule, int64_t now_ns)
 
 uint64_t schedule_charge(struct schedule *schedule, int64_t cost_ns, int64_t now_ns)
 {
-    schedule->paid_ns =
-        MAX(schedule->paid_ns, now_ns - SAVINGS_NS) + (int64_t)((double)cost_ns / schedule->budget);
-    int64_t unaffordable = (schedule->paid_ns - schedule->slot_ns) / schedule->interval_ns;
-    if (unaffordable <= 0)
-        return 0;
-    move_on(schedule, unaffordable);
-    return unaffordable;
+    double gap_ns = (double)cost_ns / (schedule->budget * PLANNED_SHARE);
+    schedule->charges = MIN(schedule->charges + 1, SMOOTHING_TICKS);
+    schedule->mean_gap_ns += (gap_ns - schedule->mean_gap_ns) / schedule->charges;
+    schedule->paid_ns = MAX(schedule->paid_ns, now_ns - SAVINGS_NS) + (int64_t)gap_ns;
+
+    double debt_ns = (double)(schedule->paid_ns - now_ns);
+    double debt_limit_ns =
+        MIN(SAVINGS_NS, (1 - PLANNED_SHARE) * (double)(now_ns - schedule->start_ns));
+    double wait_ns =
+        MAX(schedule->mean_gap_ns + debt_ns / SMOOTHING_TICKS, debt_ns - debt_limit_ns);
+    schedule->owed_intervals += MAX(wait_ns / (double)schedule->interval_ns - 1, 0);
+    int64_t dropped = (int64_t)schedule->owed_intervals;
+    schedule->owed_intervals -= (double)dropped;
+    if (dropped > 0)
+        move_on(schedule, dropped);
+    return dropped;
 }

@@ -4,6 +4,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/tracer/capture.h"
+#include "sampler/tracer/restraint.h"
 #include "sampler/tracer/survey.h"
 #include "sampler/tracer/trace.h"
 
@@ -11,7 +12,7 @@
  * would keep the tracer on a core that the thread may need in order to stop at all. */
 #define POLL_NS (80 * NS_PER_US)
 #define WAIT_NS (1 * NS_PER_MS)
-#define FINAL_WAIT_NS NS_PER_S
+#define FINAL_WAIT_NS (500 * NS_PER_MS)
 /* After this long a thread that was running may be asleep, and must not be woken. */
 #define SURVEY_FRESH_NS (50 * NS_PER_US)
 
@@ -19,6 +20,8 @@ enum {
     /* Stopped together. With more, the first to stop would wait for the last to be seized. */
     GROUP_THREADS = 8,
     MAX_SEIZE_TRIES = 4,
+    /* A transfer that is slow but not blocked gets more time. */
+    MAX_FINAL_WAITS = 10,
     /* An exiting thread, or one that another profiler holds for a moment, refuses only briefly. */
     REFUSALS_FORGIVEN = 2,
 };
@@ -150,7 +153,8 @@ static void seize(struct stopper *stopper, struct thread *thread)
 {
     enum seize_result result = SEIZE_POSTPONED;
     for (unsigned tries = 0; result == SEIZE_POSTPONED && tries < MAX_SEIZE_TRIES; tries++) {
-        if (!still_needs_stop(stopper, thread))
+        if (!still_needs_stop(stopper, thread) ||
+            restraint_forbids_now(stopper->roster->outbox, thread))
             return;
         result = trace_seize(thread->task.tid);
         if (result == SEIZE_POSTPONED)
@@ -238,7 +242,10 @@ void stopper_prune(struct stopper *stopper)
 void stopper_finish(struct stopper *stopper)
 {
     stopper_prune(stopper);
-    await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
+    unsigned rounds = 0;
+    do
+        await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
+    while (++rounds < MAX_FINAL_WAITS && repairer_has_moved(&stopper->repairer));
     repairer_abandon(&stopper->repairer);
     await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
 }

@@ -149,7 +149,7 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
     }
     thread->at_rest = false;
     struct task_stat stat;
-    if (!present || !task_read_stat(&thread->task, &stat) || stat.exiting) {
+    if (!present || !task_read_stat(&thread->task, &stat) || stat.exiting || stat.kernel_worker) {
         roster_end_thread(roster, thread);
         return FOUND_SETTLED;
     }

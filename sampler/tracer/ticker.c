@@ -8,7 +8,7 @@
 /* After this long without a tick, the last stacks no longer stand for what the threads do. */
 #define GAP_NS (500 * NS_PER_MS)
 /* What a released thread takes to get back onto a core, which the tracer cannot see. */
-#define RESUME_NS (20 * NS_PER_US)
+#define RESUME_NS (50 * NS_PER_US)
 
 void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_ns)
 {
@@ -24,7 +24,7 @@ void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_n
         .heartbeat_ns = start_ns + HEARTBEAT_NS,
     };
     schedule_init(&ticker->schedule, options->interval_ns, options->max_overhead, monotonic_ns());
-    restraint_init(&ticker->restraint, options->interval_ns, ticker->outbox);
+    restraint_init(&ticker->restraint, options, ticker->outbox);
     placement_init(&ticker->placement);
 }
 

@@ -6,6 +6,7 @@
 
 #include "privileges.h"
 #include "sampler/clock.h"
+#include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
 #include "sampler/tracer/ticker.h"
@@ -141,7 +142,14 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
     outcome.shortfall.transfers_abandoned = tracer->stopper.repairer.abandoned;
     if (tracer->command) {
+        struct survivors *survivors = &outcome.survivors;
+        pid_t children[SAMPLER_MAX_SURVIVORS];
+        unsigned count = procfs_children(tracer->command->pid, children, SAMPLER_MAX_SURVIVORS);
         outcome.fate = settle_command(tracer, reason);
+        bool ended = outcome.fate == FATE_TERMINATED || outcome.fate == FATE_KILLED;
+        for (unsigned index = 0; ended && index < count; index++)
+            if (procfs_live_thread(children[index]))
+                survivors->pids[survivors->count++] = children[index];
         outcome.exit_status = tracer->command->exit_status;
     }
     outcome.tracer_lingers = stopper_is_busy(&tracer->stopper);

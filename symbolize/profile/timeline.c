@@ -1,6 +1,7 @@
 #include "symbolize/profile/timeline.h"
 
 #include "symbolize/names/labels.h"
+#include "symbolize/profile/cpu_spreader.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
 
@@ -11,10 +12,9 @@ struct process_account {
 };
 
 struct thread_account {
-    uint64_t pending_cpu_us;
-    uint32_t process; /* as the recording numbers it */
+    struct cpu_spreader cpu; /* keyed by rows of the profile's samples */
+    uint32_t process;        /* as the recording numbers it */
     uint32_t last_sample;
-    uint32_t last_running_sample;
     bool ended;
 };
 
@@ -120,7 +120,6 @@ static void add_thread(struct timeline *timeline, const struct record_thread *th
 
 static void charge(struct timeline *timeline, struct thread_account *thread, uint64_t cpu_us)
 {
-    thread->pending_cpu_us += cpu_us;
     process_account(timeline, thread->process)->thread_clocks_us += cpu_us;
 }
 
@@ -130,31 +129,6 @@ static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, ui
     sample->weight_us[MODE_WALL] = wall_us;
     sample->weight_us[MODE_WAIT] =
         sample->state == THREAD_RUNNING ? MIN(queue_us, wall_us) : wall_us;
-}
-
-static void add_sample(struct timeline *timeline, const struct record_sample *sample)
-{
-    struct profile *profile = timeline->profile;
-    struct thread_account *thread = thread_account(timeline, sample->thread);
-    bool running = sample->state == THREAD_RUNNING;
-    if (thread->last_sample)
-        close_sample(profile_sample(profile, thread->last_sample), timeline->now_unix_us,
-                     running ? sample->queue_us : 0);
-    charge(timeline, thread, sample->cpu_us);
-    struct profile_sample row = {
-        .time_unix_us = timeline->now_unix_us,
-        .weight_us[MODE_CPU] = running ? thread->pending_cpu_us : 0,
-        .thread = timeline->threads_before + sample->thread,
-        .stack = merger_row(timeline->merger, RECORD_STACK, sample->stack),
-        .call = merger_row(timeline->merger, RECORD_CALL, sample->call),
-        .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
-        .state = sample->state,
-    };
-    thread->last_sample = rows_append(profile->samples, &row);
-    if (running) {
-        thread->last_running_sample = thread->last_sample;
-        thread->pending_cpu_us = 0;
-    }
 }
 
 static void add_unsampled(struct profile *profile, uint32_t thread, uint64_t cpu_us)
@@ -169,6 +143,42 @@ static void add_unsampled(struct profile *profile, uint32_t thread, uint64_t cpu
     rows_append(profile->samples, &row);
 }
 
+struct creditee {
+    struct profile *profile;
+    uint32_t thread;
+};
+
+static void credit(void *context, uint32_t sample, uint64_t cpu_us)
+{
+    const struct creditee *creditee = context;
+    if (sample)
+        profile_sample(creditee->profile, sample)->weight_us[MODE_CPU] += cpu_us;
+    else
+        add_unsampled(creditee->profile, creditee->thread, cpu_us);
+}
+
+static void add_sample(struct timeline *timeline, const struct record_sample *sample)
+{
+    struct profile *profile = timeline->profile;
+    struct thread_account *thread = thread_account(timeline, sample->thread);
+    bool running = sample->state == THREAD_RUNNING;
+    if (thread->last_sample)
+        close_sample(profile_sample(profile, thread->last_sample), timeline->now_unix_us,
+                     running ? sample->queue_us : 0);
+    charge(timeline, thread, sample->cpu_us);
+    struct profile_sample row = {
+        .time_unix_us = timeline->now_unix_us,
+        .thread = timeline->threads_before + sample->thread,
+        .stack = merger_row(timeline->merger, RECORD_STACK, sample->stack),
+        .call = merger_row(timeline->merger, RECORD_CALL, sample->call),
+        .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
+        .state = sample->state,
+    };
+    thread->last_sample = rows_append(profile->samples, &row);
+    cpu_spreader_add(&thread->cpu, sample, timeline->now_unix_us, thread->last_sample,
+                     (struct cpu_creditor){credit, &(struct creditee){profile, row.thread}});
+}
+
 static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_us)
 {
     struct profile *profile = timeline->profile;
@@ -181,11 +191,9 @@ static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_
     if (thread->last_sample)
         close_sample(profile_sample(profile, thread->last_sample), end_unix_us, 0);
     charge(timeline, thread, cpu_us);
-    if (thread->last_running_sample)
-        profile_sample(profile, thread->last_running_sample)->weight_us[MODE_CPU] +=
-            thread->pending_cpu_us;
-    else if (thread->pending_cpu_us)
-        add_unsampled(profile, timeline->threads_before + number, thread->pending_cpu_us);
+    struct creditee creditee = {profile, timeline->threads_before + number};
+    cpu_spreader_settle(&thread->cpu, cpu_us, (struct cpu_creditor){credit, &creditee});
+    cpu_spreader_clear(&thread->cpu);
 }
 
 void timeline_add(struct timeline *timeline, const struct record *record)

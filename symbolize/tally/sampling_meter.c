@@ -90,7 +90,7 @@ static void retire_sample(struct sampling_meter *meter, const struct metered_thr
         return;
     meter->sampled_threads--;
     meter->whole_threads -= thread->whole;
-    if ((replaced || meter->in_tick) && thread->sampled_tick < meter->totals.ticks) {
+    if (replaced || (meter->in_tick && thread->sampled_tick < meter->totals.ticks)) {
         meter->totals.samples--;
         meter->totals.whole_stacks -= thread->whole;
     }

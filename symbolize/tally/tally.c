@@ -4,6 +4,7 @@
 
 #include "symbolize/names/demangler.h"
 #include "symbolize/names/labels.h"
+#include "symbolize/profile/cpu_spreader.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tally/sampling_meter.h"
 
@@ -13,11 +14,6 @@ struct place {
     const char *symbol;
     uint64_t address;
     uint64_t cpu_us; /* not part of the key */
-};
-
-struct thread_account {
-    uint64_t pending_us;
-    uint32_t place; /* of its latest running sample */
 };
 
 struct tally {
@@ -30,7 +26,8 @@ struct tally {
     GArray *function_places;
     GArray *location_places;
     GArray *stack_places;
-    GArray *threads;
+    GArray *threads; /* struct cpu_spreader, keyed by places */
+    uint64_t clock_us;
 };
 
 struct tally *tally_create(void)
@@ -44,7 +41,7 @@ struct tally *tally_create(void)
         .function_places = rows_create(sizeof(uint32_t)),
         .location_places = rows_create(sizeof(uint32_t)),
         .stack_places = rows_create(sizeof(uint32_t)),
-        .threads = rows_create(sizeof(struct thread_account)),
+        .threads = rows_create(sizeof(struct cpu_spreader)),
     };
     tally->place_index = row_index_create(tally->places, offsetof(struct place, cpu_us));
     g_array_index(tally->module_labels, const char *, 0) = LABEL_NO_MODULE;
@@ -63,6 +60,8 @@ void tally_destroy(struct tally *tally)
     g_array_unref(tally->function_places);
     g_array_unref(tally->location_places);
     g_array_unref(tally->stack_places);
+    for (unsigned number = 1; number < tally->threads->len; number++)
+        cpu_spreader_clear(&g_array_index(tally->threads, struct cpu_spreader, number));
     g_array_unref(tally->threads);
     g_free(tally);
 }
@@ -96,41 +95,37 @@ static void add_definition(struct tally *tally, const struct record *record)
         rows_append(tally->stack_places,
                     &g_array_index(tally->location_places, uint32_t, record->stack.location));
     } else if (record->type == RECORD_THREAD && record->thread.thread == tally->threads->len) {
-        rows_append(tally->threads, &(struct thread_account){0});
+        rows_append(tally->threads, &(struct cpu_spreader){0});
     }
 }
 
-static struct thread_account *charge(struct tally *tally, uint64_t number, uint64_t cpu_us)
+static struct cpu_spreader *spreader_of(const struct tally *tally, uint64_t thread)
 {
-    struct thread_account *thread = &g_array_index(tally->threads, struct thread_account, number);
-    thread->pending_us += cpu_us;
-    return thread;
+    return &g_array_index(tally->threads, struct cpu_spreader, thread);
 }
 
-static void settle(struct tally *tally, struct thread_account *thread)
+static void credit_place(void *places, uint32_t place, uint64_t cpu_us)
 {
-    g_array_index(tally->places, struct place, thread->place).cpu_us += thread->pending_us;
-    thread->pending_us = 0;
-}
-
-static void add_sample(struct tally *tally, const struct record_sample *sample)
-{
-    struct thread_account *thread = charge(tally, sample->thread, sample->cpu_us);
-    if (sample->state != THREAD_RUNNING)
-        return;
-    thread->place = g_array_index(tally->stack_places, uint32_t, sample->stack);
-    settle(tally, thread);
+    g_array_index((GArray *)places, struct place, place).cpu_us += cpu_us;
 }
 
 void tally_add(struct tally *tally, const struct record *record)
 {
     sampling_meter_add(tally->meter, record);
-    if (record->type == RECORD_SAMPLE)
-        add_sample(tally, &record->sample);
-    else if (record->type == RECORD_THREAD_END)
-        settle(tally, charge(tally, record->thread_end.thread, record->thread_end.cpu_us));
-    else
+    struct cpu_creditor creditor = {credit_place, tally->places};
+    if (record->type == RECORD_TICK) {
+        tally->clock_us += record->tick.elapsed_us;
+    } else if (record->type == RECORD_SAMPLE) {
+        cpu_spreader_add(
+            spreader_of(tally, record->sample.thread), &record->sample, tally->clock_us,
+            g_array_index(tally->stack_places, uint32_t, record->sample.stack), creditor);
+    } else if (record->type == RECORD_THREAD_END) {
+        struct cpu_spreader *spreader = spreader_of(tally, record->thread_end.thread);
+        cpu_spreader_settle(spreader, record->thread_end.cpu_us, creditor);
+        cpu_spreader_clear(spreader);
+    } else {
         add_definition(tally, record);
+    }
 }
 
 struct sampling_totals tally_totals(const struct tally *tally)
@@ -138,36 +133,34 @@ struct sampling_totals tally_totals(const struct tally *tally)
     return sampling_meter_totals(tally->meter);
 }
 
-/* With what is pending on each thread's latest running sample. Free it with g_free. */
-static uint64_t *cpu_by_place(const struct tally *tally)
+/* With what is still open on each thread. */
+static GArray *settled_places(const struct tally *tally)
 {
-    uint64_t *cpu_us = g_new0(uint64_t, tally->places->len);
-    for (unsigned place = 0; place < tally->places->len; place++)
-        cpu_us[place] = g_array_index(tally->places, struct place, place).cpu_us;
-    for (unsigned number = 1; number < tally->threads->len; number++) {
-        struct thread_account thread = g_array_index(tally->threads, struct thread_account, number);
-        cpu_us[thread.place] += thread.pending_us;
-    }
-    return cpu_us;
+    GArray *places = g_array_copy(tally->places);
+    for (unsigned number = 1; number < tally->threads->len; number++)
+        cpu_spreader_settle(spreader_of(tally, number), 0,
+                            (struct cpu_creditor){credit_place, places});
+    return places;
 }
 
 /* Places of one name, such as overloads, become one. The names are in the pool `names`. */
 static GArray *cpu_by_name(const struct tally *tally, struct text_pool *names)
 {
-    g_autofree uint64_t *cpu_us = cpu_by_place(tally);
+    g_autoptr(GArray) places = settled_places(tally);
     GArray *merged = rows_create(sizeof(struct place));
     struct row_index *index = row_index_create(merged, offsetof(struct place, address));
     struct demangler *demangler = demangler_create(names);
     for (unsigned number = 1; number < tally->places->len; number++) {
-        struct place place = g_array_index(tally->places, struct place, number);
-        if (cpu_us[number] == 0)
+        struct place place = g_array_index(places, struct place, number);
+        uint64_t cpu_us = place.cpu_us;
+        if (cpu_us == 0)
             continue;
         place.symbol = *place.symbol
                            ? demangle(demangler, text_pool_add(names, place.symbol))
                            : text_pool_take(names, address_label(place.module, place.address));
         place.cpu_us = 0;
         uint32_t row = row_index_add(index, &place);
-        g_array_index(merged, struct place, row).cpu_us += cpu_us[number];
+        g_array_index(merged, struct place, row).cpu_us += cpu_us;
     }
     demangler_destroy(demangler);
     row_index_destroy(index);

@@ -154,8 +154,9 @@ static void warn_of_few_samples(const struct view_request *request)
     }
     if (count < FEW_SAMPLES && request->document->total_us > 0)
         document_add_fact(request->document, "Caution",
-                          "these shares rest on %u sample%s; record for longer or raise -F",
-                          (unsigned)count, count == 1 ? "" : "s");
+                          "these shares rest on %u sample%s%s; record for longer or raise -F",
+                          (unsigned)count, count == 1 ? "" : "s",
+                          request->selection->mode == MODE_CPU ? " of running threads" : "");
 }
 
 void add_trust(const struct view_request *request)

@@ -69,9 +69,10 @@ void synthetic_tick(struct synthetic *recording, uint64_t elapsed_us)
 
 void synthetic_run(struct synthetic *recording, uint64_t stack, uint64_t time_us)
 {
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack});
+    synthetic_tick(recording, time_us);
     emit(recording, RECORD_SAMPLE,
          .sample = {1, THREAD_RUNNING, stack, time_us, .pause_ns = 40000});
-    synthetic_tick(recording, time_us);
 }
 
 void synthetic_flush(struct synthetic *recording)

@@ -36,7 +36,7 @@ uint64_t synthetic_stack(struct synthetic *recording, const char *names);
 
 void synthetic_tick(struct synthetic *recording, uint64_t elapsed_us);
 
-/* Thread 1 is seen running on that stack, and time_us then passes, all of it on a core. */
+/* Thread 1 is seen running on that stack, before and after time_us pass, all of it on a core. */
 void synthetic_run(struct synthetic *recording, uint64_t stack, uint64_t time_us);
 
 void synthetic_flush(struct synthetic *recording);

@@ -99,6 +99,18 @@ TEST(a_process_whose_main_thread_has_exited_is_sampled)
     assert_between(folded_share(profile_restless("leaderless", 100), "^[^[].*;work"), 0.9, 1);
 }
 
+TEST(a_copy_never_waits_for_the_targets_userfaultfd)
+{
+    struct child *target = start_target(TARGET("tripwires"), "userfaultfd");
+    if (strstr(scratch_read(target->output_path, NULL), "no userfaultfd"))
+        skip_because("this user may not use userfaultfd");
+    struct child *recorder = press(target, "-vv");
+    await_in_log(target, "held for", 10);
+    child_expect(target, 0);
+    child_expect(recorder, 0);
+    assert_contains(folded_report(RECORDING, "cpu"), ";work");
+}
+
 static pid_t fork_with_pid(pid_t pid)
 {
     struct clone_args arguments = {
@@ -184,6 +196,7 @@ int main(void)
         scratch_test(threads_that_exit_in_the_middle_of_a_stop_are_no_trouble),
         scratch_test(a_threaded_program_can_exec_in_a_loop),
         scratch_test(a_process_whose_main_thread_has_exited_is_sampled),
+        scratch_test(a_copy_never_waits_for_the_targets_userfaultfd),
         scratch_test(a_reused_pid_is_not_mistaken_for_the_target),
         scratch_test(the_budget_holds_at_100000_hz_and_weights_stay_true),
         scratch_test(the_budget_can_be_set),

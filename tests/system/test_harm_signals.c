@@ -54,6 +54,17 @@ TEST(two_profilers_can_share_a_target)
     child_expect(target, 0);
 }
 
+TEST(sparing_the_main_thread_keeps_ignored_signals_from_waking_others)
+{
+    struct child *target = start_target(TARGET("tripwires"), "stray-signals");
+    struct child *recorder = press(target, "--spare-main-thread");
+    await(read_facts(RECORDING).totals.ticks >= 3000 || !is_alive(target->pid));
+    end_recorder(recorder);
+    assert_true(is_alive(target->pid));
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), "^\\[unsampled"), 0.9, 1);
+    child_expect(target, 0);
+}
+
 static int next_news(const struct child *child)
 {
     siginfo_t news = {0};
@@ -162,6 +173,7 @@ int main(void)
         scratch_test(the_target_passes_when_run_bare),
         scratch_test(a_million_queued_signals_arrive_in_order_while_profilers_come_and_go),
         scratch_test(two_profilers_can_share_a_target),
+        scratch_test(sparing_the_main_thread_keeps_ignored_signals_from_waking_others),
         scratch_test(a_stopped_target_gives_stacks_and_stays_stopped),
         scratch_test(its_parent_hears_of_each_stop_and_continue_once),
         scratch_test(a_launched_program_inherits_nothing_of_ours),

@@ -71,6 +71,31 @@ TEST(naturally_short_results_stay_as_they_are)
     assert_lacks(child_expect(recorder, 0)->errors, "returned early");
 }
 
+static void expect_tripwire_untouched(const char *kind, const char *logged, unsigned times)
+{
+    run(TARGET("tripwires"), kind);
+    struct child *target = start_target(TARGET("tripwires"), kind);
+    struct child *recorder = press(target, "-vv");
+    await_in_log(target, logged, times);
+    child_expect(target, 0);
+    child_expect(recorder, 0);
+}
+
+TEST(a_copy_is_left_short_under_a_file_size_limit)
+{
+    expect_tripwire_untouched("size-limit", "copy_file_range; it is left", 100);
+}
+
+TEST(a_filter_on_flags_is_not_set_off)
+{
+    expect_tripwire_untouched("filter-on-flags", "transfer finished", 10);
+}
+
+TEST(a_read_is_not_finished_past_urgent_data)
+{
+    expect_tripwire_untouched("urgent-data", "in recvfrom", 200);
+}
+
 static void expect_event_as_bare(const char *program, const char *event, const char *filter)
 {
     struct child *target = start_target(program, event, "sampled", filter);
@@ -129,6 +154,9 @@ int main(void)
         scratch_test(without_repair_each_kind_comes_back_short),
         scratch_test(dd_gets_all_its_random_bytes_at_a_lower_rate_of_stops),
         scratch_test(naturally_short_results_stay_as_they_are),
+        scratch_test(a_copy_is_left_short_under_a_file_size_limit),
+        scratch_test(a_filter_on_flags_is_not_set_off),
+        scratch_test(a_read_is_not_finished_past_urgent_data),
         scratch_test(resets_closed_pipes_and_signals_end_a_repair_as_they_would_the_call),
         scratch_test(under_seccomp_a_repair_makes_no_call_but_the_threads_own),
         scratch_test(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told),

@@ -66,8 +66,8 @@ TEST(the_recording_ends_when_the_target_is_killed_even_between_rare_ticks)
 
 TEST(a_launched_command_keeps_its_streams_and_passes_on_its_status)
 {
-    struct child *recorder =
-        start(STOPFRAME, "record", "-q", "sh", "-c", "cat; sleep 0.1; echo wrong >&2; exit 7");
+    struct child *recorder = start(STOPFRAME, "record", EVERY_TICK, "-q", "sh", "-c",
+                                   "cat; sleep 0.1; echo wrong >&2; exit 7");
     assert_int_equal(write(recorder->input, "text\n", 5), 5);
     child_expect(recorder, 7);
     assert_string_equal(recorder->output, "text\n");
@@ -124,7 +124,40 @@ TEST(a_command_that_cannot_run_is_named_and_costs_no_recording)
                     "cannot create no/where");
     g_file_set_contents_full("orphan", "#!/no/such/interpreter\n", -1, 0, 0700, NULL);
     assert_contains(run_expecting(127, STOPFRAME, "record", "./orphan")->errors,
-                    "cannot run ./orphan");
+                    "its interpreter /no/such/interpreter is not there");
+    g_file_set_contents_full("windows", "#!/bin/sh\r\n", -1, 0, 0700, NULL);
+    assert_contains(run_expecting(127, STOPFRAME, "record", "./windows")->errors, "CRLF");
+    assert_string_equal(scratch_read(RECORDING, NULL), "precious");
+    /* Only exec itself finds out that this one's interpreter cannot be run. */
+    g_file_set_contents_full("late", "#!plain\n", -1, 0, 0700, NULL);
+    run_expecting(126, STOPFRAME, "record", "./late");
+    run_expecting(126, STOPFRAME, "record", "./late");
+    assert_string_equal(scratch_read(RECORDING ".old", NULL), "precious");
+}
+
+TEST(a_link_is_followed_and_stays_a_link)
+{
+    assert_int_equal(symlink("elsewhere.rec", RECORDING) || symlink("/proc/self/fd/1", "output"),
+                     0);
+    struct child *target = start_target(TARGET("split"));
+    child_expect(attach(target, "-d", "0.05"), 0);
+    child_expect(attach(target, "-d", "0.05"), 0);
+    assert_true(g_file_test(RECORDING, G_FILE_TEST_IS_SYMLINK));
+    assert_true(read_facts("elsewhere.rec").totals.ticks &&
+                read_facts("elsewhere.rec.old").totals.ticks);
+    assert_true(
+        read_facts(child_expect(attach(target, "-d", "0.05", "-o", "output"), 0)->output_path)
+            .totals.ticks);
+    assert_true(g_file_test("output", G_FILE_TEST_IS_SYMLINK));
+}
+
+TEST(children_that_do_the_work_and_outlive_the_command_are_named)
+{
+    struct child *recorder = run(STOPFRAME, "record", EVERY_TICK, "-d", "0.5", "--", "sh", "-c",
+                                 "sleep 1000 & echo pid $!; wait");
+    assert_contains(recorder->errors, "child processes are not sampled");
+    assert_contains(recorder->errors, scratch_printf("still running: process %.0f",
+                                                     number_after(recorder->output, "pid ")));
 }
 
 TEST(a_recording_with_no_samples_says_why)
@@ -210,6 +243,8 @@ int main(void)
         scratch_test(keep_running_leaves_the_command),
         scratch_test(a_signal_to_stopframe_alone_is_not_passed_to_the_command),
         scratch_test(a_command_that_cannot_run_is_named_and_costs_no_recording),
+        scratch_test(a_link_is_followed_and_stays_a_link),
+        scratch_test(children_that_do_the_work_and_outlive_the_command_are_named),
         scratch_test(a_recording_with_no_samples_says_why),
         scratch_test(a_killed_recorder_leaves_its_data_and_an_untraced_target),
         scratch_test(a_killed_tracer_ends_the_recording_with_a_failure),

@@ -13,7 +13,7 @@ static void show_progress(int descriptor, int seconds)
     g_setenv("TERM", "xterm", true);
     struct tally *tally = tally_create();
     struct progress progress;
-    progress_init(&progress, 0);
+    progress_init(&progress, false, 0);
     for (int64_t second = 1; second <= seconds; second++)
         progress_update(&progress, tally, second * G_USEC_PER_SEC);
     progress_clear(&progress);
@@ -40,7 +40,7 @@ TEST(a_terminal_gets_one_line_that_fits_and_is_erased)
     for (size_t length = 0; read(screen, shown + length, 1) == 1 && length < sizeof shown - 2;)
         length++;
     close(screen);
-    assert_string_equal(shown, "\r\033[Krecording 0:01\r\r\033[Krecording 0:02\r\r\033[K");
+    assert_string_equal(shown, "\r\033[Krecording 0:01\r\r\033[Krecording 0:02\r\r\033[K\r");
 }
 
 int main(void)

@@ -98,6 +98,7 @@ TEST(the_hottest_functions_are_merged_by_name_and_ranked)
     synthetic_run(recording, synthetic_stack(recording, "main;"), 100);
     synthetic_run(recording, synthetic_stack(recording, "main;_ZN2ns4workEi"), 200);
     uint64_t waiting = synthetic_stack(recording, "main;wait");
+    /* Its CPU time is shared by the two samples that begin a spell of running. */
     emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, waiting, 100});
     synthetic_run(recording, synthetic_stack(recording, "_ZN2ns4workEd"), 200);
     synthetic_run(recording, synthetic_stack(recording, "main"), 150);
@@ -106,8 +107,8 @@ TEST(the_hottest_functions_are_merged_by_name_and_ranked)
 
     struct tally *tally = tally_of(recording);
     assert_int_equal(tally_totals(tally).cpu_us, 1000);
-    assert_string_equal(hottest(tally, 9), "ns::work 0.50, main 0.20, app+0x2000 0.10, ");
-    assert_string_equal(hottest(tally, 1), "ns::work 0.50, ");
+    assert_string_equal(hottest(tally, 9), "ns::work 0.45, main 0.20, app+0x2000 0.15, ");
+    assert_string_equal(hottest(tally, 1), "ns::work 0.45, ");
     tally_destroy(tally);
 }
 

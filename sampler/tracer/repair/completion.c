@@ -10,7 +10,6 @@ struct completion {
     struct transfer transfer;
     struct register_set original;
     struct loan borrowed; /* what the lent bytes held */
-    bool may_poll;        /* a seccomp filter might forbid any call but the thread's own */
     bool polling;
     bool inside_call;
     bool raised_sigpipe;
@@ -72,7 +71,7 @@ static enum completion_progress take_next_step(struct completion *completion,
     if (!completion->raised_sigpipe && (state.failed || timed_out))
         return release(completion, event, COMPLETION_DONE);
 
-    completion->polling = !state.ready && transfer->blocking && completion->may_poll;
+    completion->polling = !state.ready && transfer->blocking && !transfer->filtered;
     struct loan loan = {.address = completion->borrowed.address};
     struct raw_call call;
     if (completion->polling)
@@ -139,8 +138,10 @@ static enum completion_progress leave_call(struct completion *completion,
     if (!trace_read_registers(event->tid, &set))
         return COMPLETION_RUNNING; /* it was killed, and its exit is the next event */
     int64_t result = register_set_result(&set);
+    bool took_error =
+        call_is(&completion->transfer.call, "recvmmsg") && result < 0 && result != -EAGAIN;
     if (!absorb(completion, result))
-        return release(completion, event, COMPLETION_DONE);
+        return release(completion, event, took_error ? COMPLETION_SHORT : COMPLETION_DONE);
     /* A recvmmsg that is interrupted after a message leaves an error for the next call to take. */
     bool must_go_on = completion->raised_sigpipe ||
                       (call_is(&completion->transfer.call, "recvmmsg") && result > 0);
@@ -199,7 +200,6 @@ struct completion *completion_begin(const struct transfer *transfer, const struc
         .transfer = *transfer,
         .original = *set,
         .borrowed.address = (sp - architecture->red_zone_bytes - LOAN_BYTES) & ~UINT64_C(15),
-        .may_poll = is_stream_socket(transfer) && !procfs_has_seccomp(event->tid),
         .result = register_set_result(set),
     };
     *progress = take_next_step(completion, event);

@@ -128,14 +128,14 @@ bool descriptor_socket_state(const struct descriptor *descriptor, bool outgoing,
         return false;
     int type = 0;
     struct timeval timeout = {0};
-    struct pollfd events = {.fd = socket, .events = outgoing ? POLLOUT : POLLIN};
+    struct pollfd events = {.fd = socket, .events = outgoing ? POLLOUT : POLLIN | POLLPRI};
     getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
     getsockopt(socket, SOL_SOCKET, outgoing ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
                &(socklen_t){sizeof timeout});
     poll(&events, 1, 0);
     *state = (struct socket_state){
         .stream = type == SOCK_STREAM,
-        .failed = events.revents & (POLLERR | (outgoing ? POLLHUP : 0)),
+        .failed = events.revents & (POLLERR | (outgoing ? POLLHUP : POLLPRI)),
         .ready = events.revents || (outgoing && has_room(socket)),
         .timeout_ns = MIN(timeout.tv_sec, INT32_MAX) * NS_PER_S + timeout.tv_usec * NS_PER_US,
     };

@@ -33,7 +33,7 @@ bool descriptor_is_blocking(const struct descriptor *descriptor);
 
 struct socket_state {
     bool stream;
-    bool failed;        /* it has an error pending, or can send no more */
+    bool failed;        /* it has an error pending, can send no more, or has urgent data */
     bool ready;         /* a transfer would make progress at once */
     int64_t timeout_ns; /* 0 for none */
 };

@@ -109,10 +109,14 @@ static void adjust_flags(const struct transfer *transfer, uint64_t *arguments)
 {
     const struct system_call *call = &transfer->call;
     int flags = (int)transfer->kind->flags;
-    if (call_is(call, "splice")) /* on the pipe's side only, in case another reader empties it */
+    bool sends = call_is(call, "send") || call_is(call, "sendto") || call_is(call, "sendmsg");
+    if (sends)
+        arguments[flags] &= ~(uint64_t)MSG_FASTOPEN;
+    if (sends && !transfer->filtered)
+        arguments[flags] |= MSG_NOSIGNAL;
+    /* On the pipe's side only, in case another reader empties it. */
+    if (call_is(call, "splice") && !transfer->filtered)
         arguments[flags] |= SPLICE_F_NONBLOCK;
-    if (call_is(call, "send") || call_is(call, "sendto") || call_is(call, "sendmsg"))
-        arguments[flags] = (arguments[flags] | MSG_NOSIGNAL) & ~(uint64_t)MSG_FASTOPEN;
     if (call_is(call, "sendto") || call_is(call, "recvfrom"))
         arguments[4] = arguments[5] = 0; /* the peer's address */
 }

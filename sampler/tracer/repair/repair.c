@@ -11,14 +11,15 @@ void repairer_init(struct repairer *repairer, bool enabled, struct outbox *outbo
     *repairer = (struct repairer){enabled, outbox, .completing = g_ptr_array_new()};
 }
 
-/* A 64-bit thread can make a 32-bit call, whose number means something else. */
+/* A 64-bit thread can make a 32-bit call, whose number means something else. And a 32-bit thread at
+ * the start of a signal handler still has the number of the call that it left. */
 static bool used_other_convention(pid_t tid, const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
     uint64_t pc = register_set_get(set, architecture->register_slots[architecture->pc]);
     size_t bytes = architecture->call_instruction_bytes;
     uint8_t instruction[sizeof architecture->call_instruction];
-    return process_read_memory(tid, pc - bytes, instruction, bytes) == bytes &&
+    return process_read_memory(tid, pc - bytes, instruction, bytes) != bytes ||
            memcmp(instruction, architecture->call_instruction, bytes) != 0;
 }
 
@@ -111,6 +112,20 @@ void repairer_prune(struct repairer *repairer)
         if (thread->ended)
             settle(repairer, thread, COMPLETION_DONE);
     }
+}
+
+bool repairer_has_moved(struct repairer *repairer)
+{
+    bool moved = false;
+    for (unsigned index = 0; index < repairer->completing->len; index++) {
+        struct thread *thread = repairer->completing->pdata[index];
+        uint64_t cpu_ns = thread->clock.cpu_ns;
+        struct task_stat stat;
+        moved |= task_read_clock(&thread->task, &thread->clock) &&
+                 task_read_stat(&thread->task, &stat) &&
+                 (thread->clock.cpu_ns != cpu_ns || stat.state == 'R');
+    }
+    return moved;
 }
 
 void repairer_abandon(struct repairer *repairer)

@@ -38,5 +38,9 @@ void repairer_continue(struct repairer *repairer, struct thread *thread,
 /* Forgets threads that have ended. Call it before a sweep. */
 void repairer_prune(struct repairer *repairer);
 
+/* Whether a thread that is finishing a transfer has run, or wants to, since it was last looked at.
+ */
+bool repairer_has_moved(struct repairer *repairer);
+
 /* Makes every transfer that is still going on hand back its count. */
 void repairer_abandon(struct repairer *repairer);

@@ -21,6 +21,7 @@ enum {
     MESSAGE_PIECES = 2,
     MESSAGE_PIECE_COUNT = 3,
     MESSAGE_CONTROL = 4,
+    MESSAGE_FLAGS = 6,
 };
 
 static const struct transfer_kind kinds[] = {
@@ -98,8 +99,8 @@ static enum verdict judge_socket(struct transfer *transfer)
     /* On a stream the last of several messages may itself be short. */
     if (state.stream == (kind->shape == SHAPE_MESSAGES))
         return state.stream ? VERDICT_UNSAFE : VERDICT_NATURAL;
-    /* An interrupted recvmmsg leaves the interruption on the socket as its pending error. */
-    if (state.failed && kind->shape != SHAPE_MESSAGES)
+    /* An interrupted recvmmsg may leave the interruption on the socket as its pending error. */
+    if (state.failed && !call_is(&transfer->call, "recvmmsg"))
         return VERDICT_NATURAL;
     if (state.timeout_ns && transfer->slept_ns > state.timeout_ns / 2 && !state.ready)
         return VERDICT_NATURAL;
@@ -112,6 +113,9 @@ static enum verdict judge_receive(struct transfer *transfer)
     const struct transfer_kind *kind = transfer->kind;
     if (!(argument(transfer, kind->flags) & MSG_WAITALL) ||
         !descriptor_is_blocking(&transfer->descriptor))
+        return VERDICT_NATURAL;
+    if (kind->shape == SHAPE_MESSAGE &&
+        read_word(transfer, argument(transfer, kind->data), MESSAGE_FLAGS) & MSG_CTRUNC)
         return VERDICT_NATURAL;
     enum verdict verdict = judge_socket(transfer);
     /* Control data ends such a read early too, and the size of its buffer is overwritten. */
@@ -150,13 +154,21 @@ static uint64_t source_position(const struct transfer *transfer, const struct de
     return details ? (uint64_t)parse_status_number(details, "pos") : UINT64_MAX;
 }
 
+/* A copy ends quietly at that limit, where the rest would raise SIGXFSZ. */
+static bool has_file_size_limit(pid_t tid)
+{
+    g_autofree char *limits = procfs_read(tid, "limits", NULL);
+    const char *label = "Max file size", *line = limits ? strstr(limits, label) : NULL;
+    return !line || g_ascii_isdigit(line[strlen(label) + strspn(line + strlen(label), " ")]);
+}
+
 /* A copy ends by itself when its source runs out, and when a pipe that it fills is full. Even one
  * that does not block is finished: its caller may take a short count to mean that there is no room.
  */
 static enum verdict judge_copy(struct transfer *transfer)
 {
     enum descriptor_type type = transfer->descriptor.type;
-    if (type != DESCRIPTOR_SOCKET && type != DESCRIPTOR_FILE)
+    if (type == DESCRIPTOR_PIPE)
         return VERDICT_NATURAL;
     struct descriptor source = descriptor_inspect(transfer->pid, transfer->tid,
                                                   (int)argument(transfer, transfer->kind->data));
@@ -169,6 +181,8 @@ static enum verdict judge_copy(struct transfer *transfer)
     }
     if (left == 0)
         return VERDICT_NATURAL;
+    if (type == DESCRIPTOR_FILE && has_file_size_limit(transfer->tid))
+        return VERDICT_UNSAFE;
     transfer->wanted = MIN(transfer->wanted, transfer->done + left);
     transfer->blocking = descriptor_is_blocking(&transfer->descriptor);
     return type == DESCRIPTOR_SOCKET ? judge_socket(transfer) : VERDICT_CUT;
@@ -247,5 +261,6 @@ enum verdict transfer_judge(struct transfer *transfer, int64_t result)
         transfer->descriptor = descriptor_inspect(transfer->pid, transfer->tid,
                                                   (int)argument(transfer, kind->descriptor));
     enum verdict verdict = judge_shape(transfer);
+    transfer->filtered = verdict == VERDICT_CUT && procfs_has_seccomp(transfer->tid);
     return verdict == VERDICT_CUT && flags & kind->unsafe_flags ? VERDICT_UNSAFE : verdict;
 }

@@ -40,6 +40,7 @@ struct transfer {
     const struct transfer_kind *kind;
     struct descriptor descriptor;
     bool blocking;
+    bool filtered; /* seccomp might forbid any call or flag but the thread's own */
     uint64_t done, wanted;
     int64_t deadline_ns; /* of a socket's timeout, or 0 */
 };

@@ -1,0 +1,21 @@
+#include <string.h>
+
+#include "sampler/procfs/text.h"
+#include "tests/fuzz/fuzzer.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree char *padded = g_strndup((const char *)data, size);
+    g_autofree char *text = g_strdup(padded ?: ""); /* with nothing readable after its end */
+    struct task_stat stat;
+    if (parse_stat(text, &stat))
+        g_assert(memchr(stat.name, '\0', sizeof stat.name));
+    struct maps_entry entry;
+    if (parse_maps_line(text, &entry))
+        g_assert(entry.start < entry.end && entry.path + strlen(entry.path) == text + strlen(text));
+    parse_schedstat(text, &(struct task_clock){0});
+    parse_syscall(text, &(struct task_call){0});
+    parse_status_number(text, "Seccomp");
+    parse_status_mask(text, "SigIgn");
+    return 0;
+}

@@ -1,0 +1,70 @@
+/* An input that starts as a recording is read as it is. Any other is taken for records, and given a
+ * valid header and frame, since a fuzzer would never get past the checksum. */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "recording_format.h"
+#include "report.h"
+#include "tests/fuzz/fuzzer.h"
+
+static void put(int file, const void *bytes, size_t length)
+{
+    ssize_t written = write(file, bytes, length);
+    g_assert(written == (ssize_t)length);
+}
+
+static void put_as_records(int file, const uint8_t *data, size_t size)
+{
+    static ZSTD_CCtx *compressor;
+    compressor = compressor ?: ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
+    size_t capacity = ZSTD_compressBound(size);
+    g_autofree void *frame = g_malloc(capacity);
+    put(file, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
+    put(file, &(uint32_t){GUINT32_TO_LE(RECORDING_VERSION)}, sizeof(uint32_t));
+    put(file, frame, ZSTD_compress2(compressor, frame, capacity, data, size));
+}
+
+/* The size picks the mode, the view and the format. */
+static void write_report(const struct profile *profile, size_t choice, GPtrArray *warnings)
+{
+    size_t views = g_strv_length((char **)report_view_names());
+    size_t formats = g_strv_length((char **)report_format_names());
+    struct report_options options = {
+        .selection.mode = choice % MODE_LIMIT,
+        .view = choice / MODE_LIMIT % views,
+        .format = choice / MODE_LIMIT / views % formats,
+        .limit = REPORT_VIEW_DEFAULT,
+        .depth = REPORT_VIEW_DEFAULT,
+        .threshold = REPORT_VIEW_DEFAULT,
+        .style.columns = choice % 2 ? 60 : 0,
+    };
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    report_write(profile, &options, stream, warnings, NULL);
+    fclose(stream);
+    g_assert(!memchr(text, '\033', length));
+    free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int file = memfd_create("recording", 0);
+    if (size >= RECORDING_MAGIC_BYTES && memcmp(data, RECORDING_MAGIC, RECORDING_MAGIC_BYTES) == 0)
+        put(file, data, size);
+    else
+        put_as_records(file, data, size);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    struct profile *profile = profile_load((const char *[]){path, NULL}, warnings, &error);
+    g_assert((profile == NULL) == (error != NULL));
+    if (profile)
+        write_report(profile, size, warnings);
+    profile_destroy(profile);
+    close(file);
+    return 0;
+}

@@ -1,0 +1,120 @@
+/* tripwires KIND: correct programs that a careless copy or repair would hang or kill. */
+#include <linux/userfaultfd.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <ucontext.h>
+
+#include "tests/targets/channels.h"
+#include "tests/targets/filter.h"
+
+static char buffer[BLOCK_BYTES];
+
+KEEP_FRAME static void work(void)
+{
+    say("ready");
+    while (input_is_open())
+        spin(100000);
+}
+
+/* Just above a coroutine's stack lie pages whose faults nobody will ever answer. */
+static void userfaultfd(void)
+{
+    const size_t bytes = 1 << 16;
+    char *stack = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int faults = (int)syscall(SYS_userfaultfd, 0);
+    if (faults < 0) {
+        say("ready\nno userfaultfd");
+        return;
+    }
+    CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0);
+    struct uffdio_register above = {{(uintptr_t)stack + bytes, bytes},
+                                    .mode = UFFDIO_REGISTER_MODE_MISSING};
+    CHECK(ioctl(faults, UFFDIO_REGISTER, &above) == 0);
+    ucontext_t caller, coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = bytes};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, work, 0);
+    swapcontext(&caller, &coroutine);
+}
+
+/* A copy that reaches the limit is short. One that starts there raises SIGXFSZ. */
+static void size_limit(void)
+{
+    const rlim_t limit = BLOCK_BYTES / 2;
+    int source = memfd_create("source", 0), copy = memfd_create("copy", 0);
+    CHECK(write(source, buffer, sizeof buffer) == sizeof buffer);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, limit}) == 0);
+    say("ready");
+    while (input_is_open())
+        CHECK(copy_file_range(source, &(off64_t){0}, copy, &(off64_t){0}, sizeof buffer, 0) > 0);
+}
+
+static void filter_on_flags(void)
+{
+    struct channel channel = open_unix();
+    if (fork() == 0) {
+        close(channel.writer);
+        while (read(channel.reader, buffer, 1 << 16) > 0)
+            continue;
+        _exit(0);
+    }
+    forbid_argument(SYS_sendto, 3);
+    say("ready");
+    while (input_is_open())
+        CHECK(send(channel.writer, buffer, sizeof buffer, 0) == sizeof buffer);
+}
+
+/* MSG_WAITALL ends at the urgent mark, and reading past that would lose the urgent byte. */
+static void urgent_data(void)
+{
+    const size_t bytes = 20000;
+    struct channel channel = open_tcp();
+    say("ready");
+    while (input_is_open()) {
+        CHECK(send(channel.writer, buffer, bytes + 1, MSG_OOB) == (ssize_t)bytes + 1);
+        CHECK(poll(&(struct pollfd){.fd = channel.reader, .events = POLLPRI}, 1, -1) == 1);
+        CHECK(recv(channel.reader, buffer, sizeof buffer, MSG_WAITALL) == (ssize_t)bytes);
+        CHECK(recv(channel.reader, buffer, 1, MSG_OOB) == 1);
+        CHECK(send(channel.writer, "x", 1, 0) == 1 && recv(channel.reader, buffer, 1, 0) == 1);
+    }
+}
+
+static void *sleep_on(void *unused)
+{
+    for (;;)
+        nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
+    return unused;
+}
+
+/* While the main thread is traced, an ignored signal would wake the other into restart_syscall. */
+static void stray_signals(void)
+{
+    forbid_call(SYS_restart_syscall);
+    start_thread(sleep_on, NULL);
+    pid_t self = getpid();
+    if (fork() == 0) {
+        while (getppid() == self && kill(self, SIGWINCH) == 0)
+            usleep(100);
+        _exit(0);
+    }
+    work();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } kinds[] = {
+        {"userfaultfd", userfaultfd},         {"size-limit", size_limit},
+        {"filter-on-flags", filter_on_flags}, {"urgent-data", urgent_data},
+        {"stray-signals", stray_signals},
+    };
+    for (size_t index = 0; argc == 2 && index < COUNT_OF(kinds); index++)
+        if (strcmp(argv[1], kinds[index].name) == 0)
+            return kinds[index].run(), 0;
+    return 1;
+}
