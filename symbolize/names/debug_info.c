@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "record.h"
+#include "symbolize/names/die_attributes.h"
 #include "symbolize/names/range_index.h"
 #include "symbolize/names/unit_index.h"
 #include "symbolize/tables/row_index.h"
@@ -102,22 +103,10 @@ static struct unit_index *index_around(struct debug_info *info, Dwarf_Die *die)
     return index;
 }
 
-static const char *text_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static const char *own_text(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
 static const char *name_from_symbol(struct debug_info *info, Dwarf_Die *die)
 {
     const char *symbol =
-        text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
+        die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
     if (!symbol || dwarf_tag(die) == DW_TAG_structure_type || dwarf_tag(die) == DW_TAG_class_type)
         return NULL;
     symbol = text_pool_add(info->texts, symbol);
@@ -125,21 +114,17 @@ static const char *name_from_symbol(struct debug_info *info, Dwarf_Die *die)
     return name == symbol ? NULL : name;
 }
 
-/* What scope is an instance or the definition of, which may be in another unit. */
 static struct scope *origin_of(struct debug_info *info, struct scope *scope)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Die origin;
-    if (!dwarf_formref_die(dwarf_attr(&scope->die, DW_AT_abstract_origin, &attribute)
-                               ?: dwarf_attr(&scope->die, DW_AT_specification, &attribute),
-                           &origin))
-        return NULL;
-    return unit_index_at_die(index_around(info, &origin), &origin);
+    return die_origin(&scope->die, &origin)
+               ? unit_index_at_die(index_around(info, &origin), &origin)
+               : NULL;
 }
 
 static const char *unqualified_name(Dwarf_Die *die)
 {
-    const char *name = text_attribute(die, DW_AT_name);
+    const char *name = die_text(die, DW_AT_name);
     if (name && *name)
         return name;
     switch (dwarf_tag(die)) {
@@ -187,7 +172,7 @@ static const char *full_path(struct debug_info *info, Dwarf_Die *unit, const cha
     const char *path = file ? g_hash_table_lookup(info->paths, file) : NULL;
     if (path || !file)
         return path;
-    const char *directory = file[0] == '/' ? "/" : text_attribute(unit, DW_AT_comp_dir);
+    const char *directory = file[0] == '/' ? "/" : die_text(unit, DW_AT_comp_dir);
     path = directory && directory[0] == '/'
                ? text_pool_take(info->texts, g_canonicalize_filename(file, directory))
                : text_pool_add(info->texts, file);
@@ -204,8 +189,8 @@ static struct source_position position_from(struct debug_info *info, Dwarf_Die *
     Dwarf_Half version;
     Dwarf_Die unit;
     Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr_integrate(die, line_attribute, &attribute), &line) != 0 ||
-        dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &attribute), &file) != 0 ||
+    if (dwarf_formudata(die_attribute(die, line_attribute, &attribute), &line) != 0 ||
+        dwarf_formudata(die_attribute(die, file_attribute, &attribute), &file) != 0 ||
         !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
         (file == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return (struct source_position){0};
@@ -239,10 +224,10 @@ static struct source_position definition_of(struct debug_info *info, Dwarf_Die *
  * block on a FIFO. */
 static Dwarf_Die unit_with_functions(Dwarf_Die *unit)
 {
-    const char *name = own_text(unit, DW_AT_dwo_name) ?: own_text(unit, DW_AT_GNU_dwo_name);
+    const char *name = die_own_text(unit, DW_AT_dwo_name) ?: die_own_text(unit, DW_AT_GNU_dwo_name);
     if (!name)
         return *unit;
-    const char *directory = name[0] == '/' ? "/" : own_text(unit, DW_AT_comp_dir) ?: "";
+    const char *directory = name[0] == '/' ? "/" : die_own_text(unit, DW_AT_comp_dir) ?: "";
     g_autofree char *path = g_build_filename(directory, name, NULL);
     Dwarf_Die split;
     bool found = path[0] == '/' && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&

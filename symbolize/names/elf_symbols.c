@@ -25,8 +25,8 @@ static bool classify(Elf *elf, const GElf_Sym *raw, struct elf_symbol *symbol)
 {
     int type = GELF_ST_TYPE(raw->st_info);
     symbol->untyped = type == STT_NOTYPE;
-    if ((type != STT_FUNC && type != STT_GNU_IFUNC && !symbol->untyped) ||
-        raw->st_shndx == SHN_UNDEF)
+    symbol->indirect = type == STT_GNU_IFUNC;
+    if ((type != STT_FUNC && !symbol->indirect && !symbol->untyped) || raw->st_shndx == SHN_UNDEF)
         return false;
     if (!symbol->untyped && raw->st_size > 0)
         return true;
@@ -84,6 +84,7 @@ int compare_aliases(const struct elf_symbol *left, const struct elf_symbol *righ
 {
     const char *left_name = left->symbol.name, *right_name = right->symbol.name;
     int order = right->exported - left->exported;
+    order = order ?: right->indirect - left->indirect;
     order = order ?: left->untyped - right->untyped;
     order = order ?: left->local - right->local;
     order = order ?: (int)strspn(left_name, "_") - (int)strspn(right_name, "_");

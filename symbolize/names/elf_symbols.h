@@ -9,6 +9,7 @@ struct elf_symbol {
     uint32_t outer; /* for the symbol table's own use */
     bool exported;  /* among the dynamic symbols */
     bool obsolete;  /* of a version that new programs cannot link to */
+    bool indirect;  /* an IFUNC, at the address of its resolver */
     bool local;
     bool weak;
     bool untyped;

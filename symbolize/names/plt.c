@@ -123,13 +123,17 @@ static struct symbol decode_stub(const struct linkage *linkage, const uint8_t *c
     return (struct symbol){address, units * STUB_ALIGNMENT, name};
 }
 
-static void find_in_section(const struct linkage *linkage, struct elf_section section,
-                            GArray *stubs)
+/* In .iplt, lld may make the stub stand for the indirect function, and move its symbol there. */
+static void find_in_section(const struct linkage *linkage, const char *name, GArray *stubs)
 {
+    struct elf_section section = elf_file_section(linkage->file, name);
     for (size_t offset = 0; offset < section.length;) {
         uint8_t code[MAX_STUB_BYTES] = {0};
         memcpy(code, section.bytes + offset, MIN(sizeof code, section.length - offset));
         struct symbol stub = decode_stub(linkage, code, section.address + offset);
+        const struct symbol *moved = symbol_table_find(linkage->functions, stub.address);
+        if (moved && moved->address == stub.address && g_str_equal(name, ".iplt"))
+            stub = (struct symbol){stub.address, 2 * STUB_ALIGNMENT, moved->name};
         stub.bytes = MIN(stub.bytes, section.length - offset);
         if (stub.name)
             g_array_append_val(stubs, stub);
@@ -143,7 +147,7 @@ static GArray *find_stubs(struct linkage *linkage, const char *got_section)
     GArray *stubs = g_array_new(false, false, sizeof(struct symbol));
     linkage->got = elf_file_section(linkage->file, got_section).address;
     for (size_t index = 0; index < G_N_ELEMENTS(sections); index++)
-        find_in_section(linkage, elf_file_section(linkage->file, sections[index]), stubs);
+        find_in_section(linkage, sections[index], stubs);
     return stubs;
 }
 

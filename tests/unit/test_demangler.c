@@ -23,6 +23,14 @@ TEST(symbols_become_qualified_names)
         {"_Z3maxIiET_S0_S0_", "max<int>"},
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
+        {"_ZN4core3fmt5write17h0123456789abcdefE.llvm.123", "core::fmt::write"},
+        {"_RNvNtCs1234_7mycrate3foo3bar.llvm.123", "mycrate::foo::bar"},
+        {"_Znwm@plt", "operator new@plt"},
+        {"puts@plt", "puts@plt"},
+        {"__shapes_MOD_total_area", "shapes::total_area"},
+        {"__Pyx_MOD_x", "__Pyx_MOD_x"},
+        {"runtime.goexit.abi0", "runtime.goexit"},
+        {"main.(*squares).area", "main.(*squares).area"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
         assert_string_equal(name_of(cases[index][0]), cases[index][1]);

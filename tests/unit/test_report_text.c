@@ -53,6 +53,8 @@ TEST(a_brief_name_loses_only_template_arguments)
         {"a<&b::operator> >::operator->", "a<>::operator->"},
         {"<Vec<T> as Drop>::drop", "<Vec<> as Drop>::drop"},
         {"call<fn() -> u8>", "call<>"},
+        {"ptr::drop_in_place::<Vec<u8>>", "ptr::drop_in_place::<>"},
+        {"slice::<impl [T]>::sort", "slice::<impl [T]>::sort"},
         {"a<b", "a<b"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
