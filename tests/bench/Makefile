@@ -26,3 +26,20 @@ $(BENCH): $(BENCH_OBJECTS) $(CORE)
 $(BENCH_TARGETS): $(BUILD)/%: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $<
+
+# Programs with 100,000 functions. Assembling a unit costs a hundredth of compiling it.
+LARGE := $(BUILD)/tests/bench/targets/large
+bench-programs: $(LARGE)/tour $(LARGE)/clock_loop
+
+$(LARGE)/units.o: tests/bench/targets/large/unit.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)/units
+	$(call announce,CC)$(CC) -O2 -g -S -o $(@D)/units/unit.s $<
+	@for unit in $$(seq 1000 1099); do sed "s/UNIT/$$unit/g" $(@D)/units/unit.s | \
+		$(CC) -c -x assembler -o $(@D)/units/$$unit.o - || exit; done
+	@$(CC) -r -o $@ $(@D)/units/*.o && rm -r $(@D)/units
+
+$(LARGE)/tour: tests/bench/targets/large/tour.c $(LARGE)/units.o
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $< $(LARGE)/units.o
+
+$(LARGE)/clock_loop: tests/bench/targets/clock_loop.c $(LARGE)/units.o
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $< $(LARGE)/units.o
