@@ -14,6 +14,8 @@ TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wal
 	$(WERROR) -MMD -MP
 
 PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
+# The toolchains whose output is named. Rust and Go are tested where they are installed.
+PACKAGES_test += clang gfortran lld mold dwz xz-utils
 PACKAGES_sanitize := $(PACKAGES_test)
 PACKAGES_soak := $(PACKAGES_test)
 PACKAGES_mutants := $(PACKAGES_test)
