@@ -56,7 +56,7 @@ static void occupy_closed_streams(void)
 {
     int descriptor;
     do
-        descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        descriptor = open("/dev/null", O_ACCMODE | O_CLOEXEC); /* neither readable nor writable */
     while (descriptor >= 0 && descriptor <= STDERR_FILENO);
     close(descriptor);
 }

@@ -78,12 +78,22 @@ static void add_path(const struct argp_state *state, struct arguments *arguments
     g_ptr_array_add(arguments->paths, path);
 }
 
+/* Plain text under such a name would be a surprise. */
+static bool promises_other_format(const char *path)
+{
+    return g_regex_match_simple("\\.(html?|svg|json|csv|gz|pprof)$", path,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static void complete(const struct argp_state *state, struct arguments *arguments)
 {
     struct report_options *options = &arguments->options;
     if (arguments->paths->len == 0)
         g_ptr_array_add(arguments->paths, DEFAULT_RECORDING);
     g_ptr_array_add(arguments->paths, NULL);
+    if (!arguments->format_given && promises_other_format(arguments->output_path))
+        command_misuse(state, "there is no format that suits %s; choose one with --format",
+                       arguments->output_path);
     if (!arguments->format_given)
         options->format = report_format_for_path(arguments->output_path);
     if (options->function && !report_takes_function(options))

@@ -60,7 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    struct profile *profile = profile_load((const char *[]){path, NULL}, warnings, &error);
+    struct profile *profile =
+        profile_load((const char *[]){path, NULL}, &(struct file_search){0}, warnings, &error);
     g_assert((profile == NULL) == (error != NULL));
     if (profile)
         write_report(profile, size, warnings);

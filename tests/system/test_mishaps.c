@@ -58,9 +58,9 @@ TEST(a_plain_attach_gives_exact_cpu_time_with_no_privilege)
     const char *drop = geteuid() == 0 ? "setpriv --reuid=65534 --regid=65534 --clear-groups" : "";
     assert_int_equal(geteuid() == 0 ? chown(".", 65534, 65534) : 0, 0);
     /* The recorder is the target's parent, as Yama may require. The target starts out stopped. */
-    struct child *recorder = start("sh", "-c", "exec $0 sh -c \"$1\"", drop,
-                                   "sh -c 'kill -STOP $$; exec ./split 1000' & echo pid $! ready; "
-                                   "exec ./stopframe record --max-overhead 100 -p $!");
+    const char *script = "sh -c 'kill -STOP $$; exec ./split 1000' & echo pid $! ready; "
+                         "exec ./stopframe record --max-overhead 100 -p $!";
+    struct child *recorder = start("sh", "-c", "exec $0 sh -c \"$1\"", drop, script);
     pid_t target = (pid_t)number_after(child_await_output(recorder, "ready"), "pid ");
     await(threads_in_state(target, "T") == 1 && read_facts(RECORDING).totals.samples > 0);
     kill(target, SIGCONT);

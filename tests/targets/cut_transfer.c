@@ -43,6 +43,12 @@ static bool receive_some(int end)
     return length > 0;
 }
 
+static void await_writer_asleep(void)
+{
+    for (unsigned looks = 0; looks < 20;)
+        looks = usleep(500) == 0 && writer_status_has("State:\tS") ? looks + 1 : 0;
+}
+
 /* What is read lies early in a block, so the write that blocks has begun, and is far from done. */
 static void receive_until_writer_is_stuck(int end)
 {
@@ -52,9 +58,7 @@ static void receive_until_writer_is_stuck(int end)
         if (offset == 0 || offset > BLOCK_BYTES / 3 ||
             (sampled && writer_status_has("TracerPid:\t0\n")))
             continue;
-        unsigned looks = 0;
-        while (looks < 20)
-            looks = usleep(500) == 0 && writer_status_has("State:\tS") ? looks + 1 : 0;
+        await_writer_asleep();
         if (!sampled || !writer_status_has("TracerPid:\t0\n"))
             return;
     }
@@ -147,6 +151,9 @@ static const struct event {
 static void be_peer(const struct event *event, int end)
 {
     receive_until_writer_is_stuck(end);
+    /* This makes a repair start its next call on a full buffer, which is the hard case. */
+    kill(writer_pid, SIGWINCH);
+    await_writer_asleep();
     shared->happened = true;
     event->happen(end);
     /* The write must have ended before there is room for it to go on. */
@@ -154,6 +161,8 @@ static void be_peer(const struct event *event, int end)
         continue;
     while (receive_some(end))
         continue;
+    while (shared->happened) /* closing now would be another event */
+        usleep(100);
     _exit(0);
 }
 

@@ -16,6 +16,8 @@ static inline __attribute__((always_inline)) void middle(unsigned value)
         inner(value + 1);
 }
 
+void outer(unsigned rounds);
+
 __attribute__((noinline)) void outer(unsigned rounds)
 {
     while (rounds-- > 0)
