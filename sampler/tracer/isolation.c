@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sampler/clock.h"
+#include "sampler/procfs/process.h"
 
 #define SLICE_NS (100 * NS_PER_US)
 
@@ -44,6 +46,18 @@ bool kernel_has_short_slices(void)
            scheduling.slice_ns > 0;
 }
 
+/* The arguments are overwritten too, for the sake of `pkill -f`. They lie end to end. */
+static void take_own_name(void)
+{
+    prctl(PR_SET_NAME, TRACER_NAME);
+    size_t bytes = 0;
+    g_autofree char *arguments = procfs_read(getpid(), "cmdline", &bytes);
+    if (!arguments || !g_str_equal(arguments, program_invocation_name))
+        return; /* started through the dynamic loader, whose own name comes first */
+    memset(program_invocation_name, 0, bytes);
+    g_strlcpy(program_invocation_name, TRACER_NAME, bytes);
+}
+
 static void keep_only(int *first, int *second)
 {
     const int lowest = STDERR_FILENO + 1;
@@ -68,7 +82,7 @@ static void allow_many_descriptors(void)
 void isolate_tracer(int *first, int *second)
 {
     setsid();
-    prctl(PR_SET_NAME, TRACER_NAME);
+    take_own_name();
     keep_only(first, second);
     allow_many_descriptors();
     wake_promptly();

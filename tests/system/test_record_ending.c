@@ -174,6 +174,8 @@ TEST(a_killed_recorder_leaves_its_data_and_an_untraced_target)
     await_stops(50);
     pid_t tracer = first_child(recorder->pid);
     assert_string_equal(scratch_read(scratch_printf("/proc/%d/comm", tracer), NULL), "sf-tracer\n");
+    assert_string_equal(scratch_read(scratch_printf("/proc/%d/cmdline", tracer), NULL),
+                        "sf-tracer");
     kill(-recorder->pid, SIGKILL);
     await(!is_alive(tracer));
     assert_false(is_traced(target->pid));
