@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "symbolize/names/dynamic_segment.h"
+
 enum {
     VERSION_IS_HIDDEN = 0x8000
 };
@@ -40,19 +42,21 @@ static bool classify(Elf *elf, const GElf_Sym *raw, struct elf_symbol *symbol)
            !is_assemblers_own;
 }
 
-static void add_section(const struct reading *reading, Elf_Scn *section, const GElf_Shdr *header)
+static void add_table(const struct reading *reading, Elf_Data *data, const Elf_Data *names,
+                      bool dynamic)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
+    const char *start = names ? names->d_buf : NULL;
+    const char *last_zero = start ? memrchr(start, 0, names->d_size) : NULL;
     GElf_Sym raw;
-    for (int index = 0; gelf_getsym(data, index, &raw); index++) {
-        const char *name = elf_strptr(reading->elf, header->sh_link, raw.st_name);
+    for (int index = 0; last_zero && gelf_getsym(data, index, &raw); index++) {
+        const char *name = raw.st_name < last_zero - start ? start + raw.st_name : "";
         struct elf_symbol symbol = {
             .symbol = {raw.st_value, MIN(raw.st_size, UINT64_MAX - raw.st_value), name},
-            .exported = header->sh_type == SHT_DYNSYM,
+            .exported = dynamic,
             .local = GELF_ST_BIND(raw.st_info) == STB_LOCAL,
             .weak = GELF_ST_BIND(raw.st_info) == STB_WEAK,
         };
-        if (!name || !*name || !classify(reading->elf, &raw, &symbol))
+        if (!*name || !classify(reading->elf, &raw, &symbol))
             continue;
         GElf_Versym number;
         const char *version = version_in(name);
@@ -74,8 +78,14 @@ bool add_elf_symbols(GArray *symbols, const struct elf_file *file, GStringChunk 
         if (!gelf_getshdr(section, &header))
             continue;
         if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-            add_section(&reading, section, &header);
+            add_table(&reading, elf_getdata(section, NULL),
+                      elf_getdata(elf_getscn(file->elf, header.sh_link), NULL),
+                      header.sh_type == SHT_DYNSYM);
         has_full_symbols |= header.sh_type == SHT_SYMTAB;
+    }
+    if (!elf_nextscn(file->elf, NULL)) {
+        struct dynamic_symbols dynamic = find_dynamic_symbols(file->elf);
+        add_table(&reading, dynamic.symbols, dynamic.names, true);
     }
     return has_full_symbols;
 }

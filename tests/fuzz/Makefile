@@ -35,3 +35,11 @@ $(BUILD)/corpus/procfs_text:
 	@mkdir -p $@
 	for name in stat schedstat status maps; do head -c 1000 /proc/self/$$name >$@/$$name; done
 	echo '7 0x1 0x2 0x3 0x4 0x5 0x6 0x7ffc00 0x401000' >$@/syscall
+
+$(BUILD)/corpus/elf_symbols:
+	@mkdir -p $@
+	for bits in 32 64; do gcc -m$$bits -O1 -fPIC -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \
+		-o $@/$$bits tests/targets/naming/calls.c tests/targets/naming/handwritten.s; done
+	cp $@/64 $@/no-sections && head -c 8 /dev/zero | dd of=$@/no-sections bs=1 seek=40 conv=notrunc status=none
+	{ printf '\360\377\377\377\0\0\1\4\1'; head -c 100 /dev/zero | tr '\0' '\1'; } >$@/table
+	objcopy --strip-all --add-section .gopclntab=$@/table --add-section .debug_sup=$@/table $@/64 $@/go

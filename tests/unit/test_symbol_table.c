@@ -30,6 +30,20 @@ TEST(handwritten_symbols_cover_their_code_and_no_more)
                         "- - - - enclosing enclosing nested enclosing - framed framed - public ");
 }
 
+TEST(dynamic_symbols_need_no_section_headers)
+{
+    for (const char *const *options =
+             ARGUMENTS("-m64 -Wl,--hash-style=gnu", "-m32 -Wl,--hash-style=gnu",
+                       "-m64 -Wl,--hash-style=sysv");
+         *options; options++) {
+        shell(scratch_printf("cc %s -shared -o library $SOURCES/naming/handwritten.s;"
+                             "llvm-objcopy --strip-sections library bare",
+                             *options));
+        assert_string_equal(names_from("bare", address_of("library", "enclosing", NULL), 9),
+                            "enclosing enclosing nested enclosing - - - - public ");
+    }
+}
+
 TEST(the_c_library_goes_by_its_public_names)
 {
     const char *library = shell("cc -print-file-name=libc.so.6 | tr -d '\\n'");
@@ -136,6 +150,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(handwritten_symbols_cover_their_code_and_no_more),
+        scratch_test(dynamic_symbols_need_no_section_headers),
         scratch_test(the_c_library_goes_by_its_public_names),
         scratch_test(mini_debug_info_names_local_functions),
         scratch_test(stubs_by_bfd_are_named),

@@ -1,0 +1,30 @@
+/* Symbols, PLT stubs, Go's function table and links to debug files, in any ELF file. */
+#include "symbol_table.h"
+#include "symbolize/names/compression.h"
+#include "symbolize/names/debug_links.h"
+#include "tests/fuzz/fuzzer.h"
+
+enum {
+    ADDRESSES = 0x3000,
+    STEP = 7,
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct elf_file *file = elf_file_from_memory(g_memdup2(data, size), size);
+    if (!file)
+        return 0;
+    struct symbol_table *table = symbol_table_create(file, NULL);
+    for (uint64_t address = 0; address < ADDRESSES; address += STEP) {
+        const struct symbol *symbol = symbol_table_find(table, address);
+        g_assert(!symbol ||
+                 (address - symbol->address < symbol->bytes && strlen(symbol->name) > 0));
+    }
+    symbol_table_destroy(table);
+    g_autofree char *identity = NULL;
+    if (supplement_link_of(file, &identity))
+        is_supplement(file, identity);
+    unpack_debug_sections(file, NULL);
+    elf_file_close(file);
+    return 0;
+}
