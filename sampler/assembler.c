@@ -5,6 +5,11 @@
 #include "sampler/recording/definitions.h"
 #include "sampler/unwind/vetting.h"
 
+enum {
+    /* Above the highest frame, for a signal frame's saved registers. */
+    TOP_SLACK_BYTES = 4096
+};
+
 struct assembler {
     struct tracer_link *link;
     struct record_sink sink;
@@ -64,11 +69,27 @@ static void find_stack(struct assembler *assembler, const struct address_space *
         unwind(&capture->snapshot, &space->code, assembler->rules, &assembler->stack);
 }
 
+static void report_extents(struct assembler *assembler, const struct capture *capture)
+{
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
+        uint64_t highest_sp = assembler->stack.highest_sp[index];
+        struct stack_extent extent = {capture->snapshot.ranges[index].address,
+                                      highest_sp + TOP_SLACK_BYTES};
+        if (highest_sp)
+            link_send_request(assembler->link,
+                              (struct request){REQUEST_STACK_EXTENT, capture->tid, extent});
+    }
+}
+
 static void ask_for_better(struct assembler *assembler, const struct capture *capture)
 {
     enum stack_end end = assembler->stack.end;
     if (end == STACK_COPY_ENDED && capture->copy_was_limited)
         link_request(assembler->link, REQUEST_LARGER_COPY, capture->tid);
+    else if (capture->copy_was_enlarged)
+        report_extents(assembler, capture);
+    if (assembler->stack.met_stack_switch && !capture->follows_switches)
+        link_request(assembler->link, REQUEST_BOTH_STACKS, capture->tid);
     bool lacks_registers = end == STACK_UNKNOWN_REGISTER ||
                            (end != STACK_WHOLE && capture->sample.state == THREAD_STOPPED);
     if (lacks_registers && capture->sample.pause_ns == 0)
@@ -82,6 +103,7 @@ static uint64_t assemble_stack(struct assembler *assembler, const struct deliver
     assembler->stack.depth = 0;
     if (!capture->snapshot.architecture || capture->snapshot.architecture != space->architecture)
         return 0;
+    space->tid = capture->tid;
     find_stack(assembler, space, delivery);
     g_autoptr(GArray) before = g_array_ref(space->mappings);
     if (address_space_check(space, capture->tid, &assembler->stack)) {
@@ -90,6 +112,7 @@ static uint64_t assemble_stack(struct assembler *assembler, const struct deliver
         find_stack(assembler, space, delivery);
     }
     ask_for_better(assembler, capture);
+    address_space_settle(space, capture->taken_ns, &assembler->stack);
     return define_stack(assembler->definitions, space, &assembler->stack);
 }
 

@@ -48,6 +48,35 @@ struct call_site {
     uint64_t target; /* of a direct call */
 };
 
+/* A question about code that has no call-frame table. */
+struct trace_query {
+    struct memory_range code; /* around pc */
+    uint64_t pc;
+    bool follows_call;     /* pc is a return address */
+    uint64_t entry;        /* where a call enters the function, or 0 if that is not known */
+    uint64_t function_end; /* or 0 */
+};
+
+/* The frame's base is the caller's stack pointer. The return address lies just below it. */
+struct traced_frame {
+    unsigned base_register;
+    int64_t base_offset;
+    uint64_t kept;                    /* a REGISTER_BIT for each that holds the caller's value */
+    int32_t saved_at[REGISTER_LIMIT]; /* from the base, or 0 */
+    /* A function that aligns its stack may save the base. Then the register and the offset give the
+     * address of a word, and the base is that word plus the adjustment. */
+    bool base_is_saved;
+    int32_t base_adjustment;
+    uint64_t saved_from_word; /* a REGISTER_BIT for each saved_at that counts from that address */
+};
+
+/* Code that a function returns to although it did not call that function. */
+enum landing {
+    LANDING_NONE,
+    LANDING_SIGNAL_RETURN,
+    LANDING_COROUTINE_EXIT, /* of one made by makecontext */
+};
+
 struct architecture {
     enum architecture_id id;
     unsigned elf_machine;
@@ -80,6 +109,16 @@ struct architecture {
 
     /* The call that ends where the code ends. */
     struct call_site (*call_before)(struct memory_range code);
+
+    /* False if the instructions do not show the frame. */
+    bool (*trace_frame)(const struct architecture *architecture, const struct trace_query *query,
+                        struct traced_frame *frame);
+
+    /* What starts where the code starts. */
+    enum landing (*landing)(struct memory_range code);
+
+    /* At LANDING_SIGNAL_RETURN, how many words above the stack pointer each register is saved. */
+    uint8_t signal_slots[REGISTER_LIMIT];
 };
 
 extern const struct architecture architecture_x86_64, architecture_i386;

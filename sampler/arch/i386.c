@@ -4,6 +4,7 @@
 
 #include "sampler/arch/architecture.h"
 #include "sampler/arch/x86_code.h"
+#include "sampler/arch/x86_trace.h"
 
 enum {
     DWARF_EAX,
@@ -75,6 +76,13 @@ static struct frame_shape frame_shape(struct memory_range function, uint64_t add
     return x86_frame_shape(WORD_BYTES, function, address);
 }
 
+/* Signal handlers return through the vDSO, which has a table. */
+static enum landing landing(struct memory_range code)
+{
+    /* glibc's makecontext: lea (%esp,%ebx,4), %esp */
+    return X86_STARTS_WITH(code, "\x8d\x24\x9c") ? LANDING_COROUTINE_EXIT : LANDING_NONE;
+}
+
 const struct architecture architecture_i386 = {
     .id = ARCHITECTURE_I386,
     .elf_machine = EM_386,
@@ -106,4 +114,6 @@ const struct architecture architecture_i386 = {
     .find_interrupted_sp = find_interrupted_sp,
     .frame_shape = frame_shape,
     .call_before = x86_call_before,
+    .trace_frame = x86_trace_frame,
+    .landing = landing,
 };

@@ -6,6 +6,7 @@
 
 #include "sampler/arch/architecture.h"
 #include "sampler/arch/x86_code.h"
+#include "sampler/arch/x86_trace.h"
 
 enum {
     DWARF_RAX,
@@ -68,6 +69,19 @@ static struct frame_shape frame_shape(struct memory_range function, uint64_t add
     return x86_frame_shape(WORD_BYTES, function, address);
 }
 
+static enum landing landing(struct memory_range code)
+{
+    /* mov $__NR_rt_sigreturn, %rax; syscall */
+    if (X86_STARTS_WITH(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"))
+        return LANDING_SIGNAL_RETURN;
+    /* glibc's __start_context: mov %rbx, %rsp; and a load or a pop of the next context */
+    bool exits = X86_STARTS_WITH(code, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") ||
+                 X86_STARTS_WITH(code, "\x48\x89\xdc\x5f");
+    return exits ? LANDING_COROUTINE_EXIT : LANDING_NONE;
+}
+
+#define SAVED(name) (offsetof(ucontext_t, uc_mcontext.gregs[REG_##name]) / WORD_BYTES)
+
 const struct architecture architecture_x86_64 = {
     .id = ARCHITECTURE_X86_64,
     .elf_machine = EM_X86_64,
@@ -98,4 +112,9 @@ const struct architecture architecture_x86_64 = {
     .find_interrupted_sp = find_interrupted_sp,
     .frame_shape = frame_shape,
     .call_before = x86_call_before,
+    .trace_frame = x86_trace_frame,
+    .landing = landing,
+    .signal_slots = {SAVED(RAX), SAVED(RDX), SAVED(RCX), SAVED(RBX), SAVED(RSI), SAVED(RDI),
+                     SAVED(RBP), SAVED(RSP), SAVED(R8), SAVED(R9), SAVED(R10), SAVED(R11),
+                     SAVED(R12), SAVED(R13), SAVED(R14), SAVED(R15), SAVED(RIP)},
 };

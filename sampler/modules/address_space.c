@@ -1,11 +1,14 @@
 #include "sampler/modules/address_space.h"
 
 #include "sampler/clock.h"
+#include "sampler/modules/locator.h"
 #include "sampler/modules/segments.h"
+#include "sampler/modules/tenancy.h"
 #include "sampler/procfs/process.h"
 
 enum {
     LONGEST_CALL_BYTES = 8,
+    TRACED_BYTES = 4096, /* of generated code, to each side of the pc */
     /* Reading the maps on mere suspicion may take up one part in this many of the time. */
     IDLE_READ_SPACING = 20,
 };
@@ -39,8 +42,26 @@ bool mappings_contain(const GArray *mappings, const struct mapping *mapping)
 static struct rule find_rule(void *space, uint64_t address)
 {
     const struct mapping *mapping = address_space_find(space, address);
-    return mapping ? module_rule(mapping->module, address - mapping->bias)
-                   : (struct rule){.kind = RULE_UNMAPPED};
+    if (mapping && mapping->module->file)
+        return module_rule(mapping->module, address - mapping->bias);
+    return (struct rule){.kind = mapping ? RULE_GENERATED : RULE_UNMAPPED};
+}
+
+static bool trace_code(void *context, uint64_t pc, bool follows_call, struct traced_frame *frame)
+{
+    const struct address_space *space = context;
+    const struct mapping *mapping = address_space_find(space, pc - follows_call);
+    if (!mapping)
+        return false;
+    if (mapping->module->file)
+        return module_trace(mapping->module, pc - mapping->bias, follows_call, frame);
+    uint8_t live[2 * TRACED_BYTES];
+    uint64_t start = pc - MIN(TRACED_BYTES, pc - mapping->start);
+    size_t length =
+        process_read_memory(space->tid, start, live, MIN(sizeof live, mapping->end - start));
+    struct trace_query query = {
+        .code = {start, live, length}, .pc = pc, .follows_call = follows_call};
+    return space->architecture->trace_frame(space->architecture, &query, frame);
 }
 
 static struct function_frame find_frame(void *space, uint64_t address)
@@ -65,7 +86,7 @@ static struct call_site find_call_before(void *context, uint64_t return_address)
     if (mapping->module->file)
         code = segments_bytes_at(mapping->module->file, code.address - mapping->bias);
     else
-        code.length = process_read_memory(space->pid, code.address, live, length);
+        code.length = process_read_memory(space->tid, code.address, live, length);
     if (code.length < length)
         return (struct call_site){.kind = CALL_NONE};
     return space->architecture->call_before(
@@ -80,10 +101,14 @@ struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
     *space = (struct address_space){
         .catalog = catalog,
         .pid = pid,
+        .tid = pid,
         .architecture = architecture,
         .initial_sp = initial_sp,
         .mappings = g_array_new(false, false, sizeof(struct mapping)),
-        .code = {catalog_next_generation(catalog), space, find_rule, find_frame, find_call_before},
+        .code = {catalog_next_generation(catalog), space, find_rule, find_frame, find_call_before,
+                 trace_code},
+        .tenancy = tenancy_create(),
+        .perf_map = perf_map_create(),
     };
     return space;
 }
@@ -91,6 +116,8 @@ struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
 void address_space_destroy(struct address_space *space)
 {
     g_array_unref(space->mappings);
+    tenancy_destroy(space->tenancy);
+    perf_map_destroy(space->perf_map);
     g_free(space);
 }
 
@@ -98,12 +125,18 @@ static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
 {
     GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
     uint64_t previous_end = 0;
+    struct maps_entry header = {0};
     for (char *line; (line = strsep(&text, "\n"));) {
         struct maps_entry entry;
-        /* The file is read in pieces, between which the mappings can change and so overlap. */
-        if (!parse_maps_line(line, &entry) || !entry.executable || entry.start < previous_end)
+        if (!parse_maps_line(line, &entry))
             continue;
-        struct mapping mapping = catalog_resolve(space->catalog, tid, &entry);
+        /* In a small file from lld or mold, several segments begin in the first page. */
+        if (entry.file_offset == 0 && entry.inode && entry.inode != header.inode)
+            header = entry;
+        /* The file is read in pieces, between which the mappings can change and so overlap. */
+        if (!entry.executable || entry.start < previous_end)
+            continue;
+        struct mapping mapping = catalog_resolve(space->catalog, tid, &entry, header.start);
         g_array_append_val(mappings, mapping);
         previous_end = entry.end;
     }
@@ -116,10 +149,21 @@ static bool same_mappings(const GArray *left, const GArray *right)
            memcmp(left->data, right->data, left->len * sizeof(struct mapping)) == 0;
 }
 
+static void note_new_tenants(struct address_space *space, const GArray *mappings)
+{
+    int64_t now_ns = monotonic_ns();
+    for (unsigned index = 0; index < mappings->len; index++) {
+        const struct mapping *mapping = &g_array_index(mappings, struct mapping, index);
+        if (!mappings_contain(space->mappings, mapping))
+            tenancy_add(space->tenancy, mapping, now_ns);
+    }
+}
+
 bool address_space_refresh(struct address_space *space)
 {
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     pid_t tid = procfs_live_thread(space->pid);
+    space->tid = tid;
     g_autofree char *text = procfs_read(tid, "maps", NULL);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     g_autoptr(GArray) mappings = resolve_maps(space, tid, text);
@@ -130,6 +174,7 @@ bool address_space_refresh(struct address_space *space)
     struct task_stat stat;
     if (!procfs_stat(tid, &stat) || stat.image.initial_sp != space->initial_sp)
         return false;
+    note_new_tenants(space, mappings);
     g_array_unref(space->mappings);
     space->mappings = g_steal_pointer(&mappings);
     space->code.generation = catalog_next_generation(space->catalog);
@@ -139,7 +184,9 @@ bool address_space_refresh(struct address_space *space)
 static enum presence stack_presence(const struct address_space *space, pid_t tid,
                                     const struct call_stack *stack)
 {
-    enum presence result = stack->left_known_code ? PRESENCE_UNKNOWN : PRESENCE_CONFIRMED;
+    enum presence result = stack->left_known_code || stack->end == STACK_NO_RULE
+                               ? PRESENCE_UNKNOWN
+                               : PRESENCE_CONFIRMED;
     g_autoptr(GPtrArray) checked = g_ptr_array_new();
     for (unsigned index = 0; index < stack->depth; index++) {
         const struct mapping *mapping = address_space_find(space, stack->addresses[index]);
@@ -147,8 +194,8 @@ static enum presence stack_presence(const struct address_space *space, pid_t tid
             continue;
         g_ptr_array_add(checked, (void *)mapping);
         enum presence presence = mapping_presence(mapping, tid);
-        if (presence == PRESENCE_REFUTED)
-            return presence;
+        if (presence == PRESENCE_REFUTED || presence == PRESENCE_CHANGED)
+            return PRESENCE_REFUTED;
         if (presence == PRESENCE_UNKNOWN)
             result = presence;
     }
@@ -161,4 +208,21 @@ bool address_space_check(struct address_space *space, pid_t tid, const struct ca
     bool due = presence == PRESENCE_REFUTED ||
                (presence == PRESENCE_UNKNOWN && monotonic_ns() >= space->next_idle_read_ns);
     return due && address_space_refresh(space);
+}
+
+void address_space_settle(struct address_space *space, int64_t taken_ns, struct call_stack *stack)
+{
+    int64_t now_ns = monotonic_ns();
+    bool has_generated_code = false;
+    for (unsigned index = 0; index < stack->depth; index++) {
+        const struct mapping *mapping = address_space_find(space, stack->addresses[index]);
+        has_generated_code |= mapping && !mapping->module->file;
+        if (tenancy_in_doubt(space->tenancy, stack->addresses[index], taken_ns, now_ns)) {
+            stack->depth = index + 1;
+            stack->end = STACK_NO_RULE;
+            stack->outermost_in_doubt = true;
+        }
+    }
+    if (has_generated_code)
+        perf_map_update(space->perf_map, space->tid);
 }

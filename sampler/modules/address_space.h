@@ -2,16 +2,20 @@
 #pragma once
 
 #include "sampler/modules/catalog.h"
+#include "sampler/modules/perf_map.h"
 #include "sampler/unwind/unwind.h"
 
 struct address_space {
     struct catalog *catalog;
     pid_t pid;
+    pid_t tid; /* of a thread that was lately alive, as the main one need not be */
     const struct architecture *architecture;
     uint64_t initial_sp; /* tells this program from one that the process may exec later */
     GArray *mappings;    /* struct mapping, by address */
     struct code code;    /* answers the unwinder from these mappings */
     int64_t next_idle_read_ns;
+    struct tenancy *tenancy;
+    struct perf_map *perf_map;
 };
 
 struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
@@ -29,6 +33,10 @@ bool address_space_refresh(struct address_space *space);
 /* Nothing announces dlopen or dlclose. This refreshes if a stack just taken from the thread gives
  * cause to, and tells whether the mappings changed, in which case it must be unwound again. */
 bool address_space_check(struct address_space *space, pid_t tid, const struct call_stack *stack);
+
+/* Cuts a stack at the first frame whose module may have come after the stack was taken, and brings
+ * the perf map up to date if the stack has generated code. */
+void address_space_settle(struct address_space *space, int64_t taken_ns, struct call_stack *stack);
 
 /* Whether an array of mappings has this very one. */
 bool mappings_contain(const GArray *mappings, const struct mapping *mapping);

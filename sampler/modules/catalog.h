@@ -24,14 +24,7 @@ void catalog_destroy(struct catalog *catalog);
 /* A number that the catalog has not given out before, for struct code. */
 uint64_t catalog_next_generation(struct catalog *catalog);
 
-/* tid is any live thread of the process whose maps hold the entry. */
-struct mapping catalog_resolve(struct catalog *catalog, pid_t tid, const struct maps_entry *entry);
-
-enum presence {
-    PRESENCE_CONFIRMED,
-    PRESENCE_REFUTED, /* something else is there now, or nothing */
-    PRESENCE_UNKNOWN, /* the module has no build ID to look for */
-};
-
-/* Looks for the module's build ID in the memory of the process. */
-enum presence mapping_presence(const struct mapping *mapping, pid_t tid);
+/* tid is any live thread of the process whose maps hold the entry. header_address is where the
+ * start of the entry's file is mapped. */
+struct mapping catalog_resolve(struct catalog *catalog, pid_t tid, const struct maps_entry *entry,
+                               uint64_t header_address);

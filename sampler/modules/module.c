@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "sampler/modules/conventions.h"
+#include "sampler/modules/function_ranges.h"
 #include "sampler/modules/segments.h"
 #include "sampler/unwind/rule_builder.h"
 
@@ -10,11 +12,14 @@ struct module_tables {
     Dwarf_CFI *eh_frame;
     GHashTable *rules;  /* address to struct rule */
     GHashTable *frames; /* address to struct function_frame */
+    GHashTable *traces; /* twice the pc, plus one after a call, to struct traced_frame or NULL */
 
     bool sought_debug_file;
     struct elf_file *debug_file;
     bool sought_debug_frame;
+    const struct elf_file *debug_frame_file;
     Dwarf *debug_frame_owner;
+    struct function_ranges *ranges;
     struct symbol_table *symbols;
 };
 
@@ -32,6 +37,24 @@ static void destroy_rule(void *rule)
     g_free(rule);
 }
 
+static bool is_go(const struct elf_file *file)
+{
+    return segments_section(file, ".go.buildinfo", &(GElf_Shdr){0}) ||
+           segments_section(file, ".gopclntab", &(GElf_Shdr){0});
+}
+
+static void take_fingerprint(struct module *module)
+{
+    struct memory_range bytes = segments_build_id(module->file);
+    module->has_build_id = bytes.length > 0;
+    /* A file that was rebuilt from memory has a header of its own. */
+    if (!module->has_build_id)
+        bytes = segments_first(module->file, module->file->image ? sizeof(Elf64_Ehdr) : 0);
+    bytes.length = MIN(bytes.length, MAX_FINGERPRINT_BYTES);
+    bytes.bytes = g_memdup2(bytes.bytes, bytes.length);
+    module->fingerprint = bytes;
+}
+
 struct module *module_create(enum module_kind kind, const char *path, struct elf_file *file)
 {
     struct module *module = g_new(struct module, 1);
@@ -43,14 +66,15 @@ struct module *module_create(enum module_kind kind, const char *path, struct elf
     }
     module->kind = kind;
     module->file = file;
-    module->fingerprint = segments_build_id(file);
-    module->fingerprint.bytes = g_memdup2(module->fingerprint.bytes, module->fingerprint.length);
+    module->is_go = is_go(file);
+    take_fingerprint(module);
     module->tables = g_new(struct module_tables, 1);
     *module->tables = (struct module_tables){
         .architecture = architecture,
         .eh_frame = dwarf_getcfi_elf(file->elf),
         .rules = g_hash_table_new_full(NULL, NULL, NULL, destroy_rule),
         .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .traces = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     return module;
 }
@@ -60,6 +84,8 @@ static void tables_destroy(struct module_tables *tables)
     symbol_table_destroy(tables->symbols);
     g_hash_table_unref(tables->rules);
     g_hash_table_unref(tables->frames);
+    g_hash_table_unref(tables->traces);
+    function_ranges_destroy(tables->ranges);
     dwarf_cfi_end(tables->eh_frame);
     dwarf_end(tables->debug_frame_owner);
     elf_file_close(tables->debug_file);
@@ -86,17 +112,7 @@ static const struct elf_file *debug_file(struct module *module)
 
 static bool has_debug_frame(const struct elf_file *file)
 {
-    size_t names;
-    if (!file || elf_getshdrstrndx(file->elf, &names) != 0)
-        return false;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
-        if (name && g_str_has_suffix(name, "debug_frame"))
-            return true;
-    }
-    return false;
+    return segments_section(file, "debug_frame", &(GElf_Shdr){0});
 }
 
 /* Opening debug info unpacks all of it, so that is done only where it holds a table. */
@@ -109,6 +125,7 @@ static Dwarf_CFI *debug_frame(struct module *module)
             has_debug_frame(module->file) ? module->file : debug_file(module);
         if (has_debug_frame(file))
             tables->debug_frame_owner = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        tables->debug_frame_file = tables->debug_frame_owner ? file : NULL;
     }
     return dwarf_getcfi(tables->debug_frame_owner);
 }
@@ -122,8 +139,10 @@ struct rule module_rule(struct module *module, uint64_t address)
     if (known)
         return *known;
     struct rule rule = rule_build(tables->eh_frame, address, tables->architecture);
-    if (rule.kind == RULE_NONE)
+    bool from_debug_frame = rule.kind == RULE_NONE;
+    if (from_debug_frame)
         rule = rule_build(debug_frame(module), address, tables->architecture);
+    conventions_apply(module, tables->architecture, address, from_debug_frame, &rule);
     g_hash_table_insert(tables->rules, (void *)address, g_memdup2(&rule, sizeof rule));
     return rule;
 }
@@ -139,7 +158,43 @@ struct symbol module_function(struct module *module, uint64_t address)
     if (symbol)
         return *symbol;
     struct memory_range code = segments_function_at(module->file, address);
-    return (struct symbol){code.address, code.length, ""};
+    if (code.length)
+        return (struct symbol){code.address, code.length, ""};
+    if (!tables->ranges) {
+        debug_frame(module);
+        tables->ranges = function_ranges_create(module->file, tables->debug_frame_file);
+    }
+    return function_ranges_find(tables->ranges, address);
+}
+
+static struct traced_frame *trace(struct module *module, uint64_t pc, bool follows_call)
+{
+    const struct architecture *architecture = module->tables->architecture;
+    struct symbol function = module_function(module, pc - follows_call);
+    /* These are entered by a jump, with more than a return address on the stack. */
+    bool is_part = strstr(function.name, ".cold") || g_str_has_suffix(function.name, PLT_SUFFIX);
+    struct trace_query query = {
+        .code = segments_around(module->file, pc - follows_call),
+        .pc = pc,
+        .follows_call = follows_call,
+        .entry = function.bytes && *function.name && !is_part ? function.address : 0,
+        .function_end = function.bytes ? function.address + function.bytes : 0,
+    };
+    struct traced_frame frame;
+    return architecture->trace_frame(architecture, &query, &frame) ? g_memdup2(&frame, sizeof frame)
+                                                                   : NULL;
+}
+
+bool module_trace(struct module *module, uint64_t pc, bool follows_call, struct traced_frame *frame)
+{
+    void *key = (void *)(2 * pc + follows_call), *known;
+    if (!g_hash_table_lookup_extended(module->tables->traces, key, NULL, &known)) {
+        known = trace(module, pc, follows_call);
+        g_hash_table_insert(module->tables->traces, key, known);
+    }
+    if (known)
+        *frame = *(const struct traced_frame *)known;
+    return known;
 }
 
 struct function_frame module_frame(struct module *module, uint64_t address)

@@ -5,12 +5,19 @@
 #include "sampler/unwind/code.h"
 #include "symbol_table.h"
 
+enum {
+    MAX_FINGERPRINT_BYTES = 2048
+};
+
 struct module {
     enum module_kind kind;
     char *path;
     struct elf_file *file; /* NULL for MODULE_ANONYMOUS */
-    /* A copy of the build ID and where it is loaded, to tell whether the module is still there. */
+    /* A copy of the build ID, or else of the file's start, and where it is loaded. It tells whether
+     * the module is still there. */
     struct memory_range fingerprint;
+    bool has_build_id;
+    bool is_go;
     uint64_t number; /* in the recording; 0 until it is recorded */
     struct module_tables *tables;
 };
@@ -21,6 +28,10 @@ void module_destroy(struct module *module);
 
 /* What the rule points to lives as long as the module. */
 struct rule module_rule(struct module *module, uint64_t address);
+
+/* As in struct code. */
+bool module_trace(struct module *module, uint64_t pc, bool follows_call,
+                  struct traced_frame *frame);
 
 struct function_frame module_frame(struct module *module, uint64_t address);
 

@@ -14,7 +14,7 @@ static bool next_segment(const struct elf_file *file, unsigned type, int *index,
     return false;
 }
 
-struct memory_range segments_bytes_at(const struct elf_file *file, uint64_t address)
+struct memory_range segments_around(const struct elf_file *file, uint64_t address)
 {
     size_t file_bytes;
     const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, &file_bytes);
@@ -23,10 +23,44 @@ struct memory_range segments_bytes_at(const struct elf_file *file, uint64_t addr
         uint64_t offset = address - segment.p_vaddr;
         if (offset < segment.p_filesz && segment.p_offset <= file_bytes &&
             segment.p_filesz <= file_bytes - segment.p_offset)
-            return (struct memory_range){address, image + segment.p_offset + offset,
-                                         segment.p_filesz - offset};
+            return (struct memory_range){segment.p_vaddr, image + segment.p_offset,
+                                         segment.p_filesz};
     }
     return (struct memory_range){0};
+}
+
+struct memory_range segments_bytes_at(const struct elf_file *file, uint64_t address)
+{
+    struct memory_range all = segments_around(file, address);
+    uint64_t offset = address - all.address;
+    return all.length ? (struct memory_range){address, all.bytes + offset, all.length - offset}
+                      : all;
+}
+
+struct memory_range segments_first(const struct elf_file *file, size_t skipped)
+{
+    GElf_Phdr segment;
+    bool constant = next_segment(file, PT_LOAD, &(int){0}, &segment) && !(segment.p_flags & PF_W);
+    return constant ? segments_bytes_at(file, segment.p_vaddr + skipped) : (struct memory_range){0};
+}
+
+bool segments_have_frame_index(const struct elf_file *file)
+{
+    return next_segment(file, PT_GNU_EH_FRAME, &(int){0}, &(GElf_Phdr){0});
+}
+
+Elf_Scn *segments_section(const struct elf_file *file, const char *ending, GElf_Shdr *header)
+{
+    size_t names;
+    if (!file || elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name =
+            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+        if (name && g_str_has_suffix(name, ending))
+            return section;
+    }
+    return NULL;
 }
 
 bool segments_mapping_address(const struct elf_file *file, uint64_t file_offset, uint64_t bytes,

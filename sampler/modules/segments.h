@@ -1,6 +1,8 @@
 /* Questions about an ELF file as it is laid out in memory. Addresses are the file's own. */
 #pragma once
 
+#include <gelf.h>
+
 #include "elf_file.h"
 #include "sampler/arch/architecture.h"
 
@@ -16,3 +18,14 @@ struct memory_range segments_build_id(const struct elf_file *file);
 
 /* The code of the function around address, going by the unwind table's index. Empty if unknown. */
 struct memory_range segments_function_at(const struct elf_file *file, uint64_t address);
+
+bool segments_have_frame_index(const struct elf_file *file);
+
+/* The bytes of the first segment, but for its first few. Empty if the process can write them. */
+struct memory_range segments_first(const struct elf_file *file, size_t skipped);
+
+/* All the bytes of the segment that holds address. */
+struct memory_range segments_around(const struct elf_file *file, uint64_t address);
+
+/* The first section whose name ends so, or NULL. file may be NULL. */
+Elf_Scn *segments_section(const struct elf_file *file, const char *ending, GElf_Shdr *header);

@@ -140,6 +140,35 @@ static uint64_t define_location(struct definitions *definitions, const struct ma
     return remember(definitions, entry, &(struct record){RECORD_LOCATION, .location = location});
 }
 
+/* Generated code is replaced at will, so its locations go by function, and not by module. */
+static uint64_t define_jit_location(struct definitions *definitions, uint64_t module,
+                                    struct jit_function *function, uint64_t address)
+{
+    const uint64_t not_a_module = UINT64_C(1) << 63;
+    struct symbol symbol = function->symbol;
+    if (!function->number) {
+        function->module = module;
+        function->number =
+            emit(definitions,
+                 &(struct record){RECORD_FUNCTION,
+                                  .function = {module, symbol.address, symbol.bytes, symbol.name}});
+    }
+    struct entry entry = {.key = {not_a_module | function->number, address}};
+    struct record record = {RECORD_LOCATION, .location = {function->module, function->number,
+                                                          address - symbol.address}};
+    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
+}
+
+static uint64_t define_address(struct definitions *definitions, const struct address_space *space,
+                               uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    struct jit_function *function =
+        mapping && !mapping->module->file ? perf_map_find(space->perf_map, address) : NULL;
+    return function ? define_jit_location(definitions, mapping->module->number, function, address)
+                    : define_location(definitions, mapping, address);
+}
+
 static uint64_t define_frame(struct definitions *definitions, uint64_t caller, uint64_t location,
                              enum stack_end end)
 {
@@ -155,8 +184,9 @@ uint64_t define_stack(struct definitions *definitions, const struct address_spac
     uint64_t number = 0;
     for (unsigned index = stack->depth; index-- > 0;) {
         uint64_t address = stack->addresses[index];
-        uint64_t location =
-            define_location(definitions, address_space_find(space, address), address);
+        uint64_t location = !number && stack->outermost_in_doubt
+                                ? define_location(definitions, NULL, address)
+                                : define_address(definitions, space, address);
         number = define_frame(definitions, number, location, number ? STACK_WHOLE : stack->end);
     }
     return number;

@@ -1,19 +1,17 @@
 #include "sampler/tracer/capture.h"
 
 #include <limits.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/walk.h"
 
 enum {
-    MAX_COPY_BYTES = 8 << 20,
-    /* First tries, for stacks whose top is a guess or unknown. Each growth multiplies them by 8. */
-    THREAD_WINDOW_BYTES = 256 << 10,
-    BLIND_WINDOW_BYTES = 32 << 10,
     SMALLEST_STACK_BYTES = 16 << 10,
-    GROWTH_BITS = 3,
-    MAX_GROWTH = 3,
-    PAGE_BYTES = 4096, /* the smallest there is */
+    CALLER_FRAME_BYTES = 1024, /* copied below a frame pointer that leads to another stack */
+    PAGE_BYTES = 4096,         /* the smallest there is */
 };
 
 G_STATIC_ASSERT(SNAPSHOT_MAX_RANGES *MAX_COPY_BYTES + (1 << 20) < OUTBOX_MAX_MESSAGE_BYTES);
@@ -27,6 +25,8 @@ struct capture *capture_begin(struct outbox *outbox, const struct thread *thread
     *capture = (struct capture){
         .process = thread->process->number,
         .tid = thread->task.tid,
+        .follows_switches = thread->process->switches_stacks,
+        .taken_ns = monotonic_ns(),
         .snapshot = {architecture, *registers, .initial_sp = thread->process->image.initial_sp},
     };
     return capture;
@@ -37,62 +37,86 @@ static bool lies_below(uint64_t sp, uint64_t top)
     return sp <= top && top - sp <= MAX_COPY_BYTES;
 }
 
-/* The main stack ends where exec left it. The C library keeps another thread's own data just above
- * its stack. Nothing marks the end of a coroutine's stack, or a sleeper's that was never stopped.
- */
-static size_t bytes_to_copy(const struct thread *thread, uint64_t sp, bool *limited)
+/* glibc keeps a thread's own data just above its stack, and tells the kernel of a list in there.
+ * That can be asked of a sleeper too, but not of a 32-bit thread. */
+static uint64_t thread_data_address(pid_t tid)
 {
-    uint64_t initial_sp = thread->process->image.initial_sp;
-    if (lies_below(sp, initial_sp))
-        return initial_sp - sp;
-    bool has_top =
-        thread->task.tid != thread->process->pid && lies_below(sp, thread->thread_pointer);
-    size_t window = has_top ? THREAD_WINDOW_BYTES : BLIND_WINDOW_BYTES;
-    window = MIN(window << GROWTH_BITS * MIN(thread->copy_growth, MAX_GROWTH), MAX_COPY_BYTES);
-    if (has_top && thread->thread_pointer - sp <= window)
-        return thread->thread_pointer - sp;
-    *limited |= window < MAX_COPY_BYTES;
-    return window;
+    void *list = NULL;
+    syscall(SYS_get_robust_list, tid, &list, &(size_t){0});
+    return (uintptr_t)list;
+}
+
+/* The main stack ends where exec left it. */
+static struct copy_plan plan_copy(const struct thread *thread, uint64_t sp)
+{
+    bool is_main = thread->task.tid == thread->process->pid;
+    uint64_t top = thread->process->image.initial_sp;
+    if (!lies_below(sp, top) && !is_main)
+        top = thread_data_address(thread->task.tid);
+    if (lies_below(sp, top))
+        return (struct copy_plan){.bytes = top - sp};
+    return stack_bounds_plan(&thread->bounds, sp, is_main ? 0 : thread->thread_pointer);
 }
 
 static struct memory_range copy_from(struct outbox *outbox, struct capture *capture,
-                                     const struct thread *thread, uint64_t sp)
+                                     const struct thread *thread, uint64_t sp, size_t below)
 {
-    size_t above = bytes_to_copy(thread, sp, &capture->copy_was_limited);
-    size_t below = capture->snapshot.architecture->red_zone_bytes;
+    struct copy_plan plan = plan_copy(thread, sp);
+    size_t above = plan.bytes;
     void *bytes = outbox_next_part(outbox);
     /* The C library makes no stack smaller than a few pages, so nothing else lies that near. */
-    bool own_stack = sp + above == capture->snapshot.initial_sp ||
-                     (sp + above == thread->thread_pointer && above <= SMALLEST_STACK_BYTES);
+    bool own_stack =
+        sp + above == capture->snapshot.initial_sp ||
+        ((!plan.limited || sp + above == thread->thread_pointer) && above <= SMALLEST_STACK_BYTES);
     size_t length = own_stack
                         ? process_read_memory(capture->tid, sp - below, bytes, below + above)
                         : process_read_resident(capture->tid, sp - below, bytes, below + above);
-    if (length == 0 &&
-        own_stack) { /* the red zone reaches into a page that the stack has not grown to */
+    if (length == 0) { /* the bytes below reach into a page that the stack has not grown to */
         below = sp % PAGE_BYTES;
-        length = process_read_memory(capture->tid, sp - below, bytes, below + above);
+        length = (own_stack ? process_read_memory : process_read_resident)(capture->tid, sp - below,
+                                                                           bytes, below + above);
     }
+    capture->copy_was_limited |= plan.limited;
+    capture->copy_was_enlarged |= plan.enlarged;
     return (struct memory_range){sp - below, outbox_claim_part(outbox, length), length};
+}
+
+/* The first frame pointer in the chain that lies outside the copy, or 0. */
+static uint64_t find_switched_frame(const struct snapshot *snapshot)
+{
+    unsigned number = snapshot->architecture->fp;
+    uint64_t fp =
+        snapshot->registers.known & REGISTER_BIT(number) ? snapshot->registers.value[number] : 0;
+    for (uint64_t next; snapshot_read_word(snapshot, fp, &next); fp = next)
+        if (next <= fp && next >= snapshot->ranges[0].address)
+            return 0;
+    return fp;
 }
 
 void capture_copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
 {
     struct snapshot *snapshot = &capture->snapshot;
     const struct architecture *architecture = snapshot->architecture;
+    size_t red_zone = architecture->red_zone_bytes;
     snapshot->ranges[0] =
-        copy_from(outbox, capture, thread, snapshot->registers.value[architecture->sp]);
+        copy_from(outbox, capture, thread, snapshot->registers.value[architecture->sp], red_zone);
     uint64_t interrupted_sp = architecture->find_interrupted_sp(snapshot->ranges[0]);
+    uint64_t switched_fp = capture->follows_switches ? find_switched_frame(snapshot) : 0;
     if (interrupted_sp)
-        snapshot->ranges[1] = copy_from(outbox, capture, thread, interrupted_sp);
+        snapshot->ranges[1] = copy_from(outbox, capture, thread, interrupted_sp, red_zone);
+    else if (switched_fp)
+        snapshot->ranges[1] = copy_from(outbox, capture, thread, switched_fp, CALLER_FRAME_BYTES);
 }
 
 void capture_walk_stack(struct outbox *outbox, struct capture *capture, struct thread *thread)
 {
     struct process *process = thread->process;
-    process->walk = process->walk ?: walk_space_create(capture->tid);
+    process->walk = process->walk ?: walk_space_create();
     thread->walk = thread->walk ?: walk_thread_create(capture->tid);
-    capture->frame_count =
-        walk_stack(process->walk, thread->walk, outbox_next_part(outbox), RECORD_MAX_STACK_DEPTH);
+    capture->frame_count = walk_stack(process->walk, thread->walk, capture->tid,
+                                      outbox_next_part(outbox), RECORD_MAX_STACK_DEPTH);
+    if (walk_space_is_spoiled(process->walk))
+        g_clear_pointer(&process->walk, walk_space_destroy);
     outbox_claim_part(outbox, capture->frame_count * sizeof(uint64_t));
 }
 

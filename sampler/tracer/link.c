@@ -119,10 +119,14 @@ bool link_next(struct tracer_link *link, struct delivery *delivery)
     return true;
 }
 
+void link_send_request(struct tracer_link *link, struct request request)
+{
+    ssize_t written G_GNUC_UNUSED = write(link->requests, &request, sizeof request);
+}
+
 void link_request(struct tracer_link *link, enum request_type type, pid_t tid)
 {
-    ssize_t written G_GNUC_UNUSED =
-        write(link->requests, &(struct request){type, tid}, sizeof(struct request));
+    link_send_request(link, (struct request){.type = type, .tid = tid});
 }
 
 void link_request_end(struct tracer_link *link)

@@ -40,5 +40,6 @@ bool link_receive(struct tracer_link *link);
 bool link_next(struct tracer_link *link, struct delivery *delivery);
 
 /* Never blocks: a request that finds the pipe full is dropped. */
+void link_send_request(struct tracer_link *link, struct request request);
 void link_request(struct tracer_link *link, enum request_type type, pid_t tid);
 void link_request_end(struct tracer_link *link);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler.h"
+#include "sampler/tracer/stack_bounds.h"
 #include "sampler/unwind/snapshot.h"
 
 struct tracer_config {
@@ -55,6 +56,9 @@ struct capture {
     struct snapshot snapshot; /* no architecture if there is no stack; no pointers to bytes */
     bool is_gap;              /* it has no stack because sampling has paused */
     bool copy_was_limited;    /* a larger window might have copied more */
+    bool copy_was_enlarged;
+    bool follows_switches; /* REQUEST_BOTH_STACKS has been granted */
+    int64_t taken_ns;
     unsigned frame_count;
     int64_t call_number;   /* -1 outside a system call */
     const char *call_name; /* NULL for a number that is not known */
@@ -74,9 +78,13 @@ struct outcome {
 /* To the tracer. Closing the pipe ends the recording. */
 struct request {
     enum request_type {
-        REQUEST_LARGER_COPY, /* a thread's stack did not fit */
-        REQUEST_REGISTERS,   /* a sleeper's stack needs more of them than procfs gives */
-        REQUEST_FORGET_CODE, /* the mappings of the thread's process have changed */
+        REQUEST_LARGER_COPY,  /* a thread's stack did not fit */
+        REQUEST_REGISTERS,    /* a sleeper's stack needs more of them than procfs gives */
+        REQUEST_FORGET_CODE,  /* the mappings of the thread's process have changed */
+        REQUEST_STACK_EXTENT, /* an enlarged copy has shown how far a stack reaches */
+        REQUEST_BOTH_STACKS,  /* the thread's process runs calls on another stack than the caller's
+                               */
     } type;
     pid_t tid;
+    struct stack_extent extent;
 };

@@ -31,7 +31,7 @@ struct thread {
     struct system_call sleep_call;
 
     uint64_t thread_pointer; /* 0 until a stop has shown it */
-    unsigned copy_growth;    /* times its stack proved too deep for the copy */
+    struct stack_bounds bounds;
     /* A sleeper whose frame pointer cannot be inferred gets one stop, and its registers are kept.
      */
     bool needs_registers;
@@ -73,6 +73,7 @@ struct process {
     bool ended;
     int exit_status; /* of a child, once it is reaped; else -1 */
     struct walk_space *walk;
+    bool switches_stacks;
 };
 
 struct roster {

@@ -37,8 +37,13 @@ static void forget_code(struct process *process)
     }
 }
 
-static void grant(struct thread *thread, enum request_type type)
+static void grant(struct thread *thread, const struct request *request)
 {
+    enum request_type type = request->type;
+    if (type == REQUEST_STACK_EXTENT) {
+        stack_bounds_learn(&thread->bounds, request->extent);
+        return;
+    }
     if (type == REQUEST_FORGET_CODE) {
         forget_code(thread->process);
         return;
@@ -46,7 +51,9 @@ static void grant(struct thread *thread, enum request_type type)
     /* Its next look takes the stack again, unless it has been asked before to no avail. */
     thread->at_rest &= type == REQUEST_REGISTERS && thread->needs_registers;
     thread->needs_registers |= type == REQUEST_REGISTERS;
-    thread->copy_growth += type == REQUEST_LARGER_COPY;
+    thread->process->switches_stacks |= type == REQUEST_BOTH_STACKS;
+    if (type == REQUEST_LARGER_COPY)
+        stack_bounds_grow(&thread->bounds);
 }
 
 static void read_requests(struct tracer *tracer)
@@ -57,7 +64,7 @@ static void read_requests(struct tracer *tracer)
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
         struct thread *thread = roster_find_thread(&tracer->roster, requests[index].tid);
         if (thread)
-            grant(thread, requests[index].type);
+            grant(thread, &requests[index]);
     }
 }
 

@@ -1,78 +1,93 @@
 #include "sampler/tracer/walk.h"
 
-#include <elf.h>
 #include <libunwind-ptrace.h>
+#include <setjmp.h>
+#include <signal.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/tracer/loaded_tables.h"
 
 /* libunwind exports this for remote unwinders, but no header declares it. */
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
                                        unw_proc_info_t *, int, void *);
 
 enum {
-    MAX_VDSO_SEGMENTS = 16,
+    /* libunwind follows a table's expression for ever, but it reads each byte through us. */
+    MAX_READS_A_STEP = 20000,
 };
+
+static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
 
 struct walk_space {
     unw_addr_space_t handle;
-    unw_dyn_info_t vdso; /* libunwind-ptrace looks for tables in files only */
-    bool lacked_table;
+    GArray *tables; /* struct loaded_table */
+    bool spoiled;
 };
 
 /* The accessors get libunwind-ptrace's own argument, which has no room for one of ours. */
-static struct walk_space *walking;
+static struct {
+    struct walk_space *space; /* NULL between walks */
+    unsigned count, reads;
+    bool lacked_table;
+    sigjmp_buf escape;
+} walking;
 
+static void escape_crash(int number)
+{
+    if (walking.space)
+        siglongjmp(walking.escape, 1);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void unblock_crash_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t index = 0; index < G_N_ELEMENTS(crash_signals); index++)
+        sigaddset(&signals, crash_signals[index]);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+/* libunwind-ptrace's own lookup opens paths that the target controls, and misses the vDSO. */
 static int find_procedure(unw_addr_space_t handle, unw_word_t pc, unw_proc_info_t *procedure,
                           int with_rules, void *thread)
 {
-    unw_dyn_info_t *vdso = &walking->vdso;
-    int result =
-        pc >= vdso->start_ip && pc < vdso->end_ip
-            ? UNW_OBJ(dwarf_search_unwind_table)(handle, pc, vdso, procedure, with_rules, thread)
-            : _UPT_find_proc_info(handle, pc, procedure, with_rules, thread);
-    walking->lacked_table |= result < 0;
+    unblock_crash_signals(); /* libunwind blocks all while it holds its cache */
+    const struct loaded_table *table = loaded_tables_find(walking.space->tables, pc);
+    int result = -UNW_ENOINFO;
+    if (table && table->entries) {
+        unw_dyn_info_t description = {
+            .start_ip = table->code_start,
+            .end_ip = table->code_end,
+            .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+            .u.rti = {.segbase = table->address,
+                      .table_data = table->entries,
+                      .table_len = table->count},
+        };
+        result = UNW_OBJ(dwarf_search_unwind_table)(handle, pc, &description, procedure, with_rules,
+                                                    thread);
+    }
+    walking.lacked_table |= result < 0;
     return result;
 }
 
-static uint64_t find_vdso(pid_t tid)
+static int access_memory(unw_addr_space_t handle, unw_word_t address, unw_word_t *value, int writes,
+                         void *thread)
 {
-    size_t bytes = 0;
-    g_autofree Elf64_auxv_t *entries = (void *)procfs_read(tid, "auxv", &bytes);
-    for (size_t index = 0; index < bytes / sizeof *entries; index++)
-        if (entries[index].a_type == AT_SYSINFO_EHDR)
-            return entries[index].a_un.a_val;
-    return 0;
+    if (writes || ++walking.reads > MAX_READS_A_STEP)
+        return -UNW_EINVAL;
+    return _UPT_access_mem(handle, address, value, writes, thread);
 }
 
-static unw_dyn_info_t describe_vdso(pid_t tid)
+struct walk_space *walk_space_create(void)
 {
-    uint64_t base = find_vdso(tid);
-    unw_dyn_info_t table = {.format = UNW_INFO_FORMAT_REMOTE_TABLE, .start_ip = base};
-    Elf64_Ehdr header = {0};
-    Elf64_Phdr segments[MAX_VDSO_SEGMENTS] = {0};
-    process_read_memory(tid, base, &header, sizeof header);
-    process_read_memory(tid, base + header.e_phoff, segments, sizeof segments);
-    for (unsigned index = 0; index < MIN(header.e_phnum, MAX_VDSO_SEGMENTS); index++) {
-        const Elf64_Phdr *segment = &segments[index];
-        const size_t index_header_bytes = 12;
-        if (segment->p_type == PT_LOAD)
-            table.end_ip = base + segment->p_offset + segment->p_filesz;
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            table.u.rti = (unw_dyn_remote_table_info_t){
-                .segbase = base + segment->p_offset,
-                .table_data = base + segment->p_offset + index_header_bytes,
-                .table_len = (segment->p_filesz - index_header_bytes) / sizeof(unw_word_t),
-            };
-    }
-    return table;
-}
-
-struct walk_space *walk_space_create(pid_t tid)
-{
+    for (size_t index = 0; index < G_N_ELEMENTS(crash_signals); index++)
+        signal(crash_signals[index], escape_crash);
     unw_accessors_t accessors = _UPT_accessors;
     accessors.find_proc_info = find_procedure;
-    struct walk_space *space = g_new(struct walk_space, 1);
-    *space = (struct walk_space){unw_create_addr_space(&accessors, 0), describe_vdso(tid), false};
+    accessors.access_mem = access_memory;
+    struct walk_space *space = g_new0(struct walk_space, 1);
+    space->handle = unw_create_addr_space(&accessors, 0);
     unw_set_caching_policy(space->handle, UNW_CACHE_GLOBAL);
     return space;
 }
@@ -80,7 +95,13 @@ struct walk_space *walk_space_create(pid_t tid)
 void walk_space_destroy(struct walk_space *space)
 {
     unw_destroy_addr_space(space->handle);
+    g_clear_pointer(&space->tables, g_array_unref);
     g_free(space);
+}
+
+bool walk_space_is_spoiled(const struct walk_space *space)
+{
+    return space->spoiled;
 }
 
 struct walk_thread *walk_thread_create(pid_t tid)
@@ -93,17 +114,30 @@ void walk_thread_destroy(struct walk_thread *thread)
     _UPT_destroy(thread);
 }
 
-unsigned walk_stack(struct walk_space *space, struct walk_thread *thread, uint64_t *pcs,
+static void walk_frames(struct walk_thread *thread, uint64_t *pcs, unsigned limit)
+{
+    unw_cursor_t cursor;
+    bool more = unw_init_remote(&cursor, walking.space->handle, thread) == 0;
+    while (more && walking.count < limit &&
+           unw_get_reg(&cursor, UNW_REG_IP, &pcs[walking.count]) == 0) {
+        walking.count++;
+        walking.reads = 0;
+        more = unw_step(&cursor) > 0 && !walking.lacked_table;
+    }
+}
+
+unsigned walk_stack(struct walk_space *space, struct walk_thread *thread, pid_t tid, uint64_t *pcs,
                     unsigned limit)
 {
-    walking = space;
-    space->lacked_table = false;
-    unw_cursor_t cursor;
-    unsigned count = 0;
-    bool more = unw_init_remote(&cursor, space->handle, thread) == 0;
-    while (more && count < limit && unw_get_reg(&cursor, UNW_REG_IP, &pcs[count]) == 0) {
-        count++;
-        more = unw_step(&cursor) > 0 && !space->lacked_table;
-    }
-    return count;
+    if (!space->tables)
+        space->tables = loaded_tables_read(tid);
+    walking.space = space;
+    walking.count = walking.reads = 0;
+    walking.lacked_table = false;
+    if (sigsetjmp(walking.escape, true) == 0)
+        walk_frames(thread, pcs, limit);
+    else
+        walking.space->spoiled = true;
+    walking.space = NULL;
+    return walking.count;
 }

@@ -16,4 +16,9 @@ struct code {
     struct rule (*rule)(void *context, uint64_t address);
     struct function_frame (*frame)(void *context, uint64_t address);
     struct call_site (*call_before)(void *context, uint64_t return_address);
+    /* For code with no table. False if its instructions do not show the frame. May be NULL. */
+    bool (*trace)(void *context, uint64_t pc, bool follows_call, struct traced_frame *frame);
 };
+
+/* Whether a return address can be true. */
+bool code_can_be_returned_to(const struct code *code, uint64_t address);

@@ -6,14 +6,6 @@ static bool read_return_address(const struct snapshot *snapshot, uint64_t fp, ui
     return snapshot_read_word(snapshot, fp + snapshot->architecture->word_bytes, address);
 }
 
-static bool can_be_returned_to(const struct code *code, uint64_t address)
-{
-    if (code->call_before(code->context, address).kind != CALL_NONE)
-        return true;
-    struct rule rule = code->rule(code->context, address);
-    return rule_is_signal_frame(&rule);
-}
-
 /* A frame of unknown size may hold stale return addresses from earlier calls. So the only one to
  * be believed follows a call to this very function, and has no rival on the whole stack. */
 static uint64_t find_only_caller(const struct snapshot *snapshot, const struct code *code,
@@ -41,7 +33,7 @@ uint64_t frame_pointer_infer(const struct snapshot *snapshot, const struct code 
     uint64_t fp = sp + frame.shape.bytes, return_address;
     /* If the copy ends before the frame does, the next step says so. */
     if (frame.shape.exact && (!read_return_address(snapshot, fp, &return_address) ||
-                              can_be_returned_to(code, return_address)))
+                              code_can_be_returned_to(code, return_address)))
         return fp;
     return find_only_caller(snapshot, code, frame.entry, sp);
 }

@@ -10,6 +10,9 @@ enum rule_kind {
     RULE_OUTERMOST, /* there is no caller */
     RULE_SIMPLE,    /* nearly all: the base is a register plus a number, and saves lie near it */
     RULE_GENERAL,
+    RULE_GENERATED,      /* like RULE_NONE, but the code is in no file and may change */
+    RULE_COROUTINE_EXIT, /* outermost, and returned to though it made no call */
+    RULE_STACK_SWITCH,   /* the frame pointer leads to the caller, which may be on another stack */
 };
 
 enum {
@@ -39,4 +42,10 @@ struct rule {
 static inline bool rule_is_signal_frame(const struct rule *rule)
 {
     return rule->kind == RULE_GENERAL && rule->general->signal_frame;
+}
+
+/* A function "returns" to the first instruction of such code, which made no call. */
+static inline bool rule_is_landing(const struct rule *rule)
+{
+    return rule->kind == RULE_COROUTINE_EXIT || rule_is_signal_frame(rule);
 }

@@ -66,7 +66,7 @@ static bool add_save(struct rule *simple, unsigned number, struct expression whe
     int8_t words = (int8_t)(offset / word_bytes);
     simple->saves[simple->save_count].number = number;
     simple->saves[simple->save_count++].words_from_base = words;
-    return words * word_bytes == offset;
+    return (int64_t)words * word_bytes == offset;
 }
 
 static bool simplify(const struct general_rule *general, const struct architecture *architecture,
@@ -105,6 +105,39 @@ struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architec
         return rule;
     rule_deinit(&rule);
     return simple;
+}
+
+static struct expression register_plus(unsigned number, int64_t offset)
+{
+    return copy_expression(&(Dwarf_Op){.atom = DW_OP_bregx, .number = number, .number2 = offset},
+                           1);
+}
+
+static struct rule start_signal_rule(unsigned base_register, int64_t base_offset)
+{
+    struct general_rule general = {.signal_frame = true,
+                                   .base = register_plus(base_register, base_offset)};
+    return (struct rule){.kind = RULE_GENERAL, .general = g_memdup2(&general, sizeof general)};
+}
+
+struct rule rule_for_signal_return(const struct architecture *architecture)
+{
+    struct rule rule = start_signal_rule(architecture->sp, 0);
+    for (unsigned number = 0; number < architecture->register_count; number++)
+        rule.general->registers[number] = register_plus(
+            architecture->sp, architecture->signal_slots[number] * architecture->word_bytes);
+    return rule;
+}
+
+struct rule rule_for_injected_call(const struct rule *simple,
+                                   const struct architecture *architecture)
+{
+    struct rule rule = start_signal_rule(simple->base_register, simple->base_offset);
+    for (unsigned index = 0; index < simple->save_count; index++)
+        rule.general->registers[simple->saves[index].number] = register_plus(
+            simple->base_register, simple->base_offset + simple->saves[index].words_from_base *
+                                                             (int64_t)architecture->word_bytes);
+    return rule;
 }
 
 void rule_deinit(struct rule *rule)

@@ -6,4 +6,12 @@
 /* The rule for an address, or RULE_NONE. table may be NULL. The rule does not refer to the table,
  * and is released with rule_deinit. */
 struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architecture *architecture);
+
+/* For LANDING_SIGNAL_RETURN. */
+struct rule rule_for_signal_return(const struct architecture *architecture);
+
+/* Like a simple rule, but the "caller" was interrupted. */
+struct rule rule_for_injected_call(const struct rule *simple,
+                                   const struct architecture *architecture);
+
 void rule_deinit(struct rule *rule);

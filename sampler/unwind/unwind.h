@@ -6,9 +6,17 @@
 struct call_stack {
     enum stack_end end;
     bool left_known_code; /* it ended at an address outside every known mapping */
+    bool met_stack_switch;
+    bool outermost_in_doubt; /* which module its last address was in is not known */
+    uint64_t highest_sp[SNAPSHOT_MAX_RANGES]; /* of a frame in each range, or 0 */
     unsigned depth;
     uint64_t addresses[RECORD_MAX_STACK_DEPTH]; /* innermost first, each as a location's address */
 };
+
+static inline void call_stack_clear(struct call_stack *stack)
+{
+    memset(stack, 0, offsetof(struct call_stack, addresses));
+}
 
 struct rule_cache;
 

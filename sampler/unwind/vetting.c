@@ -7,14 +7,18 @@ static enum stack_end keep_covered(const uint64_t *pcs, unsigned count, const st
     for (unsigned index = 0; index < count; index++) {
         uint64_t address = pcs[index] - !interrupted;
         struct rule rule = code->rule(code->context, address);
+        if (!interrupted && code->call_before(code->context, pcs[index]).kind == CALL_NONE) {
+            struct rule landing = code->rule(code->context, pcs[index]);
+            rule = rule_is_landing(&landing) ? landing : rule;
+        }
         stack->left_known_code = rule.kind == RULE_UNMAPPED;
-        if (stack->left_known_code && !interrupted)
+        if (!interrupted && !rule_is_landing(&rule) && !code_can_be_returned_to(code, pcs[index]))
             return STACK_BAD_FRAME;
         interrupted = rule_is_signal_frame(&rule);
-        stack->addresses[stack->depth++] = interrupted ? pcs[index] : address;
-        if (rule.kind == RULE_OUTERMOST)
+        stack->addresses[stack->depth++] = rule_is_landing(&rule) ? pcs[index] : address;
+        if (rule.kind == RULE_OUTERMOST || rule.kind == RULE_COROUTINE_EXIT)
             return STACK_WHOLE;
-        if (rule.kind == RULE_NONE || rule.kind == RULE_UNMAPPED)
+        if (rule.kind != RULE_SIMPLE && rule.kind != RULE_GENERAL)
             return STACK_NO_RULE;
     }
     return count == RECORD_MAX_STACK_DEPTH ? STACK_TOO_DEEP : STACK_NO_RULE;
@@ -23,7 +27,6 @@ static enum stack_end keep_covered(const uint64_t *pcs, unsigned count, const st
 void vet_frames(const uint64_t *pcs, unsigned count, const struct code *code,
                 struct call_stack *stack)
 {
-    stack->depth = 0;
-    stack->left_known_code = false;
+    call_stack_clear(stack);
     stack->end = keep_covered(pcs, count, code, stack);
 }

@@ -70,7 +70,8 @@ static void unwind_words(uint64_t pc, uint64_t fp, const uint64_t *words, size_t
     if (fp)
         registers_set(&snapshot.registers, RBP, fp);
     struct rule_cache *cache = rule_cache_create();
-    unwind(&snapshot, &(struct code){1, NULL, rule_at, frame_at, call_before}, cache, &result);
+    unwind(&snapshot, &(struct code){1, NULL, rule_at, frame_at, call_before, NULL}, cache,
+           &result);
     rule_cache_destroy(cache);
 }
 

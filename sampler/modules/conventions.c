@@ -1,0 +1,82 @@
+#include "sampler/modules/conventions.h"
+
+#include "sampler/modules/segments.h"
+#include "sampler/unwind/rule_builder.h"
+
+static const struct {
+    const char *name;
+    enum rule_kind kind; /* RULE_GENERAL for a function that a signal handler makes a thread call */
+} go_functions[] = {
+    {"runtime.goexit", RULE_COROUTINE_EXIT},
+    {"runtime.mstart", RULE_OUTERMOST},
+    {"runtime.rt0_go", RULE_OUTERMOST},
+    {"runtime.mcall", RULE_OUTERMOST}, /* it leaves its goroutine for good */
+    {"runtime.systemstack", RULE_STACK_SWITCH},
+    {"runtime.morestack", RULE_STACK_SWITCH},
+    {"runtime.asmcgocall", RULE_STACK_SWITCH},
+    {"runtime.nanotime1", RULE_STACK_SWITCH},
+    {"runtime.walltime", RULE_STACK_SWITCH},
+    {"time.now", RULE_STACK_SWITCH},
+    {"runtime.asyncPreempt", RULE_GENERAL},
+};
+
+static void replace(struct rule *rule, struct rule replacement)
+{
+    rule_deinit(rule);
+    *rule = replacement;
+}
+
+static enum rule_kind go_function_kind(const char *name)
+{
+    size_t length = strlen(name) - (g_str_has_suffix(name, ".abi0") ? strlen(".abi0") : 0);
+    for (size_t index = 0; index < G_N_ELEMENTS(go_functions); index++)
+        if (strncmp(go_functions[index].name, name, length) == 0 &&
+            !go_functions[index].name[length])
+            return go_functions[index].kind;
+    return RULE_NONE;
+}
+
+/* Go's tables give only the return address. A function with a frame keeps its caller's frame
+ * pointer just below that. */
+static void add_go_frame_pointer(const struct architecture *architecture, struct rule *rule)
+{
+    if (rule->kind != RULE_SIMPLE || rule->save_count != 1 || architecture->word_bytes != 8 ||
+        rule->base_offset <= 8)
+        return;
+    rule->saves[1].number = architecture->fp;
+    rule->saves[1].words_from_base = -2;
+    rule->save_count = 2;
+}
+
+static void apply_go(struct module *module, const struct architecture *architecture,
+                     uint64_t address, bool from_debug_frame, struct rule *rule)
+{
+    enum rule_kind kind = go_function_kind(module_function(module, address).name);
+    if (kind != RULE_NONE && kind != RULE_GENERAL)
+        replace(rule, (struct rule){.kind = kind});
+    if (rule->kind != RULE_SIMPLE || !from_debug_frame)
+        return;
+    add_go_frame_pointer(architecture, rule);
+    if (kind == RULE_GENERAL)
+        replace(rule, rule_for_injected_call(rule, architecture));
+}
+
+static enum landing landing_at(const struct module *module, const struct architecture *architecture,
+                               uint64_t address)
+{
+    return architecture->landing(segments_bytes_at(module->file, address));
+}
+
+void conventions_apply(struct module *module, const struct architecture *architecture,
+                       uint64_t address, bool from_debug_frame, struct rule *rule)
+{
+    if (module->is_go)
+        apply_go(module, architecture, address, from_debug_frame, rule);
+    if (rule_is_signal_frame(rule))
+        return;
+    enum landing landing = landing_at(module, architecture, address);
+    if (landing == LANDING_SIGNAL_RETURN)
+        replace(rule, rule_for_signal_return(architecture));
+    else if (landing == LANDING_COROUTINE_EXIT)
+        replace(rule, (struct rule){.kind = RULE_COROUTINE_EXIT});
+}

@@ -1,0 +1,25 @@
+/* Opens the file that a process has mapped, wherever it can be had. */
+#pragma once
+
+#include "sampler/modules/catalog.h"
+
+/* The path as the target knows it, or a name in brackets. Free it with g_free. */
+char *locator_path(const struct maps_entry *entry);
+
+/* A module that is what the entry maps, or NULL. header_address is where the file's start is. */
+struct module *locator_open(pid_t tid, const struct maps_entry *entry, uint64_t header_address);
+
+/* Fills in the mapping. False if the module cannot be what the entry maps. */
+bool locator_place(struct module *module, pid_t tid, const struct maps_entry *entry,
+                   struct mapping *mapping);
+
+enum presence {
+    PRESENCE_CONFIRMED,
+    PRESENCE_REFUTED, /* something else is there now, or nothing */
+    PRESENCE_CHANGED, /* its path leads to another file, which may or may not be what is mapped */
+    PRESENCE_UNKNOWN,
+};
+
+/* Looks for the module's fingerprint in the memory of the process. Without a build ID, also asks
+ * whether the same file is mapped, unchanged. */
+enum presence mapping_presence(const struct mapping *mapping, pid_t tid);

@@ -1,0 +1,56 @@
+#include "sampler/tracer/stack_bounds.h"
+
+#include <glib.h>
+
+enum {
+    WINDOW_BYTES = 32 << 10,
+    LIKELY_TOP_REACH_BYTES = 256 << 10,
+    GROWTH_BITS = 4,
+    MAX_GROWTH = 2,
+};
+
+G_STATIC_ASSERT(WINDOW_BYTES << GROWTH_BITS * MAX_GROWTH == MAX_COPY_BYTES);
+
+/* The nearest top above sp, of a stack that may have grown to twice the depth that was seen. */
+static uint64_t known_top(const struct stack_bounds *bounds, uint64_t sp)
+{
+    uint64_t nearest = 0;
+    for (unsigned index = 0; index < KNOWN_STACK_COUNT; index++) {
+        struct stack_extent extent = bounds->known[index];
+        if (sp < extent.top && extent.top - sp <= 2 * (extent.top - extent.low) &&
+            (!nearest || extent.top < nearest))
+            nearest = extent.top;
+    }
+    return nearest;
+}
+
+struct copy_plan stack_bounds_plan(const struct stack_bounds *bounds, uint64_t sp,
+                                   uint64_t likely_top)
+{
+    size_t bytes = (size_t)WINDOW_BYTES << GROWTH_BITS * bounds->growth;
+    uint64_t top = known_top(bounds, sp);
+    if (!top && likely_top - sp <= LIKELY_TOP_REACH_BYTES)
+        top = likely_top;
+    if (top && bounds->growth == 0)
+        bytes = MIN(top - sp, MAX_COPY_BYTES);
+    return (struct copy_plan){bytes, bytes<MAX_COPY_BYTES, bounds->growth> 0};
+}
+
+void stack_bounds_grow(struct stack_bounds *bounds)
+{
+    bounds->growth = MIN(bounds->growth + 1, MAX_GROWTH);
+}
+
+void stack_bounds_learn(struct stack_bounds *bounds, struct stack_extent extent)
+{
+    bounds->growth = 0;
+    /* What lies there now has replaced any stack that had its top inside. */
+    for (unsigned index = 0; index < KNOWN_STACK_COUNT; index++)
+        if (bounds->known[index].top > extent.low && bounds->known[index].top <= extent.top)
+            bounds->known[index] = (struct stack_extent){0};
+    unsigned place = 0;
+    while (place < KNOWN_STACK_COUNT && bounds->known[place].top)
+        place++;
+    bounds->known[place < KNOWN_STACK_COUNT ? place : bounds->next_known++ % KNOWN_STACK_COUNT] =
+        extent;
+}

@@ -1,0 +1,37 @@
+/* How much of a thread's stack to copy. The top of a coroutine's or an alternate stack is not
+ * marked, so a window is copied, and the unwinder tells where a deeper stack ended. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    MAX_COPY_BYTES = 8 << 20,
+    KNOWN_STACK_COUNT = 8,
+};
+
+struct stack_extent {
+    uint64_t low, top;
+};
+
+struct stack_bounds {
+    unsigned growth; /* times the window has proved too small since a top was last learned */
+    unsigned next_known;
+    struct stack_extent known[KNOWN_STACK_COUNT];
+};
+
+struct copy_plan {
+    size_t bytes;
+    bool limited;  /* a larger window might copy more */
+    bool enlarged; /* the window has grown */
+};
+
+/* For a stack whose top nothing else gives. likely_top may be 0. */
+struct copy_plan stack_bounds_plan(const struct stack_bounds *bounds, uint64_t sp,
+                                   uint64_t likely_top);
+
+void stack_bounds_grow(struct stack_bounds *bounds);
+
+/* Remembers a stack, and shrinks the window again. */
+void stack_bounds_learn(struct stack_bounds *bounds, struct stack_extent extent);

@@ -1,0 +1,130 @@
+#include "sampler/unwind/untabled.h"
+
+enum {
+    MAX_SEARCHED_FRAME_BYTES = 64 << 10
+};
+
+static enum stack_end apply_traced(struct cursor *cursor, const struct traced_frame *frame,
+                                   uint64_t lowest_sp)
+{
+    const struct architecture *architecture = cursor->architecture;
+    if (!cursor_knows(cursor, frame->base_register))
+        return STACK_UNKNOWN_REGISTER;
+    uint64_t anchor = cursor->registers.value[frame->base_register] + frame->base_offset, word = 0;
+    if (frame->base_is_saved && !snapshot_read_word(cursor->snapshot, anchor, &word))
+        return STACK_COPY_ENDED;
+    uint64_t base = frame->base_is_saved ? word + frame->base_adjustment : anchor;
+    if (base <= lowest_sp)
+        return STACK_NO_RULE;
+    if (!snapshot_read_word(cursor->snapshot, base - architecture->word_bytes, &word))
+        return STACK_COPY_ENDED;
+    if (!code_can_be_returned_to(cursor->code, word))
+        return STACK_NO_RULE;
+    cursor->registers.known &= frame->kept & architecture->callee_saved;
+    registers_set(&cursor->registers, architecture->pc, word);
+    registers_set(&cursor->registers, architecture->sp, base);
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        uint64_t origin = frame->saved_from_word & REGISTER_BIT(number) ? anchor : base;
+        if (frame->saved_at[number] && (architecture->callee_saved & REGISTER_BIT(number)) &&
+            !cursor_knows(cursor, number) &&
+            snapshot_read_word(cursor->snapshot, origin + frame->saved_at[number], &word))
+            registers_set(&cursor->registers, number, word);
+    }
+    return STEPPED;
+}
+
+static bool trace(const struct cursor *cursor, struct traced_frame *frame)
+{
+    uint64_t pc = cursor->registers.value[cursor->architecture->pc];
+    return cursor->code->trace &&
+           cursor->code->trace(cursor->code->context, pc, !cursor->interrupted, frame);
+}
+
+static enum stack_end step_traced(struct cursor *cursor, uint64_t address)
+{
+    struct traced_frame frame;
+    if (!trace(cursor, &frame))
+        return STACK_NO_RULE;
+    if (frame.base_register == cursor->architecture->fp)
+        cursor_infer_frame_pointer(cursor, address);
+    return apply_traced(cursor, &frame, cursor->registers.value[cursor->architecture->sp]);
+}
+
+static bool holds_return_address(const struct cursor *cursor, uint64_t low, uint64_t high)
+{
+    for (uint64_t word; low < high; low += cursor->architecture->word_bytes)
+        if (!snapshot_read_word(cursor->snapshot, low, &word) ||
+            code_can_be_returned_to(cursor->code, word))
+            return true;
+    return false;
+}
+
+/* A function that has not set the frame pointer still holds its caller's, and following that would
+ * skip the caller. Its own return address then lies below the frame pointer. */
+static enum stack_end step_frame_pointer(struct cursor *cursor, uint64_t address)
+{
+    const struct architecture *architecture = cursor->architecture;
+    int word_bytes = (int)architecture->word_bytes;
+    if (!cursor_knows(cursor, architecture->fp) && !cursor_infer_frame_pointer(cursor, address))
+        return STACK_UNKNOWN_REGISTER;
+    uint64_t fp = cursor->registers.value[architecture->fp], word;
+    uint64_t sp = cursor->registers.value[architecture->sp];
+    if (fp - sp > MAX_SEARCHED_FRAME_BYTES || fp % word_bytes != 0)
+        return STACK_NO_RULE;
+    if (!snapshot_read_word(cursor->snapshot, fp, &word))
+        return STACK_COPY_ENDED;
+    if (holds_return_address(cursor, sp, fp))
+        return STACK_NO_RULE;
+    struct traced_frame frame = {.base_register = architecture->fp, .base_offset = 2 * word_bytes};
+    frame.saved_at[architecture->fp] = -2 * word_bytes;
+    return apply_traced(cursor, &frame, sp);
+}
+
+enum stack_end untabled_step(struct cursor *cursor, enum rule_kind kind, uint64_t address)
+{
+    /* What is traced in generated code cannot be kept, so there the cheaper way goes first. */
+    bool generated = kind == RULE_GENERATED;
+    enum stack_end first = (generated ? step_frame_pointer : step_traced)(cursor, address);
+    if (first == STEPPED || (first == STACK_COPY_ENDED && !generated))
+        return first;
+    enum stack_end second = (generated ? step_traced : step_frame_pointer)(cursor, address);
+    return second == STACK_NO_RULE ? first : second;
+}
+
+/* The frame pointer is still the caller's. Below it lies the address after a call to the function,
+ * at just the distance that the table gives for that address. */
+static enum stack_end step_to_frame_owner(struct cursor *cursor, uint64_t address)
+{
+    const struct architecture *architecture = cursor->architecture;
+    const struct code *code = cursor->code;
+    uint64_t entry = code->frame(code->context, address).entry, word;
+    uint64_t fp = cursor->registers.value[architecture->fp];
+    int word_bytes = (int)architecture->word_bytes;
+    for (int below = 0; below < MAX_SEARCHED_FRAME_BYTES; below += word_bytes) {
+        if (!snapshot_read_word(cursor->snapshot, fp - below - word_bytes, &word))
+            break;
+        struct call_site call = code->call_before(code->context, word);
+        if (call.kind != CALL_DIRECT || call.target != entry)
+            continue;
+        struct rule rule = code->rule(code->context, word - 1);
+        if (rule.kind != RULE_SIMPLE || rule.base_offset != below + 2 * word_bytes)
+            continue;
+        struct traced_frame frame = {.base_register = architecture->fp,
+                                     .base_offset = -below,
+                                     .kept = REGISTER_BIT(architecture->fp)};
+        return apply_traced(cursor, &frame, 0);
+    }
+    return STACK_NO_RULE;
+}
+
+enum stack_end untabled_step_across(struct cursor *cursor, uint64_t address)
+{
+    const struct architecture *architecture = cursor->architecture;
+    if (++cursor->stack_switches > MAX_STACK_SWITCHES)
+        return STACK_BAD_FRAME;
+    struct traced_frame frame;
+    if (trace(cursor, &frame) && apply_traced(cursor, &frame, 0) == STEPPED)
+        return STEPPED;
+    return cursor_knows(cursor, architecture->fp) ? step_to_frame_owner(cursor, address)
+                                                  : STACK_UNKNOWN_REGISTER;
+}

@@ -1,0 +1,17 @@
+/* Spins in a function that .init calls. */
+#include "tests/targets/target.h"
+
+__attribute__((used)) KEEP_FRAME static void early(void)
+{
+    alarm(120);
+    say("ready");
+    for (;;)
+        spin(1000);
+}
+
+__asm__(".pushsection .init, \"ax\"; call early; .popsection");
+
+int main(void)
+{
+    return 1;
+}

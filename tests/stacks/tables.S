@@ -1,0 +1,32 @@
+/* Functions that spin with garbage in their frames or their tables. */
+#ifdef __x86_64__
+#define R(name) %r##name
+#else
+#define R(name) %e##name
+#endif
+#define BEGIN(name) .globl name; .type name, @function; name: .cfi_startproc
+#define END(name) 1: jmp 1b; .cfi_endproc; .size name, . - name
+
+    .text
+/* It spoils its return address. */
+BEGIN(wild_frame)
+    addl $1, (R(sp))
+END(wild_frame)
+
+/* The frame's base is an expression that skips back to its own start. */
+BEGIN(endless_table)
+    .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff
+END(endless_table)
+
+/* The frame's base is an expression that reads three bytes at address 0. */
+BEGIN(alien_table)
+    .cfi_escape 0x0f, 3, 0x30, 0x94, 3
+END(alien_table)
+
+/* The table omits a push, so that a pointer to code passes for the return address. */
+BEGIN(wrong_table)
+    call 2f
+2:  addl $(wild_frame + 1 - 2b), (R(sp))
+END(wrong_table)
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,221 @@
+/* Stacks of programs as people build and deploy them. The sources are in tests/stacks/. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/support/accounts.h"
+
+enum {
+    ENOUGH_STOPS = 150,
+    LONGEST_RECORDING_MS = 20000,
+};
+
+/* The commands are for sh. $S is the folder of sources, and $C has the usual flags. */
+struct stack_case {
+    const char *name;
+    const char *build;
+    const char *run;
+    const char *all;   /* every stack matches this, or is one of the few that may be cut */
+    const char *some;  /* at least one stack matches this */
+    const char *needs; /* programs, besides gcc */
+    const char *then;  /* runs once the target is ready */
+    const char *never; /* no stack matches this */
+    double may_be_cut; /* a share of the time */
+    bool libunwind, as_alice, in_namespace;
+};
+
+/* A row gives only the fields that it needs. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+#define SOURCES " $S/shapes.c $S/bare.S $S/tables.S -o program"
+#define GCC(flags) "gcc $C " flags SOURCES
+#define CLANG(flags) "clang $C " flags SOURCES
+#define PLUGIN(name, flags)                                                                        \
+    "gcc $C -shared -fPIC -DNAME=" name " " flags " $S/plugin.c -o " name ".so"
+#define PLUGINS(flags) GCC("") " && " PLUGIN("alpha", flags) " && " PLUGIN("omega", flags)
+#define NO_TABLES "-fno-asynchronous-unwind-tables -fno-unwind-tables "
+#define PRELOADING "env LD_PRELOAD=./alpha.so ./program library"
+
+#define MAIN "^_start;[^[]*;main;outer;middle;"
+#define THREAD "^[^[]*;outer;middle;"
+#define THUNK "(;[^;]*(_pc_thunk|program\\+0x)[^;]*)?" /* tells 32-bit code its own address */
+#define CALLS                                                                                      \
+    MAIN "calls(;saver(;tiny)?" THUNK "|;now_us.*|;[^;]*(strlen|plt|\\+0x|_pc_thunk)[^;]*)?$"
+#define RUNS_CALLS "./program calls", CALLS, "clock_gettime.*;.*(vdso|clock_gettime)"
+#define DEEP "deep;(?=.{40008}leaf)[recus;]+leaf" /* recurse, 5,001 times */
+#define SIGNALS MAIN "signals;.*;outer_handler;.*;inner_handler;leaf"
+#define ASSEMBLY MAIN "assembly(;bare_outer(;bare_frameless(;bare_leaf|;tiny" THUNK ")?)?)?$"
+#define COROUTINE "^[^[;]+;huge;leaf"
+#define LIBRARY MAIN "library(;plugin_work(;[^;]+){0,2})?$"
+#define SWAPPED "use_alpha.*omega$|use_omega.*alpha$"
+#define BOTH_PLUGINS "^_start;", "use_omega;plugin_work;omega$", .never = SWAPPED, .may_be_cut = 0.9
+#define CUT_AT(function) "./program " function, "^\\[truncated\\];" function "$", function
+#define IN_OWN_TMP(setup)                                                                          \
+    "unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && " setup "'"
+#define GO(flags)                                                                                  \
+    "GOCACHE=$PWD/cache GOPROXY=off CGO_ENABLED=0 go build " flags " -o program $S/spin.go"
+/* A stack whose top is not marked is cut until the copy has grown. */
+#define WHILE_GROWING .may_be_cut = 0.5
+
+// clang-format off
+static const struct stack_case cases[] = {
+    {"bfd", GCC(""), RUNS_CALLS},
+    {"bfd_32", GCC("-m32"), RUNS_CALLS},
+    {"no_pie", GCC("-no-pie"), RUNS_CALLS},
+    {"gold", GCC("-fuse-ld=gold"), RUNS_CALLS, "ld.gold"},
+    {"lld", CLANG("-fuse-ld=lld"), RUNS_CALLS, "clang ld.lld"},
+    {"lld_32", GCC("-m32 -fuse-ld=lld"), RUNS_CALLS, "ld.lld"},
+    {"mold", GCC("-fuse-ld=mold"), RUNS_CALLS, "ld.mold"},
+    {"static", GCC("-static"), RUNS_CALLS},
+    {"static_32", GCC("-m32 -static"), RUNS_CALLS},
+    {"no_frame_index", GCC("-Wl,--no-eh-frame-hdr"), RUNS_CALLS},
+    {"no_frame_index_stripped", GCC("-s -Wl,--no-eh-frame-hdr"), "./program huge",
+     "^program\\+0x\\w+;.*(;program\\+0x\\w+){5}$", "program"},
+    {"debug_frame", GCC(NO_TABLES), RUNS_CALLS},
+    {"debug_frame_32", GCC(NO_TABLES "-m32"), RUNS_CALLS},
+    {"debug_frame_compressed", GCC(NO_TABLES "-gz"), RUNS_CALLS},
+    {"no_tables", GCC(NO_TABLES "-g0"), "./program calls", MAIN "calls", "calls;saver;tiny"},
+    {"no_tables_32", GCC(NO_TABLES "-g0 -m32"), "./program calls", MAIN "calls", "calls;saver;tiny"},
+    {"no_tables_framed", GCC(NO_TABLES "-g0 -O0"), "./program calls", MAIN "calls", "calls;saver;tiny",
+     .never = "calls;tiny"},
+    {"assembly", GCC(""), "./program assembly", ASSEMBLY, "bare_leaf"},
+    {"assembly_32", GCC("-m32"), "./program assembly", ASSEMBLY, "bare_leaf"},
+    {"init_section", "gcc $C $S/startup.c -o program", "./program", "^_start;[^[]*;early", "early"},
+    {"signals", GCC(""), "./program signals", SIGNALS, "leaf"},
+    {"signals_32", GCC("-m32"), "./program signals", SIGNALS, "leaf"},
+    {"signals_static", GCC("-static"), "./program signals", SIGNALS, "leaf"},
+    {"coroutine", GCC(""), "./program coroutine", COROUTINE, "leaf", WHILE_GROWING},
+    {"coroutine_32", GCC("-m32"), "./program coroutine", COROUTINE, "leaf", WHILE_GROWING},
+    {"deep", GCC(""), "./program deep", MAIN DEEP, "leaf"},
+    {"deep_thread", GCC(""), "./program deep thread", THREAD DEEP, "leaf"},
+    {"deep_thread_32", GCC("-m32"), "./program deep thread", THREAD DEEP, "leaf", WHILE_GROWING},
+    {"too_deep", GCC(""), "./program bottomless", "^\\[truncated\\];recurse;", "leaf"},
+    {"huge_frame", GCC(""), "./program huge", MAIN "huge;leaf", "leaf"},
+    {"huge_frame_thread", GCC(""), "./program huge thread", THREAD "huge;leaf", "leaf"},
+    {"main_thread_exited", GCC(""), "./program assembly orphan", THREAD "assembly", "bare_leaf"},
+    {"cxx", "g++ $C $S/throwing.cc -o program", "./program", "^_start;[^[]*;main", "work::fail.*__cxa_throw",
+     "g++", .may_be_cut = 0.05},
+    {"rust", "rustc -O -g $S/spin.rs -o program", "./program", "^_start;.*spin::main;spin::outer", "spin::leaf",
+     "rustc"},
+    {"fortran", "gfortran -O1 -g -fno-inline $S/spin.f90 -o program", "./program", "^_start;.*;main;", "leaf",
+     "gfortran"},
+    {"go", GO(""), "./program", "^runtime\\.(goexit|mstart|mcall|clone)", "main.outer;.*nanotime", "go",
+     .never = "func1;main.leaf", .may_be_cut = 0.1},
+    {"node", "true", "node --perf-basic-prof --no-turbo-inlining $S/spin.js", "^_start;.*node::Start",
+     "outer.*spin.js.*;.*leaf.*spin.js", "node", .may_be_cut = 0.2},
+    {"generated", GCC(""), "./program generated", MAIN "generated", "generated;jit outer;jit_inner$",
+     .never = "stale|unfinished|generated;jit_inner"},
+    {"generated_32", GCC("-m32"), "./program generated", MAIN "generated", "generated;jit outer;jit_inner$",
+     .never = "generated;jit_inner"},
+    {"generated_in_namespace", GCC(""), IN_OWN_TMP("exec ./program generated"), MAIN "generated",
+     "generated;jit outer;jit_inner$", .in_namespace = true},
+    {"perf_map_is_a_fifo", GCC(""), IN_OWN_TMP("mkfifo /tmp/perf-1.map && exec ./program generated"),
+     MAIN "generated", "generated;[^;]*0x\\w+;[^;]*0x\\w+$", .in_namespace = true},
+    {"wild_frame", GCC(""), CUT_AT("wild_frame")},
+    {"wrong_table", GCC(""), CUT_AT("wrong_table")},
+    {"endless_table", GCC(""), CUT_AT("endless_table")},
+    {"libunwind_wrong_table", GCC(""), CUT_AT("wrong_table"), .libunwind = true},
+    {"libunwind_endless_table", GCC(""), CUT_AT("endless_table"), .libunwind = true},
+    {"libunwind_aborts", GCC(""), CUT_AT("alien_table"), .libunwind = true},
+    {"libunwind_lld_deleted", GCC("-fuse-ld=lld"), "./program signals", SIGNALS, "leaf", "ld.lld",
+     "rm program && mkfifo 'program (deleted)'", .libunwind = true},
+    {"odd_path", PLUGINS("") " && mkdir 'a b\nжук' && mv alpha.so 'a b\nжук'",
+     "env LD_LIBRARY_PATH='a b\nжук' LD_PRELOAD=alpha.so ./program library", LIBRARY, "plugin_work;alpha$",
+     .as_alice = true},
+    {"deleted", PLUGINS(""), PRELOADING, LIBRARY, "plugin_work;alpha$", .then = "rm program alpha.so"},
+    {"replaced_unprivileged", PLUGINS(""), PRELOADING, LIBRARY, "plugin_work;alpha.so\\+0x",
+     .then = "mv omega.so alpha.so && rm program", .never = "omega", .as_alice = true},
+    {"replaced_unprivileged_no_build_id", PLUGINS("-Wl,--build-id=none"), PRELOADING, LIBRARY,
+     "plugin_work;alpha.so\\+0x", .then = "mv omega.so alpha.so", .never = "omega", .as_alice = true},
+    {"fifo_unprivileged_32", GCC("-m32") " && " PLUGIN("alpha", "-m32"), PRELOADING, LIBRARY,
+     "plugin_work;alpha.so\\+0x", .then = "rm alpha.so && mkfifo alpha.so", .as_alice = true},
+    {"other_namespace", PLUGINS(""),
+     IN_OWN_TMP("cp alpha.so program /tmp && cd /tmp && exec " PRELOADING), LIBRARY, "plugin_work;alpha$",
+     .in_namespace = true},
+    {"reused_address", PLUGINS(""), "./program plugins", BOTH_PLUGINS},
+    {"reused_address_no_build_id", PLUGINS("-Wl,--build-id=none"), "./program plugins", BOTH_PLUGINS},
+    {"rebuilt_in_place", PLUGINS(""), "./program rebuilds", BOTH_PLUGINS},
+    {"rebuilt_in_place_no_build_id", PLUGINS("-Wl,--build-id=none"), "./program rebuilds", BOTH_PLUGINS},
+};
+// clang-format on
+
+static void require_programs(const char *names)
+{
+    for (char *rest = (char *)scratch_printf("%s", names), *name; (name = strsep(&rest, " "));)
+        if (!scratch_keep(g_find_program_in_path(name)))
+            skip_because(scratch_printf("%s is not installed", name));
+}
+
+static void require(const struct stack_case *row)
+{
+    require_programs(row->needs ?: "gcc");
+    if (row->in_namespace)
+        require_namespaces();
+    if (row->as_alice) {
+        require_users();
+        require_classic_ptrace();
+    }
+}
+
+/* Records for ever longer, until that gives enough samples, and the one that must be there. */
+static const char *record_enough(const struct stack_case *row, pid_t pid)
+{
+    for (unsigned duration_ms = 300;; duration_ms *= 2) {
+        const char *options = scratch_printf(
+            "record -p %d -F 1000 -d %u.%03u --max-overhead 100 --unwind=%s", pid,
+            duration_ms / 1000, duration_ms % 1000, row->libunwind ? "libunwind" : "cached");
+        if (row->as_alice)
+            run(AS(ALICE), WITHOUT_LEAK_CHECK, "sh", "-c",
+                scratch_printf("./stopframe %s", options));
+        else
+            run("sh", "-c", scratch_printf("\"$0\" %s", options), STOPFRAME);
+        const char *folded = folded_report(RECORDING, "cpu");
+        if (read_facts(RECORDING).totals.stops >= ENOUGH_STOPS &&
+            folded_weight(folded, row->some) > 0)
+            return folded;
+        if (duration_ms > LONGEST_RECORDING_MS / 4)
+            fail_test("too few stacks match %s in:\n%.4000s\n", row->some, folded);
+    }
+}
+
+static void expect_none(const char *folded, const char *pattern, double allowed_share)
+{
+    if (folded_share(folded, pattern) <= allowed_share)
+        return;
+    for (char *rest = (char *)scratch_printf("%s", folded), *line; (line = strsep(&rest, "\n"));)
+        if (*line && folded_weight(line, pattern) > 0)
+            fprintf(stderr, "%.1000s\n", line);
+    fail_test("those stacks match %s\n", pattern);
+}
+
+static void run_case(void **state)
+{
+    const struct stack_case *row = *state;
+    require(row);
+    run("sh", "-c", row->build);
+    const char *command = scratch_printf("exec %s", row->run);
+    struct child *target = row->as_alice ? start_target(AS(ALICE), "sh", "-c", command)
+                                         : start_target("sh", "-c", command);
+    if (row->then)
+        run("sh", "-c", row->then);
+    const char *folded =
+        record_enough(row, row->in_namespace ? first_child(target->pid) : target->pid);
+    unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
+    const char *other = scratch_printf("^(?!\\[unsampled\\]|.*(?:%s))", row->all);
+    expect_none(folded, scratch_printf("%s(?!\\[truncated\\])", other), 0);
+    expect_none(folded, other, row->may_be_cut);
+    if (row->never)
+        expect_none(folded, row->never, 0);
+}
+
+int main(void)
+{
+    g_setenv("S", SOURCE_DIRECTORY "/tests/stacks", true);
+    g_setenv("C",
+             "-D_GNU_SOURCE -O2 -g -pthread -fno-optimize-sibling-calls -iquote " SOURCE_DIRECTORY,
+             true);
+    struct CMUnitTest tests[G_N_ELEMENTS(cases)];
+    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
+        tests[index] = (struct CMUnitTest){cases[index].name, run_case, scratch_enter,
+                                           scratch_leave, (void *)&cases[index]};
+    return run_test_group(tests);
+}
