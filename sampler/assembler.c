@@ -47,6 +47,14 @@ static struct address_space *find_space(const struct assembler *assembler, uint6
     return g_hash_table_lookup(assembler->spaces, (void *)process);
 }
 
+static bool runs_go(const struct address_space *space)
+{
+    for (unsigned index = 0; index < space->mappings->len; index++)
+        if (g_array_index(space->mappings, struct mapping, index).module->is_go)
+            return true;
+    return false;
+}
+
 void assembler_add_program(struct assembler *assembler, const struct program *program)
 {
     struct address_space *space = address_space_create(assembler->catalog, program->pid,
@@ -55,6 +63,8 @@ void assembler_add_program(struct assembler *assembler, const struct program *pr
     g_autoptr(GArray) before = g_array_ref(old->mappings);
     address_space_refresh(space);
     define_mappings(assembler->definitions, program->process, before, space->mappings);
+    if (runs_go(space))
+        link_request(assembler->link, REQUEST_BOTH_STACKS, program->pid);
     g_hash_table_insert(assembler->spaces, (void *)program->process, space);
 }
 

@@ -63,6 +63,7 @@ struct traced_frame {
     int64_t base_offset;
     uint64_t kept;                    /* a REGISTER_BIT for each that holds the caller's value */
     int32_t saved_at[REGISTER_LIMIT]; /* from the base, or 0 */
+    struct frame_shape shape;         /* where the base counts from the frame pointer */
     /* A function that aligns its stack may save the base. Then the register and the offset give the
      * address of a word, and the base is that word plus the adjustment. */
     bool base_is_saved;

@@ -84,6 +84,9 @@ static bool describe_arrival(const struct x86_machine *machine, struct traced_fr
     unsigned base = framed || !has_sp ? architecture->fp : architecture->sp;
     *frame = (struct traced_frame){.base_register = base,
                                    .base_offset = word_bytes - machine->registers[base].offset};
+    if (framed && has_sp)
+        frame->shape =
+            (struct frame_shape){fp.offset - machine->registers[architecture->sp].offset, true};
     for (unsigned number = 0; number < MACHINE_REGISTERS; number++)
         frame->kept |= is_original(machine->registers[number], number) ? REGISTER_BIT(number) : 0;
     for (unsigned index = machine->store_count; index-- > 0;) {
@@ -164,6 +167,23 @@ static bool ends_path(const struct search *search, const struct path *path)
            (path->after_call && left_function);
 }
 
+/* 32-bit code learns its address from a function that is only `mov (%esp), REGISTER; ret`, and
+ * counts on it to keep the other registers. */
+static bool run_address_thunk(const struct search *search, struct x86_machine *machine)
+{
+    const cs_x86_op *target = search->instruction->detail->x86.operands;
+    struct memory_range code = search->query->code;
+    size_t at = target->imm - code.address;
+    if (machine->architecture->word_bytes != 4 || search->instruction->id != X86_INS_CALL ||
+        target->type != X86_OP_IMM || at >= code.length || code.length - at < 4)
+        return false;
+    const uint8_t *bytes = code.bytes + at;
+    if (bytes[0] != 0x8b || (bytes[1] & 0xc7) != 4 || bytes[2] != 0x24 || bytes[3] != 0xc3)
+        return false;
+    machine->registers[bytes[1] >> 3] = (struct symbolic){.kind = SYMBOLIC_UNKNOWN};
+    return true;
+}
+
 static void branch(struct search *search, const struct path *path, uint64_t address)
 {
     struct path *other = g_memdup2(path, sizeof *path);
@@ -190,7 +210,8 @@ static bool follow(struct search *search, struct path *path)
         const cs_x86_op *target = instruction->detail->x86.operands;
         bool jumps = cs_insn_group(search->decoder, instruction, CS_GRP_JUMP) ||
                      cs_insn_group(search->decoder, instruction, CS_GRP_BRANCH_RELATIVE);
-        x86_machine_run(&path->machine, search->decoder, instruction);
+        if (!run_address_thunk(search, &path->machine))
+            x86_machine_run(&path->machine, search->decoder, instruction);
         path->address += instruction->size;
         path->after_call = instruction->id == X86_INS_CALL;
         if (path->after_call || (jumps && target->type == X86_OP_IMM))

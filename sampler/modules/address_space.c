@@ -121,9 +121,30 @@ void address_space_destroy(struct address_space *space)
     g_free(space);
 }
 
+/* V8 maps part of its program's code a second time, near the code that it generates. */
+static void adopt_second_view(GArray *mappings, const GArray *entries, unsigned index)
+{
+    struct mapping *view = &g_array_index(mappings, struct mapping, index);
+    const struct maps_entry *entry = &g_array_index(entries, struct maps_entry, index);
+    for (unsigned other = 0; !view->module->file && entry->inode && other < mappings->len;
+         other++) {
+        const struct mapping *home = &g_array_index(mappings, struct mapping, other);
+        const struct maps_entry *its = &g_array_index(entries, struct maps_entry, other);
+        uint64_t address;
+        if (home->module->file && its->inode == entry->inode && its->device == entry->device &&
+            segments_mapping_address(home->module->file, view->file_offset, view->end - view->start,
+                                     &address)) {
+            view->module = home->module;
+            view->bias = view->start - address;
+            view->home_bias = home->home_bias;
+        }
+    }
+}
+
 static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
 {
     GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct maps_entry));
     uint64_t previous_end = 0;
     struct maps_entry header = {0};
     for (char *line; (line = strsep(&text, "\n"));) {
@@ -138,8 +159,11 @@ static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
             continue;
         struct mapping mapping = catalog_resolve(space->catalog, tid, &entry, header.start);
         g_array_append_val(mappings, mapping);
+        g_array_append_val(entries, entry);
         previous_end = entry.end;
     }
+    for (unsigned index = 0; index < mappings->len; index++)
+        adopt_second_view(mappings, entries, index);
     return mappings;
 }
 

@@ -12,6 +12,8 @@ struct mapping {
     uint64_t file_offset;
     uint64_t bias;
     struct module *module;
+    uint64_t
+        home_bias; /* of the module as a whole; the bias, unless this is a second view of code */
 };
 
 struct catalog;

@@ -29,8 +29,8 @@ static bool holds_fingerprint(const struct mapping *mapping, pid_t tid)
 {
     struct memory_range expected = mapping->module->fingerprint;
     uint8_t actual[MAX_FINGERPRINT_BYTES];
-    return process_read_memory(tid, expected.address + mapping->bias, actual, expected.length) ==
-               expected.length &&
+    return process_read_memory(tid, expected.address + mapping->home_bias, actual,
+                               expected.length) == expected.length &&
            (expected.length == 0 || memcmp(actual, expected.bytes, expected.length) == 0);
 }
 
@@ -68,14 +68,14 @@ enum presence mapping_presence(const struct mapping *mapping, pid_t tid)
 bool locator_place(struct module *module, pid_t tid, const struct maps_entry *entry,
                    struct mapping *mapping)
 {
-    *mapping = (struct mapping){entry->start, entry->end, entry->file_offset, 0, module};
+    *mapping = (struct mapping){entry->start, entry->end, entry->file_offset, 0, module, 0};
     uint64_t address;
     if (!module->file)
         return true;
     if (!segments_mapping_address(module->file, entry->file_offset, entry->end - entry->start,
                                   &address))
         return false;
-    mapping->bias = entry->start - address;
+    mapping->bias = mapping->home_bias = entry->start - address;
     return mapping_presence(mapping, tid) != PRESENCE_REFUTED &&
            (module->has_build_id || module->file->inode == entry->inode);
 }

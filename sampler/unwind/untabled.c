@@ -45,9 +45,17 @@ static enum stack_end step_traced(struct cursor *cursor, uint64_t address)
     struct traced_frame frame;
     if (!trace(cursor, &frame))
         return STACK_NO_RULE;
-    if (frame.base_register == cursor->architecture->fp)
-        cursor_infer_frame_pointer(cursor, address);
-    return apply_traced(cursor, &frame, cursor->registers.value[cursor->architecture->sp]);
+    unsigned fp = cursor->architecture->fp;
+    uint64_t sp = cursor->registers.value[cursor->architecture->sp];
+    struct cursor trial = *cursor;
+    if (frame.shape.exact && !cursor_knows(cursor, fp))
+        registers_set(&trial.registers, fp, sp + frame.shape.bytes);
+    else if (frame.base_register == fp)
+        cursor_infer_frame_pointer(&trial, address);
+    enum stack_end failure = apply_traced(&trial, &frame, sp);
+    if (!failure)
+        *cursor = trial;
+    return failure;
 }
 
 static bool holds_return_address(const struct cursor *cursor, uint64_t low, uint64_t high)
