@@ -14,9 +14,8 @@ TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wal
 	$(WERROR) -MMD -MP
 
 PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
-# The toolchains whose output is named. Rust and Go are tested where they are installed.
+# The toolchains whose output is unwound and named.
 PACKAGES_test += clang gfortran lld mold dwz xz-utils
-PACKAGES_test += clang lld mold gfortran
 # These often come from elsewhere.
 unless_present = $(if $(shell command -v $(1)),,$(2))
 PACKAGES_test += $(call unless_present,go,golang-go) $(call unless_present,rustc,rustc) \

@@ -20,14 +20,18 @@ static enum stack_end apply_traced(struct cursor *cursor, const struct traced_fr
         return STACK_COPY_ENDED;
     if (!code_can_be_returned_to(cursor->code, word))
         return STACK_NO_RULE;
+    uint64_t sp = cursor->registers.value[architecture->sp];
     cursor->registers.known &= frame->kept & architecture->callee_saved;
     registers_set(&cursor->registers, architecture->pc, word);
     registers_set(&cursor->registers, architecture->sp, base);
     for (unsigned number = 0; number < architecture->register_count; number++) {
-        uint64_t origin = frame->saved_from_word & REGISTER_BIT(number) ? anchor : base;
+        uint64_t slot = (frame->saved_from_word & REGISTER_BIT(number) ? anchor : base) +
+                        frame->saved_at[number];
+        /* One path was traced. A register that it kept may have changed in a loop's later rounds.
+         */
         if (frame->saved_at[number] && (architecture->callee_saved & REGISTER_BIT(number)) &&
-            !cursor_knows(cursor, number) &&
-            snapshot_read_word(cursor->snapshot, origin + frame->saved_at[number], &word))
+            (slot >= sp || !cursor_knows(cursor, number)) &&
+            snapshot_read_word(cursor->snapshot, slot, &word))
             registers_set(&cursor->registers, number, word);
     }
     return STEPPED;
