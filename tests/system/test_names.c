@@ -172,13 +172,27 @@ static void check_location(struct comparison *comparison, const struct profile_l
     }
 }
 
+/* g_strsplit takes quadratic time under AddressSanitizer, whose strstr measures the whole text. */
+static char **split_paragraphs(const char *text)
+{
+    GPtrArray *paragraphs = g_ptr_array_new();
+    for (const char *next = text; *next; next++) {
+        if (next[0] != '\n' || next[1] != '\n')
+            continue;
+        g_ptr_array_add(paragraphs, g_strndup(text, next - text));
+        text = ++next + 1;
+    }
+    g_ptr_array_add(paragraphs, NULL);
+    return (char **)g_ptr_array_free(paragraphs, false);
+}
+
 static void compare_with_llvm(uint64_t start, uint64_t bytes, unsigned step)
 {
     const char *output = shell(scratch_printf("test -e reference || ln -s program reference;"
                                               "seq %" PRIu64 " %u %" PRIu64
                                               " | llvm-symbolizer --no-demangle --obj=reference",
                                               start, step, start + bytes - 1));
-    g_auto(GStrv) answers = g_strsplit(output, "\n\n", -1);
+    g_auto(GStrv) answers = split_paragraphs(output);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     struct profile *profile =
         profile_load(ARGUMENTS("stopframe.rec"), &(struct file_search){0}, warnings, NULL);
