@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 /* The library is loaded on demand, because it brings curl and TLS into every process that has it.
@@ -10,10 +11,12 @@ struct downloads {
     const struct file_search *search;
     struct download_progress progress;
     debuginfod_client *client;
+    int log;
     __typeof__(debuginfod_begin) *begin;
     __typeof__(debuginfod_end) *end;
     __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
     __typeof__(debuginfod_set_progressfn) *set_progressfn;
+    __typeof__(debuginfod_set_verbose_fd) *set_verbose_fd;
 };
 
 /* The one that is fetching. The library's own slot for this takes the library to read. */
@@ -39,7 +42,8 @@ static bool load_library(struct downloads *downloads)
 {
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 #define LOAD(name) (downloads->name = dlsym(library, "debuginfod_" #name))
-    return library && LOAD(begin) && LOAD(end) && LOAD(find_debuginfo) && LOAD(set_progressfn);
+    return library && LOAD(begin) && LOAD(end) && LOAD(find_debuginfo) && LOAD(set_progressfn) &&
+           LOAD(set_verbose_fd);
 #undef LOAD
 }
 
@@ -60,13 +64,19 @@ struct downloads *downloads_create(const struct file_search *search, GError **er
         return NULL;
     }
     downloads.set_progressfn(downloads.client, note_progress);
+    /* On a timeout, 0.188 prints to its log even if it has none, and glibc then leaks a buffer. */
+    downloads.log = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (!g_getenv(DEBUGINFOD_VERBOSE_ENV_VAR))
+        downloads.set_verbose_fd(downloads.client, downloads.log);
     return g_memdup2(&downloads, sizeof downloads);
 }
 
 void downloads_destroy(struct downloads *downloads)
 {
-    if (downloads)
-        downloads->end(downloads->client);
+    if (!downloads)
+        return;
+    downloads->end(downloads->client);
+    close(downloads->log);
     g_free(downloads);
 }
 
