@@ -51,7 +51,7 @@ TEST(debug_info_adds_inlined_calls_and_lines)
     assert_matches(fold()->output, WITH_INLINES);
     const char *functions = run(STOPFRAME, "report", "--view", "functions")->output;
     assert_matches(functions, " inner \\(inlined\\) +inlined_c.c:6 +program$");
-    assert_matches(functions, " 100.0% +outer +inlined_c.c:19 +program$");
+    assert_matches(functions, " 100.0% +outer +inlined_c.c:21 +program$");
 }
 
 TEST(symbols_or_debug_info_name_what_the_recording_did_not)
