@@ -8,8 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sampler/procfs/process.h"
+
 enum {
     LOOK_INTERVAL_US = 1000,
+    REAP_LOOKS = 5000,
 };
 
 /* cmocka runs one test at a time, and its failures jump past any cleanup in the test itself. */
@@ -33,13 +36,24 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
     return remove(path);
 }
 
+/* After a failure, a tracer that the test started may be stuck, and keep the child from dying. */
+static void reap(pid_t pid)
+{
+    for (unsigned looks = 0; waitpid(pid, NULL, WNOHANG) == 0; looks++) {
+        pid_t tracer = looks > REAP_LOOKS ? (pid_t)procfs_status_number(pid, "TracerPid") : 0;
+        if (tracer > 0)
+            kill(tracer, SIGKILL);
+        g_usleep(LOOK_INTERVAL_US);
+    }
+}
+
 int scratch_leave(void **state G_GNUC_UNUSED)
 {
     /* Children are reaped only here, so their ids still name their own process groups. */
     for (unsigned index = 0; index < scratch.children->len; index++) {
         struct child *child = scratch.children->pdata[index];
         kill(-child->pid, SIGKILL);
-        waitpid(child->pid, NULL, 0);
+        reap(child->pid);
         if (child->input >= 0)
             close(child->input);
     }
