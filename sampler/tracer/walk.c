@@ -3,6 +3,7 @@
 #include <libunwind-ptrace.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <string.h>
 
 #include "sampler/tracer/loaded_tables.h"
 
@@ -13,6 +14,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
 enum {
     /* libunwind follows a table's expression for ever, but it reads each byte through us. */
     MAX_READS_A_STEP = 20000,
+    KEPT_WORDS = 16, /* so that such a loop makes no system calls */
 };
 
 static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
@@ -28,6 +30,9 @@ static struct {
     struct walk_space *space; /* NULL between walks */
     unsigned count, reads;
     bool lacked_table;
+    struct kept_word {
+        unw_word_t address, value;
+    } words[KEPT_WORDS];
     sigjmp_buf escape;
 } walking;
 
@@ -76,7 +81,15 @@ static int access_memory(unw_addr_space_t handle, unw_word_t address, unw_word_t
 {
     if (writes || ++walking.reads > MAX_READS_A_STEP)
         return -UNW_EINVAL;
-    return _UPT_access_mem(handle, address, value, writes, thread);
+    struct kept_word *kept = &walking.words[address / sizeof *value % KEPT_WORDS];
+    if (!address || kept->address != address) {
+        int result = _UPT_access_mem(handle, address, value, writes, thread);
+        if (result < 0)
+            return result;
+        *kept = (struct kept_word){address, *value};
+    }
+    *value = kept->value;
+    return 0;
 }
 
 struct walk_space *walk_space_create(void)
@@ -134,6 +147,7 @@ unsigned walk_stack(struct walk_space *space, struct walk_thread *thread, pid_t 
     walking.space = space;
     walking.count = walking.reads = 0;
     walking.lacked_table = false;
+    memset(walking.words, 0, sizeof walking.words);
     if (sigsetjmp(walking.escape, true) == 0)
         walk_frames(thread, pcs, limit);
     else
