@@ -26,15 +26,16 @@ void rule_cache_destroy(struct rule_cache *cache)
     g_free(cache);
 }
 
-static void fill_entry(struct cache_entry *entry, const struct code *code, uint64_t address)
+G_GNUC_NO_INLINE static void fill_entry(struct cache_entry *entry, const struct code *code,
+                                        uint64_t address)
 {
     *entry =
         (struct cache_entry){address, code->generation, code->rule(code->context, address), false};
     entry->ends_call = code->call_before(code->context, address + 1).kind != CALL_NONE;
 }
 
-static const struct cache_entry *find_entry(struct rule_cache *cache, const struct code *code,
-                                            uint64_t address)
+static inline const struct cache_entry *find_entry(struct rule_cache *cache,
+                                                   const struct code *code, uint64_t address)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     struct cache_entry *entry = &cache->entries[address * golden_ratio >> (64 - CACHE_INDEX_BITS)];
@@ -142,10 +143,8 @@ static bool is_outermost(const struct cursor *cursor, const struct rule *rule)
            (cursor->interrupted && cursor->snapshot->clone_side == CLONE_CHILD_SIDE);
 }
 
-static enum stack_end step(struct cursor *cursor, const struct rule *rule, uint64_t address)
+static enum stack_end step_unusual(struct cursor *cursor, const struct rule *rule, uint64_t address)
 {
-    if (G_LIKELY(rule->kind == RULE_SIMPLE))
-        return step_simple(cursor, rule, address);
     if (rule->kind == RULE_GENERAL)
         return step_general(cursor, rule->general, address);
     if (rule->kind == RULE_STACK_SWITCH)
@@ -171,7 +170,15 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
                                                       : find_caller_rule(cache, cursor->code, pc);
         if (G_UNLIKELY(!rule))
             return STACK_BAD_FRAME;
-        if (G_UNLIKELY(rule->kind == RULE_UNMAPPED)) {
+        if (G_LIKELY(rule->kind == RULE_SIMPLE)) {
+            stack->addresses[stack->depth++] = address;
+            enum stack_end failure = step_simple(cursor, rule, address);
+            if (failure)
+                return failure;
+            cursor->interrupted = false;
+            continue;
+        }
+        if (rule->kind == RULE_UNMAPPED) {
             stack->left_known_code = true;
             if (!cursor->interrupted)
                 return STACK_BAD_FRAME;
@@ -179,11 +186,10 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
         bool signal_frame = rule_is_signal_frame(rule);
         stack->addresses[stack->depth++] = rule_is_landing(rule) ? pc : address;
         stack->met_stack_switch |= rule->kind == RULE_STACK_SWITCH;
-        if (G_UNLIKELY(rule->kind != RULE_SIMPLE))
-            note_height(cursor, stack);
+        note_height(cursor, stack);
         if (is_outermost(cursor, rule))
             return STACK_WHOLE;
-        enum stack_end failure = step(cursor, rule, address);
+        enum stack_end failure = step_unusual(cursor, rule, address);
         if (failure)
             return failure;
         cursor->interrupted = signal_frame;
