@@ -40,6 +40,20 @@ static struct memory_range code_of(const struct mapping *mapping)
     return segments_bytes_at(mapping->module->file, mapping->start - mapping->bias);
 }
 
+/* The stubs that the linker and the C runtime add to every program have none. */
+static bool should_have_table(struct symbol function)
+{
+    static const char *const stubs[] = {"_init",
+                                        "_fini",
+                                        "deregister_tm_clones",
+                                        "register_tm_clones",
+                                        "__do_global_dtors_aux",
+                                        "frame_dummy",
+                                        NULL};
+    return function.bytes > 0 && !g_strv_contains(stubs, function.name) &&
+           !g_str_has_suffix(function.name, "@plt");
+}
+
 /* A program built without tables still has a small one, from the start-up code. So this asks for
  * the rule, as the unwinder would, at points spread over the code. */
 static enum extent table_extent(const struct mapping *mapping, bool all_named)
@@ -50,7 +64,7 @@ static enum extent table_extent(const struct mapping *mapping, bool all_named)
         uint64_t address = code.address + offset;
         if (module_rule(mapping->module, address).kind != RULE_NONE)
             covered_bytes += step;
-        else if (!all_named || module_function(mapping->module, address).bytes > 0)
+        else if (!all_named || should_have_table(module_function(mapping->module, address)))
             bare_bytes += step;
     }
     if (covered_bytes == 0 && bare_bytes > 0)

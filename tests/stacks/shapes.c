@@ -154,15 +154,16 @@ KEEP_FRAME static void call_plugin(const char *path, void (*caller)(void (*)(voi
     dlclose(plugin);
 }
 
+/* A plugin that comes and goes while the recorder is behind is beyond what it promises to name. */
 KEEP_FRAME static void use_alpha(void (*work)(void))
 {
-    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 30000; now_us(CLOCK_MONOTONIC) < end_us;)
+    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 200000; now_us(CLOCK_MONOTONIC) < end_us;)
         work();
 }
 
 KEEP_FRAME static void use_omega(void (*work)(void))
 {
-    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 31000; now_us(CLOCK_MONOTONIC) < end_us;)
+    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 201000; now_us(CLOCK_MONOTONIC) < end_us;)
         work();
 }
 
