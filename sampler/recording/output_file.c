@@ -20,8 +20,8 @@ static bool holds_nothing(int descriptor)
 {
     char start[RECORDING_HEADER_BYTES + 1];
     ssize_t length = read(descriptor, start, sizeof start);
-    return length == 0 || (length == RECORDING_HEADER_BYTES &&
-                           memcmp(start, RECORDING_MAGIC, RECORDING_MAGIC_BYTES) == 0);
+    return length == RECORDING_HEADER_BYTES &&
+           memcmp(start, RECORDING_MAGIC, RECORDING_MAGIC_BYTES) == 0;
 }
 
 /* The lock is held across the rename, so that of two recorders only one moves the file. */

@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "sampler/clock.h"
 
@@ -94,7 +95,10 @@ bool trace_peek_event(struct trace_event *event)
 {
     /* A tracee's stops are reported without WSTOPPED, which would add a launched child's own. */
     siginfo_t report = {0};
-    if (waitid(P_ALL, 0, &report, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !report.si_pid)
+    /* A tracer that a filter keeps from waiting could never release a thread. Its exit does. */
+    if (waitid(P_ALL, 0, &report, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno != ECHILD)
+        _exit(1);
+    if (!report.si_pid)
         return false;
     *event = name_event(&report);
     return true;
