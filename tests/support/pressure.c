@@ -13,9 +13,12 @@ struct child *press(const struct child *target, const char *option)
 unsigned count_in_log(const char *text)
 {
     g_autofree char *log = NULL;
-    g_file_get_contents(LOG, &log, NULL, NULL);
+    size_t length = 0;
+    g_file_get_contents(LOG, &log, &length, NULL);
     unsigned count = 0;
-    for (const char *found = log; found && (found = strstr(found, text)); found++)
+    /* Under AddressSanitizer, strstr would measure the whole log for each match. */
+    for (const char *found = log;
+         found && (found = g_strstr_len(found, log + length - found, text)); found++)
         count++;
     return count;
 }
