@@ -12,7 +12,7 @@ static const char *profile_redis(const char *stop, const char *unwind)
     await(g_file_test(SOCKET, G_FILE_TEST_EXISTS));
     assert_string_equal(run("redis-cli", "-s", SOCKET, "ping")->output, "PONG\n");
     start("redis-benchmark", "-s", SOCKET, "-q", "-l", "-t", "set,get,incr,lpush,lpop,sadd");
-    struct child *recorder = attach(server, stop, unwind);
+    struct child *recorder = attach(server, EVERY_TICK, "-F", "500", stop, unwind);
     await(read_facts(RECORDING).totals.cpu_us >= 2000000);
     end_recorder(recorder);
 
