@@ -34,11 +34,12 @@ TEST(its_cpu_time_lies_under_the_event_loop)
 
 TEST(so_it_does_in_the_classic_mode)
 {
-    /* This mode wakes the idle threads at every tick, and what that costs them has no sample. */
+    /* This mode wakes the idle threads at every tick, which costs them CPU time of their own. So
+     * the measure is the main thread's stacks, and any that are cut. */
     const char *folded = profile_redis("--stop=all", "--unwind=libunwind");
-    double unsampled = folded_share(folded, "^\\[unsampled\\]");
-    assert_between(folded_share(folded, UNDER_EVENT_LOOP) / (1 - unsampled), 0.98, 1.001);
-    assert_between(unsampled, 0, 0.2);
+    double in_loop = folded_weight(folded, UNDER_EVENT_LOOP);
+    assert_between(in_loop / folded_weight(folded, "^(_start|\\[truncated\\])"), 0.98, 1);
+    assert_between(in_loop / folded_weight(folded, ""), 0.7, 1);
 }
 
 int main(void)
