@@ -119,19 +119,20 @@ static void add_thread(void *context, pid_t tid)
     added.number = ++discovery->roster->thread_count;
     struct thread *thread = g_memdup2(&added, sizeof added);
     g_ptr_array_add(process->threads, thread);
+    process->live_threads++;
     g_hash_table_insert(discovery->roster->threads, GINT_TO_POINTER(tid), thread);
     announce_thread(discovery->roster, thread, stat.name);
 }
 
 void roster_discover(struct roster *roster, struct process *process)
 {
-    unsigned count = task_directory_count(&process->directory);
-    if (count == process->listed_count)
+    /* An unchanged count proves nothing: a new thread may have replaced one that was exiting. Only
+     * a main thread stays in the count once it has exited. */
+    unsigned known = process->live_threads + !roster_find_thread(roster, process->pid);
+    if (process->listed && process->live_threads > 0 &&
+        task_directory_count(&process->directory) == known)
         return;
-    unsigned known = process->threads->len;
     task_directory_list(&process->directory, add_thread, &(struct discovery){roster, process});
-    /* A listing can miss a thread while others come and go, so only a quiet one is trusted. */
-    process->listed_count = process->threads->len == known ? count : 0;
     process->counts_from_birth = process->listed = true;
 }
 
@@ -202,7 +203,7 @@ void roster_end_thread(struct roster *roster, struct thread *thread)
     if (thread->ended)
         return;
     thread->ended = true;
-    thread->process->listed_count = 0;
+    thread->process->live_threads--;
     g_hash_table_remove(roster->threads, GINT_TO_POINTER(thread->task.tid));
     report_thread_end(roster, thread);
 }

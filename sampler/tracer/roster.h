@@ -65,7 +65,7 @@ struct process {
     bool exec_seen; /* its program began during the recording, at this reading of its clock: */
     uint64_t exec_cpu_ns;
     GPtrArray *threads;
-    unsigned listed_count; /* of tasks at the last listing; 0 if one has ended since */
+    unsigned live_threads;
     clockid_t cpu_clock;
     int64_t reported_cpu_ns;
     bool listed;
