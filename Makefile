@@ -4,7 +4,8 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-LIBRARIES := glib-2.0 libdw libelf libunwind-ptrace libcap libzstd capstone liblzma zlib
+LIBRARIES := glib-2.0 libdw libelf libunwind-ptrace libcap libzstd capstone liblzma zlib yajl \
+	libprotobuf-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef
 # Expanded on use: `make deps` may install pkg-config in the same run.
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -iquote . -iquote include -iquote $(BUILD)/generated \
@@ -21,7 +22,8 @@ SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 
 # What `make deps` installs: enough to build, and what the other goals beside it need.
 PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \
-	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev
+	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev \
+	libyajl-dev libprotobuf-c-dev protobuf-c-compiler libncurses-dev
 PACKAGES_format := clang-format
 PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev
 # Everything waits for this, so that `make -j deps test` works.
@@ -67,12 +69,14 @@ $(BUILD)/generated/calls_%.h: | $(AFTER_DEPS)
 GENERATED := $(BUILD)/generated/calls_64.h $(BUILD)/generated/calls_32.h
 $(call objects,sampler/arch): $(GENERATED)
 
+include symbolize/formats/Makefile
+include symbolize/page/Makefile
 include tests/Makefile
 
 format: | $(AFTER_DEPS) ## lay out the sources
 	@clang-format -i $(SOURCES)
 
-lint: $(GENERATED) | $(AFTER_DEPS) ## check the layout, the C, the scripts and the manual
+lint: $(GENERATED) $(LINT_ALSO) | $(AFTER_DEPS) ## check the layout, the C, the scripts and the manual
 	@clang-format --dry-run -Werror $(SOURCES)
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(WARNINGS)

@@ -10,6 +10,7 @@ enum exit_status {
     STATUS_OK = 0,
     STATUS_FAILURE = 1,
     STATUS_MISUSE = 2,
+    STATUS_REGRESSION = 3,
     /* With a launched command, whose own statuses pass through, as in env(1). */
     STATUS_LAUNCH_FAILURE = 125,
     STATUS_NOT_EXECUTABLE = 126,
@@ -20,6 +21,9 @@ enum exit_status {
 /* Each returns its exit status. argv[0] is "stopframe COMMAND". */
 int record_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+int dump_command(int argc, char **argv);
+int top_command(int argc, char **argv);
+int diff_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 
 /* Parses a command's arguments in order, with -h and --help. Exits on misuse and after help. */

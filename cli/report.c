@@ -91,7 +91,8 @@ static void complete(const struct argp_state *state, struct arguments *arguments
     if (arguments->paths->len == 0)
         g_ptr_array_add(arguments->paths, DEFAULT_RECORDING);
     g_ptr_array_add(arguments->paths, NULL);
-    if (!arguments->format_given && promises_other_format(arguments->output_path))
+    if (!arguments->format_given && !report_format_for_path(arguments->output_path) &&
+        promises_other_format(arguments->output_path))
         command_misuse(state, "there is no format that suits %s; choose one with --format",
                        arguments->output_path);
     if (!arguments->format_given)
@@ -182,6 +183,8 @@ int report_command(int argc, char **argv)
         .options.limit = REPORT_VIEW_DEFAULT,
         .options.depth = REPORT_VIEW_DEFAULT,
         .options.threshold = REPORT_VIEW_DEFAULT,
+        .options.search = &arguments.files.search,
+        .options.source_directories = (const char *const[]){NULL},
         .width = -1,
     };
     const struct argp_child children[] = {{.argp = &file_options_parser}, {0}};
@@ -196,10 +199,10 @@ int report_command(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct profile *profile =
         profile_load((const char *const *)paths->pdata, &arguments.files.search, warnings, &error);
-    file_options_deinit(&arguments.files);
     print_warnings(warnings);
     bool succeeded = profile && write_report(profile, &arguments, warnings, &error);
     profile_destroy(profile);
+    file_options_deinit(&arguments.files);
     print_warnings(warnings);
     if (!succeeded)
         message("%s", error->message);

@@ -37,6 +37,10 @@ struct report_options {
     double threshold;     /* the least share of the time, from 0 to 1, that earns a row */
     const char *function; /* a name or a part of names to keep to, or NULL */
     struct text_style style;
+    const struct file_search *search;      /* as the profile was loaded with */
+    const char *const *source_directories; /* where moved sources are; ends with NULL */
+    bool no_source;                        /* leave source text out of a page */
+    bool assembly;                         /* show the instructions of a chosen function */
 };
 
 /* Lists that end with NULL. The first of each is the default. */

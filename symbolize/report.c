@@ -12,6 +12,10 @@ static const struct view views[] = {
     {"callers", view_callers, {.threshold = 0.005}, .takes_function = true},
     {"modules", view_modules, {.limit = 0}, .takes_function = false},
     {"threads", view_threads, {.limit = 0}, .explains_empty = true},
+    {"lines", view_lines, {.limit = 30}, .takes_function = true},
+    {"waits", view_waits, {.limit = 10}, .explains_empty = true},
+    {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true},
+    {"stacks", view_stacks, {.limit = 0}, .explains_empty = true},
 };
 
 static const struct format {
@@ -22,6 +26,12 @@ static const struct format {
 } formats[] = {
     {"text", write_text, {".txt"}, .shows_view = true},
     {"folded", write_folded, {".folded", ".collapsed"}, .shows_view = false},
+    {"html", write_html, {".html", ".htm"}, .shows_view = false},
+    {"svg", write_svg, {".svg"}, .shows_view = false},
+    {"pprof", write_pprof, {".pprof", ".pb.gz"}, .shows_view = false},
+    {"speedscope", write_speedscope, {".speedscope.json"}, .shows_view = false},
+    {"firefox", write_firefox, {".firefox.json"}, .shows_view = false},
+    {"callgrind", write_callgrind, {".callgrind"}, .shows_view = false},
 };
 
 const char *const *report_view_names(void)

@@ -20,6 +20,8 @@ PACKAGES_test += clang gfortran lld mold dwz xz-utils
 unless_present = $(if $(shell command -v $(1)),,$(2))
 PACKAGES_test += $(call unless_present,go,golang-go) $(call unless_present,rustc,rustc) \
 	$(call unless_present,node,nodejs)
+# What reads the exports, and shows `top`.
+PACKAGES_test += chromium libdevel-nytprof-perl valgrind tmux
 PACKAGES_sanitize := $(PACKAGES_test)
 PACKAGES_soak := $(PACKAGES_test)
 PACKAGES_mutants := $(PACKAGES_test)
@@ -77,5 +79,6 @@ $(BUILD)/tests/targets/%: tests/targets/%.cc
 	@mkdir -p $(@D)
 	$(call announce,CXX)$(CXX) $(TARGET_FLAGS) -o $@ $<
 
+include tests/browser/Makefile
 include tests/bench/Makefile
 include tests/fuzz/Makefile

@@ -13,3 +13,9 @@ struct format_request {
 
 bool write_text(const struct format_request *request, GError **error);
 bool write_folded(const struct format_request *request, GError **error);
+bool write_html(const struct format_request *request, GError **error);
+bool write_svg(const struct format_request *request, GError **error);
+bool write_pprof(const struct format_request *request, GError **error);
+bool write_speedscope(const struct format_request *request, GError **error);
+bool write_firefox(const struct format_request *request, GError **error);
+bool write_callgrind(const struct format_request *request, GError **error);

@@ -91,6 +91,17 @@ static void define_module(struct merger *merger, const struct record_module *mod
     define(merger, RECORD_MODULE, &row);
 }
 
+static void note_mapping(struct merger *merger, const struct record_mapping *mapping)
+{
+    struct profile_module *module =
+        profile_module(merger->profile, merger_row(merger, RECORD_MODULE, mapping->module));
+    if (module->code_bytes)
+        return;
+    module->code_address = mapping->start - mapping->bias;
+    module->code_bytes = mapping->bytes;
+    module->code_file_offset = mapping->file_offset;
+}
+
 static void define_function(struct merger *merger, const struct record_function *function)
 {
     struct recorded_function row = {function->address, pooled(merger, function->name)};
@@ -144,6 +155,9 @@ void merger_add(struct merger *merger, const struct record *record)
         break;
     case RECORD_MODULE:
         define_module(merger, &record->module);
+        break;
+    case RECORD_MAPPING:
+        note_mapping(merger, &record->mapping);
         break;
     case RECORD_FUNCTION:
         define_function(merger, &record->function);

@@ -37,6 +37,7 @@ struct profile *profile_create(void)
         .calls = rows_create(sizeof(const char *)),
         .objects = rows_create(sizeof(struct profile_object)),
         .samples = rows_create(sizeof(struct profile_sample)),
+        .holds = rows_create(sizeof(struct profile_hold)),
         .texts = text_pool_create(),
     };
     const char *empty = text_pool_add(profile->texts, "");
@@ -58,7 +59,7 @@ void profile_destroy(struct profile *profile)
     GArray *tables[] = {
         profile->recordings, profile->processes, profile->threads,   profile->modules,
         profile->functions,  profile->frames,    profile->locations, profile->stacks,
-        profile->calls,      profile->objects,   profile->samples,
+        profile->calls,      profile->objects,   profile->samples,   profile->holds,
     };
     for (size_t index = 0; index < G_N_ELEMENTS(tables); index++)
         g_array_unref(tables[index]);

@@ -61,6 +61,9 @@ struct profile_module {
     enum file_status file_status;
     const char *name; /* short */
     bool has_debug_info;
+    uint64_t code_address; /* its first executable mapping, with the address as in the module */
+    uint64_t code_bytes;
+    uint64_t code_file_offset;
     const char *wanted_debug_file; /* where one was missed; NULL if none was, or it has no name */
 };
 
@@ -98,22 +101,54 @@ struct profile_stack {
     enum stack_end end; /* why it was cut, in a stack whose caller is PROFILE_TRUNCATED */
 };
 
+/* What threads waited on. */
 struct profile_object {
-    uint64_t value;
-    const char *name;
+    uint64_t value;   /* the descriptor or the address */
+    const char *name; /* a symbol, path or peer, or else made from the value */
     enum object_kind kind;
     uint32_t process;
 };
 
-/* Those of one thread are in the order of their times. */
+/* Why a thread was not on a core. */
+enum wait_cause {
+    CAUSE_CORE, /* it could have run. This is the cause in every running sample. */
+    CAUSE_LOCK,
+    CAUSE_CONDITION, /* also a semaphore or a barrier */
+    CAUSE_JOIN,
+    CAUSE_FILE,
+    CAUSE_PIPE,
+    CAUSE_SOCKET,
+    CAUSE_SLEEP,
+    CAUSE_POLL,
+    CAUSE_CHILD,
+    CAUSE_DISK,
+    CAUSE_SIGNAL,
+    CAUSE_STOPPED,
+    CAUSE_OTHER,
+    CAUSE_LIMIT,
+};
+
+/* A time for which a thread was seen to hold a lock that others waited for. Those of one object do
+ * not overlap, and the table is in the order of objects and then of times. */
+struct profile_hold {
+    uint64_t time_unix_us;
+    uint64_t duration_us;
+    uint32_t object;
+    uint32_t thread;
+};
+
+/* Those of one thread are in the order of their times. One that a slice leaves out stays, with no
+ * weight, so that what every thread did at a moment is still known. */
 struct profile_sample {
     uint64_t time_unix_us;
-    uint64_t weight_us[MODE_LIMIT]; /* its wall time is how long it lasts */
+    uint64_t duration_us;
+    uint64_t weight_us[MODE_LIMIT];
     uint32_t thread;
     uint32_t stack; /* never 0 */
     uint32_t call;
     uint32_t object;
     enum thread_state state;
+    enum wait_cause cause; /* of its waiting time */
 };
 
 struct profile {
@@ -128,6 +163,7 @@ struct profile {
     GArray *calls; /* of const char * */
     GArray *objects;
     GArray *samples;
+    GArray *holds;
     struct text_pool *texts;
     struct sampling_totals totals;
     uint64_t file_bytes; /* of all recordings: what a report may cost goes by it */
@@ -150,7 +186,9 @@ PROFILE_ROW(profile_function, functions)
 PROFILE_ROW(profile_frame, frames)
 PROFILE_ROW(profile_location, locations)
 PROFILE_ROW(profile_stack, stacks)
+PROFILE_ROW(profile_object, objects)
 PROFILE_ROW(profile_sample, samples)
+PROFILE_ROW(profile_hold, holds)
 #undef PROFILE_ROW
 
 /* What a sample weighs in a report: 0 if it is not selected. */

@@ -126,7 +126,7 @@ static void charge(struct timeline *timeline, struct thread_account *thread, uin
 static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, uint64_t queue_us)
 {
     uint64_t wall_us = end_unix_us - sample->time_unix_us;
-    sample->weight_us[MODE_WALL] = wall_us;
+    sample->duration_us = sample->weight_us[MODE_WALL] = wall_us;
     sample->weight_us[MODE_WAIT] =
         sample->state == THREAD_RUNNING ? MIN(queue_us, wall_us) : wall_us;
 }

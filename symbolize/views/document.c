@@ -65,10 +65,12 @@ void document_add_fact(struct document *document, const char *label, const char 
     add_block(document, (struct block){.kind = BLOCK_FACT, .label = label, .text = text});
 }
 
-struct block *document_add_table(struct document *document, const struct column *columns)
+struct block *document_add_table(struct document *document, const char *key,
+                                 const struct column *columns)
 {
     struct block table = {
         .kind = BLOCK_TABLE,
+        .label = key,
         .columns = columns,
         .cells = g_array_new(false, false, sizeof(union cell)),
         .shapes = g_array_new(false, false, sizeof(struct row_shape)),

@@ -6,20 +6,29 @@
 #include <stdint.h>
 
 enum column_kind {
-    COLUMN_SHARE,  /* microseconds, shown as a share of the document's total */
-    COLUMN_TIME,   /* microseconds */
-    COLUMN_NUMBER, /* 0 is shown as nothing */
-    COLUMN_NAME,   /* what the row is about: one in each table, after all numbers */
-    COLUMN_DETAIL, /* text that may go where there is no room */
+    COLUMN_SHARE,       /* microseconds, shown as a share of the document's total */
+    COLUMN_TIME,        /* microseconds */
+    COLUMN_NUMBER,      /* 0 is shown as nothing */
+    COLUMN_SIGNED_TIME, /* microseconds, in `change` */
+    COLUMN_FRACTION,    /* in `real`, where 1 is shown as 100% */
+    COLUMN_SIGNED_FRACTION,
+    COLUMN_REAL,     /* in `real`, shown with two decimals */
+    COLUMN_WORD,     /* a short text that is always shown whole, anywhere in the row */
+    COLUMN_VERBATIM, /* stands in for COLUMN_NAME, and is only ever cut at the right */
+    COLUMN_NAME,     /* what the row is about: one in each table, after all numbers */
+    COLUMN_DETAIL,   /* text that may go where there is no room */
 };
 
 struct column {
     const char *title; /* NULL ends a list of columns */
     enum column_kind kind;
+    const char *key; /* its field in csv and json, with the unit: "self_us". NULL leaves it out. */
 };
 
 union cell {
     uint64_t number;
+    int64_t change;
+    double real;
     const char *text; /* not yet printable; must live as long as the document */
 };
 
@@ -47,7 +56,7 @@ enum block_kind {
 
 struct block {
     enum block_kind kind;
-    const char *label;
+    const char *label; /* of a fact, or the key of a table */
     const char *text;
     /* Of a table: */
     const struct column *columns;
@@ -75,8 +84,9 @@ void document_add_text(struct document *document, enum block_kind kind, const ch
 G_GNUC_PRINTF(3, 4)
 void document_add_fact(struct document *document, const char *label, const char *format, ...);
 
-/* The document owns the table. columns must live as long. */
-struct block *document_add_table(struct document *document, const struct column *columns);
+/* The document owns the table. key, its name in csv and json, and columns must live as long. */
+struct block *document_add_table(struct document *document, const char *key,
+                                 const struct column *columns);
 
 /* Takes one cell for each column. */
 void table_add_row(struct block *table, struct row_shape shape, const union cell *cells);

@@ -43,15 +43,15 @@ GArray *function_times(const struct call_tree *tree)
 struct block *add_function_table(const struct view_request *request)
 {
     static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE},
-        {"TIME", COLUMN_TIME},
-        {"TOTAL", COLUMN_SHARE},
-        {"FUNCTION", COLUMN_NAME},
-        {"SOURCE", COLUMN_DETAIL},
-        {"MODULE", COLUMN_DETAIL},
+        {"SELF", COLUMN_SHARE, "self"},
+        {"TIME", COLUMN_TIME, "time_us"},
+        {"TOTAL", COLUMN_SHARE, "total"},
+        {"FUNCTION", COLUMN_NAME, "function"},
+        {"SOURCE", COLUMN_DETAIL, "source"},
+        {"MODULE", COLUMN_DETAIL, "module"},
         {0},
     };
-    return document_add_table(request->document, columns);
+    return document_add_table(request->document, "functions", columns);
 }
 
 void add_function_row(const struct view_request *request, struct block *table,

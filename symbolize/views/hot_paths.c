@@ -130,7 +130,8 @@ static unsigned add_runs(const struct view_request *request, struct block *table
 
 void add_hot_paths(const struct view_request *request)
 {
-    static const struct column columns[] = {{"TOTAL", COLUMN_SHARE}, {"PATH", COLUMN_NAME}, {0}};
+    static const struct column columns[] = {
+        {"TOTAL", COLUMN_SHARE, "total"}, {"PATH", COLUMN_NAME, "path"}, {0}};
     struct view_request coarser = *request;
     unsigned rows;
     while ((rows = add_runs(&coarser, NULL)) > MAX_ROWS)
@@ -138,5 +139,5 @@ void add_hot_paths(const struct view_request *request)
     if (rows == 0)
         return;
     document_add_text(request->document, BLOCK_TITLE, "Hottest paths");
-    add_runs(&coarser, document_add_table(request->document, columns));
+    add_runs(&coarser, document_add_table(request->document, "paths", columns));
 }

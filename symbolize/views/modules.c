@@ -65,17 +65,17 @@ static const char *describe_file(const struct profile_module *module)
 bool view_modules(const struct view_request *request, GError **error G_GNUC_UNUSED)
 {
     static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE},
-        {"TIME", COLUMN_TIME},
-        {"TOTAL", COLUMN_SHARE},
-        {"MODULE", COLUMN_NAME},
-        {"DEBUG INFO", COLUMN_DETAIL},
-        {"PATH", COLUMN_DETAIL},
+        {"SELF", COLUMN_SHARE, "self"},
+        {"TIME", COLUMN_TIME, "time_us"},
+        {"TOTAL", COLUMN_SHARE, "total"},
+        {"MODULE", COLUMN_NAME, "module"},
+        {"DEBUG INFO", COLUMN_DETAIL, "debug_info"},
+        {"PATH", COLUMN_DETAIL, "path"},
         {0},
     };
     g_autoptr(GArray) ranking = module_times(request->tree);
     add_title(request, "Modules");
-    struct block *table = document_add_table(request->document, columns);
+    struct block *table = document_add_table(request->document, "modules", columns);
     for (unsigned rank = 0; rank < ranking->len; rank++) {
         const struct module_time *time = &g_array_index(ranking, struct module_time, rank);
         bool has_path = time->module && time->module->kind == MODULE_FILE;

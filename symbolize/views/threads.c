@@ -76,11 +76,17 @@ static void add_row(const struct view_request *request, struct block *table,
 void add_thread_table(const struct view_request *request, const GArray *ranking, unsigned count)
 {
     static const struct column columns[] = {
-        {"SHARE", COLUMN_SHARE}, {"CPU", COLUMN_TIME},         {"WAIT", COLUMN_TIME},
-        {"WALL", COLUMN_TIME},   {"PID", COLUMN_NUMBER},       {"TID", COLUMN_NUMBER},
-        {"THREAD", COLUMN_NAME}, {"MOSTLY IN", COLUMN_DETAIL}, {0},
+        {"SHARE", COLUMN_SHARE, "share"},
+        {"CPU", COLUMN_TIME, "cpu_us"},
+        {"WAIT", COLUMN_TIME, "wait_us"},
+        {"WALL", COLUMN_TIME, "wall_us"},
+        {"PID", COLUMN_NUMBER, "pid"},
+        {"TID", COLUMN_NUMBER, "tid"},
+        {"THREAD", COLUMN_NAME, "thread"},
+        {"MOSTLY IN", COLUMN_DETAIL, "mostly_in"},
+        {0},
     };
-    struct block *table = document_add_table(request->document, columns);
+    struct block *table = document_add_table(request->document, "threads", columns);
     for (unsigned rank = 0; rank < count; rank++)
         add_row(request, table, &g_array_index(ranking, struct thread_time, rank));
 }

@@ -204,7 +204,7 @@ static bool add_tree(const struct view_request *request, const struct column *co
     struct unfolding unfolding = {
         .request = request,
         .towards_callers = towards_callers,
-        .table = document_add_table(request->document, columns),
+        .table = document_add_table(request->document, "tree", columns),
         .groups = groups,
         .group_of = group_of,
     };
@@ -214,12 +214,12 @@ static bool add_tree(const struct view_request *request, const struct column *co
 bool view_tree(const struct view_request *request, GError **error)
 {
     static const struct column columns[] = {
-        {"TOTAL", COLUMN_SHARE},
-        {"TIME", COLUMN_TIME},
-        {"SELF", COLUMN_SHARE},
-        {"FUNCTION", COLUMN_NAME},
-        {"SOURCE", COLUMN_DETAIL},
-        {"MODULE", COLUMN_DETAIL},
+        {"TOTAL", COLUMN_SHARE, "total"},
+        {"TIME", COLUMN_TIME, "time_us"},
+        {"SELF", COLUMN_SHARE, "self"},
+        {"FUNCTION", COLUMN_NAME, "function"},
+        {"SOURCE", COLUMN_DETAIL, "source"},
+        {"MODULE", COLUMN_DETAIL, "module"},
         {0},
     };
     add_title(request, "Call tree, each function above those it calls");
@@ -229,8 +229,9 @@ bool view_tree(const struct view_request *request, GError **error)
 bool view_callers(const struct view_request *request, GError **error)
 {
     static const struct column columns[] = {
-        {"SHARE", COLUMN_SHARE},   {"TIME", COLUMN_TIME},     {"FUNCTION", COLUMN_NAME},
-        {"SOURCE", COLUMN_DETAIL}, {"MODULE", COLUMN_DETAIL}, {0},
+        {"SHARE", COLUMN_SHARE, "share"},      {"TIME", COLUMN_TIME, "time_us"},
+        {"FUNCTION", COLUMN_NAME, "function"}, {"SOURCE", COLUMN_DETAIL, "source"},
+        {"MODULE", COLUMN_DETAIL, "module"},   {0},
     };
     add_title(request, "Callers, each function above those that call it");
     return add_tree(request, columns, true, error);

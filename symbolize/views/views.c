@@ -49,6 +49,7 @@ struct document *view_build(const struct view *view, const struct profile *profi
         return NULL;
     struct view_request request = {
         .profile = profile,
+        .options = options,
         .selection = &options->selection,
         .tree = tree,
         .pruning.limit = options->limit < 0 ? view->pruning.limit : (unsigned)options->limit,

@@ -13,6 +13,7 @@ struct pruning {
 
 struct view_request {
     const struct profile *profile;
+    const struct report_options *options;
     const struct selection *selection;
     const struct call_tree *tree; /* by weight */
     struct pruning pruning;
@@ -38,6 +39,10 @@ bool view_tree(const struct view_request *request, GError **error);
 bool view_callers(const struct view_request *request, GError **error);
 bool view_modules(const struct view_request *request, GError **error);
 bool view_threads(const struct view_request *request, GError **error);
+bool view_lines(const struct view_request *request, GError **error);
+bool view_waits(const struct view_request *request, GError **error);
+bool view_concurrency(const struct view_request *request, GError **error);
+bool view_stacks(const struct view_request *request, GError **error);
 
 /* "CPU time" and the like. */
 const char *mode_title(enum time_mode mode);

@@ -120,7 +120,7 @@ TEST(the_suffix_of_a_file_implies_its_format)
     assert_string_equal(run(STOPFRAME, "report", "-o", "out.folded")->output, "");
     assert_string_equal(scratch_read("out.folded", NULL),
                         run(STOPFRAME, "report", "-f", "folded", "-o", "-")->output);
-    assert_contains(run_expecting(2, STOPFRAME, "report", "-o", "out.svg")->errors, "no format");
+    assert_contains(run_expecting(2, STOPFRAME, "report", "-o", "out.gz")->errors, "no format");
     run(STOPFRAME, "report", "-o", "out.folded", "--format", "text");
     assert_contains(scratch_read("out.folded", NULL), "Hottest functions");
 }

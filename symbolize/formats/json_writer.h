@@ -1,0 +1,22 @@
+/* Streams JSON. Every text is made printable, so the output is valid UTF-8 whatever went in. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct json_writer;
+
+struct json_writer *json_writer_create(FILE *stream, bool indent);
+void json_writer_destroy(struct json_writer *json);
+
+/* key is the value's name inside an object, and NULL anywhere else. */
+void json_begin_object(struct json_writer *json, const char *key);
+void json_end_object(struct json_writer *json);
+void json_begin_array(struct json_writer *json, const char *key);
+void json_end_array(struct json_writer *json);
+void json_text(struct json_writer *json, const char *key, const char *text);
+void json_integer(struct json_writer *json, const char *key, int64_t value);
+void json_real(struct json_writer *json, const char *key, double value); /* null unless finite */
+void json_boolean(struct json_writer *json, const char *key, bool value);
+void json_null(struct json_writer *json, const char *key);

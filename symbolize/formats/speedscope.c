@@ -1,0 +1,6 @@
+#include "symbolize/formats/formats.h"
+
+bool write_speedscope(const struct format_request *request G_GNUC_UNUSED, GError **error)
+{
+    return fail(error, "this format is not built yet");
+}

@@ -1,0 +1,37 @@
+#include "symbolize/profile/waiting.h"
+
+const char *wait_cause_name(enum wait_cause cause)
+{
+    static const char *const names[CAUSE_LIMIT] = {
+        [CAUSE_CORE] = "runnable",   [CAUSE_LOCK] = "lock",   [CAUSE_CONDITION] = "condition",
+        [CAUSE_JOIN] = "join",       [CAUSE_FILE] = "file",   [CAUSE_PIPE] = "pipe",
+        [CAUSE_SOCKET] = "socket",   [CAUSE_SLEEP] = "sleep", [CAUSE_POLL] = "poll",
+        [CAUSE_CHILD] = "child",     [CAUSE_DISK] = "disk",   [CAUSE_SIGNAL] = "signal",
+        [CAUSE_STOPPED] = "stopped", [CAUSE_OTHER] = "other",
+    };
+    return names[cause];
+}
+
+uint32_t program_frame(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_location *location =
+        profile_location(profile, profile_stack(profile, stack)->location);
+    return location->first_frame + location->frame_count - 1;
+}
+
+uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time_unix_us)
+{
+    uint32_t low = 1, high = profile->holds->len;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        const struct profile_hold *hold = profile_hold(profile, middle);
+        if (hold->object < object || (hold->object == object && hold->time_unix_us <= time_unix_us))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct profile_hold *hold = profile_hold(profile, low - 1);
+    return hold->object == object && time_unix_us - hold->time_unix_us <= hold->duration_us
+               ? hold->thread
+               : 0;
+}

@@ -1,0 +1,14 @@
+/* What a profile says about waiting: why, where in the program, and for whom. */
+#pragma once
+
+#include "symbolize/profile/profile.h"
+
+/* "lock", "pipe" and the like: one word, which is also the value in csv and json. */
+const char *wait_cause_name(enum wait_cause cause);
+
+/* The frame in which a stack leaves the program for the C library or a language's runtime: the
+ * place that a programmer would say waits, or runs. */
+uint32_t program_frame(const struct profile *profile, uint32_t stack);
+
+/* The thread that held an object at a time; 0 if none is known. */
+uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time_unix_us);
