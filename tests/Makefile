@@ -39,8 +39,8 @@ $(TARGETS): | $(AFTER_DEPS)
 .PHONY: test-programs
 test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)
 
-test: test-programs ## run the tests
-	@tests/run $(TESTS)
+test: test-programs browser-programs ## run the tests
+	@BUILD=$(BUILD) tests/run $(TESTS) $(BROWSER_TESTS)
 
 SOAK := $(BUILD)/tests/soak/soak
 SOAK_MINUTES ?= 10
