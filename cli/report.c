@@ -6,14 +6,19 @@
 #include "cli/report_files.h"
 
 enum {
-    OPTION_DEPTH = 256,
+    OPTION_ASSEMBLY = 256,
+    OPTION_DEPTH,
     OPTION_FULL_NAMES,
     OPTION_FUNCTION,
+    OPTION_NO_SOURCE,
+    OPTION_SOURCE_DIRECTORY,
+    OPTION_TABLE,
     OPTION_WIDTH,
 };
 
 struct arguments {
     GPtrArray *paths;
+    GPtrArray *source_directories;
     const char *output_path;
     struct report_options options;
     struct file_options files;
@@ -25,9 +30,17 @@ struct arguments {
 static const struct argp_option option_table[] = {
     {NULL, 0, NULL, 0, "What to show:", 1},
     {"mode", 'm', "MODE", 0, "Count cpu (default), wall or wait time", 0},
-    {"view", 'v', "VIEW", 0, "summary (default), functions, tree, callers, modules or threads", 0},
+    {"view", 'v', "VIEW", 0,
+     "summary (default), functions, tree, callers, lines, modules, threads, waits, concurrency or "
+     "stacks",
+     0},
     {"function", OPTION_FUNCTION, "NAME", 0,
-     "In functions, tree and callers: only this function, or those with NAME in their names", 0},
+     "In functions, tree, callers and lines: only this function, or those with NAME in their names",
+     0},
+    {"asm", OPTION_ASSEMBLY, NULL, 0, "In lines, with --function: show its instructions", 0},
+    {"source-dir", OPTION_SOURCE_DIRECTORY, "DIR", 0,
+     "Look for moved source files under DIR; may repeat", 0},
+    {"no-source", OPTION_NO_SOURCE, NULL, 0, "Leave the text of source files out", 0},
     {NULL, 0, NULL, 0, "How much of it:", 2},
     {"limit", 'n', "ROWS", 0, "At most so many rows; 0 for all", 0},
     {"threshold", 't', "PERCENT", 0,
@@ -35,7 +48,11 @@ static const struct argp_option option_table[] = {
     {"depth", OPTION_DEPTH, "LEVELS", 0, "At most so many levels of tree and callers", 0},
     {NULL, 0, NULL, 0, "Where and how:", 3},
     {"output", 'o', "OUT", 0, "Write to OUT, whose suffix implies a format", 0},
-    {"format", 'f', "FORMAT", 0, "text (default), or folded for flame graphs", 0},
+    {"format", 'f', "FORMAT", 0,
+     "For a view: text (default), csv or json. For the whole profile: html, svg, folded, pprof, "
+     "speedscope, firefox or callgrind",
+     0},
+    {"table", OPTION_TABLE, "NAME", 0, "In csv: this table of the view, in place of its first", 0},
     {"width", OPTION_WIDTH, "COLUMNS", 0,
      "Fit text to this width; 0 for no limit (default: the terminal's)", 0},
     {"full-names", OPTION_FULL_NAMES, NULL, 0, "Do not shorten long template names in text", 0},
@@ -81,8 +98,19 @@ static void add_path(const struct argp_state *state, struct arguments *arguments
 /* Plain text under such a name would be a surprise. */
 static bool promises_other_format(const char *path)
 {
-    return g_regex_match_simple("\\.(html?|svg|json|csv|gz|pprof)$", path,
-                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return g_regex_match_simple("\\.(gz|pdf|png)$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static void check_combination(const struct argp_state *state, const struct report_options *options)
+{
+    if (options->function && !report_takes_function(options))
+        command_misuse(state, "--function goes with --view functions, tree, callers or lines, as "
+                              "text, csv or json; --focus goes with any");
+    if (options->assembly &&
+        !(options->function && g_str_equal(report_view_names()[options->view], "lines")))
+        command_misuse(state, "--asm goes with --view lines and --function NAME");
+    if (options->table && !g_str_equal(report_format_names()[options->format], "csv"))
+        command_misuse(state, "--table goes with --format csv");
 }
 
 static void complete(const struct argp_state *state, struct arguments *arguments)
@@ -97,8 +125,9 @@ static void complete(const struct argp_state *state, struct arguments *arguments
                        arguments->output_path);
     if (!arguments->format_given)
         options->format = report_format_for_path(arguments->output_path);
-    if (options->function && !report_takes_function(options))
-        command_misuse(state, "--function goes with --view functions, tree or callers, as text");
+    g_ptr_array_add(arguments->source_directories, NULL);
+    options->source_directories = (const char *const *)arguments->source_directories->pdata;
+    check_combination(state, options);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -130,6 +159,18 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_FUNCTION:
         options->function = value;
+        return 0;
+    case OPTION_ASSEMBLY:
+        options->assembly = true;
+        return 0;
+    case OPTION_NO_SOURCE:
+        options->no_source = true;
+        return 0;
+    case OPTION_SOURCE_DIRECTORY:
+        add_directory(state, "--source-dir", arguments->source_directories, value);
+        return 0;
+    case OPTION_TABLE:
+        options->table = value;
         return 0;
     case OPTION_WIDTH:
         arguments->width = parse_count(state, "--width", value);
@@ -177,14 +218,15 @@ static void print_warnings(GPtrArray *warnings)
 int report_command(int argc, char **argv)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) source_directories = g_ptr_array_new();
     struct arguments arguments = {
         .paths = paths,
+        .source_directories = source_directories,
         .output_path = "-",
         .options.limit = REPORT_VIEW_DEFAULT,
         .options.depth = REPORT_VIEW_DEFAULT,
         .options.threshold = REPORT_VIEW_DEFAULT,
         .options.search = &arguments.files.search,
-        .options.source_directories = (const char *const[]){NULL},
         .width = -1,
     };
     const struct argp_child children[] = {{.argp = &file_options_parser}, {0}};

@@ -65,8 +65,7 @@ static void show_download(void *context, const struct download_progress *progres
         message_detail("%s", text);
 }
 
-static void add_directory(const struct argp_state *state, const char *option, GPtrArray *list,
-                          char *path)
+void add_directory(const struct argp_state *state, const char *option, GPtrArray *list, char *path)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         command_misuse(state, "%s needs a directory, and '%s' is not one", option, path);

@@ -20,3 +20,6 @@ struct file_options {
 extern const struct argp file_options_parser;
 
 void file_options_deinit(struct file_options *options);
+
+/* Adds path to the list. Anything but a directory is misuse of the option. */
+void add_directory(const struct argp_state *state, const char *option, GPtrArray *list, char *path);

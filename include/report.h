@@ -36,6 +36,7 @@ struct report_options {
     int depth;            /* levels of a tree; 0 for all */
     double threshold;     /* the least share of the time, from 0 to 1, that earns a row */
     const char *function; /* a name or a part of names to keep to, or NULL */
+    const char *table;    /* the one to write as csv, or NULL for the main one */
     struct text_style style;
     const struct file_search *search;      /* as the profile was loaded with */
     const char *const *source_directories; /* where moved sources are; ends with NULL */
@@ -51,7 +52,7 @@ const char *const *report_format_names(void);
 /* Whether their view and format heed options->function. */
 bool report_takes_function(const struct report_options *options);
 
-/* The format that the suffix of path implies, or else the default one. */
+/* The format that the longest suffix of path implies, or else the default one. */
 size_t report_format_for_path(const char *path);
 
 /* On failure nothing has been written. Errors of the stream are left in it for the caller. What the

@@ -1,6 +1,8 @@
 /* The tables of modes, views and formats. */
 #include "report.h"
 
+#include <string.h>
+
 #include "symbolize/formats/formats.h"
 
 const char *const report_mode_names[] = {"cpu", "wall", "wait", NULL};
@@ -25,6 +27,8 @@ static const struct format {
     bool shows_view;
 } formats[] = {
     {"text", write_text, {".txt"}, .shows_view = true},
+    {"csv", write_csv, {".csv"}, .shows_view = true},
+    {"json", write_json, {".json"}, .shows_view = true},
     {"folded", write_folded, {".folded", ".collapsed"}, .shows_view = false},
     {"html", write_html, {".html", ".htm"}, .shows_view = false},
     {"svg", write_svg, {".svg"}, .shows_view = false},
@@ -58,11 +62,14 @@ bool report_takes_function(const struct report_options *options)
 size_t report_format_for_path(const char *path)
 {
     g_autofree char *lower_path = g_ascii_strdown(path, -1);
+    size_t format = 0, longest = 0;
     for (size_t index = 0; index < G_N_ELEMENTS(formats); index++)
         for (const char *const *suffix = formats[index].suffixes; *suffix; suffix++)
-            if (g_str_has_suffix(lower_path, *suffix))
-                return index;
-    return 0;
+            if (g_str_has_suffix(lower_path, *suffix) && strlen(*suffix) > longest) {
+                longest = strlen(*suffix);
+                format = index;
+            }
+    return format;
 }
 
 bool report_write(const struct profile *profile, const struct report_options *options, FILE *stream,

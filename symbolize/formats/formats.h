@@ -12,6 +12,8 @@ struct format_request {
 };
 
 bool write_text(const struct format_request *request, GError **error);
+bool write_csv(const struct format_request *request, GError **error);
+bool write_json(const struct format_request *request, GError **error);
 bool write_folded(const struct format_request *request, GError **error);
 bool write_html(const struct format_request *request, GError **error);
 bool write_svg(const struct format_request *request, GError **error);

@@ -1,11 +1,9 @@
-/* A view's document, for people to read. */
+/* A document, for people to read. */
 #include <string.h>
 
-#include "symbolize/formats/formats.h"
+#include "symbolize/formats/document_writer.h"
 #include "symbolize/formats/text_table.h"
-#include "symbolize/profile/limits.h"
 #include "symbolize/text/columns.h"
-#include "symbolize/text/figure.h"
 
 enum {
     LABEL_COLUMNS = 11
@@ -64,11 +62,13 @@ static void write_block(struct text_page *page, const struct block *block, uint6
 
 static void write_document(struct text_page *page, const struct document *document)
 {
+    bool begun = false;
     for (unsigned index = 0; index < document->blocks->len; index++) {
         const struct block *block = document->blocks->pdata[index];
-        if (index > 0 && (block->kind == BLOCK_TITLE || block->kind == BLOCK_WARNING))
+        if (begun && (block->kind == BLOCK_TITLE || block->kind == BLOCK_WARNING))
             text_page_end_line(page);
         write_block(page, block, document->total_us);
+        begun |= block->kind != BLOCK_TABLE || block->shapes->len > 0;
     }
 }
 
@@ -82,23 +82,14 @@ static uint64_t document_bytes(struct text_page *page, const struct document *do
     return bytes;
 }
 
-bool write_text(const struct format_request *request, GError **error)
+bool document_write_text(const struct document *document, const struct document_output *output,
+                         GError **error)
 {
-    struct document *document =
-        view_build(request->view, request->profile, request->options, error);
-    if (!document)
-        return false;
     struct text_page page;
-    text_page_init(&page, request->stream, request->options->style);
-    uint64_t limit_bytes = limit_output_bytes(request->profile);
-    bool succeeded = document_bytes(&page, document) <= limit_bytes ||
-                     fail(error,
-                          "this view would take more than %s bytes, which is the limit for a "
-                          "recording of this size; narrow it with --limit",
-                          figure_count(limit_bytes).text);
+    text_page_init(&page, output->stream, output->style);
+    bool succeeded = document_output_fits(output, document_bytes(&page, document), error);
     if (succeeded)
         write_document(&page, document);
     text_page_deinit(&page);
-    document_destroy(document);
     return succeeded;
 }

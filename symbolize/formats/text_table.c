@@ -1,13 +1,13 @@
 #include "symbolize/formats/text_table.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "symbolize/formats/cell_figure.h"
 #include "symbolize/text/brief_name.h"
-#include "symbolize/text/figure.h"
+#include "symbolize/text/columns.h"
 
 enum {
-    MAX_COLUMNS = 12,
+    MAX_COLUMNS = 32,
     GAP = 2,
     /* Without a limit to the line, a longer text pushes the rest of its row along. */
     MAX_PADDED_COLUMNS = 64,
@@ -34,15 +34,14 @@ struct layout {
     GArray *branch_goes_on; /* by level, whether a sibling is still to come */
 };
 
-static bool is_text(const struct block *table, unsigned column)
+static enum column_kind kind_of(const struct layout *layout, unsigned column)
 {
-    enum column_kind kind = table->columns[column].kind;
-    return kind == COLUMN_NAME || kind == COLUMN_DETAIL;
+    return layout->table->columns[column].kind;
 }
 
-static union cell cell_at(const struct block *table, unsigned row, unsigned column)
+static bool is_text(const struct block *table, unsigned column)
 {
-    return g_array_index(table->cells, union cell, (size_t)row * table->column_count + column);
+    return column_is_text(&table->columns[column]);
 }
 
 static struct row_shape shape_at(const struct block *table, unsigned row)
@@ -50,25 +49,20 @@ static struct row_shape shape_at(const struct block *table, unsigned row)
     return g_array_index(table->shapes, struct row_shape, row);
 }
 
-static double share_at(const struct layout *layout, unsigned row, unsigned column)
-{
-    uint64_t weight_us = cell_at(layout->table, row, column).number;
-    return weight_us ? (double)weight_us / layout->total_us : 0;
-}
-
 static struct figure number_at(const struct layout *layout, unsigned row, unsigned column)
 {
-    enum column_kind kind = layout->table->columns[column].kind;
-    uint64_t number = cell_at(layout->table, row, column).number;
-    struct figure result = {"-"};
-    if (number == 0)
-        return result;
-    if (kind == COLUMN_SHARE)
-        return figure_share(share_at(layout, row, column));
-    if (kind == COLUMN_TIME)
-        return figure_us(number);
-    g_snprintf(result.text, sizeof result.text, "%" PRIu64, number);
-    return result;
+    return cell_figure(kind_of(layout, column), table_cell(layout->table, row, column),
+                       layout->total_us);
+}
+
+/* Only names lose their template arguments. */
+static const struct label *label_at(struct text_page *page, const struct block *table, unsigned row,
+                                    unsigned column)
+{
+    enum column_kind kind = table->columns[column].kind;
+    const char *text = table_cell(table, row, column).text;
+    return kind == COLUMN_NAME || kind == COLUMN_DETAIL ? text_page_name(page, text)
+                                                        : text_page_label(page, text);
 }
 
 static size_t guide_columns(struct row_shape shape)
@@ -79,12 +73,11 @@ static size_t guide_columns(struct row_shape shape)
 static size_t cell_columns(const struct layout *layout, unsigned row, unsigned column)
 {
     const struct block *table = layout->table;
-    union cell cell = cell_at(table, row, column);
-    if (table->columns[column].kind == COLUMN_NUMBER && cell.number == 0)
+    if (kind_of(layout, column) == COLUMN_NUMBER && table_cell(table, row, column).number == 0)
         return 0;
     if (!is_text(table, column))
         return strlen(number_at(layout, row, column).text);
-    size_t columns = text_page_name(layout->page, cell.text)->columns;
+    size_t columns = label_at(layout->page, table, row, column)->columns;
     struct row_shape shape = shape_at(table, row);
     if (column == layout->name_column)
         columns =
@@ -97,14 +90,16 @@ static void measure(struct layout *layout)
     const struct block *table = layout->table;
     for (unsigned column = 0; column < table->column_count; column++) {
         size_t width = 0;
-        if (table->columns[column].kind == COLUMN_NAME)
+        if (table->columns[column].title == NOT_IN_TEXT)
+            continue;
+        if (kind_of(layout, column) == COLUMN_NAME || kind_of(layout, column) == COLUMN_VERBATIM)
             layout->name_column = column;
         for (unsigned row = 0; row < table->shapes->len; row++) {
             size_t columns = cell_columns(layout, row, column);
             width = MAX(width, columns);
             layout->empty_cells[column] += columns == 0;
         }
-        if (!layout->page->style.columns)
+        if (!layout->page->style.columns && kind_of(layout, column) != COLUMN_WORD)
             width = MIN(width, MAX_PADDED_COLUMNS);
         layout->widths[column] = width ? MAX(width, strlen(table->columns[column].title)) : 0;
     }
@@ -125,7 +120,7 @@ static bool drop_a_detail(struct layout *layout)
 {
     unsigned emptiest = 0;
     for (unsigned column = layout->name_column + 1; column < layout->table->column_count; column++)
-        if (layout->widths[column] &&
+        if (layout->widths[column] && kind_of(layout, column) == COLUMN_DETAIL &&
             (!emptiest || layout->empty_cells[column] >= layout->empty_cells[emptiest]))
             emptiest = column;
     if (emptiest)
@@ -140,12 +135,15 @@ static void fit_to_page(struct layout *layout)
     size_t wanted = MIN(full_name, WANTED_NAME_COLUMNS);
     widths[name] = MAX(wanted, MIN(full_name, layout->page->columns / 2));
     for (unsigned column = layout->table->column_count - 1; column > name; column--)
-        widths[column] = MIN(widths[column], MAX(room_for(layout, column), SHORT_DETAIL_COLUMNS));
+        if (kind_of(layout, column) == COLUMN_DETAIL)
+            widths[column] =
+                MIN(widths[column], MAX(room_for(layout, column), SHORT_DETAIL_COLUMNS));
     while (room_for(layout, name) < wanted && drop_a_detail(layout))
         continue;
     wanted = MIN(wanted, MIN_NAME_COLUMNS);
-    for (unsigned column = name - 1; column > 0 && room_for(layout, name) < wanted; column--)
-        widths[column] = 0;
+    for (unsigned column = name; column > 1 && room_for(layout, name) < wanted; column--)
+        if (kind_of(layout, column - 1) != COLUMN_WORD)
+            widths[column - 1] = 0;
     widths[name] = CLAMP(room_for(layout, name), 1, full_name);
 }
 
@@ -196,17 +194,29 @@ static void put_detail(struct text_page *page, const char *text, size_t room)
     put_brief(page, label, room, label->columns > room, EMPHASIS_FAINT);
 }
 
+static void put_verbatim(struct text_page *page, const struct label *label, size_t room)
+{
+    const char *mark = page->style.unicode ? "…" : "...";
+    size_t kept = label->columns > room ? room - MIN(room, text_columns(mark)) : room;
+    g_autofree char *start = g_strndup(label->text, text_bytes_within(label->text, kept));
+    text_page_put(page, g_strchomp(start), SIZE_MAX, EMPHASIS_NONE);
+    if (label->columns > room && room >= text_columns(mark))
+        text_page_put(page, mark, SIZE_MAX, EMPHASIS_FAINT);
+}
+
 static void put_name(struct layout *layout, unsigned row, size_t width)
 {
     struct text_page *page = layout->page;
     struct row_shape shape = shape_at(layout->table, row);
-    const struct label *name =
-        text_page_name(page, cell_at(layout->table, row, layout->name_column).text);
+    const struct label *name = label_at(page, layout->table, row, layout->name_column);
     size_t start = page->used;
     put_guides(layout, shape, width - MIN(width / 2, 2 * MIN_NAME_COLUMNS));
     size_t room = width - MIN(width, page->used - start);
     size_t mark_columns = shape.inlined ? sizeof INLINED_MARK : 0, name_start = page->used;
-    put_brief(page, name, room, name->columns + mark_columns > room, EMPHASIS_NONE);
+    if (kind_of(layout, layout->name_column) == COLUMN_VERBATIM)
+        put_verbatim(page, name, room);
+    else
+        put_brief(page, name, room, name->columns + mark_columns > room, EMPHASIS_NONE);
     if (shape.inlined && page->used - name_start + mark_columns <= room) {
         text_page_skip(page, 1);
         text_page_put(page, INLINED_MARK, SIZE_MAX, EMPHASIS_FAINT);
@@ -216,12 +226,16 @@ static void put_name(struct layout *layout, unsigned row, size_t width)
 static void put_right(struct text_page *page, const char *text, size_t width,
                       enum emphasis emphasis)
 {
-    text_page_skip(page, width - strlen(text));
+    text_page_skip(page, width - MIN(width, strlen(text)));
     text_page_put(page, text, width, emphasis);
 }
 
-static enum emphasis heat(double share)
+/* A row's first figure is coloured if it is a large share. */
+static enum emphasis heat(const struct layout *layout, unsigned row, unsigned column)
 {
+    if (column > 0 || kind_of(layout, column) != COLUMN_SHARE)
+        return EMPHASIS_NONE;
+    double share = cell_share(table_cell(layout->table, row, column), layout->total_us);
     return share >= HOT_SHARE ? EMPHASIS_HOT : share >= WARM_SHARE ? EMPHASIS_WARM : EMPHASIS_NONE;
 }
 
@@ -231,11 +245,12 @@ static void put_cell(struct layout *layout, unsigned row, unsigned column)
     size_t width = layout->widths[column], room = page->style.columns ? width : SIZE_MAX;
     if (column == layout->name_column)
         put_name(layout, row, room);
+    else if (kind_of(layout, column) == COLUMN_WORD)
+        text_page_put(page, label_at(page, layout->table, row, column)->text, room, EMPHASIS_NONE);
     else if (is_text(layout->table, column))
-        put_detail(page, cell_at(layout->table, row, column).text, room);
+        put_detail(page, table_cell(layout->table, row, column).text, room);
     else
-        put_right(page, number_at(layout, row, column).text, width,
-                  column == 0 ? heat(share_at(layout, row, column)) : EMPHASIS_NONE);
+        put_right(page, number_at(layout, row, column).text, width, heat(layout, row, column));
 }
 
 static void put_title(struct layout *layout, unsigned row G_GNUC_UNUSED, unsigned column)
@@ -268,8 +283,8 @@ uint64_t text_table_bytes(struct text_page *page, const struct block *table)
     for (unsigned row = 0; row < table->shapes->len; row++) {
         bytes += BYTES_PER_CELL * table->column_count + guide_columns(shape_at(table, row));
         for (unsigned column = 0; column < table->column_count; column++)
-            if (is_text(table, column))
-                bytes += text_page_name(page, cell_at(table, row, column).text)->bytes;
+            if (is_text(table, column) && table->columns[column].title != NOT_IN_TEXT)
+                bytes += label_at(page, table, row, column)->bytes;
     }
     return bytes;
 }
@@ -277,11 +292,12 @@ uint64_t text_table_bytes(struct text_page *page, const struct block *table)
 void text_table_write(struct text_page *page, const struct block *table, uint64_t total_us)
 {
     g_assert(table->column_count <= MAX_COLUMNS);
-    if (table->shapes->len == 0)
-        return;
     g_autoptr(GArray) branch_goes_on = g_array_new(false, true, sizeof(bool));
-    struct layout layout = {page, table, total_us, .branch_goes_on = branch_goes_on};
+    struct layout layout = {page, table, total_us, .name_column = MAX_COLUMNS,
+                            .branch_goes_on = branch_goes_on};
     measure(&layout);
+    if (table->shapes->len == 0 || layout.name_column == MAX_COLUMNS)
+        return;
     if (page->style.columns)
         fit_to_page(&layout);
     write_line(&layout, 0, put_title);

@@ -1,5 +1,7 @@
 #include "symbolize/views/document.h"
 
+const char NOT_IN_TEXT[] = "";
+
 static void destroy_block(void *pointer)
 {
     struct block *block = pointer;
@@ -13,6 +15,7 @@ struct document *document_create(uint64_t total_us)
     struct document *document = g_new(struct document, 1);
     document->total_us = total_us;
     document->blocks = g_ptr_array_new_with_free_func(destroy_block);
+    document->properties = g_array_new(false, false, sizeof(struct property));
     document->texts = g_string_chunk_new(4096);
     return document;
 }
@@ -20,6 +23,7 @@ struct document *document_create(uint64_t total_us)
 void document_destroy(struct document *document)
 {
     g_ptr_array_unref(document->blocks);
+    g_array_unref(document->properties);
     g_string_chunk_free(document->texts);
     g_free(document);
 }
@@ -63,6 +67,11 @@ void document_add_fact(struct document *document, const char *label, const char 
     const char *text = keep_text(document, format, arguments);
     va_end(arguments);
     add_block(document, (struct block){.kind = BLOCK_FACT, .label = label, .text = text});
+}
+
+void document_add_property(struct document *document, const char *key, const char *text)
+{
+    g_array_append_vals(document->properties, &(struct property){key, text}, 1);
 }
 
 struct block *document_add_table(struct document *document, const char *key,

@@ -5,24 +5,31 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* In csv and json a share or a fraction is a number from 0 to 1, and a time is in microseconds. */
 enum column_kind {
     COLUMN_SHARE,       /* microseconds, shown as a share of the document's total */
     COLUMN_TIME,        /* microseconds */
-    COLUMN_NUMBER,      /* 0 is shown as nothing */
+    COLUMN_NUMBER,      /* an id or a line: 0 is shown as nothing */
+    COLUMN_COUNT,       /* 0 is shown as 0 */
+    COLUMN_FLAG,        /* in `number`: "yes" or nothing, and true or false in csv and json */
     COLUMN_SIGNED_TIME, /* microseconds, in `change` */
-    COLUMN_FRACTION,    /* in `real`, where 1 is shown as 100% */
+    COLUMN_FRACTION,    /* in `real`, where 1 is shown as 100%. In any `real`, NAN is no value. */
     COLUMN_SIGNED_FRACTION,
     COLUMN_REAL,     /* in `real`, shown with two decimals */
     COLUMN_WORD,     /* a short text that is always shown whole, anywhere in the row */
     COLUMN_VERBATIM, /* stands in for COLUMN_NAME, and is only ever cut at the right */
-    COLUMN_NAME,     /* what the row is about: one in each table, after all numbers */
-    COLUMN_DETAIL,   /* text that may go where there is no room */
+    COLUMN_NAME,     /* what the row is about: one in each table that text shows */
+    COLUMN_DETAIL,   /* text after the name, that may go where there is no room */
 };
+
+/* The title of a column that is only in csv and json. */
+extern const char NOT_IN_TEXT[];
 
 struct column {
     const char *title; /* NULL ends a list of columns */
     enum column_kind kind;
-    const char *key; /* its field in csv and json, with the unit: "self_us". NULL leaves it out. */
+    /* Its field in csv and json, with the unit: "self_us", "self_share". NULL leaves it out. */
+    const char *key;
 };
 
 union cell {
@@ -63,11 +70,18 @@ struct block {
     unsigned column_count;
     GArray *cells; /* row by row */
     GArray *shapes;
+    size_t omitted_rows; /* by a limit or a threshold */
+};
+
+struct property {
+    const char *key;
+    const char *text;
 };
 
 struct document {
     uint64_t total_us;
     GPtrArray *blocks;
+    GArray *properties;
     GStringChunk *texts;
 };
 
@@ -84,9 +98,23 @@ void document_add_text(struct document *document, enum block_kind kind, const ch
 G_GNUC_PRINTF(3, 4)
 void document_add_fact(struct document *document, const char *label, const char *format, ...);
 
-/* The document owns the table. key, its name in csv and json, and columns must live as long. */
+/* What the whole document is about, for json alone. Both texts must live as long as it. */
+void document_add_property(struct document *document, const char *key, const char *text);
+
+/* The document owns the table. key, its name in csv and json, and columns must live as long. There,
+ * tables of one key are one, and one whose key is NULL is left out. The first is the main one. */
 struct block *document_add_table(struct document *document, const char *key,
                                  const struct column *columns);
 
 /* Takes one cell for each column. */
 void table_add_row(struct block *table, struct row_shape shape, const union cell *cells);
+
+static inline union cell table_cell(const struct block *table, unsigned row, unsigned column)
+{
+    return g_array_index(table->cells, union cell, (size_t)row * table->column_count + column);
+}
+
+static inline bool column_is_text(const struct column *column)
+{
+    return column->kind >= COLUMN_WORD;
+}

@@ -280,7 +280,7 @@ TEST(misuse_is_explained_with_status_2)
     static const char *const cases[][2] = {
         {"--view=flame", "choose from summary, functions"},
         {"--mode=io", "choose from cpu, wall, wait"},
-        {"--format=gif", "choose from text, folded"},
+        {"--format=gif", "choose from text, csv, json, folded"},
         {"--limit=-1", "--limit needs a whole number"},
         {"--threshold=nan", "--threshold needs a percentage"},
         {"--threshold=101", "--threshold needs a percentage"},
