@@ -1,0 +1,113 @@
+/* Two profiles, matched by the names of their functions into one call tree and one list.
+ *
+ * Each recording is one run of its side, and every time here is a mean for one run. Texts are never
+ * NULL, and not yet printable. */
+#pragma once
+
+#include "symbolize/profile/call_tree.h"
+
+enum side {
+    SIDE_OLD,
+    SIDE_NEW,
+    SIDE_LIMIT,
+};
+
+struct change {
+    double time_us[SIDE_LIMIT];
+    double noise_us; /* the largest difference that chance would explain */
+};
+
+static inline double change_us(const struct change *change)
+{
+    return change->time_us[SIDE_NEW] - change->time_us[SIDE_OLD];
+}
+
+static inline bool change_is_noise(const struct change *change)
+{
+    return ABS(change_us(change)) <= change->noise_us;
+}
+
+/* Row 0 means none. The others have time on at least one side. */
+struct compared_function {
+    const char *name;
+    const char *module; /* a short name, from the new side if it is there; empty for none */
+    struct change self;
+    struct change total;
+};
+
+/* Node 0 is the root, which has no function and the whole time as its total. A node comes after its
+ * parent, and has time on at least one side. Children are in the order of their names. */
+struct compared_node {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t first_child; /* 0 where there is none */
+    uint32_t next_sibling;
+    struct change self;
+    struct change total;
+    bool inlined;   /* in every sample that it stands for */
+    bool recursive; /* its function is also among its callers */
+};
+
+struct compared_run {
+    const struct profile_recording *recording;
+    double scale;     /* what its times were multiplied by, to make up for its length */
+    uint64_t time_us; /* as recorded */
+    uint64_t samples; /* that could have had time in this mode, whatever the slice left of them */
+};
+
+struct compared_side {
+    const struct profile *profile;
+    const char *command; /* of its first process */
+    GArray *runs;
+};
+
+struct comparison {
+    struct selection selection;
+    struct compared_side sides[SIDE_LIMIT];
+    GArray *functions;
+    GArray *nodes;
+    GPtrArray *notes; /* whole sentences that a reader should see, from g_malloc */
+};
+
+struct comparison_request {
+    const struct profile *profiles[SIDE_LIMIT]; /* must outlive the comparison */
+    struct selection selection;
+    /* With one run a side, a change of up to this share of the old time is noise. */
+    double assumed_spread;
+    bool keep_lengths; /* do not scale runs that were ended from outside to one length */
+};
+
+/* Fails only for a tree beyond limit_frames. */
+struct comparison *comparison_create(const struct comparison_request *request, GError **error);
+
+/* Accepts NULL. */
+void comparison_destroy(struct comparison *comparison);
+
+/* A depth-first walk, as by tree_walk_next. */
+bool comparison_walk_next(const struct comparison *comparison, struct tree_walk *walk);
+
+static inline struct compared_node *compared_node(const struct comparison *comparison,
+                                                  uint32_t number)
+{
+    return &g_array_index(comparison->nodes, struct compared_node, number);
+}
+
+static inline struct compared_function *compared_function(const struct comparison *comparison,
+                                                          uint32_t number)
+{
+    return &g_array_index(comparison->functions, struct compared_function, number);
+}
+
+static inline struct compared_run *compared_run(const struct comparison *comparison, enum side side,
+                                                unsigned index)
+{
+    return &g_array_index(comparison->sides[side].runs, struct compared_run, index);
+}
+
+/* The part of its side's whole time, from 0 to 1. */
+static inline double change_share(const struct comparison *comparison, const struct change *change,
+                                  enum side side)
+{
+    double whole_us = compared_node(comparison, 0)->total.time_us[side];
+    return whole_us > 0 ? change->time_us[side] / whole_us : 0;
+}

@@ -1,0 +1,119 @@
+#include "symbolize/diff/noise.h"
+
+#include <math.h>
+
+static const double STANDARD_ERRORS = 3;
+
+static double square(double value)
+{
+    return value * value;
+}
+
+bool sample_measures(const struct profile_sample *sample, enum time_mode mode)
+{
+    return sample->stack != PROFILE_UNSAMPLED &&
+           (mode != MODE_CPU || sample->state == THREAD_RUNNING);
+}
+
+/* A sleeper's sample lasts until the thread moves, so only its ends are in doubt. */
+double sample_doubt_us(const struct profile *profile, const struct profile_sample *sample,
+                       const struct selection *selection)
+{
+    if (!sample_measures(sample, selection->mode))
+        return 0;
+    double weight_us = sample_weight_us(sample, selection);
+    double tick_us = (double)profile->totals.duration_us / MAX(profile->totals.ticks, 1);
+    return sample->state == THREAD_RUNNING ? weight_us : MIN(weight_us, tick_us);
+}
+
+/* Whether the whole time runs during a sample. The kernel counts CPU time and the wait for a core
+ * exactly, so a sample that the slice kept may have none of either and still be no gap. */
+static bool is_counted(const struct profile_sample *sample, enum time_mode mode)
+{
+    return (sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL]) &&
+           (mode != MODE_WAIT || sample->state != THREAD_RUNNING);
+}
+
+struct spell {
+    bool open;
+    double last_doubt_us;
+};
+
+/* With one sample at a random point of each interval, half the sum of the squared differences of
+ * neighbours estimates the variance, erring upwards. Only the ends of a spell differ. */
+double *whole_time_variances(const struct profile *profile, const struct selection *selection)
+{
+    double *variances = g_new0(double, profile->recordings->len);
+    g_autofree struct spell *spells = g_new0(struct spell, profile->threads->len);
+    g_autofree bool *seen = g_new0(bool, profile->threads->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        if (!sample_measures(sample, selection->mode) ||
+            (!sample->duration_us && !sample_weight_us(sample, selection)))
+            continue;
+        struct spell *spell = &spells[sample->thread];
+        bool counted = is_counted(sample, selection->mode);
+        double doubt_us = sample_doubt_us(profile, sample, selection);
+        uint32_t process = profile_thread(profile, sample->thread)->process;
+        if (seen[sample->thread] && counted != spell->open)
+            variances[profile_process(profile, process)->recording] +=
+                square(counted ? doubt_us : spell->last_doubt_us) / 2;
+        seen[sample->thread] = true;
+        *spell = (struct spell){counted, doubt_us};
+    }
+    return variances;
+}
+
+/* A time is a share of the whole, and each of the two has its error. */
+static double sampling_variance(const struct evidence *evidence, const struct side_evidence *side,
+                                double share)
+{
+    return (evidence->sample_squares * (1 - share) + square(share) * side->variance) /
+           square(side->runs);
+}
+
+static double variance_between_runs(const struct evidence *evidence, unsigned runs)
+{
+    return MAX(evidence->run_squares - square(evidence->time_us) / runs, 0) / (runs - 1);
+}
+
+/* Student's t at 95%, where that is more than the usual factor. */
+static double spread_factor(unsigned degrees_of_freedom)
+{
+    static const double factors[] = {[1] = 12.71, [2] = 4.30, [3] = 3.18};
+    return degrees_of_freedom < G_N_ELEMENTS(factors) ? factors[degrees_of_freedom]
+                                                      : STANDARD_ERRORS;
+}
+
+/* A side that has one run is taken to vary as the other does. */
+static double spread_us(const struct evidence evidence[SIDE_LIMIT],
+                        const struct side_evidence sides[SIDE_LIMIT])
+{
+    double variance = 0;
+    for (enum side side = 0; side < SIDE_LIMIT; side++) {
+        enum side measured = sides[side].runs > 1 ? side : !side;
+        variance +=
+            variance_between_runs(&evidence[measured], sides[measured].runs) / sides[side].runs;
+    }
+    return spread_factor(sides[SIDE_OLD].runs + sides[SIDE_NEW].runs - 2) * sqrt(variance);
+}
+
+struct change estimate_change(const struct evidence evidence[SIDE_LIMIT],
+                              const struct side_evidence sides[SIDE_LIMIT], double assumed_spread)
+{
+    struct change change = {0};
+    double time_us = evidence[SIDE_OLD].time_us + evidence[SIDE_NEW].time_us;
+    if (time_us <= 0)
+        return change;
+    double share = MIN(time_us / (sides[SIDE_OLD].time_us + sides[SIDE_NEW].time_us), 1);
+    double variance = 0;
+    for (enum side side = 0; side < SIDE_LIMIT; side++) {
+        change.time_us[side] = evidence[side].time_us / sides[side].runs;
+        variance += sampling_variance(&evidence[side], &sides[side], share);
+    }
+    bool repeated = sides[SIDE_OLD].runs > 1 || sides[SIDE_NEW].runs > 1;
+    change.noise_us =
+        fmax(STANDARD_ERRORS * sqrt(variance),
+             repeated ? spread_us(evidence, sides) : assumed_spread * change.time_us[SIDE_OLD]);
+    return change;
+}
