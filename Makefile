@@ -69,6 +69,7 @@ $(BUILD)/generated/calls_%.h: | $(AFTER_DEPS)
 GENERATED := $(BUILD)/generated/calls_64.h $(BUILD)/generated/calls_32.h
 $(call objects,sampler/arch): $(GENERATED)
 
+include symbolize/flame/Makefile
 include symbolize/formats/Makefile
 include symbolize/page/Makefile
 include tests/Makefile

@@ -1,0 +1,48 @@
+/* Draws a tree of frames as one SVG file, with the root at the top. It reads as it is, and a script
+ * adds zoom and search. Its size has a bound, whatever the tree. No text here is printable yet. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct flame_frame {
+    uint32_t node; /* the caller's own number for it */
+    uint32_t depth;
+    double width; /* in any unit, and at least that of its children together */
+};
+
+struct flame_look {
+    const char *fill;
+    bool inlined;
+    bool gone;
+};
+
+/* What is needed only of the frames that are drawn. */
+struct flame_details {
+    const char *name;
+    const char *module; /* empty for none */
+    struct flame_look look;
+    GString *mark;    /* a few characters after the name in its label */
+    GString *tooltip; /* the lines below the name, which need no escaping but XML's */
+    GString *times;   /* its microseconds in each profile, between spaces, for programs */
+};
+
+struct flame_key {
+    const char *label; /* NULL ends a legend */
+    struct flame_look look;
+};
+
+struct flame_graph {
+    const char *title;
+    const GPtrArray *paragraphs;
+    const struct flame_key *legend;
+    const GArray *frames; /* depth first, from one root */
+    /* Fills in details, whose strings start empty. */
+    void (*describe)(const void *context, uint32_t node, struct flame_details *details);
+    const void *context;
+};
+
+/* Errors of the stream are left in it. */
+void flame_graph_write(const struct flame_graph *graph, FILE *stream);
