@@ -56,7 +56,7 @@ static const char *comma_advice(const char *text)
     return strchr(text, ',') ? " (a comma is ambiguous: use a point for decimals)" : "";
 }
 
-int64_t parse_duration_ns(const struct argp_state *state, const char *option, const char *text)
+static double parse_seconds(const struct argp_state *state, const char *option, const char *text)
 {
     double total = 0, term;
     const char *cursor = text;
@@ -69,6 +69,20 @@ int64_t parse_duration_ns(const struct argp_state *state, const char *option, co
                            option, text, comma_advice(text));
         total += term;
     } while (*cursor);
+    return total;
+}
+
+int64_t parse_offset_ns(const struct argp_state *state, const char *option, const char *text)
+{
+    double total = parse_seconds(state, option, text);
+    if (total > MAX_SECONDS)
+        command_misuse(state, "%s must be at most a year, not '%s'", option, text);
+    return llround(total * 1e9);
+}
+
+int64_t parse_duration_ns(const struct argp_state *state, const char *option, const char *text)
+{
+    double total = parse_seconds(state, option, text);
     if (total < 1e-6 || total > MAX_SECONDS)
         command_misuse(state, "%s must be above zero and at most a year, not '%s'", option, text);
     return llround(total * 1e9);

@@ -7,6 +7,9 @@
 /* "10", "0.5", "250ms", "30s", "5m", "1h30m": in nanoseconds, above zero. */
 int64_t parse_duration_ns(const struct argp_state *state, const char *option, const char *text);
 
+/* The same, or zero. */
+int64_t parse_offset_ns(const struct argp_state *state, const char *option, const char *text);
+
 /* "5", "0.5%": as a share, above 0 and up to 1. */
 double parse_percentage(const struct argp_state *state, const char *option, const char *text);
 

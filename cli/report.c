@@ -4,6 +4,7 @@
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/report_files.h"
+#include "cli/slice_options.h"
 
 enum {
     OPTION_ASSEMBLY = 256,
@@ -22,6 +23,7 @@ struct arguments {
     const char *output_path;
     struct report_options options;
     struct file_options files;
+    struct slice slice;
     bool format_given;
     bool full_names;
     int width; /* -1 to go by the terminal */
@@ -44,9 +46,11 @@ static const struct argp_option option_table[] = {
     {NULL, 0, NULL, 0, "How much of it:", 2},
     {"limit", 'n', "ROWS", 0, "At most so many rows; 0 for all", 0},
     {"threshold", 't', "PERCENT", 0,
-     "Leave out rows with less of the time (default: 0.5 in tree and callers)", 0},
+     "Leave out rows with less of the time (default: 0.5 in tree and callers); without a view, "
+     "merge such calls into [other]",
+     0},
     {"depth", OPTION_DEPTH, "LEVELS", 0, "At most so many levels of tree and callers", 0},
-    {NULL, 0, NULL, 0, "Where and how:", 3},
+    {NULL, 0, NULL, 0, "Where and how:", 5},
     {"output", 'o', "OUT", 0, "Write to OUT, whose suffix implies a format", 0},
     {"format", 'f', "FORMAT", 0,
      "For a view: text (default), csv or json. For the whole profile: html, svg, folded, pprof, "
@@ -67,6 +71,7 @@ static const char help[] =
     "  stopframe report --view tree           who calls what\n"
     "  stopframe report --mode wait           where the threads waited\n"
     "  stopframe report -v callers --function malloc\n"
+    "  stopframe report --thread worker --from 10s --focus parse\n"
     "  stopframe report a.rec b.rec -o both.folded\n\n"
     "See also stopframe-report(1).";
 
@@ -180,6 +185,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->files;
+        state->child_inputs[1] = &arguments->slice;
         return 0;
     case ARGP_KEY_ARG:
         add_path(state, arguments, value);
@@ -229,7 +235,8 @@ int report_command(int argc, char **argv)
         .options.search = &arguments.files.search,
         .width = -1,
     };
-    const struct argp_child children[] = {{.argp = &file_options_parser}, {0}};
+    const struct argp_child children[] = {
+        {.argp = &file_options_parser}, {.argp = &slice_options_parser}, {0}};
     const struct argp parser = {.options = option_table,
                                 .parser = parse_option,
                                 .args_doc = "[FILE...]",
@@ -242,9 +249,12 @@ int report_command(int argc, char **argv)
     struct profile *profile =
         profile_load((const char *const *)paths->pdata, &arguments.files.search, warnings, &error);
     print_warnings(warnings);
-    bool succeeded = profile && write_report(profile, &arguments, warnings, &error);
+    bool succeeded = profile && profile_slice(profile, &arguments.slice, warnings, &error) &&
+                     report_prepare(profile, &arguments.options, &error) &&
+                     write_report(profile, &arguments, warnings, &error);
     profile_destroy(profile);
     file_options_deinit(&arguments.files);
+    slice_options_deinit(&arguments.slice);
     print_warnings(warnings);
     if (!succeeded)
         message("%s", error->message);

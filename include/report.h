@@ -55,6 +55,9 @@ bool report_takes_function(const struct report_options *options);
 /* The format that the longest suffix of path implies, or else the default one. */
 size_t report_format_for_path(const char *path);
 
+/* Applies the threshold to the profile itself, for a format that shows no view. */
+bool report_prepare(struct profile *profile, const struct report_options *options, GError **error);
+
 /* On failure nothing has been written. Errors of the stream are left in it for the caller. What the
  * user should know and the format cannot say is added to warnings, as texts from g_malloc. */
 bool report_write(const struct profile *profile, const struct report_options *options, FILE *stream,

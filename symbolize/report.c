@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "symbolize/formats/formats.h"
+#include "symbolize/slice/thinning.h"
 
 const char *const report_mode_names[] = {"cpu", "wall", "wait", NULL};
 
@@ -16,7 +17,7 @@ static const struct view views[] = {
     {"threads", view_threads, {.limit = 0}, .explains_empty = true},
     {"lines", view_lines, {.limit = 30}, .takes_function = true},
     {"waits", view_waits, {.limit = 10}, .explains_empty = true},
-    {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true},
+    {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true, .ignores_mode = true},
     {"stacks", view_stacks, {.limit = 0}, .explains_empty = true},
 };
 
@@ -25,14 +26,15 @@ static const struct format {
     bool (*write)(const struct format_request *request, GError **error);
     const char *suffixes[3];
     bool shows_view;
+    bool holds_all_modes;
 } formats[] = {
     {"text", write_text, {".txt"}, .shows_view = true},
     {"csv", write_csv, {".csv"}, .shows_view = true},
     {"json", write_json, {".json"}, .shows_view = true},
     {"folded", write_folded, {".folded", ".collapsed"}, .shows_view = false},
-    {"html", write_html, {".html", ".htm"}, .shows_view = false},
+    {"html", write_html, {".html", ".htm"}, .holds_all_modes = true},
     {"svg", write_svg, {".svg"}, .shows_view = false},
-    {"pprof", write_pprof, {".pprof", ".pb.gz"}, .shows_view = false},
+    {"pprof", write_pprof, {".pprof", ".pb.gz"}, .holds_all_modes = true},
     {"speedscope", write_speedscope, {".speedscope.json"}, .shows_view = false},
     {"firefox", write_firefox, {".firefox.json"}, .shows_view = false},
     {"callgrind", write_callgrind, {".callgrind"}, .shows_view = false},
@@ -70,6 +72,14 @@ size_t report_format_for_path(const char *path)
                 format = index;
             }
     return format;
+}
+
+bool report_prepare(struct profile *profile, const struct report_options *options, GError **error)
+{
+    const struct format *format = &formats[options->format];
+    unsigned modes = format->holds_all_modes ? ~0U : 1U << options->selection.mode;
+    return format->shows_view || options->threshold <= 0 ||
+           thin_stacks(profile, options->threshold, modes, error);
 }
 
 bool report_write(const struct profile *profile, const struct report_options *options, FILE *stream,

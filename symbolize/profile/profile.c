@@ -6,7 +6,7 @@
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
 
-static void add_fixed_rows(struct profile *profile, const char *label)
+uint32_t profile_add_label(struct profile *profile, const char *label)
 {
     const char *empty = text_pool_add(profile->texts, "");
     struct profile_function function = {
@@ -14,12 +14,20 @@ static void add_fixed_rows(struct profile *profile, const char *label)
         .file_name = empty,
         .file = empty,
         .namesake = profile->functions->len,
+        .is_label = true,
     };
     uint32_t number = rows_append(profile->functions, &function);
-    rows_append(profile->frames, &(struct profile_frame){.function = number, .file = empty});
-    rows_append(profile->locations, &(struct profile_location){
-                                        .symbol = empty, .first_frame = number, .frame_count = 1});
-    rows_append(profile->stacks, &(struct profile_stack){.location = number});
+    uint32_t frame =
+        rows_append(profile->frames, &(struct profile_frame){.function = number, .file = empty});
+    return rows_append(
+        profile->locations,
+        &(struct profile_location){.symbol = empty, .first_frame = frame, .frame_count = 1});
+}
+
+static void add_fixed_rows(struct profile *profile, const char *label)
+{
+    rows_append(profile->stacks,
+                &(struct profile_stack){.location = profile_add_label(profile, label)});
 }
 
 struct profile *profile_create(void)
@@ -47,6 +55,7 @@ struct profile *profile_create(void)
         .kind = MODULE_ANONYMOUS,
         .name = text_pool_add(profile->texts, LABEL_NO_MODULE),
     };
+    profile->slice = empty;
     add_fixed_rows(profile, LABEL_TRUNCATED);
     add_fixed_rows(profile, LABEL_UNSAMPLED);
     return profile;

@@ -19,6 +19,7 @@ struct profile_recording {
     const char *title;
     struct record_start start;
     uint64_t duration_us;
+    uint64_t skipped_us; /* how much later a slice has made its start */
     bool cut_off;
     enum end_reason end_reason; /* unless it was cut off */
 };
@@ -42,6 +43,7 @@ struct profile_thread {
     const char *name; /* its last one */
     uint64_t start_unix_us;
     uint64_t end_unix_us;
+    bool left_out; /* a slice has kept none of its samples */
 };
 
 enum file_status {
@@ -76,6 +78,7 @@ struct profile_function {
     const char *file;  /* empty if unknown */
     uint32_t namesake; /* the first function of this name */
     bool unnamed;      /* its name is module+0xOFFSET */
+    bool is_label;     /* it stands for no code: a fixed row, a group or "[other]" */
 };
 
 struct profile_frame {
@@ -149,6 +152,7 @@ struct profile_sample {
     uint32_t object;
     enum thread_state state;
     enum wait_cause cause; /* of its waiting time */
+    bool left_out;
 };
 
 struct profile {
@@ -167,10 +171,18 @@ struct profile {
     struct text_pool *texts;
     struct sampling_totals totals;
     uint64_t file_bytes; /* of all recordings: what a report may cost goes by it */
+    /* The options that narrowed it, or empty; view_build shows them. Of the totals, only cpu_us and
+     * threads follow a slice. In a slice with groups a stack's root is its group, so know the fixed
+     * stacks by their locations. */
+    const char *slice;
+    uint64_t unsliced_us[MODE_LIMIT]; /* the weights before a slice */
 };
 
 /* Holds only the fixed rows. */
 struct profile *profile_create(void);
+
+/* Adds a function that stands for no code, and returns the location whose only frame it is. */
+uint32_t profile_add_label(struct profile *profile, const char *label);
 
 /* profile_thread(profile, number) and the like. A row moves when its table grows. */
 #define PROFILE_ROW(type, table)                                                                   \

@@ -40,6 +40,8 @@ GArray *module_times(const struct call_tree *tree)
     for (struct tree_walk walk = {0}; tree_walk_next(tree, &walk);) {
         const struct call_node *node = call_node(tree, walk.node);
         uint32_t slot = slot_of(tree->profile, node->function);
+        if (slot == 0 && profile_function(tree->profile, node->function)->is_label)
+            continue; /* a group */
         if (walk.leaving)
             times_on_stack[slot]--;
         else

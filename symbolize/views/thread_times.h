@@ -11,7 +11,7 @@ struct thread_time {
     uint64_t hottest_us;
 };
 
-/* Of struct thread_time: every thread, by falling selected time. */
+/* Of struct thread_time: every thread in the slice, by falling selected time. */
 GArray *thread_times(const struct view_request *request);
 
 /* A table of the first `count` of them. */

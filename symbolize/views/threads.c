@@ -50,7 +50,12 @@ GArray *thread_times(const struct view_request *request)
     for (uint32_t thread = 1; thread < request->profile->threads->len; thread++)
         g_array_append_vals(ranking, &(struct thread_time){.thread = thread}, 1);
     add_samples(request, (struct thread_time *)(void *)ranking->data);
-    g_array_sort(ranking, compare_times);
+    unsigned kept = 0;
+    for (unsigned index = 0; index < ranking->len; index++)
+        if (!profile_thread(request->profile, index + 1)->left_out)
+            g_array_index(ranking, struct thread_time, kept++) =
+                g_array_index(ranking, struct thread_time, index);
+    g_array_sort(g_array_set_size(ranking, kept), compare_times);
     return ranking;
 }
 

@@ -27,6 +27,10 @@ char *explain_empty(const struct profile *profile, const struct selection *selec
 {
     if (profile->totals.samples == 0)
         return g_strconcat("the recording has no samples: ", cause_of_no_samples(profile), NULL);
+    if (*profile->slice && profile->unsliced_us[selection->mode] > 0)
+        return g_strdup_printf("%s leaves no %s; try --mode %s", profile->slice,
+                               mode_title(selection->mode),
+                               selection->mode == MODE_CPU ? "wait" : "cpu");
     if (profile_weight_us(profile, &(struct selection){MODE_WALL}) == 0)
         return g_strdup_printf("the recording has no %s: it ends at the moment of its first sample",
                                mode_title(selection->mode));
@@ -39,6 +43,50 @@ static void add_explanation(const struct view_request *request)
 {
     g_autofree char *reason = explain_empty(request->profile, request->selection);
     document_add_text(request->document, BLOCK_WARNING, "Nothing to show: %s.", reason);
+}
+
+/* Tables without rows show nothing in text, and keep the fields of csv and json the same. */
+static void keep_only_tables(struct document *document)
+{
+    for (unsigned index = document->blocks->len; index > 0; index--)
+        if (((struct block *)document->blocks->pdata[index - 1])->kind != BLOCK_TABLE)
+            g_ptr_array_remove_index(document->blocks, index - 1);
+}
+
+/* Under the first title. */
+static void add_slice(const struct view_request *request)
+{
+    struct document *document = request->document;
+    enum time_mode mode = request->selection->mode;
+    uint64_t whole_us = request->profile->unsliced_us[mode];
+    if (whole_us == 0)
+        document_add_fact(document, "Slice", "%s", request->profile->slice);
+    else
+        document_add_fact(
+            document, "Slice", "%s: %s of the %s", request->profile->slice,
+            figure_share((double)call_node(request->tree, 0)->total_us / whole_us).text,
+            mode_title(mode));
+    struct block *fact = g_ptr_array_steal_index(document->blocks, document->blocks->len - 1);
+    g_ptr_array_insert(document->blocks, MIN(1, document->blocks->len), fact);
+}
+
+static bool fill_document(const struct view *view, const struct view_request *request,
+                          GError **error)
+{
+    struct document *document = request->document;
+    bool empty = document->total_us == 0;
+    document_add_property(document, "view", view->name);
+    document_add_property(document, "mode", report_mode_names[request->selection->mode]);
+    document_add_property(document, "slice", request->profile->slice);
+    if (!view->build(request, error))
+        return false;
+    if (empty && !view->explains_empty)
+        keep_only_tables(document);
+    else if (*request->profile->slice)
+        add_slice(request);
+    if (empty && !view->ignores_mode)
+        add_explanation(request);
+    return true;
 }
 
 struct document *view_build(const struct view *view, const struct profile *profile,
@@ -58,11 +106,8 @@ struct document *view_build(const struct view *view, const struct profile *profi
         .function = options->function,
         .document = document_create(call_node(tree, 0)->total_us),
     };
-    bool empty = request.document->total_us == 0;
-    if ((!empty || view->explains_empty) && !view->build(&request, error))
+    if (!fill_document(view, &request, error))
         g_clear_pointer(&request.document, document_destroy);
-    else if (empty)
-        add_explanation(&request);
     call_tree_destroy(tree);
     return request.document;
 }
@@ -88,6 +133,9 @@ void add_title(const struct view_request *request, const char *what)
 void add_omission(const struct view_request *request, size_t rows, const char *singular)
 {
     const struct pruning *pruning = &request->pruning;
+    GPtrArray *blocks = request->document->blocks;
+    if (blocks->len > 0)
+        ((struct block *)blocks->pdata[blocks->len - 1])->omitted_rows = rows;
     if (rows > 0)
         document_add_text(request->document, BLOCK_NOTE, "%s more %s%s not shown; see%s%s%s.",
                           figure_count(rows).text, singular, rows == 1 ? " is" : "s are",
@@ -134,7 +182,7 @@ static bool mark_matches(const struct view_request *request,
     for (uint32_t node = 1; node < request->tree->nodes->len; node++)
         if (marks[call_node(request->tree, node)->function])
             return true;
-    return false;
+    return request->tree->nodes->len == 1;
 }
 
 bool *match_functions(const struct view_request *request, GError **error)

@@ -26,7 +26,8 @@ struct view {
     bool (*build)(const struct view_request *request, GError **error);
     struct pruning pruning; /* the default */
     bool takes_function;
-    bool explains_empty; /* it is built also when nothing has weight */
+    bool explains_empty; /* its text is shown also when nothing has weight */
+    bool ignores_mode;   /* so a mode without weight needs no explanation */
 };
 
 /* NULL on failure. The document points into profile. */
@@ -67,5 +68,5 @@ union cell module_cell(const struct view_request *request, uint32_t function);
 union cell source_cell(const struct view_request *request, uint32_t function);
 
 /* By function, to be freed with g_free: those that the request names, or all if it names none.
- * A whole name wins over a part of one. Fails if no function in the tree matches. */
+ * A whole name wins over a part of one. Fails if the tree has functions and none matches. */
 bool *match_functions(const struct view_request *request, GError **error);
