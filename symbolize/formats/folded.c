@@ -12,13 +12,27 @@ struct folding {
     GString **labels; /* by function, each with a semicolon after it; made on first use */
 };
 
+/* The format has no escaping. flamegraph.pl takes a number at the end of a name for a second count,
+ * and cuts off an ending such as _[k], which tells it the colour. */
+static GString *make_label(const char *name)
+{
+    g_autofree char *text = printable(name);
+    GString *label = g_string_new(g_strdelimit(text, ";", ':'));
+    char *last_word = strrchr(label->str, ' ');
+    if (last_word && g_ascii_isdigit(last_word[1]) &&
+        strspn(last_word + 1, "0123456789.") == strlen(last_word + 1))
+        *last_word = '_';
+    const char *ending = label->str + label->len - MIN(label->len, strlen("_[k]"));
+    if (g_pattern_match_simple("_[?]", ending))
+        g_string_append_c(label, '_');
+    return g_string_append_c(label, ';');
+}
+
 static const GString *label_of(struct folding *folding, uint32_t node)
 {
     GString **label = &folding->labels[call_node(folding->tree, node)->function];
-    if (!*label) {
-        g_autofree char *text = printable(call_node_name(folding->tree, node));
-        *label = g_string_append_c(g_string_new(g_strdelimit(text, ";", ':')), ';');
-    }
+    if (!*label)
+        *label = make_label(call_node_name(folding->tree, node));
     return *label;
 }
 

@@ -1,0 +1,119 @@
+#include "symbolize/formats/firefox_table.h"
+
+enum cell_kind {
+    INTEGER, /* or FIREFOX_NULL */
+    BOOLEAN,
+    TIME,   /* in microseconds */
+    CPU,    /* the same, and written so */
+    DETAIL, /* a sample of the profile, written as what it waits in */
+};
+
+static const struct layout {
+    const char *name;
+    struct layout_column {
+        const char *name;
+        enum cell_kind kind;
+    } columns[10];
+} layouts[FIREFOX_TABLE_LIMIT] = {
+    [FIREFOX_SAMPLES] =
+        {"samples",
+         {{"stack", INTEGER}, {"time", TIME}, {"weight", TIME}, {"threadCPUDelta", CPU}}},
+    [FIREFOX_MARKERS] = {"markers",
+                         {{"name", INTEGER},
+                          {"startTime", TIME},
+                          {"endTime", TIME},
+                          {"phase", INTEGER},
+                          {"category", INTEGER},
+                          {"data", DETAIL}}},
+    [FIREFOX_STACKS] = {"stackTable", {{"prefix", INTEGER}, {"frame", INTEGER}}},
+    [FIREFOX_FRAMES] = {"frameTable",
+                        {{"func", INTEGER},
+                         {"address", INTEGER},
+                         {"inlineDepth", INTEGER},
+                         {"nativeSymbol", INTEGER},
+                         {"line", INTEGER},
+                         {"column", INTEGER},
+                         {"category", INTEGER},
+                         {"subcategory", INTEGER},
+                         {"innerWindowID", INTEGER}}},
+    [FIREFOX_FUNCTIONS] = {"funcTable",
+                           {{"name", INTEGER},
+                            {"resource", INTEGER},
+                            {"fileName", INTEGER},
+                            {"lineNumber", INTEGER},
+                            {"columnNumber", INTEGER},
+                            {"isJS", BOOLEAN},
+                            {"relevantForJS", BOOLEAN}}},
+    [FIREFOX_RESOURCES] =
+        {"resourceTable",
+         {{"lib", INTEGER}, {"name", INTEGER}, {"type", INTEGER}, {"host", INTEGER}}},
+    [FIREFOX_SYMBOLS] = {"nativeSymbols",
+                         {{"libIndex", INTEGER},
+                          {"address", INTEGER},
+                          {"name", INTEGER},
+                          {"functionSize", INTEGER}}},
+};
+
+static size_t count_columns(enum firefox_table table)
+{
+    size_t count = 0;
+    while (layouts[table].columns[count].name)
+        count++;
+    return count;
+}
+
+GArray *firefox_table_create(enum firefox_table table)
+{
+    return g_array_new(false, false, count_columns(table) * sizeof(int64_t));
+}
+
+void firefox_write_time(struct json_writer *json, const char *key, uint64_t time_us)
+{
+    json_real(json, key, (double)time_us / 1000);
+}
+
+static void write_detail(struct json_writer *json, const struct profile *profile, uint32_t sample)
+{
+    json_begin_object(json, NULL);
+    json_text(json, "type", "Wait");
+    json_text(json, "call", sample_call_name(profile, profile_sample(profile, sample)));
+    json_text(json, "object", sample_object_name(profile, profile_sample(profile, sample)));
+    json_end_object(json);
+}
+
+static void write_cell(struct json_writer *json, const struct profile *profile, enum cell_kind kind,
+                       int64_t cell)
+{
+    if (cell == FIREFOX_NULL)
+        json_null(json, NULL);
+    else if (kind == BOOLEAN)
+        json_boolean(json, NULL, cell);
+    else if (kind == TIME)
+        firefox_write_time(json, NULL, cell);
+    else if (kind == DETAIL)
+        write_detail(json, profile, cell);
+    else
+        json_integer(json, NULL, cell);
+}
+
+void firefox_table_write(struct json_writer *json, const struct format_request *request,
+                         enum firefox_table table, const GArray *rows)
+{
+    size_t width = count_columns(table);
+    json_begin_object(json, layouts[table].name);
+    json_integer(json, "length", rows->len);
+    if (table == FIREFOX_SAMPLES)
+        json_text(json, "weightType", "tracing-ms");
+    for (size_t index = 0; index < width; index++) {
+        const struct layout_column *column = &layouts[table].columns[index];
+        /* The profiler scales a thread's graph by its CPU time, which would hide every wait. */
+        if (column->kind == CPU && request->options->selection.mode == MODE_WAIT)
+            continue;
+        json_begin_array(json, column->name);
+        for (size_t row = 0; row < rows->len; row++)
+            write_cell(json, request->profile, column->kind,
+                       g_array_index(rows, int64_t, row * width + index));
+        json_end_array(json);
+    }
+    json_end_object(json);
+}
