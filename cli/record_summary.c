@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "printable.h"
 
 enum {
     HOT_FUNCTIONS = 3,
@@ -54,6 +55,20 @@ static void explain_no_samples(const struct sampler_status *status, double secon
                 seconds * 1000);
 }
 
+void record_summary_warn_of_calls(const struct sampler_shortfall *shortfall,
+                                  const struct sampling_totals *totals, const char *advice)
+{
+    if (shortfall->transfers_abandoned > 0)
+        message("%" PRIu64
+                " transfer%s still blocked at the end returned early, with the true count",
+                shortfall->transfers_abandoned, plural(shortfall->transfers_abandoned));
+    if (totals->cost.unrepaired_calls > 0)
+        message("%" PRIu64 " system call%s may have returned early because of a stop, and %s not "
+                "repaired%s",
+                totals->cost.unrepaired_calls, plural(totals->cost.unrepaired_calls),
+                totals->cost.unrepaired_calls == 1 ? "was" : "were", advice);
+}
+
 static void tell_shortfall(const struct record_options *options,
                            const struct sampler_shortfall *shortfall,
                            const struct sampling_totals *totals)
@@ -70,15 +85,7 @@ static void tell_shortfall(const struct record_options *options,
         message(
             "%.0f%% of the ticks were dropped while stopframe was suspended or could not keep up",
             floor(100 * unread));
-    if (shortfall->transfers_abandoned > 0)
-        message("%" PRIu64
-                " transfer%s still blocked at the end returned early, with the true count",
-                shortfall->transfers_abandoned, plural(shortfall->transfers_abandoned));
-    if (totals->cost.unrepaired_calls > 0)
-        message("%" PRIu64 " system call%s may have returned early because of a stop, and %s not "
-                "repaired (-v names them)",
-                totals->cost.unrepaired_calls, plural(totals->cost.unrepaired_calls),
-                totals->cost.unrepaired_calls == 1 ? "was" : "were");
+    record_summary_warn_of_calls(shortfall, totals, " (-v names them)");
 }
 
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
@@ -112,15 +119,14 @@ static void print_hottest(const struct tally *tally)
     }
 }
 
-static void print_next_step(const char *output, bool idle)
+void record_summary_suggest(const char *output, const char *report_options)
 {
-    const char *mode = idle ? " --mode wait" : "";
-    bool plain = !strpbrk(output, " \t\n\"'`$\\|&;<>()*?[]{}#~!");
-    g_autofree char *quoted = plain ? g_strdup(output) : g_shell_quote(output);
+    g_autofree char *quoted = shell_word(output);
     if (g_str_equal(output, DEFAULT_RECORDING))
-        message_detail("next: stopframe report%s", mode);
+        message_detail("next: stopframe report%s", report_options);
     else if (g_file_test(output, G_FILE_TEST_IS_REGULAR))
-        message_detail("next: stopframe report%s %s%s", mode, *output == '-' ? "./" : "", quoted);
+        message_detail("next: stopframe report%s %s%s", report_options, *output == '-' ? "./" : "",
+                       quoted);
 }
 
 void record_summary_print(const struct record_options *options, const struct tally *tally,
@@ -155,5 +161,5 @@ void record_summary_print(const struct record_options *options, const struct tal
                        (double)totals.cpu_us / 1e3);
     else
         print_hottest(tally);
-    print_next_step(options->output, idle);
+    record_summary_suggest(options->output, idle ? " --mode wait" : "");
 }

@@ -8,5 +8,12 @@
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
                          const struct tally *tally);
 
+/* The part of that which is about system calls that a stop has disturbed. */
+void record_summary_warn_of_calls(const struct sampler_shortfall *shortfall,
+                                  const struct sampling_totals *totals, const char *advice);
+
 void record_summary_print(const struct record_options *options, const struct tally *tally,
                           uint64_t file_bytes);
+
+/* Shows the command that reports on a recording. Each of the options has a space before it. */
+void record_summary_suggest(const char *output, const char *report_options);

@@ -9,6 +9,12 @@ struct recording_writer;
  * becomes PATH.old, unless another writer still has it, which is an error. */
 struct recording_writer *recording_writer_create(const char *path, GError **error);
 
+/* Starts one that is in no folder, and is gone once the writer is destroyed. */
+struct recording_writer *recording_writer_create_in_memory(GError **error);
+
+/* Where this process can read what has been flushed to memory. Free it with g_free. */
+char *recording_writer_readable_path(const struct recording_writer *writer);
+
 /* Closes the file without flushing. Accepts NULL. */
 void recording_writer_destroy(struct recording_writer *writer);
 

@@ -27,6 +27,11 @@ struct sampler_options {
     double max_overhead;    /* as a share of any thread's time; 0 for no limit */
     bool no_repair;         /* never write a register */
     bool spare_main_thread; /* never stop that of a process with other threads */
+    /* Ends by itself, after as few ticks as show every thread twice and give each its best stack.
+     * There is no budget and no duration. The ticks are over two intervals apart, the clock moves
+     * only with them, and it ends 1 us after the last. So, as in any recording that drops no tick,
+     * a sample that lasts over two intervals has been seen twice. */
+    bool single_moment;
     /* If set, it is told what the tracer does that no record shows, with the sink's context. */
     void (*log)(void *context, const char *line);
 };
@@ -75,7 +80,7 @@ bool sampler_check(struct sampler_options *options, GError **error);
 
 /* The caller must have no other threads, and SIGPIPE blocked or ignored. If exec of the command
  * fails, the error's code is its errno; other failures have the code 0. It limits the caller to
- * ROLE_UNWINDER, so open outputs first. The sink runs with privileges raised. */
+ * ROLE_UNWINDER, so open outputs first. The sink and the log run with privileges lowered. */
 struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
                               GError **error);
 

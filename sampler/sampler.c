@@ -1,5 +1,8 @@
 #include "sampler.h"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include "privileges.h"
 #include "sampler/access/admission.h"
 #include "sampler/assembler.h"
@@ -16,6 +19,22 @@ struct sampler {
     int64_t reported_cpu_us;
 };
 
+/* Everything is delivered with privileges raised, but the caller's code runs without them. */
+static void pass_to_sink(void *context, const struct record *record)
+{
+    const struct sampler *sampler = context;
+    privileges_lower();
+    sampler->sink.accept(sampler->sink.context, record);
+    privileges_raise();
+}
+
+static void pass_to_log(const struct sampler *sampler, const char *line)
+{
+    privileges_lower();
+    sampler->log(sampler->sink.context, line);
+    privileges_raise();
+}
+
 static void deliver_record(struct sampler *sampler, struct record record)
 {
     if (record.type == RECORD_COST) {
@@ -27,7 +46,7 @@ static void deliver_record(struct sampler *sampler, struct record record)
         sampler->status.recording_ended = true;
         sampler->status.end_reason = record.end.reason;
     }
-    sampler->sink.accept(sampler->sink.context, &record);
+    pass_to_sink(sampler, &record);
 }
 
 static bool waits_for_child(const struct capture *capture)
@@ -36,6 +55,15 @@ static bool waits_for_child(const struct capture *capture)
                                         "vfork", "rt_sigsuspend", NULL};
     return capture->call_name && g_strv_contains(calls, capture->call_name) &&
            procfs_children(capture->tid, &(pid_t){0}, 1) > 0;
+}
+
+/* Unlike the other requests, this one must not be dropped for want of room. */
+static void let_tracer_go_on(struct tracer_link *link)
+{
+    if (link->requests < 0)
+        return;
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = link->requests, .events = POLLOUT}, 1, -1));
+    link_request(link, REQUEST_GO_ON, 0);
 }
 
 static void deliver(struct sampler *sampler, const struct delivery *delivery)
@@ -52,7 +80,9 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
         if (stackless && !delivery->capture.is_gap && !status->lost_access)
             status->lost_access = admission_explain_loss(delivery->capture.tid);
     } else if (delivery->type == MESSAGE_LOG) {
-        sampler->log(sampler->sink.context, delivery->log);
+        pass_to_log(sampler, delivery->log);
+    } else if (delivery->type == MESSAGE_LOOKED) {
+        let_tracer_go_on(&sampler->link);
     } else if (delivery->type == MESSAGE_OUTCOME) {
         status->finished |= delivery->outcome.tracer_lingers;
         status->survivors = delivery->outcome.survivors;
@@ -83,7 +113,8 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         return NULL;
     }
     privileges_limit(ROLE_UNWINDER);
-    sampler->assembler = assembler_create(&sampler->link, sink);
+    sampler->assembler =
+        assembler_create(&sampler->link, (struct record_sink){pass_to_sink, sampler});
     sampler->status.command_pid = sampler->link.start.command_pid;
     struct record_start start = {
         .unix_time_us = sampler->link.start.unix_time_us,
@@ -94,7 +125,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         .host = g_get_host_name(),
         .version = STOPFRAME_VERSION,
     };
-    deliver_record(sampler, (struct record){RECORD_START, .start = start});
+    sink.accept(sink.context, &(struct record){RECORD_START, .start = start});
     deliver_received(sampler);
     return sampler;
 }
@@ -122,7 +153,9 @@ void sampler_pump(struct sampler *sampler)
         return;
     failure_set(&status->failure, 0, "the tracer process %d died, so the recording ends here",
                 sampler->link.tracer);
+    privileges_raise();
     deliver_record(sampler, (struct record){RECORD_END, .end = {END_FAILURE}});
+    privileges_lower();
 }
 
 void sampler_request_end(struct sampler *sampler)

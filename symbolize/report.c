@@ -18,7 +18,7 @@ static const struct view views[] = {
     {"lines", view_lines, {.limit = 30}, .takes_function = true},
     {"waits", view_waits, {.limit = 10}, .explains_empty = true},
     {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true, .ignores_mode = true},
-    {"stacks", view_stacks, {.limit = 0}, .explains_empty = true},
+    {"stacks", view_stacks, {.limit = 0}, .explains_empty = true, .ignores_mode = true},
 };
 
 static const struct format {

@@ -8,6 +8,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "printable.h"
+
 enum {
     MAX_RESIDENT_PAGES = 4096
 };
@@ -45,11 +47,6 @@ bool procfs_has_seccomp(pid_t tid)
     return procfs_status_number(tid, "Seccomp") > 0;
 }
 
-static bool needs_quotes(const char *argument)
-{
-    return !*argument || strpbrk(argument, " \t\n\"'`$\\|&;<>()*?[]{}#~!");
-}
-
 char *procfs_command_line(pid_t tid)
 {
     size_t length = 0;
@@ -61,7 +58,7 @@ char *procfs_command_line(pid_t tid)
         return g_strndup(length ? arguments : "", length);
     GString *line = g_string_new(NULL);
     for (const char *word = arguments; word < arguments + length; word += strlen(word) + 1) {
-        g_autofree char *quoted = needs_quotes(word) ? g_shell_quote(word) : g_strdup(word);
+        g_autofree char *quoted = shell_word(word);
         g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
     }
     return g_string_free(line, false);

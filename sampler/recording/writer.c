@@ -1,6 +1,7 @@
 #include "recording_writer.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -98,14 +99,11 @@ static void write_frame(struct recording_writer *writer)
     g_byte_array_set_size(content, 0);
 }
 
-struct recording_writer *recording_writer_create(const char *path, GError **error)
+static struct recording_writer *start_writing(int descriptor, const char *title, GError **error)
 {
-    int descriptor = output_file_open(path, error);
-    if (descriptor < 0)
-        return NULL;
     struct recording_writer *writer = g_new(struct recording_writer, 1);
     *writer = (struct recording_writer){
-        .path = g_strdup(g_str_equal(path, "-") ? "standard output" : path),
+        .path = g_strdup(title),
         .descriptor = descriptor,
         .compressor = ZSTD_createCCtx(),
         .fields = g_byte_array_new(),
@@ -120,6 +118,28 @@ struct recording_writer *recording_writer_create(const char *path, GError **erro
     if (!recording_writer_flush(writer, error))
         g_clear_pointer(&writer, recording_writer_destroy);
     return writer;
+}
+
+struct recording_writer *recording_writer_create(const char *path, GError **error)
+{
+    int descriptor = output_file_open(path, error);
+    if (descriptor < 0)
+        return NULL;
+    return start_writing(descriptor, g_str_equal(path, "-") ? "standard output" : path, error);
+}
+
+struct recording_writer *recording_writer_create_in_memory(GError **error)
+{
+    int descriptor = memfd_create("recording", MFD_CLOEXEC);
+    if (descriptor >= 0)
+        return start_writing(descriptor, "the recording in memory", error);
+    failure_set(error, errno, "cannot keep a recording in memory");
+    return NULL;
+}
+
+char *recording_writer_readable_path(const struct recording_writer *writer)
+{
+    return g_strdup_printf("/proc/self/fd/%d", writer->descriptor);
 }
 
 void recording_writer_destroy(struct recording_writer *writer)

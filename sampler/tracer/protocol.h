@@ -19,6 +19,7 @@ enum message_type {
     MESSAGE_PROGRAM, /* struct program */
     MESSAGE_CAPTURE, /* struct capture, then the parts that it lists */
     MESSAGE_LOG,     /* a text */
+    MESSAGE_LOOKED,  /* empty; the next tick of a single moment awaits REQUEST_GO_ON */
     MESSAGE_OUTCOME, /* struct outcome; always the last */
 };
 
@@ -78,6 +79,7 @@ struct outcome {
 /* To the tracer. Closing the pipe ends the recording. */
 struct request {
     enum request_type {
+        REQUEST_GO_ON,        /* all that the last tick gave cause to ask has been asked */
         REQUEST_LARGER_COPY,  /* a thread's stack did not fit */
         REQUEST_REGISTERS,    /* a sleeper's stack needs more of them than procfs gives */
         REQUEST_FORGET_CODE,  /* the mappings of the thread's process have changed */

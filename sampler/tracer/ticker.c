@@ -1,6 +1,7 @@
 #include "sampler/tracer/ticker.h"
 
 #include "sampler/clock.h"
+#include "sampler/tracer/capture.h"
 #include "sampler/tracer/survey.h"
 
 /* How often time and costs are reported, and an exit is looked for, whatever the rate. */
@@ -75,6 +76,16 @@ static void charge_tick(struct ticker *ticker, bool competing)
     outbox_pass_time(ticker->outbox, (struct record_tick){.dropped = dropped});
 }
 
+static void sample_threads(struct ticker *ticker, int64_t now_ns)
+{
+    ticker->last_tick_ns = now_ns;
+    stopper_prune(ticker->stopper);
+    g_ptr_array_set_size(ticker->runners, 0);
+    survey_all(ticker->roster, ticker->stopper->config->options.stop_policy, ticker->runners);
+    restraint_apply(&ticker->restraint, ticker->runners);
+    stopper_stop(ticker->stopper, ticker->runners, now_ns);
+}
+
 static void tick(struct ticker *ticker, int64_t now_ns)
 {
     pass_time(ticker, 0, schedule_advance(&ticker->schedule, now_ns));
@@ -82,12 +93,7 @@ static void tick(struct ticker *ticker, int64_t now_ns)
     pass_time(ticker, taken, !taken);
     bool competing = false;
     if (taken) {
-        ticker->last_tick_ns = now_ns;
-        stopper_prune(ticker->stopper);
-        g_ptr_array_set_size(ticker->runners, 0);
-        survey_all(ticker->roster, ticker->stopper->config->options.stop_policy, ticker->runners);
-        restraint_apply(&ticker->restraint, ticker->runners);
-        stopper_stop(ticker->stopper, ticker->runners, now_ns);
+        sample_threads(ticker, now_ns);
         competing = placement_avoid(&ticker->placement, ticker->runners);
     }
     charge_tick(ticker, competing);
@@ -128,14 +134,47 @@ void ticker_run(struct ticker *ticker)
         heartbeat(ticker);
 }
 
+int64_t ticker_look(struct ticker *ticker)
+{
+    sample_threads(ticker, pass_time(ticker, 1, 0));
+    roster_account(ticker->roster);
+    return ticker->last_tick_ns + 2 * ticker->schedule.interval_ns + NS_PER_US;
+}
+
+static gboolean lacks_stack(void *tid G_GNUC_UNUSED, void *thread, void *unused G_GNUC_UNUSED)
+{
+    return !((const struct thread *)thread)->at_rest;
+}
+
+bool ticker_has_all_stacks(const struct ticker *ticker)
+{
+    return !g_hash_table_find(ticker->roster->threads, lacks_stack, NULL);
+}
+
+static void mark_if_unseen(void *tid G_GNUC_UNUSED, void *element, void *outbox)
+{
+    struct thread *thread = element;
+    if (!thread->at_rest && thread->state == THREAD_RUNNING &&
+        (thread->slept_at_last_sample || thread->seized || !thread->disturbed_ns))
+        capture_without_stack(outbox, thread, true);
+}
+
+void ticker_mark_unseen(struct ticker *ticker)
+{
+    g_hash_table_foreach(ticker->roster->threads, mark_if_unseen, ticker->outbox);
+}
+
 void ticker_pass_time(struct ticker *ticker)
 {
-    pass_time(ticker, 0, 0);
+    if (!ticker->stopper->config->options.single_moment)
+        pass_time(ticker, 0, 0);
 }
 
 void ticker_end(struct ticker *ticker, enum end_reason reason)
 {
-    pass_time(ticker, 0, 0);
+    ticker_pass_time(ticker);
+    if (ticker->stopper->config->options.single_moment)
+        outbox_pass_time(ticker->outbox, (struct record_tick){.elapsed_us = 1});
     if (ticker->in_gap)
         survey_close_gap(ticker->roster);
     roster_close(ticker->roster);

@@ -14,6 +14,18 @@
 #include "sampler/tracer/walk.h"
 
 #define LINGER_NS (100 * NS_PER_MS)
+/* How long a single moment waits, over all its ticks, for threads that need a core to stop. */
+#define STOP_PATIENCE_NS (5 * NS_PER_S)
+
+enum {
+    /* The second shows who has not moved. */
+    MIN_LOOKS = 2,
+    /* One takes the stack again, one finds the thread back in its call if that took a stop, and
+     * one shows whether it moves. */
+    LOOKS_AFTER_RETRY = 3,
+    /* Two larger copies, the registers and a second stack may each need a retry. */
+    MAX_LOOKS = 10,
+};
 
 struct tracer {
     const struct tracer_config *config;
@@ -26,6 +38,7 @@ struct tracer {
     struct process *command; /* NULL unless launched */
     int64_t deadline_ns;
     bool end_requested;
+    bool may_go_on;
 };
 
 static void forget_code(struct process *process)
@@ -63,6 +76,7 @@ static void read_requests(struct tracer *tracer)
     tracer->end_requested |= bytes == 0;
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
         struct thread *thread = roster_find_thread(&tracer->roster, requests[index].tid);
+        tracer->may_go_on |= requests[index].type == REQUEST_GO_ON;
         if (thread)
             grant(thread, &requests[index]);
     }
@@ -111,6 +125,46 @@ static enum end_reason sample(struct tracer *tracer)
         if (tracer->end_requested)
             return END_REQUESTED;
         ticker_run(&tracer->ticker);
+    }
+}
+
+static void await_stops(struct tracer *tracer, int64_t deadline_ns)
+{
+    while (tracer->stopper.pending->len > 0 && !tracer->end_requested &&
+           monotonic_ns() < deadline_ns) {
+        serve(tracer, MIN(deadline_ns, monotonic_ns() + LINGER_NS));
+        stopper_prune(&tracer->stopper);
+    }
+}
+
+/* The unwinder's requests for better stacks come before its answer. */
+static void await_unwinder(struct tracer *tracer)
+{
+    tracer->may_go_on = false;
+    outbox_add(&tracer->outbox, MESSAGE_LOOKED, "", 0);
+    while (!tracer->may_go_on && !tracer->end_requested)
+        serve(tracer, monotonic_ns() + LINGER_NS);
+}
+
+static enum end_reason sample_moment(struct tracer *tracer)
+{
+    int64_t patience_ns = monotonic_ns() + STOP_PATIENCE_NS;
+    for (unsigned looks = 1, wanted = MIN_LOOKS;; looks++) {
+        int64_t next_ns = ticker_look(&tracer->ticker);
+        await_stops(tracer, patience_ns);
+        await_unwinder(tracer);
+        if (tracer->roster.live_processes == 0)
+            return END_TARGET_EXITED;
+        if (!ticker_has_all_stacks(&tracer->ticker))
+            wanted = MIN(looks + LOOKS_AFTER_RETRY, MAX_LOOKS);
+        if (looks == wanted) {
+            ticker_mark_unseen(&tracer->ticker);
+            return END_DURATION;
+        }
+        while (!tracer->end_requested && monotonic_ns() < next_ns)
+            serve(tracer, next_ns);
+        if (tracer->end_requested)
+            return END_REQUESTED;
     }
 }
 
@@ -217,7 +271,7 @@ void tracer_main(const struct tracer_config *config, int requests, int messages)
 {
     struct tracer tracer = {.config = config, .requests = requests};
     if (start(&tracer, messages))
-        finish(&tracer, sample(&tracer));
+        finish(&tracer, config->options.single_moment ? sample_moment(&tracer) : sample(&tracer));
     outbox_drain(&tracer.outbox);
     _exit(0);
 }

@@ -1,6 +1,268 @@
-#include "symbolize/views/views.h"
+/* Every thread's stack at one moment, in words. */
+#include <string.h>
+#include <time.h>
 
-bool view_stacks(const struct view_request *request G_GNUC_UNUSED, GError **error)
+#include "symbolize/profile/waiting.h"
+#include "symbolize/text/figure.h"
+#include "symbolize/text/thread_list.h"
+#include "symbolize/views/stack_data.h"
+#include "symbolize/views/stack_frames.h"
+
+enum {
+    /* Threads that wait on more objects than this, none of them held, are listed as one. */
+    MAX_LISTED_OBJECTS = 8
+};
+
+static const char *const activities[CAUSE_LIMIT] = {
+    [CAUSE_CORE] = "waiting for a core",
+    [CAUSE_LOCK] = "waiting for a lock",
+    [CAUSE_CONDITION] = "waiting on a condition",
+    [CAUSE_JOIN] = "joining a thread",
+    [CAUSE_FILE] = "waiting on a file",
+    [CAUSE_PIPE] = "waiting on a pipe",
+    [CAUSE_SOCKET] = "waiting on a socket",
+    [CAUSE_SLEEP] = "sleeping",
+    [CAUSE_POLL] = "waiting for events",
+    [CAUSE_CHILD] = "waiting for a child",
+    [CAUSE_DISK] = "in an uninterruptible wait",
+    [CAUSE_SIGNAL] = "waiting for a signal",
+    [CAUSE_STOPPED] = "stopped",
+    [CAUSE_OTHER] = "waiting",
+};
+
+struct story {
+    const struct view_request *request;
+    const struct profile *profile;
+    struct document *document;
+    struct stack_groups groups;
+    unsigned process_count;
+    bool several_hosts;
+};
+
+static const char *counted(const struct story *story, uint64_t count, const char *one,
+                           const char *many)
 {
-    return fail(error, "this view is not built yet");
+    return document_printf(story->document, "%s %s", figure_count(count).text,
+                           count == 1 ? one : many);
+}
+
+static const char *thread_title(const struct story *story, uint32_t thread)
+{
+    const struct profile_thread *row = profile_thread(story->profile, thread);
+    return document_printf(story->document, "%s (%u)", row->name, row->tid);
+}
+
+static const char *host_of(const struct story *story, uint32_t thread)
+{
+    uint32_t recording = thread_process(story->profile, thread)->recording;
+    return profile_recording(story->profile, recording)->start.host;
+}
+
+static const char *process_title(const struct story *story, uint32_t thread)
+{
+    const struct profile_process *process = thread_process(story->profile, thread);
+    return document_printf(story->document, "%s (process %u%s%s)", process->name, process->pid,
+                           story->several_hosts ? " on " : "",
+                           story->several_hosts ? host_of(story, thread) : "");
+}
+
+/* Empty where there is only one process. */
+static const char *of_process(const struct story *story, uint32_t thread)
+{
+    return story->process_count > 1
+               ? document_printf(story->document, " of %s", process_title(story, thread))
+               : "";
+}
+
+static const char *awaited(const struct story *story, uint32_t thread)
+{
+    const struct sighting *waiter = &story->groups.sightings[thread];
+    const char *name = profile_object(story->profile, waiter->sample->object)->name;
+    if (!waiter->holder)
+        return waiter->sample->cause == CAUSE_LOCK
+                   ? document_printf(story->document, "%s, whose holder is not known", name)
+                   : name;
+    if (waiter->sample->cause == CAUSE_JOIN)
+        return document_printf(story->document, "the end of %s",
+                               thread_title(story, waiter->holder));
+    if (waiter->holder == thread)
+        return document_printf(story->document, "%s, which it holds itself", name);
+    return document_printf(story->document, "%s, held by %s", name,
+                           thread_title(story, waiter->holder));
+}
+
+static void add_cycle_step(const struct story *story, uint32_t thread)
+{
+    const struct profile *profile = story->profile;
+    uint32_t stack = story->groups.sightings[thread].sample->stack;
+    const struct profile_frame *frame = profile_frame(profile, program_frame(profile, stack));
+    g_autofree char *file = g_path_get_basename(frame->file);
+    document_add_fact(
+        story->document, "thread", "%s waits for %s, in %s%s", thread_title(story, thread),
+        awaited(story, thread), profile_function(profile, frame->function)->name,
+        frame->line ? document_printf(story->document, " at %s:%u", file, frame->line) : "");
+}
+
+static void add_cycle(const struct story *story, const struct lock_cycle *cycle)
+{
+    const char *behind =
+        cycle->followers
+            ? document_printf(story->document, ", with %s behind",
+                              counted(story, cycle->followers, "more thread", "more threads"))
+            : "";
+    const char *what = document_printf(
+        story->document, "%s%s %s%s", counted(story, cycle->length, "thread", "threads"),
+        of_process(story, cycle->first_thread),
+        cycle->length == 1 ? "waits for itself" : "wait for each other", behind);
+    if (cycle->timed_thread)
+        document_add_text(story->document, BLOCK_WARNING,
+                          "Found a lock cycle: %s. It can end, since %s waits with a time limit.",
+                          what, thread_title(story, cycle->timed_thread));
+    else
+        document_add_text(story->document, BLOCK_WARNING, "Found a deadlock: %s.", what);
+    uint32_t thread = cycle->first_thread;
+    for (uint32_t step = 0; step < cycle->length; step++) {
+        add_cycle_step(story, thread);
+        thread = story->groups.sightings[thread].holder;
+    }
+}
+
+static void add_holding(const struct story *story, uint32_t thread, bool alone)
+{
+    const struct standing *standing = &story->groups.standings[thread];
+    if (standing->lock_waiters == 0)
+        return;
+    document_add_fact(story->document, "holds", "%s%s, for which %s%s%s",
+                      profile_object(story->profile, standing->contended_lock)->name,
+                      standing->holds_several ? " and other locks" : "",
+                      counted(story, standing->lock_waiters, "thread waits", "threads wait"),
+                      alone ? "" : ": ", alone ? "" : thread_title(story, thread));
+}
+
+static uint32_t object_of(const struct story *story, uint32_t thread)
+{
+    return story->groups.sightings[thread].sample->object;
+}
+
+/* Threads of one process, that wait on so many objects. */
+static void add_party(const struct story *story, const uint32_t *threads, unsigned count,
+                      unsigned objects)
+{
+    g_autofree char *list = thread_list(story->profile, threads, count);
+    document_add_fact(story->document, count == 1 ? "thread" : "threads", "%s%s", list,
+                      of_process(story, *threads));
+    if (objects > 1)
+        document_add_fact(story->document, "waits for", "%s different objects",
+                          figure_count(objects).text);
+    else if (object_of(story, *threads))
+        document_add_fact(story->document, "waits for", "%s", awaited(story, *threads));
+    for (unsigned index = 0; index < count; index++)
+        add_holding(story, threads[index], count == 1);
+}
+
+/* Threads of one process. */
+static void add_parties(const struct story *story, const uint32_t *threads, unsigned count)
+{
+    unsigned objects = 0;
+    bool any_held = false;
+    for (unsigned index = 0; index < count; index++) {
+        objects +=
+            !index || object_of(story, threads[index]) != object_of(story, threads[index - 1]);
+        any_held |= story->groups.sightings[threads[index]].holder != 0;
+    }
+    if (objects > MAX_LISTED_OBJECTS && !any_held) {
+        add_party(story, threads, count, objects);
+        return;
+    }
+    for (unsigned first = 0, end = 1; first < count; first = end++) {
+        while (end < count && object_of(story, threads[end]) == object_of(story, threads[first]))
+            end++;
+        add_party(story, threads + first, end - first, 1);
+    }
+}
+
+static void add_group(const struct story *story, const struct stack_group *group)
+{
+    const uint32_t *threads = &g_array_index(group->threads, uint32_t, 0);
+    unsigned count = group->threads->len;
+    document_add_text(story->document, BLOCK_TITLE, "%s %s%s%s",
+                      counted(story, count, "thread", "threads"),
+                      group->state == THREAD_RUNNING ? "running" : activities[group->cause],
+                      group->call ? ", in " : "", group_call(story->profile, group));
+    for (unsigned first = 0, end = 1; first < count; first = end++) {
+        while (end < count && thread_process(story->profile, threads[end]) ==
+                                  thread_process(story->profile, threads[first]))
+            end++;
+        add_parties(story, threads + first, end - first);
+    }
+    add_stack_text(story->request, group->stack);
+}
+
+/* Sets what the story needs to tell threads apart. */
+static void add_heading(struct story *story)
+{
+    const struct profile *profile = story->profile;
+    g_autofree bool *seen = g_new0(bool, profile->processes->len);
+    uint32_t some_thread = group_thread(stack_group(&story->groups, 1), 0), thread_count = 0;
+    time_t latest = 0;
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        const struct sighting *sighting = &story->groups.sightings[thread];
+        if (!sighting->selected)
+            continue;
+        thread_count++;
+        story->process_count += !seen[profile_thread(profile, thread)->process];
+        seen[profile_thread(profile, thread)->process] = true;
+        story->several_hosts |= host_of(story, thread) != host_of(story, some_thread);
+        latest = MAX(latest, (time_t)(sighting->time_unix_us / G_USEC_PER_SEC));
+    }
+    char when[64];
+    strftime(when, sizeof when, "%F %T UTC", gmtime(&latest));
+    document_add_text(story->document, BLOCK_TITLE, "Stacks: %s of %s, at %s",
+                      counted(story, thread_count, "thread", "threads"),
+                      story->process_count == 1
+                          ? process_title(story, some_thread)
+                          : counted(story, story->process_count, "process", "processes"),
+                      when);
+}
+
+static void explain_no_threads(const struct story *story)
+{
+    bool has_time = profile_weight_us(story->profile, &(struct selection){MODE_WALL}) > 0;
+    g_autofree char *reason =
+        has_time
+            ? g_strdup("the slice has no thread at the last moment; --to chooses an earlier one")
+            : explain_empty(story->profile, &(struct selection){MODE_WALL});
+    document_add_text(story->document, BLOCK_TITLE, "Stacks: 0 threads");
+    document_add_text(story->document, BLOCK_WARNING, "Nothing to show: %s.", reason);
+}
+
+static void tell(struct story *story, unsigned count)
+{
+    unsigned total = story->groups.groups->len - 1;
+    if (total == 0) {
+        explain_no_threads(story);
+        return;
+    }
+    add_heading(story);
+    for (uint32_t number = 1; number < story->groups.cycles->len; number++)
+        add_cycle(story, lock_cycle(&story->groups, number));
+    for (uint32_t number = 1; number <= count; number++)
+        add_group(story, stack_group(&story->groups, number));
+    add_omission(story->request, total - count, "stack");
+}
+
+bool view_stacks(const struct view_request *request, GError **error)
+{
+    struct story story = {request, request->profile, .document = request->document};
+    stack_groups_init(&story.groups, request->profile);
+    unsigned count = 0;
+    while (count < story.groups.groups->len - 1 && passes_limit(request, count))
+        count++;
+    bool fits = stack_frames_fit(request, &story.groups, count, error);
+    if (fits) {
+        tell(&story, count);
+        add_stack_data(request, &story.groups, count);
+    }
+    stack_groups_deinit(&story.groups);
+    return fits;
 }

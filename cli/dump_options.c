@@ -1,0 +1,145 @@
+#include "cli/dump_options.h"
+
+#include "cli/command.h"
+
+static const int64_t LOOK_INTERVAL_NS = 5000000;
+
+enum {
+    KEY_DEPTH = 0x100,
+    KEY_FULL_NAMES,
+    KEY_NO_REPAIR,
+    KEY_SPARE_MAIN_THREAD,
+    KEY_TABLE,
+};
+
+static const struct argp_option table[] = {
+    {"output", 'o', "FILE", 0, "Save a recording instead of printing; with --format, do both", 0},
+    {"format", 'f', "FORMAT", 0, "text (default), json or csv", 0},
+    {"table", KEY_TABLE, "TABLE", 0, "In csv: threads (default), frames or cycles", 0},
+    {"depth", KEY_DEPTH, "FRAMES", 0, "Only the innermost frames of each stack", 0},
+    {"full-names", KEY_FULL_NAMES, NULL, 0, "Do not shorten long names in text", 0},
+    {"quiet", 'q', NULL, 0, "Do not say what was saved", 0},
+    {"no-repair", KEY_NO_REPAIR, NULL, 0,
+     "Never write a register, even to undo what a stop did to a system call", 0},
+    {"spare-main-thread", KEY_SPARE_MAIN_THREAD, NULL, 0,
+     "Never stop the main thread of a threaded process, so that no signal strays", 0},
+    {0},
+};
+
+static const char description[] =
+    "Show what every thread of a running process is doing now, and find deadlocks.\v"
+    "Examples:\n"
+    "  stopframe dump -p 1234\n"
+    "  stopframe dump -n redis-server --format json\n"
+    "  stopframe dump -p 1234 -o hang.rec; stopframe report --view stacks hang.rec\n\n"
+    "See also stopframe-dump(1).";
+
+static const char *const formats[] = {"text", "json", "csv", NULL};
+static const char *const tables[] = {"threads", "frames", "cycles", NULL};
+
+static void check_combination(const struct argp_state *state, const struct dump_options *options)
+{
+    const char *output = options->output;
+    if (!target_is_given(&options->target))
+        command_misuse(state, "say whose stacks to show: -p PID or -n NAME");
+    if (options->report.table && !g_str_equal(report_format_names()[options->report.format], "csv"))
+        command_misuse(state, "--table goes with --format csv");
+    if (!output)
+        return;
+    if (!*output)
+        command_misuse(state, "--output was given no file name");
+    if (options->prints && g_str_equal(output, "-"))
+        command_misuse(state, "standard output can take the recording or the stacks, not both");
+    if (g_regex_match_simple("\\.(txt|json|csv)$", output, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        command_misuse(state,
+                       "-o saves a recording, which %s does not sound like; to keep the "
+                       "printed stacks, redirect them with >",
+                       output);
+}
+
+static int parse_depth(const struct argp_state *state, const char *text)
+{
+    guint64 depth;
+    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &depth, NULL))
+        command_misuse(state, "--depth needs a whole number from 0 up, not '%s'", text);
+    return (int)depth;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct dump_options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->target;
+        state->child_inputs[1] = &options->files;
+        options->report.view = command_choose(state, "--view", "stacks", report_view_names());
+        break;
+    case 'f':
+        argument = (char *)formats[command_choose(state, "--format", argument, formats)];
+        options->report.format = command_choose(state, "--format", argument, report_format_names());
+        options->prints = true;
+        break;
+    case 'o':
+        options->output = argument;
+        break;
+    case 'q':
+        options->quiet = true;
+        break;
+    case KEY_DEPTH:
+        options->report.depth = parse_depth(state, argument);
+        break;
+    case KEY_FULL_NAMES:
+        options->full_names = true;
+        break;
+    case KEY_NO_REPAIR:
+        options->sampler.no_repair = true;
+        break;
+    case KEY_SPARE_MAIN_THREAD:
+        options->sampler.spare_main_thread = true;
+        break;
+    case KEY_TABLE:
+        options->report.table = tables[command_choose(state, "--table", argument, tables)];
+        break;
+    case ARGP_KEY_ARG:
+        command_misuse(state, "dump looks at a process that is running; did you mean %s %s?",
+                       g_ascii_isdigit(*argument) ? "-p" : "-n", argument);
+    case ARGP_KEY_END:
+        check_combination(state, options);
+        options->prints |= !options->output;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+void dump_options_parse(struct dump_options *options, int argc, char **argv)
+{
+    static const char *const no_directories[] = {NULL};
+    *options = (struct dump_options){
+        .target.pids = g_array_new(false, false, sizeof(pid_t)),
+        .sampler = {.interval_ns = LOOK_INTERVAL_NS, .single_moment = true},
+        .report = {.selection.mode = MODE_WALL,
+                   .limit = REPORT_VIEW_DEFAULT,
+                   .depth = REPORT_VIEW_DEFAULT,
+                   .threshold = REPORT_VIEW_DEFAULT,
+                   .search = &options->files.search,
+                   .source_directories = no_directories},
+    };
+    const struct argp_child children[] = {
+        {.argp = &target_parser}, {.argp = &file_options_parser}, {0}};
+    const struct argp parser = {
+        .options = table,
+        .parser = parse_option,
+        .args_doc = "-p PID[,PID...]\n-n NAME",
+        .doc = description,
+        .children = children,
+    };
+    command_parse(&parser, argc, argv, options);
+}
+
+void dump_options_deinit(struct dump_options *options)
+{
+    g_array_unref(options->target.pids);
+    file_options_deinit(&options->files);
+}

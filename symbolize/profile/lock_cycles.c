@@ -1,0 +1,145 @@
+#include "symbolize/profile/lock_cycles.h"
+
+#include <string.h>
+
+#include "symbolize/tables/row_index.h"
+
+enum {
+    /* No two ticks are further apart than this, unless some were dropped in between. */
+    TICK_GAP_INTERVALS = 2,
+    /* Dropped ticks are spread over a recording, and leave no gap this long. */
+    LONGEST_DROP_US = 2000000,
+    /* The C library's own frames under a wait for a lock. */
+    LIBRARY_FRAMES = 4,
+};
+
+struct search {
+    const struct profile *profile;
+    const struct sighting *sightings;
+    uint32_t *walks;    /* by thread: where the walk began that came to it first */
+    uint32_t *leads_to; /* by thread: the cycle at the end of its chain of holders, or 0 */
+    GArray *cycles;
+    GArray *selected; /* of bool, by cycle */
+};
+
+struct span {
+    uint64_t start_us, end_us;
+};
+
+static void narrow(struct span *span, uint64_t start_us, uint64_t duration_us)
+{
+    *span = (struct span){MAX(span->start_us, start_us), MIN(span->end_us, start_us + duration_us)};
+}
+
+static int compare_hold(const void *key, const void *element)
+{
+    const struct sighting *waiter = key;
+    const struct profile_hold *hold = element;
+    if (waiter->sample->object != hold->object)
+        return waiter->sample->object < hold->object ? -1 : 1;
+    if (waiter->time_unix_us < hold->time_unix_us)
+        return -1;
+    return waiter->time_unix_us - hold->time_unix_us >= hold->duration_us;
+}
+
+static bool spans_a_tick(const struct profile *profile, uint32_t thread, struct span span)
+{
+    uint32_t recording = thread_process(profile, thread)->recording;
+    double interval_us = (double)profile_recording(profile, recording)->start.interval_ns / 1000;
+    double dropped_us = MIN((double)profile->totals.dropped_ticks * interval_us, LONGEST_DROP_US);
+    return span.end_us > span.start_us &&
+           (double)(span.end_us - span.start_us) > TICK_GAP_INTERVALS * interval_us + dropped_us;
+}
+
+static bool is_confirmed(const struct search *search, uint32_t first)
+{
+    const GArray *holds = search->profile->holds;
+    struct span span = {0, UINT64_MAX};
+    uint32_t thread = first;
+    do {
+        const struct sighting *waiter = &search->sightings[thread];
+        const struct profile_hold *hold =
+            bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
+        if (!hold || waiter->sample->state != THREAD_SLEEPING)
+            return false;
+        narrow(&span, waiter->sample->time_unix_us, waiter->sample->duration_us);
+        narrow(&span, hold->time_unix_us, hold->duration_us);
+        thread = waiter->holder;
+    } while (thread != first);
+    return spans_a_tick(search->profile, first, span);
+}
+
+static bool is_timed_wait(const char *function)
+{
+    static const char *const parts[] = {"timedlock",   "clocklock",   "timedrdlock", "clockrdlock",
+                                        "timedwrlock", "clockwrlock", "timedjoin"};
+    for (size_t index = 0; index < G_N_ELEMENTS(parts) && strstr(function, "pthread_"); index++)
+        if (strstr(function, parts[index]))
+            return true;
+    return false;
+}
+
+static bool waits_with_time_limit(const struct profile *profile, uint32_t stack)
+{
+    for (unsigned depth = 0; stack && depth < LIBRARY_FRAMES; depth++) {
+        const struct profile_location *location =
+            profile_location(profile, profile_stack(profile, stack)->location);
+        uint32_t function = profile_frame(profile, location->first_frame)->function;
+        if (is_timed_wait(profile_function(profile, function)->name))
+            return true;
+        stack = profile_stack(profile, stack)->caller;
+    }
+    return false;
+}
+
+static uint32_t add_cycle(struct search *search, uint32_t first)
+{
+    struct lock_cycle cycle = {.first_thread = first};
+    bool selected = false;
+    uint32_t thread = first;
+    do {
+        const struct sighting *waiter = &search->sightings[thread];
+        if (waits_with_time_limit(search->profile, waiter->sample->stack))
+            cycle.timed_thread = thread;
+        cycle.first_thread = MIN(cycle.first_thread, thread);
+        cycle.length++;
+        selected |= waiter->selected;
+        search->leads_to[thread] = search->cycles->len;
+        thread = waiter->holder;
+    } while (thread != first);
+    rows_append(search->selected, &selected);
+    return rows_append(search->cycles, &cycle);
+}
+
+/* A thread waits for one holder at most, so each is passed only twice in all the walks. */
+static void walk_from(struct search *search, uint32_t start)
+{
+    uint32_t end = start;
+    for (; end && !search->walks[end]; end = search->sightings[end].holder)
+        search->walks[end] = start;
+    bool is_new_cycle = end && search->walks[end] == start;
+    uint32_t cycle =
+        is_new_cycle && is_confirmed(search, end) ? add_cycle(search, end) : search->leads_to[end];
+    for (uint32_t thread = start; cycle && thread != end;
+         thread = search->sightings[thread].holder) {
+        search->leads_to[thread] = cycle;
+        g_array_index(search->cycles, struct lock_cycle, cycle).followers++;
+        g_array_index(search->selected, bool, cycle) |= search->sightings[thread].selected;
+    }
+}
+
+GArray *lock_cycles_find(const struct profile *profile, const struct sighting *sightings)
+{
+    g_autofree uint32_t *walks = g_new0(uint32_t, profile->threads->len);
+    g_autofree uint32_t *leads_to = g_new0(uint32_t, profile->threads->len);
+    g_autoptr(GArray) all = rows_create(sizeof(struct lock_cycle));
+    g_autoptr(GArray) selected = rows_create(sizeof(bool));
+    struct search search = {profile, sightings, walks, leads_to, all, selected};
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
+        walk_from(&search, thread);
+    GArray *cycles = rows_create(sizeof(struct lock_cycle));
+    for (uint32_t cycle = 1; cycle < all->len; cycle++)
+        if (g_array_index(selected, bool, cycle))
+            rows_append(cycles, &g_array_index(all, struct lock_cycle, cycle));
+    return cycles;
+}

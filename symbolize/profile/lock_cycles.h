@@ -1,0 +1,16 @@
+/* Finds threads that wait for each other in a circle. One look proves nothing, since threads and
+ * locks are read one after another. So a cycle counts only if a second look found every thread
+ * unmoved and every lock with the same holder. */
+#pragma once
+
+#include "symbolize/profile/moment.h"
+
+struct lock_cycle {
+    uint32_t first_thread; /* its holders lead round */
+    uint32_t length;
+    uint32_t followers;    /* threads outside it that wait for it, directly or not */
+    uint32_t timed_thread; /* one whose wait has a time limit; 0 in a deadlock */
+};
+
+/* Rows of struct lock_cycle, from 1: those that have a selected thread or follower. */
+GArray *lock_cycles_find(const struct profile *profile, const struct sighting *sightings);

@@ -1,0 +1,174 @@
+#include "symbolize/views/stack_data.h"
+
+#include <inttypes.h>
+
+#include "symbolize/profile/waiting.h"
+#include "symbolize/views/stack_frames.h"
+
+#define FIELD(kind, key)                                                                           \
+    {                                                                                              \
+        NOT_IN_TEXT, COLUMN_##kind, key                                                            \
+    }
+
+static const struct column thread_columns[] = {
+    FIELD(NUMBER, "stack"),
+    FIELD(WORD, "host"),
+    FIELD(NUMBER, "pid"),
+    FIELD(WORD, "process"),
+    FIELD(NUMBER, "tid"),
+    FIELD(WORD, "thread"),
+    FIELD(WORD, "state"),
+    FIELD(WORD, "call"),
+    FIELD(WORD, "cause"),
+    FIELD(WORD, "object"),
+    FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "cycle"),
+    FIELD(WORD, "function"),
+    FIELD(WORD, "file"),
+    FIELD(NUMBER, "line"),
+    FIELD(WORD, "stack_end"),
+    {0},
+};
+
+static const struct column frame_columns[] = {
+    FIELD(NUMBER, "stack"), FIELD(COUNT, "depth"),  FIELD(WORD, "function"),
+    FIELD(FLAG, "inlined"), FIELD(WORD, "file"),    FIELD(NUMBER, "line"),
+    FIELD(WORD, "module"),  FIELD(WORD, "address"), {0},
+};
+
+static const struct column cycle_columns[] = {
+    FIELD(NUMBER, "cycle"),
+    FIELD(WORD, "kind"),
+    FIELD(WORD, "host"),
+    FIELD(NUMBER, "pid"),
+    FIELD(NUMBER, "tid"),
+    FIELD(WORD, "thread"),
+    FIELD(WORD, "cause"),
+    FIELD(WORD, "object"),
+    FIELD(NUMBER, "holder_tid"),
+    FIELD(WORD, "function"),
+    FIELD(WORD, "file"),
+    FIELD(NUMBER, "line"),
+    {0},
+};
+
+static const char *const state_names[THREAD_STATE_LIMIT] = {
+    [THREAD_RUNNING] = "running", [THREAD_WOKEN] = "woken",     [THREAD_SLEEPING] = "sleeping",
+    [THREAD_DISK] = "disk",       [THREAD_STOPPED] = "stopped",
+};
+
+/* What the tables of threads and of cycles both say. */
+struct thread_cells {
+    union cell host, pid, tid, name, cause, object, holder, function, file, line;
+};
+
+static struct thread_cells describe(const struct profile *profile, uint32_t thread,
+                                    const struct sighting *sighting)
+{
+    const struct profile_sample *sample = sighting->sample;
+    const struct profile_process *process = thread_process(profile, thread);
+    const struct profile_frame *frame =
+        profile_frame(profile, program_frame(profile, sample->stack));
+    bool has_stack = stack_has_code(profile, sample->stack);
+    return (struct thread_cells){
+        .host.text = profile_recording(profile, process->recording)->start.host,
+        .pid.number = process->pid,
+        .tid.number = profile_thread(profile, thread)->tid,
+        .name.text = profile_thread(profile, thread)->name,
+        .cause.text = sample->state == THREAD_RUNNING ? "" : wait_cause_name(sample->cause),
+        .object.text = sample->object ? profile_object(profile, sample->object)->name : "",
+        .holder.number = profile_thread(profile, sighting->holder)->tid,
+        .function.text = has_stack ? profile_function(profile, frame->function)->name : "",
+        .file.text = frame->file,
+        .line.number = frame->line,
+    };
+}
+
+static void add_threads(const struct profile *profile, struct block *table,
+                        const struct stack_groups *groups, uint32_t number, const char *stack_end)
+{
+    const struct stack_group *group = stack_group(groups, number);
+    for (unsigned index = 0; index < group->threads->len; index++) {
+        uint32_t thread = group_thread(group, index);
+        struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
+        union cell cells[] = {
+            {number},
+            its.host,
+            its.pid,
+            {.text = thread_process(profile, thread)->name},
+            its.tid,
+            its.name,
+            {.text = state_names[group->state]},
+            {.text = group_call(profile, group)},
+            its.cause,
+            its.object,
+            its.holder,
+            {groups->standings[thread].cycle},
+            its.function,
+            its.file,
+            its.line,
+            {.text = stack_end},
+        };
+        table_add_row(table, (struct row_shape){0}, cells);
+    }
+}
+
+static void add_frames(const struct view_request *request, struct block *table, uint32_t number,
+                       const GArray *lines)
+{
+    const struct profile *profile = request->profile;
+    for (unsigned depth = 0; depth < lines->len; depth++) {
+        struct stack_line line = g_array_index(lines, struct stack_line, depth);
+        const struct profile_location *location = profile_location(profile, line.location);
+        const struct profile_frame *frame = profile_frame(profile, line.frame);
+        union cell cells[] = {
+            {number},
+            {depth},
+            {.text = profile_function(profile, frame->function)->name},
+            {line.inlined},
+            {.text = frame->file},
+            {frame->line},
+            {.text = profile_module(profile, location->module)->path},
+            {.text = document_printf(request->document, "0x%" PRIx64, location->address)},
+        };
+        table_add_row(table, (struct row_shape){0}, cells);
+    }
+}
+
+static void add_cycle(const struct profile *profile, struct block *table,
+                      const struct stack_groups *groups, uint32_t number)
+{
+    const struct lock_cycle *cycle = lock_cycle(groups, number);
+    uint32_t thread = cycle->first_thread;
+    for (uint32_t step = 0; step < cycle->length; step++) {
+        struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
+        union cell cells[] = {
+            {number},   {.text = cycle->timed_thread ? "timed" : "deadlock"},
+            its.host,   its.pid,
+            its.tid,    its.name,
+            its.cause,  its.object,
+            its.holder, its.function,
+            its.file,   its.line,
+        };
+        table_add_row(table, (struct row_shape){0}, cells);
+        thread = groups->sightings[thread].holder;
+    }
+}
+
+void add_stack_data(const struct view_request *request, const struct stack_groups *groups,
+                    unsigned count)
+{
+    struct block *threads = document_add_table(request->document, "threads", thread_columns);
+    struct block *frames = document_add_table(request->document, "frames", frame_columns);
+    struct block *cycles = document_add_table(request->document, "cycles", cycle_columns);
+    for (uint32_t number = 1; number <= count; number++) {
+        struct stack_listing listing = list_stack(request, stack_group(groups, number)->stack);
+        add_threads(request->profile, threads, groups, number, listing.ending->key);
+        add_frames(request, frames, number, listing.lines);
+        g_array_unref(listing.lines);
+    }
+    for (uint32_t number = count + 1; number < groups->groups->len; number++)
+        threads->omitted_rows += stack_group(groups, number)->threads->len;
+    for (uint32_t number = 1; number < groups->cycles->len; number++)
+        add_cycle(request->profile, cycles, groups, number);
+}

@@ -1,0 +1,170 @@
+#include "symbolize/views/stack_groups.h"
+
+#include "symbolize/tables/row_index.h"
+
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+enum rank {
+    RANK_CYCLE,
+    RANK_HOLDER,
+    RANK_RUNNING,
+    RANK_DISK,
+    RANK_LOCK,
+    RANK_BLOCKED,
+    RANK_IDLE,
+};
+
+/* One step of a stack as it is shown. Without a line, only the address tells two places apart. */
+struct step {
+    uint64_t before;
+    uint64_t what;
+    uint64_t where;
+    const char *file;
+};
+
+/* By location. */
+static uint32_t *liken_locations(const struct profile *profile, struct row_index *steps)
+{
+    uint32_t *likeness = g_new0(uint32_t, profile->locations->len);
+    for (uint32_t number = 1; number < profile->locations->len; number++) {
+        const struct profile_location *location = profile_location(profile, number);
+        for (uint32_t index = 0; index < location->frame_count; index++) {
+            const struct profile_frame *frame =
+                profile_frame(profile, location->first_frame + index);
+            struct step step = {likeness[number], frame->function, frame->line ?: location->address,
+                                frame->file};
+            likeness[number] = row_index_add(steps, &step);
+        }
+    }
+    return likeness;
+}
+
+/* By stack. */
+static uint32_t *liken_stacks(const struct profile *profile)
+{
+    g_autoptr(GArray) rows = rows_create(sizeof(struct step));
+    struct row_index *steps = row_index_create(rows, sizeof(struct step));
+    g_autofree uint32_t *locations = liken_locations(profile, steps);
+    uint32_t *likeness = g_new0(uint32_t, profile->stacks->len);
+    for (uint32_t number = 1; number < profile->stacks->len; number++) {
+        const struct profile_stack *stack = profile_stack(profile, number);
+        struct step step = {likeness[stack->caller], locations[stack->location], stack->end, NULL};
+        likeness[number] = row_index_add(steps, &step);
+    }
+    row_index_destroy(steps);
+    return likeness;
+}
+
+static void note_holders(struct stack_groups *groups, const struct profile *profile)
+{
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        const struct sighting *waiter = &groups->sightings[thread];
+        if (!waiter->holder || waiter->sample->cause != CAUSE_LOCK)
+            continue;
+        struct standing *holder = &groups->standings[waiter->holder];
+        holder->lock_waiters++;
+        holder->contended_lock = holder->contended_lock ?: waiter->sample->object;
+        holder->holds_several |= holder->contended_lock != waiter->sample->object;
+    }
+}
+
+static void note_cycles(struct stack_groups *groups)
+{
+    for (uint32_t cycle = 1; cycle < groups->cycles->len; cycle++)
+        for (uint32_t thread = lock_cycle(groups, cycle)->first_thread;
+             !groups->standings[thread].cycle; thread = groups->sightings[thread].holder)
+            groups->standings[thread].cycle = cycle;
+}
+
+/* A thread that was just woken from a wait can seem to hold the lock that it waits for. */
+static void doubt_own_holds(struct stack_groups *groups, const struct profile *profile)
+{
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
+        if (groups->sightings[thread].holder == thread && !groups->standings[thread].cycle)
+            groups->sightings[thread].holder = 0;
+}
+
+static enum rank rank_of(const struct profile_sample *sample, const struct standing *standing)
+{
+    static const enum rank by_cause[CAUSE_LIMIT] = {
+        [CAUSE_CORE] = RANK_RUNNING,   [CAUSE_DISK] = RANK_DISK,  [CAUSE_LOCK] = RANK_LOCK,
+        [CAUSE_CONDITION] = RANK_IDLE, [CAUSE_SLEEP] = RANK_IDLE, [CAUSE_POLL] = RANK_IDLE,
+        [CAUSE_SIGNAL] = RANK_IDLE,
+    };
+    if (standing->cycle)
+        return RANK_CYCLE;
+    return standing->lock_waiters ? RANK_HOLDER : by_cause[sample->cause] ?: RANK_BLOCKED;
+}
+
+static void merge_threads(struct stack_groups *groups, const struct profile *profile)
+{
+    g_autofree uint32_t *likeness = liken_stacks(profile);
+    struct row_index *index = row_index_create(groups->groups, offsetof(struct stack_group, stack));
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        const struct profile_sample *sample = groups->sightings[thread].sample;
+        if (!groups->sightings[thread].selected)
+            continue;
+        struct stack_group first = {
+            likeness[sample->stack], sample->call,  sample->state,
+            sample->cause,           sample->stack, .rank = RANK_IDLE,
+        };
+        struct stack_group *group = stack_group(groups, row_index_add(index, &first));
+        group->threads = group->threads ?: g_array_new(false, false, sizeof thread);
+        g_array_append_val(group->threads, thread);
+        group->rank = MIN(group->rank, rank_of(sample, &groups->standings[thread]));
+    }
+    row_index_destroy(index);
+}
+
+struct order {
+    const struct profile *profile;
+    const struct sighting *sightings;
+};
+
+static int compare_threads(const void *left_pointer, const void *right_pointer, void *context)
+{
+    const struct order *order = context;
+    uint32_t left = *(const uint32_t *)left_pointer, right = *(const uint32_t *)right_pointer;
+    const struct profile_thread *left_row = profile_thread(order->profile, left);
+    const struct profile_thread *right_row = profile_thread(order->profile, right);
+    return COMPARE(left_row->process, right_row->process)
+               ?: COMPARE(order->sightings[left].sample->object,
+                          order->sightings[right].sample->object)
+                  ?: COMPARE(left_row->tid, right_row->tid);
+}
+
+/* Among equals the odd one out comes first: it is what the many are waiting for. */
+static int compare_groups(const void *left_pointer, const void *right_pointer)
+{
+    const struct stack_group *left = left_pointer, *right = right_pointer;
+    return COMPARE(left->rank, right->rank)
+               ?: COMPARE(left->threads->len, right->threads->len)
+                  ?: COMPARE(group_thread(left, 0), group_thread(right, 0));
+}
+
+void stack_groups_init(struct stack_groups *groups, const struct profile *profile)
+{
+    groups->sightings = moment_sightings(profile);
+    groups->standings = g_new0(struct standing, profile->threads->len);
+    groups->cycles = lock_cycles_find(profile, groups->sightings);
+    groups->groups = rows_create(sizeof(struct stack_group));
+    note_cycles(groups);
+    doubt_own_holds(groups, profile);
+    note_holders(groups, profile);
+    merge_threads(groups, profile);
+    qsort(stack_group(groups, 1), groups->groups->len - 1, sizeof(struct stack_group),
+          compare_groups);
+    for (uint32_t number = 1; number < groups->groups->len; number++)
+        g_array_sort_with_data(stack_group(groups, number)->threads, compare_threads,
+                               &(struct order){profile, groups->sightings});
+}
+
+void stack_groups_deinit(struct stack_groups *groups)
+{
+    for (uint32_t number = 1; number < groups->groups->len; number++)
+        g_array_unref(stack_group(groups, number)->threads);
+    g_array_unref(groups->groups);
+    g_array_unref(groups->cycles);
+    g_free(groups->standings);
+    g_free(groups->sightings);
+}

@@ -1,0 +1,56 @@
+/* The threads of one moment, merged where their stacks are the same and ranked by interest. */
+#pragma once
+
+#include "symbolize/profile/lock_cycles.h"
+#include "symbolize/views/views.h"
+
+/* How a thread stands among the others. */
+struct standing {
+    uint32_t cycle;          /* that it is part of, or 0 */
+    uint32_t lock_waiters;   /* threads that wait for a lock that it holds */
+    uint32_t contended_lock; /* one of those locks */
+    bool holds_several;
+};
+
+struct stack_group {
+    /* The key. */
+    uint32_t likeness; /* the same for stacks that read the same */
+    uint32_t call;
+    enum thread_state state;
+    enum wait_cause cause;
+
+    uint32_t stack;  /* of its first thread */
+    unsigned rank;   /* lower is more interesting */
+    GArray *threads; /* of uint32_t, in the order of processes, awaited objects and ids */
+};
+
+struct stack_groups {
+    struct sighting *sightings; /* these two by thread */
+    struct standing *standings;
+    GArray *cycles;
+    GArray *groups; /* rows from 1, the most interesting first */
+};
+
+void stack_groups_init(struct stack_groups *groups, const struct profile *profile);
+void stack_groups_deinit(struct stack_groups *groups);
+
+static inline struct stack_group *stack_group(const struct stack_groups *groups, uint32_t number)
+{
+    return &g_array_index(groups->groups, struct stack_group, number);
+}
+
+static inline struct lock_cycle *lock_cycle(const struct stack_groups *groups, uint32_t number)
+{
+    return &g_array_index(groups->cycles, struct lock_cycle, number);
+}
+
+static inline uint32_t group_thread(const struct stack_group *group, unsigned index)
+{
+    return g_array_index(group->threads, uint32_t, index);
+}
+
+/* Empty outside a system call. */
+static inline const char *group_call(const struct profile *profile, const struct stack_group *group)
+{
+    return group->call ? g_array_index(profile->calls, const char *, group->call) : "";
+}
