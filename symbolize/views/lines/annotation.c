@@ -1,0 +1,69 @@
+#include "symbolize/views/lines/annotation.h"
+
+#include <string.h>
+
+const struct source_file *open_source(const struct annotation *annotation, const char *path,
+                                      uint32_t module, uint32_t last_line)
+{
+    struct document *document = annotation->request->document;
+    const struct source_file *file = source_files_find(annotation->sources, path);
+    g_autofree char *doubt = source_files_doubt(annotation->sources, file, module, last_line);
+    if (file->problem)
+        document_add_text(document, BLOCK_WARNING, "No source: %s%s.", file->problem,
+                          file->missing ? "; name its folder with --source-dir" : "");
+    else if (doubt)
+        document_add_text(document, BLOCK_WARNING, "%s.", doubt);
+    return file;
+}
+
+const char *source_text(const struct annotation *annotation, const struct source_file *file,
+                        uint32_t line)
+{
+    g_autofree char *text = source_file_line(file, line);
+    return *text ? document_printf(annotation->request->document, "%s", text) : "";
+}
+
+const char *position_text(const struct view_request *request, const char *path, uint32_t line)
+{
+    const char *slash = strrchr(path, '/');
+    return line ? document_printf(request->document, "%s:%u", slash ? slash + 1 : path, line) : "";
+}
+
+const char *why_no_binary(const struct view_request *request, uint32_t number)
+{
+    const struct profile_module *module = profile_module(request->profile, number);
+    if (number == 0 || module->kind == MODULE_ANONYMOUS)
+        return "this is not code from a file";
+    if (module->kind == MODULE_VDSO)
+        return "this is the kernel's code, which no file holds";
+    return document_printf(request->document, "%s %s; name a copy with --sysroot or --debug-dir",
+                           module->path,
+                           module->file_status == FILE_DIFFERS ? "is not the file that was recorded"
+                                                               : "was not found");
+}
+
+const char *why_no_lines(const struct view_request *request, uint32_t number)
+{
+    const struct profile_module *module = profile_module(request->profile, number);
+    if (number == 0 || module->kind != MODULE_FILE || module->file_status != FILE_FOUND)
+        return why_no_binary(request, number);
+    if (module->has_debug_info)
+        return document_printf(request->document, "the debug info of %s does not cover this code",
+                               module->name);
+    return document_printf(request->document, "%s has no debug info; build it with -g%s%s",
+                           module->name, module->wanted_debug_file ? ", or install " : "",
+                           module->wanted_debug_file ?: "");
+}
+
+void widen_to_context(const struct view_request *request, bool *hot, size_t count, size_t context)
+{
+    g_autofree bool *centres = g_memdup2(hot, count);
+    for (size_t centre = 0; centre < count; centre++) {
+        size_t first = centre - MIN(centre, context), end = MIN(count, centre + context + 1);
+        if (centres[centre] || request->pruning.limit == 0)
+            memset(hot + first, true, end - first);
+    }
+    /* To say that one row is hidden would take as much room as the row. */
+    for (size_t row = 0; row < count; row++)
+        hot[row] |= (row == 0 || hot[row - 1]) && (row + 1 == count || hot[row + 1]);
+}

@@ -1,0 +1,165 @@
+/* The hottest lines, or else the annotated source or instructions of chosen functions. */
+#include <string.h>
+
+#include "symbolize/source/disassembler.h"
+#include "symbolize/text/figure.h"
+#include "symbolize/views/lines/annotation.h"
+
+enum {
+    MAX_ANNOTATED_FUNCTIONS = 10, /* each costs a pass over the profile */
+    MAX_NOTES = 3,
+};
+
+static const double NOTABLE_SHARE = 0.01;
+
+static int compare_times(const void *left_pointer, const void *right_pointer)
+{
+    const struct line_time *left = left_pointer, *right = right_pointer;
+    if (left->time.self_us != right->time.self_us)
+        return left->time.self_us > right->time.self_us ? -1 : 1;
+    if (left->time.total_us != right->time.total_us)
+        return left->time.total_us > right->time.total_us ? -1 : 1;
+    return strcmp(left->line.file, right->line.file)
+               ?: (left->line.line > right->line.line) - (left->line.line < right->line.line);
+}
+
+static struct block *add_line_table(struct document *document)
+{
+    static const struct column columns[] = {
+        {"SELF", COLUMN_SHARE, "self_share"},
+        {"TIME", COLUMN_TIME, "self_us"},
+        {"TOTAL", COLUMN_SHARE, "total_share"},
+        {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
+        {"LINE", COLUMN_WORD, NULL},
+        {"FUNCTION", COLUMN_NAME, "function"},
+        {"MODULE", COLUMN_DETAIL, "module"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "file"},
+        {NOT_IN_TEXT, COLUMN_NUMBER, "line"},
+        {0},
+    };
+    return document_add_table(document, "lines", columns);
+}
+
+static void add_line_row(const struct view_request *request, struct block *table,
+                         const struct line_time *time)
+{
+    union cell cells[] = {
+        {time->time.self_us},
+        {time->time.self_us},
+        {time->time.total_us},
+        {time->time.total_us},
+        {.text = position_text(request, time->line.file, time->line.line)},
+        {.text = profile_function(request->profile, time->line.function)->name},
+        module_cell(request, time->line.function),
+        {.text = time->line.file},
+        {time->line.line},
+    };
+    table_add_row(table, (struct row_shape){0}, cells);
+}
+
+/* For the modules with the most time outside all lines. */
+static void explain_missing_lines(const struct view_request *request, const GArray *ranking)
+{
+    const struct profile *profile = request->profile;
+    g_autofree uint64_t *lineless_us = g_new0(uint64_t, profile->modules->len);
+    for (unsigned rank = 0; rank < ranking->len; rank++) {
+        const struct line_time *time = &g_array_index(ranking, struct line_time, rank);
+        if (time->line.line == 0)
+            lineless_us[profile_function(profile, time->line.function)->module] +=
+                time->time.self_us;
+    }
+    for (unsigned notes = 0; notes < MAX_NOTES; notes++) {
+        uint32_t worst = 0;
+        lineless_us[0] = 0;
+        for (uint32_t module = 1; module < profile->modules->len; module++)
+            worst = lineless_us[module] > lineless_us[worst] ? module : worst;
+        double share = (double)lineless_us[worst] / request->document->total_us;
+        if (share < NOTABLE_SHARE)
+            return;
+        document_add_text(request->document, BLOCK_NOTE, "No lines for %s, in %s: %s.",
+                          figure_share(share).text, profile_module(profile, worst)->name,
+                          why_no_lines(request, worst));
+        lineless_us[worst] = 0;
+    }
+}
+
+static bool list_hottest(const struct view_request *request, GError **error)
+{
+    g_autoptr(GArray) ranking = line_times(request, 0, error);
+    if (!ranking)
+        return false;
+    g_array_sort(ranking, compare_times);
+    add_title(request, "Lines");
+    struct block *table = add_line_table(request->document);
+    for (unsigned rank = 0; rank < ranking->len; rank++) {
+        const struct line_time *time = &g_array_index(ranking, struct line_time, rank);
+        if (passes_threshold(request, time->time.total_us) &&
+            passes_limit(request, table->shapes->len))
+            add_line_row(request, table, time);
+    }
+    table->omitted_rows = ranking->len - table->shapes->len;
+    add_omission(request, table->omitted_rows, "line");
+    explain_missing_lines(request, ranking);
+    return true;
+}
+
+static bool annotate(const struct annotation *annotation, const struct function_time *time,
+                     GError **error)
+{
+    const struct view_request *request = annotation->request;
+    struct document *document = request->document;
+    const char *module = module_cell(request, time->function).text;
+    document_add_text(document, BLOCK_TITLE, "%s%s%s%s: %s of %s with its calls, %s of all",
+                      profile_function(request->profile, time->function)->name,
+                      time->inlined ? ", inlined" : "", *module ? " in " : "", module,
+                      figure_us(time->total_us).text, mode_title(request->selection->mode),
+                      figure_share((double)time->total_us / document->total_us).text);
+    return annotation->disassembler ? annotate_code(annotation, time->function, error)
+                                    : annotate_source(annotation, time, error);
+}
+
+static int compare_totals(const void *left_pointer, const void *right_pointer)
+{
+    const struct function_time *left = left_pointer, *right = right_pointer;
+    return (left->total_us < right->total_us) - (left->total_us > right->total_us);
+}
+
+static bool annotate_matches(const struct annotation *annotation, GError **error)
+{
+    const struct view_request *request = annotation->request;
+    g_autofree bool *matches = match_functions(request, error);
+    if (!matches)
+        return false;
+    g_autoptr(GArray) ranking = function_times(request->tree);
+    g_array_sort(ranking, compare_totals);
+    size_t count = 0;
+    for (unsigned rank = 0; rank < ranking->len; rank++) {
+        const struct function_time *time = &g_array_index(ranking, struct function_time, rank);
+        if (matches[time->function] && ++count <= MAX_ANNOTATED_FUNCTIONS &&
+            !annotate(annotation, time, error))
+            return false;
+    }
+    if (count > MAX_ANNOTATED_FUNCTIONS)
+        document_add_text(request->document, BLOCK_WARNING,
+                          "These are the %d heaviest of %s functions that match '%s'; --view "
+                          "functions lists them all.",
+                          MAX_ANNOTATED_FUNCTIONS, figure_count(count).text, request->function);
+    return true;
+}
+
+bool view_lines(const struct view_request *request, GError **error)
+{
+    if (!request->function)
+        return list_hottest(request, error);
+    const struct report_options *options = request->options;
+    struct annotation annotation = {
+        .request = request,
+        .sources = source_files_create(request->profile, options),
+        .disassembler =
+            options->assembly ? disassembler_create(request->profile, options->search) : NULL,
+    };
+    bool succeeded = annotate_matches(&annotation, error);
+    disassembler_destroy(annotation.disassembler);
+    source_files_destroy(annotation.sources);
+    return succeeded;
+}
