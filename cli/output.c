@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "recording_reader.h"
+#include "standard_output.h"
 
 enum {
     DEFAULT_COLUMNS = 80
@@ -18,14 +19,6 @@ enum {
 static bool cannot_write(const struct output *output, GError **error)
 {
     return fail_errno(error, "cannot write %s", output->title);
-}
-
-/* As with /dev/stdout, which must not be replaced even where it leads to a file. */
-static bool is_standard_output(const struct stat *status)
-{
-    struct stat standard;
-    return fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == status->st_dev &&
-           standard.st_ino == status->st_ino;
 }
 
 /* existing is NULL for a new file. A symbolic link to a file is kept, and that file replaced. */

@@ -35,6 +35,7 @@ $(REDIS_SERVER): | $(AFTER_DEPS)
 	ln -sf "$$(command -v redis-check-rdb)" $@
 
 $(TARGETS): | $(AFTER_DEPS)
+$(BUILD)/tests/targets/openmp: TARGET_FLAGS += -fopenmp
 
 .PHONY: test-programs
 test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)

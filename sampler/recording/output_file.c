@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "recording_format.h"
+#include "standard_output.h"
 
 static bool in_use(const char *path, GError **error)
 {
@@ -64,13 +65,6 @@ static int open_stream(const char *path, GError **error)
         return -1;
     }
     return descriptor;
-}
-
-static bool is_standard_output(const struct stat *status)
-{
-    struct stat output;
-    return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == status->st_dev &&
-           output.st_ino == status->st_ino;
 }
 
 int output_file_open(const char *path, GError **error)

@@ -141,7 +141,10 @@ static void fit_to_page(struct layout *layout)
     while (room_for(layout, name) < wanted && drop_a_detail(layout))
         continue;
     wanted = MIN(wanted, MIN_NAME_COLUMNS);
-    for (unsigned column = name; column > 1 && room_for(layout, name) < wanted; column--)
+    unsigned first = 0;
+    while (first < name && widths[first] == 0)
+        first++;
+    for (unsigned column = name; column > first + 1 && room_for(layout, name) < wanted; column--)
         if (kind_of(layout, column - 1) != COLUMN_WORD)
             widths[column - 1] = 0;
     widths[name] = CLAMP(room_for(layout, name), 1, full_name);
@@ -233,7 +236,10 @@ static void put_right(struct text_page *page, const char *text, size_t width,
 /* A row's first figure is coloured if it is a large share. */
 static enum emphasis heat(const struct layout *layout, unsigned row, unsigned column)
 {
-    if (column > 0 || kind_of(layout, column) != COLUMN_SHARE)
+    for (unsigned before = 0; before < column; before++)
+        if (layout->widths[before])
+            return EMPHASIS_NONE;
+    if (kind_of(layout, column) != COLUMN_SHARE)
         return EMPHASIS_NONE;
     double share = cell_share(table_cell(layout->table, row, column), layout->total_us);
     return share >= HOT_SHARE ? EMPHASIS_HOT : share >= WARM_SHARE ? EMPHASIS_WARM : EMPHASIS_NONE;

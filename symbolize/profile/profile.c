@@ -84,24 +84,34 @@ uint64_t profile_weight_us(const struct profile *profile, const struct selection
     return total_us;
 }
 
-static int compare_starts(const void *left_pointer, const void *right_pointer)
+static int compare_starts(const void *left_number, const void *right_number, void *profile)
 {
-    uint64_t left = ((const struct profile_recording *)left_pointer)->start.unix_time_us;
-    uint64_t right = ((const struct profile_recording *)right_pointer)->start.unix_time_us;
+    uint64_t left = profile_recording(profile, *(const uint32_t *)left_number)->start.unix_time_us;
+    uint64_t right =
+        profile_recording(profile, *(const uint32_t *)right_number)->start.unix_time_us;
     return (left > right) - (left < right);
 }
 
-uint64_t profile_elapsed_us(const struct profile *profile)
+uint64_t profile_line_up(const struct profile *profile, uint64_t *starts_us)
 {
-    g_autoptr(GArray) recordings = g_array_copy(profile->recordings);
-    g_array_sort(recordings, compare_starts);
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 1; number < profile->recordings->len; number++)
+        g_array_append_val(order, number);
+    g_array_sort_with_data(order, compare_starts, (void *)profile);
     uint64_t elapsed_us = 0, reached_us = 0;
-    for (unsigned index = 0; index < recordings->len; index++) {
-        const struct profile_recording *recording =
-            &g_array_index(recordings, struct profile_recording, index);
+    for (unsigned rank = 0; rank < order->len; rank++) {
+        uint32_t number = g_array_index(order, uint32_t, rank);
+        const struct profile_recording *recording = profile_recording(profile, number);
         uint64_t from_us = MAX(reached_us, recording->start.unix_time_us);
+        starts_us[number] = elapsed_us - (from_us - recording->start.unix_time_us);
         reached_us = MAX(from_us, recording->start.unix_time_us + recording->duration_us);
         elapsed_us += reached_us - from_us;
     }
     return elapsed_us;
+}
+
+uint64_t profile_elapsed_us(const struct profile *profile)
+{
+    g_autofree uint64_t *starts_us = g_new(uint64_t, profile->recordings->len);
+    return profile_line_up(profile, starts_us);
 }

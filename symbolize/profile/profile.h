@@ -214,3 +214,6 @@ uint64_t profile_weight_us(const struct profile *profile, const struct selection
 
 /* From the start of the first recording to the end of the last, without the gaps between them. */
 uint64_t profile_elapsed_us(const struct profile *profile);
+
+/* Returns the same, and fills starts_us, by recording, with where each begins in that time. */
+uint64_t profile_line_up(const struct profile *profile, uint64_t *starts_us);

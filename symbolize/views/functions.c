@@ -43,12 +43,12 @@ GArray *function_times(const struct call_tree *tree)
 struct block *add_function_table(const struct view_request *request)
 {
     static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE, "self"},
-        {"TIME", COLUMN_TIME, "time_us"},
-        {"TOTAL", COLUMN_SHARE, "total"},
-        {"FUNCTION", COLUMN_NAME, "function"},
-        {"SOURCE", COLUMN_DETAIL, "source"},
-        {"MODULE", COLUMN_DETAIL, "module"},
+        {"SELF", COLUMN_SHARE, "self_share"},
+        {"TIME", COLUMN_TIME, "self_us"},
+        {"TOTAL", COLUMN_SHARE, "total_share"},
+        {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
+        FUNCTION_COLUMNS,
+        {NOT_IN_TEXT, COLUMN_FLAG, "inlined"},
         {0},
     };
     return document_add_table(request->document, "functions", columns);
@@ -61,9 +61,9 @@ void add_function_row(const struct view_request *request, struct block *table,
         {time->self_us},
         {time->self_us},
         {time->total_us},
-        {.text = profile_function(request->profile, time->function)->name},
-        source_cell(request, time->function),
-        module_cell(request, time->function),
+        {time->total_us},
+        FUNCTION_CELLS(request, time->function),
+        {time->inlined},
     };
     table_add_row(table, (struct row_shape){.inlined = time->inlined}, cells);
 }

@@ -67,12 +67,14 @@ static const char *describe_file(const struct profile_module *module)
 bool view_modules(const struct view_request *request, GError **error G_GNUC_UNUSED)
 {
     static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE, "self"},
-        {"TIME", COLUMN_TIME, "time_us"},
-        {"TOTAL", COLUMN_SHARE, "total"},
+        {"SELF", COLUMN_SHARE, "self_share"},
+        {"TIME", COLUMN_TIME, "self_us"},
+        {"TOTAL", COLUMN_SHARE, "total_share"},
+        {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
         {"MODULE", COLUMN_NAME, "module"},
         {"DEBUG INFO", COLUMN_DETAIL, "debug_info"},
         {"PATH", COLUMN_DETAIL, "path"},
+        {NOT_IN_TEXT, COLUMN_WORD, "build_id"},
         {0},
     };
     g_autoptr(GArray) ranking = module_times(request->tree);
@@ -85,9 +87,11 @@ bool view_modules(const struct view_request *request, GError **error G_GNUC_UNUS
             {time->self_us},
             {time->self_us},
             {time->total_us},
+            {time->total_us},
             {.text = time->name},
             {.text = describe_file(time->module)},
             {.text = has_path ? time->module->path : ""},
+            {.text = time->module ? time->module->build_id : ""},
         };
         if (passes_threshold(request, time->total_us) && passes_limit(request, table->shapes->len))
             table_add_row(table, (struct row_shape){0}, cells);

@@ -64,15 +64,18 @@ static void add_row(const struct view_request *request, struct block *table,
 {
     const struct profile *profile = request->profile;
     const struct profile_thread *thread = profile_thread(profile, time->thread);
+    const struct profile_process *process = profile_process(profile, thread->process);
     bool several_processes = profile->processes->len > 2;
     union cell cells[] = {
         {time->selected_us},
         {time->mode_us[MODE_CPU]},
         {time->mode_us[MODE_WAIT]},
         {time->mode_us[MODE_WALL]},
-        {several_processes ? profile_process(profile, thread->process)->pid : 0},
+        {several_processes ? process->pid : 0},
+        {process->pid},
         {thread->tid},
         {.text = thread->name},
+        {.text = process->name},
         {.text = time->hottest_us ? profile_function(profile, time->hottest_function)->name : ""},
     };
     table_add_row(table, (struct row_shape){0}, cells);
@@ -85,10 +88,12 @@ void add_thread_table(const struct view_request *request, const GArray *ranking,
         {"CPU", COLUMN_TIME, "cpu_us"},
         {"WAIT", COLUMN_TIME, "wait_us"},
         {"WALL", COLUMN_TIME, "wall_us"},
-        {"PID", COLUMN_NUMBER, "pid"},
+        {"PID", COLUMN_NUMBER, NULL},
+        {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
         {"TID", COLUMN_NUMBER, "tid"},
         {"THREAD", COLUMN_NAME, "thread"},
-        {"MOSTLY IN", COLUMN_DETAIL, "mostly_in"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "process"},
+        {"MOSTLY IN", COLUMN_DETAIL, "top_function"},
         {0},
     };
     struct block *table = document_add_table(request->document, "threads", columns);

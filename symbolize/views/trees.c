@@ -115,11 +115,11 @@ static void add_row(struct unfolding *unfolding, const struct outline_entry *ent
     const struct group *group = entry->item;
     struct row_shape shape = entry->shape;
     shape.inlined = group->inlined;
-    union cell cells[6] = {{group->weight_us}, {group->weight_us}, {group->self_us}};
-    union cell *texts = &cells[unfolding->towards_callers ? 2 : 3];
-    texts[0].text = profile_function(request->profile, group->function)->name;
-    texts[1] = source_cell(request, group->function);
-    texts[2] = module_cell(request, group->function);
+    union cell cells[] = {
+        {entry->depth},   {group->weight_us}, {group->weight_us},
+        {group->self_us}, {group->self_us},   FUNCTION_CELLS(request, group->function),
+        {group->inlined},
+    };
     table_add_row(unfolding->table, shape, cells);
 }
 
@@ -204,7 +204,8 @@ static bool add_tree(const struct view_request *request, const struct column *co
     struct unfolding unfolding = {
         .request = request,
         .towards_callers = towards_callers,
-        .table = document_add_table(request->document, "tree", columns),
+        .table =
+            document_add_table(request->document, towards_callers ? "callers" : "tree", columns),
         .groups = groups,
         .group_of = group_of,
     };
@@ -214,13 +215,10 @@ static bool add_tree(const struct view_request *request, const struct column *co
 bool view_tree(const struct view_request *request, GError **error)
 {
     static const struct column columns[] = {
-        {"TOTAL", COLUMN_SHARE, "total"},
-        {"TIME", COLUMN_TIME, "time_us"},
-        {"SELF", COLUMN_SHARE, "self"},
-        {"FUNCTION", COLUMN_NAME, "function"},
-        {"SOURCE", COLUMN_DETAIL, "source"},
-        {"MODULE", COLUMN_DETAIL, "module"},
-        {0},
+        {NOT_IN_TEXT, COLUMN_COUNT, "depth"},  {"TOTAL", COLUMN_SHARE, "total_share"},
+        {"TIME", COLUMN_TIME, "total_us"},     {"SELF", COLUMN_SHARE, "self_share"},
+        {NOT_IN_TEXT, COLUMN_TIME, "self_us"}, FUNCTION_COLUMNS,
+        {NOT_IN_TEXT, COLUMN_FLAG, "inlined"}, {0},
     };
     add_title(request, "Call tree, each function above those it calls");
     return add_tree(request, columns, false, error);
@@ -229,9 +227,14 @@ bool view_tree(const struct view_request *request, GError **error)
 bool view_callers(const struct view_request *request, GError **error)
 {
     static const struct column columns[] = {
-        {"SHARE", COLUMN_SHARE, "share"},      {"TIME", COLUMN_TIME, "time_us"},
-        {"FUNCTION", COLUMN_NAME, "function"}, {"SOURCE", COLUMN_DETAIL, "source"},
-        {"MODULE", COLUMN_DETAIL, "module"},   {0},
+        {NOT_IN_TEXT, COLUMN_COUNT, "depth"},
+        {"SHARE", COLUMN_SHARE, "share"},
+        {"TIME", COLUMN_TIME, "time_us"},
+        {NOT_IN_TEXT, COLUMN_SHARE, NULL}, /* self time means nothing here */
+        {NOT_IN_TEXT, COLUMN_TIME, NULL},
+        FUNCTION_COLUMNS,
+        {NOT_IN_TEXT, COLUMN_FLAG, "inlined"},
+        {0},
     };
     add_title(request, "Callers, each function above those that call it");
     return add_tree(request, columns, true, error);

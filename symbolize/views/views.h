@@ -67,6 +67,22 @@ void add_omission(const struct view_request *request, size_t rows, const char *s
 union cell module_cell(const struct view_request *request, uint32_t function);
 union cell source_cell(const struct view_request *request, uint32_t function);
 
+/* The columns that name a function and say where it is, and their cells. */
+/* clang-format off */
+#define FUNCTION_COLUMNS                                                                           \
+    {"FUNCTION", COLUMN_NAME, "function"},                                                         \
+    {"SOURCE", COLUMN_DETAIL, NULL},                                                               \
+    {NOT_IN_TEXT, COLUMN_DETAIL, "file"},                                                          \
+    {NOT_IN_TEXT, COLUMN_NUMBER, "line"},                                                          \
+    {"MODULE", COLUMN_DETAIL, "module"}
+#define FUNCTION_CELLS(request, function)                                                          \
+    {.text = profile_function((request)->profile, function)->name},                                \
+    source_cell(request, function),                                                                \
+    {.text = profile_function((request)->profile, function)->file},                                \
+    {profile_function((request)->profile, function)->line},                                        \
+    module_cell(request, function)
+/* clang-format on */
+
 /* By function, to be freed with g_free: those that the request names, or all if it names none.
  * A whole name wins over a part of one. Fails if the tree has functions and none matches. */
 bool *match_functions(const struct view_request *request, GError **error);

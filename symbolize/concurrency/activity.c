@@ -1,0 +1,69 @@
+#include "symbolize/concurrency/activity.h"
+
+#include <string.h>
+
+/* Distributions strip these libraries, so that only the module tells what a thread is doing. Their
+ * own code does little but spin at barriers and locks, and hand out work. */
+static const char *const runtime_modules[] = {"libgomp", "libiomp5", "libomp.", "libomp-", NULL};
+
+static const char *const spinning_functions[] = {
+    "__kmp_",           "__pthread_spin_lock", "__sched_yield",     "__GI___sched_yield",
+    "gomp_barrier_wait", "gomp_mutex_lock_slow", "gomp_team_barrier_wait", "pthread_spin_lock",
+    "runtime.osyield",  "runtime.procyield",   "sched_yield",       NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return true;
+    return false;
+}
+
+static bool spins_at(const struct profile *profile, const struct profile_location *location)
+{
+    for (uint32_t level = 0; level < location->frame_count; level++) {
+        uint32_t function = profile_frame(profile, location->first_frame + level)->function;
+        if (starts_with_any(profile_function(profile, function)->name, spinning_functions))
+            return true;
+    }
+    return starts_with_any(profile_module(profile, location->module)->name, runtime_modules);
+}
+
+static enum activity activity_of(const struct profile_sample *sample, bool spins)
+{
+    if (sample->left_out)
+        return ACTIVITY_NONE;
+    if (sample->state == THREAD_RUNNING)
+        return spins ? ACTIVITY_SPIN : ACTIVITY_WORK;
+    if (sample->state == THREAD_WOKEN)
+        return ACTIVITY_WORK;
+    return sample->cause == CAUSE_LOCK ? ACTIVITY_LOCKED : ACTIVITY_WAITING;
+}
+
+uint8_t *sample_activities(const struct profile *profile)
+{
+    g_autofree bool *spins = g_new0(bool, profile->locations->len);
+    for (uint32_t number = 1; number < profile->locations->len; number++)
+        spins[number] = spins_at(profile, profile_location(profile, number));
+    uint8_t *activities = g_new0(uint8_t, profile->samples->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        activities[number] =
+            activity_of(sample, spins[profile_stack(profile, sample->stack)->location]);
+    }
+    return activities;
+}
+
+uint64_t *cpu_while_lasting(const struct profile *profile)
+{
+    uint64_t *cpu_us = g_new0(uint64_t, profile->samples->len);
+    g_autofree uint32_t *running = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        cpu_us[running[sample->thread] ?: number] += sample->weight_us[MODE_CPU];
+        if (sample->duration_us > 0)
+            running[sample->thread] = sample->state == THREAD_RUNNING && !sample->left_out ? number : 0;
+    }
+    return cpu_us;
+}

@@ -1,0 +1,20 @@
+/* What a thread was about in each sample, as far as parallel work goes. */
+#pragma once
+
+#include "symbolize/profile/profile.h"
+
+enum activity {
+    ACTIVITY_NONE,    /* left out by a slice */
+    ACTIVITY_WORK,    /* on a core, or ready for one */
+    ACTIVITY_SPIN,    /* the same, but only to wait: in an OpenMP runtime, a spin lock or a yield */
+    ACTIVITY_LOCKED,  /* asleep until it gets a lock */
+    ACTIVITY_WAITING, /* for anything else */
+    ACTIVITY_LIMIT,
+};
+
+/* Of enum activity, by sample. Free it with g_free. */
+uint8_t *sample_activities(const struct profile *profile);
+
+/* By sample, the CPU time that was used while it lasted. That is not its weight: a running sample is
+ * credited with the time that led up to it. Free it with g_free. */
+uint64_t *cpu_while_lasting(const struct profile *profile);

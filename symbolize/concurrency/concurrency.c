@@ -1,0 +1,230 @@
+#include "symbolize/concurrency/concurrency.h"
+
+#include <math.h>
+
+#include "symbolize/concurrency/activity.h"
+#include "symbolize/profile/waiting.h"
+
+/* Clocks can put a target this far above the cores that it has. */
+static const double CORE_TOLERANCE = 0.1;
+
+/* A thread begins or ends a sample at work. */
+struct event {
+    uint64_t time_us;
+    uint32_t sample;
+    int32_t change; /* 1 or -1 */
+};
+
+struct account {
+    uint64_t serial_us;
+    double cost_us;
+};
+
+/* A sample's part of serial_us and cost_us is what they grow by from its beginning to its end. */
+struct sweep {
+    const struct profile *profile;
+    struct concurrency *result;
+    const uint64_t *cpu_us;            /* by sample, used while it lasted */
+    struct account *accounts; /* by stack */
+    uint64_t now_us;
+    unsigned at_work;
+    double cpu_rate;
+    double queue_rate;
+    struct account so_far;
+};
+
+/* Processes on one host are taken to share their cores. */
+static unsigned count_cores(const struct profile *profile)
+{
+    g_autoptr(GHashTable) by_host = g_hash_table_new(NULL, NULL);
+    uint64_t total = 0;
+    for (uint32_t number = 1; number < profile->threads->len; number++) {
+        const struct profile_thread *thread = profile_thread(profile, number);
+        const struct profile_process *process = profile_process(profile, thread->process);
+        const char *host = profile_recording(profile, process->recording)->start.host;
+        unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(by_host, host));
+        if (thread->left_out || process->cores <= known)
+            continue;
+        total += process->cores - known;
+        g_hash_table_insert(by_host, (void *)host, GUINT_TO_POINTER(process->cores));
+    }
+    return MIN(total, G_MAXINT);
+}
+
+static void add_up(struct concurrency *result, const struct profile *profile,
+                   const uint8_t *activities)
+{
+    g_autofree bool *seen = g_new0(bool, profile->threads->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        if (activities[number] == ACTIVITY_SPIN)
+            result->spin_us += sample->weight_us[MODE_CPU];
+        else
+            result->work_us += sample->weight_us[MODE_CPU];
+        if (activities[number] == ACTIVITY_WORK)
+            result->queue_us += sample->weight_us[MODE_WAIT];
+        bool counts = !sample->left_out && profile_thread(profile, sample->thread)->tid;
+        result->threads += counts && !seen[sample->thread];
+        seen[sample->thread] |= counts;
+    }
+}
+
+/* The recorded number is the main thread's, which OpenMP and MPI often pin to one core. */
+static void settle_cores(struct concurrency *result, const struct profile *profile)
+{
+    double elapsed_us = MAX(result->elapsed_us, 1);
+    double used = ceil((result->work_us + result->spin_us) / elapsed_us - CORE_TOLERANCE);
+    result->mean_cores = result->elapsed_us ? result->work_us / elapsed_us : 0;
+    result->cores = count_cores(profile);
+    if (result->cores && used > result->cores)
+        result->cores = MAX(result->cores, (unsigned)MIN(used, result->threads));
+    result->width = result->cores ? MIN(result->cores, result->threads) : result->threads;
+}
+
+static int compare_events(const void *left_pointer, const void *right_pointer)
+{
+    const struct event *left = left_pointer, *right = right_pointer;
+    return (left->time_us > right->time_us) - (left->time_us < right->time_us)
+               ?: left->change - right->change;
+}
+
+static GArray *list_events(const struct profile *profile, const uint8_t *activities)
+{
+    GArray *events = g_array_new(false, false, sizeof(struct event));
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        struct event ends[] = {{sample->time_unix_us, number, 1},
+                               {sample->time_unix_us + sample->duration_us, number, -1}};
+        if (activities[number] == ACTIVITY_WORK && sample->duration_us > 0)
+            g_array_append_vals(events, ends, G_N_ELEMENTS(ends));
+    }
+    g_array_sort(events, compare_events);
+    return events;
+}
+
+static void pass_time(struct sweep *sweep, uint64_t time_us)
+{
+    struct concurrency *result = sweep->result;
+    uint64_t passed_us = time_us - sweep->now_us;
+    sweep->now_us = time_us;
+    if (passed_us == 0 || sweep->at_work == 0)
+        return;
+    g_array_set_size(result->levels, MAX(result->levels->len, sweep->at_work + 1));
+    struct concurrency_level *level = concurrency_level(result, sweep->at_work);
+    level->elapsed_us += passed_us;
+    level->cpu_us += MAX(sweep->cpu_rate, 0) * passed_us;
+    level->queue_us += MAX(sweep->queue_rate, 0) * passed_us;
+    if (sweep->at_work == 1)
+        sweep->so_far.serial_us += passed_us;
+    if (sweep->at_work < result->width)
+        sweep->so_far.cost_us += passed_us * (1.0 / sweep->at_work - 1.0 / result->width);
+}
+
+static void apply_event(struct sweep *sweep, struct event event)
+{
+    const struct profile_sample *sample = profile_sample(sweep->profile, event.sample);
+    struct account *account = &sweep->accounts[sample->stack];
+    double rate = (double)event.change / sample->duration_us;
+    pass_time(sweep, event.time_us);
+    sweep->at_work += event.change;
+    sweep->cpu_rate += rate * sweep->cpu_us[event.sample];
+    sweep->queue_rate += rate * sample->weight_us[MODE_WAIT];
+    account->serial_us -= event.change * sweep->so_far.serial_us;
+    account->cost_us -= event.change * sweep->so_far.cost_us;
+}
+
+static int compare_bottlenecks(const void *left_pointer, const void *right_pointer)
+{
+    const struct bottleneck *left = left_pointer, *right = right_pointer;
+    return (left->cost_us < right->cost_us) - (left->cost_us > right->cost_us)
+               ?: (left->serial_us < right->serial_us) - (left->serial_us > right->serial_us);
+}
+
+static double prominence(struct account account)
+{
+    return account.serial_us + account.cost_us;
+}
+
+/* By function. Free it with g_free. */
+static struct bottleneck *add_up_functions(const struct sweep *sweep)
+{
+    const struct profile *profile = sweep->profile;
+    struct bottleneck *rows = g_new0(struct bottleneck, profile->functions->len);
+    for (uint32_t stack = 1; stack < profile->stacks->len; stack++) {
+        struct account account = sweep->accounts[stack];
+        if (prominence(account) <= 0)
+            continue;
+        uint32_t function = profile_frame(profile, program_frame(profile, stack))->function;
+        struct bottleneck *row = &rows[function];
+        row->function = function;
+        row->serial_us += account.serial_us;
+        row->cost_us += llround(account.cost_us);
+        if (prominence(account) > prominence(sweep->accounts[row->stack]))
+            row->stack = stack;
+    }
+    return rows;
+}
+
+static void rank_bottlenecks(const struct sweep *sweep)
+{
+    struct concurrency *result = sweep->result;
+    g_autofree struct bottleneck *rows = add_up_functions(sweep);
+    for (uint32_t function = 1; function < sweep->profile->functions->len; function++) {
+        struct bottleneck row = rows[function];
+        if (row.serial_us || row.cost_us)
+            g_array_append_val(result->bottlenecks, row);
+        if (row.serial_us > result->most_serial.serial_us)
+            result->most_serial = row;
+    }
+    g_array_sort(result->bottlenecks, compare_bottlenecks);
+}
+
+static void sweep_time(struct concurrency *result, const struct profile *profile,
+                       const uint8_t *activities)
+{
+    g_autoptr(GArray) events = list_events(profile, activities);
+    g_autofree uint64_t *cpu_us = cpu_while_lasting(profile);
+    g_autofree struct account *accounts =
+        g_new0(struct account, profile->stacks->len);
+    struct sweep sweep = {profile, result, cpu_us, .accounts = accounts};
+    for (unsigned index = 0; index < events->len; index++)
+        apply_event(&sweep, g_array_index(events, struct event, index));
+    rank_bottlenecks(&sweep);
+    result->serial_share = (double)sweep.so_far.serial_us / MAX(result->elapsed_us, 1);
+}
+
+/* Time between two ticks is not all as the first found it, so a rare level can seem to have had more
+ * CPU time than is possible. */
+static void complete_levels(struct concurrency *result)
+{
+    uint64_t idle_us = result->elapsed_us;
+    for (unsigned threads = 1; threads < result->levels->len; threads++) {
+        struct concurrency_level *level = concurrency_level(result, threads);
+        level->cpu_us = MIN(level->cpu_us, (double)threads * level->elapsed_us);
+        idle_us -= MIN(idle_us, level->elapsed_us);
+    }
+    concurrency_level(result, 0)->elapsed_us = idle_us;
+}
+
+struct concurrency *concurrency_measure(const struct profile *profile)
+{
+    struct concurrency *result = g_new(struct concurrency, 1);
+    *result = (struct concurrency){
+        .elapsed_us = profile_elapsed_us(profile),
+        .levels = g_array_set_size(g_array_new(false, true, sizeof(struct concurrency_level)), 1),
+        .bottlenecks = g_array_new(false, false, sizeof(struct bottleneck)),
+    };
+    g_autofree uint8_t *activities = sample_activities(profile);
+    add_up(result, profile, activities);
+    settle_cores(result, profile);
+    sweep_time(result, profile, activities);
+    complete_levels(result);
+    return result;
+}
+
+void concurrency_destroy(struct concurrency *concurrency)
+{
+    g_array_unref(concurrency->levels);
+    g_array_unref(concurrency->bottlenecks);
+    g_free(concurrency);
+}
