@@ -38,6 +38,7 @@ enum record_type {
     RECORD_SAMPLE,
     RECORD_COST,
     RECORD_END,
+    RECORD_LOCK,
     RECORD_TYPE_LIMIT,
 };
 
@@ -85,8 +86,19 @@ enum module_kind {
 };
 
 enum object_kind {
-    OBJECT_DESCRIPTOR,
+    OBJECT_DESCRIPTOR, /* other than the two below */
     OBJECT_FUTEX,
+    OBJECT_PIPE,
+    OBJECT_SOCKET,
+    OBJECT_KIND_LIMIT,
+};
+
+enum lock_kind {
+    LOCK_UNKNOWN,
+    LOCK_MUTEX,
+    LOCK_RWLOCK, /* only a writer is known as its holder */
+    LOCK_THREAD, /* what pthread_join waits on, held by the thread until it exits */
+    LOCK_KIND_LIMIT,
 };
 
 enum end_reason {
@@ -204,7 +216,19 @@ struct record_object {
     uint64_t kind;
     uint64_t process;
     uint64_t value;   /* the descriptor or the address */
-    const char *name; /* empty if it has none */
+    const char *name; /* a path, a peer, or a variable's mangled symbol; empty if it has none */
+    uint64_t module;  /* that has a futex among its variables */
+    uint64_t offset;  /* of that futex: in its variable, or in the module if it has no name */
+};
+
+/* Who holds the lock that a futex is part of, until the next such record for that futex. There are
+ * records only while threads sleep on it. */
+struct record_lock {
+    uint64_t process;
+    uint64_t address; /* of the futex */
+    uint64_t kind;
+    uint64_t offset; /* of the futex in the lock */
+    uint64_t holder; /* a thread number; 0 if none is known */
 };
 
 /* The thread was seen so, and counts as staying so until its next sample or its end. */
@@ -252,6 +276,7 @@ struct record {
         struct record_sample sample;
         struct record_cost cost;
         struct record_end end;
+        struct record_lock lock;
     };
 };
 

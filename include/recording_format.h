@@ -79,13 +79,15 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
     [RECORD_STACK] = {NUMBER(stack.location), NUMBER(stack.caller_distance), NUMBER(stack.end)},
     [RECORD_CALL] = {TEXT(call.name)},
     [RECORD_OBJECT] = {NUMBER(object.kind), NUMBER(object.process), NUMBER(object.value),
-                       TEXT(object.name)},
+                       TEXT(object.name), NUMBER(object.module), NUMBER(object.offset)},
     [RECORD_SAMPLE] = {NUMBER(sample.thread), NUMBER(sample.state), NUMBER(sample.stack),
                        NUMBER(sample.cpu_us), NUMBER(sample.queue_us), NUMBER(sample.pause_ns),
                        NUMBER(sample.call), NUMBER(sample.object)},
     [RECORD_COST] = {NUMBER(cost.profiler_cpu_us), NUMBER(cost.repaired_calls),
                      NUMBER(cost.unrepaired_calls)},
     [RECORD_END] = {NUMBER(end.reason)},
+    [RECORD_LOCK] = {NUMBER(lock.process), NUMBER(lock.address), NUMBER(lock.kind),
+                     NUMBER(lock.offset), NUMBER(lock.holder)},
 };
 
 #undef NUMBER

@@ -143,8 +143,11 @@ const struct call_stack *assembler_add_capture(struct assembler *assembler,
     record.sample.stack = assemble_stack(assembler, delivery);
     record.sample.call = assemble_call(assembler, capture);
     struct record_object object = {capture->object_kind, capture->process, capture->object_value,
-                                   delivery->object_name};
-    record.sample.object = capture->has_object ? define_object(assembler->definitions, &object) : 0;
+                                   .name = delivery->object_name};
+    const struct address_space *space = find_space(assembler, capture->process);
+    record.sample.object = capture->has_object
+                               ? define_object(assembler->definitions, space, capture->tid, &object)
+                               : 0;
     assembler->sink.accept(assembler->sink.context, &record);
     return &assembler->stack;
 }

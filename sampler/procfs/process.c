@@ -42,6 +42,12 @@ int64_t procfs_status_number(pid_t tid, const char *key)
     return text ? parse_status_number(text, key) : -1;
 }
 
+pid_t procfs_nested_id(pid_t tid)
+{
+    g_autofree char *text = procfs_read(tid, "status", NULL);
+    return text ? parse_nested_id(text) : 0;
+}
+
 bool procfs_has_seccomp(pid_t tid)
 {
     return procfs_status_number(tid, "Seccomp") > 0;

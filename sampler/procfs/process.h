@@ -18,6 +18,9 @@ bool procfs_stat(pid_t tid, struct task_stat *stat);
 /* A number from the status file, or -1. */
 int64_t procfs_status_number(pid_t tid, const char *key);
 
+/* The id that a thread has in its own PID namespace, if that lies below ours. Else 0. */
+pid_t procfs_nested_id(pid_t tid);
+
 bool procfs_has_seccomp(pid_t tid);
 
 /* The arguments, quoted as a shell would need them. Empty for a zombie. */

@@ -146,3 +146,11 @@ int64_t parse_status_number(const char *text, const char *key)
 {
     return strtoll(find_value(text, key) ?: "-1", NULL, 10);
 }
+
+int parse_nested_id(const char *text)
+{
+    const char *ids = find_value(text, "NSpid") ?: "";
+    ids += strspn(ids, "\t");
+    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+    return last ? (int)strtol(last, NULL, 10) : 0;
+}

@@ -74,3 +74,6 @@ uint64_t parse_status_mask(const char *text, const char *key);
 
 /* The first number after "KEY:" at the start of a line of a status file, or -1. */
 int64_t parse_status_number(const char *text, const char *key);
+
+/* The last of the ids after "NSpid:" in a status file, if there are several. Else 0. */
+int parse_nested_id(const char *text);

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "sampler/objects/descriptors.h"
+#include "sampler/objects/variables.h"
+
 enum {
     /* Past this a table starts afresh, so that memory does not grow with a recording's length. What
      * is used again is then defined again. */
@@ -18,6 +21,7 @@ struct definitions {
     struct record_sink sink;
     GHashTable *tables[RECORD_TYPE_LIMIT];
     uint64_t counts[RECORD_TYPE_LIMIT];
+    struct socket_names socket_names;
 };
 
 static unsigned hash_entry(const void *pointer)
@@ -47,6 +51,7 @@ void definitions_destroy(struct definitions *definitions)
 {
     for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
         g_clear_pointer(&definitions->tables[type], g_hash_table_unref);
+    socket_names_deinit(&definitions->socket_names);
     g_free(definitions);
 }
 
@@ -192,26 +197,44 @@ uint64_t define_stack(struct definitions *definitions, const struct address_spac
     return number;
 }
 
-static uint64_t define_by_text(struct definitions *definitions, const char *key,
-                               const struct record *record)
+static uint64_t recall_text(const struct definitions *definitions, enum record_type type,
+                            const char *key)
 {
-    GHashTable *table = definitions->tables[record->type];
-    uint64_t number = (uint64_t)g_hash_table_lookup(table, key);
-    if (!number) {
-        number = emit(definitions, record);
-        g_hash_table_insert(table, g_strdup(key), (void *)number);
-    }
+    return (uint64_t)g_hash_table_lookup(definitions->tables[type], key);
+}
+
+static uint64_t remember_text(struct definitions *definitions, const char *key,
+                              const struct record *record)
+{
+    uint64_t number = emit(definitions, record);
+    g_hash_table_insert(definitions->tables[record->type], g_strdup(key), (void *)number);
     return number;
 }
 
 uint64_t define_call(struct definitions *definitions, const char *name)
 {
-    return define_by_text(definitions, name, &(struct record){RECORD_CALL, .call = {name}});
+    return recall_text(definitions, RECORD_CALL, name)
+               ?: remember_text(definitions, name, &(struct record){RECORD_CALL, .call = {name}});
 }
 
-uint64_t define_object(struct definitions *definitions, const struct record_object *object)
+uint64_t define_object(struct definitions *definitions, const struct address_space *space,
+                       pid_t tid, const struct record_object *object)
 {
-    g_autofree char *key = g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,
-                                           object->process, object->value, object->name);
-    return define_by_text(definitions, key, &(struct record){RECORD_OBJECT, .object = *object});
+    struct record record = {RECORD_OBJECT, .object = *object};
+    const struct mapping *home =
+        object->kind == OBJECT_FUTEX ? variables_home(space, object->value) : NULL;
+    record.object.module = home ? home->module->number : 0;
+    g_autofree char *key =
+        g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,
+                        object->process, object->value, record.object.module, object->name);
+    uint64_t number = recall_text(definitions, RECORD_OBJECT, key);
+    if (number)
+        return number;
+    g_autofree char *name = NULL;
+    if (home)
+        name = variables_name(home, object->value, &record.object.offset);
+    else if (object->kind == OBJECT_DESCRIPTOR)
+        name = descriptors_describe(&definitions->socket_names, tid, object, &record.object.kind);
+    record.object.name = name ?: object->name;
+    return remember_text(definitions, key, &record);
 }

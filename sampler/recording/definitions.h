@@ -17,4 +17,7 @@ void define_mappings(struct definitions *definitions, uint64_t process, const GA
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
                       const struct call_stack *stack);
 uint64_t define_call(struct definitions *definitions, const char *name);
-uint64_t define_object(struct definitions *definitions, const struct record_object *object);
+
+/* Looks up what is behind an object that the thread was just seen to wait on, if that is new. */
+uint64_t define_object(struct definitions *definitions, const struct address_space *space,
+                       pid_t tid, const struct record_object *object);

@@ -4,6 +4,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
+#include "sampler/tracer/locks.h"
 #include "sampler/tracer/walk.h"
 
 /* The most that a thread's clock can have been behind when it was last read. */
@@ -36,6 +37,15 @@ struct process *roster_find_process(const struct roster *roster, pid_t pid)
             return process;
     }
     return NULL;
+}
+
+struct thread *roster_find_by_own_id(const struct roster *roster, const struct process *process,
+                                     pid_t id)
+{
+    if (process->threads_by_own_id)
+        return g_hash_table_lookup(process->threads_by_own_id, GINT_TO_POINTER(id));
+    struct thread *thread = roster_find_thread(roster, id);
+    return thread && !thread->process->threads_by_own_id ? thread : NULL;
 }
 
 static void announce_program(struct roster *roster, struct process *process, pid_t tid,
@@ -79,6 +89,7 @@ void roster_add_process(struct roster *roster, pid_t pid, bool newborn)
     }
     added.reported_cpu_ns = newborn ? 0 : clock_read_ns(added.cpu_clock);
     added.threads = g_ptr_array_new();
+    added.threads_by_own_id = procfs_nested_id(pid) ? g_hash_table_new(NULL, NULL) : NULL;
     struct process *process = g_memdup2(&added, sizeof added);
     g_ptr_array_add(roster->processes, process);
     pid_t tid = procfs_live_thread(pid) ?: pid;
@@ -116,10 +127,13 @@ static void add_thread(void *context, pid_t tid)
         added.reported = added.clock;
         added.reported_at_ns = monotonic_ns();
     }
+    added.own_id = process->threads_by_own_id ? procfs_nested_id(tid) : tid;
     added.number = ++discovery->roster->thread_count;
     struct thread *thread = g_memdup2(&added, sizeof added);
     g_ptr_array_add(process->threads, thread);
     process->live_threads++;
+    if (process->threads_by_own_id && thread->own_id)
+        g_hash_table_insert(process->threads_by_own_id, GINT_TO_POINTER(thread->own_id), thread);
     g_hash_table_insert(discovery->roster->threads, GINT_TO_POINTER(tid), thread);
     announce_thread(discovery->roster, thread, stat.name);
 }
@@ -204,6 +218,9 @@ void roster_end_thread(struct roster *roster, struct thread *thread)
         return;
     thread->ended = true;
     thread->process->live_threads--;
+    if (thread->process->threads_by_own_id)
+        g_hash_table_remove(thread->process->threads_by_own_id, GINT_TO_POINTER(thread->own_id));
+    locks_forget_wait(thread);
     g_hash_table_remove(roster->threads, GINT_TO_POINTER(thread->task.tid));
     report_thread_end(roster, thread);
 }

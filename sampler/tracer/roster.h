@@ -14,6 +14,7 @@ struct thread {
     struct process *process;
     struct task task;
     uint64_t number;
+    pid_t own_id; /* its id in its own PID namespace */
     char name[TASK_NAME_BYTES];
     bool ended; /* it stays in its process's array until the next sweep */
 
@@ -29,6 +30,8 @@ struct thread {
     uint64_t sleep_sites[SLEEP_SITE_COUNT];
     unsigned next_sleep_site;
     struct system_call sleep_call;
+    struct watched_lock *lock; /* that it sleeps on now, or NULL */
+    uint64_t locks_read_tick;  /* in which locks were last read while it was stopped */
 
     uint64_t thread_pointer; /* 0 until a stop has shown it */
     struct stack_bounds bounds;
@@ -66,6 +69,8 @@ struct process {
     uint64_t exec_cpu_ns;
     GPtrArray *threads;
     unsigned live_threads;
+    GHashTable *threads_by_own_id; /* NULL unless it is in a PID namespace below ours */
+    GHashTable *locks;             /* NULL until one is waited for */
     clockid_t cpu_clock;
     int64_t reported_cpu_ns;
     bool listed;
@@ -81,6 +86,7 @@ struct roster {
     GPtrArray *processes;
     GHashTable *threads; /* by tid, those that have not ended */
     uint64_t thread_count;
+    uint64_t ticks;
     unsigned live_processes;
 };
 
@@ -95,6 +101,10 @@ void roster_discover(struct roster *roster, struct process *process);
 /* NULL for a stranger. */
 struct thread *roster_find_thread(const struct roster *roster, pid_t tid);
 struct process *roster_find_process(const struct roster *roster, pid_t pid);
+
+/* The thread that a process would mean by an id. */
+struct thread *roster_find_by_own_id(const struct roster *roster, const struct process *process,
+                                     pid_t id);
 
 /* Takes note of a new name, or a new program. */
 void roster_update(struct roster *roster, struct thread *thread, const struct task_stat *stat);

@@ -4,6 +4,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/tracer/capture.h"
+#include "sampler/tracer/locks.h"
 #include "sampler/tracer/restraint.h"
 #include "sampler/tracer/survey.h"
 #include "sampler/tracer/trace.h"
@@ -80,6 +81,7 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
 {
     int64_t seen_ns = monotonic_ns();
     struct capture *capture = copy_thread(stopper, thread, set);
+    locks_note_stop(stopper->roster, thread);
     /* Off its core, the thread's clock is exact. */
     struct task_clock before = thread->clock;
     task_read_clock(&thread->task, &thread->clock);

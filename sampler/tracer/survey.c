@@ -3,6 +3,7 @@
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/capture.h"
+#include "sampler/tracer/locks.h"
 #include "sampler/tracer/repair/completion.h"
 
 enum {
@@ -106,6 +107,7 @@ static enum finding read_sleeper(struct roster *roster, struct thread *thread,
                                                  : call_identify(architecture, thread->task.tid,
                                                                  seen.number, seen.arguments);
     note_sleep(thread, &seen, &call);
+    locks_note_wait(thread, &thread->sleep_call);
     bool learned = thread->register_site == sleep_site(seen.pc, seen.sp);
     if (should_stop(thread, &call, policy, thread->needs_registers && !learned))
         return FOUND_NEEDING_STOP;
@@ -148,6 +150,7 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
         return FOUND_SETTLED;
     }
     thread->at_rest = false;
+    locks_forget_wait(thread);
     struct task_stat stat;
     if (!present || !task_read_stat(&thread->task, &stat) || stat.exiting || stat.kernel_worker) {
         roster_end_thread(roster, thread);
@@ -183,6 +186,7 @@ static unsigned survey_from(unsigned index, struct roster *roster, struct proces
 
 void survey_all(struct roster *roster, enum stop_policy policy, GPtrArray *runners)
 {
+    roster->ticks++;
     for (unsigned index = 0; index < roster->processes->len; index++) {
         struct process *process = roster->processes->pdata[index];
         roster_sweep(process);

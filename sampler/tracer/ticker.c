@@ -2,6 +2,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/tracer/capture.h"
+#include "sampler/tracer/locks.h"
 #include "sampler/tracer/survey.h"
 
 /* How often time and costs are reported, and an exit is looked for, whatever the rate. */
@@ -84,6 +85,7 @@ static void sample_threads(struct ticker *ticker, int64_t now_ns)
     survey_all(ticker->roster, ticker->stopper->config->options.stop_policy, ticker->runners);
     restraint_apply(&ticker->restraint, ticker->runners);
     stopper_stop(ticker->stopper, ticker->runners, now_ns);
+    locks_report(ticker->roster);
 }
 
 static void tick(struct ticker *ticker, int64_t now_ns)

@@ -2,6 +2,7 @@
 
 #include "recording_reader.h"
 #include "symbolize/profile/naming.h"
+#include "symbolize/profile/objects.h"
 #include "symbolize/profile/timeline.h"
 #include "symbolize/tally/sampling_meter.h"
 #include "symbolize/text/figure.h"
@@ -9,6 +10,7 @@
 struct loader {
     struct profile *profile;
     struct merger *merger;
+    struct hold_log *holds;
     struct sampling_meter *meter;
     struct timeline *timeline; /* of the recording being read */
     uint64_t wall_us;
@@ -52,7 +54,8 @@ static bool load_recording(struct loader *loader, const char *path, GError **err
     struct profile *profile = loader->profile;
     uint32_t first_sample = profile->samples->len;
     struct recording_extent extent;
-    loader->timeline = timeline_create(profile, loader->merger, recording_title(path));
+    loader->timeline =
+        timeline_create(profile, loader->merger, loader->holds, recording_title(path));
     bool succeeded =
         recording_read(path, (struct record_sink){accept_record, loader}, &extent, error);
     timeline_finish(loader->timeline);
@@ -76,6 +79,7 @@ struct profile *profile_load(const char *const *paths, const struct file_search 
     struct loader loader = {
         .profile = profile,
         .merger = merger_create(profile),
+        .holds = hold_log_create(),
         .meter = sampling_meter_create(),
         .warnings = warnings,
     };
@@ -84,7 +88,10 @@ struct profile *profile_load(const char *const *paths, const struct file_search 
         succeeded = load_recording(&loader, *paths, error);
     sampling_meter_destroy(loader.meter);
     merger_destroy(loader.merger);
-    if (!succeeded || !profile_name_code(profile, search, warnings, error))
+    if (succeeded && profile_name_code(profile, search, warnings, error))
+        profile_settle_objects(profile, loader.holds);
+    else
         g_clear_pointer(&profile, profile_destroy);
+    hold_log_destroy(loader.holds);
     return profile;
 }

@@ -35,7 +35,7 @@ struct merger *merger_create(struct profile *profile)
                 offsetof(struct profile_location, first_frame));
     index_table(merger, RECORD_STACK, profile->stacks, sizeof(struct profile_stack));
     index_table(merger, RECORD_CALL, profile->calls, sizeof(const char *));
-    index_table(merger, RECORD_OBJECT, profile->objects, sizeof(struct profile_object));
+    index_table(merger, RECORD_OBJECT, profile->objects, offsetof(struct profile_object, lock));
     g_array_index(merger->rows[RECORD_STACK], uint32_t, 0) = PROFILE_TRUNCATED;
     merger->functions = rows_create(sizeof(struct recorded_function));
     g_array_index(merger->functions, struct recorded_function, 0).symbol =
@@ -141,7 +141,9 @@ static void define_object(struct merger *merger, const struct record_object *obj
     struct profile_object row = {
         .value = object->value,
         .name = pooled(merger, object->name),
+        .offset = object->offset,
         .kind = object->kind,
+        .module = merger_row(merger, RECORD_MODULE, object->module),
         .process = merger->processes_before + object->process,
     };
     define(merger, RECORD_OBJECT, &row);

@@ -56,6 +56,7 @@ struct profile *profile_create(void)
         .name = text_pool_add(profile->texts, LABEL_NO_MODULE),
     };
     profile->slice = empty;
+    g_array_index(profile->calls, const char *, 0) = profile_object(profile, 0)->name = empty;
     add_fixed_rows(profile, LABEL_TRUNCATED);
     add_fixed_rows(profile, LABEL_UNSAMPLED);
     return profile;

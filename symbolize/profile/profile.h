@@ -77,6 +77,7 @@ struct profile_function {
     /* Not part of its identity: */
     const char *file;  /* empty if unknown */
     uint32_t namesake; /* the first function of this name */
+    bool in_runtime;   /* of the C library or a language, and not the program's own */
     bool unnamed;      /* its name is module+0xOFFSET */
     bool is_label;     /* it stands for no code: a fixed row, a group or "[other]" */
 };
@@ -108,8 +109,11 @@ struct profile_stack {
 struct profile_object {
     uint64_t value;   /* the descriptor or the address */
     const char *name; /* a symbol, path or peer, or else made from the value */
+    uint64_t offset;  /* as in struct record_object */
     enum object_kind kind;
     uint32_t process;
+    uint32_t module;
+    enum lock_kind lock; /* not part of its identity */
 };
 
 /* Why a thread was not on a core. */
@@ -202,6 +206,12 @@ PROFILE_ROW(profile_object, objects)
 PROFILE_ROW(profile_sample, samples)
 PROFILE_ROW(profile_hold, holds)
 #undef PROFILE_ROW
+
+/* Empty for 0. */
+static inline const char *profile_call(const struct profile *profile, uint32_t number)
+{
+    return g_array_index(profile->calls, const char *, number);
+}
 
 /* What a sample weighs in a report: 0 if it is not selected. */
 static inline uint64_t sample_weight_us(const struct profile_sample *sample,

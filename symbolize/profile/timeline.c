@@ -21,6 +21,7 @@ struct thread_account {
 struct timeline {
     struct profile *profile;
     const struct merger *merger;
+    struct hold_log *holds;
     uint32_t recording;
     uint64_t now_unix_us;
     /* Added to the recording's numbers, these give the profile's. */
@@ -32,7 +33,7 @@ struct timeline {
 };
 
 struct timeline *timeline_create(struct profile *profile, const struct merger *merger,
-                                 const char *title)
+                                 struct hold_log *holds, const char *title)
 {
     const char *empty = text_pool_add(profile->texts, "");
     struct profile_recording recording = {
@@ -43,6 +44,7 @@ struct timeline *timeline_create(struct profile *profile, const struct merger *m
     struct timeline timeline = {
         .profile = profile,
         .merger = merger,
+        .holds = holds,
         .recording = rows_append(profile->recordings, &recording),
         .processes_before = profile->processes->len - 1,
         .threads_before = profile->threads->len - 1,
@@ -157,14 +159,36 @@ static void credit(void *context, uint32_t sample, uint64_t cpu_us)
         add_unsampled(creditee->profile, creditee->thread, cpu_us);
 }
 
+/* A sleeper that has been woken looks the same until it has had a core. If that took longer than a
+ * tick, the end of its sleep was a wait for one. */
+static void split_off_wakeup(struct timeline *timeline, struct thread_account *thread,
+                             uint64_t queue_us)
+{
+    struct profile *profile = timeline->profile;
+    struct profile_sample *sleep = profile_sample(profile, thread->last_sample);
+    uint64_t interval_us =
+        profile_recording(profile, timeline->recording)->start.interval_ns / 1000;
+    if (sleep->state != THREAD_SLEEPING || queue_us <= interval_us ||
+        queue_us >= timeline->now_unix_us - sleep->time_unix_us)
+        return;
+    struct profile_sample woken = {.time_unix_us = timeline->now_unix_us - queue_us,
+                                   .thread = sleep->thread,
+                                   .stack = sleep->stack,
+                                   .state = THREAD_WOKEN};
+    close_sample(sleep, woken.time_unix_us, 0);
+    thread->last_sample = rows_append(profile->samples, &woken);
+}
+
 static void add_sample(struct timeline *timeline, const struct record_sample *sample)
 {
     struct profile *profile = timeline->profile;
     struct thread_account *thread = thread_account(timeline, sample->thread);
     bool running = sample->state == THREAD_RUNNING;
-    if (thread->last_sample)
+    if (thread->last_sample) {
+        split_off_wakeup(timeline, thread, sample->queue_us);
         close_sample(profile_sample(profile, thread->last_sample), timeline->now_unix_us,
                      running ? sample->queue_us : 0);
+    }
     charge(timeline, thread, sample->cpu_us);
     struct profile_sample row = {
         .time_unix_us = timeline->now_unix_us,
@@ -196,6 +220,13 @@ static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_
     cpu_spreader_clear(&thread->cpu);
 }
 
+static void add_lock(struct timeline *timeline, struct record_lock lock)
+{
+    lock.process += timeline->processes_before;
+    lock.holder += lock.holder ? timeline->threads_before : 0;
+    hold_log_add(timeline->holds, lock, timeline->now_unix_us);
+}
+
 void timeline_add(struct timeline *timeline, const struct record *record)
 {
     struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
@@ -225,6 +256,9 @@ void timeline_add(struct timeline *timeline, const struct record *record)
         break;
     case RECORD_SAMPLE:
         add_sample(timeline, &record->sample);
+        break;
+    case RECORD_LOCK:
+        add_lock(timeline, record->lock);
         break;
     case RECORD_END:
         recording->cut_off = false;

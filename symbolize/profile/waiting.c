@@ -1,5 +1,9 @@
 #include "symbolize/profile/waiting.h"
 
+enum {
+    MAX_RUNTIME_FRAMES = 48
+};
+
 const char *wait_cause_name(enum wait_cause cause)
 {
     static const char *const names[CAUSE_LIMIT] = {
@@ -12,11 +16,37 @@ const char *wait_cause_name(enum wait_cause cause)
     return names[cause];
 }
 
+bool frame_walk_next(const struct profile *profile, struct frame_walk *walk)
+{
+    const struct profile_stack *stack = profile_stack(profile, walk->stack);
+    if (walk->frame > profile_location(profile, stack->location)->first_frame) {
+        walk->frame--;
+        return true;
+    }
+    if (walk->frame && !stack->caller)
+        return false;
+    walk->stack = walk->frame ? stack->caller : walk->stack;
+    const struct profile_location *location =
+        profile_location(profile, profile_stack(profile, walk->stack)->location);
+    walk->frame = location->first_frame + location->frame_count - 1;
+    return true;
+}
+
+struct frame_walk program_walk(const struct profile *profile, uint32_t stack)
+{
+    struct frame_walk innermost = {.stack = stack};
+    frame_walk_next(profile, &innermost);
+    struct frame_walk walk = innermost;
+    for (unsigned step = 0; frame_function(profile, walk.frame)->in_runtime; step++)
+        if (step == MAX_RUNTIME_FRAMES || !frame_walk_next(profile, &walk))
+            return innermost;
+    /* Labels such as [truncated] are in no module. */
+    return frame_function(profile, walk.frame)->module ? walk : innermost;
+}
+
 uint32_t program_frame(const struct profile *profile, uint32_t stack)
 {
-    const struct profile_location *location =
-        profile_location(profile, profile_stack(profile, stack)->location);
-    return location->first_frame + location->frame_count - 1;
+    return program_walk(profile, stack).frame;
 }
 
 uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time_unix_us)

@@ -6,6 +6,24 @@
 /* "lock", "pipe" and the like: one word, which is also the value in csv and json. */
 const char *wait_cause_name(enum wait_cause cause);
 
+/* A walk from the innermost frame of a stack outwards. It starts with just the stack. */
+struct frame_walk {
+    uint32_t stack;
+    uint32_t frame;
+};
+
+/* Takes a step. False at the end. */
+bool frame_walk_next(const struct profile *profile, struct frame_walk *walk);
+
+static inline const struct profile_function *frame_function(const struct profile *profile,
+                                                            uint32_t frame)
+{
+    return profile_function(profile, profile_frame(profile, frame)->function);
+}
+
+/* A walk that stands at program_frame. */
+struct frame_walk program_walk(const struct profile *profile, uint32_t stack);
+
 /* The frame in which a stack leaves the program for the C library or a language's runtime: the
  * place that a programmer would say waits, or runs. */
 uint32_t program_frame(const struct profile *profile, uint32_t stack);

@@ -216,6 +216,21 @@ static bool admit_stack(struct validator *validator, const struct record_stack *
            fail(validator->error, "a stack is deeper than %d frames", RECORD_MAX_STACK_DEPTH);
 }
 
+static bool admit_object(struct validator *validator, const struct record_object *object)
+{
+    return in_range(validator, "kind of object", object->kind, OBJECT_KIND_LIMIT - 1) &&
+           known_process(validator, object->process) &&
+           defined_or_none(validator, "module", object->module, RECORD_MODULE);
+}
+
+static bool admit_lock(struct validator *validator, const struct record_lock *lock)
+{
+    return known_process(validator, lock->process) &&
+           in_range(validator, "kind of lock", lock->kind, LOCK_KIND_LIMIT - 1) &&
+           in_range(validator, "offset in a lock", lock->offset, MIN(lock->address, UINT16_MAX)) &&
+           (!lock->holder || defined(validator, "thread", lock->holder, validator->threads->len));
+}
+
 static bool admit_sample(struct validator *validator, const struct record_sample *sample)
 {
     return live_thread(validator, sample->thread) &&
@@ -260,8 +275,9 @@ static bool admit_fields(struct validator *validator, const struct record *recor
     case RECORD_STACK:
         return admit_stack(validator, &record->stack);
     case RECORD_OBJECT:
-        return in_range(validator, "kind of object", record->object.kind, OBJECT_FUTEX) &&
-               known_process(validator, record->object.process);
+        return admit_object(validator, &record->object);
+    case RECORD_LOCK:
+        return admit_lock(validator, &record->lock);
     case RECORD_SAMPLE:
         return admit_sample(validator, &record->sample);
     case RECORD_COST:

@@ -1,0 +1,34 @@
+/* Recognizes glibc's locks in the memory around a futex, and finds the thread id that they hold. */
+#pragma once
+
+#include <stddef.h>
+
+#include "record.h"
+
+enum {
+    /* What is looked at, around the futex word. */
+    LOCK_BYTES_BEFORE = 12,
+    LOCK_BYTES_AFTER = 24,
+    LOCK_WORDS = (LOCK_BYTES_BEFORE + LOCK_BYTES_AFTER) / sizeof(uint32_t),
+};
+
+/* The arguments of the futex call in which a thread sleeps. */
+struct futex_wait {
+    uint64_t address;
+    uint32_t operation;
+    uint32_t value;
+    bool timed;
+};
+
+struct lock_reading {
+    enum lock_kind kind; /* LOCK_UNKNOWN also for a mutex that is free or changing hands */
+    unsigned offset;     /* of the futex word in the lock */
+    uint32_t owner;      /* as the target's PID namespace counts; 0 while readers hold it */
+};
+
+/* Whether one of the locks that are known here could wait so. */
+bool futex_wait_may_be_for_lock(const struct futex_wait *wait);
+
+/* word_bytes is the size of the target's pointers. Words that could not be read must be zero. */
+struct lock_reading lock_read(const struct futex_wait *wait, const uint32_t words[LOCK_WORDS],
+                              unsigned word_bytes);

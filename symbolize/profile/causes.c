@@ -1,0 +1,190 @@
+#include "symbolize/profile/causes.h"
+
+#include <string.h>
+
+#include "symbolize/profile/waiting.h"
+
+enum {
+    MAX_NAMES_LOOKED_AT = 12,
+    MAX_CALLS_NAMED = 512, /* more than there are */
+};
+
+/* A name here stands for all that start with it. The first match wins. */
+struct rule {
+    const char *prefix;
+    enum wait_cause cause;
+};
+
+static const struct rule call_rules[] = {
+    {"epoll_", CAUSE_POLL},
+    {"poll", CAUSE_POLL},
+    {"ppoll", CAUSE_POLL},
+    {"select", CAUSE_POLL},
+    {"_newselect", CAUSE_POLL},
+    {"pselect", CAUSE_POLL},
+    {"io_", CAUSE_POLL},
+    {"nanosleep", CAUSE_SLEEP},
+    {"clock_nanosleep", CAUSE_SLEEP},
+    {"wait", CAUSE_CHILD},
+    {"vfork", CAUSE_CHILD},
+    {"clone", CAUSE_CHILD},
+    {"pause", CAUSE_SIGNAL},
+    {"rt_sig", CAUSE_SIGNAL},
+    {"sigsuspend", CAUSE_SIGNAL},
+    {"flock", CAUSE_LOCK},
+    {"fcntl", CAUSE_LOCK},
+    {"sem", CAUSE_CONDITION},
+    {"futex_", CAUSE_CONDITION},
+    {"msg", CAUSE_PIPE},
+    {"mq_", CAUSE_PIPE},
+    {"tee", CAUSE_PIPE},
+    {"vmsplice", CAUSE_PIPE},
+    {"sendfile", CAUSE_SOCKET},
+    {"open", CAUSE_FILE},
+    {0},
+};
+
+static const struct rule descriptor_rules[] = {
+    {"anon_inode:[timerfd]", CAUSE_SLEEP},
+    {"anon_inode:[signalfd]", CAUSE_SIGNAL},
+    {"anon_inode:[eventfd]", CAUSE_CONDITION},
+    {"anon_inode:", CAUSE_POLL},
+    {"", CAUSE_FILE},
+    {0},
+};
+
+/* For a thread in a futex or in restart_syscall. These are looked for anywhere in a name, from the
+ * innermost function outwards. */
+static const struct rule function_rules[] = {
+    {"pthread_cond_", CAUSE_CONDITION},
+    {"pthread_barrier_", CAUSE_CONDITION},
+    {"sem_wait", CAUSE_CONDITION},
+    {"sem_timedwait", CAUSE_CONDITION},
+    {"sem_clockwait", CAUSE_CONDITION},
+    {"Condvar", CAUSE_CONDITION},
+    {"notesleep", CAUSE_CONDITION},
+    {"notetsleep", CAUSE_CONDITION},
+    {"pthread_join", CAUSE_JOIN},
+    {"join_np", CAUSE_JOIN},
+    {"pthread_clockjoin", CAUSE_JOIN},
+    {"thread::join", CAUSE_JOIN},
+    {"lll_lock_wait", CAUSE_LOCK},
+    {"pthread_mutex_", CAUSE_LOCK},
+    {"pthread_rwlock_", CAUSE_LOCK},
+    {"pthread_once", CAUSE_LOCK},
+    {"__cxa_guard_acquire", CAUSE_LOCK},
+    {"Mutex::lock", CAUSE_LOCK},
+    {"Mutex>::lock", CAUSE_LOCK},
+    {"RwLock", CAUSE_LOCK},
+    {"runtime.lock", CAUSE_LOCK},
+    {"GOMP_critical", CAUSE_LOCK},
+    {"omp_set_lock", CAUSE_LOCK},
+    {"omp_set_nest_lock", CAUSE_LOCK},
+    {"g_mutex_lock", CAUSE_LOCK},
+    {"nanosleep", CAUSE_SLEEP},
+    {"poll", CAUSE_POLL},
+    {0},
+};
+
+static const char *const runtime_modules[] = {
+    "libc.so", "libc-2.",  "libpthread", "librt",  "ld-linux", "ld-musl",     "[vdso]", "libstdc++",
+    "libc++",  "libgcc_s", "libgomp",    "libomp", "libstd-",  "libgfortran", NULL,
+};
+
+/* For runtimes that are linked statically or inlined. */
+static const char *const runtime_functions[] = {
+    "__",        "_IO_",      "pthread_",        "sem_",   "futex_",     "lll_",     "gomp_",
+    "GOMP_",     "std::",     "<std::",          "core::", "<core::",    "runtime.", "syscall",
+    "internal/", "nanosleep", "clock_nanosleep", "usleep", "epoll_wait", NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (g_str_has_prefix(text, *prefixes))
+            return true;
+    return false;
+}
+
+static enum wait_cause first_match(const struct rule *rule, const char *text, bool anywhere)
+{
+    while (rule->prefix &&
+           !(anywhere ? strstr(text, rule->prefix) != NULL : g_str_has_prefix(text, rule->prefix)))
+        rule++;
+    return rule->prefix ? rule->cause : CAUSE_OTHER;
+}
+
+/* A function that is named after a system call is its wrapper. */
+static bool is_called(const struct profile *profile, const char *name)
+{
+    for (uint32_t call = 1; call < MIN(profile->calls->len, MAX_CALLS_NAMED); call++)
+        if (name == profile_call(profile, call))
+            return true;
+    return false;
+}
+
+/* By function. Free it with g_free. */
+static uint8_t *judge_functions(struct profile *profile)
+{
+    uint8_t *causes = g_new(uint8_t, profile->functions->len);
+    for (uint32_t number = 1; number < profile->functions->len; number++) {
+        struct profile_function *function = profile_function(profile, number);
+        function->in_runtime =
+            starts_with_any(profile_module(profile, function->module)->name, runtime_modules) ||
+            starts_with_any(function->name, runtime_functions) ||
+            is_called(profile, function->name);
+        causes[number] = function->namesake < number
+                             ? causes[function->namesake]
+                             : first_match(function_rules, function->name, true);
+    }
+    return causes;
+}
+
+static enum wait_cause cause_by_names(const struct profile *profile, const uint8_t *causes,
+                                      uint32_t stack)
+{
+    struct frame_walk walk = {.stack = stack};
+    for (unsigned step = 0; step < MAX_NAMES_LOOKED_AT && frame_walk_next(profile, &walk); step++)
+        if (causes[profile_frame(profile, walk.frame)->function] != CAUSE_OTHER)
+            return causes[profile_frame(profile, walk.frame)->function];
+    return CAUSE_OTHER;
+}
+
+static enum wait_cause cause_of_futex(const struct profile_object *object, enum wait_cause by_names)
+{
+    if (object->lock != LOCK_UNKNOWN && by_names != CAUSE_JOIN && by_names != CAUSE_LOCK)
+        return object->lock == LOCK_THREAD ? CAUSE_JOIN : CAUSE_LOCK;
+    return by_names == CAUSE_LOCK || by_names == CAUSE_JOIN ? by_names : CAUSE_CONDITION;
+}
+
+static enum wait_cause cause_of(const struct profile *profile, const uint8_t *causes,
+                                const struct profile_sample *sample)
+{
+    if (sample->state == THREAD_RUNNING || sample->state == THREAD_WOKEN)
+        return CAUSE_CORE;
+    if (sample->state == THREAD_STOPPED)
+        return CAUSE_STOPPED;
+    const char *call = profile_call(profile, sample->call);
+    const struct profile_object *object = profile_object(profile, sample->object);
+    if (sample->object && object->kind == OBJECT_FUTEX)
+        return cause_of_futex(object, cause_by_names(profile, causes, sample->stack));
+    enum wait_cause by_call = first_match(call_rules, call, false);
+    if (sample->state == THREAD_DISK && by_call != CAUSE_CHILD)
+        return CAUSE_DISK;
+    if (by_call != CAUSE_OTHER)
+        return by_call;
+    if (!sample->object) /* as in a call that was resumed before the recording began */
+        return g_str_equal(call, "restart_syscall") ? cause_by_names(profile, causes, sample->stack)
+                                                    : CAUSE_OTHER;
+    return object->kind == OBJECT_PIPE     ? CAUSE_PIPE
+           : object->kind == OBJECT_SOCKET ? CAUSE_SOCKET
+                                           : first_match(descriptor_rules, object->name, false);
+}
+
+void profile_find_causes(struct profile *profile)
+{
+    g_autofree uint8_t *causes = judge_functions(profile);
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        profile_sample(profile, number)->cause =
+            cause_of(profile, causes, profile_sample(profile, number));
+}
