@@ -3,8 +3,10 @@
 
 #include <gelf.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "failure.h"
+#include "file_guard.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -14,8 +16,9 @@ struct elf_file {
     uint64_t file_bytes;
     uint64_t modified_unix_ns;
     uint64_t inode;
-    void *image;         /* what elf_file_from_memory was given */
-    GPtrArray *unpacked; /* the contents of sections that libelf could not unpack itself */
+    struct file_guard *guard; /* NULL unless the file is mapped */
+    void *image;              /* what elf_file_from_memory was given */
+    GPtrArray *unpacked;      /* the contents of sections that libelf could not unpack itself */
 };
 
 /* All zero for a section that is missing. One without contents has a length of 0. */
@@ -38,6 +41,16 @@ struct elf_file *elf_file_open_debug(const char *build_id);
 
 /* The first section of that name, which lives as long as the file. */
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
+
+/* The first section with contents whose name ends so, which makes "debug_info" find .zdebug_info
+ * too. It reads only headers. NULL if there is none; file and header may be NULL. */
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *ending, GElf_Shdr *header);
+
+/* Whether the file has been cut short or written over since it was opened, so that nothing read
+ * from it now is to be believed. Makes no system call. Accepts NULL. */
+bool elf_file_has_changed(const struct elf_file *file);
+
+uint64_t modification_unix_ns(const struct stat *status);
 
 /* Empty if it cannot be read. */
 const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);

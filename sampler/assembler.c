@@ -86,17 +86,24 @@ static void report_extents(struct assembler *assembler, const struct capture *ca
         struct stack_extent extent = {capture->snapshot.ranges[index].address,
                                       highest_sp + TOP_SLACK_BYTES};
         if (highest_sp)
-            link_send_request(assembler->link,
-                              (struct request){REQUEST_STACK_EXTENT, capture->tid, extent});
+            link_send_request(assembler->link, (struct request){REQUEST_STACK_EXTENT, capture->tid,
+                                                                .extent = extent});
     }
 }
 
 static void ask_for_better(struct assembler *assembler, const struct capture *capture)
 {
     enum stack_end end = assembler->stack.end;
+    if (assembler->stack.outermost_in_doubt) {
+        link_send_request(assembler->link,
+                          (struct request){REQUEST_FIND_MODULES, capture->tid,
+                                           .taken_ns = capture->testimony.taken_ns});
+        return;
+    }
     if (end == STACK_COPY_ENDED && capture->copy_was_limited)
-        link_request(assembler->link, REQUEST_LARGER_COPY, capture->tid);
-    else if (capture->copy_was_enlarged)
+        link_send_request(assembler->link, (struct request){REQUEST_LARGER_COPY, capture->tid,
+                                                            .copy_growth = capture->copy_growth});
+    else if (capture->copy_growth > 0)
         report_extents(assembler, capture);
     if (assembler->stack.met_stack_switch && !capture->follows_switches)
         link_request(assembler->link, REQUEST_BOTH_STACKS, capture->tid);
@@ -116,13 +123,12 @@ static uint64_t assemble_stack(struct assembler *assembler, const struct deliver
     space->tid = capture->tid;
     find_stack(assembler, space, delivery);
     g_autoptr(GArray) before = g_array_ref(space->mappings);
-    if (address_space_check(space, capture->tid, &assembler->stack)) {
+    while (!address_space_settle(space, &capture->testimony, &assembler->stack)) {
         define_mappings(assembler->definitions, capture->process, before, space->mappings);
         link_request(assembler->link, REQUEST_FORGET_CODE, capture->tid);
         find_stack(assembler, space, delivery);
     }
     ask_for_better(assembler, capture);
-    address_space_settle(space, capture->taken_ns, &assembler->stack);
     return define_stack(assembler->definitions, space, &assembler->stack);
 }
 

@@ -12,30 +12,10 @@ enum {
     FULL_PERCENT_UNNAMED = 75,
 };
 
-/* Goes by the end of the name, so that "debug_info" finds the compressed .zdebug_info too. */
-static bool find_section(const struct elf_file *file, const char *suffix, GElf_Shdr *header)
-{
-    size_t names;
-    if (!file || elf_getshdrstrndx(file->elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name =
-            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-        if (name && g_str_has_suffix(name, suffix) && header->sh_type != SHT_NOBITS)
-            return true;
-    }
-    return false;
-}
-
-static bool has_section(const struct elf_file *file, const char *suffix)
-{
-    return find_section(file, suffix, &(GElf_Shdr){0});
-}
-
 static struct memory_range code_of(const struct mapping *mapping)
 {
     GElf_Shdr text;
-    if (find_section(mapping->module->file, ".text", &text))
+    if (elf_file_find_section(mapping->module->file, ".text", &text))
         return (struct memory_range){.address = text.sh_addr, .length = text.sh_size};
     return segments_bytes_at(mapping->module->file, mapping->start - mapping->bias);
 }
@@ -78,7 +58,7 @@ static enum extent table_extent(const struct mapping *mapping, bool all_named)
 static bool exports_functions(const struct elf_file *file)
 {
     GElf_Shdr header;
-    if (!find_section(file, ".dynsym", &header))
+    if (!elf_file_find_section(file, ".dynsym", &header))
         return false;
     Elf_Data *data = elf_getdata_rawchunk(file->elf, header.sh_offset, header.sh_size, ELF_T_SYM);
     GElf_Sym symbol;
@@ -95,11 +75,13 @@ struct module_health module_health_assess(const struct mapping *mapping)
     if (!file)
         return health;
     struct elf_file *debug_file = elf_file_open_debug(file->build_id);
-    if (has_section(file, ".symtab") || has_section(debug_file, ".symtab"))
+    if (elf_file_find_section(file, ".symtab", NULL) ||
+        elf_file_find_section(debug_file, ".symtab", NULL))
         health.symbols = EXTENT_FULL;
     else if (exports_functions(file))
         health.symbols = EXTENT_PARTIAL;
-    health.debug_info = has_section(file, "debug_info") || has_section(debug_file, "debug_info");
+    health.debug_info = elf_file_find_section(file, "debug_info", NULL) ||
+                        elf_file_find_section(debug_file, "debug_info", NULL);
     health.unwind_tables = table_extent(mapping, health.symbols == EXTENT_FULL);
     elf_file_close(debug_file);
     return health;

@@ -1,9 +1,9 @@
 #include "sampler/modules/address_space.h"
 
 #include "sampler/clock.h"
+#include "sampler/modules/code_maps.h"
 #include "sampler/modules/locator.h"
 #include "sampler/modules/segments.h"
-#include "sampler/modules/tenancy.h"
 #include "sampler/procfs/process.h"
 
 enum {
@@ -107,7 +107,6 @@ struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
         .mappings = g_array_new(false, false, sizeof(struct mapping)),
         .code = {catalog_next_generation(catalog), space, find_rule, find_frame, find_call_before,
                  trace_code},
-        .tenancy = tenancy_create(),
         .perf_map = perf_map_create(),
     };
     return space;
@@ -116,7 +115,6 @@ struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
 void address_space_destroy(struct address_space *space)
 {
     g_array_unref(space->mappings);
-    tenancy_destroy(space->tenancy);
     perf_map_destroy(space->perf_map);
     g_free(space);
 }
@@ -125,11 +123,11 @@ void address_space_destroy(struct address_space *space)
 static void adopt_second_view(GArray *mappings, const GArray *entries, unsigned index)
 {
     struct mapping *view = &g_array_index(mappings, struct mapping, index);
-    const struct maps_entry *entry = &g_array_index(entries, struct maps_entry, index);
+    const struct maps_entry *entry = &g_array_index(entries, struct code_entry, index).maps;
     for (unsigned other = 0; !view->module->file && entry->inode && other < mappings->len;
          other++) {
         const struct mapping *home = &g_array_index(mappings, struct mapping, other);
-        const struct maps_entry *its = &g_array_index(entries, struct maps_entry, other);
+        const struct maps_entry *its = &g_array_index(entries, struct code_entry, other).maps;
         uint64_t address;
         if (home->module->file && its->inode == entry->inode && its->device == entry->device &&
             segments_mapping_address(home->module->file, view->file_offset, view->end - view->start,
@@ -144,23 +142,12 @@ static void adopt_second_view(GArray *mappings, const GArray *entries, unsigned 
 static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
 {
     GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
-    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct maps_entry));
-    uint64_t previous_end = 0;
-    struct maps_entry header = {0};
-    for (char *line; (line = strsep(&text, "\n"));) {
-        struct maps_entry entry;
-        if (!parse_maps_line(line, &entry))
-            continue;
-        /* In a small file from lld or mold, several segments begin in the first page. */
-        if (entry.file_offset == 0 && entry.inode && entry.inode != header.inode)
-            header = entry;
-        /* The file is read in pieces, between which the mappings can change and so overlap. */
-        if (!entry.executable || entry.start < previous_end)
-            continue;
-        struct mapping mapping = catalog_resolve(space->catalog, tid, &entry, header.start);
+    g_autoptr(GArray) entries = code_maps_parse(text);
+    for (unsigned index = 0; index < entries->len; index++) {
+        const struct code_entry *code = &g_array_index(entries, struct code_entry, index);
+        struct mapping mapping =
+            catalog_resolve(space->catalog, tid, &code->maps, code->header_address);
         g_array_append_val(mappings, mapping);
-        g_array_append_val(entries, entry);
-        previous_end = entry.end;
     }
     for (unsigned index = 0; index < mappings->len; index++)
         adopt_second_view(mappings, entries, index);
@@ -173,21 +160,12 @@ static bool same_mappings(const GArray *left, const GArray *right)
            memcmp(left->data, right->data, left->len * sizeof(struct mapping)) == 0;
 }
 
-static void note_new_tenants(struct address_space *space, const GArray *mappings)
-{
-    int64_t now_ns = monotonic_ns();
-    for (unsigned index = 0; index < mappings->len; index++) {
-        const struct mapping *mapping = &g_array_index(mappings, struct mapping, index);
-        if (!mappings_contain(space->mappings, mapping))
-            tenancy_add(space->tenancy, mapping, now_ns);
-    }
-}
-
 bool address_space_refresh(struct address_space *space)
 {
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     pid_t tid = procfs_live_thread(space->pid);
     space->tid = tid;
+    space->read_ns = monotonic_ns();
     g_autofree char *text = procfs_read(tid, "maps", NULL);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     g_autoptr(GArray) mappings = resolve_maps(space, tid, text);
@@ -198,55 +176,77 @@ bool address_space_refresh(struct address_space *space)
     struct task_stat stat;
     if (!procfs_stat(tid, &stat) || stat.image.initial_sp != space->initial_sp)
         return false;
-    note_new_tenants(space, mappings);
     g_array_unref(space->mappings);
     space->mappings = g_steal_pointer(&mappings);
     space->code.generation = catalog_next_generation(space->catalog);
     return true;
 }
 
-static enum presence stack_presence(const struct address_space *space, pid_t tid,
-                                    const struct call_stack *stack)
+/* What the frames of a stack say about the mappings, as far as the first that is in doubt. */
+struct review {
+    unsigned confirmed_depth;
+    bool has_generated_code;
+    /* Without a build ID, a sighting cannot tell a file from the next one at its path. */
+    enum presence presence;
+};
+
+static struct review review_stack(const struct address_space *space,
+                                  const struct testimony *testimony, const struct call_stack *stack)
 {
-    enum presence result = stack->left_known_code || stack->end == STACK_NO_RULE
-                               ? PRESENCE_UNKNOWN
-                               : PRESENCE_CONFIRMED;
+    struct review review = {.presence = PRESENCE_CONFIRMED};
     g_autoptr(GPtrArray) checked = g_ptr_array_new();
-    for (unsigned index = 0; index < stack->depth; index++) {
-        const struct mapping *mapping = address_space_find(space, stack->addresses[index]);
+    for (; review.confirmed_depth < stack->depth; review.confirmed_depth++) {
+        uint64_t address = stack->addresses[review.confirmed_depth];
+        const struct mapping *mapping = address_space_find(space, address);
         if (!mapping || g_ptr_array_find(checked, mapping, NULL))
             continue;
         g_ptr_array_add(checked, (void *)mapping);
-        enum presence presence = mapping_presence(mapping, tid);
-        if (presence == PRESENCE_REFUTED || presence == PRESENCE_CHANGED)
-            return PRESENCE_REFUTED;
-        if (presence == PRESENCE_UNKNOWN)
-            result = presence;
+        if (!testimony_confirms(testimony, mapping, address))
+            break;
+        review.has_generated_code |= !mapping->module->file;
+        if (!mapping->module->has_build_id && space->read_ns < testimony->taken_ns)
+            review.presence = MAX(review.presence, mapping_presence(mapping, space->tid));
     }
-    return result;
+    return review;
 }
 
-bool address_space_check(struct address_space *space, pid_t tid, const struct call_stack *stack)
+static bool lacks_sighted_module(const struct address_space *space,
+                                 const struct testimony *testimony)
 {
-    enum presence presence = stack_presence(space, tid, stack);
-    bool due = presence == PRESENCE_REFUTED ||
-               (presence == PRESENCE_UNKNOWN && monotonic_ns() >= space->next_idle_read_ns);
-    return due && address_space_refresh(space);
+    for (unsigned index = 0; index < testimony->count; index++) {
+        const struct sighting *sighting = &testimony->sightings[index];
+        if (sighting->end && !address_space_find(space, sighting->start))
+            return true;
+    }
+    return false;
 }
 
-void address_space_settle(struct address_space *space, int64_t taken_ns, struct call_stack *stack)
+static bool gives_cause_to_refresh(const struct address_space *space,
+                                   const struct testimony *testimony,
+                                   const struct call_stack *stack, struct review review)
 {
-    int64_t now_ns = monotonic_ns();
-    bool has_generated_code = false;
-    for (unsigned index = 0; index < stack->depth; index++) {
-        const struct mapping *mapping = address_space_find(space, stack->addresses[index]);
-        has_generated_code |= mapping && !mapping->module->file;
-        if (tenancy_in_doubt(space->tenancy, stack->addresses[index], taken_ns, now_ns)) {
-            stack->depth = index + 1;
-            stack->end = STACK_NO_RULE;
-            stack->outermost_in_doubt = true;
-        }
+    if (space->read_ns > testimony->taken_ns)
+        return false;
+    if (review.confirmed_depth < stack->depth || review.presence > PRESENCE_UNKNOWN ||
+        (stack->left_known_code && lacks_sighted_module(space, testimony)))
+        return true;
+    return (review.presence == PRESENCE_UNKNOWN || stack->left_known_code ||
+            stack->end == STACK_NO_RULE) &&
+           monotonic_ns() >= space->next_idle_read_ns;
+}
+
+bool address_space_settle(struct address_space *space, const struct testimony *testimony,
+                          struct call_stack *stack)
+{
+    struct review review = review_stack(space, testimony, stack);
+    if (gives_cause_to_refresh(space, testimony, stack, review) && address_space_refresh(space))
+        return false;
+    if (review.confirmed_depth < stack->depth) {
+        stack->depth = review.confirmed_depth + 1;
+        stack->end = STACK_NO_RULE;
+        stack->outermost_in_doubt = true;
     }
-    if (has_generated_code)
-        perf_map_update(space->perf_map, space->tid);
+    if (review.has_generated_code)
+        perf_map_update(space->perf_map, space->tid, testimony->taken_unix_ns);
+    return true;
 }

@@ -3,6 +3,7 @@
 
 #include "sampler/modules/catalog.h"
 #include "sampler/modules/perf_map.h"
+#include "sampler/modules/sighting.h"
 #include "sampler/unwind/unwind.h"
 
 struct address_space {
@@ -13,8 +14,7 @@ struct address_space {
     uint64_t initial_sp; /* tells this program from one that the process may exec later */
     GArray *mappings;    /* struct mapping, by address */
     struct code code;    /* answers the unwinder from these mappings */
-    int64_t next_idle_read_ns;
-    struct tenancy *tenancy;
+    int64_t read_ns, next_idle_read_ns;
     struct perf_map *perf_map;
 };
 
@@ -30,13 +30,12 @@ const struct mapping *address_space_find(const struct address_space *space, uint
  * whoever holds a reference. Once the program is gone the last known mappings stay. */
 bool address_space_refresh(struct address_space *space);
 
-/* Nothing announces dlopen or dlclose. This refreshes if a stack just taken from the thread gives
- * cause to, and tells whether the mappings changed, in which case it must be unwound again. */
-bool address_space_check(struct address_space *space, pid_t tid, const struct call_stack *stack);
-
-/* Cuts a stack at the first frame whose module may have come after the stack was taken, and brings
- * the perf map up to date if the stack has generated code. */
-void address_space_settle(struct address_space *space, int64_t taken_ns, struct call_stack *stack);
+/* Nothing announces dlopen or dlclose. This refreshes if a stack gives cause to, which it does at
+ * most once, and returns false if the mappings changed: the stack must then be unwound again.
+ * Otherwise it cuts the stack at the first frame whose module the testimony does not confirm, and
+ * brings the perf map up to date if the stack has generated code. */
+bool address_space_settle(struct address_space *space, const struct testimony *testimony,
+                          struct call_stack *stack);
 
 /* Whether an array of mappings has this very one. */
 bool mappings_contain(const GArray *mappings, const struct mapping *mapping);

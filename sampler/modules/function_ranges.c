@@ -72,7 +72,7 @@ static void add_description(GArray *functions, const struct table *table, const 
 static void add_table(GArray *functions, const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
-    Elf_Scn *section = segments_section(file, name, &header);
+    Elf_Scn *section = elf_file_find_section(file, name, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     if (!data || !data->d_buf)
         return;

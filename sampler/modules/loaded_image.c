@@ -3,76 +3,40 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "sampler/modules/loaded_segments.h"
 #include "sampler/procfs/process.h"
 
 enum {
-    MAX_SEGMENTS = 32,
-    MAX_SECTIONS = MAX_SEGMENTS + 3,
+    MAX_SECTIONS = 32,
     MAX_DYNAMIC_ENTRIES = 512,
     MAX_IMAGE_BYTES = 1 << 30,
 };
 
-/* Headers are kept in their 64-bit form, whatever the file's class. */
 struct image {
-    pid_t tid;
-    bool wide;
-    uint64_t bias;
+    struct loaded_segments loaded;
     uint64_t bytes;
-    unsigned segment_count, section_count;
-    GElf_Phdr segments[MAX_SEGMENTS];
+    unsigned section_count;
     GElf_Shdr sections[MAX_SECTIONS];
 };
 
-static bool read_exactly(const struct image *image, uint64_t address, void *value, size_t bytes)
+static bool measure(struct image *image)
 {
-    return process_read_memory(image->tid, address, value, bytes) == bytes;
-}
-
-static bool read_segment(const struct image *image, uint64_t table, unsigned index,
-                         GElf_Phdr *segment)
-{
-    if (image->wide)
-        return read_exactly(image, table + index * sizeof *segment, segment, sizeof *segment);
-    Elf32_Phdr narrow;
-    if (!read_exactly(image, table + index * sizeof narrow, &narrow, sizeof narrow))
-        return false;
-    *segment = (GElf_Phdr){narrow.p_type,  narrow.p_flags,  narrow.p_offset, narrow.p_vaddr,
-                           narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align};
-    return true;
-}
-
-static bool read_segments(struct image *image, uint64_t header_address)
-{
-    union {
-        Elf32_Ehdr narrow;
-        Elf64_Ehdr wide;
-    } header;
-    if (!read_exactly(image, header_address, &header, sizeof header) ||
-        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
-        return false;
-    image->wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-    image->segment_count = image->wide ? header.wide.e_phnum : header.narrow.e_phnum;
-    uint64_t table = header_address + (image->wide ? header.wide.e_phoff : header.narrow.e_phoff);
-    for (unsigned index = 0; index < image->segment_count; index++) {
-        GElf_Phdr *segment = image->segments + index;
-        if (index == MAX_SEGMENTS || !read_segment(image, table, index, segment) ||
-            segment->p_offset > MAX_IMAGE_BYTES || segment->p_filesz > MAX_IMAGE_BYTES)
+    for (unsigned index = 0; index < image->loaded.count; index++) {
+        const GElf_Phdr *segment = &image->loaded.headers[index];
+        if (segment->p_offset > MAX_IMAGE_BYTES || segment->p_filesz > MAX_IMAGE_BYTES)
             return false;
-        if (segment->p_type != PT_LOAD)
-            continue;
-        if (image->bytes == 0)
-            image->bias = header_address - (segment->p_vaddr - segment->p_offset);
-        image->bytes = MAX(image->bytes, segment->p_offset + segment->p_filesz);
+        if (segment->p_type == PT_LOAD)
+            image->bytes = MAX(image->bytes, segment->p_offset + segment->p_filesz);
     }
-    return image->bytes >= sizeof header;
+    return image->bytes >= sizeof(Elf64_Ehdr);
 }
 
 /* Where the file holds what is loaded at an address of the process, or 0. */
 static uint64_t file_offset(const struct image *image, uint64_t address)
 {
-    for (unsigned index = 0; index < image->segment_count; index++) {
-        const GElf_Phdr *segment = &image->segments[index];
-        uint64_t within = address - image->bias - segment->p_vaddr;
+    for (unsigned index = 0; index < image->loaded.count; index++) {
+        const GElf_Phdr *segment = &image->loaded.headers[index];
+        uint64_t within = address - image->loaded.bias - segment->p_vaddr;
         if (segment->p_type == PT_LOAD && within < segment->p_filesz)
             return segment->p_offset + within;
     }
@@ -81,10 +45,11 @@ static uint64_t file_offset(const struct image *image, uint64_t address)
 
 static bool maps_code(const struct image *image, const struct maps_entry *code)
 {
-    for (unsigned index = 0; index < image->segment_count; index++) {
-        const GElf_Phdr *segment = &image->segments[index];
+    for (unsigned index = 0; index < image->loaded.count; index++) {
+        const GElf_Phdr *segment = &image->loaded.headers[index];
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            image->bias + segment->p_vaddr - segment->p_offset == code->start - code->file_offset)
+            image->loaded.bias + segment->p_vaddr - segment->p_offset ==
+                code->start - code->file_offset)
             return true;
     }
     return false;
@@ -106,17 +71,17 @@ static bool names_table(uint64_t tag)
 /* Nothing gives the symbol table's size, but it ends where the next table begins. */
 static void add_dynamic_symbols(struct image *image, const GElf_Phdr *dynamic)
 {
-    unsigned word_bytes = image->wide ? 8 : 4;
+    unsigned word_bytes = image->loaded.wide ? 8 : 4;
     uint64_t entries[MAX_DYNAMIC_ENTRIES][2], values[DT_NUM] = {0}, end = image->bytes;
     size_t count = MIN(dynamic->p_filesz / word_bytes / 2, MAX_DYNAMIC_ENTRIES);
-    if (!process_read_words(image->tid, image->bias + dynamic->p_vaddr, word_bytes, entries[0],
-                            2 * count))
+    if (!process_read_words(image->loaded.tid, image->loaded.bias + dynamic->p_vaddr, word_bytes,
+                            entries[0], 2 * count))
         return;
     for (size_t index = 0; index < count; index++) {
         uint64_t tag = entries[index][0], *value = &entries[index][1];
         /* glibc adds the bias to some of these in place. */
         if (names_table(tag))
-            *value = file_offset(image, *value) ?: file_offset(image, *value + image->bias);
+            *value = file_offset(image, *value) ?: file_offset(image, *value + image->loaded.bias);
         if (tag < DT_NUM)
             values[tag] = *value;
     }
@@ -139,8 +104,8 @@ static void add_dynamic_symbols(struct image *image, const GElf_Phdr *dynamic)
 static void add_sections(struct image *image)
 {
     add_section(image, (GElf_Shdr){.sh_type = SHT_NULL});
-    for (unsigned index = 0; index < image->segment_count; index++) {
-        const GElf_Phdr *segment = &image->segments[index];
+    for (unsigned index = 0; index < image->loaded.count; index++) {
+        const GElf_Phdr *segment = &image->loaded.headers[index];
         if (segment->p_type == PT_DYNAMIC)
             add_dynamic_symbols(image, segment);
         if (segment->p_type == PT_NOTE)
@@ -153,7 +118,7 @@ static void add_sections(struct image *image)
 static void write_sections(const struct image *image, void *bytes, uint64_t offset)
 {
     void *table = (uint8_t *)bytes + offset;
-    if (image->wide) {
+    if (image->loaded.wide) {
         Elf64_Ehdr *header = bytes;
         header->e_shoff = offset;
         header->e_shnum = image->section_count;
@@ -175,11 +140,11 @@ static void write_sections(const struct image *image, void *bytes, uint64_t offs
 
 static bool copy_segments(const struct image *image, uint8_t *bytes)
 {
-    for (unsigned index = 0; index < image->segment_count; index++) {
-        const GElf_Phdr *segment = &image->segments[index];
+    for (unsigned index = 0; index < image->loaded.count; index++) {
+        const GElf_Phdr *segment = &image->loaded.headers[index];
         if (segment->p_type == PT_LOAD &&
-            !read_exactly(image, image->bias + segment->p_vaddr, bytes + segment->p_offset,
-                          segment->p_filesz))
+            process_read_memory(image->loaded.tid, image->loaded.bias + segment->p_vaddr,
+                                bytes + segment->p_offset, segment->p_filesz) != segment->p_filesz)
             return false;
     }
     return true;
@@ -188,8 +153,9 @@ static bool copy_segments(const struct image *image, uint8_t *bytes)
 struct elf_file *loaded_image_read(pid_t tid, uint64_t header_address,
                                    const struct maps_entry *code)
 {
-    struct image image = {.tid = tid};
-    if (!read_segments(&image, header_address) || !maps_code(&image, code))
+    struct image image = {0};
+    if (!loaded_segments_read(&image.loaded, tid, header_address) || !measure(&image) ||
+        !maps_code(&image, code))
         return NULL;
     uint64_t table_offset = image.bytes + -image.bytes % sizeof(uint64_t);
     g_autofree uint8_t *bytes = g_try_malloc0(table_offset + sizeof image.sections);

@@ -1,10 +1,8 @@
 #include "sampler/modules/locator.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
 #include "sampler/modules/loaded_image.h"
 #include "sampler/modules/segments.h"
 #include "sampler/modules/target_path.h"
@@ -50,10 +48,10 @@ static enum presence presence_by_path(const struct mapping *mapping, pid_t tid)
     if (found < 0)
         return PRESENCE_UNKNOWN;
     close(found);
-    uint64_t modified_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
     if (status.st_ino != module->file->inode)
         return PRESENCE_CHANGED;
-    return modified_ns == module->file->modified_unix_ns ? PRESENCE_CONFIRMED : PRESENCE_REFUTED;
+    return modification_unix_ns(&status) == module->file->modified_unix_ns ? PRESENCE_CONFIRMED
+                                                                           : PRESENCE_REFUTED;
 }
 
 enum presence mapping_presence(const struct mapping *mapping, pid_t tid)
@@ -72,29 +70,13 @@ bool locator_place(struct module *module, pid_t tid, const struct maps_entry *en
     uint64_t address;
     if (!module->file)
         return true;
-    if (!segments_mapping_address(module->file, entry->file_offset, entry->end - entry->start,
+    if (elf_file_has_changed(module->file) ||
+        !segments_mapping_address(module->file, entry->file_offset, entry->end - entry->start,
                                   &address))
         return false;
     mapping->bias = mapping->home_bias = entry->start - address;
     return mapping_presence(mapping, tid) != PRESENCE_REFUTED &&
            (module->has_build_id || module->file->inode == entry->inode);
-}
-
-/* A plugin may be written over once it is unloaded. That would change the file under libelf's
- * mapping, or cut it short and raise SIGBUS. So a copy takes the place of the mapping. */
-static struct elf_file *detach_from_disk(struct elf_file *file)
-{
-    size_t bytes = 0;
-    char *mapped = file ? elf_rawfile(file->elf, &bytes) : NULL;
-    if (!mapped || bytes > MAX_DETACHED_BYTES || (uintptr_t)mapped % getpagesize() != 0)
-        return file;
-    void *copy = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (copy == MAP_FAILED)
-        return file;
-    process_read_memory(getpid(), (uintptr_t)mapped, copy, bytes);
-    if (mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, mapped) == MAP_FAILED)
-        munmap(copy, bytes);
-    return file;
 }
 
 static struct module *try_file(enum module_kind kind, struct elf_file *file, pid_t tid,
@@ -111,7 +93,11 @@ static struct module *try_file(enum module_kind kind, struct elf_file *file, pid
 
 static struct module *try_link(const char *link, pid_t tid, const struct maps_entry *entry)
 {
-    return try_file(MODULE_FILE, detach_from_disk(elf_file_open(link)), tid, entry);
+    struct elf_file *file = elf_file_open(link);
+    /* A plugin may be written over once it is unloaded, with samples in it still to be named. */
+    if (file && file->file_bytes <= MAX_DETACHED_BYTES)
+        file_guard_detach(file->guard);
+    return try_file(MODULE_FILE, file, tid, entry);
 }
 
 static struct module *try_path(const char *root, pid_t tid, const struct maps_entry *entry)

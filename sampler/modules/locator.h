@@ -13,11 +13,12 @@ struct module *locator_open(pid_t tid, const struct maps_entry *entry, uint64_t 
 bool locator_place(struct module *module, pid_t tid, const struct maps_entry *entry,
                    struct mapping *mapping);
 
+/* From the best news to the worst. */
 enum presence {
     PRESENCE_CONFIRMED,
-    PRESENCE_REFUTED, /* something else is there now, or nothing */
-    PRESENCE_CHANGED, /* its path leads to another file, which may or may not be what is mapped */
     PRESENCE_UNKNOWN,
+    PRESENCE_CHANGED, /* its path leads to another file, which may or may not be what is mapped */
+    PRESENCE_REFUTED, /* something else is there now, or nothing */
 };
 
 /* Looks for the module's fingerprint in the memory of the process. Without a build ID, also asks

@@ -39,8 +39,8 @@ static void destroy_rule(void *rule)
 
 static bool is_go(const struct elf_file *file)
 {
-    return segments_section(file, ".go.buildinfo", &(GElf_Shdr){0}) ||
-           segments_section(file, ".gopclntab", &(GElf_Shdr){0});
+    return elf_file_find_section(file, ".go.buildinfo", NULL) ||
+           elf_file_find_section(file, ".gopclntab", NULL);
 }
 
 static void take_fingerprint(struct module *module)
@@ -110,24 +110,25 @@ static const struct elf_file *debug_file(struct module *module)
     return tables->debug_file;
 }
 
-static bool has_debug_frame(const struct elf_file *file)
-{
-    return segments_section(file, "debug_frame", &(GElf_Shdr){0});
-}
-
 /* Opening debug info unpacks all of it, so that is done only where it holds a table. */
 static Dwarf_CFI *debug_frame(struct module *module)
 {
     struct module_tables *tables = module->tables;
     if (!tables->sought_debug_frame) {
         tables->sought_debug_frame = true;
-        const struct elf_file *file =
-            has_debug_frame(module->file) ? module->file : debug_file(module);
-        if (has_debug_frame(file))
+        const struct elf_file *file = elf_file_find_section(module->file, "debug_frame", NULL)
+                                          ? module->file
+                                          : debug_file(module);
+        if (elf_file_find_section(file, "debug_frame", NULL))
             tables->debug_frame_owner = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
         tables->debug_frame_file = tables->debug_frame_owner ? file : NULL;
     }
     return dwarf_getcfi(tables->debug_frame_owner);
+}
+
+static bool has_changed(const struct module *module)
+{
+    return elf_file_has_changed(module->file) || elf_file_has_changed(module->tables->debug_file);
 }
 
 struct rule module_rule(struct module *module, uint64_t address)
@@ -138,6 +139,8 @@ struct rule module_rule(struct module *module, uint64_t address)
     const struct rule *known = g_hash_table_lookup(tables->rules, (void *)address);
     if (known)
         return *known;
+    if (has_changed(module))
+        return (struct rule){.kind = RULE_NONE};
     struct rule rule = rule_build(tables->eh_frame, address, tables->architecture);
     bool from_debug_frame = rule.kind == RULE_NONE;
     if (from_debug_frame)
@@ -147,11 +150,9 @@ struct rule module_rule(struct module *module, uint64_t address)
     return rule;
 }
 
-struct symbol module_function(struct module *module, uint64_t address)
+static struct symbol find_function(struct module *module, uint64_t address)
 {
     struct module_tables *tables = module->tables;
-    if (!tables)
-        return (struct symbol){.name = ""};
     if (!tables->symbols)
         tables->symbols = symbol_table_create(module->file, debug_file(module));
     const struct symbol *symbol = symbol_table_find(tables->symbols, address);
@@ -165,6 +166,16 @@ struct symbol module_function(struct module *module, uint64_t address)
         tables->ranges = function_ranges_create(module->file, tables->debug_frame_file);
     }
     return function_ranges_find(tables->ranges, address);
+}
+
+/* The file can change during the search too, which the first time reads all its symbols. */
+struct symbol module_function(struct module *module, uint64_t address)
+{
+    const struct symbol unknown = {.name = ""};
+    if (!module->tables || has_changed(module))
+        return unknown;
+    struct symbol function = find_function(module, address);
+    return has_changed(module) ? unknown : function;
 }
 
 static struct traced_frame *trace(struct module *module, uint64_t pc, bool follows_call)

@@ -26,6 +26,8 @@ struct perf_map {
     ino_t inode;
     off_t offset;
     bool in_long_line;
+    int64_t written_unix_ns; /* no line that was read is newer */
+    int64_t taken_unix_ns;
 };
 
 /* Ranges that overlap are equal. */
@@ -53,7 +55,15 @@ void perf_map_destroy(struct perf_map *map)
 
 struct jit_function *perf_map_find(const struct perf_map *map, uint64_t address)
 {
-    return g_tree_lookup(map->functions, &(struct symbol){.address = address, .bytes = 1});
+    struct jit_function *function =
+        g_tree_lookup(map->functions, &(struct symbol){.address = address, .bytes = 1});
+    return function && function->since_unix_ns < map->taken_unix_ns ? function : NULL;
+}
+
+static bool repeats(const struct perf_map_line *line, const struct symbol *old)
+{
+    return old->address == line->address && old->bytes == line->bytes &&
+           strncmp(old->name, line->name, line->name_length) == 0 && !old->name[line->name_length];
 }
 
 static void add_line(struct perf_map *map, const char *text, size_t length)
@@ -62,13 +72,18 @@ static void add_line(struct perf_map *map, const char *text, size_t length)
     if (!perf_map_line_parse(text, length, &line))
         return;
     struct symbol symbol = {.address = line.address, .bytes = line.bytes};
-    while (g_tree_remove(map->functions, &symbol))
+    const struct jit_function *replaced = g_tree_lookup(map->functions, &symbol);
+    if (replaced && repeats(&line, &replaced->symbol))
+        return;
+    int64_t since_unix_ns = replaced ? map->written_unix_ns : 0;
+    while (replaced && g_tree_remove(map->functions, &symbol))
         continue;
     if (g_tree_nnodes(map->functions) >= MAX_FUNCTIONS)
         return;
     struct jit_function *function = g_malloc0(sizeof *function + line.name_length + 1);
     symbol.name = memcpy(function + 1, line.name, line.name_length);
     function->symbol = symbol;
+    function->since_unix_ns = since_unix_ns;
     g_tree_insert(map->functions, &function->symbol, function);
 }
 
@@ -95,7 +110,8 @@ static void read_rest(struct perf_map *map, int found, off_t file_bytes)
         return;
     g_autofree char *chunk = g_malloc(CHUNK_BYTES);
     for (size_t used = 1; used > 0 && map->offset < file_bytes; map->offset += (off_t)used) {
-        ssize_t length = pread(descriptor, chunk, CHUNK_BYTES, map->offset);
+        ssize_t length =
+            pread(descriptor, chunk, MIN(CHUNK_BYTES, file_bytes - map->offset), map->offset);
         used = add_lines(map, chunk, MAX(length, 0));
     }
     close(descriptor);
@@ -139,13 +155,16 @@ static bool is_its_own(const struct perf_map *map, const struct stat *status)
            status->st_mtime + CLOCK_SLACK_SECONDS >= map->process_start;
 }
 
-void perf_map_update(struct perf_map *map, pid_t tid)
+void perf_map_update(struct perf_map *map, pid_t tid, int64_t taken_unix_ns)
 {
+    map->taken_unix_ns = taken_unix_ns;
     struct stat status;
     int found =
         map->path || identify(map, tid) ? target_path_find_for(tid, map->path, &status) : -1;
     if (found < 0)
         return;
+    map->written_unix_ns =
+        MIN((int64_t)modification_unix_ns(&status), clock_read_ns(CLOCK_REALTIME));
     /* Past the limit, a line that is not read might replace any that was. */
     bool usable = is_its_own(map, &status) && status.st_size <= MAX_FILE_BYTES;
     if (!usable || status.st_ino != map->inode || status.st_size < map->offset) {

@@ -49,20 +49,6 @@ bool segments_have_frame_index(const struct elf_file *file)
     return next_segment(file, PT_GNU_EH_FRAME, &(int){0}, &(GElf_Phdr){0});
 }
 
-Elf_Scn *segments_section(const struct elf_file *file, const char *ending, GElf_Shdr *header)
-{
-    size_t names;
-    if (!file || elf_getshdrstrndx(file->elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name =
-            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-        if (name && g_str_has_suffix(name, ending))
-            return section;
-    }
-    return NULL;
-}
-
 bool segments_mapping_address(const struct elf_file *file, uint64_t file_offset, uint64_t bytes,
                               uint64_t *address)
 {

@@ -26,6 +26,3 @@ struct memory_range segments_first(const struct elf_file *file, size_t skipped);
 
 /* All the bytes of the segment that holds address. */
 struct memory_range segments_around(const struct elf_file *file, uint64_t address);
-
-/* The first section whose name ends so, or NULL. file may be NULL. */
-Elf_Scn *segments_section(const struct elf_file *file, const char *ending, GElf_Shdr *header);

@@ -7,8 +7,11 @@
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/walk.h"
+#include "sampler/tracer/witness.h"
 
 enum {
+    /* With this much waiting to be sent, a stack is not copied further on a mere guess. */
+    CROWDED_OUTBOX_BYTES = 8 << 20,
     SMALLEST_STACK_BYTES = 16 << 10,
     CALLER_FRAME_BYTES = 1024, /* copied below a frame pointer that leads to another stack */
     PAGE_BYTES = 4096,         /* the smallest there is */
@@ -26,7 +29,6 @@ struct capture *capture_begin(struct outbox *outbox, const struct thread *thread
         .process = thread->process->number,
         .tid = thread->task.tid,
         .follows_switches = thread->process->switches_stacks,
-        .taken_ns = monotonic_ns(),
         .snapshot = {architecture, *registers, .initial_sp = thread->process->image.initial_sp},
     };
     return capture;
@@ -47,7 +49,8 @@ static uint64_t thread_data_address(pid_t tid)
 }
 
 /* The main stack ends where exec left it. */
-static struct copy_plan plan_copy(const struct thread *thread, uint64_t sp)
+static struct copy_plan plan_copy(const struct outbox *outbox, const struct thread *thread,
+                                  uint64_t sp)
 {
     bool is_main = thread->task.tid == thread->process->pid;
     uint64_t top = thread->process->image.initial_sp;
@@ -55,13 +58,14 @@ static struct copy_plan plan_copy(const struct thread *thread, uint64_t sp)
         top = thread_data_address(thread->task.tid);
     if (lies_below(sp, top))
         return (struct copy_plan){.bytes = top - sp};
-    return stack_bounds_plan(&thread->bounds, sp, is_main ? 0 : thread->thread_pointer);
+    return stack_bounds_plan(&thread->bounds, sp, is_main ? 0 : thread->thread_pointer,
+                             outbox->committed < CROWDED_OUTBOX_BYTES);
 }
 
 static struct memory_range copy_from(struct outbox *outbox, struct capture *capture,
                                      const struct thread *thread, uint64_t sp, size_t below)
 {
-    struct copy_plan plan = plan_copy(thread, sp);
+    struct copy_plan plan = plan_copy(outbox, thread, sp);
     size_t above = plan.bytes;
     void *bytes = outbox_next_part(outbox);
     /* The C library makes no stack smaller than a few pages, so nothing else lies that near. */
@@ -77,7 +81,7 @@ static struct memory_range copy_from(struct outbox *outbox, struct capture *capt
                                                                            bytes, below + above);
     }
     capture->copy_was_limited |= plan.limited;
-    capture->copy_was_enlarged |= plan.enlarged;
+    capture->copy_growth = MAX(capture->copy_growth, plan.growth);
     return (struct memory_range){sp - below, outbox_claim_part(outbox, length), length};
 }
 
@@ -93,7 +97,7 @@ static uint64_t find_switched_frame(const struct snapshot *snapshot)
     return fp;
 }
 
-void capture_copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
+static void copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
 {
     struct snapshot *snapshot = &capture->snapshot;
     const struct architecture *architecture = snapshot->architecture;
@@ -108,7 +112,8 @@ void capture_copy_stack(struct outbox *outbox, struct capture *capture, const st
         snapshot->ranges[1] = copy_from(outbox, capture, thread, switched_fp, CALLER_FRAME_BYTES);
 }
 
-void capture_walk_stack(struct outbox *outbox, struct capture *capture, struct thread *thread)
+static const uint64_t *walk_stack_of(struct outbox *outbox, struct capture *capture,
+                                     struct thread *thread)
 {
     struct process *process = thread->process;
     process->walk = process->walk ?: walk_space_create();
@@ -117,7 +122,43 @@ void capture_walk_stack(struct outbox *outbox, struct capture *capture, struct t
                                       outbox_next_part(outbox), RECORD_MAX_STACK_DEPTH);
     if (walk_space_is_spoiled(process->walk))
         g_clear_pointer(&process->walk, walk_space_destroy);
-    outbox_claim_part(outbox, capture->frame_count * sizeof(uint64_t));
+    return outbox_claim_part(outbox, capture->frame_count * sizeof(uint64_t));
+}
+
+/* Any word that the unwinder could take for a code address counts. */
+static void add_testimony(struct outbox *outbox, struct capture *capture, struct witness *witness,
+                          const uint64_t *frames)
+{
+    const struct snapshot *snapshot = &capture->snapshot;
+    struct testimony *testimony = &capture->testimony;
+    testimony->taken_ns = monotonic_ns();
+    testimony->taken_unix_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
+    witness_scan(witness, snapshot->registers.value, sizeof snapshot->registers.value,
+                 sizeof *snapshot->registers.value);
+    witness_scan(witness, frames, capture->frame_count * sizeof *frames, sizeof *frames);
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        witness_scan(witness, snapshot->ranges[index].bytes, snapshot->ranges[index].length,
+                     snapshot->architecture->word_bytes);
+    testimony->count = witness_testify(witness, capture->tid, outbox_next_part(outbox));
+    outbox_claim_part(outbox, testimony->count * sizeof(struct sighting));
+}
+
+void capture_copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
+{
+    witness_prepare(thread);
+    copy_stack(outbox, capture, thread);
+    add_testimony(outbox, capture, thread->process->witness, NULL);
+}
+
+void capture_stopped_stack(struct outbox *outbox, struct capture *capture, struct thread *thread,
+                           const struct tracer_config *config)
+{
+    /* A 64-bit libunwind cannot walk a 32-bit thread. */
+    bool walk = config->walk_stacks && capture->snapshot.architecture->word_bytes == sizeof(void *);
+    if (config->copy_stacks || !walk)
+        copy_stack(outbox, capture, thread);
+    const uint64_t *frames = walk ? walk_stack_of(outbox, capture, thread) : NULL;
+    add_testimony(outbox, capture, thread->process->witness, frames);
 }
 
 static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,

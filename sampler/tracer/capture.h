@@ -1,5 +1,5 @@
-/* Builds the message for one sample, in the outbox. Call these in the order below; those between
- * the first and the last are optional. None of them allocates, but for libunwind. */
+/* Builds the message for one sample, in the outbox: begin it, add its stack in one of the two ways,
+ * and finish it. */
 #pragma once
 
 #include "sampler/tracer/roster.h"
@@ -8,12 +8,14 @@ struct capture *capture_begin(struct outbox *outbox, const struct thread *thread
                               const struct architecture *architecture,
                               const struct registers *registers);
 
-/* Copies the part of the stack that is in use. */
+/* For a sleeper. Copies the part of the stack that is in use, and sights the modules under it. */
 void capture_copy_stack(struct outbox *outbox, struct capture *capture,
                         const struct thread *thread);
 
-/* Has libunwind walk the stack of a stopped thread. */
-void capture_walk_stack(struct outbox *outbox, struct capture *capture, struct thread *thread);
+/* The same during a stop, or a walk by libunwind, which alone allocates. witness_prepare must have
+ * come before the stop. */
+void capture_stopped_stack(struct outbox *outbox, struct capture *capture, struct thread *thread,
+                           const struct tracer_config *config);
 
 /* Adds the thread's state and the time on its clock, and commits. The thread need not be still. */
 void capture_finish(struct outbox *outbox, struct capture *capture, struct thread *thread,

@@ -94,6 +94,8 @@ static void unpack_capture(const uint8_t *cursor, struct delivery *delivery)
         range->bytes = take_part(&cursor, range->length);
     }
     delivery->frames = take_part(&cursor, capture->frame_count * sizeof(uint64_t));
+    capture->testimony.sightings =
+        take_part(&cursor, capture->testimony.count * sizeof(struct sighting));
     delivery->object_name = take_text(&cursor);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler.h"
+#include "sampler/modules/sighting.h"
 #include "sampler/tracer/stack_bounds.h"
 #include "sampler/unwind/snapshot.h"
 
@@ -49,17 +50,17 @@ struct program {
 };
 
 /* A sample whose stack has not been unwound. Its parts are the bytes of each range, libunwind's
- * program counters, and the object's name with a zero byte. */
+ * program counters, the sightings, and the object's name with a zero byte. */
 struct capture {
     struct record_sample sample; /* without stack, call and object */
     uint64_t process;
     pid_t tid;
-    struct snapshot snapshot; /* no architecture if there is no stack; no pointers to bytes */
-    bool is_gap;              /* it has no stack because sampling has paused */
-    bool copy_was_limited;    /* a larger window might have copied more */
-    bool copy_was_enlarged;
-    bool follows_switches; /* REQUEST_BOTH_STACKS has been granted */
-    int64_t taken_ns;
+    struct snapshot snapshot;   /* no architecture if there is no stack; no pointers to bytes */
+    bool is_gap;                /* it has no stack because sampling has paused */
+    bool copy_was_limited;      /* a larger window might have copied more */
+    unsigned copy_growth;       /* as in struct copy_plan */
+    bool follows_switches;      /* REQUEST_BOTH_STACKS has been granted */
+    struct testimony testimony; /* no pointer to the sightings */
     unsigned frame_count;
     int64_t call_number;   /* -1 outside a system call */
     const char *call_name; /* NULL for a number that is not known */
@@ -80,13 +81,15 @@ struct outcome {
 struct request {
     enum request_type {
         REQUEST_GO_ON,        /* all that the last tick gave cause to ask has been asked */
-        REQUEST_LARGER_COPY,  /* a thread's stack did not fit */
+        REQUEST_LARGER_COPY,  /* a thread's stack did not fit at copy_growth */
         REQUEST_REGISTERS,    /* a sleeper's stack needs more of them than procfs gives */
         REQUEST_FORGET_CODE,  /* the mappings of the thread's process have changed */
         REQUEST_STACK_EXTENT, /* an enlarged copy has shown how far a stack reaches */
-        REQUEST_BOTH_STACKS,  /* the thread's process runs calls on another stack than the caller's
-                               */
+        REQUEST_BOTH_STACKS,  /* its process runs calls on another stack than the caller's */
+        REQUEST_FIND_MODULES, /* no sighting confirmed a module under the stack of taken_ns */
     } type;
     pid_t tid;
     struct stack_extent extent;
+    unsigned copy_growth;
+    int64_t taken_ns;
 };

@@ -78,6 +78,7 @@ struct process {
     bool ended;
     int exit_status; /* of a child, once it is reaped; else -1 */
     struct walk_space *walk;
+    struct witness *witness;
     bool switches_stacks;
 };
 

@@ -25,25 +25,26 @@ static uint64_t known_top(const struct stack_bounds *bounds, uint64_t sp)
 }
 
 struct copy_plan stack_bounds_plan(const struct stack_bounds *bounds, uint64_t sp,
-                                   uint64_t likely_top)
+                                   uint64_t likely_top, bool may_guess_wide)
 {
-    size_t bytes = (size_t)WINDOW_BYTES << GROWTH_BITS * bounds->growth;
     uint64_t top = known_top(bounds, sp);
     if (!top && likely_top - sp <= LIKELY_TOP_REACH_BYTES)
         top = likely_top;
-    if (top && bounds->growth == 0)
-        bytes = MIN(top - sp, MAX_COPY_BYTES);
-    return (struct copy_plan){bytes, bytes<MAX_COPY_BYTES, bounds->growth> 0};
+    unsigned growth = bounds->growth ?: !top && !bounds->has_measured && may_guess_wide;
+    size_t bytes = top && growth == 0 ? MIN(top - sp, MAX_COPY_BYTES)
+                                      : (size_t)WINDOW_BYTES << GROWTH_BITS * growth;
+    return (struct copy_plan){.bytes = bytes, .limited = bytes < MAX_COPY_BYTES, .growth = growth};
 }
 
-void stack_bounds_grow(struct stack_bounds *bounds)
+void stack_bounds_grow(struct stack_bounds *bounds, unsigned failed_growth)
 {
-    bounds->growth = MIN(bounds->growth + 1, MAX_GROWTH);
+    bounds->growth = MIN(MAX(bounds->growth, failed_growth + 1), MAX_GROWTH);
 }
 
 void stack_bounds_learn(struct stack_bounds *bounds, struct stack_extent extent)
 {
     bounds->growth = 0;
+    bounds->has_measured = true;
     /* What lies there now has replaced any stack that had its top inside. */
     for (unsigned index = 0; index < KNOWN_STACK_COUNT; index++)
         if (bounds->known[index].top > extent.low && bounds->known[index].top <= extent.top)

@@ -8,6 +8,7 @@
 #include "sampler/tracer/restraint.h"
 #include "sampler/tracer/survey.h"
 #include "sampler/tracer/trace.h"
+#include "sampler/tracer/witness.h"
 
 /* A thread on another core stops sooner than the tracer could sleep and wake. Polling for longer
  * would keep the tracer on a core that the thread may need in order to stop at all. */
@@ -67,12 +68,7 @@ static struct capture *copy_thread(struct stopper *stopper, struct thread *threa
     if (architecture->thread_pointer_slot != NO_SLOT)
         thread->thread_pointer = register_set_get(set, architecture->thread_pointer_slot);
     struct capture *capture = capture_begin(outbox, thread, architecture, &registers);
-    /* A 64-bit libunwind cannot walk a 32-bit thread. */
-    bool walk = stopper->config->walk_stacks && architecture->word_bytes == sizeof(void *);
-    if (stopper->config->copy_stacks || !walk)
-        capture_copy_stack(outbox, capture, thread);
-    if (walk)
-        capture_walk_stack(outbox, capture, thread);
+    capture_stopped_stack(outbox, capture, thread, stopper->config);
     return capture;
 }
 
@@ -217,6 +213,8 @@ void stopper_stop(struct stopper *stopper, const GPtrArray *threads, int64_t wok
 {
     if (threads->len == 0)
         return;
+    for (unsigned index = 0; index < threads->len; index++)
+        witness_prepare(threads->pdata[index]);
     for (unsigned first = 0; first < threads->len; first += GROUP_THREADS) {
         if (first > 0)
             stopper_handle_events(stopper);
@@ -238,6 +236,11 @@ void stopper_prune(struct stopper *stopper)
         struct thread *thread = stopper->pending->pdata[index];
         if (thread->ended || !trace_interrupt(thread->task.tid))
             forget_seizure(stopper, thread);
+    }
+    for (unsigned index = 0; index < stopper->roster->processes->len; index++) {
+        struct process *process = stopper->roster->processes->pdata[index];
+        if (process->ended)
+            g_clear_pointer(&process->witness, witness_destroy);
     }
 }
 

@@ -12,6 +12,7 @@
 #include "sampler/tracer/ticker.h"
 #include "sampler/tracer/trace.h"
 #include "sampler/tracer/walk.h"
+#include "sampler/tracer/witness.h"
 
 #define LINGER_NS (100 * NS_PER_MS)
 /* How long a single moment waits, over all its ticks, for threads that need a core to stop. */
@@ -61,12 +62,16 @@ static void grant(struct thread *thread, const struct request *request)
         forget_code(thread->process);
         return;
     }
+    if (type == REQUEST_FIND_MODULES) {
+        thread->at_rest &= !witness_reconsider(thread, request->taken_ns);
+        return;
+    }
     /* Its next look takes the stack again, unless it has been asked before to no avail. */
     thread->at_rest &= type == REQUEST_REGISTERS && thread->needs_registers;
     thread->needs_registers |= type == REQUEST_REGISTERS;
     thread->process->switches_stacks |= type == REQUEST_BOTH_STACKS;
     if (type == REQUEST_LARGER_COPY)
-        stack_bounds_grow(&thread->bounds);
+        stack_bounds_grow(&thread->bounds, request->copy_growth);
 }
 
 static void read_requests(struct tracer *tracer)

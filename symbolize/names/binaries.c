@@ -8,6 +8,7 @@
 struct binary {
     const struct elf_file *file;
     const struct elf_file *debug_file; /* may be the same */
+    const struct elf_file *supplement;
     struct text_pool *texts;
     struct symbol_table *symbols; /* made on first use */
     struct debug_info *debug_info;
@@ -40,23 +41,35 @@ struct binaries *binaries_create(const struct file_search *search, struct text_p
     return g_memdup2(&binaries, sizeof binaries);
 }
 
+static void warn_of_missing_split(void *key G_GNUC_UNUSED, void *value, void *finder)
+{
+    const struct binary *binary = value;
+    const char *path = binary->debug_info ? debug_info_missing_split(binary->debug_info) : NULL;
+    if (path)
+        finder_warn(finder,
+                    "some inlined calls in %s are not shown: %s is missing or from another build, "
+                    "and .dwp packages are not read",
+                    finder_path(finder, binary->debug_file), path);
+}
+
 void binaries_destroy(struct binaries *binaries)
 {
+    g_hash_table_foreach(binaries->binaries, warn_of_missing_split, binaries->finder);
     g_hash_table_unref(binaries->binaries);
     finder_destroy(binaries->finder);
     g_free(binaries);
 }
 
 /* Debug info that lacks a part would give names that lack a part, so it is not used at all. */
-static struct debug_info *read_debug_info(struct binaries *binaries, const struct elf_file *file)
+static struct debug_info *read_debug_info(struct binaries *binaries, struct binary *binary)
 {
     g_autoptr(GError) error = NULL;
-    const struct elf_file *supplement;
+    const struct elf_file *file = binary->debug_file;
     if (unpack_debug_sections(file, &error) &&
-        finder_supplement(binaries->finder, file, &supplement, &error) &&
-        (!supplement || unpack_debug_sections(supplement, &error))) {
+        finder_supplement(binaries->finder, file, &binary->supplement, &error) &&
+        (!binary->supplement || unpack_debug_sections(binary->supplement, &error))) {
         struct debug_info *info = debug_info_create(file, binaries->texts, binaries->demangler);
-        if (!info || !supplement || debug_info_supplement(info, supplement, &error))
+        if (!info || !binary->supplement || debug_info_supplement(info, binary->supplement, &error))
             return info;
         debug_info_destroy(info);
     }
@@ -83,10 +96,17 @@ struct binary *binaries_find(struct binaries *binaries, const struct record_modu
         .file = file,
         .debug_file = debug_file,
         .texts = binaries->texts,
-        .debug_info = debug_file ? read_debug_info(binaries, debug_file) : NULL,
     };
+    if (debug_file && !binary_has_changed(binary))
+        binary->debug_info = read_debug_info(binaries, binary);
     g_hash_table_insert(binaries->binaries, (void *)key, binary);
     return binary;
+}
+
+bool binary_has_changed(const struct binary *binary)
+{
+    return elf_file_has_changed(binary->file) || elf_file_has_changed(binary->debug_file) ||
+           elf_file_has_changed(binary->supplement);
 }
 
 const char *binary_symbol(struct binary *binary, uint64_t address)

@@ -26,3 +26,6 @@ struct debug_info *binary_debug_info(const struct binary *binary);
 
 /* The name that the module gives for its debug file, or NULL. */
 const char *binary_debug_link(const struct binary *binary);
+
+/* Whether one of its files was written over since it was found. Then its answers are worthless. */
+bool binary_has_changed(const struct binary *binary);

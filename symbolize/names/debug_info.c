@@ -23,6 +23,7 @@ struct debug_info {
     GArray *unit_ranges;
     GHashTable *unit_indexes; /* by Dwarf_CU */
     GHashTable *paths;        /* by libdw's own text */
+    const char *missing_split;
 };
 
 static void destroy_unit_index(void *index)
@@ -122,7 +123,30 @@ static struct scope *origin_of(struct debug_info *info, struct scope *scope)
                : NULL;
 }
 
-static const char *unqualified_name(Dwarf_Die *die)
+/* GCC describes a lambda as a type whose call operator nobody wrote. */
+static bool is_closure(Dwarf_Die *type)
+{
+    Dwarf_Die member;
+    for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member))
+        if (dwarf_hasattr(&member, DW_AT_artificial) &&
+            g_str_has_prefix(die_own_text(&member, DW_AT_name) ?: "", "operator()"))
+            return true;
+    return false;
+}
+
+/* The number that a symbol would give such a type is not in the debug info, but its line is. */
+static const char *name_by_place(struct debug_info *info, Dwarf_Die *type)
+{
+    const char *kind = is_closure(type) ? "lambda" : "unnamed type";
+    Dwarf_Attribute attribute;
+    Dwarf_Word line;
+    return text_pool_take(
+        info->texts, dwarf_formudata(die_attribute(type, DW_AT_decl_line, &attribute), &line) == 0
+                         ? g_strdup_printf("{%s at line %u}", kind, (unsigned)line)
+                         : g_strdup_printf("{%s}", kind));
+}
+
+static const char *unqualified_name(struct debug_info *info, Dwarf_Die *die)
 {
     const char *name = die_text(die, DW_AT_name);
     if (name && *name)
@@ -134,7 +158,7 @@ static const char *unqualified_name(Dwarf_Die *die)
     case DW_TAG_inlined_subroutine:
         return NULL;
     default:
-        return "{unnamed type}";
+        return name_by_place(info, die);
     }
 }
 
@@ -157,7 +181,7 @@ static const char *name_of(struct debug_info *info, struct scope *scope, unsigne
     if (scope->name)
         return scope->name;
     struct scope *origin = origin_of(info, scope);
-    const char *name = unqualified_name(&scope->die);
+    const char *name = unqualified_name(info, &scope->die);
     if (origin)
         scope->name = name_of(info, origin, steps + 1);
     else if (name && dwarf_tag(&scope->die) == DW_TAG_inlined_subroutine)
@@ -222,7 +246,7 @@ static struct source_position definition_of(struct debug_info *info, Dwarf_Die *
 
 /* With -gsplit-dwarf, a unit's functions are in a .dwo file. libdw checks its identity, but would
  * block on a FIFO. */
-static Dwarf_Die unit_with_functions(Dwarf_Die *unit)
+static Dwarf_Die unit_with_functions(struct debug_info *info, Dwarf_Die *unit)
 {
     const char *name = die_own_text(unit, DW_AT_dwo_name) ?: die_own_text(unit, DW_AT_GNU_dwo_name);
     if (!name)
@@ -233,7 +257,14 @@ static Dwarf_Die unit_with_functions(Dwarf_Die *unit)
     bool found = path[0] == '/' && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
                  dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
                  split.addr;
+    if (!found && !info->missing_split)
+        info->missing_split = text_pool_add(info->texts, path);
     return found ? split : *unit;
+}
+
+const char *debug_info_missing_split(const struct debug_info *info)
+{
+    return info->missing_split;
 }
 
 static bool is_fortran(Dwarf_Die *unit)
@@ -251,7 +282,7 @@ void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
         return;
     Dwarf_Die *unit = &g_array_index(info->units, Dwarf_Die, row);
     struct source_frame frame = {.position = position_at(info, unit, address)};
-    Dwarf_Die functions = unit_with_functions(unit);
+    Dwarf_Die functions = unit_with_functions(info, unit);
     struct scope *scope = unit_index_at_address(index_around(info, &functions), address);
     for (; scope; scope = scope->parent) {
         frame.name = name_of(info, scope, 0);

@@ -36,3 +36,6 @@ void debug_info_destroy(struct debug_info *info);
 /* Fills an empty array of struct source_frame with the real function at address and then the calls
  * inlined in it, outermost first. Leaves it empty if nothing is known. */
 void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames);
+
+/* The first .dwo file that a search has needed and could not use, or NULL. */
+const char *debug_info_missing_split(const struct debug_info *info);

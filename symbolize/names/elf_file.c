@@ -27,12 +27,17 @@ static struct elf_file *wrap(struct elf_file contents)
 {
     struct elf_file *file = g_memdup2(&contents, sizeof contents);
     file->unpacked = g_ptr_array_new_with_free_func(g_free);
-    if (elf_kind(file->elf) != ELF_K_ELF) {
+    if (elf_kind(file->elf) != ELF_K_ELF || !elf_rawfile(file->elf, NULL)) {
         elf_file_close(file);
         return NULL;
     }
     file->build_id = read_build_id(file->elf);
     return file;
+}
+
+uint64_t modification_unix_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
 }
 
 struct elf_file *elf_file_open(const char *path)
@@ -44,14 +49,20 @@ struct elf_file *elf_file_open(const char *path)
     if (descriptor < 0)
         return NULL;
     elf_version(EV_CURRENT);
+    struct file_guard *guard = file_guard_create();
     Elf *elf =
         fstat(descriptor, &status) == 0 ? elf_begin(descriptor, ELF_C_READ_MMAP, NULL) : NULL;
     elf_cntl(elf, ELF_C_FDREAD);
     close(descriptor);
+    size_t bytes = 0;
+    char *mapped = elf_rawfile(elf, &bytes);
+    if (mapped)
+        file_guard_cover(guard, mapped, bytes);
     return wrap((struct elf_file){
         .elf = elf,
+        .guard = guard,
         .file_bytes = status.st_size,
-        .modified_unix_ns = status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec,
+        .modified_unix_ns = modification_unix_ns(&status),
         .inode = status.st_ino,
     });
 }
@@ -89,6 +100,22 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
     return (struct elf_section){0};
 }
 
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *ending, GElf_Shdr *header)
+{
+    GElf_Shdr unwanted;
+    header = header ?: &unwanted;
+    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));)
+        if (g_str_has_suffix(elf_file_section_name(file, section), ending) &&
+            gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS)
+            return section;
+    return NULL;
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+    return file && file->guard && file_guard_has_tripped(file->guard);
+}
+
 char *debug_file_name(const char *build_id)
 {
     size_t length = strlen(build_id);
@@ -114,6 +141,7 @@ void elf_file_close(struct elf_file *file)
     if (!file)
         return;
     elf_end(file->elf);
+    g_clear_pointer(&file->guard, file_guard_destroy);
     g_ptr_array_unref(file->unpacked);
     g_free(file->image);
     g_free(file->build_id);

@@ -168,12 +168,9 @@ const struct elf_file *finder_module(struct finder *finder, const struct record_
 
 static enum worth worth_of(const struct elf_file *file)
 {
-    if (!file)
-        return WORTH_NOTHING;
-    if (elf_file_section(file, ".debug_info").length ||
-        elf_file_section(file, ".zdebug_info").length)
+    if (elf_file_find_section(file, "debug_info", NULL))
         return WORTH_DWARF;
-    return elf_file_section(file, ".symtab").length ? WORTH_SYMBOLS : WORTH_NOTHING;
+    return elf_file_find_section(file, ".symtab", NULL) ? WORTH_SYMBOLS : WORTH_NOTHING;
 }
 
 static bool belongs(const struct quest *quest, const struct elf_file *file)

@@ -111,19 +111,33 @@ static void rename_real_function(GArray *frames, const char *name)
     real->name = name;
 }
 
-static void name_location(struct naming *naming, struct profile_location *location)
+/* Fills the source frames, and returns a symbol if the recording has none. A file that is written
+ * over meanwhile counts from then on as one from another build. */
+static const char *consult_binary(struct naming *naming, const struct profile_location *location)
 {
     struct binary *binary = binary_of(naming, location->module);
-    struct debug_info *debug_info = binary ? binary_debug_info(binary) : NULL;
+    if (!binary)
+        return NULL;
+    const char *symbol = NULL;
+    if (!binary_has_changed(binary)) {
+        if (binary_debug_info(binary))
+            debug_info_find(binary_debug_info(binary), location->address, naming->source_frames);
+        symbol = *location->symbol ? NULL : binary_symbol(binary, location->address);
+    }
+    if (!binary_has_changed(binary))
+        return symbol;
+    profile_module(naming->profile, location->module)->file_status = FILE_DIFFERS;
+    g_array_set_size(naming->source_frames, 0);
+    return NULL;
+}
+
+static void name_location(struct naming *naming, struct profile_location *location)
+{
     GArray *frames = g_array_set_size(naming->source_frames, 0);
-    if (debug_info)
-        debug_info_find(debug_info, location->address, frames);
+    const char *symbol =
+        consult_binary(naming, location) ?: (*location->symbol ? location->symbol : NULL);
     if (frames->len == 0)
         g_array_set_size(frames, 1);
-
-    const char *symbol = *location->symbol ? location->symbol : NULL;
-    if (!symbol && binary)
-        symbol = binary_symbol(binary, location->address);
     if (symbol)
         rename_real_function(frames, demangle(naming->demangler, symbol));
 

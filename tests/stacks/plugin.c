@@ -18,3 +18,7 @@ void plugin_work(void)
     NAME();
     sink++;
 }
+
+#ifdef LARGE
+const char padding[2 << 20] = {1};
+#endif

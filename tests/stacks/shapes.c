@@ -99,14 +99,32 @@ KEEP_FRAME static void signals(void)
     raise(SIGUSR1);
 }
 
-KEEP_FRAME static void coroutine(void)
+KEEP_FRAME static void vast(void)
+{
+    volatile char room[STACK_BYTES / 2];
+    room[0] = 1;
+    huge();
+    sink += room[0];
+}
+
+static void run_as_coroutine(void (*function)(void))
 {
     static ucontext_t context, back;
     getcontext(&context);
     context.uc_stack = (stack_t){.ss_sp = malloc(STACK_BYTES), .ss_size = STACK_BYTES};
     context.uc_link = &back;
-    makecontext(&context, huge, 0);
+    makecontext(&context, function, 0);
     swapcontext(&back, &context);
+}
+
+KEEP_FRAME static void coroutine(void)
+{
+    run_as_coroutine(huge);
+}
+
+KEEP_FRAME static void vast_coroutine(void)
+{
+    run_as_coroutine(vast);
 }
 
 KEEP_FRAME static void assembly(void)
@@ -154,16 +172,15 @@ KEEP_FRAME static void call_plugin(const char *path, void (*caller)(void (*)(voi
     dlclose(plugin);
 }
 
-/* A plugin that comes and goes while the recorder is behind is beyond what it promises to name. */
 KEEP_FRAME static void use_alpha(void (*work)(void))
 {
-    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 200000; now_us(CLOCK_MONOTONIC) < end_us;)
+    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 30000; now_us(CLOCK_MONOTONIC) < end_us;)
         work();
 }
 
 KEEP_FRAME static void use_omega(void (*work)(void))
 {
-    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 201000; now_us(CLOCK_MONOTONIC) < end_us;)
+    for (int64_t end_us = now_us(CLOCK_MONOTONIC) + 31000; now_us(CLOCK_MONOTONIC) < end_us;)
         work();
 }
 
@@ -207,7 +224,7 @@ static const struct {
     SHAPE(calls),         SHAPE(deep),        SHAPE(bottomless),  SHAPE(huge),
     SHAPE(signals),       SHAPE(coroutine),   SHAPE(assembly),    SHAPE(generated),
     SHAPE(library),       SHAPE(plugins),     SHAPE(rebuilds),    SHAPE(wild_frame),
-    SHAPE(endless_table), SHAPE(alien_table), SHAPE(wrong_table),
+    SHAPE(endless_table), SHAPE(alien_table), SHAPE(wrong_table), SHAPE(vast_coroutine),
 };
 
 KEEP_FRAME static void middle(void)

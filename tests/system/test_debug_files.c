@@ -113,6 +113,28 @@ TEST(the_report_says_which_debug_file_would_name_a_module)
     assert_contains(run(STOPFRAME, "report")->output, "/my 程序/app symbols");
 }
 
+TEST(without_its_dwo_file_a_program_keeps_its_names_and_says_what_is_lost)
+{
+    require_programs("llvm-dwp");
+    static const char *const losses[] = {
+        "llvm-dwp -o program.dwp unit.dwo; rm unit.dwo",
+        "echo 'int other;' >other.c; gcc -g -gsplit-dwarf -c other.c -o unit.o",
+        "rm unit.dwo; mkfifo unit.dwo",
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(losses); index++) {
+        shell(
+            "rm -f unit.dwo; gcc -O2 -g -gdwarf-4 -gsplit-dwarf -c $SOURCES/inlined_c.c -o unit.o;"
+            "gcc -o program unit.o");
+        uint64_t bytes, address = address_of("program", "outer", &bytes);
+        record_range("program", address, bytes, 1, false);
+        assert_matches(run(STOPFRAME, "report", "-f", "folded")->output, NAMED);
+        shell(losses[index]);
+        struct child *report = run(STOPFRAME, "report", "-f", "folded");
+        assert_matches(report->output, SYMBOLS_ONLY);
+        assert_contains(report->errors, "unit.dwo is missing or from another build");
+    }
+}
+
 TEST(a_directory_that_is_not_there_is_misuse)
 {
     for (const char *const *option = ARGUMENTS("--debug-dir", "--sysroot"); *option; option++)
@@ -141,10 +163,11 @@ TEST(long_templates_are_shortened_in_text_unless_asked)
 int main(void)
 {
     enum {
-        FIXED_TESTS = 3
+        FIXED_TESTS = 4
     };
     struct CMUnitTest tests[FIXED_TESTS + G_N_ELEMENTS(layouts)] = {
         scratch_test(the_report_says_which_debug_file_would_name_a_module),
+        scratch_test(without_its_dwo_file_a_program_keeps_its_names_and_says_what_is_lost),
         scratch_test(a_directory_that_is_not_there_is_misuse),
         scratch_test(long_templates_are_shortened_in_text_unless_asked),
     };

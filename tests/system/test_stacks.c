@@ -20,6 +20,7 @@ struct stack_case {
     const char *then;  /* runs once the target is ready */
     const char *never; /* no stack matches this */
     double may_be_cut; /* a share of the time */
+    bool waits;        /* judge the stacks of wall time, as it uses no CPU */
     bool libunwind, as_alice, in_namespace;
 };
 
@@ -53,8 +54,7 @@ struct stack_case {
     "unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && " setup "'"
 #define GO(flags)                                                                                  \
     "GOCACHE=$PWD/cache GOPROXY=off CGO_ENABLED=0 go build " flags " -o program $S/spin.go"
-/* A stack whose top is not marked is cut until the copy has grown. */
-#define WHILE_GROWING .may_be_cut = 0.5
+#define GO_ROOTS "^runtime\\.(goexit|mstart|mcall|morestack|rt0_go|clone)"
 
 // clang-format off
 static const struct stack_case cases[] = {
@@ -84,11 +84,13 @@ static const struct stack_case cases[] = {
     {"signals", GCC(""), "./program signals", SIGNALS, "leaf"},
     {"signals_32", GCC("-m32"), "./program signals", SIGNALS, "leaf"},
     {"signals_static", GCC("-static"), "./program signals", SIGNALS, "leaf"},
-    {"coroutine", GCC(""), "./program coroutine", COROUTINE, "leaf", WHILE_GROWING},
-    {"coroutine_32", GCC("-m32"), "./program coroutine", COROUTINE, "leaf", WHILE_GROWING},
+    {"coroutine", GCC(""), "./program coroutine", COROUTINE, "leaf"},
+    {"coroutine_32", GCC("-m32"), "./program coroutine", COROUTINE, "leaf"},
+    {"coroutine_past_the_first_window", GCC(""), "./program vast_coroutine", "^[^[;]+;vast;huge;leaf", "vast.*leaf",
+     .may_be_cut = 0.9},
     {"deep", GCC(""), "./program deep", MAIN DEEP, "leaf"},
     {"deep_thread", GCC(""), "./program deep thread", THREAD DEEP, "leaf"},
-    {"deep_thread_32", GCC("-m32"), "./program deep thread", THREAD DEEP, "leaf", WHILE_GROWING},
+    {"deep_thread_32", GCC("-m32"), "./program deep thread", THREAD DEEP, "leaf"},
     {"too_deep", GCC(""), "./program bottomless", "^\\[truncated\\];recurse;", "leaf"},
     {"huge_frame", GCC(""), "./program huge", MAIN "huge;leaf", "leaf"},
     {"huge_frame_thread", GCC(""), "./program huge thread", THREAD "huge;leaf", "leaf"},
@@ -99,12 +101,16 @@ static const struct stack_case cases[] = {
      "rustc"},
     {"fortran", "gfortran -O1 -g -fno-inline $S/spin.f90 -o program", "./program", "^_start;.*;main;", "leaf",
      "gfortran"},
-    {"go", GO(""), "./program", "^runtime\\.(goexit|mstart|mcall|clone)", "main.outer;.*nanotime", "go",
+    {"go", GO(""), "./program", GO_ROOTS, "main.outer;.*nanotime", "go",
      .never = "func1;main.leaf", .may_be_cut = 0.05},
-    {"go_stripped", GO("-ldflags='-s -w'"), "./program", "^runtime\\.(goexit|mstart|mcall|clone)",
+    {"go_stripped", GO("-ldflags='-s -w'"), "./program", GO_ROOTS,
      "main.outer;.*nanotime", "go", .never = "func1;main.leaf", .may_be_cut = 0.05},
-    {"node", "true", "node --perf-basic-prof --no-turbo-inlining $S/spin.js", "^_start;.*node::Start|^[^[;]+;start_thread;",
-     "outer.*spin.js.*;.*leaf.*spin.js", "node", .may_be_cut = 0.05},
+    {"go_growing_stacks", GO(""), "./program grow", GO_ROOTS, "^runtime.morestack;runtime.newstack;runtime.copystack",
+     "go", .never = "truncated.*morestack", .may_be_cut = 0.05},
+    {"go_sleepers", GO(""), "./program sleep", GO_ROOTS, "^runtime.goexit;main.main.func.;main.reader;.*syscall", "go",
+     .waits = true},
+    {"node", "true", "node --perf-basic-prof --no-turbo-inlining $S/spin.cjs", "^_start;.*node::Start|^[^[;]+;start_thread;",
+     "outer.*spin.cjs.*;.*leaf.*spin.cjs", "node", .may_be_cut = 0.05},
     {"generated", GCC(""), "./program generated", MAIN "generated", "generated;jit outer;jit_inner$",
      .never = "stale|unfinished|generated;jit_inner"},
     {"generated_32", GCC("-m32"), "./program generated", MAIN "generated", "generated;jit outer;jit_inner$",
@@ -174,8 +180,8 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
                 scratch_printf("./stopframe %s", options));
         else
             run("sh", "-c", scratch_printf("\"$0\" %s", options), STOPFRAME);
-        const char *folded = folded_report(RECORDING, "cpu");
-        if (read_facts(RECORDING).totals.stops >= ENOUGH_STOPS &&
+        const char *folded = folded_report(RECORDING, row->waits ? "wall" : "cpu");
+        if ((row->waits || read_facts(RECORDING).totals.stops >= ENOUGH_STOPS) &&
             folded_weight(folded, row->some) > 0)
             return folded;
         if (duration_ms > LONGEST_RECORDING_MS / 4)

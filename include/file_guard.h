@@ -1,0 +1,21 @@
+/* Guards the mapping of a file that somebody may cut short or write over in place, as cp does. Past
+ * the new end a plain mapping raises SIGBUS, and a guarded one reads as zeros. For one thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct file_guard;
+
+/* Until it is given a mapping it guards every address. It takes over SIGBUS for the whole process,
+ * and leaves any other cause of that signal to the handler that was there. */
+struct file_guard *file_guard_create(void);
+void file_guard_destroy(struct file_guard *guard);
+
+void file_guard_cover(struct file_guard *guard, char *mapped, size_t bytes);
+
+/* Puts a copy in the place of the mapping, so that later changes to the file do not show. */
+void file_guard_detach(struct file_guard *guard);
+
+/* Whether the file has been seen shorter than it was, or with other bytes at its start. */
+bool file_guard_has_tripped(struct file_guard *guard);
