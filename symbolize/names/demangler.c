@@ -17,6 +17,8 @@ enum {
     NS_PER_SYMBOL_BYTE = 200,
     FIRST_BUDGET_BYTES = 16 << 20,
     BYTES_PER_SYMBOL_BYTE = 8,
+    MAX_SYMBOL_BYTES = 16 << 10,
+    MAX_SCOPE_COPIES = 32 << 10,
 };
 
 struct demangler {
@@ -70,6 +72,19 @@ void demangler_destroy(struct demangler *demangler)
     g_free(demangler);
 }
 
+/* libiberty refuses a C++ symbol of over 1,024 bytes, to spare the stack. It needs a few hundred
+ * bytes there for each byte of symbol, and 64 for each pair of a template and a reference to a
+ * template's parameter. With both bounded, the usual 8 MiB do. */
+static bool fits_the_stack(const char *symbol)
+{
+    size_t templates = 0, references = 0;
+    for (const char *next = symbol; *next; next++) {
+        templates += *next == 'I';
+        references += (*next == 'R' || *next == 'O') && (next[1] == 'T' || next[1] == 'S');
+    }
+    return strlen(symbol) <= MAX_SYMBOL_BYTES && templates * references <= MAX_SCOPE_COPIES;
+}
+
 /* Rust comes first, because its older symbols are valid C++ too. */
 static bool try_languages(struct demangler *demangler, const char *symbol)
 {
@@ -77,7 +92,8 @@ static bool try_languages(struct demangler *demangler, const char *symbol)
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, demangler))
         return true;
     demangler->length = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_ANSI, append, demangler);
+    int options = DMGL_ANSI | (fits_the_stack(symbol) ? DMGL_NO_RECURSE_LIMIT : 0);
+    return cplus_demangle_v3_callback(symbol, options, append, demangler);
 }
 
 static bool try_with_escape(struct demangler *demangler, const char *symbol)

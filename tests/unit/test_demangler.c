@@ -65,12 +65,39 @@ TEST(a_symbol_that_takes_forever_without_any_text_stays)
     assert_string_equal(name_of(count), count);
 }
 
+TEST(a_symbol_of_many_kilobytes_is_demangled)
+{
+    GString *symbol = g_string_new("_Z1fI"), *name = g_string_new("f<");
+    for (int index = 0; index < 1000; index++) {
+        g_string_append_printf(symbol, "4t%03dIiE", index);
+        g_string_append_printf(name, "%st%03d<int>", index ? ", " : "", index);
+    }
+    g_string_append(symbol, "Evv");
+    g_string_append(name, " >");
+    assert_string_equal(name_of(scratch_keep(g_string_free(symbol, false))),
+                        scratch_keep(g_string_free(name, false)));
+}
+
+static const char *repeated(const char *part, int count)
+{
+    GString *text = g_string_new(NULL);
+    while (count-- > 0)
+        g_string_append(text, part);
+    return scratch_keep(g_string_free(text, false));
+}
+
 TEST(deep_nesting_does_not_overflow_the_stack)
 {
     const char *pointers = scratch_keep(g_strnfill(16000, 'P'));
     const char *symbols[] = {
         scratch_printf("_Z1fI%siEvv", pointers),
         scratch_printf("_RINvC1a1f%suE", pointers),
+        scratch_printf("_Z1fI%si%sEvv", repeated("1aI", 4000), repeated("E", 4000)),
+        scratch_printf("_Z1fI%si%sEvv", repeated("F", 8000), repeated("E", 8000)),
+        scratch_printf("_Z1fIX%sLi1EEEvv", repeated("ng", 8000)),
+        scratch_printf("_Z1fI%s", repeated("J", 16000)),
+        scratch_printf("_Z%s", repeated("Z", 16000)),
+        scratch_printf("_ZZ1fIiEv%s%sE1g", repeated("1aIiE", 1500), repeated("RT_", 2500)),
         "_RNvB_1a",
     };
     for (size_t index = 0; index < G_N_ELEMENTS(symbols); index++)
@@ -98,6 +125,7 @@ int main(void)
         scratch_test(symbols_become_qualified_names),
         scratch_test(a_symbol_that_stands_for_too_much_text_stays),
         scratch_test(a_symbol_that_takes_forever_without_any_text_stays),
+        scratch_test(a_symbol_of_many_kilobytes_is_demangled),
         scratch_test(deep_nesting_does_not_overflow_the_stack),
         scratch_test(many_long_names_use_up_the_budget),
     };
