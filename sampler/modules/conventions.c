@@ -10,9 +10,9 @@ static const struct {
     {"runtime.goexit", RULE_COROUTINE_EXIT},
     {"runtime.mstart", RULE_OUTERMOST},
     {"runtime.rt0_go", RULE_OUTERMOST},
-    {"runtime.mcall", RULE_OUTERMOST}, /* it leaves its goroutine for good */
+    {"runtime.mcall", RULE_OUTERMOST},     /* it leaves its goroutine for good */
+    {"runtime.morestack", RULE_OUTERMOST}, /* so does this, and the goroutine's stack then moves */
     {"runtime.systemstack", RULE_STACK_SWITCH},
-    {"runtime.morestack", RULE_STACK_SWITCH},
     {"runtime.asmcgocall", RULE_STACK_SWITCH},
     {"runtime.nanotime1", RULE_STACK_SWITCH},
     {"runtime.walltime", RULE_STACK_SWITCH},

@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"runtime"
+	"syscall"
 	"time"
 )
 
@@ -22,8 +25,39 @@ func outer() {
 	}
 }
 
+//go:noinline
+func recurse(depth int) int {
+	if depth == 0 {
+		return sink
+	}
+	return recurse(depth-1) + 1
+}
+
+// Each new goroutine starts with a small stack, which the runtime moves as it grows.
+func grow() {
+	fmt.Println("ready")
+	done := make(chan int)
+	for start := time.Now(); time.Since(start) < 2*time.Minute; {
+		go func() { done <- recurse(500) }()
+		<-done
+	}
+}
+
+// One thread sleeps in a goroutine's system call, and the others in the scheduler.
+//
+//go:noinline
+func reader() {
+	runtime.LockOSThread()
+	fmt.Println("ready")
+	syscall.Read(0, make([]byte, 1))
+}
+
 func main() {
+	work := outer
+	if len(os.Args) > 1 {
+		work = map[string]func(){"grow": grow, "sleep": reader}[os.Args[1]]
+	}
 	done := make(chan bool)
-	go func() { outer(); done <- true }()
+	go func() { work(); done <- true }()
 	<-done
 }
