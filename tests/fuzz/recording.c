@@ -9,6 +9,56 @@
 #include "report.h"
 #include "tests/fuzz/fuzzer.h"
 
+/* The linker sends the product's calls here. AddressSanitizer takes milliseconds over each of the
+ * reader's large buffers, so they are kept for the next run, with their guard zones. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void *__real_g_malloc(size_t bytes), *__wrap_g_malloc(size_t bytes);
+void __real_g_free(void *memory), __wrap_g_free(void *memory);
+struct elf_file *__wrap_elf_file_open(const char *path);
+
+enum {
+    LARGE_BYTES = 1 << 20
+};
+
+static struct kept_buffer {
+    void *memory;
+    size_t bytes;
+    bool in_use;
+} kept[4];
+
+void *__wrap_g_malloc(size_t bytes)
+{
+    for (size_t index = 0; bytes >= LARGE_BYTES && index < G_N_ELEMENTS(kept); index++) {
+        struct kept_buffer *buffer = &kept[index];
+        if (!buffer->memory)
+            *buffer = (struct kept_buffer){__real_g_malloc(bytes), bytes, false};
+        if (buffer->bytes == bytes && !buffer->in_use) {
+            buffer->in_use = true;
+            return buffer->memory;
+        }
+    }
+    return __real_g_malloc(bytes);
+}
+
+void __wrap_g_free(void *memory)
+{
+    for (size_t index = 0; memory && index < G_N_ELEMENTS(kept); index++) {
+        if (kept[index].memory == memory) {
+            g_assert(kept[index].in_use);
+            kept[index].in_use = false;
+            return;
+        }
+    }
+    __real_g_free(memory);
+}
+
+/* What a run does depends on its input alone, and not on this machine's libraries. */
+struct elf_file *__wrap_elf_file_open(const char *path G_GNUC_UNUSED)
+{
+    return NULL;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 static void put(int file, const void *bytes, size_t length)
 {
     ssize_t written = write(file, bytes, length);
@@ -46,7 +96,8 @@ static void write_report(const struct profile *profile, size_t choice, GPtrArray
     FILE *stream = open_memstream(&text, &length);
     report_write(profile, &options, stream, warnings, NULL);
     fclose(stream);
-    g_assert(!memchr(text, '\033', length));
+    bool is_binary = g_str_equal(report_format_names()[options.format], "pprof");
+    g_assert(is_binary || !memchr(text, '\033', length));
     free(text);
 }
 
