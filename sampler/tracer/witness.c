@@ -10,6 +10,14 @@
 #include "sampler/modules/loaded_segments.h"
 #include "sampler/procfs/process.h"
 
+/* The loader reserves room for a library, and then maps its code there, which changes no size. */
+#define LOADING_NS (500 * NS_PER_US)
+
+enum {
+    /* Searching this much of a stack takes longer than sighting one module. */
+    SEARCH_BYTES_A_MODULE = 8 << 10
+};
+
 struct watched {
     struct sighting sighting; /* without the bytes of its ID */
     uint64_t id_address;
@@ -25,6 +33,7 @@ struct witness {
     struct image_layout image;
     uint64_t virtual_bytes;
     int64_t library_kib;
+    int64_t second_look_ns; /* 0 unless one is owed */
 
     unsigned noted_count;
     struct watched *noted[WITNESS_MAX_SIGHTINGS];
@@ -99,8 +108,10 @@ void witness_prepare(const struct thread *thread)
     struct witness *witness = process->witness;
     bool due = witness->is_stale || witness->modules->len == 0 ||
                memcmp(&witness->image, &process->image, sizeof process->image) != 0;
-    if (!due && witness->virtual_bytes == process->virtual_bytes)
+    bool resized = witness->virtual_bytes != process->virtual_bytes;
+    if (!due && !resized && (!witness->second_look_ns || monotonic_ns() < witness->second_look_ns))
         return;
+    witness->second_look_ns = resized ? monotonic_ns() + LOADING_NS : 0;
     int64_t library_kib = procfs_status_number(thread->task.tid, "VmLib");
     if (due || library_kib != witness->library_kib)
         read_modules(witness, thread);
@@ -126,10 +137,16 @@ static struct watched *nearest_below(const GArray *modules, uint64_t address)
     return low;
 }
 
-void witness_scan(struct witness *witness, const void *words, size_t bytes, unsigned word_bytes)
+static void note(struct witness *witness, struct watched *watched)
 {
-    if (witness->modules->len == 0)
-        return;
+    if (!watched->noted && witness->noted_count < WITNESS_MAX_SIGHTINGS) {
+        watched->noted = true;
+        witness->noted[witness->noted_count++] = watched;
+    }
+}
+
+static void search(struct witness *witness, const void *words, size_t bytes, unsigned word_bytes)
+{
     const struct watched *first = (const struct watched *)witness->modules->data;
     uint64_t lowest = first->sighting.start;
     uint64_t span = first[witness->modules->len - 1].sighting.end - lowest, previous = 0;
@@ -144,12 +161,19 @@ void witness_scan(struct witness *witness, const void *words, size_t bytes, unsi
             continue;
         previous = word;
         struct watched *watched = nearest_below(witness->modules, word);
-        if (word < watched->sighting.end && !watched->noted &&
-            witness->noted_count < WITNESS_MAX_SIGHTINGS) {
-            watched->noted = true;
-            witness->noted[witness->noted_count++] = watched;
-        }
+        if (word < watched->sighting.end)
+            note(witness, watched);
     }
+}
+
+void witness_scan(struct witness *witness, const void *words, size_t bytes, unsigned word_bytes)
+{
+    GArray *modules = witness->modules;
+    if (bytes / SEARCH_BYTES_A_MODULE < modules->len)
+        search(witness, words, bytes, word_bytes);
+    else
+        for (unsigned index = 0; index < modules->len; index++)
+            note(witness, &g_array_index(modules, struct watched, index));
 }
 
 /* The maps write a newline as \012, and a link does not. */

@@ -14,7 +14,8 @@ void witness_prepare(const struct thread *thread);
  * be seen differently. */
 bool witness_reconsider(const struct thread *thread, int64_t taken_ns);
 
-/* Takes note of each module that one of these words points into. It does not allocate. */
+/* Takes note of each module that one of these words points into, or of all where that is quicker.
+ * It does not allocate. */
 void witness_scan(struct witness *witness, const void *words, size_t bytes, unsigned word_bytes);
 
 /* Writes a sighting of each module noted since the last call, and returns how many. It does not
