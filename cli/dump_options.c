@@ -15,7 +15,7 @@ enum {
 static const struct argp_option table[] = {
     {"output", 'o', "FILE", 0, "Save a recording instead of printing; with --format, do both", 0},
     {"format", 'f', "FORMAT", 0, "text (default), json or csv", 0},
-    {"table", KEY_TABLE, "TABLE", 0, "In csv: threads (default), frames or cycles", 0},
+    {"table", KEY_TABLE, "TABLE", 0, "In csv: threads (default), frames or deadlocks", 0},
     {"depth", KEY_DEPTH, "FRAMES", 0, "Only the innermost frames of each stack", 0},
     {"full-names", KEY_FULL_NAMES, NULL, 0, "Do not shorten long names in text", 0},
     {"quiet", 'q', NULL, 0, "Do not say what was saved", 0},
@@ -35,7 +35,7 @@ static const char description[] =
     "See also stopframe-dump(1).";
 
 static const char *const formats[] = {"text", "json", "csv", NULL};
-static const char *const tables[] = {"threads", "frames", "cycles", NULL};
+static const char *const tables[] = {"threads", "frames", "deadlocks", NULL};
 
 static void check_combination(const struct argp_state *state, const struct dump_options *options)
 {

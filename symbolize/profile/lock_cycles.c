@@ -51,24 +51,6 @@ static bool spans_a_tick(const struct profile *profile, uint32_t thread, struct 
            (double)(span.end_us - span.start_us) > TICK_GAP_INTERVALS * interval_us + dropped_us;
 }
 
-static bool is_confirmed(const struct search *search, uint32_t first)
-{
-    const GArray *holds = search->profile->holds;
-    struct span span = {0, UINT64_MAX};
-    uint32_t thread = first;
-    do {
-        const struct sighting *waiter = &search->sightings[thread];
-        const struct profile_hold *hold =
-            bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
-        if (!hold || waiter->sample->state != THREAD_SLEEPING)
-            return false;
-        narrow(&span, waiter->sample->time_unix_us, waiter->sample->duration_us);
-        narrow(&span, hold->time_unix_us, hold->duration_us);
-        thread = waiter->holder;
-    } while (thread != first);
-    return spans_a_tick(search->profile, first, span);
-}
-
 static bool is_timed_wait(const char *function)
 {
     static const char *const parts[] = {"timedlock",   "clocklock",   "timedrdlock", "clockrdlock",
@@ -79,6 +61,7 @@ static bool is_timed_wait(const char *function)
     return false;
 }
 
+/* A dump never shows such a wait unmoved. In other recordings only these names tell. */
 static bool waits_with_time_limit(const struct profile *profile, uint32_t stack)
 {
     for (unsigned depth = 0; stack && depth < LIBRARY_FRAMES; depth++) {
@@ -92,6 +75,24 @@ static bool waits_with_time_limit(const struct profile *profile, uint32_t stack)
     return false;
 }
 
+static bool is_confirmed(const struct search *search, uint32_t first)
+{
+    const GArray *holds = search->profile->holds;
+    struct span span = {0, UINT64_MAX};
+    uint32_t thread = first;
+    do {
+        const struct sighting *waiter = &search->sightings[thread];
+        const struct profile_hold *hold =
+            bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
+        if (!hold || waiter->sample->state != THREAD_SLEEPING || waits_with_time_limit(search->profile, waiter->sample->stack))
+            return false;
+        narrow(&span, waiter->sample->time_unix_us, waiter->sample->duration_us);
+        narrow(&span, hold->time_unix_us, hold->duration_us);
+        thread = waiter->holder;
+    } while (thread != first);
+    return spans_a_tick(search->profile, first, span);
+}
+
 static uint32_t add_cycle(struct search *search, uint32_t first)
 {
     struct lock_cycle cycle = {.first_thread = first};
@@ -99,8 +100,6 @@ static uint32_t add_cycle(struct search *search, uint32_t first)
     uint32_t thread = first;
     do {
         const struct sighting *waiter = &search->sightings[thread];
-        if (waits_with_time_limit(search->profile, waiter->sample->stack))
-            cycle.timed_thread = thread;
         cycle.first_thread = MIN(cycle.first_thread, thread);
         cycle.length++;
         selected |= waiter->selected;

@@ -1,6 +1,6 @@
 /* Finds threads that wait for each other in a circle. One look proves nothing, since threads and
  * locks are read one after another. So a cycle counts only if a second look found every thread
- * unmoved and every lock with the same holder. */
+ * unmoved and every lock with the same holder, and if no wait has a time limit. */
 #pragma once
 
 #include "symbolize/profile/moment.h"
@@ -9,7 +9,6 @@ struct lock_cycle {
     uint32_t first_thread; /* its holders lead round */
     uint32_t length;
     uint32_t followers;    /* threads outside it that wait for it, directly or not */
-    uint32_t timed_thread; /* one whose wait has a time limit; 0 in a deadlock */
 };
 
 /* Rows of struct lock_cycle, from 1: those that have a selected thread or follower. */

@@ -21,8 +21,8 @@ static const struct column thread_columns[] = {
     FIELD(WORD, "call"),
     FIELD(WORD, "cause"),
     FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_tid"),
-    FIELD(NUMBER, "cycle"),
+    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "deadlock"),
     FIELD(WORD, "function"),
     FIELD(WORD, "file"),
     FIELD(NUMBER, "line"),
@@ -37,15 +37,15 @@ static const struct column frame_columns[] = {
 };
 
 static const struct column cycle_columns[] = {
-    FIELD(NUMBER, "cycle"),
-    FIELD(WORD, "kind"),
+    FIELD(NUMBER, "deadlock"),
+    
     FIELD(WORD, "host"),
     FIELD(NUMBER, "pid"),
     FIELD(NUMBER, "tid"),
     FIELD(WORD, "thread"),
     FIELD(WORD, "cause"),
     FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
     FIELD(WORD, "function"),
     FIELD(WORD, "file"),
     FIELD(NUMBER, "line"),
@@ -59,7 +59,7 @@ static const char *const state_names[THREAD_STATE_LIMIT] = {
 
 /* What the tables of threads and of cycles both say. */
 struct thread_cells {
-    union cell host, pid, tid, name, cause, object, holder, function, file, line;
+    union cell host, pid, tid, name, cause, object, holder_pid, holder_tid, function, file, line;
 };
 
 static struct thread_cells describe(const struct profile *profile, uint32_t thread,
@@ -77,7 +77,8 @@ static struct thread_cells describe(const struct profile *profile, uint32_t thre
         .name.text = profile_thread(profile, thread)->name,
         .cause.text = sample->state == THREAD_RUNNING ? "" : wait_cause_name(sample->cause),
         .object.text = sample->object ? profile_object(profile, sample->object)->name : "",
-        .holder.number = profile_thread(profile, sighting->holder)->tid,
+        .holder_pid.number = thread_process(profile, sighting->holder)->pid,
+        .holder_tid.number = profile_thread(profile, sighting->holder)->tid,
         .function.text = has_stack ? profile_function(profile, frame->function)->name : "",
         .file.text = frame->file,
         .line.number = frame->line,
@@ -102,7 +103,7 @@ static void add_threads(const struct profile *profile, struct block *table,
             {.text = group_call(profile, group)},
             its.cause,
             its.object,
-            its.holder,
+            its.holder_pid, its.holder_tid,
             {groups->standings[thread].cycle},
             its.function,
             its.file,
@@ -143,11 +144,11 @@ static void add_cycle(const struct profile *profile, struct block *table,
     for (uint32_t step = 0; step < cycle->length; step++) {
         struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
         union cell cells[] = {
-            {number},   {.text = cycle->timed_thread ? "timed" : "deadlock"},
+            {number},   
             its.host,   its.pid,
             its.tid,    its.name,
             its.cause,  its.object,
-            its.holder, its.function,
+            its.holder_pid, its.holder_tid, its.function,
             its.file,   its.line,
         };
         table_add_row(table, (struct row_shape){0}, cells);
@@ -160,7 +161,7 @@ void add_stack_data(const struct view_request *request, const struct stack_group
 {
     struct block *threads = document_add_table(request->document, "threads", thread_columns);
     struct block *frames = document_add_table(request->document, "frames", frame_columns);
-    struct block *cycles = document_add_table(request->document, "cycles", cycle_columns);
+    struct block *cycles = document_add_table(request->document, "deadlocks", cycle_columns);
     for (uint32_t number = 1; number <= count; number++) {
         struct stack_listing listing = list_stack(request, stack_group(groups, number)->stack);
         add_threads(request->profile, threads, groups, number, listing.ending->key);

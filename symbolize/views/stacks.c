@@ -87,8 +87,9 @@ static const char *awaited(const struct story *story, uint32_t thread)
                                thread_title(story, waiter->holder));
     if (waiter->holder == thread)
         return document_printf(story->document, "%s, which it holds itself", name);
-    return document_printf(story->document, "%s, held by %s", name,
-                           thread_title(story, waiter->holder));
+    bool is_stranger = thread_process(story->profile, waiter->holder) != thread_process(story->profile, thread);
+    return document_printf(story->document, "%s, held by %s%s", name, thread_title(story, waiter->holder),
+        is_stranger ? of_process(story, waiter->holder) : "");
 }
 
 static void add_cycle_step(const struct story *story, uint32_t thread)
@@ -110,16 +111,9 @@ static void add_cycle(const struct story *story, const struct lock_cycle *cycle)
             ? document_printf(story->document, ", with %s behind",
                               counted(story, cycle->followers, "more thread", "more threads"))
             : "";
-    const char *what = document_printf(
-        story->document, "%s%s %s%s", counted(story, cycle->length, "thread", "threads"),
-        of_process(story, cycle->first_thread),
+    document_add_text(story->document, BLOCK_WARNING, "Found a deadlock: %s%s %s%s.",
+        counted(story, cycle->length, "thread", "threads"), of_process(story, cycle->first_thread),
         cycle->length == 1 ? "waits for itself" : "wait for each other", behind);
-    if (cycle->timed_thread)
-        document_add_text(story->document, BLOCK_WARNING,
-                          "Found a lock cycle: %s. It can end, since %s waits with a time limit.",
-                          what, thread_title(story, cycle->timed_thread));
-    else
-        document_add_text(story->document, BLOCK_WARNING, "Found a deadlock: %s.", what);
     uint32_t thread = cycle->first_thread;
     for (uint32_t step = 0; step < cycle->length; step++) {
         add_cycle_step(story, thread);

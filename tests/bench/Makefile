@@ -7,7 +7,7 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/bench/*.c))
 BENCH_TARGETS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/targets/*.c))
 
 PACKAGES_bench-programs := libcmocka-dev
-PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools
+PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools elfutils
 # Ubuntu has a perf for each kernel, under another name.
 PACKAGES_bench += $(shell grep -qsx ID=debian /etc/os-release && echo linux-perf)
 
