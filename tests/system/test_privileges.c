@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "privileges.h"
@@ -99,6 +100,29 @@ TEST(file_capabilities_are_used_and_the_rest_dropped)
             start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-p", target->pid_text),
             FOR_TARGETS, FOR_TARGETS);
     }
+}
+
+static bool sleeps_in_write(pid_t pid)
+{
+    g_autofree char *call = procfs_read(pid, "syscall", NULL);
+    return call && g_str_has_prefix(call, G_STRINGIFY(SYS_write) " ") && threads_in_state(pid, "S");
+}
+
+/* A log that nobody reads holds the command inside the sampler's sink. */
+TEST(file_capabilities_are_out_of_effect_while_records_are_written)
+{
+    require_users();
+    struct child *target = start_private_target();
+    grant(NEEDED "+p");
+    run("mkfifo", "-m", "666", "log");
+    int log = open("log", O_RDWR | O_CLOEXEC);
+    assert_true(fcntl(log, F_SETPIPE_SZ, 4096) > 0);
+    struct child *recorder = start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-qvv", "--log",
+                                   "log", EVERY_TICK, "-p", target->pid_text);
+    await(sleeps_in_write(recorder->pid));
+    uint64_t in_effect = capability_set(recorder->pid, "CapEff:");
+    close(log);
+    assert_int_equal(in_effect, 0);
 }
 
 TEST(root_without_the_capability_to_trace_still_samples_its_equals)
@@ -234,6 +258,7 @@ int main(void)
         scratch_test(root_keeps_only_what_sampling_needs),
         scratch_test(ambient_capabilities_are_used_and_the_rest_dropped),
         scratch_test(file_capabilities_are_used_and_the_rest_dropped),
+        scratch_test(file_capabilities_are_out_of_effect_while_records_are_written),
         scratch_test(root_without_the_capability_to_trace_still_samples_its_equals),
         scratch_test(root_writes_and_replaces_wherever_root_can),
         scratch_test(a_command_that_changed_its_user_is_still_ended),
