@@ -134,7 +134,7 @@ TEST(a_stopped_process_gives_whole_stacks_and_stays_stopped)
 TEST(a_target_that_checks_its_calls_notices_nothing)
 {
     static const char *const programs[][6] = {
-        {TARGET("waits"), "short", "epoll_wait", "sigtimedwait", "nanosleep"},
+        {TARGET("waits"), "short", "epoll_wait", "rt_sigtimedwait", "nanosleep"},
         {TARGET("transfers"), "write-pipe"},
         {TARGET("transfers"), "getrandom"},
     };
