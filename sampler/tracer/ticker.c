@@ -1,5 +1,7 @@
 #include "sampler/tracer/ticker.h"
 
+#include <linux/futex.h>
+
 #include "sampler/clock.h"
 #include "sampler/tracer/capture.h"
 #include "sampler/tracer/locks.h"
@@ -11,6 +13,11 @@
 #define GAP_NS (500 * NS_PER_MS)
 /* What a released thread takes to get back onto a core, which the tracer cannot see. */
 #define RESUME_NS (50 * NS_PER_US)
+
+enum {
+    FUTEX_OPERATION_ARGUMENT = 1,
+    FUTEX_TIMEOUT_ARGUMENT = 3,
+};
 
 void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_ns)
 {
@@ -136,8 +143,25 @@ void ticker_run(struct ticker *ticker)
         heartbeat(ticker);
 }
 
+/* A thread that keeps its sample from look to look counts as stuck. One that waits with a time
+ * limit is not. Nor is one that the kernel has handed a priority-inheriting lock: until it gets a
+ * core, it seems to wait for a lock that it holds. */
+static void doubt_lock_wait(void *tid G_GNUC_UNUSED, void *element, void *unused G_GNUC_UNUSED)
+{
+    struct thread *thread = element;
+    if (!thread->lock)
+        return;
+    const uint64_t *arguments = thread->sleep_call.arguments;
+    int command = (int)arguments[FUTEX_OPERATION_ARGUMENT] & FUTEX_CMD_MASK;
+    struct task_stat stat;
+    bool is_woken = command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET &&
+                    task_read_stat(&thread->task, &stat) && stat.state == 'R';
+    thread->at_rest &= !is_woken && !arguments[FUTEX_TIMEOUT_ARGUMENT];
+}
+
 int64_t ticker_look(struct ticker *ticker)
 {
+    g_hash_table_foreach(ticker->roster->threads, doubt_lock_wait, NULL);
     sample_threads(ticker, pass_time(ticker, 1, 0));
     roster_account(ticker->roster);
     return ticker->last_tick_ns + 2 * ticker->schedule.interval_ns + NS_PER_US;

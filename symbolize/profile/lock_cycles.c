@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbolize/profile/waiting.h"
 #include "symbolize/tables/row_index.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
     /* Dropped ticks are spread over a recording, and leave no gap this long. */
     LONGEST_DROP_US = 2000000,
     /* The C library's own frames under a wait for a lock. */
-    LIBRARY_FRAMES = 4,
+    LIBRARY_FRAMES = 8,
 };
 
 struct search {
@@ -64,14 +65,10 @@ static bool is_timed_wait(const char *function)
 /* A dump never shows such a wait unmoved. In other recordings only these names tell. */
 static bool waits_with_time_limit(const struct profile *profile, uint32_t stack)
 {
-    for (unsigned depth = 0; stack && depth < LIBRARY_FRAMES; depth++) {
-        const struct profile_location *location =
-            profile_location(profile, profile_stack(profile, stack)->location);
-        uint32_t function = profile_frame(profile, location->first_frame)->function;
-        if (is_timed_wait(profile_function(profile, function)->name))
+    struct frame_walk walk = {.stack = stack};
+    for (unsigned depth = 0; depth < LIBRARY_FRAMES && frame_walk_next(profile, &walk); depth++)
+        if (is_timed_wait(frame_function(profile, walk.frame)->name))
             return true;
-        stack = profile_stack(profile, stack)->caller;
-    }
     return false;
 }
 
@@ -84,7 +81,8 @@ static bool is_confirmed(const struct search *search, uint32_t first)
         const struct sighting *waiter = &search->sightings[thread];
         const struct profile_hold *hold =
             bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
-        if (!hold || waiter->sample->state != THREAD_SLEEPING || waits_with_time_limit(search->profile, waiter->sample->stack))
+        if (!hold || waiter->sample->state != THREAD_SLEEPING ||
+            waits_with_time_limit(search->profile, waiter->sample->stack))
             return false;
         narrow(&span, waiter->sample->time_unix_us, waiter->sample->duration_us);
         narrow(&span, hold->time_unix_us, hold->duration_us);

@@ -8,7 +8,7 @@
 struct lock_cycle {
     uint32_t first_thread; /* its holders lead round */
     uint32_t length;
-    uint32_t followers;    /* threads outside it that wait for it, directly or not */
+    uint32_t followers; /* threads outside it that wait for it, directly or not */
 };
 
 /* Rows of struct lock_cycle, from 1: those that have a selected thread or follower. */

@@ -11,23 +11,12 @@
     }
 
 static const struct column thread_columns[] = {
-    FIELD(NUMBER, "stack"),
-    FIELD(WORD, "host"),
-    FIELD(NUMBER, "pid"),
-    FIELD(WORD, "process"),
-    FIELD(NUMBER, "tid"),
-    FIELD(WORD, "thread"),
-    FIELD(WORD, "state"),
-    FIELD(WORD, "call"),
-    FIELD(WORD, "cause"),
-    FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
-    FIELD(NUMBER, "deadlock"),
-    FIELD(WORD, "function"),
-    FIELD(WORD, "file"),
-    FIELD(NUMBER, "line"),
-    FIELD(WORD, "stack_end"),
-    {0},
+    FIELD(NUMBER, "stack"),    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),
+    FIELD(WORD, "process"),    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
+    FIELD(WORD, "state"),      FIELD(WORD, "call"),         FIELD(WORD, "cause"),
+    FIELD(WORD, "object"),     FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "deadlock"), FIELD(WORD, "function"),     FIELD(WORD, "file"),
+    FIELD(NUMBER, "line"),     FIELD(WORD, "stack_end"),    {0},
 };
 
 static const struct column frame_columns[] = {
@@ -38,18 +27,11 @@ static const struct column frame_columns[] = {
 
 static const struct column cycle_columns[] = {
     FIELD(NUMBER, "deadlock"),
-    
-    FIELD(WORD, "host"),
-    FIELD(NUMBER, "pid"),
-    FIELD(NUMBER, "tid"),
-    FIELD(WORD, "thread"),
-    FIELD(WORD, "cause"),
-    FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
-    FIELD(WORD, "function"),
-    FIELD(WORD, "file"),
-    FIELD(NUMBER, "line"),
-    {0},
+
+    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),        FIELD(NUMBER, "tid"),
+    FIELD(WORD, "thread"),       FIELD(WORD, "cause"),        FIELD(WORD, "object"),
+    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"), FIELD(WORD, "function"),
+    FIELD(WORD, "file"),         FIELD(NUMBER, "line"),       {0},
 };
 
 static const char *const state_names[THREAD_STATE_LIMIT] = {
@@ -100,10 +82,11 @@ static void add_threads(const struct profile *profile, struct block *table,
             its.tid,
             its.name,
             {.text = state_names[group->state]},
-            {.text = group_call(profile, group)},
+            {.text = profile_call(profile, group->call)},
             its.cause,
             its.object,
-            its.holder_pid, its.holder_tid,
+            its.holder_pid,
+            its.holder_tid,
             {groups->standings[thread].cycle},
             its.function,
             its.file,
@@ -144,12 +127,8 @@ static void add_cycle(const struct profile *profile, struct block *table,
     for (uint32_t step = 0; step < cycle->length; step++) {
         struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
         union cell cells[] = {
-            {number},   
-            its.host,   its.pid,
-            its.tid,    its.name,
-            its.cause,  its.object,
-            its.holder_pid, its.holder_tid, its.function,
-            its.file,   its.line,
+            {number},   its.host,       its.pid,        its.tid,      its.name, its.cause,
+            its.object, its.holder_pid, its.holder_tid, its.function, its.file, its.line,
         };
         table_add_row(table, (struct row_shape){0}, cells);
         thread = groups->sightings[thread].holder;

@@ -48,9 +48,3 @@ static inline uint32_t group_thread(const struct stack_group *group, unsigned in
 {
     return g_array_index(group->threads, uint32_t, index);
 }
-
-/* Empty outside a system call. */
-static inline const char *group_call(const struct profile *profile, const struct stack_group *group)
-{
-    return group->call ? g_array_index(profile->calls, const char *, group->call) : "";
-}

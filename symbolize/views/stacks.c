@@ -87,9 +87,11 @@ static const char *awaited(const struct story *story, uint32_t thread)
                                thread_title(story, waiter->holder));
     if (waiter->holder == thread)
         return document_printf(story->document, "%s, which it holds itself", name);
-    bool is_stranger = thread_process(story->profile, waiter->holder) != thread_process(story->profile, thread);
-    return document_printf(story->document, "%s, held by %s%s", name, thread_title(story, waiter->holder),
-        is_stranger ? of_process(story, waiter->holder) : "");
+    bool is_stranger =
+        thread_process(story->profile, waiter->holder) != thread_process(story->profile, thread);
+    return document_printf(story->document, "%s, held by %s%s", name,
+                           thread_title(story, waiter->holder),
+                           is_stranger ? of_process(story, waiter->holder) : "");
 }
 
 static void add_cycle_step(const struct story *story, uint32_t thread)
@@ -112,8 +114,9 @@ static void add_cycle(const struct story *story, const struct lock_cycle *cycle)
                               counted(story, cycle->followers, "more thread", "more threads"))
             : "";
     document_add_text(story->document, BLOCK_WARNING, "Found a deadlock: %s%s %s%s.",
-        counted(story, cycle->length, "thread", "threads"), of_process(story, cycle->first_thread),
-        cycle->length == 1 ? "waits for itself" : "wait for each other", behind);
+                      counted(story, cycle->length, "thread", "threads"),
+                      of_process(story, cycle->first_thread),
+                      cycle->length == 1 ? "waits for itself" : "wait for each other", behind);
     uint32_t thread = cycle->first_thread;
     for (uint32_t step = 0; step < cycle->length; step++) {
         add_cycle_step(story, thread);
@@ -126,11 +129,16 @@ static void add_holding(const struct story *story, uint32_t thread, bool alone)
     const struct standing *standing = &story->groups.standings[thread];
     if (standing->lock_waiters == 0)
         return;
-    document_add_fact(story->document, "holds", "%s%s, for which %s%s%s",
-                      profile_object(story->profile, standing->contended_lock)->name,
-                      standing->holds_several ? " and other locks" : "",
-                      counted(story, standing->lock_waiters, "thread waits", "threads wait"),
-                      alone ? "" : ": ", alone ? "" : thread_title(story, thread));
+    const char *holding =
+        document_printf(story->document, "%s%s, for which %s",
+                        profile_object(story->profile, standing->contended_lock)->name,
+                        standing->holds_several ? " and other locks" : "",
+                        counted(story, standing->lock_waiters, "thread waits", "threads wait"));
+    if (alone)
+        document_add_fact(story->document, "holds", "%s", holding);
+    else
+        document_add_fact(story->document, "of these", "%s holds %s", thread_title(story, thread),
+                          holding);
 }
 
 static uint32_t object_of(const struct story *story, uint32_t thread)
@@ -182,7 +190,7 @@ static void add_group(const struct story *story, const struct stack_group *group
     document_add_text(story->document, BLOCK_TITLE, "%s %s%s%s",
                       counted(story, count, "thread", "threads"),
                       group->state == THREAD_RUNNING ? "running" : activities[group->cause],
-                      group->call ? ", in " : "", group_call(story->profile, group));
+                      group->call ? ", in " : "", profile_call(story->profile, group->call));
     for (unsigned first = 0, end = 1; first < count; first = end++) {
         while (end < count && thread_process(story->profile, threads[end]) ==
                                   thread_process(story->profile, threads[first]))

@@ -33,11 +33,12 @@ TEST(the_holder_comes_first_and_its_waiters_are_merged)
     struct child *child = dump(target);
     const char *text = child->output;
     assert_string_equal(child->errors, "");
-    assert_matches(text, scratch_printf("\\AStacks: 4 threads of tangles \\(process %d\\), at .*\n\n"
-                                        "1 thread running\n"
-                                        "thread +hog \\(\\d+\\)\n"
-                                        "holds +apples, for which 2 threads wait\n",
-                                        target->pid));
+    assert_matches(text,
+                   scratch_printf("\\AStacks: 4 threads of tangles \\(process %d\\), at .*\n\n"
+                                  "1 thread running\n"
+                                  "thread +hog \\(\\d+\\)\n"
+                                  "holds +apples, for which 2 threads wait\n",
+                                  target->pid));
     assert_matches(text, "rebuild_index +tangles.c:\\d+ +tangles\n(.+\n)+\n"
                          "2 threads waiting for a lock, in futex\n"
                          "threads +teller \\(\\d+, \\d+\\)\n"
@@ -63,7 +64,8 @@ TEST(deadlocks_are_named_with_threads_locks_and_places)
         {"three", 4,
          "3 threads wait for each other.\n" STEP("ann", "pears", "bob", "take_mutex")
              STEP("bob", "plums", "cat", "take_mutex") STEP("cat", "apples", "ann", "take_mutex")},
-        {"self", 2, "1 thread waits for itself.\n.*ann .* apples, which it holds itself, in take_m"},
+        {"self", 2,
+         "1 thread waits for itself.\n.*ann .* apples, which it holds itself, in take_m"},
         {"reader", 3, "2 threads .*\n.*\n" STEP("bob", "catalog", "ann", "take_to_read")},
         {"writer", 3, "2 threads .*\n.*\n" STEP("bob", "catalog", "ann", "take_to_write")},
         {"join", 3,
@@ -82,6 +84,10 @@ TEST(a_cycle_with_a_time_limit_is_no_deadlock)
 {
     const char *text = dump(start_scene("timed", 3))->output;
     assert_matches(text, "pears, held by bob(.|\n)*apples, held by ann");
+    assert_lacks(text, "deadlock");
+    /* No frame of this one tells it from a plain join. */
+    text = dump(start_scene("timed_join", 3))->output;
+    assert_matches(text, "the end of bob(.|\n)*apples, held by ann");
     assert_lacks(text, "deadlock");
 }
 
@@ -226,8 +232,10 @@ TEST(refusals_are_those_of_record)
     struct child *target = start_target(TARGET("sleepers"));
     const char *pids[] = {target->pid_text, "99999999"};
     for (size_t index = 0; index < G_N_ELEMENTS(pids); index++) {
-        const char *reason = run_expecting(1, AS(ALICE), "./stopframe", "record", "-p", pids[index])->errors;
-        struct child *child = run_expecting(1, AS(ALICE), "./stopframe", "dump", "-p", pids[index], "-o", RECORDING);
+        const char *reason =
+            run_expecting(1, AS(ALICE), "./stopframe", "record", "-p", pids[index])->errors;
+        struct child *child =
+            run_expecting(1, AS(ALICE), "./stopframe", "dump", "-p", pids[index], "-o", RECORDING);
         assert_contains(child->errors, "cannot attach to process");
         assert_int_equal(strncmp(child->errors, reason, strcspn(reason, "\n")), 0);
         assert_false(g_file_test(RECORDING, G_FILE_TEST_EXISTS));
@@ -239,8 +247,12 @@ TEST(file_capabilities_reach_another_users_process)
     require_users();
     require_privileged_files();
     run("setcap", "cap_sys_ptrace,cap_dac_read_search+p", "./stopframe");
-    struct child *target = start_asleep(2, ARGUMENTS(AS(BOB), install_copy(TARGET("tangles")), "self"));
-    assert_contains(run(WITHOUT_LEAK_CHECK, FROM_SHELL_OF(ALICE), "./stopframe", "dump", "-p", target->pid_text)->output, "Found a deadlock");
+    struct child *target =
+        start_asleep(2, ARGUMENTS(AS(BOB), install_copy(TARGET("tangles")), "self"));
+    assert_contains(
+        run(WITHOUT_LEAK_CHECK, FROM_SHELL_OF(ALICE), "./stopframe", "dump", "-p", target->pid_text)
+            ->output,
+        "Found a deadlock");
 }
 
 /* There the program lies in a folder that is empty for us. */
@@ -248,8 +260,10 @@ TEST(a_process_in_a_container_gets_its_lines_and_holders)
 {
     require_users();
     require_namespaces();
-    struct child *shell = start_target("unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c",
-        "mkdir inside && mount -t tmpfs none inside && cp $0 inside && exec inside/tangles pair", TARGET("tangles"));
+    struct child *shell = start_target(
+        "unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c",
+        "mkdir inside && mount -t tmpfs none inside && cp $0 inside && exec inside/tangles pair",
+        TARGET("tangles"));
     pid_t pid = first_child(shell->pid);
     await(threads_in_state(pid, "S") == 4);
     assert_matches(run(STOPFRAME, "dump", "-p", scratch_printf("%d", pid))->output,

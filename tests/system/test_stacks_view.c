@@ -40,10 +40,12 @@ static void hold(const struct scene *scene, uint64_t lock, uint64_t holder)
 
 static void wait_for(const struct scene *scene, uint64_t thread, uint64_t lock, uint64_t holder)
 {
-    uint64_t object = emit(scene->recording, RECORD_OBJECT,
-                           .object = {OBJECT_FUTEX, 1, lock * LOCK_BYTES, scratch_printf("lock%ju", (uintmax_t)lock)});
+    uint64_t object = emit(
+        scene->recording, RECORD_OBJECT,
+        .object = {OBJECT_FUTEX, 1, lock * LOCK_BYTES, scratch_printf("lock%ju", (uintmax_t)lock)});
     emit(scene->recording, RECORD_SAMPLE,
-         .sample = {thread, THREAD_SLEEPING, scene->waiting, .call = scene->futex, .object = object});
+         .sample = {thread, THREAD_SLEEPING, scene->waiting, .call = scene->futex,
+                    .object = object});
     hold(scene, lock, holder);
 }
 
@@ -66,9 +68,10 @@ TEST(a_cycle_is_a_deadlock_only_once_it_was_seen_twice)
 {
     struct scene scene = begin_with_cycle();
     end_after(&scene, 3);
-    assert_contains(report(), "Found a deadlock: 2 threads wait for each other.\n"
-                              "thread     app (100) waits for lock1, held by t2 (101), in transfer\n"
-                              "thread     t2 (101) waits for lock2, held by app (100), in transfer\n");
+    assert_contains(report(),
+                    "Found a deadlock: 2 threads wait for each other.\n"
+                    "thread     app (100) waits for lock1, held by t2 (101), in transfer\n"
+                    "thread     t2 (101) waits for lock2, held by app (100), in transfer\n");
     assert_lacks(report("--to", "15ms"), "deadlock");
 
     scene = begin_with_cycle();
@@ -145,11 +148,14 @@ TEST(the_moment_is_the_last_or_that_of_the_range)
 TEST(the_odd_one_out_leads_and_the_rest_are_listed_briefly)
 {
     struct scene scene = begin(RECORDING, 9);
+    uint64_t barrier = synthetic_stack(scene.recording, "main;barrier");
     for (unsigned thread = 1; thread <= 9; thread++)
-        run_in(&scene, thread, thread == 7 ? "main;solve" : "main;barrier");
+        emit(scene.recording, RECORD_SAMPLE, .sample = {thread, THREAD_RUNNING, barrier});
+    run_in(&scene, 7, "main;solve");
     end_after(&scene, 1);
-    assert_matches(report(), "\n1 thread running\nthread +t7 \\(106\\)\n(.+\n)+\n"
-                             "8 threads running\nthreads +app \\(100\\), t\\* \\(101-105, 107, 108\\)\n");
+    assert_matches(report(),
+                   "\n1 thread running\nthread +t7 \\(106\\)\n(.+\n)+\n"
+                   "8 threads running\nthreads +app \\(100\\), t\\* \\(101-105, 107, 108\\)\n");
     assert_contains(report("--limit", "1"), "1 more stack is not shown");
     assert_matches(report("--depth", "1"), "^0 +solve .*\n1 more not shown");
 }
@@ -178,8 +184,10 @@ TEST(mutual_recursion_is_folded_in_text_alone)
         stack = synthetic_frame(scene.recording, stack, pair[depth % 2]);
     synthetic_run(scene.recording, stack, TICK_US);
     end_after(&scene, 1);
-    assert_matches(report(), "0 +odd .*\n +1 +even .*\n +2 +\\[the last 2 frames 49 more times\\]\n100 +main ");
-    assert_matches(report("-f", "csv", "--table", "frames"), "^1,99,even,false,.*\n1,100,main,");
+    assert_matches(
+        report(),
+        "0 +odd .*\n +1 +even .*\n +2 +\\[the last 2 frames 49 more times\\]\n100 +main ");
+    assert_matches(report("-f", "csv", "--table", "frames"), "^1,99,even,false,.*\r\n1,100,main,");
 }
 
 TEST(names_from_the_target_stay_text)

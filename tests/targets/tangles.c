@@ -11,7 +11,7 @@ static pthread_mutex_t apples = PTHREAD_MUTEX_INITIALIZER, pears = PTHREAD_MUTEX
 static pthread_rwlock_t catalog = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_t threads[8];
 static atomic_int arrived;
-static atomic_bool all_arrived;
+static atomic_bool all_arrived, rebuilding;
 
 struct role {
     const char *name;
@@ -46,9 +46,15 @@ KEEP_FRAME static void join(void *thread)
     CHECK(pthread_join(*(pthread_t *)thread, NULL) == 0);
 }
 
+KEEP_FRAME static void join_in_time(void *thread)
+{
+    struct timespec limit = {time(NULL) + 100000, 0};
+    CHECK(pthread_timedjoin_np(*(pthread_t *)thread, NULL, &limit) == 0);
+}
+
 KEEP_FRAME static void rebuild_index(void *unused __attribute__((unused)))
 {
-    for (;;)
+    for (rebuilding = true;;)
         spin(1000000);
 }
 
@@ -103,10 +109,13 @@ KEEP_FRAME static void sleep_in_fiber(void *unused __attribute__((unused)))
     setcontext(&fiber);
 }
 
-#define HOLDS(mutex) take_mutex, &mutex
-#define WANTS(mutex) take_mutex, &mutex
+#define HOLDS(mutex) take_mutex, &(mutex)
+#define WANTS(mutex) take_mutex, &(mutex)
 #define HOLDS_NOTHING NULL, NULL
-#define PASSER(inner) {"passer", HOLDS_NOTHING, pass_locks, &inner}
+#define PASSER(inner)                                                                              \
+    {                                                                                              \
+        "passer", HOLDS_NOTHING, pass_locks, &(inner)                                              \
+    }
 
 static const struct scene {
     const char *name;
@@ -129,6 +138,8 @@ static const struct scene {
       {"bob", HOLDS(apples), take_to_write, &catalog}}},
     {"join", {{"ann", HOLDS(apples), join, &threads[1]}, {"bob", HOLDS_NOTHING, WANTS(apples)}}},
     {"timed", {{"ann", HOLDS(apples), WANTS(pears)}, {"bob", HOLDS(pears), take_in_time, &apples}}},
+    {"timed_join",
+     {{"ann", HOLDS(apples), join_in_time, &threads[1]}, {"bob", HOLDS_NOTHING, WANTS(apples)}}},
     {"hog",
      {{"teller", HOLDS_NOTHING, WANTS(apples)},
       {"teller", HOLDS_NOTHING, WANTS(apples)},
@@ -168,6 +179,8 @@ int main(int argc, char **argv)
     while (arrived < count)
         sched_yield();
     all_arrived = true;
+    while (strcmp(scene->name, "hog") == 0 && !rebuilding)
+        sched_yield();
     say("ready");
     await_end_of_input();
     return 0;
