@@ -1,0 +1,19 @@
+/* The terminal, taken over through ncurses. There is one, so its state is the process's. */
+#pragma once
+
+#include "live.h"
+
+/* Whether standard input and output are both terminals. */
+bool screen_is_there(void);
+
+/* Fails, and leaves the terminal as it was, if its type is unknown or cannot move the cursor. */
+bool screen_open(GError **error);
+
+/* Puts the terminal back as it was. */
+void screen_close(void);
+
+void screen_draw(struct board *board);
+
+/* Takes the next key without waiting. False if there is none. A resize is no key, but sets
+ * *resized. */
+bool screen_read_key(enum board_action *action, bool *resized);

@@ -1,0 +1,246 @@
+#include "cli/top/watch.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/interruption.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/record_summary.h"
+#include "cli/top/keeper.h"
+#include "cli/top/screen.h"
+
+enum {
+    WAKE_PERIOD_MS = 100,
+    FLUSH_PERIOD_US = 800000,
+    FIRST_DRAWING_US = 200000,
+    /* At the end, less than this part of an interval is not worth another snapshot. */
+    INTERVAL_PARTS = 4,
+};
+
+struct watch {
+    const struct top_options *options;
+    struct live_window *window;
+    struct board *board;
+    struct sampler *sampler;
+    struct recording_writer *writer; /* with -o */
+    struct keeper *keeper;           /* without it, on a terminal */
+    GError *keeper_failure;
+    GError *failure;
+    char *last_save; /* how it went */
+    bool on_screen;
+    bool stale; /* the screen is */
+    bool ending;
+    bool told_of_lost_access;
+    unsigned snapshots;
+    uint64_t snapshot_us; /* by the recording's clock, as is the next */
+    uint64_t flush_us;
+    uint64_t unrepaired_calls;
+};
+
+static void accept_record(void *context, const struct record *record)
+{
+    struct watch *watch = context;
+    live_window_add(watch->window, record);
+    if (watch->writer)
+        recording_writer_add(watch->writer, record);
+    if (watch->keeper)
+        keeper_add(watch->keeper, record);
+    if (record->type == RECORD_COST)
+        watch->unrepaired_calls += record->cost.unrepaired_calls;
+}
+
+static void end(struct watch *watch)
+{
+    watch->ending = true;
+    sampler_request_end(watch->sampler);
+}
+
+static void tell(struct watch *watch, const char *text)
+{
+    board_tell(watch->board, text);
+    watch->stale = true;
+}
+
+static void flush(struct watch *watch)
+{
+    watch->flush_us = live_window_clock_us(watch->window);
+    if (watch->writer && !watch->failure && !recording_writer_flush(watch->writer, &watch->failure))
+        end(watch);
+}
+
+/* A reader that has seen enough, such as head, is no failure. */
+static void print_snapshot(struct watch *watch)
+{
+    unsigned columns = output_style(&(struct output){.stream = stdout}).columns;
+    g_autoptr(GArray) lines = board_printout(watch->board, columns, watch->options->limit);
+    for (unsigned row = 0; row < lines->len; row++)
+        puts(g_array_index(lines, struct board_line, row).text);
+    putchar('\n');
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return;
+    if (errno != EPIPE && !watch->failure)
+        failure_set(&watch->failure, errno, "cannot write to standard output");
+    end(watch);
+}
+
+static void take_snapshot_if_due(struct watch *watch)
+{
+    uint64_t clock_us = live_window_clock_us(watch->window);
+    uint64_t interval_us = watch->options->interval_us;
+    bool due = clock_us / interval_us > watch->snapshot_us / interval_us;
+    bool first = watch->on_screen && watch->snapshot_us == 0 && clock_us >= FIRST_DRAWING_US;
+    if (watch->ending || !(due || first))
+        return;
+    watch->snapshot_us = clock_us;
+    board_refresh(watch->board);
+    watch->stale = true;
+    if (!watch->on_screen)
+        print_snapshot(watch);
+    if (due && ++watch->snapshots == watch->options->count)
+        end(watch);
+}
+
+static void save(struct watch *watch)
+{
+    if (watch->keeper) {
+        keeper_begin_save(watch->keeper);
+        tell(watch, "writing " DEFAULT_RECORDING "...");
+    } else if (watch->writer) {
+        flush(watch);
+        g_autofree char *text = g_strdup_printf("%s has everything so far", watch->options->output);
+        tell(watch, text);
+    } else {
+        tell(watch, watch->keeper_failure->message);
+    }
+}
+
+static void serve_screen(struct watch *watch)
+{
+    for (enum board_action action; !watch->ending && screen_read_key(&action, &watch->stale);) {
+        board_act(watch->board, action);
+        watch->stale = true;
+        if (action == ACTION_SAVE)
+            save(watch);
+        else if (action == ACTION_QUIT)
+            end(watch);
+    }
+    char *outcome = watch->keeper ? keeper_outcome(watch->keeper) : NULL;
+    if (outcome) {
+        g_free(watch->last_save);
+        tell(watch, watch->last_save = outcome);
+    }
+    if (watch->stale)
+        screen_draw(watch->board);
+    watch->stale = false;
+}
+
+static void tell_of_lost_access(struct watch *watch)
+{
+    const char *reason = sampler_status(watch->sampler)->lost_access;
+    if (!reason || watch->told_of_lost_access)
+        return;
+    g_autofree char *text = g_strconcat("stacks are missing, because ", reason, NULL);
+    if (watch->on_screen)
+        tell(watch, text);
+    else
+        message("%s", text);
+    watch->told_of_lost_access = true;
+}
+
+static void take_step(struct watch *watch)
+{
+    bool reads_keys = watch->on_screen && !watch->ending;
+    struct pollfd sources[] = {
+        {.fd = sampler_descriptor(watch->sampler), .events = POLLIN},
+        {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN},
+    };
+    poll(sources, G_N_ELEMENTS(sources), WAKE_PERIOD_MS);
+    if (sources[0].revents)
+        sampler_pump(watch->sampler);
+    /* Under nohup a terminal goes away without a signal. */
+    if (interruption_signal() || sources[1].revents & (POLLHUP | POLLERR))
+        end(watch);
+    if (live_window_clock_us(watch->window) >= watch->flush_us + FLUSH_PERIOD_US)
+        flush(watch);
+    take_snapshot_if_due(watch);
+    tell_of_lost_access(watch);
+    if (reads_keys && !watch->ending)
+        serve_screen(watch);
+}
+
+/* An end that the user did not ask for just now leaves the last state to be read. */
+static void print_last_snapshot(struct watch *watch)
+{
+    uint64_t unseen_us = live_window_clock_us(watch->window) - watch->snapshot_us;
+    bool is_news =
+        watch->snapshots == 0 || unseen_us >= watch->options->interval_us / INTERVAL_PARTS;
+    if (watch->on_screen ? !watch->ending : is_news && (!watch->ending || watch->snapshots == 0)) {
+        board_refresh(watch->board);
+        print_snapshot(watch);
+    }
+}
+
+static void run(struct watch *watch)
+{
+    g_autoptr(GError) error = NULL;
+    if (watch->on_screen && !screen_open(&error)) {
+        message("%s; printing snapshots instead", error->message);
+        watch->on_screen = false;
+    }
+    const struct sampler_status *status = sampler_status(watch->sampler);
+    while (!status->finished)
+        take_step(watch);
+    if (watch->on_screen)
+        screen_close();
+    flush(watch);
+    print_last_snapshot(watch);
+    if (status->end_reason == END_TARGET_EXITED)
+        message("the target has exited");
+    record_summary_warn_of_calls(
+        &status->shortfall,
+        &(struct sampling_totals){.cost.unrepaired_calls = watch->unrepaired_calls}, "");
+    if (status->failure && !watch->failure)
+        watch->failure = g_error_copy(status->failure);
+}
+
+static void conclude_saving(struct watch *watch)
+{
+    g_autofree char *outcome = watch->keeper ? keeper_destroy(watch->keeper) : NULL;
+    if (outcome || watch->last_save)
+        message("%s", outcome ?: watch->last_save);
+    if (watch->writer && !watch->failure)
+        message("wrote %.1f s to %s", (double)live_window_clock_us(watch->window) / 1e6,
+                watch->options->output);
+    g_free(watch->last_save);
+    g_clear_error(&watch->keeper_failure);
+}
+
+int watch_target(const struct top_options *options, struct recording_writer *writer)
+{
+    struct watch watch = {
+        .options = options,
+        .writer = writer,
+        .on_screen = !options->batch && screen_is_there(),
+        .stale = true,
+    };
+    interruption_defer(&(sigset_t){0});
+    if (watch.on_screen && !writer)
+        watch.keeper = keeper_create(DEFAULT_RECORDING, &watch.keeper_failure);
+    watch.window = live_window_create(options->window_us);
+    watch.board = board_create(watch.window, options->settings);
+    watch.sampler = sampler_start(&options->sampler, (struct record_sink){accept_record, &watch},
+                                  &watch.failure);
+    interruption_listen();
+    if (watch.sampler)
+        run(&watch);
+    g_clear_pointer(&watch.sampler, sampler_destroy);
+    conclude_saving(&watch);
+    board_destroy(watch.board);
+    live_window_destroy(watch.window);
+    g_autoptr(GError) failure = watch.failure;
+    if (failure)
+        message("%s", failure->message);
+    return failure ? STATUS_FAILURE : STATUS_OK;
+}

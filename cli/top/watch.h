@@ -1,0 +1,8 @@
+/* The loop of `stopframe top`, which joins the sampler, the board and the terminal. */
+#pragma once
+
+#include "cli/top/options.h"
+#include "recording_writer.h"
+
+/* Samples until the end, and returns the exit status. writer may be NULL. */
+int watch_target(const struct top_options *options, struct recording_writer *writer);

@@ -1,0 +1,233 @@
+#include "symbolize/live/window.h"
+
+#include <inttypes.h>
+
+#include "symbolize/tables/row_index.h"
+
+enum {
+    /* The start of the window moves in about so many steps over its span. */
+    HISTORY_STEPS = 1000,
+    TRIMS_PER_SPAN = 10,
+    BYTES_PER_PATH = 80, /* of GBytes and of malloc */
+    BYTES_PER_THREAD = 512,
+};
+
+struct creditee {
+    GArray *credits_us;
+    uint32_t first_key;
+};
+
+static void clear_sample(void *sample)
+{
+    g_bytes_unref(((struct live_sample *)sample)->path);
+}
+
+static void destroy_thread(void *pointer)
+{
+    struct live_thread *thread = pointer;
+    cpu_spreader_clear(&thread->spreader);
+    g_array_unref(thread->samples);
+    g_array_unref(thread->credits_us);
+    g_free(thread->name);
+    g_free(thread->call);
+    g_free(thread);
+}
+
+struct live_window *live_window_create(uint64_t span_us)
+{
+    struct live_window window = {
+        .span_us = span_us,
+        .glossary = glossary_create(),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread),
+        .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .history = rows_create(sizeof(struct live_totals)),
+    };
+    return g_memdup2(&window, sizeof window);
+}
+
+void live_window_destroy(struct live_window *window)
+{
+    glossary_destroy(window->glossary);
+    g_hash_table_unref(window->threads);
+    g_hash_table_unref(window->processes);
+    g_array_unref(window->history);
+    g_free(window);
+}
+
+uint64_t live_window_clock_us(const struct live_window *window)
+{
+    return window->now.time_us;
+}
+
+static struct live_totals *history_at(const struct live_window *window, unsigned step)
+{
+    return &g_array_index(window->history, struct live_totals, step);
+}
+
+const struct live_totals *live_window_start(const struct live_window *window)
+{
+    unsigned step = 0;
+    while (step + 1 < window->history->len &&
+           history_at(window, step + 1)->time_us + window->span_us <= window->now.time_us)
+        step++;
+    return history_at(window, step);
+}
+
+/* The key of a sample that has left the window lies beyond the array. Keys may wrap around. */
+static void credit(void *context, uint32_t key, uint64_t cpu_us)
+{
+    const struct creditee *creditee = context;
+    uint32_t index = key - creditee->first_key;
+    if (key && index < creditee->credits_us->len)
+        g_array_index(creditee->credits_us, uint64_t, index) += cpu_us;
+}
+
+GArray *live_thread_credits(const struct live_thread *thread)
+{
+    struct creditee creditee = {g_array_copy(thread->credits_us), thread->first_key};
+    cpu_spreader_settle(&thread->spreader, thread->last_cpu_us,
+                        (struct cpu_creditor){credit, &creditee});
+    return creditee.credits_us;
+}
+
+static size_t sample_bytes(const struct live_sample *sample)
+{
+    return sizeof *sample + sizeof(uint64_t) + BYTES_PER_PATH + g_bytes_get_size(sample->path);
+}
+
+/* Returns whether nothing is left of the thread. */
+static int trim_thread(void *number G_GNUC_UNUSED, void *pointer, void *context)
+{
+    struct live_window *window = context;
+    struct live_thread *thread = pointer;
+    uint64_t start_us = history_at(window, 0)->time_us;
+    const struct live_sample *samples = (const void *)thread->samples->data;
+    bool gone = thread->end_us <= start_us;
+    unsigned count = 0;
+    while (count < thread->samples->len &&
+           (gone || (count + 1 < thread->samples->len && samples[count + 1].time_us <= start_us)))
+        window->sample_bytes -= sample_bytes(&samples[count++]);
+    window->sample_bytes -= gone ? BYTES_PER_THREAD : 0;
+    g_array_remove_range(thread->samples, 0, count);
+    g_array_remove_range(thread->credits_us, 0, count);
+    thread->first_key += count;
+    return gone;
+}
+
+static void trim(struct live_window *window, unsigned steps)
+{
+    g_array_remove_range(window->history, 0, steps);
+    g_hash_table_foreach_remove(window->threads, trim_thread, window);
+    window->next_trim_us = window->now.time_us + window->span_us / TRIMS_PER_SPAN;
+}
+
+static void add_tick(struct live_window *window, const struct record_tick *tick)
+{
+    GArray *history = window->history;
+    bool full = window->sample_bytes > (uint64_t)LIVE_MAX_MIB << 20;
+    uint64_t step_us = (window->now.time_us - history_at(window, 0)->time_us) / HISTORY_STEPS;
+    if (full || window->now.time_us > history_at(window, history->len - 1)->time_us + step_us)
+        rows_append(history, &window->now);
+    window->now.time_us += tick->elapsed_us;
+    window->now.ticks += tick->taken;
+    if (full)
+        trim(window, MAX(history->len / TRIMS_PER_SPAN, 1));
+    else if (window->now.time_us >= window->next_trim_us)
+        trim(window, live_window_start(window) - history_at(window, 0));
+}
+
+static void add_process(struct live_window *window, const struct record_process *process)
+{
+    g_hash_table_insert(window->processes, GSIZE_TO_POINTER(process->process),
+                        g_strdup_printf("%s (%" PRIu64 ")", process->name, process->pid));
+    window->cores = MAX(window->cores, process->cores);
+}
+
+static void add_process_cpu(struct live_window *window, uint64_t cpu_us)
+{
+    window->clock_lead_us += (int64_t)cpu_us;
+    window->now.unseen_cpu_us = MAX((int64_t)window->now.unseen_cpu_us, window->clock_lead_us);
+}
+
+static struct live_thread *find_thread(const struct live_window *window, uint64_t number)
+{
+    return g_hash_table_lookup(window->threads, GSIZE_TO_POINTER(number));
+}
+
+static void add_thread(struct live_window *window, const struct record_thread *record)
+{
+    struct live_thread *thread = find_thread(window, record->thread);
+    if (!thread) {
+        thread = g_new(struct live_thread, 1);
+        *thread = (struct live_thread){
+            .samples = g_array_new(false, false, sizeof(struct live_sample)),
+            .credits_us = g_array_new(false, true, sizeof(uint64_t)),
+            .first_key = 1,
+            .end_us = UINT64_MAX,
+        };
+        g_array_set_clear_func(thread->samples, clear_sample);
+        g_hash_table_insert(window->threads, GSIZE_TO_POINTER(record->thread), thread);
+        window->sample_bytes += BYTES_PER_THREAD;
+    }
+    thread->tid = record->tid;
+    g_free(thread->name);
+    thread->name = g_strdup(record->name);
+}
+
+static void add_sample(struct live_window *window, const struct record_sample *record)
+{
+    struct live_thread *thread = find_thread(window, record->thread);
+    GArray *samples = thread->samples;
+    if (samples->len > 0 && record->state == THREAD_RUNNING)
+        g_array_index(samples, struct live_sample, samples->len - 1).queue_us = record->queue_us;
+    struct live_sample sample = {
+        .time_us = window->now.time_us,
+        .cpu_us = record->cpu_us,
+        .pause_ns = record->pause_ns,
+        .path = glossary_path(window->glossary, record->stack),
+        .state = record->state,
+    };
+    uint32_t key = thread->first_key + rows_append(samples, &sample);
+    g_array_set_size(thread->credits_us, samples->len);
+    window->sample_bytes += sample_bytes(&sample);
+    window->clock_lead_us -= (int64_t)record->cpu_us;
+    g_free(thread->call);
+    thread->call = glossary_call(window->glossary, record);
+    struct creditee creditee = {thread->credits_us, thread->first_key};
+    cpu_spreader_add(&thread->spreader, record, sample.time_us, key,
+                     (struct cpu_creditor){credit, &creditee});
+}
+
+static void end_thread(struct live_window *window, const struct record_thread_end *end)
+{
+    struct live_thread *thread = find_thread(window, end->thread);
+    thread->end_us = window->now.time_us;
+    thread->last_cpu_us = end->cpu_us;
+    window->clock_lead_us -= (int64_t)end->cpu_us;
+}
+
+void live_window_add(struct live_window *window, const struct record *record)
+{
+    switch (record->type) {
+    case RECORD_TICK:
+        add_tick(window, &record->tick);
+        break;
+    case RECORD_PROCESS:
+        add_process(window, &record->process);
+        break;
+    case RECORD_PROCESS_CPU:
+        add_process_cpu(window, record->process_cpu.cpu_us);
+        break;
+    case RECORD_THREAD:
+        add_thread(window, &record->thread);
+        break;
+    case RECORD_THREAD_END:
+        end_thread(window, &record->thread_end);
+        break;
+    case RECORD_SAMPLE:
+        add_sample(window, &record->sample);
+        break;
+    default:
+        glossary_add(window->glossary, record);
+    }
+}
