@@ -155,7 +155,7 @@ static bool load(struct source_files *files, struct loaded_file *loaded, GError 
     split_lines(loaded);
     files->held_bytes += loaded->line_starts->len * sizeof(uint32_t);
     loaded->modified_unix_ns =
-        status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
+        MAX(status.st_mtim.tv_sec, 0) * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
     return true;
 }
 
