@@ -1,9 +1,6 @@
 #include "sampler/tracer/ticker.h"
 
-#include <linux/futex.h>
-
 #include "sampler/clock.h"
-#include "sampler/tracer/capture.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/survey.h"
 
@@ -13,11 +10,6 @@
 #define GAP_NS (500 * NS_PER_MS)
 /* What a released thread takes to get back onto a core, which the tracer cannot see. */
 #define RESUME_NS (50 * NS_PER_US)
-
-enum {
-    FUTEX_OPERATION_ARGUMENT = 1,
-    FUTEX_TIMEOUT_ARGUMENT = 3,
-};
 
 void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_ns)
 {
@@ -84,14 +76,18 @@ static void charge_tick(struct ticker *ticker, bool competing)
     outbox_pass_time(ticker->outbox, (struct record_tick){.dropped = dropped});
 }
 
-static void sample_threads(struct ticker *ticker, int64_t now_ns)
+static void survey(struct ticker *ticker, int64_t now_ns)
 {
     ticker->last_tick_ns = now_ns;
     stopper_prune(ticker->stopper);
     g_ptr_array_set_size(ticker->runners, 0);
     survey_all(ticker->roster, ticker->stopper->config->options.stop_policy, ticker->runners);
     restraint_apply(&ticker->restraint, ticker->runners);
-    stopper_stop(ticker->stopper, ticker->runners, now_ns);
+}
+
+void ticker_complete_tick(struct ticker *ticker)
+{
+    stopper_stop(ticker->stopper, ticker->runners, ticker->last_tick_ns);
     locks_report(ticker->roster);
 }
 
@@ -102,7 +98,8 @@ static void tick(struct ticker *ticker, int64_t now_ns)
     pass_time(ticker, taken, !taken);
     bool competing = false;
     if (taken) {
-        sample_threads(ticker, now_ns);
+        survey(ticker, now_ns);
+        ticker_complete_tick(ticker);
         competing = placement_avoid(&ticker->placement, ticker->runners);
     }
     charge_tick(ticker, competing);
@@ -143,51 +140,9 @@ void ticker_run(struct ticker *ticker)
         heartbeat(ticker);
 }
 
-/* A thread that keeps its sample from look to look counts as stuck. One that waits with a time
- * limit is not. Nor is one that the kernel has handed a priority-inheriting lock: until it gets a
- * core, it seems to wait for a lock that it holds. */
-static void doubt_lock_wait(void *tid G_GNUC_UNUSED, void *element, void *unused G_GNUC_UNUSED)
+void ticker_begin_tick(struct ticker *ticker)
 {
-    struct thread *thread = element;
-    if (!thread->lock)
-        return;
-    const uint64_t *arguments = thread->sleep_call.arguments;
-    int command = (int)arguments[FUTEX_OPERATION_ARGUMENT] & FUTEX_CMD_MASK;
-    struct task_stat stat;
-    bool is_woken = command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET &&
-                    task_read_stat(&thread->task, &stat) && stat.state == 'R';
-    thread->at_rest &= !is_woken && !arguments[FUTEX_TIMEOUT_ARGUMENT];
-}
-
-int64_t ticker_look(struct ticker *ticker)
-{
-    g_hash_table_foreach(ticker->roster->threads, doubt_lock_wait, NULL);
-    sample_threads(ticker, pass_time(ticker, 1, 0));
-    roster_account(ticker->roster);
-    return ticker->last_tick_ns + 2 * ticker->schedule.interval_ns + NS_PER_US;
-}
-
-static gboolean lacks_stack(void *tid G_GNUC_UNUSED, void *thread, void *unused G_GNUC_UNUSED)
-{
-    return !((const struct thread *)thread)->at_rest;
-}
-
-bool ticker_has_all_stacks(const struct ticker *ticker)
-{
-    return !g_hash_table_find(ticker->roster->threads, lacks_stack, NULL);
-}
-
-static void mark_if_unseen(void *tid G_GNUC_UNUSED, void *element, void *outbox)
-{
-    struct thread *thread = element;
-    if (!thread->at_rest && thread->state == THREAD_RUNNING &&
-        (thread->slept_at_last_sample || thread->seized || !thread->disturbed_ns))
-        capture_without_stack(outbox, thread, true);
-}
-
-void ticker_mark_unseen(struct ticker *ticker)
-{
-    g_hash_table_foreach(ticker->roster->threads, mark_if_unseen, ticker->outbox);
+    survey(ticker, pass_time(ticker, 1, 0));
 }
 
 void ticker_pass_time(struct ticker *ticker)

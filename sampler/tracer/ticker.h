@@ -31,14 +31,10 @@ int64_t ticker_due_ns(const struct ticker *ticker);
 
 void ticker_run(struct ticker *ticker);
 
-/* Takes a tick now, outside the schedule and the budget. Returns when the next may be taken. */
-int64_t ticker_look(struct ticker *ticker);
-
-/* Whether the last tick reached every thread, and no better stack has been asked for since. */
-bool ticker_has_all_stacks(const struct ticker *ticker);
-
-/* Gives a sample without a stack to each running thread that no stop has shown running. */
-void ticker_mark_unseen(struct ticker *ticker);
+/* A tick outside the schedule and the budget. In between, the caller may take threads out of the
+ * runners, which are about to be stopped. */
+void ticker_begin_tick(struct ticker *ticker);
+void ticker_complete_tick(struct ticker *ticker);
 
 /* Brings the recording's clock up to now, unless it is of a single moment. */
 void ticker_pass_time(struct ticker *ticker);

@@ -9,7 +9,7 @@
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
-#include "sampler/tracer/ticker.h"
+#include "sampler/tracer/looker.h"
 #include "sampler/tracer/trace.h"
 #include "sampler/tracer/walk.h"
 #include "sampler/tracer/witness.h"
@@ -17,16 +17,6 @@
 #define LINGER_NS (100 * NS_PER_MS)
 /* How long a single moment waits, over all its ticks, for threads that need a core to stop. */
 #define STOP_PATIENCE_NS (5 * NS_PER_S)
-
-enum {
-    /* The second shows who has not moved. */
-    MIN_LOOKS = 2,
-    /* One takes the stack again, one finds the thread back in its call if that took a stop, and
-     * one shows whether it moves. */
-    LOOKS_AFTER_RETRY = 3,
-    /* Two larger copies, the registers and a second stack may each need a retry. */
-    MAX_LOOKS = 10,
-};
 
 struct tracer {
     const struct tracer_config *config;
@@ -151,26 +141,29 @@ static void await_unwinder(struct tracer *tracer)
         serve(tracer, monotonic_ns() + LINGER_NS);
 }
 
-static enum end_reason sample_moment(struct tracer *tracer)
+static enum end_reason keep_looking(struct tracer *tracer, struct looker *looker)
 {
-    int64_t patience_ns = monotonic_ns() + STOP_PATIENCE_NS;
-    for (unsigned looks = 1, wanted = MIN_LOOKS;; looks++) {
-        int64_t next_ns = ticker_look(&tracer->ticker);
-        await_stops(tracer, patience_ns);
+    while (!tracer->end_requested) {
+        int64_t next_ns = looker_look(looker);
+        await_stops(tracer, looker->start_ns + STOP_PATIENCE_NS);
         await_unwinder(tracer);
         if (tracer->roster.live_processes == 0)
             return END_TARGET_EXITED;
-        if (!ticker_has_all_stacks(&tracer->ticker))
-            wanted = MIN(looks + LOOKS_AFTER_RETRY, MAX_LOOKS);
-        if (looks == wanted) {
-            ticker_mark_unseen(&tracer->ticker);
+        if (looker_is_done(looker))
             return END_DURATION;
-        }
         while (!tracer->end_requested && monotonic_ns() < next_ns)
             serve(tracer, next_ns);
-        if (tracer->end_requested)
-            return END_REQUESTED;
     }
+    return END_REQUESTED;
+}
+
+static enum end_reason sample_moment(struct tracer *tracer)
+{
+    struct looker looker;
+    looker_init(&looker, &tracer->ticker);
+    enum end_reason reason = keep_looking(tracer, &looker);
+    looker_finish(&looker);
+    return reason;
 }
 
 static bool await_exit(struct tracer *tracer)

@@ -152,6 +152,14 @@ TEST(a_target_that_checks_its_calls_notices_nothing)
     }
 }
 
+TEST(a_running_thread_that_is_spared_is_listed_without_a_stack)
+{
+    struct child *target = start_target(TARGET("tangles"), "busy_main");
+    assert_matches(
+        dump(target, "--spare-main-thread")->output,
+        scratch_printf("1 thread running\n.* \\(%d\\)\nThe stack is missing", target->pid));
+}
+
 TEST(a_saved_dump_prints_the_same_later)
 {
     struct child *target = start_scene("pair", 4);
@@ -302,6 +310,7 @@ int main(void)
         scratch_test(a_stack_that_needs_larger_copies_is_whole),
         scratch_test(a_stopped_process_gives_whole_stacks_and_stays_stopped),
         scratch_test(a_target_that_checks_its_calls_notices_nothing),
+        scratch_test(a_running_thread_that_is_spared_is_listed_without_a_stack),
         scratch_test(a_saved_dump_prints_the_same_later),
         scratch_test(several_processes_and_several_files_merge),
         scratch_test(an_ordinary_recording_shows_the_deadlock_at_its_end),

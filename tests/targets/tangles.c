@@ -148,6 +148,7 @@ static const struct scene {
     {"inheriting", {PASSER(inherited), PASSER(inherited), PASSER(inherited), PASSER(inherited)}},
     {"backing_off",
      {{"ann", HOLDS_NOTHING, back_off, &apples}, {"bob", HOLDS_NOTHING, back_off, &pears}}},
+    {"busy_main", {{"fiber", HOLDS_NOTHING, sleep_in_fiber, NULL}}},
     {"fiber", {{"fiber", HOLDS_NOTHING, sleep_in_fiber, NULL}}},
 };
 
@@ -182,6 +183,8 @@ int main(int argc, char **argv)
     while (strcmp(scene->name, "hog") == 0 && !rebuilding)
         sched_yield();
     say("ready");
+    if (strcmp(scene->name, "busy_main") == 0)
+        rebuild_index(NULL);
     await_end_of_input();
     return 0;
 }
