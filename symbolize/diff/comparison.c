@@ -23,7 +23,7 @@ struct comparison *comparison_create(const struct comparison_request *request, G
             .runs = g_array_new(false, false, sizeof(struct compared_run)),
         };
     }
-    list_runs(comparison, !request->keep_lengths);
+    list_runs(comparison, request->to_us);
 
     uint32_t *stack_nodes[SIDE_LIMIT] = {0};
     if (match_sides(comparison, stack_nodes, error))

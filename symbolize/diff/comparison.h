@@ -50,6 +50,7 @@ struct compared_node {
 
 struct compared_run {
     const struct profile_recording *recording;
+    bool is_window;   /* it ends while its target went on */
     double scale;     /* what its times were multiplied by, to make up for its length */
     uint64_t time_us; /* as recorded */
     uint64_t samples; /* that could have had time in this mode, whatever the slice left of them */
@@ -74,7 +75,7 @@ struct comparison_request {
     struct selection selection;
     /* With one run a side, a change of up to this share of the old time is noise. */
     double assumed_spread;
-    bool keep_lengths; /* do not scale runs that were ended from outside to one length */
+    uint64_t to_us; /* where a slice has ended the recordings; 0 if it has not */
 };
 
 /* Fails only for a tree beyond limit_frames. */

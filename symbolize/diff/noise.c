@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "symbolize/diff/runs.h"
+
 static const double STANDARD_ERRORS = 3;
 
 static double square(double value)
@@ -26,15 +28,13 @@ double sample_doubt_us(const struct profile *profile, const struct profile_sampl
     return sample->state == THREAD_RUNNING ? weight_us : MIN(weight_us, tick_us);
 }
 
-/* Whether the whole time runs during a sample. The kernel counts CPU time and the wait for a core
- * exactly, so a sample that the slice kept may have none of either and still be no gap. */
-static bool is_counted(const struct profile_sample *sample, enum time_mode mode)
+bool sample_counts(const struct profile_sample *sample, enum time_mode mode)
 {
-    return (sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL]) &&
-           (mode != MODE_WAIT || sample->state != THREAD_RUNNING);
+    return !sample->left_out && (mode != MODE_WAIT || sample->state != THREAD_RUNNING);
 }
 
 struct spell {
+    bool seen;
     bool open;
     double last_doubt_us;
 };
@@ -45,21 +45,18 @@ double *whole_time_variances(const struct profile *profile, const struct selecti
 {
     double *variances = g_new0(double, profile->recordings->len);
     g_autofree struct spell *spells = g_new0(struct spell, profile->threads->len);
-    g_autofree bool *seen = g_new0(bool, profile->threads->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         if (!sample_measures(sample, selection->mode) ||
             (!sample->duration_us && !sample_weight_us(sample, selection)))
             continue;
         struct spell *spell = &spells[sample->thread];
-        bool counted = is_counted(sample, selection->mode);
+        bool counted = sample_counts(sample, selection->mode);
         double doubt_us = sample_doubt_us(profile, sample, selection);
-        uint32_t process = profile_thread(profile, sample->thread)->process;
-        if (seen[sample->thread] && counted != spell->open)
-            variances[profile_process(profile, process)->recording] +=
+        if (spell->seen && counted != spell->open)
+            variances[recording_of_sample(profile, sample)] +=
                 square(counted ? doubt_us : spell->last_doubt_us) / 2;
-        seen[sample->thread] = true;
-        *spell = (struct spell){counted, doubt_us};
+        *spell = (struct spell){true, counted, doubt_us};
     }
     return variances;
 }

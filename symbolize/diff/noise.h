@@ -20,6 +20,10 @@ struct side_evidence {
 /* Whether a sample is of the kind that time in this mode is measured by. */
 bool sample_measures(const struct profile_sample *sample, enum time_mode mode);
 
+/* Of one that measures: whether the whole time runs on during it. The wait for a core is left
+ * aside, since the kernel counts that exactly. */
+bool sample_counts(const struct profile_sample *sample, enum time_mode mode);
+
 /* How much time is put in the wrong place if a sample was a stroke of luck. */
 double sample_doubt_us(const struct profile *profile, const struct profile_sample *sample,
                        const struct selection *selection);

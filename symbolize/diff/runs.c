@@ -13,7 +13,7 @@ struct run_census count_runs(const struct comparison *comparison)
         for (unsigned index = 0; index < comparison->sides[side].runs->len; index++) {
             const struct compared_run *run = compared_run(comparison, side, index);
             const struct compared_run **first_of_kind =
-                is_window(run) ? &census.first_window : &census.first_whole;
+                run->is_window ? &census.first_window : &census.first_whole;
             *first_of_kind = *first_of_kind ?: run;
             if (run->recording->duration_us < census.shortest->recording->duration_us)
                 census.shortest = run;
@@ -41,12 +41,19 @@ static void scale_windows(struct comparison *comparison, const struct run_census
                                         figure_us(length_us).text));
 }
 
-void list_runs(struct comparison *comparison, bool scale)
+static bool ends_early(const struct profile_recording *recording, uint64_t to_us)
+{
+    return recording->cut_off || recording->end_reason != END_TARGET_EXITED ||
+           (to_us && recording->skipped_us + recording->duration_us >= to_us);
+}
+
+void list_runs(struct comparison *comparison, uint64_t to_us)
 {
     for (enum side side = 0; side < SIDE_LIMIT; side++) {
         const struct profile *profile = comparison->sides[side].profile;
         for (uint32_t number = 1; number < profile->recordings->len; number++) {
-            struct compared_run run = {profile_recording(profile, number), .scale = 1};
+            const struct profile_recording *recording = profile_recording(profile, number);
+            struct compared_run run = {recording, ends_early(recording, to_us), .scale = 1};
             g_array_append_val(comparison->sides[side].runs, run);
         }
     }
@@ -61,7 +68,7 @@ void list_runs(struct comparison *comparison, bool scale)
         g_ptr_array_add(comparison->notes,
                         g_strdup("The recordings end before their targets did. They show how a "
                                  "stretch of time was spent, and not what a piece of work cost."));
-        if (scale && census.shortest->recording->duration_us)
+        if (census.shortest->recording->duration_us)
             scale_windows(comparison, &census);
     }
 }

@@ -3,10 +3,10 @@
 
 #include "symbolize/diff/comparison.h"
 
-/* Its recording ended while the target went on. */
-static inline bool is_window(const struct compared_run *run)
+static inline uint32_t recording_of_sample(const struct profile *profile,
+                                           const struct profile_sample *sample)
 {
-    return run->recording->cut_off || run->recording->end_reason != END_TARGET_EXITED;
+    return profile_process(profile, profile_thread(profile, sample->thread)->process)->recording;
 }
 
 struct run_census {
@@ -19,6 +19,6 @@ struct run_census {
 /* Of both sides together. */
 struct run_census count_runs(const struct comparison *comparison);
 
-/* Lists the runs of both sides. If all are windows and `scale` is set, it scales them to the length
+/* Lists the runs of both sides. If all are windows, it scales them to the length
  * of the first. Adds notes on what a reader should make of their ends. */
-void list_runs(struct comparison *comparison, bool scale);
+void list_runs(struct comparison *comparison, uint64_t to_us);

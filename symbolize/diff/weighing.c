@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolize/diff/noise.h"
+#include "symbolize/diff/runs.h"
 
 struct amount {
     double time_us;
@@ -127,8 +128,7 @@ static void weigh_side(struct weigher *weigher, enum side side, const uint32_t *
     struct compared_run *run = NULL;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        uint32_t process = profile_thread(profile, sample->thread)->process;
-        uint32_t recording = profile_process(profile, process)->recording;
+        uint32_t recording = recording_of_sample(profile, sample);
         if (run != compared_run(comparison, side, recording - 1))
             finish_run(weigher, side);
         run = compared_run(comparison, side, recording - 1);

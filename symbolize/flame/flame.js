@@ -4,8 +4,8 @@
   "use strict";
 
   const PADDING = 3;
-  const MIN_LABEL_COLUMNS = 3;
-  const MIN_MARKED_COLUMNS = 8;
+  const MIN_LABEL_COLUMNS = 4;
+  const MIN_MARKED_COLUMNS = 40;
 
   /**
    * @typedef {object} Frame
@@ -13,6 +13,7 @@
    * @property {SVGRectElement} box
    * @property {SVGTextElement} label
    * @property {string} name
+   * @property {string} brief without template arguments
    * @property {number} depth
    * @property {number} left as first drawn
    * @property {number} width as first drawn
@@ -29,11 +30,13 @@
   /** @param {SVGGElement} element @returns {Frame} */
   function readFrame(element) {
     const [title, box, label] = element.children;
+    const [name] = (title.textContent ?? "").split("\n");
     return {
       element,
       box: /** @type {SVGRectElement} */ (box),
       label: /** @type {SVGTextElement} */ (label),
-      name: (title.textContent ?? "").split("\n")[0],
+      name,
+      brief: element.dataset.brief ?? name,
       depth: Number(element.dataset.depth),
       left: Number(box.getAttribute("x")),
       width: Number(box.getAttribute("width")),
@@ -43,8 +46,10 @@
 
   /** As fit_label in flame_graph.c. @param {Frame} frame @param {number} width */
   function fitLabel(frame, width) {
-    const name = [...(frame.element.dataset.brief ?? frame.name)];
     const room = Math.floor((width - 2 * PADDING) / columnWidth);
+    const scopes = frame.brief.split("::");
+    while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
+    const name = [...scopes.join("::")];
     let mark = frame.element.dataset.mark ?? "";
     if (room < mark.length + Math.min(name.length, MIN_MARKED_COLUMNS)) mark = "";
     const columns = room - mark.length;
@@ -102,8 +107,10 @@
 
   function search() {
     const wanted = field.value.toLowerCase();
+    // Nearly every C++ name has an allocator or a string somewhere in its template arguments.
+    const key = wanted.includes("<") ? "name" : "brief";
     /** @param {Frame} frame */
-    const matches = (frame) => frame !== root && frame.name.toLowerCase().includes(wanted);
+    const matches = (frame) => frame !== root && frame[key].toLowerCase().includes(wanted);
     for (const frame of frames)
       frame.element.classList.toggle("found", wanted !== "" && matches(frame));
     graph?.classList.toggle("searching", wanted !== "");

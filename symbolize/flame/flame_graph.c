@@ -38,8 +38,8 @@ enum {
     PARAGRAPH_COLUMNS = 2 * LINE_COLUMNS,
     KEY_COLUMNS = 20,
     NAME_COLUMNS = 400,
-    MIN_LABEL_COLUMNS = 3,
-    MIN_MARKED_COLUMNS = 8, /* of a name, for a mark to be put beside it */
+    MIN_LABEL_COLUMNS = 4,
+    MIN_MARKED_COLUMNS = 40, /* of a name, for a mark to be put beside it */
 };
 
 /* Printable, and without the two characters that XML forbids although Unicode has them. */
@@ -127,10 +127,12 @@ static unsigned put_legend(GString *out, unsigned top, const struct flame_key *l
     return top + LINE_HEIGHT;
 }
 
-/* flame.js does the same after a zoom. */
+/* Outer scopes give way first. flame.js does the same after a zoom. */
 static char *fit_label(const char *name, const char *mark, double width)
 {
     size_t columns = MAX(width - 2 * PADDING, 0) / COLUMN_WIDTH;
+    for (const char *scope; text_columns(name) > columns && (scope = strstr(name, "::"));)
+        name = scope + 2;
     size_t name_columns = text_columns(name), mark_columns = text_columns(mark);
     if (columns < mark_columns + MIN(name_columns, MIN_MARKED_COLUMNS))
         mark = "";

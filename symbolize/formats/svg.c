@@ -116,6 +116,8 @@ bool write_svg(const struct format_request *request, GError **error)
     uint64_t total_us = call_node(tree, 0)->total_us;
     g_autoptr(GPtrArray) paragraphs = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(paragraphs, describe_recording(profile));
+    if (*profile->slice)
+        g_ptr_array_add(paragraphs, g_strconcat("Slice: ", profile->slice, NULL));
     if (total_us) {
         g_ptr_array_add(paragraphs,
                         g_strdup_printf("Recorded for %s, with %s samples. Callers are above what "

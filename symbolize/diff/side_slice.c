@@ -1,0 +1,61 @@
+#include "symbolize/diff/side_slice.h"
+
+#include "symbolize/diff/wording.h"
+
+static bool has_function(const struct profile *profile, const char *name)
+{
+    for (uint32_t number = 1; number < profile->functions->len; number++)
+        if (g_str_equal(profile_function(profile, number)->name, name))
+            return true;
+    return false;
+}
+
+/* A pattern that is a whole name on the other side must not turn into a search on this one, where
+ * `parse` would then stand for parse_options. */
+static GPtrArray *align_patterns(const GPtrArray *patterns,
+                                 struct profile *const profiles[SIDE_LIMIT], enum side side)
+{
+    GPtrArray *aligned = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned index = 0; patterns && index < patterns->len; index++) {
+        const char *pattern = patterns->pdata[index];
+        g_autofree char *escaped = g_regex_escape_string(pattern, -1);
+        bool lost =
+            has_function(profiles[!side], pattern) && !has_function(profiles[side], pattern);
+        g_ptr_array_add(aligned, lost ? g_strconcat("^", escaped, "$", NULL) : g_strdup(pattern));
+    }
+    return aligned;
+}
+
+static enum grouping without_ids(enum grouping grouping)
+{
+    return grouping == GROUP_THREAD    ? GROUP_THREAD_NAME
+           : grouping == GROUP_PROCESS ? GROUP_PROCESS_NAME
+                                       : grouping;
+}
+
+static bool slice_side(struct profile *const profiles[SIDE_LIMIT], enum side side,
+                       const struct slice *slice, GPtrArray *warnings, GError **error)
+{
+    g_autoptr(GPtrArray) focus = align_patterns(slice->focus, profiles, side);
+    g_autoptr(GPtrArray) ignore = align_patterns(slice->ignore, profiles, side);
+    struct slice aligned = *slice;
+    aligned.focus = focus;
+    aligned.ignore = ignore;
+    aligned.grouping = without_ids(slice->grouping);
+
+    g_autofree char *name = name_side(profiles[side], side);
+    g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
+    bool succeeded = profile_slice(profiles[side], &aligned, remarks, error);
+    for (unsigned index = 0; index < remarks->len; index++)
+        g_ptr_array_add(warnings, g_strconcat("in ", name, ", ", remarks->pdata[index], NULL));
+    if (!succeeded)
+        g_prefix_error(error, "in %s, ", name);
+    return succeeded;
+}
+
+bool slice_sides(struct profile *const profiles[SIDE_LIMIT], const struct slice *slice,
+                 GPtrArray *warnings, GError **error)
+{
+    return slice_side(profiles, SIDE_OLD, slice, warnings, error) &&
+           slice_side(profiles, SIDE_NEW, slice, warnings, error);
+}
