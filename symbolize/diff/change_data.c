@@ -14,16 +14,17 @@
     {NOT_IN_TEXT, COLUMN_SIGNED_FRACTION, time "_growth"},      \
     {NOT_IN_TEXT, COLUMN_FRACTION, "old_" time "_share"},       \
     {NOT_IN_TEXT, COLUMN_FRACTION, "new_" time "_share"}
-// clang-format on
 
-#define CHANGE_CELLS(comparison, subject)                                                           \
-    {.text = change_word(subject)}, {llround((subject)->time_us[SIDE_OLD])},                         \
-        {llround((subject)->time_us[SIDE_NEW])}, {.change = llround(change_us(subject))},            \
-        {llround((subject)->noise_us)}, {.real = growth(subject)},                                   \
-        {.real = change_share(comparison, subject, SIDE_OLD)},                                      \
-    {                                                                                              \
-        .real = change_share(comparison, subject, SIDE_NEW)                                         \
-    }
+#define CHANGE_CELLS(comparison, subject)                       \
+    {.text = change_word(subject)},                             \
+    {llround((subject)->time_us[SIDE_OLD])},                    \
+    {llround((subject)->time_us[SIDE_NEW])},                    \
+    {.change = llround(change_us(subject))},                    \
+    {llround((subject)->noise_us)},                             \
+    {.real = growth(subject)},                                  \
+    {.real = change_share(comparison, subject, SIDE_OLD)},      \
+    {.real = change_share(comparison, subject, SIDE_NEW)}
+// clang-format on
 
 static double growth(const struct change *change)
 {
@@ -41,7 +42,7 @@ static void add_functions(struct document *document, const struct comparison *co
         {0},
     };
     struct block *table = document_add_table(document, "functions", columns);
-    g_autoptr(GArray) ranking = rank_functions(comparison);
+    g_autoptr(GArray) ranking = rank_changed_functions(comparison);
     double least_us = least_change_us(comparison, options);
     unsigned limit = options->limit > 0 ? (unsigned)options->limit : G_MAXUINT;
     for (unsigned rank = 0; rank < ranking->len && table->shapes->len < limit; rank++) {

@@ -147,7 +147,7 @@ struct document *changes_for_people(const struct comparison *comparison,
                                     const struct report_options *options)
 {
     struct writer writer = {comparison, options, begin_change_document(comparison)};
-    g_autoptr(GArray) ranking = rank_functions(comparison);
+    g_autoptr(GArray) ranking = rank_changed_functions(comparison);
     for (size_t index = 0; index < G_N_ELEMENTS(sections); index++)
         add_section(&writer, &sections[index], ranking);
     add_paths(&writer);

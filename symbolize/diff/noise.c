@@ -11,20 +11,25 @@ static double square(double value)
     return value * value;
 }
 
+double mean_tick_us(const struct profile *profile)
+{
+    return (double)MAX(profile->totals.duration_us, 1) / MAX(profile->totals.ticks, 1);
+}
+
 bool sample_measures(const struct profile_sample *sample, enum time_mode mode)
 {
     return sample->stack != PROFILE_UNSAMPLED &&
            (mode != MODE_CPU || sample->state == THREAD_RUNNING);
 }
 
-/* A sleeper's sample lasts until the thread moves, so only its ends are in doubt. */
+/* A sleeper's sample lasts until the thread moves, so only its ends are in doubt. Time that no
+ * sample carries is exact, but chance decides how much of it there is. */
 double sample_doubt_us(const struct profile *profile, const struct profile_sample *sample,
                        const struct selection *selection)
 {
+    double weight_us = sample_weight_us(sample, selection), tick_us = mean_tick_us(profile);
     if (!sample_measures(sample, selection->mode))
-        return 0;
-    double weight_us = sample_weight_us(sample, selection);
-    double tick_us = (double)profile->totals.duration_us / MAX(profile->totals.ticks, 1);
+        return sqrt(weight_us * tick_us);
     return sample->state == THREAD_RUNNING ? weight_us : MIN(weight_us, tick_us);
 }
 
@@ -65,8 +70,25 @@ double *whole_time_variances(const struct profile *profile, const struct selecti
 static double sampling_variance(const struct evidence *evidence, const struct side_evidence *side,
                                 double share)
 {
-    return (evidence->sample_squares * (1 - share) + square(share) * side->variance) /
+    double elsewhere = MAX(side->whole.sample_squares - evidence->sample_squares, 0);
+    return (square(1 - share) * evidence->sample_squares +
+            square(share) * (elsewhere + side->variance)) /
            square(side->runs);
+}
+
+/* The side with fewer ticks may have no sample at all of a time, and so no error of its own. */
+static double sampling_noise_us(const struct evidence evidence[SIDE_LIMIT],
+                                const struct side_evidence sides[SIDE_LIMIT], double share)
+{
+    double variances[SIDE_LIMIT], grains_us[SIDE_LIMIT], sum = 0;
+    for (enum side side = 0; side < SIDE_LIMIT; side++) {
+        variances[side] = sampling_variance(&evidence[side], &sides[side], share);
+        grains_us[side] = sides[side].tick_us / sides[side].runs;
+    }
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        sum += fmax(variances[side], variances[!side] * (grains_us[side] / grains_us[!side] - 1));
+    return fmax(STANDARD_ERRORS * sqrt(sum),
+                (1 - share) * fmax(grains_us[SIDE_OLD], grains_us[SIDE_NEW]));
 }
 
 static double variance_between_runs(const struct evidence *evidence, unsigned runs)
@@ -102,15 +124,13 @@ struct change estimate_change(const struct evidence evidence[SIDE_LIMIT],
     double time_us = evidence[SIDE_OLD].time_us + evidence[SIDE_NEW].time_us;
     if (time_us <= 0)
         return change;
-    double share = MIN(time_us / (sides[SIDE_OLD].time_us + sides[SIDE_NEW].time_us), 1);
-    double variance = 0;
-    for (enum side side = 0; side < SIDE_LIMIT; side++) {
+    double share =
+        MIN(time_us / (sides[SIDE_OLD].whole.time_us + sides[SIDE_NEW].whole.time_us), 1);
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
         change.time_us[side] = evidence[side].time_us / sides[side].runs;
-        variance += sampling_variance(&evidence[side], &sides[side], share);
-    }
     bool repeated = sides[SIDE_OLD].runs > 1 || sides[SIDE_NEW].runs > 1;
     change.noise_us =
-        fmax(STANDARD_ERRORS * sqrt(variance),
+        fmax(sampling_noise_us(evidence, sides, share),
              repeated ? spread_us(evidence, sides) : assumed_spread * change.time_us[SIDE_OLD]);
     return change;
 }

@@ -13,9 +13,13 @@ struct evidence {
 /* What all times of one side share. */
 struct side_evidence {
     unsigned runs;
-    double time_us;  /* the whole, summed over the runs */
-    double variance; /* that sampling gives that sum */
+    struct evidence whole;
+    double variance; /* that sampling gives the whole's time */
+    double tick_us;
 };
+
+/* The mean time between ticks, as it turned out. */
+double mean_tick_us(const struct profile *profile);
 
 /* Whether a sample is of the kind that time in this mode is measured by. */
 bool sample_measures(const struct profile_sample *sample, enum time_mode mode);

@@ -19,7 +19,7 @@ static int compare_functions(const void *left_number, const void *right_number, 
                ?: strcmp(left->name, right->name);
 }
 
-GArray *rank_functions(const struct comparison *comparison)
+GArray *rank_changed_functions(const struct comparison *comparison)
 {
     GArray *ranking = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t number = 1; number < comparison->functions->len; number++)

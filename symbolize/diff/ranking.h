@@ -5,7 +5,7 @@
 #include "symbolize/views/outline.h"
 
 /* Numbers of functions: the largest change of self time first, whichever its direction. */
-GArray *rank_functions(const struct comparison *comparison);
+GArray *rank_changed_functions(const struct comparison *comparison);
 
 /* Of struct outline_entry, whose items are nodes: the call paths whose totals changed beyond their
  * noise by at least least_us, with their callers. A limit other than 0 keeps the largest changes,

@@ -56,6 +56,13 @@ static bool slice_side(struct profile *const profiles[SIDE_LIMIT], enum side sid
 bool slice_sides(struct profile *const profiles[SIDE_LIMIT], const struct slice *slice,
                  GPtrArray *warnings, GError **error)
 {
-    return slice_side(profiles, SIDE_OLD, slice, warnings, error) &&
-           slice_side(profiles, SIDE_NEW, slice, warnings, error);
+    if (!slice_side(profiles, SIDE_OLD, slice, warnings, error))
+        return false;
+    if (slice_side(profiles, SIDE_NEW, slice, warnings, error))
+        return true;
+    if (slice->focus)
+        g_ptr_array_add(warnings,
+                        g_strdup("a function that only the old side has may have been renamed, "
+                                 "inlined or removed; focus on a caller that both have"));
+    return false;
 }

@@ -148,7 +148,9 @@ static struct side_evidence sum_up_side(const struct weigher *weigher, enum side
     const struct comparison *comparison = weigher->comparison;
     struct side_evidence evidence = {
         .runs = comparison->sides[side].runs->len,
-        .time_us = weigher->nodes.accounts[0].total[side].time_us,
+        .whole = weigher->nodes.accounts[0].total[side],
+        .tick_us = mean_tick_us(comparison->sides[side].profile) *
+                   compared_run(comparison, side, 0)->scale,
     };
     g_autofree double *variances =
         whole_time_variances(comparison->sides[side].profile, &comparison->selection);
