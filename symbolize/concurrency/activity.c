@@ -7,9 +7,18 @@
 static const char *const runtime_modules[] = {"libgomp", "libiomp5", "libomp.", "libomp-", NULL};
 
 static const char *const spinning_functions[] = {
-    "__kmp_",           "__pthread_spin_lock", "__sched_yield",     "__GI___sched_yield",
-    "gomp_barrier_wait", "gomp_mutex_lock_slow", "gomp_team_barrier_wait", "pthread_spin_lock",
-    "runtime.osyield",  "runtime.procyield",   "sched_yield",       NULL,
+    "__kmp_",
+    "__pthread_spin_lock",
+    "__sched_yield",
+    "__GI___sched_yield",
+    "gomp_barrier_wait",
+    "gomp_mutex_lock_slow",
+    "gomp_team_barrier_wait",
+    "pthread_spin_lock",
+    "runtime.osyield",
+    "runtime.procyield",
+    "sched_yield",
+    NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -63,7 +72,8 @@ uint64_t *cpu_while_lasting(const struct profile *profile)
         const struct profile_sample *sample = profile_sample(profile, number);
         cpu_us[running[sample->thread] ?: number] += sample->weight_us[MODE_CPU];
         if (sample->duration_us > 0)
-            running[sample->thread] = sample->state == THREAD_RUNNING && !sample->left_out ? number : 0;
+            running[sample->thread] =
+                sample->state == THREAD_RUNNING && !sample->left_out ? number : 0;
     }
     return cpu_us;
 }

@@ -15,6 +15,6 @@ enum activity {
 /* Of enum activity, by sample. Free it with g_free. */
 uint8_t *sample_activities(const struct profile *profile);
 
-/* By sample, the CPU time that was used while it lasted. That is not its weight: a running sample is
- * credited with the time that led up to it. Free it with g_free. */
+/* By sample, the CPU time that was used while it lasted. That is not its weight: a running sample
+ * is credited with the time that led up to it. Free it with g_free. */
 uint64_t *cpu_while_lasting(const struct profile *profile);

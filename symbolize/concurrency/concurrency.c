@@ -24,7 +24,7 @@ struct account {
 struct sweep {
     const struct profile *profile;
     struct concurrency *result;
-    const uint64_t *cpu_us;            /* by sample, used while it lasted */
+    const uint64_t *cpu_us;   /* by sample, used while it lasted */
     struct account *accounts; /* by stack */
     uint64_t now_us;
     unsigned at_work;
@@ -184,8 +184,7 @@ static void sweep_time(struct concurrency *result, const struct profile *profile
 {
     g_autoptr(GArray) events = list_events(profile, activities);
     g_autofree uint64_t *cpu_us = cpu_while_lasting(profile);
-    g_autofree struct account *accounts =
-        g_new0(struct account, profile->stacks->len);
+    g_autofree struct account *accounts = g_new0(struct account, profile->stacks->len);
     struct sweep sweep = {profile, result, cpu_us, .accounts = accounts};
     for (unsigned index = 0; index < events->len; index++)
         apply_event(&sweep, g_array_index(events, struct event, index));
@@ -193,8 +192,8 @@ static void sweep_time(struct concurrency *result, const struct profile *profile
     result->serial_share = (double)sweep.so_far.serial_us / MAX(result->elapsed_us, 1);
 }
 
-/* Time between two ticks is not all as the first found it, so a rare level can seem to have had more
- * CPU time than is possible. */
+/* Time between two ticks is not all as the first found it, so a rare level can seem to have had
+ * more CPU time than is possible. */
 static void complete_levels(struct concurrency *result)
 {
     uint64_t idle_us = result->elapsed_us;

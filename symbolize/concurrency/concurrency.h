@@ -14,7 +14,7 @@ struct concurrency_level {
 /* A function that ran while fewer threads were at work than could have been. */
 struct bottleneck {
     uint32_t function;  /* the program's own innermost one */
-    uint32_t stack; /* on which it cost the most */
+    uint32_t stack;     /* on which it cost the most */
     uint64_t serial_us; /* elapsed while its thread was the only one at work */
     /* Elapsed time that would go if its work were spread over `width` threads. */
     uint64_t cost_us;

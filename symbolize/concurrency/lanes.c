@@ -188,13 +188,16 @@ static uint64_t position_us(const struct lanes *lanes, const struct profile_samp
 struct thread_use *lane_parts(const struct lanes *lanes, const struct lane *lane, unsigned count)
 {
     struct thread_use *parts = g_new0(struct thread_use, count);
-    uint64_t part_us = MAX((lanes->elapsed_us + count - 1) / count, 1);
     for (uint32_t number = lane->first_sample; number; number = lanes->next_samples[number]) {
         const struct profile_sample *sample = profile_sample(lanes->profile, number);
         uint64_t start_us = position_us(lanes, sample), end_us = start_us + sample->duration_us;
-        for (uint64_t part = start_us / part_us; part < count && part * part_us < end_us; part++)
-            add_sample(&parts[part], lanes, number,
-                       MIN(end_us, (part + 1) * part_us) - MAX(start_us, part * part_us));
+        for (unsigned part = (unsigned __int128)start_us * count / MAX(lanes->elapsed_us, 1);
+             part < count && start_us < end_us; part++) {
+            uint64_t next_us =
+                MIN(end_us, (unsigned __int128)lanes->elapsed_us * (part + 1) / count);
+            add_sample(&parts[part], lanes, number, next_us - start_us);
+            start_us = next_us;
+        }
     }
     return parts;
 }

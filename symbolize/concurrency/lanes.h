@@ -6,7 +6,7 @@
 /* Time of threads, added up. */
 struct thread_use {
     uint64_t activity_us[ACTIVITY_LIMIT]; /* elapsed */
-    uint64_t work_us; /* the CPU time of ACTIVITY_WORK */
+    uint64_t work_us;                     /* the CPU time of ACTIVITY_WORK */
     uint64_t queue_us;                    /* the part of ACTIVITY_WORK that had no core */
 };
 
@@ -21,10 +21,10 @@ struct lane {
 
 struct lanes {
     const struct profile *profile;
-    GArray *rows;           /* of struct lane, in the order of their first threads */
+    GArray *rows; /* of struct lane, in the order of their first threads */
     unsigned omitted_threads;
     uint8_t *activities;    /* by sample */
-    uint64_t *cpu_us; /* by sample */
+    uint64_t *cpu_us;       /* by sample */
     uint32_t *next_samples; /* by sample, another of its lane */
     uint64_t *starts_us;    /* by recording, on a line that has no gaps */
     uint64_t elapsed_us;
@@ -36,7 +36,8 @@ struct lanes {
 struct lanes *lanes_create(const struct profile *profile, unsigned limit);
 void lanes_destroy(struct lanes *lanes);
 
-/* What a lane's threads did in each of `count` equal parts of the elapsed time. Free it with g_free. */
+/* What a lane's threads did in each of `count` equal parts of the elapsed time. Free it with
+ * g_free. */
 struct thread_use *lane_parts(const struct lanes *lanes, const struct lane *lane, unsigned count);
 
 uint64_t thread_use_alive_us(const struct thread_use *use);

@@ -2,6 +2,7 @@
 #include "symbolize/concurrency/concurrency.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/brief_name.h"
@@ -10,7 +11,7 @@
 
 enum {
     BAR_COLUMNS = 24,
-    CALLERS_SHOWN = 3,
+    CALLERS_BYTES = 32,
     MAX_SINGLE_LEVELS = 16, /* with more, the rows of the histogram are ranges */
 };
 
@@ -21,27 +22,17 @@ static double per_elapsed(double time_us, uint64_t elapsed_us)
     return elapsed_us ? time_us / elapsed_us : 0;
 }
 
-/* "caller < its caller", of the program's own innermost frame. */
+/* "caller < its caller", of the program's own innermost frame, for as long as that is short. */
 static const char *describe_callers(const struct view_request *request, uint32_t stack)
 {
     const struct profile *profile = request->profile;
     g_autoptr(GString) text = g_string_new(NULL);
-    uint32_t own = program_frame(profile, stack);
-    unsigned count = 0;
-    for (bool outside = false; stack; stack = profile_stack(profile, stack)->caller) {
-        const struct profile_location *location =
-            profile_location(profile, profile_stack(profile, stack)->location);
-        for (uint32_t level = location->frame_count; level > 0; level--) {
-            uint32_t frame = location->first_frame + level - 1;
-            if (outside && count++ < CALLERS_SHOWN) {
-                g_autofree char *name = brief_name(
-                    profile_function(profile, profile_frame(profile, frame)->function)->name);
-                g_string_append_printf(text, "%s%s", text->len ? " < " : "", name);
-            }
-            outside |= frame == own;
-        }
-        if (count >= CALLERS_SHOWN)
+    struct frame_walk walk = program_walk(profile, stack);
+    while (frame_walk_next(profile, &walk) && !frame_function(profile, walk.frame)->in_runtime) {
+        g_autofree char *name = brief_name(frame_function(profile, walk.frame)->name);
+        if (text->len > 0 && text->len + strlen(name) > CALLERS_BYTES)
             break;
+        g_string_append_printf(text, "%s%.200s", text->len ? " < " : "", name);
     }
     return document_printf(request->document, "%s", text->str);
 }

@@ -119,18 +119,12 @@ static void add_legend(const struct view_request *request, uint64_t mark_us)
 void add_timelines(const struct view_request *request)
 {
     static const struct column columns[] = {
-        {"WORK", COLUMN_FRACTION, "work_share"},
-        {NOT_IN_TEXT, COLUMN_TIME, "work_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "spin_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},
-        {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
-        {"TID", COLUMN_NUMBER, "tid"},
-        {"THREAD", COLUMN_NAME, NULL},
-        {NOT_IN_TEXT, COLUMN_WORD, "thread"},
-        {"TIMELINE", COLUMN_WORD, NULL},
-        {NOT_IN_TEXT, COLUMN_WORD, "timeline"},
-        {0},
+        {"WORK", COLUMN_FRACTION, "work_share"}, {NOT_IN_TEXT, COLUMN_TIME, "work_us"},
+        {NOT_IN_TEXT, COLUMN_TIME, "spin_us"},   {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},
+        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},  {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
+        {"TID", COLUMN_NUMBER, "tid"},           {"THREAD", COLUMN_NAME, NULL},
+        {NOT_IN_TEXT, COLUMN_WORD, "thread"},    {"TIMELINE", COLUMN_WORD, NULL},
+        {NOT_IN_TEXT, COLUMN_WORD, "timeline"},  {0},
     };
     struct view_request limited = *request;
     limited.pruning = (struct pruning){

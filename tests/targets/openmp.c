@@ -3,17 +3,25 @@
 #include "tests/targets/target.h"
 
 enum {
-    PHASE_US = 150000
+    PHASE_US = 100000,
+    STEPS_BETWEEN_READINGS = 200000,
 };
+
+/* A macro, so that the time is the caller's own and not that of an inlined call. */
+#define WORK_FOR_A_PHASE()                                                                         \
+    for (int64_t end_us = now_us(CLOCK_THREAD_CPUTIME_ID) + PHASE_US;                              \
+         now_us(CLOCK_THREAD_CPUTIME_ID) < end_us;)                                                \
+        for (volatile unsigned step = 0; step < STEPS_BETWEEN_READINGS; step++)                    \
+    continue
 
 KEEP_FRAME static void prepare(void)
 {
-    burn(PHASE_US);
+    WORK_FOR_A_PHASE();
 }
 
 KEEP_FRAME static void compute(void)
 {
-    burn(PHASE_US);
+    WORK_FOR_A_PHASE();
 }
 
 int main(int argc, char **argv)
