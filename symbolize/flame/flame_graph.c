@@ -42,10 +42,20 @@ enum {
     MIN_MARKED_COLUMNS = 40, /* of a name, for a mark to be put beside it */
 };
 
+/* Columns alone bound nothing, since combining marks take none. */
+static char *ends_of(const char *text, size_t bytes)
+{
+    size_t length = strlen(text);
+    return length <= 2 * bytes
+               ? g_strdup(text)
+               : g_strdup_printf("%.*s" ELLIPSIS "%s", (int)bytes, text, text + length - bytes);
+}
+
 /* Printable, and without the two characters that XML forbids although Unicode has them. */
 static char *drawable(const char *text, size_t columns)
 {
-    g_autofree char *harmless = printable(text);
+    g_autofree char *ends = ends_of(text, 2 * columns);
+    g_autofree char *harmless = printable(ends);
     g_autoptr(GString) allowed = g_string_new(NULL);
     for (const char *next = harmless; *next; next = g_utf8_next_char(next)) {
         gunichar character = g_utf8_get_char(next);
@@ -56,9 +66,6 @@ static char *drawable(const char *text, size_t columns)
     }
     GString *fitted = g_string_new(NULL);
     text_append_fitted(fitted, allowed->str, columns, ELLIPSIS);
-    /* Combining marks take no columns, however many there are. */
-    if ((size_t)g_utf8_strlen(fitted->str, -1) > 2 * columns)
-        g_string_truncate(fitted, g_utf8_offset_to_pointer(fitted->str, 2 * columns) - fitted->str);
     return g_string_free(fitted, false);
 }
 
