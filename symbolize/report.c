@@ -9,14 +9,18 @@
 const char *const report_mode_names[] = {"cpu", "wall", "wait", NULL};
 
 static const struct view views[] = {
-    {"summary", view_summary, {.limit = 10, .threshold = 0.05}, .explains_empty = true},
+    {"summary",
+     view_summary,
+     {.limit = 10, .threshold = 0.05},
+     .explains_empty = true,
+     .ignores_mode = true},
     {"functions", view_functions, {.limit = 0}, .takes_function = true},
     {"tree", view_tree, {.threshold = 0.005}, .takes_function = true},
     {"callers", view_callers, {.threshold = 0.005}, .takes_function = true},
     {"modules", view_modules, {.limit = 0}, .takes_function = false},
     {"threads", view_threads, {.limit = 0}, .explains_empty = true},
     {"lines", view_lines, {.limit = 30}, .takes_function = true},
-    {"waits", view_waits, {.limit = 10}, .explains_empty = true},
+    {"waits", view_waits, {.limit = 10}, .explains_empty = true, .counts_waits = true},
     {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true, .ignores_mode = true},
     {"stacks", view_stacks, {.limit = 0}, .explains_empty = true, .ignores_mode = true},
 };

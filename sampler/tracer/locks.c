@@ -102,10 +102,15 @@ static bool needs_look(const struct roster *roster, const struct watched_lock *l
            lock->fruitless_looks < MAX_FRUITLESS_LOOKS;
 }
 
+static bool is_read_in_stops(const struct process *process)
+{
+    return process->locks && g_hash_table_size(process->locks) <= MAX_LOCKS_IN_STOP;
+}
+
 void locks_note_stop(struct roster *roster, struct thread *thread)
 {
     struct process *process = thread->process;
-    if (!process->locks || g_hash_table_size(process->locks) > MAX_LOCKS_IN_STOP)
+    if (!is_read_in_stops(process))
         return;
     thread->locks_read_tick = roster->ticks;
     GHashTableIter locks;
@@ -122,18 +127,41 @@ void locks_note_stop(struct roster *roster, struct thread *thread)
     }
 }
 
+void locks_note_sample(struct roster *roster, struct thread *thread)
+{
+    if (thread->locks_read_tick != roster->ticks)
+        return;
+    GHashTableIter locks;
+    g_hash_table_iter_init(&locks, thread->process->locks);
+    for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
+        struct watched_lock *lock = element;
+        if (lock->settled_tick == roster->ticks &&
+            (pid_t)lock->settled_reading.owner == thread->own_id)
+            report(roster, lock, lock->settled_reading, thread);
+    }
+}
+
+/* Whether it may have taken the lock only after the stack that stands for it in this tick. */
+static bool has_moved_on(const struct roster *roster, struct thread *holder)
+{
+    struct task_clock clock;
+    return holder->state == THREAD_RUNNING ? holder->locks_read_tick == roster->ticks
+                                           : !task_read_clock(&holder->task, &clock) ||
+                                                 clock.arrivals != holder->clock.arrivals;
+}
+
 static void look(struct roster *roster, struct watched_lock *lock, const struct thread *reader)
 {
-    bool settled = lock->settled_tick == roster->ticks;
-    if (!settled && !needs_look(roster, lock))
-        return;
-    struct lock_reading reading = settled ? lock->settled_reading : read_lock(lock, reader);
+    struct lock_reading reading = read_lock(lock, reader);
     struct thread *holder = find_owner(roster, reader->process, lock, reading);
-    /* It did not hold the lock on the stack that stands for it in this tick. */
-    bool took_it_later = holder && !settled && holder->locks_read_tick == roster->ticks &&
-                         reading.kind != LOCK_THREAD;
-    report(roster, lock, reading, took_it_later ? NULL : holder);
     lock->fruitless_looks = holder || lock->reported.kind ? 0 : lock->fruitless_looks + 1;
+    bool is_lock = reading.kind != LOCK_THREAD;
+    /* One that is waiting for a core in order to stop is reported when it has. */
+    if (holder && is_lock && holder->seized && is_read_in_stops(holder->process) &&
+        holder->process == reader->process)
+        return;
+    report(roster, lock, reading,
+           holder && is_lock && has_moved_on(roster, holder) ? NULL : holder);
 }
 
 static const struct thread *any_live_thread(const struct process *process)
@@ -151,10 +179,10 @@ static void report_process(struct roster *roster, struct process *process)
     g_hash_table_iter_init(&locks, process->locks);
     for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
         struct watched_lock *lock = element;
-        if (lock->waiters > 0) {
+        if (needs_look(roster, lock))
             look(roster, lock, reader);
+        if (lock->waiters > 0)
             continue;
-        }
         report(roster, lock, (struct lock_reading){LOCK_UNKNOWN}, NULL);
         g_hash_table_iter_remove(&locks);
     }

@@ -12,5 +12,8 @@ void locks_forget_wait(struct thread *thread);
  */
 void locks_note_stop(struct roster *roster, struct thread *thread);
 
+/* Reports that, once the thread has been released and its sample sent. */
+void locks_note_sample(struct roster *roster, struct thread *thread);
+
 /* After the stops of a tick. */
 void locks_report(struct roster *roster);

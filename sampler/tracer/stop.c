@@ -91,6 +91,7 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
     bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
     capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
     thread->at_rest = true;
+    locks_note_sample(stopper->roster, thread);
     thread_learn_registers(thread, &capture->snapshot);
     repairer_note(&stopper->repairer, thread, &call, repair);
 }

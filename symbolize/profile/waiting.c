@@ -32,6 +32,15 @@ bool frame_walk_next(const struct profile *profile, struct frame_walk *walk)
     return true;
 }
 
+static bool is_inlined_helper(const struct profile *profile, struct frame_walk walk)
+{
+    uint32_t real =
+        profile_location(profile, profile_stack(profile, walk.stack)->location)->first_frame;
+    return walk.frame > real && !frame_function(profile, real)->in_runtime &&
+           frame_function(profile, walk.frame)->file_name !=
+               frame_function(profile, real)->file_name;
+}
+
 struct frame_walk program_walk(const struct profile *profile, uint32_t stack)
 {
     struct frame_walk innermost = {.stack = stack};
@@ -40,8 +49,11 @@ struct frame_walk program_walk(const struct profile *profile, uint32_t stack)
     for (unsigned step = 0; frame_function(profile, walk.frame)->in_runtime; step++)
         if (step == MAX_RUNTIME_FRAMES || !frame_walk_next(profile, &walk))
             return innermost;
-    /* Labels such as [truncated] are in no module. */
-    return frame_function(profile, walk.frame)->module ? walk : innermost;
+    if (frame_function(profile, walk.frame)->is_label)
+        return innermost;
+    for (unsigned step = 0; step < MAX_RUNTIME_FRAMES && is_inlined_helper(profile, walk); step++)
+        walk.frame--;
+    return walk;
 }
 
 uint32_t program_frame(const struct profile *profile, uint32_t stack)
@@ -49,7 +61,7 @@ uint32_t program_frame(const struct profile *profile, uint32_t stack)
     return program_walk(profile, stack).frame;
 }
 
-uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time_unix_us)
+uint32_t hold_before(const struct profile *profile, uint32_t object, uint64_t time_unix_us)
 {
     uint32_t low = 1, high = profile->holds->len;
     while (low < high) {
@@ -60,7 +72,13 @@ uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time
         else
             high = middle;
     }
-    const struct profile_hold *hold = profile_hold(profile, low - 1);
+    return low - 1;
+}
+
+uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time_unix_us)
+{
+    const struct profile_hold *hold =
+        profile_hold(profile, hold_before(profile, object, time_unix_us));
     return hold->object == object && time_unix_us - hold->time_unix_us <= hold->duration_us
                ? hold->thread
                : 0;

@@ -25,8 +25,12 @@ static inline const struct profile_function *frame_function(const struct profile
 struct frame_walk program_walk(const struct profile *profile, uint32_t stack);
 
 /* The frame in which a stack leaves the program for the C library or a language's runtime: the
- * place that a programmer would say waits, or runs. */
+ * place that a programmer would say waits, or runs. Code inlined from another file, as from a
+ * header, counts for its caller. */
 uint32_t program_frame(const struct profile *profile, uint32_t stack);
+
+/* The last hold that is of an earlier object, or of this one and begins by that time. */
+uint32_t hold_before(const struct profile *profile, uint32_t object, uint64_t time_unix_us);
 
 /* The thread that held an object at a time; 0 if none is known. */
 uint32_t holder_at(const struct profile *profile, uint32_t object, uint64_t time_unix_us);

@@ -1,16 +1,17 @@
 /* What was recorded, where the time went, and how far that can be trusted. */
 #include "symbolize/text/figure.h"
+#include "symbolize/views/findings.h"
 #include "symbolize/views/function_times.h"
 #include "symbolize/views/hot_paths.h"
 #include "symbolize/views/thread_times.h"
 #include "symbolize/views/trust.h"
+#include "symbolize/views/wait_tables.h"
 
 enum {
     MAX_THREADS = 5,
+    MAX_WAITS = 5,
 };
 
-/* Of one core. Below it a target is better understood by its waits. */
-static const double IDLE_SHARE = 0.02;
 static const double BUSY_THREAD_SHARE = 0.01;
 
 static void append_count(GString *text, uint64_t count, const char *singular, const char *plural)
@@ -77,16 +78,14 @@ static void add_totals(const struct view_request *request, uint64_t elapsed_us)
         document_add_fact(request->document, mode == MODE_WALL ? "Wall time" : "Waiting",
                           "%s, added up over the threads",
                           figure_us(request->document->total_us).text);
-    else if (cores < IDLE_SHARE && totals->cpu_us > 0 && totals->samples > 0 && elapsed_us > 0)
-        document_add_text(request->document, BLOCK_WARNING,
-                          "The target hardly ran; --mode wait shows where it waited.");
 }
 
 static void add_hottest_functions(const struct view_request *request)
 {
     g_autoptr(GArray) ranking = function_times(request->tree);
-    document_add_text(request->document, BLOCK_TITLE, "Hottest functions, by %s",
-                      mode_title(request->selection->mode));
+    if (ranking->len > 0)
+        document_add_text(request->document, BLOCK_TITLE, "Hottest functions, by %s",
+                          mode_title(request->selection->mode));
     struct block *table = add_function_table(request);
     for (unsigned rank = 0; rank < ranking->len && passes_limit(request, rank); rank++) {
         const struct function_time *time = &g_array_index(ranking, struct function_time, rank);
@@ -110,15 +109,35 @@ static void add_busiest_threads(const struct view_request *request)
     add_thread_table(request, ranking, count);
 }
 
-bool view_summary(const struct view_request *request, GError **error G_GNUC_UNUSED)
+static void add_longest_waits(const struct view_request *request)
+{
+    struct waits_view view = {request, request->profile, census_create(request->profile),
+                              .text_only = true};
+    struct view_request brief = *request;
+    brief.pruning = (struct pruning){.limit = MAX_WAITS, .threshold = BUSY_THREAD_SHARE};
+    view.request = &brief;
+    add_wait_table(&view, WAITS_BY_SITE);
+    census_destroy(view.census);
+    document_add_text(
+        request->document, BLOCK_NOTE,
+        "The target hardly ran. See --view waits, and --mode wait in any other view.");
+}
+
+bool view_summary(const struct view_request *request, GError **error)
 {
     uint64_t elapsed_us = profile_elapsed_us(request->profile);
     add_target(request);
+    if (!add_findings(request, error))
+        return false;
     add_recorded(request, elapsed_us);
     add_totals(request, elapsed_us);
     bool has_weight = request->document->total_us > 0;
+    if (request->selection->mode == MODE_CPU && hardly_ran(request->profile))
+        add_longest_waits(request);
+    else if (!has_weight)
+        add_explanation(request);
+    add_hottest_functions(request);
     if (has_weight) {
-        add_hottest_functions(request);
         add_hot_paths(request);
         add_busiest_threads(request);
     }

@@ -1,6 +1,9 @@
 #include "symbolize/views/trust.h"
 
+#include <math.h>
+
 #include "symbolize/names/labels.h"
+#include "symbolize/profile/moment.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/module_times.h"
 
@@ -14,7 +17,7 @@ static const double NOTABLE_SHARE = 0.01;
 
 static double share_of_total(const struct view_request *request, uint64_t weight_us)
 {
-    return (double)weight_us / request->document->total_us;
+    return (double)weight_us / call_node(request->tree, 0)->total_us;
 }
 
 static void add_samples(const struct view_request *request)
@@ -53,18 +56,19 @@ static void add_disturbed_calls(const struct view_request *request)
                           figure_count(cost->unrepaired_calls).text);
 }
 
-static uint64_t weight_under_root(const struct call_tree *tree, uint32_t function)
+static uint64_t weight_of_label(const struct call_tree *tree, uint32_t function)
 {
-    uint32_t node = call_node(tree, 0)->first_child;
-    while (node && call_node(tree, node)->function != function)
-        node = call_node(tree, node)->next_sibling;
-    return node ? call_node(tree, node)->total_us : 0;
+    uint64_t weight_us = 0;
+    for (uint32_t node = 1; node < tree->nodes->len; node++)
+        weight_us +=
+            call_node(tree, node)->function == function ? call_node(tree, node)->total_us : 0;
+    return weight_us;
 }
 
 static void add_stacks(const struct view_request *request)
 {
     const struct sampling_totals *totals = &request->profile->totals;
-    uint64_t cut_us = weight_under_root(request->tree, PROFILE_TRUNCATED);
+    uint64_t cut_us = weight_of_label(request->tree, PROFILE_TRUNCATED);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s whole",
                     figure_share((double)totals->whole_stacks / totals->samples).text);
@@ -77,7 +81,7 @@ static void add_stacks(const struct view_request *request)
 
 static void add_unsampled(const struct view_request *request)
 {
-    uint64_t weight_us = weight_under_root(request->tree, PROFILE_UNSAMPLED);
+    uint64_t weight_us = weight_of_label(request->tree, PROFILE_UNSAMPLED);
     if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE)
         document_add_fact(request->document, "Unsampled",
                           "%s of the CPU time is in threads that were never seen running",
@@ -112,12 +116,19 @@ static const char *list_modules(const struct view_request *request, const GArray
     return count ? document_printf(request->document, "%s", list->str) : NULL;
 }
 
-static void add_names(const struct view_request *request)
+static uint64_t weight_without_names(const struct view_request *request)
 {
     g_autoptr(GArray) ranking = module_times(request->tree);
     uint64_t unnamed_us = 0;
     for (unsigned rank = 0; rank < ranking->len; rank++)
         unnamed_us += g_array_index(ranking, struct module_time, rank).unnamed_us;
+    return unnamed_us;
+}
+
+static void add_names(const struct view_request *request)
+{
+    g_autoptr(GArray) ranking = module_times(request->tree);
+    uint64_t unnamed_us = weight_without_names(request);
     const char *list = list_modules(request, ranking, lacks_names);
     if (list)
         document_add_fact(request->document, "No names", "for %s of the %s, in %s",
@@ -142,21 +153,49 @@ void add_wanted_debug_files(const struct view_request *request)
     }
 }
 
-/* CPU time rests on the running samples alone, however many others there are. */
-static void warn_of_few_samples(const struct view_request *request)
+/* CPU time rests on the running samples alone. The threads of one tick tell little more than one.
+ */
+static uint64_t count_evidence(const struct view_request *request)
 {
     const struct profile *profile = request->profile;
-    uint64_t count = request->selection->mode == MODE_CPU ? 0 : profile->totals.samples;
-    for (uint32_t number = 1; number < profile->samples->len && count < FEW_SAMPLES; number++) {
+    if (request->selection->mode != MODE_CPU)
+        return (uint64_t)((double)profile->totals.ticks *
+                          MIN(1, (double)profile_elapsed_us(profile) /
+                                     MAX(profile->totals.duration_us, 1)));
+    uint64_t count = 0;
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        count += request->selection->mode == MODE_CPU && sample->stack != PROFILE_UNSAMPLED &&
-                 sample->state == THREAD_RUNNING;
+        count += sample->state == THREAD_RUNNING && stack_has_code(profile, sample->stack) &&
+                 (sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL]);
     }
-    if (count < FEW_SAMPLES && request->document->total_us > 0)
-        document_add_fact(request->document, "Caution",
-                          "these shares rest on %u sample%s%s; record for longer or raise -F",
-                          (unsigned)count, count == 1 ? "" : "s",
-                          request->selection->mode == MODE_CPU ? " of running threads" : "");
+    return count;
+}
+
+static void append_gap(GString *text, const struct view_request *request, uint64_t weight_us,
+                       const char *what)
+{
+    if (share_of_total(request, weight_us) >= NOTABLE_SHARE)
+        g_string_append_printf(text, "; %s %s",
+                               figure_share(share_of_total(request, weight_us)).text, what);
+}
+
+void add_trust_finding(const struct view_request *request)
+{
+    uint64_t count = count_evidence(request);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "these shares rest on %s %s%s", figure_count(count).text,
+                    request->selection->mode == MODE_CPU ? "running sample" : "tick",
+                    count == 1 ? "" : "s");
+    if (count < FEW_SAMPLES)
+        g_string_append(text, ", which is few: record for longer or raise -F");
+    else /* at 95% confidence, for a share of a half */
+        g_string_append_printf(text, ", and are good to %.1f points either way",
+                               98 / sqrt((double)count));
+    append_gap(text, request, weight_of_label(request->tree, PROFILE_TRUNCATED), "has cut stacks");
+    append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
+               "was never seen running");
+    append_gap(text, request, weight_without_names(request), "has no name");
+    document_add_fact(request->document, "Trust", "%s", text->str);
 }
 
 void add_trust(const struct view_request *request)
@@ -173,6 +212,5 @@ void add_trust(const struct view_request *request)
     add_disturbed_calls(request);
     add_unsampled(request);
     add_names(request);
-    warn_of_few_samples(request);
     add_wanted_debug_files(request);
 }

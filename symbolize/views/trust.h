@@ -8,3 +8,6 @@ void add_trust(const struct view_request *request);
 
 /* For the modules with the most time in unnamed functions, the debug file that has the names. */
 void add_wanted_debug_files(const struct view_request *request);
+
+/* The same in one fact. The tree must have weight. */
+void add_trust_finding(const struct view_request *request);

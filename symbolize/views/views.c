@@ -39,7 +39,7 @@ char *explain_empty(const struct profile *profile, const struct selection *selec
     return g_strdup("the target never waited; --mode cpu shows where it ran");
 }
 
-static void add_explanation(const struct view_request *request)
+void add_explanation(const struct view_request *request)
 {
     g_autofree char *reason = explain_empty(request->profile, request->selection);
     document_add_text(request->document, BLOCK_WARNING, "Nothing to show: %s.", reason);
@@ -92,13 +92,15 @@ static bool fill_document(const struct view *view, const struct view_request *re
 struct document *view_build(const struct view *view, const struct profile *profile,
                             const struct report_options *options, GError **error)
 {
-    struct call_tree *tree = call_tree_create(profile, &options->selection, TREE_BY_WEIGHT, error);
+    const struct selection *selection =
+        view->counts_waits ? &(const struct selection){MODE_WAIT} : &options->selection;
+    struct call_tree *tree = call_tree_create(profile, selection, TREE_BY_WEIGHT, error);
     if (!tree)
         return NULL;
     struct view_request request = {
         .profile = profile,
         .options = options,
-        .selection = &options->selection,
+        .selection = selection,
         .tree = tree,
         .pruning.limit = options->limit < 0 ? view->pruning.limit : (unsigned)options->limit,
         .pruning.depth = options->depth < 0 ? view->pruning.depth : (unsigned)options->depth,

@@ -27,6 +27,7 @@ struct view {
     struct pruning pruning; /* the default */
     bool takes_function;
     bool explains_empty; /* its text is shown also when nothing has weight */
+    bool counts_waits;   /* whatever mode was asked for */
     bool ignores_mode;   /* so a mode without weight needs no explanation */
 };
 
@@ -50,6 +51,9 @@ const char *mode_title(enum time_mode mode);
 
 /* Why no sample has any weight, worded as a message. Free it with g_free. */
 char *explain_empty(const struct profile *profile, const struct selection *selection);
+
+/* The same as a warning. */
+void add_explanation(const struct view_request *request);
 
 /* Whether a weight earns a row. Nothing never does. */
 bool passes_threshold(const struct view_request *request, uint64_t weight_us);

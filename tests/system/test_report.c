@@ -188,8 +188,9 @@ TEST(the_summary_says_what_where_and_how_well)
 {
     record_server("stopframe.rec");
     const char *summary = run(STOPFRAME, "report")->output;
-    assert_contains(summary, "app --flag\n"
-                             "Recorded   1.00 s of PID 100 on example, 2023-11-14 22:13\n"
+    assert_contains(summary,
+                    "app --flag\nHottest    79.6% of the CPU time is in parse, 20.0% in reply\n");
+    assert_contains(summary, "Recorded   1.00 s of PID 100 on example, 2023-11-14 22:13\n"
                              "CPU time   1.00 s, 100.0% of one core, in 2 threads\n");
     assert_matches(summary, "FUNCTION +MODULE\n60.0% +600 ms +60.0%  copy");
     assert_contains(summary, "100.0%  main\n"
@@ -200,7 +201,7 @@ TEST(the_summary_says_what_where_and_how_well)
     assert_matches(summary, "^Samples +\\d+ at 5.0 Hz \\(100 asked\\)$");
     assert_matches(summary, "^Pauses +median 40.0 us, worst 40.0 us; overhead 0.02%$");
     assert_matches(summary, "^No lines +no debug info was found for libc.so.6, app$");
-    assert_matches(summary, "^Caution +these shares rest on 10 samples");
+    assert_matches(summary, "^Trust +these shares rest on 10 running samples, which is few");
     assert_lacks(summary, "--mode wait");
 }
 
@@ -225,7 +226,10 @@ TEST(an_idle_target_suggests_its_waits_and_an_empty_result_says_why)
         add_sample(recording, 1, THREAD_SLEEPING, "main;poll", cpu_us, 0);
         synthetic_tick(recording, 1000000);
         synthetic_end(recording);
-        assert_contains(report("-v", "summary"), "--mode wait shows where it waited");
+        const char *summary = report("-v", "summary");
+        assert_matches(summary, "\\Aapp --flag\nWorst wait app waited 1.00 s .* in poll$");
+        assert_contains(summary, "hardly ran. See --view waits, and --mode wait");
+        assert_lacks(summary, "Nothing to show");
     }
     struct synthetic *recording = synthetic_begin("stopframe.rec");
     synthetic_run(recording, synthetic_stack(recording, "main"), 1000);

@@ -1,0 +1,104 @@
+#include "symbolize/waits/crowd.h"
+
+#include <string.h>
+
+#include "symbolize/tables/row_index.h"
+#include "symbolize/tables/text_pool.h"
+
+struct membership {
+    uint32_t crowd;
+    uint32_t thread;
+};
+
+struct census {
+    const struct profile *profile;
+    uint32_t *families; /* these two by thread */
+    bool *shares_name;
+    GArray *memberships;
+    struct row_index *index;
+    uint32_t crowd_count;
+};
+
+static int family_bytes(const char *name)
+{
+    size_t bytes = strlen(name);
+    while (bytes > 0 && g_ascii_isdigit(name[bytes - 1]))
+        bytes--;
+    return (int)bytes;
+}
+
+static uint32_t first_with(GHashTable *firsts, void *key, uint32_t thread)
+{
+    uint32_t first = GPOINTER_TO_UINT(g_hash_table_lookup(firsts, key)) ?: thread;
+    g_hash_table_insert(firsts, key, GUINT_TO_POINTER(first));
+    return first;
+}
+
+struct census *census_create(const struct profile *profile)
+{
+    struct census *census = g_new(struct census, 1);
+    *census = (struct census){
+        .profile = profile,
+        .families = g_new0(uint32_t, profile->threads->len),
+        .shares_name = g_new0(bool, profile->threads->len),
+        .memberships = rows_create(sizeof(struct membership)),
+    };
+    census->index = row_index_create(census->memberships, sizeof(struct membership));
+    struct text_pool *stems = text_pool_create();
+    g_autoptr(GHashTable) families = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) namesakes = g_hash_table_new(NULL, NULL);
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        const char *name = profile_thread(profile, thread)->name;
+        const char *stem = text_pool_take(stems, g_strndup(name, family_bytes(name)));
+        census->families[thread] = first_with(families, (void *)stem, thread);
+        uint32_t namesake = first_with(namesakes, (void *)name, thread);
+        census->shares_name[thread] = census->shares_name[namesake] = namesake != thread;
+    }
+    text_pool_destroy(stems);
+    return census;
+}
+
+void census_destroy(struct census *census)
+{
+    row_index_destroy(census->index);
+    g_array_unref(census->memberships);
+    g_free(census->families);
+    g_free(census->shares_name);
+    g_free(census);
+}
+
+uint32_t census_family(const struct census *census, uint32_t thread)
+{
+    return census->families[thread];
+}
+
+void census_add(struct census *census, struct crowd *crowd, uint32_t thread)
+{
+    crowd->number = crowd->number ?: ++census->crowd_count;
+    uint32_t known = census->memberships->len;
+    if (!thread ||
+        row_index_add(census->index, &(struct membership){crowd->number, thread}) < known)
+        return;
+    crowd->count++;
+    crowd->first = crowd->first ?: thread;
+    crowd->names_differ |= profile_thread(census->profile, thread)->name !=
+                           profile_thread(census->profile, crowd->first)->name;
+    crowd->families_differ |= census->families[thread] != census->families[crowd->first];
+}
+
+char *census_label(const struct census *census, const struct crowd *crowd)
+{
+    if (crowd->count == 0)
+        return g_strdup("");
+    const struct profile_thread *first = profile_thread(census->profile, crowd->first);
+    if (crowd->count == 1)
+        return census->shares_name[crowd->first] || !*first->name
+                   ? g_strdup_printf("%s (thread %u)", first->name, first->tid)
+                   : g_strdup(first->name);
+    if (crowd->families_differ)
+        return g_strdup_printf("%s and %u more", first->name, crowd->count - 1);
+    if (crowd->names_differ)
+        return g_strdup_printf("%.*s* (%u threads)", family_bytes(first->name), first->name,
+                               crowd->count);
+    return g_strdup_printf("%s (%u threads)", first->name, crowd->count);
+}

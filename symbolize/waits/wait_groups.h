@@ -1,0 +1,37 @@
+/* Adds up a profile's waits, and the CPU time that it spent inside system calls. */
+#pragma once
+
+#include "symbolize/waits/crowd.h"
+
+enum wait_grouping {
+    WAITS_BY_CAUSE,
+    WAITS_BY_OBJECT, /* leaves out the waits that have none */
+    WAITS_BY_SITE,
+    CPU_BY_CALL,
+};
+
+struct wait_group {
+    /* Its identity. What the grouping does not go by is zero, or empty. */
+    const char *object_name;
+    uint32_t process; /* of the object */
+    uint32_t cause;
+    uint32_t idle;
+    uint32_t call;
+    uint32_t function; /* these two of the site */
+    uint32_t line;
+
+    uint64_t time_us;
+    struct crowd threads;
+    uint32_t frame; /* the site that has the most of its time, or at least one that has much */
+    uint64_t frame_lead_us;
+};
+
+/* An array of struct wait_group: waits that hold a thread up, and then idle ones, the longest
+ * first. Of one thread, or of all for 0. */
+GArray *wait_groups(const struct profile *profile, struct census *census,
+                    enum wait_grouping grouping, uint32_t thread);
+
+static inline const struct wait_group *wait_group(const GArray *groups, unsigned rank)
+{
+    return &g_array_index(groups, struct wait_group, rank);
+}
