@@ -6,7 +6,7 @@ TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/t
 # Some are built a second way too, and get the way as a suffix.
 TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized sleepers-32 \
 	varied-framed varied-32 waits-framed waits-32 transfers-framed transfers-32 cut_transfer-32 \
-	leak_checked-sanitized)
+	lock_kinds-32 lock_kinds-static leak_checked-sanitized)
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"'
 
 # Targets stand for the user's programs: optimized, with no frame pointers and no sanitizers.
@@ -75,6 +75,7 @@ endef
 $(eval $(call build_way,framed,-fno-omit-frame-pointer -fstack-clash-protection))
 $(eval $(call build_way,unoptimized,-O0 -fno-omit-frame-pointer))
 $(eval $(call build_way,32,-m32))
+$(eval $(call build_way,static,-static))
 $(eval $(call build_way,sanitized,-fsanitize=address))
 
 $(BUILD)/tests/targets/%: tests/targets/%.cc
