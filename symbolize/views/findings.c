@@ -153,27 +153,31 @@ static struct wait_group find_worst_wait(const struct profile *profile, struct c
     return worst;
 }
 
-static bool add_worst_wait(const struct view_request *request, GError **error)
+/* NULL if no lock was waited for as an object, or its holders are too much work to find. */
+static char *worst_contest(const struct profile *profile, struct census *census, bool brief)
+{
+    struct contention contention;
+    if (!contention_init(&contention, profile, census, NULL))
+        return NULL;
+    bool found = contention.contests->len > 1 && contest_at(&contention, 1)->cause == CAUSE_LOCK;
+    char *verdict = found ? contest_verdict(&contention, 1, brief) : NULL;
+    contention_deinit(&contention);
+    return verdict;
+}
+
+static void add_worst_wait(const struct view_request *request)
 {
     const struct profile *profile = request->profile;
     bool brief = !request->options->style.full_names;
     struct census *census = census_create(profile);
     struct wait_group worst = find_worst_wait(profile, census);
-    g_autofree char *verdict = NULL;
-    struct contention contention;
-    bool succeeded =
-        worst.cause != CAUSE_LOCK || contention_init(&contention, profile, census, error);
-    if (succeeded && worst.cause == CAUSE_LOCK) {
-        if (contention.contests->len > 1 && contest_at(&contention, 1)->cause == CAUSE_LOCK)
-            verdict = contest_verdict(&contention, 1, brief);
-        contention_deinit(&contention);
-    }
+    g_autofree char *verdict =
+        worst.cause == CAUSE_LOCK ? worst_contest(profile, census, brief) : NULL;
     if (!verdict && worst.time_us)
         verdict = wait_verdict(profile, census, &worst, brief);
     document_add_fact(request->document, "Worst wait", "%s",
                       verdict ?: "none that held a thread up for long");
     census_destroy(census);
-    return succeeded;
 }
 
 static void add_parallelism(const struct view_request *request)
@@ -218,14 +222,16 @@ bool add_findings(const struct view_request *request, GError **error)
     const struct profile *profile = request->profile;
     bool has_weight = request->document->total_us > 0;
     bool has_time = profile_weight_us(profile, &(struct selection){MODE_WALL}) > 0;
-    if (request->selection->mode == MODE_CPU && hardly_ran(profile))
-        return add_worst_wait(request, error) && add_waiting_trust(request, error);
+    if (request->selection->mode == MODE_CPU && hardly_ran(profile)) {
+        add_worst_wait(request);
+        return add_waiting_trust(request, error);
+    }
     if (has_weight)
         add_hottest(request);
-    if (has_time && !add_worst_wait(request, error))
-        return false;
-    if (has_time)
+    if (has_time) {
+        add_worst_wait(request);
         add_parallelism(request);
+    }
     if (has_weight)
         add_trust_finding(request);
     return true;

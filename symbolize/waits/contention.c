@@ -129,8 +129,7 @@ static bool find_held_stacks(struct contention *contention)
         if (sweep.waiters)
             overlap_visit(&overlap, contest_at(contention, turn->contest)->object, turn->time_us,
                           turn[1].time_us, add_held_stack, &sweep);
-        fits = overlap.steps <= limit_caller_steps(profile) &&
-               sweep.held_stacks->len <= limit_frames(profile);
+        fits = overlap.steps <= limit_frames(profile);
     }
     overlap_deinit(&overlap);
     row_index_destroy(sweep.index);
@@ -185,7 +184,7 @@ bool contention_init(struct contention *contention, const struct profile *profil
                     "matching waits with holders takes more than %" PRIu64
                     " steps, which is the limit for a recording of this size; narrow it with "
                     "--thread, --from or --to",
-                    limit_caller_steps(profile));
+                    limit_frames(profile));
     }
     find_blames(contention);
     return true;

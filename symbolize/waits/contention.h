@@ -51,7 +51,7 @@ struct contention {
     GArray *held_stacks;
 };
 
-/* Fails only beyond limit_caller_steps. */
+/* Fails only beyond limit_frames. */
 bool contention_init(struct contention *contention, const struct profile *profile,
                      struct census *census, GError **error);
 void contention_deinit(struct contention *contention);

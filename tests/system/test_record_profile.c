@@ -1,6 +1,8 @@
 /* What a recording says about programs whose true answer is known. */
 #include <sched.h>
 #include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/support/pressure.h"
@@ -99,6 +101,22 @@ TEST(threads_that_come_and_go_are_seen)
     assert_contains(run(STOPFRAME, "report", "--view", "threads")->output, "runner");
 }
 
+/* A thread that has exited stays in the count until its tracer, here the test, reaps it. */
+TEST(a_thread_that_replaces_an_exiting_one_between_two_ticks_is_seen)
+{
+    struct child *target = start_target(TARGET("successor"));
+    pid_t first = (pid_t)number_after(child_await_output(target, "ready"), "thread ");
+    assert_int_equal(ptrace(PTRACE_SEIZE, first, 0, 0), 0);
+    assert_int_equal(write(target->input, "x", 1), 1);
+    await(threads_in_state(target->pid, "Z") == 1);
+    struct child *recorder = attach(target, EVERY_TICK, "-F", "10");
+    await_ticks(3);
+    assert_int_equal(waitpid(first, NULL, __WALL), first);
+    assert_int_equal(write(target->input, "x", 1), 1);
+    await(read_facts(RECORDING).totals.threads == 2);
+    end_recorder(recorder);
+}
+
 TEST(threads_that_live_between_ticks_appear_as_unsampled)
 {
     expect_total(run(STOPFRAME, "record", "-F", "5", "--", TARGET("relay"), "1000", "500"));
@@ -182,6 +200,7 @@ int main(void)
         scratch_test(cpu_time_from_before_the_attach_is_left_out),
         scratch_test(several_processes_are_sampled_together),
         scratch_test(threads_that_come_and_go_are_seen),
+        scratch_test(a_thread_that_replaces_an_exiting_one_between_two_ticks_is_seen),
         scratch_test(threads_that_live_between_ticks_appear_as_unsampled),
         scratch_test(sleepers_have_whole_stacks_however_they_were_built),
         scratch_test(the_classic_mode_stops_sleepers_in_harmless_calls_only),

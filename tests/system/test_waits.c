@@ -11,7 +11,14 @@ enum {
 
 #define waits(...)                                                                                 \
     (run(STOPFRAME, "report", "--view", "waits", "--limit", "0", ##__VA_ARGS__)->output)
-#define table(name, ...) waits("--format", "csv", "--table", name, ##__VA_ARGS__)
+#define table(name) unquoted(waits("--format", "csv", "--table", name))
+
+static const char *unquoted(const char *csv)
+{
+    GString *text = g_string_new(csv);
+    g_string_replace(text, "\"", "", 0);
+    return scratch_keep(g_string_free(text, false));
+}
 
 static struct child *attach_to(pid_t pid, const char *option)
 {

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "sampler/procfs/socket_list.h"
 #include "sampler/procfs/text.h"
 #include "tests/support/testing.h"
 
@@ -68,6 +69,41 @@ TEST(text_cut_short_is_refused)
     assert_false(parse_schedstat("1 2", &(struct task_clock){0}));
 }
 
+static void expect_socket(const char *list, const char *line, const char *expected)
+{
+    uint32_t inode;
+    g_autofree char *name = parse_socket_line(line, list, &inode);
+    assert_string_equal(name ?: "none", expected);
+    if (name)
+        assert_int_equal(inode, 77);
+}
+
+TEST(sockets_are_named_by_their_addresses)
+{
+#define REST " 01 00000000:00000000 00:00000000 00000000     0        0 77 1 0000000000000000"
+    expect_socket("tcp", "   0: 0100007F:1F90 0200000A:1538" REST,
+                  "tcp 127.0.0.1:8080 -> 10.0.0.2:5432");
+    expect_socket("udp", "1234: 00000000:0035 00000000:0000" REST, "udp 0.0.0.0:53");
+    expect_socket(
+        "tcp6",
+        "0: 00000000000000000000000001000000:0050 0000000000000000FFFF00000100007F:0051" REST,
+        "tcp [::1]:80 -> 127.0.0.1:81");
+    expect_socket("tcp",
+                  "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt",
+                  "none");
+    expect_socket("tcp", "0: 0100007:1F90 0200000A:1538" REST, "none");
+    expect_socket("unix", "0000000000000000: 00000003 00000000 00000000 0001 03    77 /run/a b",
+                  "unix /run/a b");
+    expect_socket("unix", "0000000000000000: 00000003 00000000 00000000 0001 03    77", "unix");
+}
+
+TEST(a_nested_id_is_the_last_of_several)
+{
+    assert_int_equal(parse_nested_id("Name:\tx\nNSpid:\t4021\t37\t2\nNSpgid:\t1\t9\n"), 2);
+    assert_int_equal(parse_nested_id("Name:\tx\nNSpid:\t4021\nNSpgid:\t1\t9\n"), 0);
+    assert_int_equal(parse_nested_id("Name:\tx\n"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,6 +112,8 @@ int main(void)
         cmocka_unit_test(a_mapped_path_keeps_its_spaces),
         cmocka_unit_test(a_status_key_matches_whole_and_at_the_start_of_a_line),
         cmocka_unit_test(text_cut_short_is_refused),
+        cmocka_unit_test(sockets_are_named_by_their_addresses),
+        cmocka_unit_test(a_nested_id_is_the_last_of_several),
     };
     return run_test_group(tests);
 }

@@ -279,6 +279,9 @@ static const struct {
 } broken_rules[] = {
     {"starts a second time", {{.type = RECORD_START}}},
     {"records follow its end", {{.type = RECORD_END}, {.type = RECORD_TICK}}},
+    {"thread 2 is not defined", {{RECORD_LOCK, .lock = {1, .holder = 2}}}},
+    {"not a valid offset in a lock", {{RECORD_LOCK, .lock = {1, 4, LOCK_RWLOCK, 8}}}},
+    {"not a valid kind of lock", {{RECORD_LOCK, .lock = {1, 4, LOCK_KIND_LIMIT}}}},
     {"not a valid reason", {{RECORD_END, .end = {9}}}},
     {"impossibly large", {{RECORD_TICK, .tick = {1}}, {RECORD_TICK, .tick = {UINT64_MAX}}}},
     {"impossibly large",

@@ -1,0 +1,159 @@
+/* Waits and holders in recordings that are made up, so that every figure is known exactly. */
+#include "tests/support/synthetic.h"
+
+enum {
+    LOCK_ADDRESS = 0x7000,
+    HOG = 1,
+};
+
+#define table(name, ...)                                                                           \
+    (run(STOPFRAME, "report", "-v", "waits", "-f", "csv", "--table", name, ##__VA_ARGS__)->output)
+
+static void sleep_on(struct synthetic *recording, uint64_t thread, const char *stack,
+                     const char *call, uint64_t object)
+{
+    uint64_t stack_number = synthetic_stack(recording, stack),
+             call_number = emit(recording, RECORD_CALL, .call = {call});
+    emit(recording, RECORD_SAMPLE,
+         .sample = {thread, THREAD_SLEEPING, stack_number, .call = call_number, .object = object});
+}
+
+static uint64_t futex(struct synthetic *recording, uint64_t address, const char *name)
+{
+    return emit(recording, RECORD_OBJECT, .object = {OBJECT_FUTEX, 1, address, name});
+}
+
+static void hold(struct synthetic *recording, uint64_t holder)
+{
+    emit(recording, RECORD_LOCK, .lock = {1, LOCK_ADDRESS, LOCK_MUTEX, 0, holder});
+}
+
+/* Two tellers wait throughout: 0.6 s for the hog's work, 0.3 s for its read, and 0.1 s for nobody.
+ */
+static void record_bank(const char *path)
+{
+    struct synthetic *recording = synthetic_begin(path);
+    uint64_t lock = futex(recording, LOCK_ADDRESS, "_ZN4bank6ledgerE");
+    sleep_on(recording, synthetic_thread(recording, "teller-1"), "start;post;pthread_mutex_lock",
+             "futex", lock);
+    sleep_on(recording, synthetic_thread(recording, "teller-2"), "start;post;pthread_mutex_lock",
+             "futex", lock);
+    hold(recording, HOG);
+    synthetic_run(recording, synthetic_stack(recording, "main;rebuild;hash"), 300000);
+    synthetic_run(recording, synthetic_stack(recording, "main;rebuild;sort"), 300000);
+    sleep_on(recording, HOG, "main;fetch;read", "read",
+             emit(recording, RECORD_OBJECT, .object = {OBJECT_SOCKET, 1, 5, "peer"}));
+    synthetic_tick(recording, 300000);
+    hold(recording, 0);
+    synthetic_tick(recording, 100000);
+    synthetic_end(recording);
+}
+
+TEST(a_wait_is_shared_out_by_what_the_holder_did)
+{
+    record_bank("stopframe.rec");
+    const char *holders = table("holders");
+    assert_matches(holders,
+                   ",600000,lock,100,bank::ledger,.*,2,app,1,100,running,hash,rebuild\r?$");
+    assert_matches(holders, ",600000,lock,.*,running,sort,rebuild\r?$");
+    assert_matches(holders, ",600000,lock,.*,socket,fetch,main\r?$");
+    assert_matches(holders, ",200000,lock,.*,2,,0,0,,,\r?$");
+    assert_matches(run(STOPFRAME, "report")->output,
+                   "^Worst wait teller-\\* \\(2 threads\\) waited 2.00 s for bank::ledger, held by "
+                   "app in rebuild$");
+}
+
+TEST(a_slice_keeps_the_holder_that_it_leaves_out)
+{
+    record_bank("stopframe.rec");
+    assert_matches(run(STOPFRAME, "report", "-v", "waits", "--thread", "teller-1", "--from", "0.65",
+                       "--to", "0.85")
+                       ->output,
+                   "^Lock +teller-1 waited 200 ms for bank::ledger, held by app in fetch, which "
+                   "waited on a socket$");
+}
+
+TEST(the_locks_of_merged_recordings_stay_apart)
+{
+    record_bank("a.rec");
+    record_bank("b.rec");
+    assert_matches(table("holders", "a.rec", "b.rec"),
+                   "(?s)(,600000,lock,[^\n]*,running,hash,.*){2}");
+    assert_matches(table("causes", "a.rec", "b.rec"), ",4000000,false,lock,");
+}
+
+TEST(the_two_futexes_of_a_condition_are_one_object)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    for (uint64_t address = 0x7028; address <= 0x702c; address += 4) {
+        sleep_on(recording, 1, "main;pthread_cond_wait", "futex", futex(recording, address, ""));
+        synthetic_tick(recording, 500000);
+    }
+    synthetic_end(recording);
+    assert_contains(table("objects"), ",1000000,true,condition,100,0x7028,");
+}
+
+TEST(a_long_wait_for_a_core_after_a_sleep_is_not_counted_as_sleep)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    sleep_on(recording, 1, "main;nap", "nanosleep", 0);
+    synthetic_tick(recording, 1000000);
+    uint64_t stack = synthetic_stack(recording, "main");
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack, .queue_us = 400000});
+    synthetic_end(recording);
+    assert_contains(table("causes"), ",400000,false,runnable,");
+    assert_contains(table("causes"), ",600000,true,sleep,");
+}
+
+TEST(a_read_is_idle_only_if_nothing_ever_came)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    uint64_t client = synthetic_thread(recording, "client");
+    sleep_on(recording, 1, "main;read", "read",
+             emit(recording, RECORD_OBJECT, .object = {OBJECT_PIPE, 1, 0, "input"}));
+    for (int query = 0; query < 4; query++) {
+        sleep_on(recording, client, "start;query;read", "read",
+                 emit(recording, RECORD_OBJECT, .object = {OBJECT_SOCKET, 1, 5, "database"}));
+        synthetic_tick(recording, 250000);
+    }
+    synthetic_end(recording);
+    assert_matches(table("objects"),
+                   "(?s),1000000,false,socket,100,database,.*,1000000,true,pipe,100,input,");
+    assert_matches(run(STOPFRAME, "report")->output,
+                   "^Worst wait client waited 1.00 s on a socket \\(database\\) in query$");
+}
+
+TEST(a_small_file_cannot_ask_for_every_lock_times_every_sample)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    uint64_t stack = synthetic_stack(recording, "main"),
+             call = emit(recording, RECORD_CALL, .call = {"futex"});
+    for (uint64_t address = 64; address <= UINT64_C(64) * 4000; address += 64) {
+        uint64_t thread = synthetic_thread(recording, "waiter"),
+                 object = futex(recording, address, "");
+        emit(recording, RECORD_SAMPLE,
+             .sample = {thread, THREAD_SLEEPING, stack, .call = call, .object = object});
+        emit(recording, RECORD_LOCK, .lock = {1, address, LOCK_MUTEX, 0, HOG});
+    }
+    for (int round = 0; round < 20000; round++)
+        synthetic_run(recording, stack, 1000);
+    synthetic_end(recording);
+    assert_contains(run_expecting(1, STOPFRAME, "report", "-v", "waits")->errors,
+                    "limit for a recording of this size");
+    assert_matches(run(STOPFRAME, "report")->output,
+                   "^Worst wait waiter \\(4000 threads\\) waited .* for a lock");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_wait_is_shared_out_by_what_the_holder_did),
+        scratch_test(a_slice_keeps_the_holder_that_it_leaves_out),
+        scratch_test(the_locks_of_merged_recordings_stay_apart),
+        scratch_test(the_two_futexes_of_a_condition_are_one_object),
+        scratch_test(a_long_wait_for_a_core_after_a_sleep_is_not_counted_as_sleep),
+        scratch_test(a_read_is_idle_only_if_nothing_ever_came),
+        scratch_test(a_small_file_cannot_ask_for_every_lock_times_every_sample),
+    };
+    return run_test_group(tests);
+}
