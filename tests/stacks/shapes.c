@@ -184,6 +184,18 @@ KEEP_FRAME static void use_omega(void (*work)(void))
         work();
 }
 
+/* The same library twice, and the C library too. */
+KEEP_FRAME static void namespaces(void)
+{
+    void *first = dlmopen(LM_ID_NEWLM, "./alpha.so", RTLD_NOW);
+    void *second = dlmopen(LM_ID_NEWLM, "./alpha.so", RTLD_NOW);
+    CHECK(first && second);
+    for (;;) {
+        use_alpha(dlsym(first, "plugin_work"));
+        use_alpha(dlsym(second, "plugin_work"));
+    }
+}
+
 KEEP_FRAME static void plugins(void)
 {
     for (;;) {
@@ -225,6 +237,7 @@ static const struct {
     SHAPE(signals),       SHAPE(coroutine),   SHAPE(assembly),    SHAPE(generated),
     SHAPE(library),       SHAPE(plugins),     SHAPE(rebuilds),    SHAPE(wild_frame),
     SHAPE(endless_table), SHAPE(alien_table), SHAPE(wrong_table), SHAPE(vast_coroutine),
+    SHAPE(namespaces),
 };
 
 KEEP_FRAME static void middle(void)
