@@ -107,6 +107,10 @@ static void ask_for_better(struct assembler *assembler, const struct capture *ca
         report_extents(assembler, capture);
     if (assembler->stack.met_stack_switch && !capture->follows_switches)
         link_request(assembler->link, REQUEST_BOTH_STACKS, capture->tid);
+    if (assembler->stack.missed_frame)
+        link_send_request(assembler->link,
+                          (struct request){REQUEST_OTHER_STACK, capture->tid,
+                                           .frame_address = assembler->stack.missed_frame});
     bool lacks_registers = end == STACK_UNKNOWN_REGISTER ||
                            (end != STACK_WHOLE && capture->sample.state == THREAD_STOPPED);
     if (lacks_registers && capture->sample.pause_ns == 0)

@@ -14,6 +14,7 @@ static const struct {
     {"runtime.morestack", RULE_OUTERMOST}, /* so does this, and the goroutine's stack then moves */
     {"runtime.systemstack", RULE_STACK_SWITCH},
     {"runtime.asmcgocall", RULE_STACK_SWITCH},
+    {"runtime.cgocallback", RULE_STACK_SWITCH},
     {"runtime.nanotime1", RULE_STACK_SWITCH},
     {"runtime.walltime", RULE_STACK_SWITCH},
     {"time.now", RULE_STACK_SWITCH},

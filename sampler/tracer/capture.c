@@ -85,9 +85,17 @@ static struct memory_range copy_from(struct outbox *outbox, struct capture *capt
     return (struct memory_range){sp - below, outbox_claim_part(outbox, length), length};
 }
 
-/* The first frame pointer in the chain that lies outside the copy, or 0. */
-static uint64_t find_switched_frame(const struct snapshot *snapshot)
+/* The first frame pointer in the chain that lies outside the copy, or 0. A sleeper shows no chain,
+ * and C code breaks it, so the one that the unwinder last missed goes first if it is still saved.
+ */
+static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t missed)
 {
+    const struct memory_range *copy = &snapshot->ranges[0];
+    size_t skipped = snapshot->registers.value[snapshot->architecture->sp] - copy->address;
+    if (missed && skipped < copy->length &&
+        memmem(copy->bytes + skipped, copy->length - skipped, &missed,
+               snapshot->architecture->word_bytes))
+        return missed;
     unsigned number = snapshot->architecture->fp;
     uint64_t fp =
         snapshot->registers.known & REGISTER_BIT(number) ? snapshot->registers.value[number] : 0;
@@ -105,7 +113,9 @@ static void copy_stack(struct outbox *outbox, struct capture *capture, const str
     snapshot->ranges[0] =
         copy_from(outbox, capture, thread, snapshot->registers.value[architecture->sp], red_zone);
     uint64_t interrupted_sp = architecture->find_interrupted_sp(snapshot->ranges[0]);
-    uint64_t switched_fp = capture->follows_switches ? find_switched_frame(snapshot) : 0;
+    uint64_t switched_fp = capture->follows_switches
+                               ? find_switched_frame(snapshot, thread->bounds.switched_frame)
+                               : 0;
     if (interrupted_sp)
         snapshot->ranges[1] = copy_from(outbox, capture, thread, interrupted_sp, red_zone);
     else if (switched_fp)

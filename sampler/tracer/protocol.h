@@ -86,10 +86,14 @@ struct request {
         REQUEST_FORGET_CODE,  /* the mappings of the thread's process have changed */
         REQUEST_STACK_EXTENT, /* an enlarged copy has shown how far a stack reaches */
         REQUEST_BOTH_STACKS,  /* its process runs calls on another stack than the caller's */
+        REQUEST_OTHER_STACK,  /* such a caller's frame was at frame_address, outside the copy */
         REQUEST_FIND_MODULES, /* no sighting confirmed a module under the stack of taken_ns */
     } type;
     pid_t tid;
-    struct stack_extent extent;
-    unsigned copy_growth;
-    int64_t taken_ns;
+    union {
+        struct stack_extent extent;
+        unsigned copy_growth;
+        uint64_t frame_address;
+        int64_t taken_ns;
+    };
 };

@@ -49,6 +49,9 @@ void stack_bounds_learn(struct stack_bounds *bounds, struct stack_extent extent)
     for (unsigned index = 0; index < KNOWN_STACK_COUNT; index++)
         if (bounds->known[index].top > extent.low && bounds->known[index].top <= extent.top)
             bounds->known[index] = (struct stack_extent){0};
+    /* The usual window does for a shallow one, and will for a deeper one that takes its place. */
+    if (extent.top - extent.low <= WINDOW_BYTES / 2)
+        return;
     unsigned place = 0;
     while (place < KNOWN_STACK_COUNT && bounds->known[place].top)
         place++;

@@ -18,6 +18,7 @@ struct stack_extent {
 struct stack_bounds {
     unsigned growth; /* times the window has proved too small since a top was last learned */
     bool has_measured;
+    uint64_t switched_frame; /* on another stack, which the unwinder last missed; or 0 */
     unsigned next_known;
     struct stack_extent known[KNOWN_STACK_COUNT];
 };
@@ -36,5 +37,5 @@ struct copy_plan stack_bounds_plan(const struct stack_bounds *bounds, uint64_t s
 /* A copy made with that growth was too small. */
 void stack_bounds_grow(struct stack_bounds *bounds, unsigned failed_growth);
 
-/* Remembers a stack, and shrinks the window again. */
+/* Remembers a stack that is deep, and shrinks the window again. */
 void stack_bounds_learn(struct stack_bounds *bounds, struct stack_extent extent);

@@ -52,6 +52,11 @@ static void grant(struct thread *thread, const struct request *request)
         forget_code(thread->process);
         return;
     }
+    if (type == REQUEST_OTHER_STACK) {
+        thread->at_rest &= thread->bounds.switched_frame == request->frame_address;
+        thread->bounds.switched_frame = request->frame_address;
+        return;
+    }
     if (type == REQUEST_FIND_MODULES) {
         thread->at_rest &= !witness_reconsider(thread, request->taken_ns);
         return;

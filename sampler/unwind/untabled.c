@@ -103,8 +103,24 @@ enum stack_end untabled_step(struct cursor *cursor, enum rule_kind kind, uint64_
     return second == STACK_NO_RULE ? first : second;
 }
 
+/* Whether the function that a return address lies in keeps that much below its frame pointer. */
+static bool has_frame_of(const struct cursor *cursor, uint64_t return_address, int bytes)
+{
+    const struct code *code = cursor->code;
+    int whole_bytes = bytes + 2 * (int)cursor->architecture->word_bytes;
+    struct rule rule = code->rule(code->context, return_address - 1);
+    if (rule.kind != RULE_NONE)
+        return rule.kind == RULE_SIMPLE && rule.base_offset == whole_bytes;
+    struct traced_frame frame;
+    if (!code->trace || !code->trace(code->context, return_address, true, &frame))
+        return false;
+    return frame.base_register == cursor->architecture->sp
+               ? frame.base_offset == whole_bytes
+               : frame.shape.exact && frame.shape.bytes == (uint64_t)bytes;
+}
+
 /* The frame pointer is still the caller's. Below it lies the address after a call to the function,
- * at just the distance that the table gives for that address. */
+ * at just the distance that the table, or the code, gives for that address. */
 static enum stack_end step_to_frame_owner(struct cursor *cursor, uint64_t address)
 {
     const struct architecture *architecture = cursor->architecture;
@@ -116,10 +132,7 @@ static enum stack_end step_to_frame_owner(struct cursor *cursor, uint64_t addres
         if (!snapshot_read_word(cursor->snapshot, fp - below - word_bytes, &word))
             break;
         struct call_site call = code->call_before(code->context, word);
-        if (call.kind != CALL_DIRECT || call.target != entry)
-            continue;
-        struct rule rule = code->rule(code->context, word - 1);
-        if (rule.kind != RULE_SIMPLE || rule.base_offset != below + 2 * word_bytes)
+        if (call.kind != CALL_DIRECT || call.target != entry || !has_frame_of(cursor, word, below))
             continue;
         struct traced_frame frame = {.base_register = architecture->fp,
                                      .base_offset = -below,

@@ -190,6 +190,9 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
         if (is_outermost(cursor, rule))
             return STACK_WHOLE;
         enum stack_end failure = step_unusual(cursor, rule, address);
+        if (failure && rule->kind == RULE_STACK_SWITCH &&
+            cursor_knows(cursor, cursor->architecture->fp))
+            stack->missed_frame = cursor->registers.value[cursor->architecture->fp];
         if (failure)
             return failure;
         cursor->interrupted = signal_frame;

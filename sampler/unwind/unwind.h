@@ -7,6 +7,7 @@ struct call_stack {
     enum stack_end end;
     bool left_known_code; /* it ended at an address outside every known mapping */
     bool met_stack_switch;
+    uint64_t missed_frame;   /* where a switch of stacks that could not be followed led, or 0 */
     bool outermost_in_doubt; /* which module its last address was in is not known */
     uint64_t highest_sp[SNAPSHOT_MAX_RANGES]; /* of a frame in each range, or 0 */
     unsigned depth;

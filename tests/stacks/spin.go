@@ -43,6 +43,20 @@ func grow() {
 	}
 }
 
+// The collector works on the scheduler's stack, for the goroutine that calls it.
+func collect() {
+	type node struct{ next *node }
+	var list *node
+	for count := 0; count < 1000000; count++ {
+		list = &node{list}
+	}
+	fmt.Println("ready")
+	for start := time.Now(); time.Since(start) < 2*time.Minute; {
+		runtime.GC()
+	}
+	runtime.KeepAlive(list)
+}
+
 // One thread sleeps in a goroutine's system call, and the others in the scheduler.
 //
 //go:noinline
@@ -55,7 +69,7 @@ func reader() {
 func main() {
 	work := outer
 	if len(os.Args) > 1 {
-		work = map[string]func(){"grow": grow, "sleep": reader}[os.Args[1]]
+		work = map[string]func(){"grow": grow, "collect": collect, "sleep": reader}[os.Args[1]]
 	}
 	done := make(chan bool)
 	go func() { work(); done <- true }()

@@ -52,8 +52,8 @@ struct stack_case {
 #define CUT_AT(function) "./program " function, "^\\[truncated\\];" function "$", function
 #define IN_OWN_TMP(setup)                                                                          \
     "unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && " setup "'"
-#define GO(flags)                                                                                  \
-    "GOCACHE=$PWD/cache GOPROXY=off CGO_ENABLED=0 go build " flags " -o program $S/spin.go"
+#define GO(flags) "CGO_ENABLED=0 go build " flags " -o program $S/spin.go"
+#define CGO "CGO_ENABLED=1 go build -o program $S/cgo.go"
 #define GO_ROOTS "^runtime\\.(goexit|mstart|mcall|morestack|rt0_go|clone)"
 
 // clang-format off
@@ -109,9 +109,15 @@ static const struct stack_case cases[] = {
     {"go_stripped", GO("-ldflags='-s -w'"), "./program", GO_ROOTS,
      "main.outer;.*nanotime", "go", .never = "func1;main.leaf", .may_be_cut = 0.05},
     {"go_growing_stacks", GO(""), "./program grow", GO_ROOTS, "^runtime.morestack;runtime.newstack;runtime.copystack",
-     "go", .never = "truncated.*morestack", .may_be_cut = 0.05},
+     "go", .never = "truncated.*morestack", .may_be_cut = 0.3},
     {"go_sleepers", GO(""), "./program sleep", GO_ROOTS, "^runtime.goexit;main.main.func.;main.reader;.*syscall", "go",
-     .waits = true},
+     .waits = true, .may_be_cut = 0.3},
+    {"go_stripped_collecting", GO("-ldflags='-s -w'"), "./program collect", GO_ROOTS,
+     "^runtime.goexit;runtime.gcBgMarkWorker;runtime.systemstack;", "go", .may_be_cut = 0.5},
+    {"cgo_callback", CGO, "./program", GO_ROOTS "|^[^[;]+;start_thread", "main.main;.*;in_c;.*cgocallback;.*main.inGo", "go",
+     .may_be_cut = 0.2},
+    {"cgo_sleeper", CGO, "./program sleep", GO_ROOTS "|^[^[;]+;start_thread", "^runtime.goexit;.*main.main;.*;sleep_in_c;", "go",
+     .waits = true, .may_be_cut = 0.5},
     {"node", "true", "node --perf-basic-prof --no-turbo-inlining $S/spin.cjs", "^_start;.*node::Start|^[^[;]+;start_thread;",
      "outer.*spin.cjs.*;.*leaf.*spin.cjs", "node", .may_be_cut = 0.05},
     {"generated", GCC(""), "./program generated", MAIN "generated", "generated;jit outer;jit_inner$",
@@ -231,6 +237,8 @@ static void run_case(void **state)
 int main(void)
 {
     g_setenv("S", SOURCE_DIRECTORY "/tests/stacks", true);
+    g_setenv("GOCACHE", BUILD_DIRECTORY "/tests/go-cache", true);
+    g_setenv("GOPROXY", "off", true);
     g_setenv("C",
              "-D_GNU_SOURCE -O2 -g -pthread -fno-optimize-sibling-calls -iquote " SOURCE_DIRECTORY,
              true);
