@@ -12,6 +12,7 @@
 enum {
     /* With this much waiting to be sent, a stack is not copied further on a mere guess. */
     CROWDED_OUTBOX_BYTES = 8 << 20,
+    SAME_HEAP_BYTES = 1 << 30,
     SMALLEST_STACK_BYTES = 16 << 10,
     CALLER_FRAME_BYTES = 1024, /* copied below a frame pointer that leads to another stack */
     PAGE_BYTES = 4096,         /* the smallest there is */
@@ -85,17 +86,9 @@ static struct memory_range copy_from(struct outbox *outbox, struct capture *capt
     return (struct memory_range){sp - below, outbox_claim_part(outbox, length), length};
 }
 
-/* The first frame pointer in the chain that lies outside the copy, or 0. A sleeper shows no chain,
- * and C code breaks it, so the one that the unwinder last missed goes first if it is still saved.
- */
-static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t missed)
+/* The first frame pointer in the chain that lies outside the copy, or 0. */
+static uint64_t follow_frame_pointers(const struct snapshot *snapshot)
 {
-    const struct memory_range *copy = &snapshot->ranges[0];
-    size_t skipped = snapshot->registers.value[snapshot->architecture->sp] - copy->address;
-    if (missed && skipped < copy->length &&
-        memmem(copy->bytes + skipped, copy->length - skipped, &missed,
-               snapshot->architecture->word_bytes))
-        return missed;
     unsigned number = snapshot->architecture->fp;
     uint64_t fp =
         snapshot->registers.known & REGISTER_BIT(number) ? snapshot->registers.value[number] : 0;
@@ -103,6 +96,21 @@ static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t mi
         if (next <= fp && next >= snapshot->ranges[0].address)
             return 0;
     return fp;
+}
+
+/* A sleeper shows no chain, and C code breaks it. Unless it leads near the frame that the unwinder
+ * last missed, that frame is the better guess, for as long as its address is saved on the stack. */
+static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t missed)
+{
+    const struct architecture *architecture = snapshot->architecture;
+    const struct memory_range *copy = &snapshot->ranges[0];
+    uint64_t found = follow_frame_pointers(snapshot);
+    size_t skipped = snapshot->registers.value[architecture->sp] - copy->address;
+    bool is_near = MAX(found, missed) - MIN(found, missed) < SAME_HEAP_BYTES;
+    bool is_better =
+        missed && !is_near && skipped < copy->length &&
+        memmem(copy->bytes + skipped, copy->length - skipped, &missed, architecture->word_bytes);
+    return is_better ? missed : found;
 }
 
 static void copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
