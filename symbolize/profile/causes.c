@@ -93,9 +93,10 @@ static const char *const runtime_modules[] = {
 
 /* For runtimes that are linked statically or inlined. */
 static const char *const runtime_functions[] = {
-    "__",        "_IO_",      "pthread_",        "sem_",   "futex_",     "lll_",     "gomp_",
-    "GOMP_",     "std::",     "<std::",          "core::", "<core::",    "runtime.", "syscall",
-    "internal/", "nanosleep", "clock_nanosleep", "usleep", "epoll_wait", NULL,
+    "__",        "_IO_",      "pthread_",        "sem_",     "futex_",     "lll_",
+    "gomp_",     "GOMP_",     "std::",           "<std::",   "core::",     "<core::",
+    "<&std::",   "<&core::",  "alloc::",         "<alloc::", "runtime.",   "syscall",
+    "internal/", "nanosleep", "clock_nanosleep", "usleep",   "epoll_wait", NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)

@@ -2,7 +2,6 @@
 
 #include "symbolize/concurrency/concurrency.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/text/brief_name.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/trust.h"
 #include "symbolize/waits/verdict.h"
@@ -26,12 +25,10 @@ bool hardly_ran(const struct profile *profile)
                         (double)profile_weight_us(profile, &(struct selection){MODE_WAIT});
 }
 
-static const char *shown_name(const struct view_request *request, uint32_t function)
+static void append_site(GString *text, const struct view_request *request, uint32_t stack)
 {
-    const char *name = profile_function(request->profile, function)->name;
-    g_autofree char *brief = brief_name(name);
-    return request->options->style.full_names ? name
-                                              : document_printf(request->document, "%s", brief);
+    g_autofree char *name = site_name(request->profile, stack, !request->options->style.full_names);
+    g_string_append_printf(text, " in %s", name);
 }
 
 /* The index of the largest, or 0 if all are 0. */
@@ -70,24 +67,25 @@ static void add_hottest(const struct view_request *request)
 {
     const struct profile *profile = request->profile;
     g_autofree uint64_t *weights = g_new0(uint64_t, profile->functions->len);
+    g_autofree uint32_t *stacks = g_new0(uint32_t, profile->functions->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample_weight_us(sample, request->selection);
-        if (weight_us)
-            weights[profile_frame(profile, program_frame(profile, sample->stack))->function] +=
-                weight_us;
+        uint32_t function =
+            weight_us ? profile_frame(profile, program_frame(profile, sample->stack))->function : 0;
+        weights[function] += weight_us;
+        stacks[function] = sample->stack;
     }
     g_autoptr(GString) text = g_string_new(NULL);
-    for (uint32_t rank = 0, function;
-         rank < MAX_FUNCTIONS && (function = find_largest(weights, profile->functions->len));
-         rank++) {
+    for (uint32_t rank = 0; rank < MAX_FUNCTIONS; rank++) {
+        uint32_t function = find_largest(weights, profile->functions->len);
         double share = (double)weights[function] / (double)request->document->total_us;
+        if (rank > 0 && share < NOTABLE_SHARE)
+            break;
+        g_string_append_printf(text, "%s%s", rank ? ", " : "", figure_share(share).text);
         if (rank == 0)
-            g_string_printf(text, "%s of the %s is in %s", figure_share(share).text,
-                            mode_title(request->selection->mode), shown_name(request, function));
-        else if (share >= NOTABLE_SHARE)
-            g_string_append_printf(text, ", %s in %s", figure_share(share).text,
-                                   shown_name(request, function));
+            g_string_append_printf(text, " of the %s is", mode_title(request->selection->mode));
+        append_site(text, request, stacks[function]);
         weights[function] = 0;
     }
     append_calls(text, request);
@@ -191,11 +189,11 @@ static void add_parallelism(const struct view_request *request)
         g_string_append_printf(text, " of %u", concurrency->cores);
     g_string_append_printf(text, " core%s at work on average", concurrency->cores == 1 ? "" : "s");
     if (concurrency->width > 1 && concurrency->serial_share >= NOTABLE_SERIAL_SHARE &&
-        concurrency->most_serial.function)
-        g_string_append_printf(text,
-                               "; one thread worked alone for %s of the time, most of all in %s",
-                               figure_share(concurrency->serial_share).text,
-                               shown_name(request, concurrency->most_serial.function));
+        concurrency->most_serial.stack) {
+        g_string_append_printf(text, "; one thread worked alone for %s of the time, most of all",
+                               figure_share(concurrency->serial_share).text);
+        append_site(text, request, concurrency->most_serial.stack);
+    }
     if ((double)concurrency->spin_us >= NOTABLE_SHARE * (double)concurrency->work_us &&
         concurrency->spin_us)
         g_string_append_printf(text, "; %s more went to spinning",

@@ -123,6 +123,11 @@ static void add_longest_waits(const struct view_request *request)
         "The target hardly ran. See --view waits, and --mode wait in any other view.");
 }
 
+static bool is_all_unsampled(const struct call_tree *tree)
+{
+    return tree->nodes->len == 2 && call_node(tree, 1)->function == PROFILE_UNSAMPLED;
+}
+
 bool view_summary(const struct view_request *request, GError **error)
 {
     uint64_t elapsed_us = profile_elapsed_us(request->profile);
@@ -137,7 +142,7 @@ bool view_summary(const struct view_request *request, GError **error)
     else if (!has_weight)
         add_explanation(request);
     add_hottest_functions(request);
-    if (has_weight) {
+    if (has_weight && !is_all_unsampled(request->tree)) {
         add_hot_paths(request);
         add_busiest_threads(request);
     }

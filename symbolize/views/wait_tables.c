@@ -2,6 +2,11 @@
 
 #include "symbolize/profile/waiting.h"
 
+enum {
+    /* They only repeat where the CPU time went. */
+    MAX_RUNNABLE_SITES = 3
+};
+
 static const struct column cause_columns[] = {
     {"SHARE", COLUMN_FRACTION, "wait_share"},
     {"TIME", COLUMN_TIME, "wait_us"},
@@ -157,11 +162,13 @@ void add_wait_table(const struct waits_view *view, enum wait_grouping grouping)
         request->document, view->text_only ? NULL : section->key, section->columns);
     double total_us = (double)profile_weight_us(
         view->profile, &(struct selection){grouping == CPU_BY_CALL ? MODE_CPU : MODE_WAIT});
-    size_t shown[2] = {0};
+    size_t shown[2] = {0}, runnable = 0;
     for (unsigned rank = 0; rank < groups->len; rank++) {
         const struct wait_group *group = wait_group(groups, rank);
         double share = (double)group->time_us / total_us;
-        if (share >= request->pruning.threshold &&
+        bool is_surplus = grouping == WAITS_BY_SITE && group->cause == CAUSE_CORE &&
+                          request->pruning.limit && ++runnable > MAX_RUNNABLE_SITES;
+        if (!is_surplus && share >= request->pruning.threshold &&
             (grouping == WAITS_BY_CAUSE || passes_limit(request, shown[group->idle]++)))
             section->add_row(view, table, group, share);
     }

@@ -29,15 +29,20 @@ static uint32_t caller_of(const struct profile *profile, uint32_t stack)
     return frame_walk_next(profile, &walk) ? profile_frame(profile, walk.frame)->function : 0;
 }
 
+static const char *const unknown_holders[LOCK_KIND_LIMIT] = {
+    [LOCK_UNKNOWN] = "(not known)",
+    [LOCK_MUTEX] = "(changing hands)",
+    [LOCK_RWLOCK] = "(readers, or none)",
+    [LOCK_THREAD] = "(exiting)",
+};
+
 static void add_blame(const struct waits_view *view, struct block *table,
                       const struct contest *contest, const struct blame *blame)
 {
     const struct profile *profile = view->profile;
     const struct profile_object *object = profile_object(profile, contest->object);
     union cell holders = crowd_cell(view, &blame->holders);
-    const char *unknown = object->lock == LOCK_RWLOCK ? "(readers, or none)"
-                          : object->lock              ? "(changing hands)"
-                                                      : "(not known)";
+    const char *unknown = unknown_holders[object->lock];
     union cell cells[] = {
         {blame->time_us},
         {blame->time_us},

@@ -36,13 +36,33 @@ const char *activity_name(uint32_t activity)
                                        : wait_cause_name(activity);
 }
 
+static char *shown_name(const struct profile_function *function, bool brief)
+{
+    return brief ? brief_name(function->name) : g_strdup(function->name);
+}
+
+char *site_name(const struct profile *profile, uint32_t stack, bool brief)
+{
+    struct frame_walk walk = program_walk(profile, stack);
+    const struct profile_function *site = frame_function(profile, walk.frame);
+    for (unsigned level = 0;
+         site->unnamed && level < MAX_CALLERS && frame_walk_next(profile, &walk); level++) {
+        const struct profile_function *caller = frame_function(profile, walk.frame);
+        if (!caller->unnamed && !caller->in_runtime && !caller->is_label) {
+            g_autofree char *name = shown_name(caller, brief);
+            return g_strdup_printf("%s (under %s)", site->name, name);
+        }
+    }
+    return shown_name(site, brief);
+}
+
 static void append_function(GString *text, const struct profile *profile, uint32_t function,
                             bool brief)
 {
     const struct profile_function *row = profile_function(profile, function);
     if (!function || row->is_label)
         return;
-    g_autofree char *name = brief ? brief_name(row->name) : g_strdup(row->name);
+    g_autofree char *name = shown_name(row, brief);
     g_string_append_printf(text, " in %s", name);
 }
 
@@ -209,7 +229,8 @@ char *wait_verdict(const struct profile *profile, const struct census *census,
                                waits_for[group->cause]);
     if (*group->object_name && group->cause != CAUSE_JOIN)
         g_string_append_printf(text, " (%s)", group->object_name);
-    if (group->cause != CAUSE_CORE)
-        append_function(text, profile, profile_frame(profile, group->frame)->function, brief);
+    g_autofree char *site = site_name(profile, group->stack, brief);
+    if (group->cause != CAUSE_CORE && !frame_function(profile, group->frame)->is_label)
+        g_string_append_printf(text, " in %s", site);
     return g_string_free(text, false);
 }

@@ -10,5 +10,8 @@ char *contest_verdict(const struct contention *contention, uint32_t contest, boo
 char *wait_verdict(const struct profile *profile, const struct census *census,
                    const struct wait_group *group, bool brief);
 
+/* The program's innermost function on a stack. One without a name is placed under a caller. */
+char *site_name(const struct profile *profile, uint32_t stack, bool brief);
+
 /* "running", "waiting: socket" and the like; empty if the holder was not seen. Not to be freed. */
 const char *activity_name(uint32_t activity);

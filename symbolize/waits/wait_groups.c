@@ -68,13 +68,14 @@ static struct wait_group key_of(const struct profile *profile, const struct prof
 }
 
 /* A majority vote, which needs no count for each site. */
-static void vote(const struct profile *profile, struct wait_group *group, uint32_t frame,
-                 uint64_t weight_us)
+static void vote(const struct profile *profile, struct wait_group *group, uint32_t stack,
+                 uint32_t frame, uint64_t weight_us)
 {
     if (profile_frame(profile, group->frame)->function == profile_frame(profile, frame)->function) {
         group->frame_lead_us += weight_us;
     } else if (weight_us > group->frame_lead_us) {
         group->frame = frame;
+        group->stack = stack;
         group->frame_lead_us = weight_us - group->frame_lead_us;
     } else {
         group->frame_lead_us -= weight_us;
@@ -104,7 +105,7 @@ GArray *wait_groups(const struct profile *profile, struct census *census,
         struct wait_group *group = &g_array_index(groups, struct wait_group, row);
         group->time_us += weight_us;
         census_add(census, &group->threads, sample->thread);
-        vote(profile, group, frame, weight_us);
+        vote(profile, group, sample->stack, frame, weight_us);
     }
     row_index_destroy(index);
     g_array_sort(g_array_remove_index(groups, 0), compare_groups);

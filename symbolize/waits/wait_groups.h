@@ -23,6 +23,7 @@ struct wait_group {
     uint64_t time_us;
     struct crowd threads;
     uint32_t frame; /* the site that has the most of its time, or at least one that has much */
+    uint32_t stack; /* that has that site */
     uint64_t frame_lead_us;
 };
 
