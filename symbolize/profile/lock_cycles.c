@@ -12,6 +12,7 @@ enum {
     LONGEST_DROP_US = 2000000,
     /* The C library's own frames under a wait for a lock. */
     LIBRARY_FRAMES = 8,
+    LIBRARY_NAME_BYTES = 64,
 };
 
 struct search {
@@ -56,7 +57,10 @@ static bool is_timed_wait(const char *function)
 {
     static const char *const parts[] = {"timedlock",   "clocklock",   "timedrdlock", "clockrdlock",
                                         "timedwrlock", "clockwrlock", "timedjoin"};
-    for (size_t index = 0; index < G_N_ELEMENTS(parts) && strstr(function, "pthread_"); index++)
+    if (strnlen(function, LIBRARY_NAME_BYTES) == LIBRARY_NAME_BYTES ||
+        !strstr(function, "pthread_"))
+        return false;
+    for (size_t index = 0; index < G_N_ELEMENTS(parts); index++)
         if (strstr(function, parts[index]))
             return true;
     return false;

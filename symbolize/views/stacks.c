@@ -2,6 +2,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/text/thread_list.h"
@@ -253,6 +254,36 @@ static void tell(struct story *story, unsigned count)
     add_omission(story->request, total - count, "stack");
 }
 
+static size_t title_bytes(const struct story *story, uint32_t thread)
+{
+    return thread ? strlen(profile_thread(story->profile, thread)->name) +
+                        strlen(thread_process(story->profile, thread)->name) +
+                        strlen(host_of(story, thread))
+                  : 0;
+}
+
+/* A recording has each name once, and the story can repeat it for every thread. */
+static bool names_fit(const struct story *story, GError **error)
+{
+    const struct profile *profile = story->profile;
+    uint64_t bytes = 0, limit_bytes = limit_output_bytes(profile);
+    for (uint32_t thread = 1; thread < profile->threads->len && bytes <= limit_bytes; thread++) {
+        const struct sighting *sighting = &story->groups.sightings[thread];
+        if (!sighting->selected && !story->groups.standings[thread].cycle)
+            continue;
+        uint32_t frame = program_frame(profile, sighting->sample->stack);
+        bytes += title_bytes(story, thread) + title_bytes(story, sighting->holder) +
+                 strlen(profile_object(profile, sighting->sample->object)->name ?: "") +
+                 strlen(profile_call(profile, sighting->sample->call)) +
+                 strlen(frame_function(profile, frame)->name);
+    }
+    return bytes <= limit_bytes || fail(error,
+                                        "these threads' names and objects would take more than %s "
+                                        "bytes, which is the limit for a "
+                                        "recording of this size; narrow it with --thread",
+                                        figure_count(limit_bytes).text);
+}
+
 bool view_stacks(const struct view_request *request, GError **error)
 {
     struct story story = {request, request->profile, .document = request->document};
@@ -260,7 +291,7 @@ bool view_stacks(const struct view_request *request, GError **error)
     unsigned count = 0;
     while (count < story.groups.groups->len - 1 && passes_limit(request, count))
         count++;
-    bool fits = stack_frames_fit(request, &story.groups, count, error);
+    bool fits = names_fit(&story, error) && stack_frames_fit(request, &story.groups, count, error);
     if (fits) {
         tell(&story, count);
         add_stack_data(request, &story.groups, count);

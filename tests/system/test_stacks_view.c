@@ -212,6 +212,20 @@ TEST(a_small_file_cannot_ask_for_endless_frames)
     assert_contains(report("--limit", "10"), "3,990 more stacks");
 }
 
+TEST(a_small_file_cannot_repeat_a_long_name_endlessly)
+{
+    const unsigned count = 20000;
+    struct scene scene = begin(RECORDING, 1);
+    char *name = scratch_keep(g_strnfill(RECORD_MAX_TEXT_BYTES, 'x'));
+    uint64_t object = emit(scene.recording, RECORD_OBJECT, .object = {OBJECT_PIPE, 1, 3, name});
+    for (unsigned index = 0; index < count; index++)
+        emit(scene.recording, RECORD_SAMPLE,
+             .sample = {synthetic_thread(scene.recording, "t"), THREAD_SLEEPING, scene.waiting,
+                        .object = object});
+    end_after(&scene, 1);
+    assert_contains(run_expecting(1, STOPFRAME, "report", "-v", "stacks")->errors, "with --thread");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +240,7 @@ int main(void)
         scratch_test(mutual_recursion_is_folded_in_text_alone),
         scratch_test(names_from_the_target_stay_text),
         scratch_test(a_small_file_cannot_ask_for_endless_frames),
+        scratch_test(a_small_file_cannot_repeat_a_long_name_endlessly),
     };
     return run_test_group(tests);
 }
