@@ -8,6 +8,7 @@
 #include "symbolize/diff/side_slice.h"
 #include "symbolize/diff/wording.h"
 #include "symbolize/formats/document_writer.h"
+#include "symbolize/page/diff_page.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/views/views.h"
 
@@ -30,6 +31,7 @@ static const struct format {
     {"text", .write_document = document_write_text},
     {"csv", .write_document = document_write_csv},
     {"json", .write_document = document_write_json},
+    {"html", .write_picture = write_diff_html},
     {"svg", .write_picture = write_change_graph},
 };
 

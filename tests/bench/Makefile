@@ -43,3 +43,7 @@ $(LARGE)/tour: tests/bench/targets/large/tour.c $(LARGE)/units.o
 
 $(LARGE)/clock_loop: tests/bench/targets/clock_loop.c $(LARGE)/units.o
 	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $< $(LARGE)/units.o
+
+# Without these, the page's benchmark is skipped.
+PACKAGES_bench += chromium $(PACKAGES_node)
+bench: $(if $(AFTER_DEPS),$(NODE_MODULES))

@@ -7,11 +7,12 @@ import { launch, PATIENCE_MS } from "./chromium.js";
 let browser;
 after(async () => (await browser)?.close());
 
-function watch(page, isExpected, complaints) {
+function watch(page, isExpected, mayLog, complaints) {
   page.on("pageerror", (error) => complaints.push(error.stack));
   page.on("crash", () => complaints.push("the page crashed"));
   page.on("console", (message) => {
-    if (message.type() === "error") complaints.push(`console: ${message.text()}`);
+    if (message.type() === "error" && !mayLog?.test(message.text()))
+      complaints.push(`console: ${message.text()}`);
   });
   page.on("request", (request) => {
     if (!isExpected(request.url())) complaints.push(`request: ${request.url()}`);
@@ -21,15 +22,16 @@ function watch(page, isExpected, complaints) {
 /**
  * A test whose body gets `open(path, options)`, which returns a Playwright page. An error in the
  * console fails it, and so does a request for anything but that file. Of the options, `fragment`
- * follows the "#", `mayRead` lists other files and directories that the page may ask for, and the
- * rest go to Playwright's `newContext`. $ONLY picks tests by name, and may hold `*`.
+ * follows the "#", `mayRead` lists other files and directories that the page may ask for, `mayLog`
+ * matches errors that are expected, and the rest go to Playwright's `newContext`. $ONLY picks tests
+ * by name, and may hold `*`.
  */
 export function browserTest(name, body) {
   if (!new RegExp(`^${(process.env.ONLY || "*").replaceAll("*", ".*")}$`).test(name)) return;
   test(name, async (context) => {
     const complaints = [];
     const pages = [];
-    async function open(path, { fragment, mayRead = [], ...options } = {}) {
+    async function open(path, { fragment, mayRead = [], mayLog, ...options } = {}) {
       const urls = [path, ...mayRead].map((each) => pathToFileURL(each).href);
       const viewport = { width: 1280, height: 800 };
       browser ??= launch();
@@ -37,7 +39,7 @@ export function browserTest(name, body) {
       pages.push(page);
       page.setDefaultTimeout(PATIENCE_MS);
       const allowed = ["data:", "blob:", ...urls];
-      watch(page, (url) => allowed.some((start) => url.startsWith(start)), complaints);
+      watch(page, (url) => allowed.some((start) => url.startsWith(start)), mayLog, complaints);
       await page.goto(fragment ? `${urls[0]}#${fragment}` : urls[0]);
       return page;
     }

@@ -1,0 +1,145 @@
+/* Threads are sampled at the same ticks, so a sample names its times by their places in one sorted
+ * table. That takes a bit or two, where the microseconds would take fifteen. */
+#include "symbolize/page/tables.h"
+#include "symbolize/profile/waiting.h"
+#include "symbolize/tables/row_index.h"
+
+/* How a sample's weights lie in time. */
+enum sample_kind {
+    SAMPLE_WAITING,
+    SAMPLE_RUNNING,
+    SAMPLE_LIFELONG, /* CPU time that is only known to lie within its thread's life */
+};
+
+/* Counts from the start of the thread's recording, as --from does. */
+static uint64_t page_time_us(const struct profile *profile, uint32_t thread, uint64_t unix_us)
+{
+    const struct profile_recording *recording = profile_recording(
+        profile, profile_process(profile, profile_thread(profile, thread)->process)->recording);
+    return unix_us - recording->start.unix_time_us + recording->skipped_us;
+}
+
+static int compare_times(const void *left_pointer, const void *right_pointer)
+{
+    uint64_t left = *(const uint64_t *)left_pointer, right = *(const uint64_t *)right_pointer;
+    return (left > right) - (left < right);
+}
+
+/* The distinct times at which a recording or a sample starts or ends, in order. */
+static GArray *collect_times(const struct profile *profile)
+{
+    GArray *times = rows_create(sizeof(uint64_t));
+    struct row_index *index = row_index_create(times, sizeof(uint64_t));
+    for (uint32_t number = 1; number < profile->recordings->len; number++) {
+        const struct profile_recording *recording = profile_recording(profile, number);
+        row_index_add(index, &recording->skipped_us);
+        row_index_add(index, &(uint64_t){recording->skipped_us + recording->duration_us});
+    }
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        uint64_t start_us = page_time_us(profile, sample->thread, sample->time_unix_us);
+        row_index_add(index, &start_us);
+        row_index_add(index, &(uint64_t){start_us + sample->duration_us});
+    }
+    row_index_destroy(index);
+    g_array_sort(g_array_remove_index_fast(times, 0), compare_times);
+    return times;
+}
+
+static int64_t place_of(GArray *times, uint64_t time_us)
+{
+    unsigned place = 0;
+    g_array_binary_search(times, &time_us, compare_times, &place);
+    return place;
+}
+
+static void add_times(struct payload *payload, const GArray *times)
+{
+    struct payload_table *table = payload_add_table(payload, "times", "step");
+    const uint64_t *times_us = &g_array_index(times, uint64_t, 0);
+    for (unsigned place = 0; place < times->len; place++)
+        payload_add_row(table, times_us[place] - (place ? times_us[place - 1] : 0));
+}
+
+static enum sample_kind kind_of(const struct profile *profile, const struct profile_sample *sample)
+{
+    if (profile_stack(profile, sample->stack)->location == PROFILE_UNSAMPLED &&
+        !sample->duration_us)
+        return SAMPLE_LIFELONG;
+    return sample->state == THREAD_RUNNING ? SAMPLE_RUNNING : SAMPLE_WAITING;
+}
+
+/* Links each thread's samples: returns the first by thread, and fills `next` by sample. */
+static uint32_t *chain_samples(const struct profile *profile, uint32_t *next)
+{
+    uint32_t *first = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t number = profile->samples->len - 1; number > 0; number--) {
+        uint32_t thread = profile_sample(profile, number)->thread;
+        next[number] = first[thread];
+        first[thread] = number;
+    }
+    return first;
+}
+
+/* Weights are given by how they differ from what is usual, which is mostly not at all. */
+static void add_sample(struct payload_table *table, const struct profile_sample *sample,
+                       enum sample_kind kind, uint32_t node, int64_t gap, int64_t span)
+{
+    const uint64_t *weight_us = sample->weight_us;
+    payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause, sample->object,
+                    weight_us[MODE_CPU], payload_signed(sample->duration_us - weight_us[MODE_WALL]),
+                    kind != SAMPLE_WAITING ? weight_us[MODE_WAIT]
+                                           : weight_us[MODE_WALL] - weight_us[MODE_WAIT]);
+}
+
+static void add_threads(struct payload *payload, const struct profile *profile, GArray *times,
+                        const uint32_t *nodes_by_stack)
+{
+    struct payload_table *threads =
+        payload_add_table(payload, "threads", "name tid pid start end samples");
+    struct payload_table *samples = payload_add_table(
+        payload, "samples", "gap span node kind cause object cpu wallShortfall waitOrRest");
+    g_autofree uint32_t *next = g_new0(uint32_t, profile->samples->len);
+    g_autofree uint32_t *first = chain_samples(profile, next);
+    for (uint32_t owner = 0; owner < profile->threads->len; owner++) {
+        int64_t count = 0, end = 0;
+        for (uint32_t number = first[owner]; number; number = next[number], count++) {
+            const struct profile_sample *sample = profile_sample(profile, number);
+            uint64_t start_us = page_time_us(profile, owner, sample->time_unix_us);
+            int64_t start = place_of(times, start_us), gap = start - end;
+            end = place_of(times, start_us + sample->duration_us);
+            add_sample(samples, sample, kind_of(profile, sample), nodes_by_stack[sample->stack],
+                       gap, end - start);
+        }
+        const struct profile_thread *thread = profile_thread(profile, owner);
+        payload_add_row(threads, payload_pooled_text(payload, thread->name), thread->tid,
+                        profile_process(profile, thread->process)->pid,
+                        page_time_us(profile, owner, thread->start_unix_us),
+                        page_time_us(profile, owner, thread->end_unix_us), count);
+    }
+}
+
+static void add_waiting(struct payload *payload, const struct profile *profile)
+{
+    struct payload_table *table = payload_add_table(payload, "causes", "name");
+    for (int cause = 0; cause < CAUSE_LIMIT; cause++)
+        payload_add_row(table, payload_text(payload, wait_cause_name(cause)));
+    table = payload_add_table(payload, "objects", "name");
+    for (uint32_t number = 0; number < profile->objects->len; number++)
+        payload_add_row(table, payload_pooled_text(payload, profile_object(profile, number)->name));
+    table = payload_add_table(payload, "holds", "object thread start duration");
+    for (uint32_t number = 1; number < profile->holds->len; number++) {
+        const struct profile_hold *hold = profile_hold(profile, number);
+        payload_add_row(table, hold->object, hold->thread,
+                        page_time_us(profile, hold->thread, hold->time_unix_us), hold->duration_us);
+    }
+}
+
+void page_add_samples(struct payload *payload, const struct profile *profile,
+                      const uint32_t *nodes_by_stack)
+{
+    g_autoptr(GArray) times = collect_times(profile);
+    add_times(payload, times);
+    add_threads(payload, profile, times, nodes_by_stack);
+    add_waiting(payload, profile);
+}

@@ -1,0 +1,82 @@
+// The differential flame graph. A frame's colour is the change of its total.
+import { CallTree, sumOf } from "../common/call_tree.js";
+import { formatTime } from "../common/figures.js";
+import { palette } from "../common/palette.js";
+import { figureList } from "../common/tooltip.js";
+import { formatChange, formatGrowth, readChanges, toneOf } from "./changes.js";
+
+/** @import { Scene } from "../common/flame_painter.js" */
+/** @import { Box, FlameTree } from "../common/flame_tree.js" */
+/** @import { Functions } from "../common/functions.js" */
+/** @import { Payload } from "../common/payload.js" */
+
+export class ChangeTree {
+  #functions;
+  #rowOfNode;
+  #inlined;
+  #selfOf;
+  #totalOf;
+
+  /** @param {Payload} payload @param {Functions} functions */
+  constructor(payload, functions) {
+    const tree = new CallTree(
+      payload.indexes("nodes.parentDistance"),
+      payload.indexes("nodes.function"),
+    );
+    const [old, next] = ["old", "new"].map((side) =>
+      tree.byNode(payload.numbers(`nodeSelf.${side}`)),
+    );
+    this.tree = tree;
+    /** What the widths can stand for. With "both", what is gone or new can still be seen.
+     * @type {Record<string, import("../common/call_tree.js").Times>} */
+    this.times = {
+      both: tree.addUp(old.map((time, node) => Math.max(time, next[node]))),
+      old: tree.addUp(old),
+      new: tree.addUp(next),
+    };
+    this.#functions = functions;
+    this.#rowOfNode = tree.byNode(tree.nodeOfRow.map((_, row) => row));
+    this.#inlined = payload.indexes("nodes.inlined");
+    this.#selfOf = readChanges(payload, "nodeSelf");
+    this.#totalOf = readChanges(payload, "nodeTotal");
+  }
+
+  /** The time on each side that has a match on its stack. @param {boolean[]} matches */
+  measure(matches) {
+    const sides = [this.times.old, this.times.new].map((times) =>
+      sumOf(
+        times.total,
+        this.tree.outermost(times, (fn) => matches[fn]),
+      ),
+    );
+    return sides.map(formatTime).join(" → ");
+  }
+
+  /** @param {FlameTree} flames @param {boolean[] | undefined} matches @returns {Scene} */
+  scene(flames, matches) {
+    const totalOf = (/** @type {Box} */ box) => this.#totalOf(this.#rowOfNode[box.nodes[0]]);
+    return {
+      flames,
+      matches,
+      functions: this.#functions,
+      emptyText: "This side has no time.",
+      colourOf: (box) => palette()(toneOf(totalOf(box))),
+      markOf: (box) => (totalOf(box).isNoise ? "" : formatGrowth(totalOf(box))),
+      describe: (box) => this.#describe(box),
+    };
+  }
+
+  /** @param {Box} box */
+  #describe({ fn, nodes }) {
+    const row = this.#rowOfNode[nodes[0]];
+    const [self, total] = [this.#selfOf(row), this.#totalOf(row)];
+    /** @type {[string, string][]} */
+    const figures = [["Total", formatChange(total)]];
+    if (self.old + self.new) figures.push(["Self", formatChange(self)]);
+    figures.push(["Noise", formatTime(total.noise)]);
+    return [
+      ...this.#functions.heading(fn, fn && this.#inlined[row] ? "inlined" : ""),
+      figureList(figures),
+    ];
+  }
+}

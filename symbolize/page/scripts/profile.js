@@ -1,0 +1,75 @@
+// Starts the page of a profile. Each change of state renders it, from the filters downwards.
+import { bindControls, boot, commonChoices } from "./common/controls.js";
+import { find } from "./common/dom.js";
+import { formatTime } from "./common/figures.js";
+import { matchedShare } from "./common/functions.js";
+import { memo } from "./common/memo.js";
+import { Payload } from "./common/payload.js";
+import { parseRows, Store } from "./common/store.js";
+import { showSummary } from "./common/summary.js";
+import { flameTab } from "./profile/flame_tab.js";
+import { functionsTab } from "./profile/functions_tab.js";
+import { showHottest } from "./profile/hottest.js";
+import { MODE_TITLES, Profile } from "./profile/model.js";
+import { parseRange } from "./profile/range_picker.js";
+import { Scenes } from "./profile/scenes.js";
+import { Sources } from "./profile/source.js";
+import { Timeline } from "./profile/timeline.js";
+import { waitsTab } from "./profile/waits_tab.js";
+
+/** @param {Payload} payload */
+function createStore(payload) {
+  const texts = "range shown threads focus function sort wait waitSort waitZoom waitSpan";
+  return new Store({
+    mode: [...payload.texts("page.mode"), ...Object.keys(MODE_TITLES)],
+    tab: ["flames", "functions", "waits"],
+    invert: ["", "1"],
+    idle: ["", "1"],
+    side: ["holder", "waiters"],
+    ...Object.fromEntries(texts.split(" ").map((key) => [key, []])),
+    ...commonChoices(),
+  });
+}
+
+boot(async () => {
+  const payload = await Payload.load();
+  showSummary(payload);
+  const profile = new Profile(payload);
+  const { samples, functions, tree } = profile;
+  const store = createStore(payload);
+  const showControls = bindControls(store);
+  const scenes = new Scenes(profile);
+  showHottest(profile, store, payload.texts("page.mode")[0]);
+  const timeline = new Timeline(profile, store);
+  const showFlames = flameTab(profile, store, scenes);
+  const showFunctions = functionsTab(profile, store, new Sources(payload, profile));
+  const showWaits = waitsTab(profile, store, scenes);
+
+  const threadsOf = memo((/** @type {string} */ text) => {
+    const picked = [...new Set(parseRows(text, samples.threads.length))];
+    return picked.length ? picked.map((number) => samples.threads[number]) : samples.threads;
+  });
+  const filterOf = memo((/** @type {string} */ threads, /** @type {string} */ range) =>
+    threads || range
+      ? { threads: threadsOf(threads), range: parseRange(range, samples.whole) }
+      : profile.everything,
+  );
+  const search = memo(functions.search.bind(functions));
+  const measureMatches = memo(matchedShare);
+
+  store.start((state) => {
+    const mode = state.tab === "waits" ? "wait" : state.mode;
+    const filter = filterOf(state.threads, state.range);
+    const times = profile.weigh(filter, mode);
+    const matches = search(state.search);
+    showControls(state);
+    find("#modes").hidden = state.tab === "waits";
+    find("#total").textContent = `${formatTime(times.total[0])} of ${MODE_TITLES[mode]}`;
+    find("#total").dataset.microseconds = String(Math.round(times.total[0]));
+    find("#matched").textContent = matches ? measureMatches(tree, times, matches) : "";
+    timeline.show(filter, matches);
+    if (state.tab === "flames") showFlames(times, matches);
+    else if (state.tab === "functions") showFunctions(times, matches);
+    else showWaits(filter, matches);
+  });
+});

@@ -1,0 +1,43 @@
+// The flame graph of everything that the filters leave.
+import { fill, find } from "../common/dom.js";
+import { FlameGraph } from "../common/flame_graph.js";
+import { FlameTree } from "../common/flame_tree.js";
+import { memo } from "../common/memo.js";
+import { parseRows } from "../common/store.js";
+import { MODE_TITLES } from "./model.js";
+
+/** @import { Times } from "../common/call_tree.js" */
+/** @import { Store } from "../common/store.js" */
+/** @import { Profile } from "./model.js" */
+/** @import { Scenes } from "./scenes.js" */
+
+/** @param {string} mode */
+export function explainEmpty(mode) {
+  return `There is no ${MODE_TITLES[mode]} here. Try another mode, or fewer filters.`;
+}
+
+/** Returns the function that renders it.
+ * @param {Profile} profile @param {Store} store @param {Scenes} scenes */
+export function flameTab(profile, store, scenes) {
+  const graph = new FlameGraph(find("#flames"), store);
+  fill(find("#modules"), ...scenes.legend);
+  find("#invert").addEventListener("click", () => store.update({ zoom: "", span: "" }));
+  find("#clear-focus").onclick = () => store.update({ focus: "", zoom: "", span: "" });
+  find("#inspect").onclick = () => {
+    store.update({ tab: "functions", function: String(graph.cursor?.fn || "") });
+    find("#function-table .scroller").focus();
+  };
+  /** @type {(times: Times, inverted: boolean, focus: number) => FlameTree} */
+  const grow = memo(
+    (times, inverted, focus) => new FlameTree(profile.tree, times, inverted, focus),
+  );
+
+  return (/** @type {Times} */ times, /** @type {boolean[] | undefined} */ matches) => {
+    const { invert, focus, mode } = store.state;
+    const [fn = 0] = parseRows(focus, profile.functions.count);
+    find("#clear-focus").hidden = !fn;
+    find("#clear-focus").textContent =
+      `${invert ? "Callers of" : "Under"} ${profile.functions.briefName[fn]}`;
+    graph.show(scenes.of(grow(times, Boolean(invert), fn), matches, explainEmpty(mode)));
+  };
+}

@@ -1,0 +1,84 @@
+// Everything that the page knows of a profile.
+import { CallTree } from "../common/call_tree.js";
+import { Functions } from "../common/functions.js";
+import { memo } from "../common/memo.js";
+import { Samples } from "./samples.js";
+
+/** @import { Times } from "../common/call_tree.js" */
+/** @import { Payload } from "../common/payload.js" */
+/** @import { Filter, Thread } from "./samples.js" */
+
+/** @type {Record<string, string>} */
+export const MODE_TITLES = { cpu: "CPU time", wall: "wall time", wait: "waiting time" };
+
+/** @param {string} file @param {number} line */
+export function formatPlace(file, line) {
+  return file.slice(file.lastIndexOf("/") + 1) + (file && line ? `:${line}` : "");
+}
+
+export class Profile {
+  /** @param {Payload} payload */
+  constructor(payload) {
+    this.functions = new Functions(payload);
+    this.definitions = {
+      file: payload.texts("functions.file"),
+      line: payload.indexes("functions.line"),
+    };
+    /** A frame is a line of a function. */
+    this.frames = {
+      function: payload.indexes("frames.function"),
+      file: payload.texts("frames.file"),
+      line: payload.indexes("frames.line"),
+      inlined: payload.indexes("frames.inlined"),
+    };
+    const frames = payload.indexes("nodes.frame");
+    const functions = frames.map((frame) => this.frames.function[frame]);
+    this.tree = new CallTree(payload.indexes("nodes.parentDistance"), functions);
+    this.frameOfNode = this.tree.byNode(frames);
+    /** By node: the frame in which its stack leaves the program for a runtime. */
+    this.siteOfNode = this.tree.byNode(
+      payload.indexes("nodes.site").map((site, row) => site || frames[row]),
+    );
+    this.samples = new Samples(payload, this.tree);
+    /** @type {Filter} */
+    this.everything = { threads: this.samples.threads, range: this.samples.whole };
+    this.causes = payload.texts("causes.name");
+    this.objects = payload.texts("objects.name");
+    /** In the order of objects, and then of times. */
+    this.holds = {
+      object: payload.indexes("holds.object"),
+      thread: payload.indexes("holds.thread"),
+      start: payload.numbers("holds.start"),
+      duration: payload.numbers("holds.duration"),
+    };
+  }
+
+  /** The times of the tree's nodes. */
+  weigh = memo((/** @type {Filter} */ filter, /** @type {string} */ mode) => {
+    const self = new Float64Array(this.tree.count);
+    const { node } = this.samples;
+    this.samples.forEach(filter, mode, (sample, weight) => (self[node[sample]] += weight));
+    return this.tree.addUp(self);
+  });
+
+  byFunction = memo((/** @type {Times} */ times) =>
+    this.tree.group(times, this.functions.count, (node) => this.tree.function[node]),
+  );
+
+  /** By thread. @param {Filter} filter @param {string} mode */
+  weighThreads(filter, mode) {
+    const times = new Float64Array(this.samples.threads.length);
+    this.samples.forEach(filter, mode, (_, weight, thread) => (times[thread.number] += weight));
+    return times;
+  }
+
+  /** @param {number} fn */
+  definition(fn) {
+    return formatPlace(this.definitions.file[fn], this.definitions.line[fn]);
+  }
+}
+
+/** @param {Thread} thread */
+export function threadTitle({ name, tid }) {
+  return tid ? `${name} ${tid}` : name;
+}

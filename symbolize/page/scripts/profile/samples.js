@@ -1,0 +1,117 @@
+// Every sample, in columns: thread after thread, and each thread's in the order of time. Times are
+// microseconds from the start of the recording.
+import { signed } from "../common/payload.js";
+
+/** @import { CallTree } from "../common/call_tree.js" */
+/** @import { Payload } from "../common/payload.js" */
+/** @import { Interval } from "../common/store.js" */
+
+/**
+ * @typedef {object} Thread
+ * @property {number} number
+ * @property {string} name
+ * @property {number} tid
+ * @property {number} pid
+ * @property {Interval} life
+ * @property {number} first its first sample
+ * @property {number} end one past its last
+ *
+ * @typedef {{threads: Thread[], range: Interval}} Filter
+ */
+
+/** The values of `enum sample_kind`. */
+export const [WAITING, RUNNING, LIFELONG] = [0, 1, 2];
+
+/** The first place from `low` to `high` whose value exceeds `limit`, in ascending values.
+ * @param {ArrayLike<number>} values @param {number} limit @param {number} low @param {number} high */
+export function firstAbove(values, limit, low = 0, high = values.length) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (values[middle] > limit) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** @param {Payload} payload @returns {Thread[]} */
+function readThreads(payload) {
+  const [tids, pids, starts, ends, counts] = ["tid", "pid", "start", "end", "samples"].map((name) =>
+    payload.numbers(`threads.${name}`),
+  );
+  let next = 0;
+  return payload.texts("threads.name").map((name, number) => ({
+    number,
+    name,
+    tid: tids[number],
+    pid: pids[number],
+    life: { from: starts[number], to: ends[number] },
+    first: next,
+    end: (next += counts[number]),
+  }));
+}
+
+export class Samples {
+  /** @param {Payload} payload @param {CallTree} tree */
+  constructor(payload, tree) {
+    const times = payload.numbers("times.step");
+    for (let place = 1; place < times.length; place++) times[place] += times[place - 1];
+    /** @type {Interval} */
+    this.whole = { from: times[0], to: Math.max(times[times.length - 1], times[0] + 1) };
+    this.threads = readThreads(payload);
+    this.node = payload.indexes("samples.node");
+    this.kind = payload.indexes("samples.kind");
+    this.cause = payload.indexes("samples.cause");
+    this.object = payload.indexes("samples.object");
+    // These four are worked out in place, from what samples.c stored of them.
+    const start = (this.start = payload.numbers("samples.gap"));
+    const end = (this.end = payload.numbers("samples.span"));
+    const wall = payload.numbers("samples.wallShortfall");
+    const wait = payload.numbers("samples.waitOrRest");
+    for (const thread of this.threads) {
+      for (let sample = thread.first, place = 0; sample < thread.end; sample++) {
+        start[sample] = times[(place += signed(start[sample]))];
+        end[sample] = times[(place += end[sample])];
+        wall[sample] = end[sample] - start[sample] - signed(wall[sample]);
+        if (this.kind[sample] === WAITING) wait[sample] = wall[sample] - wait[sample];
+        this.node[sample] = tree.nodeOfRow[this.node[sample]];
+      }
+    }
+    /** By mode. @type {Record<string, Float64Array>} */
+    this.weights = { cpu: payload.numbers("samples.cpu"), wall, wait };
+  }
+
+  /** A thread's first sample that ends after a moment. @param {Thread} thread @param {number} time */
+  at(thread, time) {
+    return firstAbove(this.end, time, thread.first, thread.end);
+  }
+
+  /** The part of a sample's weight that lies in a range, by the rules of --from and --to: a running
+   * sample's CPU time was used in the time that led up to it.
+   * @param {Thread} thread @param {number} sample @param {boolean} isCpu @param {Interval} range */
+  #partWithin(thread, sample, isCpu, range) {
+    const { kind, start, end } = this;
+    const last = sample - 1;
+    const isEarlier = isCpu && last >= thread.first && kind[last] && end[last] > start[last];
+    const isLifelong = kind[sample] === LIFELONG;
+    const from = isLifelong ? thread.life.from : start[isEarlier ? last : sample];
+    const to = isLifelong ? thread.life.to : end[isEarlier ? last : sample];
+    if (from < to)
+      return Math.max(Math.min(to, range.to) - Math.max(from, range.from), 0) / (to - from);
+    return Number(from >= range.from && (from < range.to || range.to === this.whole.to));
+  }
+
+  /** Calls `visit` for each sample that has weight under a filter.
+   * @param {Filter} filter @param {string} mode
+   * @param {(sample: number, weight: number, thread: Thread) => void} visit */
+  forEach({ threads, range }, mode, visit) {
+    const weights = this.weights[mode];
+    const isCpu = mode === "cpu";
+    for (const thread of threads) {
+      for (let sample = thread.first; sample < thread.end; sample++) {
+        const weight =
+          weights[sample] && weights[sample] * this.#partWithin(thread, sample, isCpu, range);
+        if (weight) visit(sample, weight, thread);
+      }
+    }
+  }
+}

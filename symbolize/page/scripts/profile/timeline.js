@@ -1,0 +1,175 @@
+// A lane for each thread, under a curve of how many of the chosen threads were at work.
+import { element, fill, find, freshContext, span, swatch } from "../common/dom.js";
+import { formatCount, formatMoment, formatTime } from "../common/figures.js";
+import { memo } from "../common/memo.js";
+import { palette } from "../common/palette.js";
+import { RowList } from "../common/row_list.js";
+import { figureList, hideTooltip, showTooltip } from "../common/tooltip.js";
+import { ACTIVITIES, Activity } from "./activity.js";
+import { threadTitle } from "./model.js";
+import { parseRange, RangePicker } from "./range_picker.js";
+import { WAITING } from "./samples.js";
+
+/** @import { Palette } from "../common/palette.js" */
+/** @import { Interval, Store } from "../common/store.js" */
+/** @import { Profile } from "./model.js" */
+/** @import { Filter, Thread } from "./samples.js" */
+/** @typedef {{shown: Interval, width: number, matchedNodes?: Uint8Array}} Frame */
+
+const LANE_ROW = 20;
+const LANE_HEIGHT = 14;
+const CURVE_HEIGHT = 40;
+const CURVE_COLUMN = 3;
+/** The curve leaves out threads that wait for the outside world, or for nothing. */
+const CURVE_LAYERS = 3;
+/** A peak this little above a whole number of threads is cut off, to keep the scale. */
+const CURVE_OVERSHOOT = 0.2;
+const TOOLTIP_FRAMES = 6;
+
+export class Timeline {
+  #profile;
+  #store;
+  #picker;
+  #lanes;
+  #cpu;
+  #lastPicked = 0;
+  /** @type {Set<Thread>} */
+  #picked = new Set();
+  /** @type {Activity | undefined} */
+  #curve;
+
+  /** @param {Profile} profile @param {Store} store */
+  constructor(profile, store) {
+    const { threads, whole } = profile.samples;
+    this.#profile = profile;
+    this.#store = store;
+    const cpu = (this.#cpu = profile.weighThreads(profile.everything, "cpu"));
+    const wall = profile.weighThreads(profile.everything, "wall");
+    /** Those that have any time, the busiest first and the stand-ins for unseen ones last. */
+    this.threads = threads.filter(({ number }) => cpu[number] || wall[number]);
+    this.threads.sort((a, b) => Number(!a.tid) - Number(!b.tid) || cpu[b.number] - cpu[a.number]);
+
+    this.#picker = new RangePicker(store, whole);
+    const choose = this.#pick.bind(this);
+    this.#lanes = new RowList({ name: "threads", rowHeight: LANE_ROW, multiple: true, choose });
+    find("#lanes").append(this.#lanes.scroller);
+    find("#lanes").style.setProperty("--count", String(this.threads.length));
+    const count = this.threads.filter(({ tid }) => tid).length;
+    find("#thread-count").textContent = formatCount(count, "thread");
+    find("#clear-threads").onclick = () => store.update({ threads: "" });
+    find("#curve").onpointermove = (event) => this.#describeCurve(event);
+    find("#curve").onpointerleave = find("#lanes").onpointerout = hideTooltip;
+    fill(
+      find("#activities"),
+      ...ACTIVITIES.map((each) => swatch(`var(--${each.colour})`, each.title)),
+    );
+    addEventListener("resize", () => store.update({}));
+  }
+
+  /** @param {Filter} filter @param {boolean[]} [matches] */
+  show({ threads, range }, matches) {
+    const { shown } = this.#store.state;
+    const frame = this.#frameOf(shown, find("#ruler").clientWidth, matches, palette());
+    this.#picked = new Set(threads === this.#profile.everything.threads ? [] : threads);
+    this.#picker.show(frame.shown, range);
+    this.#paintCurve(frame, threads);
+    this.#listLanes(frame);
+    this.#lanes.mark();
+    find("#lanes").classList.toggle("picking", this.#picked.size > 0);
+    find("#clear-threads").hidden = !this.#picked.size;
+    find("#clear-threads").textContent =
+      threads.length === 1 ? threadTitle(threads[0]) : formatCount(threads.length, "thread");
+  }
+
+  /** @type {(shown: string, width: number, matches: boolean[] | undefined, _: Palette) => Frame} */
+  #frameOf = memo((shown, width, matches) => {
+    const { tree, samples } = this.#profile;
+    const matchedNodes = matches && new Uint8Array(tree.count);
+    for (let node = 1; matchedNodes && node < tree.count; node++)
+      matchedNodes[node] = matchedNodes[tree.parent[node]] || Number(matches[tree.function[node]]);
+    return { shown: parseRange(shown, samples.whole), width: Math.max(width, 1), matchedNodes };
+  });
+
+  #paintCurve = memo((/** @type {Frame} */ { shown, width }, /** @type {Thread[]} */ threads) => {
+    const curve = new Activity(this.#profile, threads, shown, Math.ceil(width / CURVE_COLUMN));
+    const peak = Math.max(Math.ceil(curve.peak(CURVE_LAYERS) - CURVE_OVERSHOOT), 1);
+    const canvas = /** @type {HTMLCanvasElement} */ (find("#curve"));
+    const size = { width, height: CURVE_HEIGHT, threads: peak };
+    curve.paint(freshContext(canvas, width, CURVE_HEIGHT), CURVE_LAYERS, size);
+    find("#peak").textContent = `0 to ${formatCount(peak, "thread")}`;
+    this.#curve = curve;
+  });
+
+  #listLanes = memo((/** @type {Frame} */ frame) =>
+    this.#lanes.show({
+      items: this.threads,
+      cellsOf: (thread) => [this.#makeLabel(thread), this.#makeLane(thread, frame)],
+      isChosen: (thread) => this.#picked.has(thread),
+    }),
+  );
+
+  /** @param {Thread} thread */
+  #makeLabel({ number, name, tid, pid }) {
+    const cpu = formatTime(this.#cpu[number]);
+    const title = `${name}\nThread ${tid} of process ${pid}\n${cpu} of CPU time in all`;
+    const parts = [span("name", name), span("faint", tid ? ` ${tid} ` : " "), span("number", cpu)];
+    return element("span", { className: "label", title }, ...parts);
+  }
+
+  /** @param {Thread} thread @param {Frame} frame */
+  #makeLane(thread, { shown, width, matchedNodes }) {
+    const canvas = element("canvas", { className: "plot" });
+    const activity = new Activity(this.#profile, [thread], shown, width, matchedNodes);
+    const size = { width, height: LANE_HEIGHT, threads: 1 };
+    activity.paint(freshContext(canvas, width, LANE_HEIGHT), ACTIVITIES.length, size);
+    canvas.onpointermove = (event) => this.#describeLane(event, thread);
+    return canvas;
+  }
+
+  /** Adds or drops a thread. With Shift, adds all from the one picked before.
+   * @param {Thread} thread @param {MouseEvent | KeyboardEvent} event */
+  #pick(thread, { shiftKey }) {
+    const picked = new Set(this.#picked);
+    const ends = [this.#lastPicked, (this.#lastPicked = this.threads.indexOf(thread))];
+    if (shiftKey)
+      for (const each of this.threads.slice(Math.min(...ends), Math.max(...ends) + 1))
+        picked.add(each);
+    else if (!picked.delete(thread)) picked.add(thread);
+    this.#store.update({ threads: [...picked].map(({ number }) => number).join(".") });
+  }
+
+  /** @param {PointerEvent} event */
+  #describeCurve(event) {
+    const { layers = [], columns = 0 } = this.#curve ?? {};
+    const part = event.offsetX / find("#curve").clientWidth;
+    const column = Math.min(Math.floor(Math.abs(part) * columns), columns - 1);
+    showTooltip(event, [
+      span("name", `Threads at ${formatMoment(this.#picker.timeAt(event), 1000)}`),
+      figureList(ACTIVITIES.map(({ title }, layer) => [title, layers[layer][column].toFixed(1)])),
+    ]);
+  }
+
+  /** @param {PointerEvent} event @param {Thread} thread */
+  #describeLane(event, thread) {
+    const { samples, tree, functions, causes, objects } = this.#profile;
+    const time = this.#picker.timeAt(event);
+    const sample = samples.at(thread, time);
+    if (sample === thread.end || samples.start[sample] > time) return hideTooltip();
+    const wait = [causes[samples.cause[sample]], objects[samples.object[sample]]].join(" ");
+    const stack = [];
+    for (
+      let node = samples.node[sample];
+      node && stack.length < TOOLTIP_FRAMES;
+      node = tree.parent[node]
+    )
+      stack.push(element("li", {}, functions.briefName[tree.function[node]]));
+    showTooltip(event, [
+      span(
+        "name",
+        `${threadTitle(thread)}: ${samples.kind[sample] === WAITING ? wait : "running"}`,
+      ),
+      span("faint where", `at ${formatMoment(time, 1000)}`),
+      element("ol", {}, ...stack),
+    ]);
+  }
+}

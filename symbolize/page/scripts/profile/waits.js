@@ -1,0 +1,118 @@
+// Waits by their cause, object and place, and what the holders of their locks did meanwhile.
+import { firstAbove, WAITING } from "./samples.js";
+
+/** @import { Interval } from "../common/store.js" */
+/** @import { Profile } from "./model.js" */
+/** @import { Filter } from "./samples.js" */
+
+/**
+ * @typedef {object} Wait
+ * @property {string} id
+ * @property {number} cause
+ * @property {number} object
+ * @property {number} site a frame; 0 where it is a wait for a core, which happens anywhere
+ * @property {number} time
+ * @property {number[]} samples
+ * @property {number[]} weights by place in `samples`
+ * @property {Map<number, number>} threads the time of each
+ */
+
+/** @param {Profile} profile @param {Filter} filter @returns {Wait[]} */
+export function gatherWaits({ samples, siteOfNode, causes }, filter) {
+  /** By object and cause, and then by site. @type {Map<number, Map<number, Wait>>} */
+  const known = new Map();
+  /** @type {Wait[]} */
+  const waits = [];
+  const runnable = causes.indexOf("runnable");
+  samples.forEach(filter, "wait", (sample, weight, { number }) => {
+    const cause = samples.cause[sample];
+    const object = cause === runnable ? 0 : samples.object[sample];
+    const site = cause === runnable ? 0 : siteOfNode[samples.node[sample]];
+    let bySite = known.get(object * causes.length + cause);
+    if (!bySite) known.set(object * causes.length + cause, (bySite = new Map()));
+    let wait = bySite.get(site);
+    if (!wait) {
+      const id = `${causes[cause]}.${object}.${site}`;
+      wait = { id, cause, object, site, time: 0, samples: [], weights: [], threads: new Map() };
+      bySite.set(site, wait);
+      waits.push(wait);
+    }
+    wait.time += weight;
+    wait.samples.push(sample);
+    wait.weights.push(weight);
+    wait.threads.set(number, (wait.threads.get(number) ?? 0) + weight);
+  });
+  return waits;
+}
+
+/** Returns the function that says how much of a wait's time lay before a moment. With it, what
+ * was lost during any stretch is one subtraction, however many threads waited.
+ * @param {Profile} profile @param {Wait} wait @param {Interval} range */
+function timeBefore({ samples }, wait, range) {
+  const edges = [samples.start, samples.end].map((column) => {
+    const clip = (/** @type {number} */ sample) =>
+      Math.min(Math.max(column[sample], range.from), range.to);
+    const moments = Float64Array.from(wait.samples, clip).sort();
+    const sums = new Float64Array(moments.length + 1);
+    moments.forEach((moment, place) => (sums[place + 1] = sums[place] + moment));
+    return (/** @type {number} */ time) => {
+      const count = firstAbove(moments, time);
+      return count * time - sums[count];
+    };
+  });
+  return (/** @type {number} */ time) => edges[0](time) - edges[1](time);
+}
+
+/** Calls `visit` for each hold of a wait's object, with the time that the wait lost in any stretch.
+ * @param {Profile} profile @param {Wait} wait @param {Interval} range
+ * @param {(thread: number, hold: Interval, lost: (from: number, to: number) => number) => void} visit */
+function visitHolds(profile, wait, range, visit) {
+  const { object, thread, start, duration } = profile.holds;
+  let hold = firstAbove(object, wait.object - 1);
+  if (object[hold] !== wait.object) return;
+  const before = timeBefore(profile, wait, range);
+  const lost = (/** @type {number} */ from, /** @type {number} */ to) => before(to) - before(from);
+  for (; object[hold] === wait.object; hold++)
+    visit(thread[hold], { from: start[hold], to: start[hold] + duration[hold] }, lost);
+}
+
+/** By thread: the wait's time during which that thread held the lock.
+ * @param {Profile} profile @param {Wait} wait @param {Interval} range */
+export function holdersOf(profile, wait, range) {
+  const times = new Float64Array(profile.samples.threads.length);
+  visitHolds(
+    profile,
+    wait,
+    range,
+    (thread, { from, to }, lost) => (times[thread] += lost(from, to)),
+  );
+  return times;
+}
+
+/** Puts a wait's time on what the holder was doing meanwhile: by node, and by the holder's own cause
+ * of waiting, where one past the last cause stands for running.
+ * @param {Profile} profile @param {Wait} wait @param {Interval} range */
+export function holderWork(profile, wait, range) {
+  const { samples, tree, causes } = profile;
+  const [self, byCause] = [new Float64Array(tree.count), new Float64Array(causes.length + 1)];
+  visitHolds(profile, wait, range, (number, { from, to }, lost) => {
+    const thread = samples.threads[number];
+    for (
+      let sample = samples.at(thread, from);
+      sample < thread.end && samples.start[sample] < to;
+      sample++
+    ) {
+      const time = lost(Math.max(from, samples.start[sample]), Math.min(to, samples.end[sample]));
+      self[samples.node[sample]] += time;
+      byCause[samples.kind[sample] === WAITING ? samples.cause[sample] : causes.length] += time;
+    }
+  });
+  return { times: tree.addUp(self), byCause };
+}
+
+/** The wait's time on the stacks that waited. @param {Profile} profile @param {Wait} wait */
+export function waiterStacks({ samples, tree }, wait) {
+  const self = new Float64Array(tree.count);
+  wait.samples.forEach((sample, place) => (self[samples.node[sample]] += wait.weights[place]));
+  return tree.addUp(self);
+}

@@ -1,0 +1,64 @@
+// Names from the target stay text everywhere in the pages.
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { browserTest } from "./support/browser.js";
+import { goTo, hoverFrame, loaded, openProfile, press, rowsOf, textOf } from "./support/page.js";
+import { report, scratchPath, stopframe } from "./support/programs.js";
+import { HOSTILE_NAMES, Recording } from "./support/synthetic.js";
+
+const escape = (letter) => `\\x${letter.charCodeAt(0).toString(16).padStart(2, "0")}`;
+const SHOWN = HOSTILE_NAMES.map((name) => name.toString("latin1").replace(/[^ -~]/g, escape));
+
+function recordHostile() {
+  const [name, command] = HOSTILE_NAMES;
+  const recording = new Recording({ name, command, module: "/x/<b onload=alert(1)>" });
+  for (const each of HOSTILE_NAMES) {
+    const file = recording.emit("object", 0, 1, 3, each);
+    recording.sample(recording.thread(each), "sleeping", [each], { call: "read", more: [file] });
+  }
+  return recording.run(HOSTILE_NAMES, 100_000).save();
+}
+const hostile = recordHostile();
+const viewport = { width: 1280, height: 1600 };
+
+const column = async (page, rows, place) =>
+  (await rowsOf(page, rows)).map((row) => row.split("|")[place]).sort();
+
+async function checkGraphAndTable(page, nameColumn) {
+  for (const [depth, name] of SHOWN.entries())
+    assert.ok((await hoverFrame(page, depth + 1, 0.5)).startsWith(`${name} <b onload`), name);
+  await press(page, "2");
+  const titles = page.locator(`#function-table .row > :nth-child(${nameColumn}) > .name`);
+  const names = await titles.evaluateAll((all) => all.map(({ title }) => title));
+  assert.deepEqual(names.sort(), [...SHOWN].sort());
+  assert.equal(await page.locator("img, b, script:not([type])").count(), 0);
+}
+
+browserTest("hostile names stay text in a profile's page", async (open) => {
+  const page = await openProfile(open, hostile, { viewport });
+  assert.equal(await textOf(page, "h1"), SHOWN[1]);
+  assert.deepEqual(await column(page, "#lanes .label", 0), [SHOWN[0], ...SHOWN].sort());
+  await checkGraphAndTable(page, 4);
+  await goTo(page, `tab=waits&search=${encodeURIComponent(SHOWN[0])}`);
+  assert.deepEqual(
+    await column(page, "#wait-table .row", 2),
+    SHOWN.map((name) => `file ${name}`).sort(),
+  );
+  assert.equal(await page.inputValue("#search"), SHOWN[0]);
+});
+
+browserTest("hostile names stay text in a comparison's page", async (open) => {
+  const path = scratchPath("diff.html");
+  stopframe("diff", hostile, recordHostile(), "-o", path);
+  const page = await loaded(open(path, { viewport, fragment: "time=total" }));
+  assert.ok((await textOf(page, "#summary")).includes(SHOWN[1]));
+  await checkGraphAndTable(page, 6);
+});
+
+browserTest("the page's policy refuses a script that was slipped in", async (open) => {
+  const path = report("profile.html", hostile);
+  const slipped = "<script>document.documentElement.id = 'ran'</script></head>";
+  writeFileSync(path, readFileSync(path, "utf8").replace("</head>", slipped));
+  const page = await loaded(open(path, { mayLog: /Content Security Policy/ }));
+  assert.equal(await page.locator("#ran").count(), 0);
+});
