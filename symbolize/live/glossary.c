@@ -113,9 +113,13 @@ static void add_stack(struct glossary *glossary, const struct record_stack *stac
 
 static void add_object(struct glossary *glossary, const struct record_object *object)
 {
+    const char *text =
+        object->kind == OBJECT_FUTEX
+            ? demangle(glossary->demangler, text_pool_add(glossary->texts, object->name))
+            : object->name;
     char **name = ring_next(&glossary->objects);
     g_free(*name);
-    *name = g_strdup_printf("%.*s", MAX_OBJECT_NAME_BYTES, object->name);
+    *name = g_strdup_printf("%.*s", MAX_OBJECT_NAME_BYTES, text);
 }
 
 void glossary_add(struct glossary *glossary, const struct record *record)

@@ -26,7 +26,7 @@ uint32_t glossary_function_count(const struct glossary *glossary);
 struct live_function glossary_function(const struct glossary *glossary, uint32_t function);
 
 /* The functions of a stack as uint32_t, innermost first. There is at least one. */
-GBytes *glossary_path(const struct glossary *glossary, uint64_t stack);
+GBytes *glossary_path(const struct glossary *glossary, uint64_t number);
 
 /* Such as "read /etc/passwd", or empty outside a system call. Free it with g_free. */
 char *glossary_call(const struct glossary *glossary, const struct record_sample *sample);

@@ -22,9 +22,9 @@ struct disassembler *disassembler_create(const struct profile *profile,
 /* Accepts NULL. */
 void disassembler_destroy(struct disassembler *disassembler);
 
-/* Lives as long as the disassembler. The error's code is ENOENT if the module's file is not here.
- */
-struct module_code *disassembler_open(struct disassembler *disassembler, uint32_t module,
+/* The code of a module, which lives as long as the disassembler. The error's code is ENOENT if its
+ * file is not here. */
+struct module_code *disassembler_open(struct disassembler *disassembler, uint32_t number,
                                       GError **error);
 
 /* False where the file has no code, or none that can be decoded. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolize/text/brief_name.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/lines/annotation.h"
 #include "symbolize/views/lines/code_rows.h"
@@ -48,9 +49,12 @@ static void add_source_line(const struct listing *listing, struct source_positio
     g_autofree char *text = g_strchug(source_file_line(file, position.line));
     struct document *document = listing->request->document;
     const char *place = position_text(listing->request, path, position.line);
+    g_autofree char *brief = inlined_name ? brief_name(inlined_name) : NULL;
     if (inlined_name)
-        add_remark(listing,
-                   document_printf(document, "  in %s, %s  %s", inlined_name, place, text));
+        add_remark(listing, document_printf(
+                                document, "  in %s, %s  %s",
+                                listing->request->options->style.full_names ? inlined_name : brief,
+                                place, text));
     else
         add_remark(listing, document_printf(document, "%s  %s", place, text));
 }

@@ -135,7 +135,7 @@ bool annotate_source(const struct annotation *annotation, const struct function_
         return false;
     g_array_sort_with_data(times, compare_positions, (void *)function->file);
     const struct line_time *lines = (const void *)times->data;
-    if (times->len == 1 && lines->line.line == 0)
+    if (times->len == 1 && !*lines->line.file)
         document_add_text(request->document, BLOCK_WARNING, "No lines: %s.",
                           why_no_lines(request, function->module));
     for (size_t first = 0, end = 0; first < times->len; first = end) {

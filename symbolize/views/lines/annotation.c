@@ -1,5 +1,6 @@
 #include "symbolize/views/lines/annotation.h"
 
+#include <limits.h>
 #include <string.h>
 
 const struct source_file *open_source(const struct annotation *annotation, const char *path,
@@ -26,7 +27,10 @@ const char *source_text(const struct annotation *annotation, const struct source
 const char *position_text(const struct view_request *request, const char *path, uint32_t line)
 {
     const char *slash = strrchr(path, '/');
-    return line ? document_printf(request->document, "%s:%u", slash ? slash + 1 : path, line) : "";
+    const char *name = slash ? slash + 1 : path;
+    if (line == 0)
+        return *name ? document_printf(request->document, "%.*s:?", NAME_MAX, name) : "";
+    return document_printf(request->document, "%.*s:%u", NAME_MAX, name, line);
 }
 
 const char *why_no_binary(const struct view_request *request, uint32_t number)

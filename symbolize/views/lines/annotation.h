@@ -20,7 +20,8 @@ bool annotate_code(const struct annotation *annotation, uint32_t function, GErro
 const struct source_file *open_source(const struct annotation *annotation, const char *path,
                                       uint32_t module, uint32_t last_line);
 
-/* These texts live as long as the document. The position is "name.c:12", or empty. */
+/* These texts live as long as the document. The position is "name.c:12", "name.c:?" for code that
+ * the compiler gave to no line, or empty. */
 const char *source_text(const struct annotation *annotation, const struct source_file *file,
                         uint32_t line);
 const char *position_text(const struct view_request *request, const char *path, uint32_t line);

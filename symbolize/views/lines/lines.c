@@ -64,7 +64,7 @@ static void explain_missing_lines(const struct view_request *request, const GArr
     g_autofree uint64_t *lineless_us = g_new0(uint64_t, profile->modules->len);
     for (unsigned rank = 0; rank < ranking->len; rank++) {
         const struct line_time *time = &g_array_index(ranking, struct line_time, rank);
-        if (time->line.line == 0)
+        if (!*time->line.file)
             lineless_us[profile_function(profile, time->line.function)->module] +=
                 time->time.self_us;
     }
