@@ -26,15 +26,29 @@ static const char source[] = "static inline __attribute__((always_inline)) void 
                              "}\n"
                              "int main(void) { return 0; }\n";
 
+static const char *symbols; /* of app, as from nm -P */
+
+static uint64_t find_symbol(const char *name, uint64_t *bytes)
+{
+    const char *line = strstr(symbols, scratch_printf("\n%s ", name));
+    if (!line)
+        fail_test("app has no symbol %s\n", name);
+    char *rest;
+    uint64_t address = g_ascii_strtoull(line + strlen(name) + strlen("\n T "), &rest, 16);
+    if (bytes)
+        *bytes = g_ascii_strtoull(rest, NULL, 16);
+    return address;
+}
+
 static uint64_t frame_at(struct synthetic *recording, uint64_t caller, const char *function,
                          const char *label, unsigned offset)
 {
-    uint64_t bytes, start = address_of("app", function, &bytes);
+    uint64_t bytes, start = find_symbol(function, &bytes);
     uint64_t number =
         emit(recording, RECORD_FUNCTION, .function = {recording->module, start, bytes, function});
-    uint64_t location = emit(
-        recording, RECORD_LOCATION,
-        .location = {recording->module, number, address_of("app", label, NULL) + offset - start});
+    uint64_t location =
+        emit(recording, RECORD_LOCATION,
+             .location = {recording->module, number, find_symbol(label, NULL) + offset - start});
     return synthetic_frame(recording, caller, location);
 }
 
@@ -43,7 +57,8 @@ static void build_and_record(const char *flags)
 {
     shell("mkdir -p tree/src");
     write_bytes_to("tree/src/app.c", source, strlen(source));
-    shell(scratch_printf("touch -d @1 tree/src/app.c; gcc -O0 %s -o app tree/src/app.c", flags));
+    symbols = shell(scratch_printf(
+        "touch -d @1 tree/src/app.c; gcc -O0 %s -o app tree/src/app.c; echo; nm -P app", flags));
     struct synthetic *recording = synthetic_begin(RECORDING);
     recording->module =
         emit(recording, RECORD_MODULE,
@@ -132,8 +147,7 @@ static void check_instructions(const char *flags)
                                   "(.*\n)* +- +- +30.0%% +0x\\w+ +call. +0x%" PRIx64 " <leaf>\n"
                                   ".* app.c:14 .*\n +- +- +40.0%% .* <outer>\n"
                                   ".*\n.* 40.0%% .*call. +\\*0x10 <leaf>\n",
-                                  address_of("app", "in_inner", NULL),
-                                  address_of("app", "leaf", NULL)));
+                                  find_symbol("in_inner", NULL), find_symbol("leaf", NULL)));
     const char *inlined = lines("--function", "inner", "--asm");
     assert_matches(inlined, "<outer>:\n.* app.c:3 .*\n20.0% .* nop\n");
     assert_lacks(inlined, "<leaf>");

@@ -120,7 +120,9 @@ static void add_listing(struct listing *listing)
     size_t next = 0;
     if (lines->line.line == 0)
         add_line(listing, 0, lines[next++].time);
-    for (next = add_text(listing, next); next < listing->line_count; next++)
+    if (listing->file)
+        next = add_text(listing, next);
+    for (; next < listing->line_count; next++)
         add_line(listing, lines[next].line.line, lines[next].time);
     add_omission(request, listing->table->omitted_rows, "line");
 }

@@ -33,10 +33,10 @@ const char *position_text(const struct view_request *request, const char *path, 
     return document_printf(request->document, "%.*s:%u", NAME_MAX, name, line);
 }
 
-const char *why_no_binary(const struct view_request *request, uint32_t number)
+const char *why_no_binary(const struct view_request *request, uint32_t module_number)
 {
-    const struct profile_module *module = profile_module(request->profile, number);
-    if (number == 0 || module->kind == MODULE_ANONYMOUS)
+    const struct profile_module *module = profile_module(request->profile, module_number);
+    if (module_number == 0 || module->kind == MODULE_ANONYMOUS)
         return "this is not code from a file";
     if (module->kind == MODULE_VDSO)
         return "this is the kernel's code, which no file holds";
@@ -46,11 +46,11 @@ const char *why_no_binary(const struct view_request *request, uint32_t number)
                                                                : "was not found");
 }
 
-const char *why_no_lines(const struct view_request *request, uint32_t number)
+const char *why_no_lines(const struct view_request *request, uint32_t module_number)
 {
-    const struct profile_module *module = profile_module(request->profile, number);
-    if (number == 0 || module->kind != MODULE_FILE || module->file_status != FILE_FOUND)
-        return why_no_binary(request, number);
+    const struct profile_module *module = profile_module(request->profile, module_number);
+    if (module_number == 0 || module->kind != MODULE_FILE || module->file_status != FILE_FOUND)
+        return why_no_binary(request, module_number);
     if (module->has_debug_info)
         return document_printf(request->document, "the debug info of %s does not cover this code",
                                module->name);

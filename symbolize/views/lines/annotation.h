@@ -25,8 +25,8 @@ const struct source_file *open_source(const struct annotation *annotation, const
 const char *source_text(const struct annotation *annotation, const struct source_file *file,
                         uint32_t line);
 const char *position_text(const struct view_request *request, const char *path, uint32_t line);
-const char *why_no_lines(const struct view_request *request, uint32_t module);
-const char *why_no_binary(const struct view_request *request, uint32_t module);
+const char *why_no_lines(const struct view_request *request, uint32_t module_number);
+const char *why_no_binary(const struct view_request *request, uint32_t module_number);
 
 /* Rows in order, of which the hot ones are shown with some of their neighbours, and with
  * --limit 0 all. `hot` has count entries, and becomes whether each is shown. */
