@@ -243,7 +243,8 @@ static void add_tables(const struct sheet *sheet, struct board *board, unsigned 
     unsigned end = rows - (threads ? threads + 2 : 0);
     unsigned page = board->page_rows = end - MIN(end, sheet->lines->len + 1);
     unsigned lowest = board->cursor + 1 - MIN(board->cursor + 1, MAX(page, 1));
-    board->first_row = CLAMP(board->first_row, lowest, board->cursor);
+    unsigned highest = board->ranking.rows->len - MIN(board->ranking.rows->len, page);
+    board->first_row = CLAMP(MIN(board->first_row, highest), lowest, board->cursor);
     add_functions(sheet, board->first_row, page, true);
     pad_to(sheet, end);
     if (threads)

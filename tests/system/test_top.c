@@ -171,7 +171,7 @@ TEST(it_survives_resizing_and_suspension)
     await_screen("\\?\\?\\? +sleeping +doze");
     assert_false(matches(tmux("capture-pane", "-p", "-e")->output, "\033\\[3[0-8]"));
     tmux("resize-window", "-x", "1", "-y", "1");
-    press("j", "k");
+    press("j", "g");
     tmux("resize-window", "-x", "24", "-y", "5");
     await_screen("^ +SELF FUNCTION\n.*% grind\n.*\nq quit");
     tmux("resize-window", "-x", "120", "-y", "40");
