@@ -158,7 +158,7 @@ static void expect_serial_phase(const char *policy)
 {
     run("env", "OMP_NUM_THREADS=2", "OMP_DYNAMIC=false", policy, STOPFRAME, "record", EVERY_TICK,
         "-F", "400", "--", TARGET("openmp"), "4");
-    double prepare_us = folded_weight(folded_report(RECORDING, "wall"), ";prepare$");
+    double prepare_us = folded_weight(folded_report(RECORDING, "wall"), ";prepare\\b");
     double work_us = folded_weight(folded_report(RECORDING, "cpu"), ";(prepare|compute)\\b");
     assert_between(serial_us("prepare") / prepare_us, 0.5, 1);
     const char *totals = strstr(view("-f", "json"), "\"totals\"");
