@@ -41,7 +41,7 @@ static const struct format {
     {"pprof", write_pprof, {".pprof", ".pb.gz"}, .holds_all_modes = true},
     {"speedscope", write_speedscope, {".speedscope.json"}, .shows_view = false},
     {"firefox", write_firefox, {".firefox.json"}, .shows_view = false},
-    {"callgrind", write_callgrind, {".callgrind"}, .shows_view = false},
+    {"callgrind", write_callgrind, {".callgrind"}, .holds_all_modes = true},
 };
 
 const char *const *report_view_names(void)

@@ -112,14 +112,15 @@ static void write_marker_schema(struct json_writer *json)
     json_end_array(json);
 }
 
+/* The profiler leaves out what is at this very moment, and [unsampled] time is at the end. */
 static uint64_t end_unix_us(const struct firefox *firefox)
 {
-    uint64_t end_us = firefox->origin_us + 1;
+    uint64_t end_us = firefox->origin_us;
     for (uint32_t number = 1; number < firefox->profile->recordings->len; number++) {
         const struct profile_recording *recording = profile_recording(firefox->profile, number);
         end_us = MAX(end_us, recording->start.unix_time_us + recording->duration_us);
     }
-    return end_us;
+    return end_us + export_interval_us(firefox->profile, 1);
 }
 
 static void write_meta(const struct firefox *firefox)

@@ -124,7 +124,7 @@ static bool has_address(const struct profile_location *location)
 static int64_t symbol_row(struct firefox_builder *builder, const struct profile_location *location)
 {
     uint32_t function = profile_frame(builder->profile, location->first_frame)->function;
-    if (!has_address(location))
+    if (!has_address(location) || location->frame_count == 1)
         return FIREFOX_NULL;
     if (builder->symbols[function].build != builder->build)
         builder->symbols[function] = add_row(

@@ -47,8 +47,8 @@ static void add_span(struct speedscope *scope, struct lane *lane, uint32_t stack
     lane->end_span = rows_append(scope->spans, &(struct span){time_us, stack}) + 1;
 }
 
-/* CPU and waiting time fill only a part of a sample. Closing the small gaps that this leaves keeps
- * the frames of one spell of work in one piece. */
+/* CPU and waiting time fill only a part of a running sample. A spell of such samples begins at its
+ * true time, and has no gaps, which would break its frames into slivers. */
 static void add_thread_lane(struct speedscope *scope, const struct thread_samples *lists,
                             uint32_t thread)
 {
@@ -56,17 +56,18 @@ static void add_thread_lane(struct speedscope *scope, const struct thread_sample
     uint32_t recording =
         profile_process(profile, profile_thread(profile, thread)->process)->recording;
     uint64_t origin_us = profile_recording(profile, recording)->start.unix_time_us;
-    uint64_t allowed_lag_us = 0;
+    bool in_spell = false;
     struct lane lane = {.thread = thread, .first_span = scope->spans->len};
     for (uint32_t number = lists->first[thread]; number; number = lists->next[number]) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample_weight_us(sample, scope->selection);
         uint64_t reached_us = origin_us + lane.length_us;
-        if (weight_us && sample->time_unix_us > reached_us + allowed_lag_us)
+        bool running = sample->state == THREAD_RUNNING;
+        if (weight_us && !(in_spell && running) && sample->time_unix_us > reached_us)
             add_span(scope, &lane, 0, sample->time_unix_us - reached_us);
         if (weight_us)
             add_span(scope, &lane, sample->stack, weight_us);
-        allowed_lag_us = weight_us ? 2 * export_interval_us(profile, recording) : 0;
+        in_spell = running && weight_us;
     }
     if (lane.length_us)
         rows_append(scope->lanes, &lane);
