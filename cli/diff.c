@@ -12,7 +12,6 @@ enum {
     OPTION_FAIL_ABOVE = 256,
     OPTION_NEW,
     OPTION_OLD,
-    OPTION_TABLE,
 };
 
 struct arguments {
@@ -117,9 +116,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         arguments->open_list = key == OPTION_OLD ? arguments->old_paths : arguments->new_paths;
         add_path(state, arguments, value);
         return 0;
-    case 'm':
-        options->selection.mode = command_choose(state, "--mode", value, report_mode_names);
-        return 0;
     case OPTION_FAIL_ABOVE:
         arguments->options.gated = true;
         arguments->options.growth_limit = parse_growth(state, value);
@@ -127,15 +123,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'f':
         options->format = command_choose(state, "--format", value, diff_format_names());
         arguments->format_given = true;
-        return 0;
-    case 'n':
-        options->limit = parse_row_count(state, "--limit", value);
-        return 0;
-    case 't':
-        options->threshold = parse_threshold(state, value);
-        return 0;
-    case OPTION_TABLE:
-        options->table = value;
         return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->files;
@@ -149,7 +136,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         complete(state, arguments);
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_report_option(key, value, state, options);
     }
 }
 

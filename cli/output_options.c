@@ -24,13 +24,34 @@ int parse_row_count(const struct argp_state *state, const char *option, const ch
     return (int)count;
 }
 
-double parse_threshold(const struct argp_state *state, const char *text)
+static double parse_threshold(const struct argp_state *state, const char *text)
 {
     char *end;
     double percent = g_ascii_strtod(text, &end);
     if (end == text || (*end && !g_str_equal(end, "%")) || !(percent >= 0 && percent <= 100))
         command_misuse(state, "--threshold needs a percentage from 0 to 100, not '%s'", text);
     return percent / 100;
+}
+
+error_t parse_report_option(int key, char *value, const struct argp_state *state,
+                            struct report_options *options)
+{
+    switch (key) {
+    case 'm':
+        options->selection.mode = command_choose(state, "--mode", value, report_mode_names);
+        return 0;
+    case 'n':
+        options->limit = parse_row_count(state, "--limit", value);
+        return 0;
+    case 't':
+        options->threshold = parse_threshold(state, value);
+        return 0;
+    case OPTION_TABLE:
+        options->table = value;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)

@@ -21,9 +21,17 @@ bool output_options_open(const struct output_options *options, struct output *ou
 /* Whether plain text under this name would be a surprise, though no format goes by it. */
 bool promises_other_format(const char *path);
 
-/* For --limit and its like, and for --threshold. A bad value is misuse. */
+/* A bad value is misuse of the named option. */
 int parse_row_count(const struct argp_state *state, const char *option, const char *text);
-double parse_threshold(const struct argp_state *state, const char *text);
+
+enum {
+    OPTION_TABLE = 802
+};
+
+/* For a parser's default case: takes -m, -n, -t and --table, which each command describes itself.
+ */
+error_t parse_report_option(int key, char *value, const struct argp_state *state,
+                            struct report_options *options);
 
 /* Prints texts as warnings, and empties the list. */
 void flush_warnings(GPtrArray *warnings);

@@ -28,11 +28,9 @@ static const struct format {
     bool (*write_picture)(const struct comparison *comparison, const struct report_options *options,
                           FILE *stream, GError **error);
 } formats[] = {
-    {"text", .write_document = document_write_text},
-    {"csv", .write_document = document_write_csv},
-    {"json", .write_document = document_write_json},
-    {"html", .write_picture = write_diff_html},
-    {"svg", .write_picture = write_change_graph},
+    {"text", .write_document = document_write_text}, {"csv", .write_document = document_write_csv},
+    {"json", .write_document = document_write_json}, {"html", .write_picture = write_diff_html},
+    {"html", .write_picture = write_diff_html},      {"svg", .write_picture = write_change_graph},
 };
 
 const char *const *diff_format_names(void)

@@ -132,11 +132,13 @@ browserTest("a huge profile gives a small file with its widest frames", async (o
   const path = report("a.svg", recording.save());
   assert.ok(statSync(path).size < 4e6);
   const page = await open(path, OFF);
-  const frames = page.locator("#frames > g");
-  assert.equal(await frames.count(), 10000);
-  assert.equal(await frames.first().getAttribute("data-us"), "7500000");
-  assert.equal(await page.locator("g[data-us='5000000'] text").textContent(), "hot 66.7%");
-  assert.match(await page.locator(".note").last().textContent(), /not drawn.*: 8,003\./);
+  const seen = await page.evaluate(() => ({
+    frames: document.querySelectorAll("#frames > g").length,
+    total: document.querySelector("#frames > g").dataset.us,
+    widest: document.querySelector("g[data-us='5000000'] text").textContent,
+    omitted: /not drawn.*: ([\d,]+)\./.exec(document.documentElement.textContent)[1],
+  }));
+  assert.deepEqual(seen, { frames: 10000, total: "7500000", widest: "hot 66.7%", omitted: "8,003" });
 });
 
 browserTest("an empty profile says why", async (open) => {

@@ -174,6 +174,15 @@ TEST(json_holds_every_table_and_the_gate)
                         "failed cpu 0.25 parse main old4000000,new5000000\n");
 }
 
+TEST(a_suffix_chooses_a_picture_and_the_gate_still_decides)
+{
+    record_pair();
+    diff_expecting(3, "old.rec", "new.rec", "--fail-above", "5", "-o", "diff.HTML");
+    assert_matches(scratch_read("diff.HTML", NULL), "(?i)\\A<!doctype html>");
+    diff_expecting(0, "old.rec", "new.rec", "--fail-above", "50", "-o", "diff.svg");
+    assert_contains(scratch_read("diff.svg", NULL), "<svg xmlns=");
+}
+
 TEST(names_stay_text)
 {
     record_run("old.rec", "main=50");
@@ -232,6 +241,7 @@ int main(void)
         scratch_test(windows_of_different_lengths_are_scaled_to_one),
         scratch_test(slices_apply_to_both_sides_and_groups_go_by_name),
         scratch_test(json_holds_every_table_and_the_gate),
+        scratch_test(a_suffix_chooses_a_picture_and_the_gate_still_decides),
         scratch_test(names_stay_text),
         scratch_test(misuse_is_named),
         scratch_test(a_failure_leaves_the_output_as_it_was),
