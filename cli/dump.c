@@ -69,8 +69,6 @@ static bool sample(struct dump *dump, const struct sampler_options *options, GEr
 
 static bool record(struct dump *dump, struct dump_options *options, GError **error)
 {
-    options->sampler.pids = (pid_t *)options->target.pids->data;
-    options->sampler.pid_count = options->target.pids->len;
     signal(SIGXFSZ, SIG_IGN);
     sighandler_t on_closed_pipe = signal(SIGPIPE, SIG_IGN);
     /* The target is checked first, so that a mistake does not cost the previous recording. */
@@ -139,7 +137,8 @@ int dump_command(int argc, char **argv)
     dump_options_parse(&options, argc, argv);
     struct dump dump = {.tally = tally_create()};
     g_autoptr(GError) error = NULL;
-    bool succeeded = target_resolve(&options.target) && record(&dump, &options, &error);
+    bool succeeded =
+        target_choose(&options.target, &options.sampler) && record(&dump, &options, &error);
     if (succeeded && options.output && !options.quiet)
         tell_of_saving(&dump, options.output);
     succeeded = succeeded && (!options.prints || print(&dump, &options, &error));

@@ -127,7 +127,7 @@ void dump_options_parse(struct dump_options *options, int argc, char **argv)
                    .source_directories = no_directories},
     };
     const struct argp_child children[] = {
-        {.argp = &target_parser}, {.argp = &file_options_parser}, {0}};
+        {.argp = &sampling_target_parser}, {.argp = &file_options_parser}, {0}};
     const struct argp parser = {
         .options = table,
         .parser = parse_option,

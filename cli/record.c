@@ -125,11 +125,9 @@ int record_command(int argc, char **argv)
 {
     struct record_options options;
     record_options_parse(&options, argc, argv);
-    g_autoptr(GArray) pids = options.target.pids;
-    if (!target_resolve(&options.target))
+    G_GNUC_UNUSED g_autoptr(GArray) pids = options.target.pids;
+    if (!target_choose(&options.target, &options.sampler))
         return STATUS_FAILURE;
-    options.sampler.pids = (pid_t *)pids->data;
-    options.sampler.pid_count = pids->len;
 
     /* The target is checked first, so that a mistake does not cost the previous recording. */
     g_autoptr(GError) error = NULL;

@@ -130,7 +130,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
         .sampler.max_overhead = DEFAULT_MAX_OVERHEAD,
         .output = DEFAULT_RECORDING,
     };
-    const struct argp_child children[] = {{.argp = &target_parser}, {0}};
+    const struct argp_child children[] = {{.argp = &sampling_target_parser}, {0}};
     const struct argp parser = {
         .options = table,
         .parser = parse_option,

@@ -44,6 +44,17 @@ static void tell_fate(const char *name, const struct sampler_status *status)
         message("%s is left running as process %d", name, status->command_pid);
 }
 
+static void tell_survivors(const struct survivors *survivors)
+{
+    if (survivors->count > 0)
+        message("%u of its descendants %s still running:", survivors->count,
+                survivors->count == 1 ? "is" : "are");
+    for (unsigned index = 0; index < MIN(survivors->count, SAMPLER_MAX_SURVIVORS); index++)
+        message_detail("process %d, %s", survivors->pids[index], survivors->names[index]);
+    if (survivors->count > SAMPLER_MAX_SURVIVORS)
+        message_detail("and %u more", survivors->count - SAMPLER_MAX_SURVIVORS);
+}
+
 static void explain_no_samples(const struct sampler_status *status, double seconds)
 {
     if (status->end_reason == END_TARGET_EXITED)
@@ -96,11 +107,10 @@ void record_summary_warn(const struct record_options *options, const struct samp
         tell_fate(options->sampler.command[0], status);
     else if (status->end_reason == END_TARGET_EXITED && !options->quiet)
         message("the target has exited");
-    for (unsigned index = 0; index < status->survivors.count; index++)
-        message_detail("a child of it is still running: process %d", status->survivors.pids[index]);
-    if (status->waited_for_children && is_idle(&totals) && !options->quiet)
-        message("the target waited for its children, and child processes are not sampled; attach "
-                "to the one that works, or exec it");
+    tell_survivors(&status->survivors);
+    if (options->sampler.no_children && status->waited_for_children && is_idle(&totals) &&
+        !options->quiet)
+        message("the target waited for its children, which --no-children leaves out");
     tell_shortfall(options, &status->shortfall, &totals);
     if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
         explain_no_samples(status, (double)totals.duration_us / 1e6);

@@ -1,12 +1,25 @@
 #include "cli/target.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
 #include "process_search.h"
 
-static const struct argp_option options[] = {
+enum {
+    KEY_ALL = 0x200,
+    KEY_NO_CHILDREN,
+    KEY_WAIT,
+};
+
+enum {
+    /* Between searches for a name: at least this long, and this many times as long as one takes. */
+    MIN_SEARCH_PAUSE_US = 10000,
+    SEARCH_PAUSE_FACTOR = 20,
+};
+
+static const struct argp_option target_options[] = {
     {"pid", 'p', "PID[,PID...]", 0, "The processes with these ids", 0},
     {"name", 'n', "NAME", 0, "The one process with this name", 0},
     {0},
@@ -46,29 +59,87 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-const struct argp target_parser = {.options = options, .parser = parse_option};
+const struct argp target_parser = {.options = target_options, .parser = parse_option};
+
+static const struct argp_option sampling_options[] = {
+    {"all", KEY_ALL, NULL, 0, "With -n: every process with the name", 0},
+    {"wait", KEY_WAIT, NULL, 0, "With -n: wait until there is one", 0},
+    {"no-children", KEY_NO_CHILDREN, NULL, 0, "Leave child processes out", 0},
+    {0},
+};
+
+static error_t parse_sampling_option(int key, char *argument G_GNUC_UNUSED,
+                                     struct argp_state *state)
+{
+    struct target *target = state->input;
+    target->can_take_all = true;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = target;
+    else if (key == KEY_ALL)
+        target->all = true;
+    else if (key == KEY_WAIT)
+        target->wait = true;
+    else if (key == KEY_NO_CHILDREN)
+        target->no_children = true;
+    else if (key == ARGP_KEY_END && (target->all || target->wait) && !target->name)
+        command_misuse(state, "%s goes with -n NAME", target->all ? "--all" : "--wait");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp sampling_target_parser = {
+    .options = sampling_options,
+    .parser = parse_sampling_option,
+    .children = (const struct argp_child[]){{.argp = &target_parser}, {0}}};
 
 bool target_is_given(const struct target *target)
 {
     return target->name || target->pids->len > 0;
 }
 
+static GArray *search(const struct target *target)
+{
+    for (bool first = true;; first = false) {
+        clock_t start = clock();
+        g_autoptr(GArray) found = process_search(target->name);
+        if (found->len > 0 || !target->wait || strchr(target->name, '/'))
+            return g_steal_pointer(&found);
+        if (first)
+            message("waiting for a process named %s", target->name);
+        g_usleep(MAX(MIN_SEARCH_PAUSE_US,
+                     SEARCH_PAUSE_FACTOR * (clock() - start) * G_USEC_PER_SEC / CLOCKS_PER_SEC));
+    }
+}
+
 bool target_resolve(struct target *target)
 {
     if (!target->name)
         return true;
-    g_autoptr(GArray) found = process_search(target->name);
+    g_autoptr(GArray) found = search(target);
     const struct process_match *matches = (const void *)found->data;
-    if (found->len == 1) {
-        g_array_append_val(target->pids, matches[0].pid);
+    if (found->len == 1 || (found->len > 1 && target->all)) {
+        for (unsigned index = 0; index < found->len; index++)
+            g_array_append_val(target->pids, matches[index].pid);
         return true;
     }
     if (found->len == 0)
         message("no process is named %s%s", target->name,
                 strchr(target->name, '/') ? "; give the name without its folder" : "");
     else
-        message("%u processes are named %s; choose with -p:", found->len, target->name);
+        message("%u processes are named %s; choose with -p%s:", found->len, target->name,
+                target->can_take_all ? ", or take them --all" : "");
     for (unsigned index = 0; index < found->len; index++)
         message_detail("%7d  %.200s", matches[index].pid, matches[index].command);
     return false;
+}
+
+bool target_choose(struct target *target, struct sampler_options *options)
+{
+    if (!target_resolve(target))
+        return false;
+    options->pids = (pid_t *)target->pids->data;
+    options->pid_count = target->pids->len;
+    options->no_children = target->no_children;
+    return true;
 }

@@ -6,11 +6,9 @@ int top_command(int argc, char **argv)
 {
     struct top_options options;
     top_options_parse(&options, argc, argv);
-    g_autoptr(GArray) pids = options.target.pids;
-    if (!target_resolve(&options.target))
+    G_GNUC_UNUSED g_autoptr(GArray) pids = options.target.pids;
+    if (!target_choose(&options.target, &options.sampler))
         return STATUS_FAILURE;
-    options.sampler.pids = (pid_t *)pids->data;
-    options.sampler.pid_count = pids->len;
 
     g_autoptr(GError) error = NULL;
     struct recording_writer *writer = NULL;

@@ -23,6 +23,7 @@ struct sampler_options {
     int64_t duration_ns; /* 0 for no limit */
     enum stop_policy stop_policy;
     enum unwinder_id unwinder;
+    bool no_children;       /* leave the descendants of the targets alone */
     bool keep_running;      /* leave a launched command alone when the duration is up */
     double max_overhead;    /* as a share of any thread's time; 0 for no limit */
     bool no_repair;         /* never write a register */
@@ -52,9 +53,10 @@ struct sampler_shortfall {
     uint64_t transfers_abandoned; /* still blocked at the end, and handed back short */
 };
 
-/* Children of a launched command that outlived our ending it. */
+/* Descendants that outlived the target. The count may be more than there is room for. */
 struct survivors {
     pid_t pids[SAMPLER_MAX_SURVIVORS];
+    char names[SAMPLER_MAX_SURVIVORS][16];
     unsigned count;
 };
 

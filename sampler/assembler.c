@@ -68,6 +68,11 @@ void assembler_add_program(struct assembler *assembler, const struct program *pr
     g_hash_table_insert(assembler->spaces, (void *)program->process, space);
 }
 
+void assembler_end_process(struct assembler *assembler, uint64_t process)
+{
+    g_hash_table_remove(assembler->spaces, (void *)process);
+}
+
 static void find_stack(struct assembler *assembler, const struct address_space *space,
                        const struct delivery *delivery)
 {

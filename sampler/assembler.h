@@ -11,6 +11,7 @@ struct assembler *assembler_create(struct tracer_link *link, struct record_sink 
 void assembler_destroy(struct assembler *assembler);
 
 void assembler_add_program(struct assembler *assembler, const struct program *program);
+void assembler_end_process(struct assembler *assembler, uint64_t process);
 
 /* Delivers the sample, and returns the stack that it found, which is empty if there was none. That
  * is valid until the next call. libunwind's frames are used if the capture has any. */

@@ -42,6 +42,8 @@ static void deliver_record(struct sampler *sampler, struct record record)
         record.cost.profiler_cpu_us += cpu_us - sampler->reported_cpu_us;
         sampler->reported_cpu_us = cpu_us;
     }
+    if (record.type == RECORD_PROCESS_END)
+        assembler_end_process(sampler->assembler, record.process_end.process);
     if (record.type == RECORD_END) {
         sampler->status.recording_ended = true;
         sampler->status.end_reason = record.end.reason;
@@ -53,8 +55,10 @@ static bool waits_for_child(const struct capture *capture)
 {
     static const char *const calls[] = {"wait4", "waitid",        "waitpid",
                                         "vfork", "rt_sigsuspend", NULL};
-    return capture->call_name && g_strv_contains(calls, capture->call_name) &&
-           procfs_children(capture->tid, &(pid_t){0}, 1) > 0;
+    if (!capture->call_name || !g_strv_contains(calls, capture->call_name))
+        return false;
+    g_autoptr(GArray) children = procfs_children(capture->tid);
+    return children->len > 0;
 }
 
 /* Unlike the other requests, this one must not be dropped for want of room. */

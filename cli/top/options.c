@@ -137,8 +137,8 @@ void top_options_parse(struct top_options *options, int argc, char **argv)
         .interval_us = G_USEC_PER_SEC,
         .limit = 10,
     };
-    const struct argp parser = {table, parse_option, "-p PID[,PID...]\n-n NAME", description,
-                                .children =
-                                    (const struct argp_child[]){{.argp = &target_parser}, {0}}};
+    const struct argp parser = {
+        table, parse_option, "-p PID[,PID...]\n-n NAME", description,
+        .children = (const struct argp_child[]){{.argp = &sampling_target_parser}, {0}}};
     command_parse(&parser, argc, argv, options);
 }

@@ -70,15 +70,15 @@ char *procfs_command_line(pid_t tid)
     return g_string_free(line, false);
 }
 
-unsigned procfs_children(pid_t tid, pid_t *children, unsigned limit)
+GArray *procfs_children(pid_t tid)
 {
     g_autofree char *name = g_strdup_printf("task/%d/children", tid);
     g_autofree char *text = procfs_read(tid, name, NULL);
-    unsigned count = 0;
-    for (char *rest = text;
-         rest && count < limit && (children[count] = (pid_t)strtol(rest, &rest, 10));)
-        count++;
-    return count;
+    GArray *children = g_array_new(false, false, sizeof(pid_t));
+    pid_t pid;
+    for (char *rest = text; rest && (pid = (pid_t)strtol(rest, &rest, 10));)
+        g_array_append_val(children, pid);
+    return children;
 }
 
 static bool is_live(pid_t tid)

@@ -2,6 +2,7 @@
  * pid stops answering once the main thread has exited. Results are freed with g_free. */
 #pragma once
 
+#include <glib.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -26,8 +27,8 @@ bool procfs_has_seccomp(pid_t tid);
 /* The arguments, quoted as a shell would need them. Empty for a zombie. */
 char *procfs_command_line(pid_t tid);
 
-/* Writes up to limit of the children that a thread started, and returns how many. */
-unsigned procfs_children(pid_t tid, pid_t *children, unsigned limit);
+/* The children that a thread started or inherited, as an array of pid_t. */
+GArray *procfs_children(pid_t tid);
 
 /* A thread of the process that has not exited, or 0. */
 pid_t procfs_live_thread(pid_t pid);

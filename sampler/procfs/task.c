@@ -15,7 +15,6 @@
 enum {
     PATH_BYTES = 64,
     TEXT_BYTES = 1280,
-    SPARE_DESCRIPTORS = 64,
 };
 
 static const char *const file_names[TASK_FILE_COUNT] = {
@@ -36,7 +35,8 @@ bool task_directory_open(struct task_directory *directory, pid_t pid)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    directory->descriptor_limit = (int)MIN(limit.rlim_cur, INT_MAX) - SPARE_DESCRIPTORS;
+    directory->descriptor_limit =
+        (int)MIN(limit.rlim_cur, INT_MAX) / 2; /* the rest is for processes */
     directory->has_schedstat = kernel_has_schedstat();
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/task", pid);

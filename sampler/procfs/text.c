@@ -10,6 +10,8 @@ enum {
     STAT_FLAGS = 9,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
+    STAT_REAPED_USER_TICKS = 16,
+    STAT_REAPED_SYSTEM_TICKS = 17,
     STAT_THREADS = 20,
     STAT_VIRTUAL_BYTES = 23,
     STAT_CODE_START = 26,
@@ -21,6 +23,7 @@ enum {
 
 enum {
     FLAG_EXITING = 0x4,    /* PF_EXITING */
+    FLAG_FORK = 0x40,      /* PF_FORKNOEXEC */
     FLAGS_WORKER = 0x4010, /* PF_USER_WORKER and PF_IO_WORKER, which meant other things before */
     FLAG_KILLED = 0x400,   /* PF_SIGNALED. A stop would cut short a core dump into a pipe. */
     FLAG_KERNEL_THREAD = 0x00200000, /* PF_KTHREAD */
@@ -55,6 +58,8 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .kernel_thread = field[STAT_FLAGS] & FLAG_KERNEL_THREAD,
         .exiting = field[STAT_FLAGS] & (FLAG_EXITING | FLAG_KILLED),
         .cpu_ticks = field[STAT_USER_TICKS] + field[STAT_SYSTEM_TICKS],
+        .reaped_ticks = field[STAT_REAPED_USER_TICKS] + field[STAT_REAPED_SYSTEM_TICKS],
+        .is_fork = field[STAT_FLAGS] & FLAG_FORK,
         .threads = field[STAT_THREADS],
         .virtual_bytes = field[STAT_VIRTUAL_BYTES],
         .exit_signal = (int)field[STAT_EXIT_SIGNAL],

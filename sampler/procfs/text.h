@@ -24,7 +24,9 @@ struct task_stat {
     bool exiting;       /* it has left its program for good, though it may not be a zombie yet */
     bool kernel_worker; /* such as io_uring's: it has no stack, and a stop would cut its work short
                          */
+    bool is_fork;       /* it has not called exec */
     uint64_t cpu_ticks;
+    uint64_t reaped_ticks; /* of the children that its process has waited for */
     unsigned threads;
     uint64_t virtual_bytes;
     struct image_layout image;

@@ -6,16 +6,17 @@
 #include "privileges.h"
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
+#include "sampler/tracer/isolation.h"
 
 #define TRANSFER_MEMORY_NS (2 * NS_PER_S)
 /* Wrappers and scripts that end in exec are done with less CPU time than this. */
 #define WRAPPER_CPU_NS (5 * NS_PER_MS)
+#define FORK_AGE_NS (100 * NS_PER_MS)
 /* A sanitizer reserves terabytes. Few others do, and they only cost a look at their mappings. */
 #define SANITIZER_VIRTUAL_BYTES (UINT64_C(1) << 40)
 
 enum {
-    TRANSFER_INTERVALS = 10,
-    MAX_CHILDREN = 1024,
+    TRANSFER_INTERVALS = 10
 };
 
 void restraint_init(struct restraint *restraint, const struct sampler_options *options,
@@ -35,12 +36,18 @@ static bool is_resting_from_transfers(const struct restraint *restraint,
            thread->surveyed_ns - thread->disturbed_ns < TRANSFER_INTERVALS * restraint->interval_ns;
 }
 
-/* An exec that begins under an unprivileged tracer loses set-uid and file capabilities. */
+/* An exec that begins under an unprivileged tracer loses set-uid and file capabilities. And under
+ * any tracer a debugger's child would fail to ask for PTRACE_TRACEME. */
 static bool may_be_about_to_exec(const struct restraint *restraint, const struct thread *thread)
 {
     const struct process *process = thread->process;
-    return !restraint->privileged && process->exec_seen && thread->task.tid == process->pid &&
-           thread->clock.cpu_ns - process->exec_cpu_ns < WRAPPER_CPU_NS;
+    if (!process->exec_seen || thread->task.tid != process->pid)
+        return false;
+    bool has_hardly_run = thread->clock.cpu_ns - process->exec_cpu_ns < WRAPPER_CPU_NS;
+    if (restraint->privileged)
+        return process->is_fork && has_hardly_run;
+    return has_hardly_run ||
+           (process->is_fork && thread->surveyed_ns - process->found_ns < FORK_AGE_NS);
 }
 
 /* AddressSanitizer's shadow memory always starts at the same address. */
@@ -62,11 +69,10 @@ static bool is_checking_leaks(const struct process *process)
 {
     for (unsigned index = 0; index < process->threads->len; index++) {
         const struct thread *thread = process->threads->pdata[index];
-        pid_t children[MAX_CHILDREN];
+        g_autoptr(GArray) children = procfs_children(thread->task.tid);
         struct task_stat stat;
-        for (unsigned count = procfs_children(thread->task.tid, children, MAX_CHILDREN);
-             count-- > 0;)
-            if (procfs_stat(children[count], &stat) && stat.exit_signal == 0)
+        for (unsigned child = 0; child < children->len; child++)
+            if (procfs_stat(g_array_index(children, pid_t, child), &stat) && stat.exit_signal == 0)
                 return true;
     }
     return false;
@@ -89,6 +95,9 @@ static const char *reason_to_spare(const struct restraint *restraint, struct thr
     if (restraint->spare_main_thread && thread->task.tid == process->pid &&
         process->threads->len > 1)
         return "it is the main thread";
+    /* Two that stopped each other at once would both stay so. */
+    if (!process->is_target && g_str_equal(thread->name, TRACER_NAME))
+        return "it is another stopframe's tracer";
     if (is_resting_from_transfers(restraint, thread))
         return "it makes large transfers";
     /* One that waits for a core would stay seized until it gets one, and the check may begin. */

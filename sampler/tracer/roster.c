@@ -6,21 +6,22 @@
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/walk.h"
-
-/* The most that a thread's clock can have been behind when it was last read. */
-#define CLOCK_LAG_NS (20 * NS_PER_MS)
+#include "sampler/tracer/witness.h"
 
 struct discovery {
     struct roster *roster;
     struct process *process;
 };
 
-void roster_init(struct roster *roster, struct outbox *outbox)
+void roster_init(struct roster *roster, struct outbox *outbox, bool follows_children)
 {
     *roster = (struct roster){
         .outbox = outbox,
+        .follows_children = follows_children,
+        .command_status = -1,
         .processes = g_ptr_array_new(),
         .threads = g_hash_table_new(NULL, NULL),
+        .by_pid = g_hash_table_new(NULL, NULL),
     };
 }
 
@@ -31,12 +32,7 @@ struct thread *roster_find_thread(const struct roster *roster, pid_t tid)
 
 struct process *roster_find_process(const struct roster *roster, pid_t pid)
 {
-    for (unsigned index = 0; index < roster->processes->len; index++) {
-        struct process *process = roster->processes->pdata[index];
-        if (process->pid == pid)
-            return process;
-    }
-    return NULL;
+    return g_hash_table_lookup(roster->by_pid, GINT_TO_POINTER(pid));
 }
 
 struct thread *roster_find_by_own_id(const struct roster *roster, const struct process *process,
@@ -52,6 +48,7 @@ static void announce_program(struct roster *roster, struct process *process, pid
                              const struct task_stat *stat)
 {
     process->image = stat->image;
+    process->is_fork = stat->is_fork;
     process->architecture = procfs_architecture(tid);
     g_clear_pointer(&process->walk, walk_space_destroy);
     cpu_set_t cores;
@@ -59,6 +56,7 @@ static void announce_program(struct roster *roster, struct process *process, pid
     struct record_process record = {
         .process = process->number,
         .pid = process->pid,
+        .parent = process->parent_number,
         .architecture = process->architecture ? process->architecture->id : ARCHITECTURE_UNKNOWN,
         .cores = sched_getaffinity(tid, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0,
         .name = stat->name,
@@ -70,34 +68,40 @@ static void announce_program(struct roster *roster, struct process *process, pid
     outbox_add(roster->outbox, MESSAGE_PROGRAM, &program, sizeof program);
 }
 
-void roster_add_process(struct roster *roster, pid_t pid, bool newborn)
+struct process *roster_add_process(struct roster *roster, pid_t pid, bool newborn, bool is_target)
 {
     if (roster_find_process(roster, pid))
-        return;
+        return NULL;
     struct process added = {
-        .number = roster->processes->len + 1,
+        .number = roster->process_count + 1,
         .pid = pid,
+        .is_target = is_target,
+        .found_ns = monotonic_ns(),
         .exec_seen = newborn,
         .counts_from_birth = newborn,
-        .exit_status = -1,
     };
     struct task_stat stat;
     if (!task_directory_open(&added.directory, pid) || !procfs_stat(pid, &stat) ||
-        clock_getcpuclockid(pid, &added.cpu_clock) != 0) {
+        !ledger_open(&added.ledger, pid, &stat, newborn)) {
         task_directory_close(&added.directory);
-        return;
+        return NULL;
     }
-    added.reported_cpu_ns = newborn ? 0 : clock_read_ns(added.cpu_clock);
+    const struct process *parent = roster_find_process(roster, stat.parent_pid);
+    added.parent_pid = stat.parent_pid;
+    added.parent_number = parent ? parent->number : 0;
     added.threads = g_ptr_array_new();
     added.threads_by_own_id = procfs_nested_id(pid) ? g_hash_table_new(NULL, NULL) : NULL;
     struct process *process = g_memdup2(&added, sizeof added);
     g_ptr_array_add(roster->processes, process);
+    g_hash_table_insert(roster->by_pid, GINT_TO_POINTER(pid), process);
     pid_t tid = procfs_live_thread(pid) ?: pid;
     struct task_stat live;
     if (procfs_stat(tid, &live))
         stat.image = live.image;
-    roster->live_processes++;
+    roster->process_count++;
+    roster->live_targets += is_target;
     announce_program(roster, process, tid, &stat);
+    return process;
 }
 
 static void announce_thread(struct roster *roster, struct thread *thread, const char *name)
@@ -132,6 +136,7 @@ static void add_thread(void *context, pid_t tid)
     struct thread *thread = g_memdup2(&added, sizeof added);
     g_ptr_array_add(process->threads, thread);
     process->live_threads++;
+    process->threads_changed = true;
     if (process->threads_by_own_id && thread->own_id)
         g_hash_table_insert(process->threads_by_own_id, GINT_TO_POINTER(thread->own_id), thread);
     g_hash_table_insert(discovery->roster->threads, GINT_TO_POINTER(tid), thread);
@@ -169,33 +174,6 @@ void roster_update(struct roster *roster, struct thread *thread, const struct ta
     announce_program(roster, process, thread->task.tid, stat);
 }
 
-/* In whole microseconds, leaving the rest for next time. */
-static uint64_t take_gain_us(uint64_t now_ns, uint64_t *reported_ns, uint64_t possible_ns)
-{
-    uint64_t gain_ns = now_ns - *reported_ns;
-    /* After an exec by another thread, the main thread's files show that thread's clock. */
-    if (gain_ns > possible_ns) {
-        *reported_ns = now_ns;
-        return 0;
-    }
-    *reported_ns += gain_ns - gain_ns % NS_PER_US;
-    return gain_ns / NS_PER_US;
-}
-
-void thread_take_time(struct thread *thread, struct record_sample *sample)
-{
-    int64_t now_ns = monotonic_ns();
-    uint64_t possible_ns = now_ns - thread->reported_at_ns + CLOCK_LAG_NS;
-    sample->cpu_us = take_gain_us(thread->clock.cpu_ns, &thread->reported.cpu_ns, possible_ns);
-    sample->queue_us = take_gain_us(thread->clock.queue_ns, &thread->reported.queue_ns, INT64_MAX);
-    thread->reported_at_ns = now_ns;
-}
-
-void thread_skip_time(struct thread *thread)
-{
-    thread_take_time(thread, &(struct record_sample){0});
-}
-
 int64_t thread_time_asleep_in(const struct thread *thread, const struct system_call *call)
 {
     bool same = thread->slept_at_last_sample && call->number == thread->sleep_call.number &&
@@ -218,6 +196,7 @@ void roster_end_thread(struct roster *roster, struct thread *thread)
         return;
     thread->ended = true;
     thread->process->live_threads--;
+    thread->process->threads_changed = true;
     if (thread->process->threads_by_own_id)
         g_hash_table_remove(thread->process->threads_by_own_id, GINT_TO_POINTER(thread->own_id));
     locks_forget_wait(thread);
@@ -225,70 +204,78 @@ void roster_end_thread(struct roster *roster, struct thread *thread)
     report_thread_end(roster, thread);
 }
 
-static void report_process_cpu(struct roster *roster, struct process *process)
+static void end_process(struct roster *roster, struct process *process)
 {
-    /* The clock goes by the pid, so it is believed only if the process outlived the reading. */
-    int64_t gain_us = (clock_read_ns(process->cpu_clock) - process->reported_cpu_ns) / NS_PER_US;
-    if (gain_us <= 0 || task_directory_count(&process->directory) == 0)
-        return;
-    process->reported_cpu_ns += gain_us * NS_PER_US;
-    outbox_add_record(roster->outbox, &(struct record){RECORD_PROCESS_CPU,
-                                                       .process_cpu = {process->number, gain_us}});
-}
-
-void roster_end_process(struct roster *roster, struct process *process)
-{
-    if (process->ended)
-        return;
     for (unsigned index = 0; index < process->threads->len; index++)
         roster_end_thread(roster, process->threads->pdata[index]);
-    report_process_cpu(roster, process);
     process->ended = true;
-    roster->live_processes--;
+    ledger_report(process, roster->outbox);
+    struct process *parent = roster_find_process(roster, process->parent_pid);
+    if (parent && roster->follows_children)
+        ledger_hand_over(&process->ledger, &parent->ledger);
+    g_hash_table_remove(roster->by_pid, GINT_TO_POINTER(process->pid));
+    roster->live_targets -= process->is_target;
     outbox_add_record(roster->outbox,
                       &(struct record){RECORD_PROCESS_END, .process_end = {process->number}});
 }
 
-static bool looks_exited(const struct process *process)
+static bool looks_exited(const struct roster *roster, struct process *process)
 {
     struct task leader;
     struct task_stat stat;
     task_init(&leader, &process->directory, process->pid);
-    bool exited = !task_read_stat(&leader, &stat) || (task_has_exited(&stat) && stat.threads <= 1);
+    bool present = task_read_stat(&leader, &stat);
     task_deinit(&leader);
-    return exited;
+    if (present)
+        process->parent_pid = stat.parent_pid;
+    if (present && roster->follows_children)
+        ledger_note_reaped(&process->ledger, &stat);
+    return !present || (task_has_exited(&stat) && stat.threads <= 1);
 }
 
+/* Parents come before their children. So a child whose time is in what its parent has reaped is
+ * found to be gone, and hands that time over before the parent reports. */
 void roster_account(struct roster *roster)
 {
     for (unsigned index = 0; index < roster->processes->len; index++) {
         struct process *process = roster->processes->pdata[index];
         if (process->ended)
             continue;
-        report_process_cpu(roster, process);
-        /* One look can catch the old main thread just as exec replaces it. */
-        bool suspected = looks_exited(process);
-        if (suspected && looks_exited(process))
-            roster_end_process(roster, process);
+        /* Exiting takes CPU time. One look can catch the old main thread just as exec replaces it.
+         */
+        bool moved = ledger_read(process) || process->live_threads == 0 ||
+                     process->ledger.read_ns - process->ledger.reported_ns >= NS_PER_US;
+        bool suspected = moved && looks_exited(roster, process);
+        process->has_exited |= suspected && looks_exited(roster, process);
     }
+    for (unsigned index = roster->processes->len; index-- > 0;) {
+        struct process *process = roster->processes->pdata[index];
+        if (!process->ended && process->has_exited)
+            end_process(roster, process);
+        else if (!process->ended)
+            ledger_report(process, roster->outbox);
+    }
+}
+
+void roster_end_process(struct roster *roster, struct process *process)
+{
+    process->has_exited = true;
+    roster_account(roster);
 }
 
 void roster_close(struct roster *roster)
 {
+    roster_account(roster);
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, roster->threads);
     for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
         report_thread_end(roster, thread);
-    for (unsigned index = 0; index < roster->processes->len; index++) {
-        struct process *process = roster->processes->pdata[index];
-        if (!process->ended)
-            report_process_cpu(roster, process);
-    }
 }
 
-void roster_sweep(struct process *process)
+static void sweep_threads(struct process *process)
 {
-    for (unsigned index = process->threads->len; index-- > 0;) {
+    for (unsigned index = process->threads->len;
+         process->threads->len > process->live_threads && index-- > 0;) {
         struct thread *thread = process->threads->pdata[index];
         if (!thread->ended)
             continue;
@@ -297,4 +284,29 @@ void roster_sweep(struct process *process)
         task_deinit(&thread->task);
         g_free(thread);
     }
+}
+
+static void destroy_process(struct process *process)
+{
+    g_ptr_array_unref(process->threads);
+    g_clear_pointer(&process->threads_by_own_id, g_hash_table_unref);
+    g_clear_pointer(&process->locks, g_hash_table_unref);
+    g_clear_pointer(&process->walk, walk_space_destroy);
+    g_clear_pointer(&process->witness, witness_destroy);
+    task_directory_close(&process->directory);
+    g_free(process);
+}
+
+void roster_sweep(struct roster *roster)
+{
+    unsigned kept = 0;
+    for (unsigned index = 0; index < roster->processes->len; index++) {
+        struct process *process = roster->processes->pdata[index];
+        sweep_threads(process);
+        if (process->ended)
+            destroy_process(process);
+        else
+            roster->processes->pdata[kept++] = process;
+    }
+    g_ptr_array_set_size(roster->processes, (int)kept);
 }

@@ -1,9 +1,9 @@
-/* The processes and threads being sampled: who is there, and how much CPU time each has used.
- * Every change is announced through the outbox. */
+/* The processes and threads being sampled. Every change is announced through the outbox. */
 #pragma once
 
 #include "sampler/procfs/task.h"
 #include "sampler/tracer/calls.h"
+#include "sampler/tracer/ledger.h"
 #include "sampler/tracer/outbox.h"
 
 enum {
@@ -25,6 +25,9 @@ struct thread {
     int core;
     bool at_rest; /* it was off its core at its last sample, which holds until the clock moves */
     int64_t surveyed_ns;
+    unsigned still_looks; /* in a row, that found it at rest */
+    bool has_woken;       /* from such a rest */
+    bool may_have_forked; /* it has run since its children were last listed */
 
     /* Where it was lately seen asleep, and in which call the last time. */
     uint64_t sleep_sites[SLEEP_SITE_COUNT];
@@ -56,6 +59,11 @@ struct thread {
 struct process {
     uint64_t number;
     pid_t pid;
+    pid_t parent_pid;       /* as last read */
+    uint64_t parent_number; /* when it was found */
+    bool is_target;         /* and not only a descendant of one */
+    bool is_fork;           /* that has not called exec */
+    int64_t found_ns;
     struct task_directory directory;
     const struct architecture *architecture; /* NULL if unknown or not supported */
     struct image_layout image;
@@ -71,12 +79,14 @@ struct process {
     unsigned live_threads;
     GHashTable *threads_by_own_id; /* NULL unless it is in a PID namespace below ours */
     GHashTable *locks;             /* NULL until one is waited for */
-    clockid_t cpu_clock;
-    int64_t reported_cpu_ns;
+    struct ledger ledger;
+    bool may_have_forked;   /* any of its threads, seen or not */
+    int64_t unexplained_ns; /* its clock less those of its threads, when all were last read */
+    bool threads_changed;   /* since then */
     bool listed;
     bool counts_from_birth; /* what is found from now on was born during the recording */
-    bool ended;
-    int exit_status; /* of a child, once it is reaped; else -1 */
+    bool has_exited;
+    bool ended; /* it stays in the roster until the next sweep */
     struct walk_space *walk;
     struct witness *witness;
     bool switches_stacks;
@@ -84,17 +94,22 @@ struct process {
 
 struct roster {
     struct outbox *outbox;
-    GPtrArray *processes;
-    GHashTable *threads; /* by tid, those that have not ended */
+    bool follows_children;
+    GPtrArray *processes; /* in the order in which they were found */
+    GHashTable *by_pid;   /* these two hold those that have not ended */
+    GHashTable *threads;  /* by tid */
+    uint64_t process_count;
     uint64_t thread_count;
     uint64_t ticks;
-    unsigned live_processes;
+    unsigned live_targets;
+    pid_t command_pid;  /* 0 unless one was launched */
+    int command_status; /* once it is reaped; else -1 */
 };
 
-void roster_init(struct roster *roster, struct outbox *outbox);
+void roster_init(struct roster *roster, struct outbox *outbox, bool follows_children);
 
-/* Does nothing for a process that is known, or gone. */
-void roster_add_process(struct roster *roster, pid_t pid, bool newborn);
+/* NULL for a process that is known, or gone. */
+struct process *roster_add_process(struct roster *roster, pid_t pid, bool newborn, bool is_target);
 
 /* Appends threads that have appeared to the process's array. */
 void roster_discover(struct roster *roster, struct process *process);
@@ -119,14 +134,8 @@ void roster_end_process(struct roster *roster, struct process *process);
 /* Reports the CPU time that is still open, as the recording ends. */
 void roster_close(struct roster *roster);
 
-/* Frees the threads that have ended. */
-void roster_sweep(struct process *process);
-
-/* Moves the time that the thread's clock has gained into a sample. */
-void thread_take_time(struct thread *thread, struct record_sample *sample);
-
-/* Leaves that time to no sample. It still counts for the process. */
-void thread_skip_time(struct thread *thread);
+/* Frees the threads and the processes that have ended. */
+void roster_sweep(struct roster *roster);
 
 /* How long ago its last sample was, if that found it asleep in this very call. Else 0. */
 int64_t thread_time_asleep_in(const struct thread *thread, const struct system_call *call);

@@ -109,10 +109,10 @@ static void note_exit(struct stopper *stopper, struct thread *thread,
     if (thread)
         roster_end_thread(stopper->roster, thread);
     struct process *process = roster_find_process(stopper->roster, event->tid);
-    if (process) {
+    if (process)
         roster_end_process(stopper->roster, process);
-        process->exit_status = event->exit_status;
-    }
+    if (event->tid == stopper->roster->command_pid && stopper->roster->command_status < 0)
+        stopper->roster->command_status = event->exit_status;
 }
 
 /* A thread that execs takes the main thread's id, so an event may come from one that we do not
@@ -237,11 +237,6 @@ void stopper_prune(struct stopper *stopper)
         struct thread *thread = stopper->pending->pdata[index];
         if (thread->ended || !trace_interrupt(thread->task.tid))
             forget_seizure(stopper, thread);
-    }
-    for (unsigned index = 0; index < stopper->roster->processes->len; index++) {
-        struct process *process = stopper->roster->processes->pdata[index];
-        if (process->ended)
-            g_clear_pointer(&process->witness, witness_destroy);
     }
 }
 

@@ -7,7 +7,14 @@
 #include "sampler/tracer/repair/completion.h"
 
 enum {
-    MAX_LOOKS = 3
+    MAX_LOOKS = 3,
+    /* After so many ticks at rest a thread is dormant, or after the second number if it has ever
+     * woken. */
+    FIRST_DORMANT_LOOKS = 2,
+    DORMANT_LOOKS = 100,
+    /* So many dormant threads are looked at in each tick anyway, in turn: one that has only just
+     * got a core does not show in its process's clock yet. */
+    DORMANT_LOOKS_A_TICK = 32,
 };
 
 enum finding {
@@ -147,8 +154,12 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
     if (present && thread->at_rest && thread->process->directory.has_schedstat &&
         memcmp(&before, &thread->clock, sizeof before) == 0) {
         task_rest(&thread->task);
+        thread->still_looks++;
         return FOUND_SETTLED;
     }
+    thread->has_woken |= thread->still_looks > 0;
+    thread->still_looks = 0;
+    thread->may_have_forked = true;
     thread->at_rest = false;
     locks_forget_wait(thread);
     struct task_stat stat;
@@ -175,27 +186,83 @@ bool survey_thread(struct roster *roster, struct thread *thread, enum stop_polic
     return finding == FOUND_NEEDING_STOP && !thread->seized && !thread->completion;
 }
 
-static unsigned survey_from(unsigned index, struct roster *roster, struct process *process,
-                            enum stop_policy policy, GPtrArray *runners)
+static bool is_dormant(const struct thread *thread)
 {
-    for (; index < process->threads->len; index++)
-        if (survey_thread(roster, process->threads->pdata[index], policy))
-            g_ptr_array_add(runners, process->threads->pdata[index]);
-    return index;
+    return thread->at_rest &&
+           thread->still_looks >= (thread->has_woken ? DORMANT_LOOKS : FIRST_DORMANT_LOOKS);
 }
 
-void survey_all(struct roster *roster, enum stop_policy policy, GPtrArray *runners)
+struct round {
+    struct roster *roster;
+    enum stop_policy policy;
+    GPtrArray *runners;
+    GPtrArray *skipped;
+    bool moved;
+    int64_t clocks_ns; /* of the process's threads */
+};
+
+static void visit(struct round *round, struct thread *thread)
 {
+    if (survey_thread(round->roster, thread, round->policy))
+        g_ptr_array_add(round->runners, thread);
+    round->moved |= thread->still_looks == 0;
+}
+
+static void visit_all_but_dormant(struct round *round, struct process *process)
+{
+    unsigned count = process->threads->len;
+    unsigned first_in_turn = count ? round->roster->ticks * DORMANT_LOOKS_A_TICK % count : 0;
+    for (unsigned index = 0; index < count; index++) {
+        struct thread *thread = process->threads->pdata[index];
+        bool in_turn = (index + count - first_in_turn) % count < DORMANT_LOOKS_A_TICK;
+        if (is_dormant(thread) && !in_turn)
+            g_ptr_array_add(round->skipped, thread);
+        else
+            visit(round, thread);
+        round->clocks_ns += (int64_t)thread->clock.cpu_ns;
+    }
+}
+
+/* A process's clock is the sum of its threads', the dead ones' included. So while the threads that
+ * were read explain all that it has gained, none of the others can have run. It is read first: what
+ * they gain in between can only hide a gain until the next tick. */
+static void survey_process(struct round *round, struct process *process)
+{
+    g_ptr_array_set_size(round->skipped, 0);
+    round->clocks_ns = 0;
+    round->moved = ledger_read(process) || !process->listed;
+    visit_all_but_dormant(round, process);
+    if (process->threads_changed || round->skipped->len == 0 ||
+        process->ledger.read_ns - round->clocks_ns > process->unexplained_ns) {
+        process->threads_changed = false;
+        for (unsigned index = 0; index < round->skipped->len; index++) {
+            struct thread *thread = round->skipped->pdata[index];
+            uint64_t before_ns = thread->clock.cpu_ns;
+            visit(round, thread);
+            round->clocks_ns += (int64_t)(thread->clock.cpu_ns - before_ns);
+        }
+        process->unexplained_ns = process->ledger.read_ns - round->clocks_ns;
+    }
+    if (!round->moved)
+        return;
+    /* The known threads went first: one that has ended may have hidden a new one in the count. */
+    unsigned known = process->threads->len;
+    roster_discover(round->roster, process);
+    for (unsigned index = known; index < process->threads->len; index++)
+        visit(round, process->threads->pdata[index]);
+}
+
+void survey_all(struct roster *roster, struct kin *kin, enum stop_policy policy, GPtrArray *runners)
+{
+    g_autoptr(GPtrArray) skipped = g_ptr_array_new();
+    struct round round = {roster, policy, runners, .skipped = skipped};
     roster->ticks++;
+    roster_sweep(roster);
+    kin_begin_tick(kin, roster);
     for (unsigned index = 0; index < roster->processes->len; index++) {
         struct process *process = roster->processes->pdata[index];
-        roster_sweep(process);
-        if (process->ended)
-            continue;
-        /* The known threads go first: one that has ended may have hidden a new one in the count. */
-        unsigned known = survey_from(0, roster, process, policy, runners);
-        roster_discover(roster, process);
-        survey_from(known, roster, process, policy, runners);
+        survey_process(&round, process);
+        kin_discover(kin, roster, process, round.moved);
     }
 }
 

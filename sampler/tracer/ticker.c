@@ -26,6 +26,7 @@ void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_n
     };
     schedule_init(&ticker->schedule, options->interval_ns, options->max_overhead, monotonic_ns());
     restraint_init(&ticker->restraint, options, ticker->outbox);
+    kin_init(&ticker->kin);
     placement_init(&ticker->placement);
 }
 
@@ -81,7 +82,8 @@ static void survey(struct ticker *ticker, int64_t now_ns)
     ticker->last_tick_ns = now_ns;
     stopper_prune(ticker->stopper);
     g_ptr_array_set_size(ticker->runners, 0);
-    survey_all(ticker->roster, ticker->stopper->config->options.stop_policy, ticker->runners);
+    survey_all(ticker->roster, &ticker->kin, ticker->stopper->config->options.stop_policy,
+               ticker->runners);
     restraint_apply(&ticker->restraint, ticker->runners);
 }
 
@@ -89,6 +91,16 @@ void ticker_complete_tick(struct ticker *ticker)
 {
     stopper_stop(ticker->stopper, ticker->runners, ticker->last_tick_ns);
     locks_report(ticker->roster);
+}
+
+static bool any_without_threads(const struct roster *roster)
+{
+    for (unsigned index = 0; index < roster->processes->len; index++) {
+        const struct process *process = roster->processes->pdata[index];
+        if (!process->ended && process->live_threads == 0)
+            return true;
+    }
+    return false;
 }
 
 static void tick(struct ticker *ticker, int64_t now_ns)
@@ -103,7 +115,7 @@ static void tick(struct ticker *ticker, int64_t now_ns)
         competing = placement_avoid(&ticker->placement, ticker->runners);
     }
     charge_tick(ticker, competing);
-    if (g_hash_table_size(ticker->roster->threads) == 0)
+    if (any_without_threads(ticker->roster))
         roster_account(ticker->roster);
 }
 

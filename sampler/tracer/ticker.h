@@ -1,6 +1,7 @@
 /* Takes the ticks, keeps the recording's clock, and accounts for what ticks cost. */
 #pragma once
 
+#include "sampler/tracer/kin.h"
 #include "sampler/tracer/placement.h"
 #include "sampler/tracer/restraint.h"
 #include "sampler/tracer/schedule.h"
@@ -12,6 +13,7 @@ struct ticker {
     struct outbox *outbox;
     struct schedule schedule;
     struct restraint restraint;
+    struct kin kin;
     struct placement placement;
     struct sampler_shortfall shortfall;
     GPtrArray *runners;

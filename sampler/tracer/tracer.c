@@ -1,12 +1,12 @@
 #include "sampler/tracer/tracer.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "privileges.h"
 #include "sampler/clock.h"
-#include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
 #include "sampler/tracer/looker.h"
@@ -26,7 +26,6 @@ struct tracer {
     struct roster roster;
     struct stopper stopper;
     struct ticker ticker;
-    struct process *command; /* NULL unless launched */
     int64_t deadline_ns;
     bool end_requested;
     bool may_go_on;
@@ -118,7 +117,7 @@ static enum end_reason sample(struct tracer *tracer)
 {
     for (;;) {
         serve(tracer, MIN(ticker_due_ns(&tracer->ticker), tracer->deadline_ns));
-        if (tracer->roster.live_processes == 0)
+        if (tracer->roster.live_targets == 0)
             return END_TARGET_EXITED;
         if (monotonic_ns() >= tracer->deadline_ns)
             return END_DURATION;
@@ -152,7 +151,7 @@ static enum end_reason keep_looking(struct tracer *tracer, struct looker *looker
         int64_t next_ns = looker_look(looker);
         await_stops(tracer, looker->start_ns + STOP_PATIENCE_NS);
         await_unwinder(tracer);
-        if (tracer->roster.live_processes == 0)
+        if (tracer->roster.live_targets == 0)
             return END_TARGET_EXITED;
         if (looker_is_done(looker))
             return END_DURATION;
@@ -174,26 +173,26 @@ static enum end_reason sample_moment(struct tracer *tracer)
 static bool await_exit(struct tracer *tracer)
 {
     int64_t deadline_ns = monotonic_ns() + SAMPLER_GRACE_SECONDS * NS_PER_S;
-    while (tracer->command->exit_status < 0 && monotonic_ns() < deadline_ns)
+    while (tracer->roster.command_status < 0 && monotonic_ns() < deadline_ns)
         serve(tracer, deadline_ns);
-    return tracer->command->exit_status >= 0;
+    return tracer->roster.command_status >= 0;
 }
 
 /* The command is our child and has not been reaped, so its pid cannot have been reused. */
 static enum command_fate settle_command(struct tracer *tracer, enum end_reason reason)
 {
-    if (tracer->command->exit_status >= 0)
+    if (tracer->roster.command_status >= 0)
         return FATE_EXITED;
     /* After Ctrl-C the command has had its own SIGINT, and may be on its way out. */
     if (reason != END_DURATION)
         return await_exit(tracer) ? FATE_EXITED : FATE_LEFT_RUNNING;
     if (tracer->config->options.keep_running)
         return FATE_LEFT_RUNNING;
-    if (kill(tracer->command->pid, SIGTERM) != 0)
+    if (kill(tracer->roster.command_pid, SIGTERM) != 0)
         return FATE_OUT_OF_REACH;
     if (await_exit(tracer))
         return FATE_TERMINATED;
-    if (kill(tracer->command->pid, SIGKILL) != 0)
+    if (kill(tracer->roster.command_pid, SIGKILL) != 0)
         return FATE_OUT_OF_REACH;
     await_exit(tracer);
     return FATE_KILLED;
@@ -205,16 +204,15 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     ticker_end(&tracer->ticker, reason);
     struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
     outcome.shortfall.transfers_abandoned = tracer->stopper.repairer.abandoned;
-    if (tracer->command) {
-        struct survivors *survivors = &outcome.survivors;
-        pid_t children[SAMPLER_MAX_SURVIVORS];
-        unsigned count = procfs_children(tracer->command->pid, children, SAMPLER_MAX_SURVIVORS);
+    if (tracer->roster.command_pid) {
+        g_autoptr(GArray) descendants = kin_list_descendants(&tracer->roster);
         outcome.fate = settle_command(tracer, reason);
-        bool ended = outcome.fate == FATE_TERMINATED || outcome.fate == FATE_KILLED;
-        for (unsigned index = 0; ended && index < count; index++)
-            if (procfs_live_thread(children[index]))
-                survivors->pids[survivors->count++] = children[index];
-        outcome.exit_status = tracer->command->exit_status;
+        outcome.exit_status = tracer->roster.command_status;
+        if (outcome.exit_status >= 0)
+            kin_find_survivors(descendants, &outcome.survivors);
+    } else if (reason == END_TARGET_EXITED) {
+        g_autoptr(GArray) descendants = kin_list_descendants(&tracer->roster);
+        kin_find_survivors(descendants, &outcome.survivors);
     }
     outcome.tracer_lingers = stopper_is_busy(&tracer->stopper);
     outbox_add(&tracer->outbox, MESSAGE_OUTCOME, &outcome, sizeof outcome);
@@ -246,6 +244,8 @@ static bool start(struct tracer *tracer, int messages)
     struct start_report report = {.unix_time_us = g_get_real_time()};
     int64_t start_ns = monotonic_ns();
     if (options->command) {
+        /* Orphans then stay in sight, and stay descendants, as Yama may require. */
+        prctl(PR_SET_CHILD_SUBREAPER, !options->no_children);
         report.command_pid = launch_command(options, &child_action);
         report.launch_errno = errno;
     }
@@ -255,14 +255,14 @@ static bool start(struct tracer *tracer, int messages)
     tracer->signals = open_signals();
     outbox_init(&tracer->outbox, messages, options->log != NULL);
     outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);
-    roster_init(&tracer->roster, &tracer->outbox);
+    roster_init(&tracer->roster, &tracer->outbox, !options->no_children);
     if (report.launch_errno)
         return false;
     if (options->command)
-        roster_add_process(&tracer->roster, report.command_pid, true);
+        roster_add_process(&tracer->roster, report.command_pid, true, true);
     for (unsigned index = 0; index < options->pid_count; index++)
-        roster_add_process(&tracer->roster, options->pids[index], false);
-    tracer->command = roster_find_process(&tracer->roster, report.command_pid);
+        roster_add_process(&tracer->roster, options->pids[index], false, true);
+    tracer->roster.command_pid = report.command_pid;
     stopper_init(&tracer->stopper, tracer->config, &tracer->roster);
     ticker_init(&tracer->ticker, &tracer->stopper, start_ns);
     trace_start_watchdog();

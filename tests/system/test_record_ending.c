@@ -155,8 +155,7 @@ TEST(children_that_do_the_work_and_outlive_the_command_are_named)
 {
     struct child *recorder = run(STOPFRAME, "record", EVERY_TICK, "-d", "0.5", "--", "sh", "-c",
                                  "sleep 1000 & echo pid $!; wait");
-    assert_contains(recorder->errors, "child processes are not sampled");
-    assert_contains(recorder->errors, scratch_printf("still running: process %.0f",
+    assert_contains(recorder->errors, scratch_printf("still running:\n  process %.0f",
                                                      number_after(recorder->output, "pid ")));
 }
 
