@@ -6,6 +6,8 @@
 
 #include "recording_format.h"
 
+#include "sampler/clock.h"
+
 enum {
     /* Only the pages that are used cost memory. These first ones are touched outside any stop. */
     WARM_BYTES = 128 << 10,
@@ -131,6 +133,7 @@ void outbox_send(struct outbox *outbox)
     if (written < 0)
         written = errno == EAGAIN ? 0 : (ssize_t)waiting;
     outbox->sent += written;
+    outbox->last_sent_ns = written ? monotonic_ns() : outbox->last_sent_ns;
     if (outbox->sent == outbox->committed)
         outbox->sent = outbox->committed = 0;
 }

@@ -14,6 +14,7 @@ struct outbox {
     size_t sent;      /* bytes before this are in the pipe */
     size_t committed; /* bytes before this are whole messages */
     size_t end;       /* of the message being built */
+    int64_t last_sent_ns;
     struct record_tick pending_tick;
     bool logging;
     bool ended; /* after RECORD_END only the outcome gets through */

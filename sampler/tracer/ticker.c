@@ -6,7 +6,8 @@
 
 /* How often time and costs are reported, and an exit is looked for, whatever the rate. */
 #define HEARTBEAT_NS (100 * NS_PER_MS)
-/* After this long without a tick, the last stacks no longer stand for what the threads do. */
+/* After this long in which the reader has taken nothing, the last stacks no longer stand for what
+ * the threads do. */
 #define GAP_NS (500 * NS_PER_MS)
 /* What a released thread takes to get back onto a core, which the tracer cannot see. */
 #define RESUME_NS (50 * NS_PER_US)
@@ -44,7 +45,8 @@ static bool reader_is_behind(struct ticker *ticker, int64_t now_ns)
 {
     bool behind = !outbox_is_empty(ticker->outbox);
     ticker->shortfall.ticks_unread += behind;
-    if (behind && !ticker->in_gap && now_ns - ticker->last_tick_ns > GAP_NS) {
+    if (behind && !ticker->in_gap &&
+        now_ns - MAX(ticker->last_tick_ns, ticker->outbox->last_sent_ns) > GAP_NS) {
         outbox_log(ticker->outbox, "sampling pauses until the samples so far have been read");
         survey_open_gap(ticker->roster);
         ticker->in_gap = true;
@@ -85,6 +87,12 @@ static void survey(struct ticker *ticker, int64_t now_ns)
     survey_all(ticker->roster, &ticker->kin, ticker->stopper->config->options.stop_policy,
                ticker->runners);
     restraint_apply(&ticker->restraint, ticker->runners);
+    if (ticker->roster->ticks > 1)
+        return;
+    /* The first tick reads every sleeper. That is the cost of attaching, and says nothing about the
+     * ticks to come: with thousands of threads the budget would take a minute to pay it off. */
+    ticker->last_tick_ns = monotonic_ns();
+    ticker->charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void ticker_complete_tick(struct ticker *ticker)
