@@ -77,10 +77,10 @@ static void take_step(struct scene *scene, const char *step)
     if (g_str_equal(step, "record")) {
         scene->recorder = attach(scene->host, "-F", "500", EVERY_TICK);
         await_ticks(1);
-    } else if (g_str_equal(step, "lag")) {
+    } else if (scene->recorder && g_str_equal(step, "lag")) {
         kill(scene->recorder->pid, SIGSTOP);
         await(threads_in_state(scene->recorder->pid, "T") > 0);
-    } else if (g_str_equal(step, "catch up")) {
+    } else if (scene->recorder && g_str_equal(step, "catch up")) {
         kill(scene->recorder->pid, SIGCONT);
     } else if (g_str_equal(step, "settle")) {
         await_stops(SOME_STOPS);
