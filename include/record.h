@@ -134,7 +134,8 @@ struct record_process {
     uint64_t architecture;
     uint64_t cores; /* that it may run on */
     const char *name;
-    const char *command; /* quoted as for a shell */
+    const char *command;    /* quoted as for a shell */
+    uint64_t rank_plus_one; /* in a parallel job; 0 outside one */
 };
 
 /* CPU time of all the process's threads, seen or not, since its previous such record. */

@@ -61,7 +61,7 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
     [RECORD_TICK] = {NUMBER(tick.elapsed_us), NUMBER(tick.taken), NUMBER(tick.dropped)},
     [RECORD_PROCESS] = {NUMBER(process.process), NUMBER(process.pid), NUMBER(process.parent),
                         NUMBER(process.architecture), NUMBER(process.cores), TEXT(process.name),
-                        TEXT(process.command)},
+                        TEXT(process.command), NUMBER(process.rank_plus_one)},
     [RECORD_PROCESS_CPU] = {NUMBER(process_cpu.process), NUMBER(process_cpu.cpu_us)},
     [RECORD_PROCESS_END] = {NUMBER(process_end.process)},
     [RECORD_THREAD] = {NUMBER(thread.thread), NUMBER(thread.process), NUMBER(thread.tid),

@@ -23,6 +23,7 @@ PACKAGES_test += $(call unless_present,go,golang-go) $(call unless_present,rustc
 # What reads the exports, and shows `top`.
 PACKAGES_test += chromium libdevel-nytprof-perl valgrind tmux
 PACKAGES_test += $(call unless_present,python3,python3)
+PACKAGES_test += openmpi-bin libopenmpi-dev
 PACKAGES_sanitize := $(PACKAGES_test)
 PACKAGES_soak := $(PACKAGES_test)
 PACKAGES_mutants := $(PACKAGES_test)

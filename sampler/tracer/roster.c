@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "rank.h"
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/locks.h"
@@ -61,6 +62,7 @@ static void announce_program(struct roster *roster, struct process *process, pid
         .cores = sched_getaffinity(tid, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0,
         .name = stat->name,
         .command = command,
+        .rank_plus_one = rank_of_process(tid) + 1,
     };
     outbox_add_record(roster->outbox, &(struct record){RECORD_PROCESS, .process = record});
     struct program program = {process->number, process->pid, process->architecture,

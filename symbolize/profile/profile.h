@@ -30,6 +30,7 @@ struct profile_process {
     uint32_t parent;
     uint32_t pid;
     uint32_t cores;
+    uint32_t rank_plus_one; /* in a parallel job; 0 outside one, and for its launchers */
     enum architecture_id architecture;
     const char *name; /* these two after its last exec */
     const char *command;

@@ -98,6 +98,11 @@ static void add_process(struct timeline *timeline, const struct record_process *
     row->architecture = process->architecture;
     row->name = pooled(timeline, process->name);
     row->command = pooled(timeline, process->command);
+    row->rank_plus_one = process->rank_plus_one ?: row->rank_plus_one;
+    /* The daemons of one launcher can be the ranks of another. */
+    struct profile_process *parent = profile_process(timeline->profile, row->parent);
+    if (row->rank_plus_one && parent->rank_plus_one != row->rank_plus_one)
+        parent->rank_plus_one = 0;
 }
 
 static void end_process(struct timeline *timeline, uint64_t number)

@@ -130,6 +130,7 @@ static bool admit_process(struct validator *validator, const struct record_proce
     return live_process(validator, process->process) &&
            in_range(validator, "process id", process->pid, INT32_MAX) &&
            in_range(validator, "architecture", process->architecture, ARCHITECTURE_AARCH64) &&
+           in_range(validator, "rank", process->rank_plus_one, INT32_MAX) &&
            in_range(validator, "number of cores", process->cores, INT32_MAX);
 }
 
