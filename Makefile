@@ -17,7 +17,7 @@ LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 announce = $(if $(V),,@printf '%-5s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find $(1) -name '*.c')))
 CORE := $(BUILD)/libstopframe.a
-SOURCES := $(sort $(shell find cli examples include sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
+SOURCES := $(sort $(shell find cli examples include packaging sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
 SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 
 # What `make deps` installs: enough to build, and what the other goals beside it need.
@@ -33,7 +33,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/stopframe ## build build/stopframe
+all: $(BUILD)/stopframe ## build build/stopframe and its shell completion
 
 help: ## list these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 10
@@ -73,6 +73,7 @@ include symbolize/flame/Makefile
 include symbolize/formats/Makefile
 include symbolize/page/Makefile
 include tests/Makefile
+include packaging/Makefile
 
 format: | $(AFTER_DEPS) ## lay out the sources
 	@clang-format -i $(SOURCES)
