@@ -17,6 +17,9 @@
 enum {
     RECORD_MAX_STACK_DEPTH = 16384,
     RECORD_MAX_TEXT_BYTES = 16384,
+    /* The sampler's RECORD_FORGET comes after about this many definitions, and well before twice as
+     * many of one type. */
+    RECORD_RECALL_LIMIT = 1 << 17,
 };
 
 enum record_type {
@@ -39,6 +42,10 @@ enum record_type {
     RECORD_COST,
     RECORD_END,
     RECORD_LOCK,
+    RECORD_PAUSE, /* has no fields. The clock stands still until RECORD_RESUME. */
+    RECORD_RESUME,
+    RECORD_FORGET, /* has no fields. No later record refers to an earlier module, function,
+                    * location, stack, call or object, or to a process that has ended. */
     RECORD_TYPE_LIMIT,
 };
 
@@ -106,6 +113,9 @@ enum end_reason {
     END_DURATION,
     END_REQUESTED,
     END_FAILURE,
+    END_SIZE_LIMIT,
+    END_ROTATED, /* the next part of its series goes on */
+    END_REASON_LIMIT,
 };
 
 /* The first record. */
@@ -117,6 +127,10 @@ struct record_start {
     uint64_t launched; /* 1 if stopframe started the target */
     const char *host;
     const char *version; /* of stopframe */
+    /* The files of one rotated run share a random number, and count from 1. Else both are 0. Before
+     * its first tick, a later part restates what was alive at the end of the one before. */
+    uint64_t series;
+    uint64_t part;
 };
 
 /* Advances the clock. Ticks in which nothing changed are counted in the next record. */
@@ -251,6 +265,11 @@ struct record_cost {
     uint64_t unrepaired_calls;
 };
 
+/* Sampling goes on. Neither the time that has passed nor its CPU time is in any other record. */
+struct record_resume {
+    uint64_t paused_us;
+};
+
 /* The last record. A recording without one was cut off. */
 struct record_end {
     uint64_t reason;
@@ -278,6 +297,7 @@ struct record {
         struct record_cost cost;
         struct record_end end;
         struct record_lock lock;
+        struct record_resume resume;
     };
 };
 

@@ -57,7 +57,8 @@ enum {
 static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FIELDS + 1] = {
     [RECORD_START] = {NUMBER(start.unix_time_us), NUMBER(start.interval_ns),
                       NUMBER(start.stop_policy), NUMBER(start.unwinder), NUMBER(start.launched),
-                      TEXT(start.host), TEXT(start.version)},
+                      TEXT(start.host), TEXT(start.version), NUMBER(start.series),
+                      NUMBER(start.part)},
     [RECORD_TICK] = {NUMBER(tick.elapsed_us), NUMBER(tick.taken), NUMBER(tick.dropped)},
     [RECORD_PROCESS] = {NUMBER(process.process), NUMBER(process.pid), NUMBER(process.parent),
                         NUMBER(process.architecture), NUMBER(process.cores), TEXT(process.name),
@@ -88,6 +89,7 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
     [RECORD_END] = {NUMBER(end.reason)},
     [RECORD_LOCK] = {NUMBER(lock.process), NUMBER(lock.address), NUMBER(lock.kind),
                      NUMBER(lock.offset), NUMBER(lock.holder)},
+    [RECORD_RESUME] = {NUMBER(resume.paused_us)},
 };
 
 #undef NUMBER

@@ -12,6 +12,13 @@ struct recording_writer *recording_writer_create(const char *path, GError **erro
 /* Starts one that is in no folder, and is gone once the writer is destroyed. */
 struct recording_writer *recording_writer_create_in_memory(GError **error);
 
+/* Starts one on an open file, and takes over the descriptor, also on failure. */
+struct recording_writer *recording_writer_create_on(int descriptor, const char *title,
+                                                    GError **error);
+
+/* The file will never be larger than this, its end record included. 0 is no limit. */
+void recording_writer_limit(struct recording_writer *writer, uint64_t max_bytes);
+
 /* Where this process can read what has been flushed to memory. Free it with g_free. */
 char *recording_writer_readable_path(const struct recording_writer *writer);
 
@@ -19,8 +26,9 @@ char *recording_writer_readable_path(const struct recording_writer *writer);
 void recording_writer_destroy(struct recording_writer *writer);
 
 /* Buffers a record. Texts beyond RECORD_MAX_TEXT_BYTES are shortened. A failure to write is kept
- * for the next flush, and nothing is written after it. */
-void recording_writer_add(struct recording_writer *writer, const struct record *record);
+ * for the next flush, and nothing is written after it. False if the record was refused because the
+ * file is full, as every later one will be, except RECORD_END. */
+bool recording_writer_add(struct recording_writer *writer, const struct record *record);
 
 bool recording_writer_flush(struct recording_writer *writer, GError **error);
 

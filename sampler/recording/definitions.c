@@ -6,9 +6,9 @@
 #include "sampler/objects/variables.h"
 
 enum {
-    /* Past this a table starts afresh, so that memory does not grow with a recording's length. What
-     * is used again is then defined again. */
-    TABLE_LIMIT = 1 << 17
+    /* What a consumer keeps of a module, in other definitions' worth. */
+    MODULE_WEIGHT = 8,
+    TEXT_BYTES_A_WEIGHT = 64,
 };
 
 /* Two numbers identify a function, a location or a stack. */
@@ -21,6 +21,8 @@ struct definitions {
     struct record_sink sink;
     GHashTable *tables[RECORD_TYPE_LIMIT];
     uint64_t counts[RECORD_TYPE_LIMIT];
+    uint64_t forgotten[RECORD_TYPE_LIMIT]; /* the counts at the last RECORD_FORGET */
+    uint64_t weight;                       /* of the records since */
     struct socket_names socket_names;
 };
 
@@ -55,13 +57,34 @@ void definitions_destroy(struct definitions *definitions)
     g_free(definitions);
 }
 
+/* So that memory does not grow with a recording's length, here or in any consumer. What is used
+ * again is defined again. It may happen only where the caller holds no number. */
+static void forget_if_due(struct definitions *definitions)
+{
+    if (definitions->weight < RECORD_RECALL_LIMIT)
+        return;
+    definitions->weight = 0;
+    memcpy(definitions->forgotten, definitions->counts, sizeof definitions->counts);
+    for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
+        if (definitions->tables[type])
+            g_hash_table_remove_all(definitions->tables[type]);
+    definitions->sink.accept(definitions->sink.context, &(struct record){.type = RECORD_FORGET});
+}
+
+static uint64_t weight_of(const struct record *record)
+{
+    const char *text = record->type == RECORD_MODULE     ? record->module.path
+                       : record->type == RECORD_FUNCTION ? record->function.name
+                       : record->type == RECORD_OBJECT   ? record->object.name
+                                                         : "";
+    return (record->type == RECORD_MODULE ? MODULE_WEIGHT : 1) + strlen(text) / TEXT_BYTES_A_WEIGHT;
+}
+
 /* Returns the record's number. */
 static uint64_t emit(struct definitions *definitions, const struct record *record)
 {
     definitions->sink.accept(definitions->sink.context, record);
-    GHashTable *table = definitions->tables[record->type];
-    if (table && g_hash_table_size(table) >= TABLE_LIMIT)
-        g_hash_table_remove_all(table);
+    definitions->weight += weight_of(record);
     return ++definitions->counts[record->type];
 }
 
@@ -82,7 +105,7 @@ static uint64_t remember(struct definitions *definitions, struct entry entry,
 
 static uint64_t define_module(struct definitions *definitions, struct module *module)
 {
-    if (module->number)
+    if (module->number > definitions->forgotten[RECORD_MODULE])
         return module->number;
     const struct elf_file *file = module->file ?: &(struct elf_file){.build_id = ""};
     struct record record = {RECORD_MODULE, .module = {module->kind, module->path, file->build_id,
@@ -93,6 +116,7 @@ static uint64_t define_module(struct definitions *definitions, struct module *mo
 void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
                      const GArray *after)
 {
+    forget_if_due(definitions);
     for (unsigned index = 0; index < before->len; index++) {
         const struct mapping *mapping = &g_array_index(before, struct mapping, index);
         if (!mappings_contain(after, mapping))
@@ -129,7 +153,7 @@ static uint64_t define_location(struct definitions *definitions, const struct ma
                                 uint64_t process_address)
 {
     struct record_location location = {
-        .module = mapping ? mapping->module->number : 0,
+        .module = mapping ? define_module(definitions, mapping->module) : 0,
         .address = process_address - (mapping ? mapping->bias : 0),
     };
     struct entry entry = {.key = {location.module, location.address}};
@@ -151,7 +175,7 @@ static uint64_t define_jit_location(struct definitions *definitions, uint64_t mo
 {
     const uint64_t not_a_module = UINT64_C(1) << 63;
     struct symbol symbol = function->symbol;
-    if (!function->number) {
+    if (function->number <= definitions->forgotten[RECORD_FUNCTION]) {
         function->module = module;
         function->number =
             emit(definitions,
@@ -170,7 +194,8 @@ static uint64_t define_address(struct definitions *definitions, const struct add
     const struct mapping *mapping = address_space_find(space, address);
     struct jit_function *function =
         mapping && !mapping->module->file ? perf_map_find(space->perf_map, address) : NULL;
-    return function ? define_jit_location(definitions, mapping->module->number, function, address)
+    return function ? define_jit_location(definitions, define_module(definitions, mapping->module),
+                                          function, address)
                     : define_location(definitions, mapping, address);
 }
 
@@ -186,6 +211,7 @@ static uint64_t define_frame(struct definitions *definitions, uint64_t caller, u
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
                       const struct call_stack *stack)
 {
+    forget_if_due(definitions);
     uint64_t number = 0;
     for (unsigned index = stack->depth; index-- > 0;) {
         uint64_t address = stack->addresses[index];
@@ -223,7 +249,7 @@ uint64_t define_object(struct definitions *definitions, const struct address_spa
     struct record record = {RECORD_OBJECT, .object = *object};
     const struct mapping *home =
         object->kind == OBJECT_FUTEX ? variables_home(space, object->value) : NULL;
-    record.object.module = home ? home->module->number : 0;
+    record.object.module = home ? define_module(definitions, home->module) : 0;
     g_autofree char *key =
         g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,
                         object->process, object->value, record.object.module, object->name);

@@ -13,7 +13,7 @@ void definitions_destroy(struct definitions *definitions);
 void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
                      const GArray *after);
 
-/* Each returns the number. */
+/* Each returns the number, which holds until the next define_stack or define_mappings. */
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
                       const struct call_stack *stack);
 uint64_t define_call(struct definitions *definitions, const char *name);

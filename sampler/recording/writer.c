@@ -12,6 +12,8 @@ enum {
     COMPRESSION_LEVEL = 6,
     /* Leaves room for the record that crosses it, below the format's limit. */
     FRAME_TARGET_BYTES = RECORDING_MAX_FRAME_CONTENT_BYTES / 2,
+    MAX_RECORD_HEADER_BYTES = 4,
+    END_RECORD_BYTES = 3,
 };
 
 struct recording_writer {
@@ -22,6 +24,8 @@ struct recording_writer {
     GByteArray *content; /* of the next frame */
     uint64_t file_bytes;
     uint64_t content_bytes;
+    uint64_t max_bytes;
+    bool full;
     GError *failure;
 };
 
@@ -99,7 +103,8 @@ static void write_frame(struct recording_writer *writer)
     g_byte_array_set_size(content, 0);
 }
 
-static struct recording_writer *start_writing(int descriptor, const char *title, GError **error)
+struct recording_writer *recording_writer_create_on(int descriptor, const char *title,
+                                                    GError **error)
 {
     struct recording_writer *writer = g_new(struct recording_writer, 1);
     *writer = (struct recording_writer){
@@ -125,14 +130,15 @@ struct recording_writer *recording_writer_create(const char *path, GError **erro
     int descriptor = output_file_open(path, error);
     if (descriptor < 0)
         return NULL;
-    return start_writing(descriptor, g_str_equal(path, "-") ? "standard output" : path, error);
+    return recording_writer_create_on(descriptor, g_str_equal(path, "-") ? "standard output" : path,
+                                      error);
 }
 
 struct recording_writer *recording_writer_create_in_memory(GError **error)
 {
     int descriptor = memfd_create("recording", MFD_CLOEXEC);
     if (descriptor >= 0)
-        return start_writing(descriptor, "the recording in memory", error);
+        return recording_writer_create_on(descriptor, "the recording in memory", error);
     failure_set(error, errno, "cannot keep a recording in memory");
     return NULL;
 }
@@ -155,14 +161,43 @@ void recording_writer_destroy(struct recording_writer *writer)
     g_free(writer);
 }
 
-void recording_writer_add(struct recording_writer *writer, const struct record *record)
+void recording_writer_limit(struct recording_writer *writer, uint64_t max_bytes)
+{
+    writer->max_bytes = max_bytes;
+}
+
+/* The end record may come in a frame of its own. A frame with its padding is within the bound too,
+ * since only one that is far below it gets any. */
+static bool surely_fits(const struct recording_writer *writer)
+{
+    size_t content_bytes = writer->content->len + MAX_RECORD_HEADER_BYTES + writer->fields->len;
+    return writer->file_bytes + ZSTD_compressBound(content_bytes) +
+               ZSTD_compressBound(END_RECORD_BYTES) <=
+           writer->max_bytes;
+}
+
+/* For the record in the fields. What is buffered takes less once it is compressed. */
+static bool make_room(struct recording_writer *writer)
+{
+    if (!writer->max_bytes || surely_fits(writer))
+        return true;
+    recording_writer_flush(writer, NULL);
+    return surely_fits(writer);
+}
+
+bool recording_writer_add(struct recording_writer *writer, const struct record *record)
 {
     encode_fields(writer->fields, record);
+    if (record->type != RECORD_END && (writer->full || !make_room(writer))) {
+        writer->full = true;
+        return false;
+    }
     append_number(writer->content, record->type);
     append_number(writer->content, writer->fields->len);
     g_byte_array_append(writer->content, writer->fields->data, writer->fields->len);
     if (writer->content->len >= FRAME_TARGET_BYTES)
         write_frame(writer);
+    return true;
 }
 
 bool recording_writer_flush(struct recording_writer *writer, GError **error)

@@ -5,8 +5,7 @@
 #include "symbolize/tables/row_index.h"
 
 enum {
-    /* Twice as many as the sampler's tables hold, so that it never refers to one that is gone. */
-    RECALLED = 1 << 18,
+    RECALLED = 2 * RECORD_RECALL_LIMIT,
     MAX_OBJECT_NAME_BYTES = 100,
 };
 

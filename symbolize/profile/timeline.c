@@ -24,6 +24,7 @@ struct timeline {
     struct hold_log *holds;
     uint32_t recording;
     uint64_t now_unix_us;
+    bool resumed;
     /* Added to the recording's numbers, these give the profile's. */
     uint32_t processes_before;
     uint32_t threads_before;
@@ -81,6 +82,19 @@ static void add_start(struct timeline *timeline, const struct record_start *star
     copy->host = pooled(timeline, start->host);
     copy->version = pooled(timeline, start->version);
     timeline->now_unix_us = start->unix_time_us;
+}
+
+/* A pause is cut out of the clock. One at the very beginning only makes the start later. */
+static void add_resume(struct timeline *timeline, uint64_t paused_us)
+{
+    struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
+    if (timeline->resumed || recording->duration_us > 0 || timeline->threads->len > 1)
+        return;
+    timeline->resumed = true;
+    timeline->now_unix_us = recording->start.unix_time_us += paused_us;
+    for (unsigned number = 1; number < timeline->processes->len; number++)
+        process_row(timeline, number)->start_unix_us = process_row(timeline, number)->end_unix_us =
+            timeline->now_unix_us;
 }
 
 static void add_process(struct timeline *timeline, const struct record_process *process)
@@ -264,6 +278,9 @@ void timeline_add(struct timeline *timeline, const struct record *record)
         break;
     case RECORD_LOCK:
         add_lock(timeline, record->lock);
+        break;
+    case RECORD_RESUME:
+        add_resume(timeline, record->resume.paused_us);
         break;
     case RECORD_END:
         recording->cut_off = false;

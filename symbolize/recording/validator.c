@@ -25,6 +25,7 @@ struct validator {
 
     uint64_t live_threads;
     uint64_t clock_us, thread_time_us, ticks, thread_ticks, cpu_us, queue_us, pause_ns, costs;
+    uint64_t paused_us;
     GError **error; /* of the call in progress */
 };
 
@@ -285,8 +286,10 @@ static bool admit_fields(struct validator *validator, const struct record *recor
         return add(validator, &validator->costs, record->cost.profiler_cpu_us) &&
                add(validator, &validator->costs, record->cost.repaired_calls) &&
                add(validator, &validator->costs, record->cost.unrepaired_calls);
+    case RECORD_RESUME:
+        return add(validator, &validator->paused_us, record->resume.paused_us);
     case RECORD_END:
-        return in_range(validator, "reason to end", record->end.reason, END_FAILURE);
+        return in_range(validator, "reason to end", record->end.reason, END_REASON_LIMIT - 1);
     default:
         return true;
     }
