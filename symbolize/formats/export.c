@@ -28,16 +28,6 @@ bool has_any_weight(const struct profile_sample *sample)
            sample->weight_us[MODE_WAIT];
 }
 
-const char *sample_call_name(const struct profile *profile, const struct profile_sample *sample)
-{
-    return sample->call ? g_array_index(profile->calls, const char *, sample->call) : "";
-}
-
-const char *sample_object_name(const struct profile *profile, const struct profile_sample *sample)
-{
-    return sample->object ? profile_object(profile, sample->object)->name : "";
-}
-
 bool is_in_own_file(const struct profile *profile, const struct profile_frame *frame)
 {
     const char *slash = strrchr(frame->file, '/');

@@ -12,10 +12,6 @@ bool export_fits(const struct format_request *request, uint64_t bytes, GError **
 /* Whether a sample counts in any mode, as one that a slice leaves out does not. */
 bool has_any_weight(const struct profile_sample *sample);
 
-/* These two are empty where the sample has none. */
-const char *sample_call_name(const struct profile *profile, const struct profile_sample *sample);
-const char *sample_object_name(const struct profile *profile, const struct profile_sample *sample);
-
 /* Whether a frame's line is in the file that defines its function, however units spell its path. */
 bool is_in_own_file(const struct profile *profile, const struct profile_frame *frame);
 

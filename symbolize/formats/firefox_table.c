@@ -72,12 +72,13 @@ void firefox_write_time(struct json_writer *json, const char *key, uint64_t time
     json_real(json, key, (double)time_us / 1000);
 }
 
-static void write_detail(struct json_writer *json, const struct profile *profile, uint32_t sample)
+static void write_detail(struct json_writer *json, const struct profile *profile, uint32_t number)
 {
+    const struct profile_sample *sample = profile_sample(profile, number);
     json_begin_object(json, NULL);
     json_text(json, "type", "Wait");
-    json_text(json, "call", sample_call_name(profile, profile_sample(profile, sample)));
-    json_text(json, "object", sample_object_name(profile, profile_sample(profile, sample)));
+    json_text(json, "call", profile_call(profile, sample->call));
+    json_text(json, "object", profile_object(profile, sample->object)->name);
     json_end_object(json);
 }
 

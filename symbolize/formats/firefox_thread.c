@@ -232,8 +232,8 @@ static void add_wait(struct firefox_builder *builder, uint32_t number)
     int64_t start_us = (int64_t)(sample->time_unix_us - builder->origin_us);
     add_row(builder, FIREFOX_MARKERS, text(builder, wait_cause_name(sample->cause)), start_us,
             start_us + (int64_t)sample->duration_us, PHASE_INTERVAL, FIREFOX_WAITING, number);
-    builder->thread.bytes +=
-        strlen(sample_call_name(profile, sample)) + strlen(sample_object_name(profile, sample));
+    builder->thread.bytes += strlen(profile_call(profile, sample->call)) +
+                             strlen(profile_object(profile, sample->object)->name);
 }
 
 const struct firefox_thread *firefox_build_thread(struct firefox_builder *builder, uint32_t thread)

@@ -142,10 +142,8 @@ static void add_labels(struct pprof *pprof, struct labels *labels, const struct 
     add_label(pprof, labels, "state", states[group->state], 0);
     if (group->state != THREAD_RUNNING)
         add_label(pprof, labels, "cause", wait_cause_name(group->cause), 0);
-    if (group->call)
-        add_label(pprof, labels, "call", g_array_index(profile->calls, char *, group->call), 0);
-    if (group->object)
-        add_label(pprof, labels, "object", profile_object(profile, group->object)->name, 0);
+    add_label(pprof, labels, "call", profile_call(profile, group->call), 0);
+    add_label(pprof, labels, "object", profile_object(profile, group->object)->name, 0);
 }
 
 static void write_sample(struct pprof *pprof, struct group *group, GArray *location_ids)
