@@ -45,6 +45,7 @@ test("labels pick threads, states and what was waited on", async () => {
   const totals = {
     "state=running": 60000,
     "state=sleeping": 70000,
+    "cause=pipe": 70000,
     "call=read": 70000,
     "object=pipe": 70000,
     "process=app": 130000,

@@ -36,12 +36,14 @@ async function openInApp(open, path) {
 }
 
 function microseconds(text) {
+  const [, minutes, seconds] = text.match(/^(\d+):(\d+)/) ?? [];
+  if (minutes) return (minutes * 60 + Number(seconds)) * 1e6;
   const [, amount, unit] = text.match(/^([\d.]+)(s|ms|µs|ns)/);
   return amount * { s: 1e6, ms: 1e3, µs: 1, ns: 1e-3 }[unit];
 }
 
-/** The app shows two decimals, and two rounded rows may have one name. */
-const rounding = (time) => (time >= 999000 ? 10000 : time >= 999 ? 10 : 0.01);
+/** The app shows two decimals, or whole seconds from a minute up. Two rows may have one name. */
+const rounding = (time) => (time >= 59e6 ? 2e6 : time >= 999000 ? 10000 : time >= 999 ? 10 : 0.01);
 
 async function tableRows(page, rowCount) {
   const rowsOfTable = page.locator("table > tr");
@@ -108,7 +110,7 @@ browserTest("a gap is no part of the app's shares", async (open) => {
 test("each thread has a profile, and a frame has its source", async () => {
   const { file } = exportValid(await shared.assorted(), "--mode", "wall");
   const names = file.profiles.map((profile) => profile.name.match(/^\w+/)[0]);
-  assert.deepEqual(names, ["All", "assorted", "inlining", "recursing", "losing"]);
+  assert.deepEqual(names.sort(), ["All", "assorted", "inlining", "losing", "recursing"]);
   const inner = file.shared.frames.find((frame) => frame.name === "inner");
   assert.match(readFileSync(inner.file, "utf8").split("\n")[inner.line - 1], /void inner\(void\)/);
 });

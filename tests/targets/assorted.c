@@ -60,7 +60,6 @@ static struct job {
 static void *repeat(void *argument)
 {
     const struct job *job = argument;
-    pthread_setname_np(pthread_self(), job->name);
     while (input_is_open())
         job->work();
     return NULL;
@@ -68,8 +67,10 @@ static void *repeat(void *argument)
 
 int main(void)
 {
-    for (size_t index = 0; index < COUNT_OF(jobs); index++)
+    for (size_t index = 0; index < COUNT_OF(jobs); index++) {
         jobs[index].thread = start_thread(repeat, &jobs[index]);
+        CHECK(pthread_setname_np(jobs[index].thread, jobs[index].name) == 0);
+    }
     say("ready");
     for (size_t index = 0; index < COUNT_OF(jobs); index++)
         CHECK(pthread_join(jobs[index].thread, NULL) == 0);

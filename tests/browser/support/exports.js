@@ -7,6 +7,8 @@ import { PATIENCE_MS } from "./chromium.js";
 import { scratchPath, STOPFRAME, stopframe, sum, target } from "./programs.js";
 import { HOSTILE_NAMES, Recording } from "./synthetic.js";
 
+const OBJECT_PIPE = 2;
+
 export async function until(condition) {
   for (const deadline = Date.now() + PATIENCE_MS; !condition(); await sleep(50))
     assert.ok(Date.now() < deadline, `gave up waiting for ${condition}`);
@@ -44,7 +46,7 @@ export const assorted = () => (assortedPath ??= recordAssorted());
 /** One thread works for 30 ms, sleeps for `sleepUs`, and works for 30 ms more. */
 export function napping(sleepUs) {
   const recording = new Recording();
-  const pipe = recording.emit("object", 0, 1, 3, "pipe:[7]");
+  const pipe = recording.emit("object", OBJECT_PIPE, 1, 3, "pipe:[7]");
   recording.sample(1, "running", "main;before");
   recording.tick(30000);
   recording.sample(1, "sleeping", "main;read", { cpuUs: 30000, call: "read", more: [pipe] });
@@ -81,7 +83,7 @@ export const CASES = {
   "waiting time": async () => [await assorted(), "--mode", "wait"],
   "merged wall time": async () => [await assorted(), napping(70000), tangled(), "--mode", "wall"],
   "a slice": async () => [
-    ...[await assorted(), "--mode", "wall", "--from", "0.005", "--to", "0.9"],
+    ...[await assorted(), "--mode", "wall", "--from", "0.02"],
     ...["--ignore", "outer", "--group-by", "thread"],
   ],
   recursion: () => [tangled()],
