@@ -1,5 +1,6 @@
 /* Before it is compressed, a payload is its columns, each as a name that ends with a zero byte, a
- * count and that many numbers in LEB128; then a zero byte; then the texts, each ending with one.
+ * count, a length in bytes and the numbers, all in LEB128; then a zero byte; then the texts, each
+ * ending with one.
  * Storing by column puts like numbers together, which is what makes a million samples small. */
 #include "symbolize/page/payload.h"
 
@@ -116,6 +117,7 @@ static GString *join(const struct payload *payload)
             const struct payload_column *column = &table->columns[index];
             append_text(bytes, column->name);
             append_number(bytes, table->rows);
+            append_number(bytes, column->numbers->len);
             g_string_append_len(bytes, column->numbers->str, column->numbers->len);
         }
     }

@@ -48,9 +48,12 @@ async function timeSteps() {
 }
 
 const browser = await launch();
+const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+// Keeps the window open, so that a round pays only for its tab.
+await context.newPage();
 const times = { opening: [], zooming: [], filtering: [], inverting: [] };
 for (let round = 0; round < ROUNDS; round++) {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const page = await context.newPage();
   page.on("pageerror", (error) => {
     throw error;
   });

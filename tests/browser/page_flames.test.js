@@ -22,14 +22,14 @@ const compiler = new Recording()
   .run("main", 100_000)
   .save();
 
-browserTest("the summary is on top, and its hottest functions are links", async (open) => {
+browserTest("the findings are on top, with how the recording was made", async (open) => {
   const page = await openProfile(open, compiler);
   assert.equal(await page.title(), "app --flag – stopframe");
   const summary = await textOf(page, "#summary");
-  for (const part of [/Recorded 1\.00 s/, /100 asked/, /Pauses/, /Hottest alloc 45\.0% lex 40\.0%/])
+  for (const part of [/Recorded 1\.00 s/, /100 asked/, /Pauses/, /Hottest 45\.0% .* alloc/])
     assert.match(summary, part);
-  await page.locator("#summary .link", { hasText: "lex" }).click();
-  assert.match(await textOf(page, "#function-title"), /^lex /);
+  await press(page, "h");
+  assert.equal(await page.locator("#summary").isVisible(), false);
 });
 
 browserTest("frames are as wide as their time, heaviest first", async (open) => {

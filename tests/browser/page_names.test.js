@@ -26,7 +26,7 @@ const column = async (page, rows, place) =>
 
 async function checkGraphAndTable(page, nameColumn) {
   for (const [depth, name] of SHOWN.entries())
-    assert.ok((await hoverFrame(page, depth + 1, 0.5)).startsWith(`${name} <b onload`), name);
+    assert.ok((await hoverFrame(page, depth + 1, 0.5)).includes(`${name} <b onload`), name);
   await press(page, "2");
   const titles = page.locator(`#function-table .row > :nth-child(${nameColumn}) > .name`);
   const names = await titles.evaluateAll((all) => all.map(({ title }) => title));

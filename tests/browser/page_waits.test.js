@@ -79,7 +79,7 @@ browserTest("a real lock leads to the function that kept it", async (open) => {
   const path = [];
   for (let depth = 0; depth < 8; depth++) {
     await press(page, "ArrowDown");
-    path.push(await textOf(page, "#wait-flames .status .name"));
+    path.push(await textOf(page, "#wait-flames .status > .name"));
   }
   assert.match(path.join(";"), /run_hog;rebuild_index/);
 });

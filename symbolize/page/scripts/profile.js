@@ -9,7 +9,6 @@ import { parseRows, Store } from "./common/store.js";
 import { showSummary } from "./common/summary.js";
 import { flameTab } from "./profile/flame_tab.js";
 import { functionsTab } from "./profile/functions_tab.js";
-import { showHottest } from "./profile/hottest.js";
 import { MODE_TITLES, Profile } from "./profile/model.js";
 import { parseRange } from "./profile/range_picker.js";
 import { Scenes } from "./profile/scenes.js";
@@ -39,7 +38,6 @@ boot(async () => {
   const store = createStore(payload);
   const showControls = bindControls(store);
   const scenes = new Scenes(profile);
-  showHottest(profile, store, payload.texts("page.mode")[0]);
   const timeline = new Timeline(profile, store);
   const showFlames = flameTab(profile, store, scenes);
   const showFunctions = functionsTab(profile, store, new Sources(payload, profile));

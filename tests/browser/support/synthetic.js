@@ -5,8 +5,8 @@ import { BUILD, run, scratchPath } from "./programs.js";
 
 // prettier-ignore
 const TYPES = [
-  "start", "tick", "process", "processCpu", "processEnd", "thread", "threadEnd", "module", "mapping",
-  "unmapping", "function", "location", "stack", "call", "object", "sample", "cost", "end", "lock",
+  "start", "tick", "process", "processCpu", "processEnd", "thread", "threadEnd", "module",
+  "mapping", "unmapping", "function", "location", "stack", "call", "object", "sample", "cost", "end", "lock",
 ];
 const STATES = ["running", "woken", "sleeping", "disk", "stopped"];
 

@@ -52,7 +52,7 @@ export function bindControls(store) {
   const search = bindSearch(store);
   const root = document.documentElement;
   const darkness = matchMedia("(prefers-color-scheme: dark)");
-  darkness.onchange = () => store.update({});
+  darkness.onchange = () => store.refresh();
   find("#theme").onclick = () =>
     store.update({ theme: root.dataset.theme === "dark" ? "light" : "dark" });
   find("#help").onclick = () => /** @type {HTMLDialogElement} */ (find("dialog")).showModal();

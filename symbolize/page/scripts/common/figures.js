@@ -28,7 +28,7 @@ export function formatMoment(microseconds, stepUs) {
 
 /** @param {number} count @param {string} noun */
 export function formatCount(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** @param {number} value @param {number} low @param {number} high */

@@ -2,7 +2,7 @@
 // of the box that fills the width or, after a pinch or a drag, the span that is in view.
 import { dispatchKey, element, fill, freshContext } from "./dom.js";
 import { clamp } from "./figures.js";
-import { FLAME_ROW, outlineBox, paintFlames } from "./flame_painter.js";
+import { FLAME_ROW, FlamePainter } from "./flame_painter.js";
 import { pathOf } from "./flame_tree.js";
 import { parseInterval, parseRows } from "./store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
@@ -90,10 +90,10 @@ export class FlameGraph {
     const context = freshContext(this.#canvas, width, height);
     this.#canvas.style.height = `${height}px`;
     if (!this.#scene.flames.root.weight) return;
-    const view = { ...this.#span, top, width, height };
-    const rows = paintFlames(context, this.#scene, view, this.#zoomed?.depth ?? 0);
+    const painter = new FlamePainter(context, this.#scene, { ...this.#span, top, width, height });
+    const rows = painter.paint(this.#zoomed?.depth ?? 0);
     this.#sheet.style.height = `${Math.max(rows, (this.cursor?.depth ?? 0) + 1) * FLAME_ROW}px`;
-    if (this.cursor?.parent) outlineBox(context, this.#scene, view, this.cursor);
+    if (this.cursor?.parent) painter.outline(this.cursor);
   }
 
   /** @param {Box | undefined} box */

@@ -17,18 +17,18 @@ export class Functions {
     this.name[0] = this.briefName[0] = "all";
   }
 
-  /** Ever shorter names: without the module, or without outer scopes.
-   * @param {number} fn */
-  shortNames(fn) {
-    const brief = this.briefName[fn];
-    if (this.isUnnamed(fn)) return [brief, brief.slice(this.module[fn].length)];
-    const scopes = brief.split("::");
-    return [brief, scopes.slice(-2).join("::"), scopes[scopes.length - 1]];
+  /** The name without its scopes, or the address without its module. @param {number} fn */
+  core(fn) {
+    const name = this.briefName[fn];
+    return this.isUnnamed(fn) ? name.slice(this.module[fn].length) : name.replace(/^.*::/, "");
   }
 
-  /** A name for a table, with the whole of it as a tooltip. @param {number} fn */
+  /** A name that gives up its scopes first where there is no room. @param {number} fn */
   label(fn) {
-    return element("span", { className: "name", title: this.name[fn] }, this.briefName[fn]);
+    const core = this.core(fn);
+    const scope = this.briefName[fn].slice(0, this.briefName[fn].length - core.length);
+    const properties = { className: "name scoped", title: this.name[fn] };
+    return element("span", properties, span("name scope", scope), span("name core", core));
   }
 
   /** @returns {import("./table.js").Column<number>[]} */
@@ -53,7 +53,8 @@ export class Functions {
   /** @param {number} fn @param {...string} details */
   heading(fn, ...details) {
     const where = [...details, this.module[fn]].filter(Boolean).join(" · ");
-    return [span("name", this.name[fn]), " ", span("faint where", where), " "];
+    const whole = this.name[fn] !== this.briefName[fn] && span("whole", `${this.name[fn]} `);
+    return [this.label(fn), " ", whole, span("faint where", where), " "];
   }
 
   /** By function: whether its name holds `text` or, read as a regular expression, matches it.

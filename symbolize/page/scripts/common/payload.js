@@ -2,7 +2,7 @@
 import { find } from "./dom.js";
 
 export class Payload {
-  /** @type {Map<string, Float64Array>} */
+  /** @type {Map<string, {count: number, bytes: Uint8Array}>} */
   #columns = new Map();
   #texts;
 
@@ -12,11 +12,11 @@ export class Payload {
     let at = 0;
     while (bytes[at]) {
       const end = bytes.indexOf(0, at);
-      const count = new Float64Array(1);
-      const start = readNumbers(bytes, end + 1, count);
-      const column = new Float64Array(count[0]);
-      this.#columns.set(decoder.decode(bytes.subarray(at, end)), column);
-      at = readNumbers(bytes, start, column);
+      const sizes = new Float64Array(2);
+      const start = readNumbers(bytes, end + 1, sizes);
+      const name = decoder.decode(bytes.subarray(at, end));
+      at = start + sizes[1];
+      this.#columns.set(name, { count: sizes[0], bytes: bytes.subarray(start, at) });
     }
     this.#texts = decoder.decode(bytes.subarray(at + 1)).split("\0");
   }
@@ -29,14 +29,26 @@ export class Payload {
     return new Payload(new Uint8Array(await new Response(stream).arrayBuffer()));
   }
 
-  /** @param {string} name "table.column" */
-  numbers(name) {
-    return /** @type {Float64Array} */ (this.#columns.get(name));
+  /** @template {Float64Array | Uint32Array} Column
+   * @param {string} name "table.column" @param {new (count: number) => Column} Kind */
+  #read(name, Kind) {
+    const stored = this.#columns.get(name);
+    if (!stored) throw new Error(`it has no column ${name}`);
+    const column = new Kind(stored.count);
+    // Where no number takes a second byte, the bytes are the numbers.
+    if (stored.bytes.length === stored.count) column.set(stored.bytes);
+    else readNumbers(stored.bytes, 0, column);
+    return column;
   }
 
-  /** For a column that holds rows of another table. @param {string} name */
+  /** @param {string} name @returns {Float64Array} */
+  numbers(name) {
+    return this.#read(name, Float64Array);
+  }
+
+  /** For a column that holds rows of another table. @param {string} name @returns {Uint32Array} */
   indexes(name) {
-    return new Uint32Array(this.numbers(name));
+    return this.#read(name, Uint32Array);
   }
 
   /** @param {string} name */
@@ -47,11 +59,11 @@ export class Payload {
 
 /** Undoes payload_signed. @param {number} number */
 export function signed(number) {
-  return number % 2 ? -(number + 1) / 2 : number / 2;
+  return number & 1 ? -(number + 1) / 2 : number / 2;
 }
 
 /** Fills `numbers` from LEB128, and returns where they end.
- * @param {Uint8Array} bytes @param {number} at @param {Float64Array} numbers */
+ * @param {Uint8Array} bytes @param {number} at @param {Float64Array | Uint32Array} numbers */
 function readNumbers(bytes, at, numbers) {
   for (let index = 0; index < numbers.length; index++) {
     let byte = bytes[at++];

@@ -34,6 +34,11 @@ export class Store {
     this.#render(this.state);
   }
 
+  /** For a change outside the state, such as the window's size. */
+  refresh() {
+    this.#render(this.state);
+  }
+
   #readFragment() {
     clearTimeout(this.#timer);
     const given = new URLSearchParams(location.hash.slice(1));

@@ -4,32 +4,28 @@ import { formatCount } from "./figures.js";
 
 /** @import { Payload } from "./payload.js" */
 
-/** The first title heads the page, and each later one starts a section. @param {Payload} payload */
+/** The first title heads the page, and notes are folded away. @param {Payload} payload */
 export function showSummary(payload) {
-  const labels = payload.texts("blocks.label");
-  const texts = payload.texts("blocks.text");
-  /** @type {HTMLElement[][]} */
-  const sections = [];
-  payload.texts("blocks.kind").forEach((kind, index) => {
-    if (kind === "title") sections.push([]);
-    if (kind === "title" || kind === "table") return;
-    const label = kind === "fact" && span("label", `${labels[index]} `);
-    sections.at(-1)?.push(element("p", { className: kind }, label, span("text", texts[index])));
-  });
-  document.title = `${texts[0]} – stopframe`;
-  Object.assign(find("h1"), { textContent: texts[0], title: texts[0] });
-  fill(find("#summary"), ...sections.filter((blocks) => blocks.length).map(makeSection));
-}
-
-/** @param {HTMLElement[]} blocks */
-function makeSection(blocks) {
-  const notes = blocks.filter(({ className }) => className === "note");
-  const title = element("summary", {}, formatCount(notes.length, "note"));
-  const rest = blocks.filter((block) => !notes.includes(block));
-  return element(
-    "section",
-    {},
-    ...rest,
-    notes.length > 0 && element("details", {}, title, ...notes),
+  const [kinds, labels, texts] = ["kind", "label", "text"].map((name) =>
+    payload.texts(`blocks.${name}`),
   );
+  const paragraphs = (/** @type {string[]} */ ...wanted) =>
+    kinds.flatMap((kind, row) => {
+      if (!wanted.includes(kind)) return [];
+      const label = labels[row] && span("label", `${labels[row]} `);
+      return element("p", { className: kind }, label, span("text", texts[row]));
+    });
+  const notes = paragraphs("note");
+  const folded = element(
+    "details",
+    {},
+    element("summary", {}, formatCount(notes.length, "note")),
+    ...notes,
+  );
+  fill(
+    find("#summary"),
+    element("div", {}, ...paragraphs("fact", "warning"), notes.length > 0 && folded),
+  );
+  Object.assign(find("h1"), { textContent: texts[0], title: texts[0] });
+  document.title = `${texts[0]} – stopframe`;
 }

@@ -1,7 +1,6 @@
 // The differential flame graph. A frame's colour is the change of its total.
 import { CallTree, sumOf } from "../common/call_tree.js";
 import { formatTime } from "../common/figures.js";
-import { palette } from "../common/palette.js";
 import { figureList } from "../common/tooltip.js";
 import { formatChange, formatGrowth, readChanges, toneOf } from "./changes.js";
 
@@ -60,7 +59,7 @@ export class ChangeTree {
       matches,
       functions: this.#functions,
       emptyText: "This side has no time.",
-      colourOf: (box) => palette()(toneOf(totalOf(box))),
+      colourOf: (box) => toneOf(totalOf(box)),
       markOf: (box) => (totalOf(box).isNoise ? "" : formatGrowth(totalOf(box))),
       describe: (box) => this.#describe(box),
     };

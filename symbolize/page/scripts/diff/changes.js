@@ -43,5 +43,6 @@ export function formatGrowth({ old, new: next }) {
 /** @param {Change} change */
 export function formatChange(change) {
   const verdict = change.isNoise ? ", inside the noise" : "";
-  return `${formatTime(change.old)} → ${formatTime(change.new)} (${formatGrowth(change)}${verdict})`;
+  const times = `${formatTime(change.old)} → ${formatTime(change.new)}`;
+  return `${times} (${formatGrowth(change)}${verdict})`;
 }

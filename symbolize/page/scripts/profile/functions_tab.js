@@ -61,13 +61,16 @@ function neighbours({ tree, functions }, store, fn, times) {
 /** Returns the function that renders it.
  * @param {Profile} profile @param {Store} store @param {Sources} sources */
 export function functionsTab(profile, store, sources) {
-  const { functions, byFunction } = profile;
+  const { tree, functions } = profile;
   /** @type {Table<number>} */
   const table = new Table(
     find("#function-table"),
     store,
     { chosen: "function", sort: "sort" },
     String,
+  );
+  const byFunction = memo((/** @type {Times} */ times) =>
+    tree.group(times, functions.count, (node) => tree.function[node]),
   );
   const list = memo((/** @type {Times} */ times, /** @type {boolean[] | undefined} */ matches) => ({
     items: ranked(byFunction(times).total).filter((fn) => !matches || matches[fn]),

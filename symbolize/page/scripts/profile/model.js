@@ -4,7 +4,6 @@ import { Functions } from "../common/functions.js";
 import { memo } from "../common/memo.js";
 import { Samples } from "./samples.js";
 
-/** @import { Times } from "../common/call_tree.js" */
 /** @import { Payload } from "../common/payload.js" */
 /** @import { Filter, Thread } from "./samples.js" */
 
@@ -57,19 +56,20 @@ export class Profile {
   weigh = memo((/** @type {Filter} */ filter, /** @type {string} */ mode) => {
     const self = new Float64Array(this.tree.count);
     const { node } = this.samples;
-    this.samples.forEach(filter, mode, (sample, weight) => (self[node[sample]] += weight));
+    const weights = this.samples.weigh(filter, mode);
+    for (let sample = 0; sample < node.length; sample++)
+      if (weights[sample]) self[node[sample]] += weights[sample];
     return this.tree.addUp(self);
   });
 
-  byFunction = memo((/** @type {Times} */ times) =>
-    this.tree.group(times, this.functions.count, (node) => this.tree.function[node]),
-  );
-
-  /** By thread. @param {Filter} filter @param {string} mode */
-  weighThreads(filter, mode) {
-    const times = new Float64Array(this.samples.threads.length);
-    this.samples.forEach(filter, mode, (_, weight, thread) => (times[thread.number] += weight));
-    return times;
+  /** By thread: all of its time. @param {string} mode */
+  weighThreads(mode) {
+    const weights = this.samples.weights[mode];
+    return this.samples.threads.map(({ first, end }) => {
+      let time = 0;
+      for (let sample = first; sample < end; sample++) time += weights[sample];
+      return time;
+    });
   }
 
   /** @param {number} fn */

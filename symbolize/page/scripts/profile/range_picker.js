@@ -98,7 +98,7 @@ export class RangePicker {
         this.#choose(this.timeAt(press), this.timeAt(event));
     });
     tracks.onlostpointercapture = () => {
-      if (!hasDragged) this.#clear();
+      if (press && !hasDragged) this.#clear();
       press = undefined;
     };
   }

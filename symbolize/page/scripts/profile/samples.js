@@ -23,7 +23,8 @@ import { signed } from "../common/payload.js";
 export const [WAITING, RUNNING, LIFELONG] = [0, 1, 2];
 
 /** The first place from `low` to `high` whose value exceeds `limit`, in ascending values.
- * @param {ArrayLike<number>} values @param {number} limit @param {number} low @param {number} high */
+ * @param {ArrayLike<number>} values @param {number} limit
+ * @param {number} low @param {number} high */
 export function firstAbove(values, limit, low = 0, high = values.length) {
   while (low < high) {
     const middle = (low + high) >>> 1;
@@ -51,6 +52,8 @@ function readThreads(payload) {
 }
 
 export class Samples {
+  #filtered;
+
   /** @param {Payload} payload @param {CallTree} tree */
   constructor(payload, tree) {
     const times = payload.numbers("times.step");
@@ -78,6 +81,7 @@ export class Samples {
     }
     /** By mode. @type {Record<string, Float64Array>} */
     this.weights = { cpu: payload.numbers("samples.cpu"), wall, wait };
+    this.#filtered = new Float64Array(start.length);
   }
 
   /** A thread's first sample that ends after a moment. @param {Thread} thread @param {number} time */
@@ -87,11 +91,13 @@ export class Samples {
 
   /** The part of a sample's weight that lies in a range, by the rules of --from and --to: a running
    * sample's CPU time was used in the time that led up to it.
-   * @param {Thread} thread @param {number} sample @param {boolean} isCpu @param {Interval} range */
+   * @param {Thread} thread @param {number} sample
+   * @param {boolean} isCpu @param {Interval} range */
   #partWithin(thread, sample, isCpu, range) {
     const { kind, start, end } = this;
     const last = sample - 1;
-    const isEarlier = isCpu && last >= thread.first && kind[last] && end[last] > start[last];
+    const isEarlier =
+      isCpu && last >= thread.first && kind[last] !== WAITING && end[last] > start[last];
     const isLifelong = kind[sample] === LIFELONG;
     const from = isLifelong ? thread.life.from : start[isEarlier ? last : sample];
     const to = isLifelong ? thread.life.to : end[isEarlier ? last : sample];
@@ -100,18 +106,26 @@ export class Samples {
     return Number(from >= range.from && (from < range.to || range.to === this.whole.to));
   }
 
-  /** Calls `visit` for each sample that has weight under a filter.
-   * @param {Filter} filter @param {string} mode
-   * @param {(sample: number, weight: number, thread: Thread) => void} visit */
-  forEach({ threads, range }, mode, visit) {
-    const weights = this.weights[mode];
-    const isCpu = mode === "cpu";
-    for (const thread of threads) {
-      for (let sample = thread.first; sample < thread.end; sample++) {
-        const weight =
-          weights[sample] && weights[sample] * this.#partWithin(thread, sample, isCpu, range);
-        if (weight) visit(sample, weight, thread);
-      }
+  /** By sample: its weight under a filter. The array is only good until the next call.
+   * @param {Filter} filter @param {string} mode */
+  weigh({ threads, range }, mode) {
+    if (threads === this.threads && range === this.whole) return this.weights[mode];
+    this.#filtered.fill(0);
+    for (const thread of threads) this.#weighThread(thread, mode, range);
+    return this.#filtered;
+  }
+
+  /** @param {Thread} thread @param {string} mode @param {Interval} range */
+  #weighThread(thread, mode, range) {
+    const { start, end, kind } = this;
+    const [weights, filtered] = [this.weights[mode], this.#filtered];
+    const { from, to } = range;
+    for (let sample = thread.first, earliest = 0; sample < thread.end; earliest = start[sample++]) {
+      const isPlain = kind[sample] !== LIFELONG;
+      if (isPlain && (end[sample] < from || earliest > to)) continue;
+      const isInside = isPlain && earliest >= from && end[sample] < to;
+      const part = isInside ? 1 : this.#partWithin(thread, sample, mode === "cpu", range);
+      filtered[sample] = part * weights[sample];
     }
   }
 }

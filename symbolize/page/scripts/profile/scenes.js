@@ -2,7 +2,6 @@
 import { ranked, sumOf } from "../common/call_tree.js";
 import { swatch } from "../common/dom.js";
 import { formatShare, formatTime } from "../common/figures.js";
-import { palette } from "../common/palette.js";
 import { figureList } from "../common/tooltip.js";
 
 /** @import { Scene } from "../common/flame_painter.js" */
@@ -53,7 +52,7 @@ export class Scenes {
       matches,
       emptyText,
       functions: this.#profile.functions,
-      colourOf: (box) => palette()(this.#colours[box.fn]),
+      colourOf: (box) => this.#colours[box.fn],
       describe: (box) => this.#describe(flames, box),
     };
   }

@@ -50,7 +50,7 @@ export class Sources {
       return lines.get(frames.line[frame]);
     });
     if (!keys.size)
-      return [element("p", { className: "remark" }, "No debug info gives its lines.")];
+      return [element("p", { className: "absence" }, "No debug info gives its lines.")];
     const byKey = tree.group(times, keyOfFrame.length, (node) => keyOfFrame[frameOfNode[node]]);
     const own = keys.get(definitions.file[fn]);
     if (definitions.line[fn] && !own?.has(definitions.line[fn])) own?.set(definitions.line[fn], 0);
@@ -82,8 +82,8 @@ export class Sources {
       return row;
     });
     const titles = ["Total", "Self", "Line"].map((title) => span("number", title));
-    const head = element("div", { className: "line head" }, ...titles, span("path", file));
-    return [head, ...(remark ? [element("p", { className: "remark" }, remark)] : []), ...rows];
+    const about = span("path", file, remark && span("remark", remark));
+    return [element("div", { className: "line head" }, ...titles, about), ...rows];
   }
 }
 

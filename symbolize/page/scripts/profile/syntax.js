@@ -1,10 +1,10 @@
 // Tints a line of source. It knows no language well, and only what C and its kin have in common.
 import { span } from "../common/dom.js";
 
-const KEYWORDS = `auto bool break case catch char class const constexpr continue default defer delete
-  do double else enum extern false float fn for func goto if impl inline int let long loop match mut
-  namespace new noexcept nullptr pub range return short signed sizeof static struct switch template
-  this throw true try typedef typename union unsafe unsigned using var void volatile while`;
+const KEYWORDS = `auto bool break case catch char class const constexpr continue default defer
+  delete do double else enum extern false float fn for func goto if impl inline int let long loop
+  match mut namespace new noexcept nullptr pub range return short signed sizeof static struct switch
+  template this throw true try typedef typename union unsafe unsigned using var void volatile while`;
 
 const TOKEN = new RegExp(
   [

@@ -32,6 +32,7 @@ export class Timeline {
   #picker;
   #lanes;
   #cpu;
+  #width;
   #lastPicked = 0;
   /** @type {Set<Thread>} */
   #picked = new Set();
@@ -43,8 +44,8 @@ export class Timeline {
     const { threads, whole } = profile.samples;
     this.#profile = profile;
     this.#store = store;
-    const cpu = (this.#cpu = profile.weighThreads(profile.everything, "cpu"));
-    const wall = profile.weighThreads(profile.everything, "wall");
+    const cpu = (this.#cpu = profile.weighThreads("cpu"));
+    const wall = profile.weighThreads("wall");
     /** Those that have any time, the busiest first and the stand-ins for unseen ones last. */
     this.threads = threads.filter(({ number }) => cpu[number] || wall[number]);
     this.threads.sort((a, b) => Number(!a.tid) - Number(!b.tid) || cpu[b.number] - cpu[a.number]);
@@ -63,13 +64,19 @@ export class Timeline {
       find("#activities"),
       ...ACTIVITIES.map((each) => swatch(`var(--${each.colour})`, each.title)),
     );
-    addEventListener("resize", () => store.update({}));
+    this.#width = find("#ruler").clientWidth;
+    new ResizeObserver(() => {
+      this.#width = find("#ruler").clientWidth;
+      store.refresh();
+    }).observe(find("#ruler"));
   }
 
   /** @param {Filter} filter @param {boolean[]} [matches] */
-  show({ threads, range }, matches) {
-    const { shown } = this.#store.state;
-    const frame = this.#frameOf(shown, find("#ruler").clientWidth, matches, palette());
+  show(filter, matches) {
+    this.#render(filter, this.#frameOf(this.#store.state.shown, this.#width, matches, palette()));
+  }
+
+  #render = memo((/** @type {Filter} */ { threads, range }, /** @type {Frame} */ frame) => {
     this.#picked = new Set(threads === this.#profile.everything.threads ? [] : threads);
     this.#picker.show(frame.shown, range);
     this.#paintCurve(frame, threads);
@@ -79,7 +86,7 @@ export class Timeline {
     find("#clear-threads").hidden = !this.#picked.size;
     find("#clear-threads").textContent =
       threads.length === 1 ? threadTitle(threads[0]) : formatCount(threads.length, "thread");
-  }
+  });
 
   /** @type {(shown: string, width: number, matches: boolean[] | undefined, _: Palette) => Frame} */
   #frameOf = memo((shown, width, matches) => {

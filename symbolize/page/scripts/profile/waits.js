@@ -24,7 +24,9 @@ export function gatherWaits({ samples, siteOfNode, causes }, filter) {
   /** @type {Wait[]} */
   const waits = [];
   const runnable = causes.indexOf("runnable");
-  samples.forEach(filter, "wait", (sample, weight, { number }) => {
+  const weights = samples.weigh(filter, "wait");
+  const add = (/** @type {number} */ sample, /** @type {number} */ number) => {
+    const weight = weights[sample];
     const cause = samples.cause[sample];
     const object = cause === runnable ? 0 : samples.object[sample];
     const site = cause === runnable ? 0 : siteOfNode[samples.node[sample]];
@@ -41,7 +43,9 @@ export function gatherWaits({ samples, siteOfNode, causes }, filter) {
     wait.samples.push(sample);
     wait.weights.push(weight);
     wait.threads.set(number, (wait.threads.get(number) ?? 0) + weight);
-  });
+  };
+  for (const { number, first, end } of filter.threads)
+    for (let sample = first; sample < end; sample++) if (weights[sample]) add(sample, number);
   return waits;
 }
 
@@ -63,9 +67,10 @@ function timeBefore({ samples }, wait, range) {
   return (/** @type {number} */ time) => edges[0](time) - edges[1](time);
 }
 
-/** Calls `visit` for each hold of a wait's object, with the time that the wait lost in any stretch.
+/** Calls `visit` for each hold of a wait's object, with what the wait lost in any stretch.
  * @param {Profile} profile @param {Wait} wait @param {Interval} range
- * @param {(thread: number, hold: Interval, lost: (from: number, to: number) => number) => void} visit */
+ * @param {(thread: number, hold: Interval,
+ *   lost: (from: number, to: number) => number) => void} visit */
 function visitHolds(profile, wait, range, visit) {
   const { object, thread, start, duration } = profile.holds;
   let hold = firstAbove(object, wait.object - 1);
@@ -89,8 +94,8 @@ export function holdersOf(profile, wait, range) {
   return times;
 }
 
-/** Puts a wait's time on what the holder was doing meanwhile: by node, and by the holder's own cause
- * of waiting, where one past the last cause stands for running.
+/** Puts a wait's time on what the holder was doing meanwhile: by node, and by the holder's own
+ * cause of waiting, where one past the last cause stands for running.
  * @param {Profile} profile @param {Wait} wait @param {Interval} range */
 export function holderWork(profile, wait, range) {
   const { samples, tree, causes } = profile;

@@ -45,7 +45,8 @@ function mainHolder(profile, wait, range) {
   return first > 0 && span("", profile.samples.threads[first].name, share);
 }
 
-/** @param {Profile} profile @param {Wait[]} waits @param {Interval} range @returns {Column<Wait>[]} */
+/** @param {Profile} profile @param {Wait[]} waits @param {Interval} range
+ * @returns {Column<Wait>[]} */
 function waitColumns(profile, waits, range) {
   const whole = timeOf(waits);
   const subject = (/** @type {Wait} */ wait) => subjectOf(profile, wait);
