@@ -6,7 +6,13 @@
 #include "sampler/procfs/process.h"
 
 enum {
-    MAX_NOTES_BYTES = 4096
+    MAX_NOTES_BYTES = 4096,
+    NT_GO_BUILD_ID = 4,
+};
+
+struct note_kind {
+    char name[4];
+    uint32_t type;
 };
 
 static bool read_exactly(pid_t tid, uint64_t address, void *value, size_t bytes)
@@ -55,7 +61,8 @@ bool loaded_segments_read(struct loaded_segments *segments, pid_t tid, uint64_t 
 }
 
 /* A note's header is the same in both classes. Its name and its value are padded. */
-static struct memory_range find_in_notes(struct memory_range notes, uint64_t alignment)
+static struct memory_range find_in_notes(struct memory_range notes, uint64_t alignment,
+                                         struct note_kind kind)
 {
     GElf_Nhdr note;
     for (uint64_t offset = 0; offset + sizeof note <= notes.length;) {
@@ -63,16 +70,16 @@ static struct memory_range find_in_notes(struct memory_range notes, uint64_t ali
         uint64_t name = offset + sizeof note, value = name + note.n_namesz;
         value += -value % alignment;
         offset = value + note.n_descsz;
-        if (offset <= notes.length && note.n_type == NT_GNU_BUILD_ID &&
-            note.n_namesz == sizeof ELF_NOTE_GNU &&
-            memcmp(notes.bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+        if (offset <= notes.length && note.n_type == kind.type &&
+            note.n_namesz == sizeof kind.name &&
+            memcmp(notes.bytes + name, kind.name, sizeof kind.name) == 0)
             return (struct memory_range){.address = notes.address + value, .length = note.n_descsz};
         offset += -offset % alignment;
     }
     return (struct memory_range){0};
 }
 
-struct memory_range loaded_segments_build_id(const struct loaded_segments *segments)
+static struct memory_range find_note(const struct loaded_segments *segments, struct note_kind kind)
 {
     struct memory_range found = {0};
     for (unsigned index = 0; !found.length && index < segments->count; index++) {
@@ -83,7 +90,17 @@ struct memory_range loaded_segments_build_id(const struct loaded_segments *segme
         struct memory_range notes = {segments->bias + segment->p_vaddr, bytes, 0};
         notes.length = process_read_memory(segments->tid, notes.address, bytes,
                                            MIN(segment->p_filesz, sizeof bytes));
-        found = find_in_notes(notes, segment->p_align == 8 ? 8 : 4);
+        found = find_in_notes(notes, segment->p_align == 8 ? 8 : 4, kind);
     }
     return found;
+}
+
+struct memory_range loaded_segments_build_id(const struct loaded_segments *segments)
+{
+    return find_note(segments, (struct note_kind){ELF_NOTE_GNU, NT_GNU_BUILD_ID});
+}
+
+bool loaded_segments_are_go(const struct loaded_segments *segments)
+{
+    return find_note(segments, (struct note_kind){"Go", NT_GO_BUILD_ID}).length > 0;
 }

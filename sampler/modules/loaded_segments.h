@@ -24,3 +24,6 @@ bool loaded_segments_read(struct loaded_segments *segments, pid_t tid, uint64_t 
 
 /* Where the process holds the module's build ID, without the bytes. Empty if it has none. */
 struct memory_range loaded_segments_build_id(const struct loaded_segments *segments);
+
+/* Whether it has the note that Go's linker writes unless it is told not to. */
+bool loaded_segments_are_go(const struct loaded_segments *segments);

@@ -29,7 +29,6 @@ struct capture *capture_begin(struct outbox *outbox, const struct thread *thread
     *capture = (struct capture){
         .process = thread->process->number,
         .tid = thread->task.tid,
-        .follows_switches = thread->process->switches_stacks,
         .snapshot = {architecture, *registers, .initial_sp = thread->process->image.initial_sp},
     };
     return capture;
@@ -98,6 +97,11 @@ static uint64_t follow_frame_pointers(const struct snapshot *snapshot)
     return fp;
 }
 
+static bool share_a_heap(uint64_t left, uint64_t right)
+{
+    return MAX(left, right) - MIN(left, right) < SAME_HEAP_BYTES;
+}
+
 /* A sleeper shows no chain, and C code breaks it. Unless it leads near the frame that the unwinder
  * last missed, that frame is the better guess, for as long as its address is saved on the stack. */
 static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t missed)
@@ -106,9 +110,8 @@ static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t mi
     const struct memory_range *copy = &snapshot->ranges[0];
     uint64_t found = follow_frame_pointers(snapshot);
     size_t skipped = snapshot->registers.value[architecture->sp] - copy->address;
-    bool is_near = MAX(found, missed) - MIN(found, missed) < SAME_HEAP_BYTES;
     bool is_better =
-        missed && !is_near && skipped < copy->length &&
+        missed && !share_a_heap(found, missed) && skipped < copy->length &&
         memmem(copy->bytes + skipped, copy->length - skipped, &missed, architecture->word_bytes);
     return is_better ? missed : found;
 }
@@ -117,6 +120,7 @@ static void copy_stack(struct outbox *outbox, struct capture *capture, const str
 {
     struct snapshot *snapshot = &capture->snapshot;
     const struct architecture *architecture = snapshot->architecture;
+    capture->follows_switches = thread->process->switches_stacks;
     size_t red_zone = architecture->red_zone_bytes;
     snapshot->ranges[0] =
         copy_from(outbox, capture, thread, snapshot->registers.value[architecture->sp], red_zone);
@@ -124,7 +128,11 @@ static void copy_stack(struct outbox *outbox, struct capture *capture, const str
     uint64_t switched_fp = capture->follows_switches
                                ? find_switched_frame(snapshot, thread->bounds.switched_frame)
                                : 0;
-    if (interrupted_sp)
+    /* Go keeps a signal stack just above the scheduler's, so the copy may hold a frame from an old
+     * signal. In a handler that still runs, the chain leads to just above where it interrupted. */
+    bool is_old_signal = switched_fp && share_a_heap(switched_fp, snapshot->ranges[0].address) &&
+                         switched_fp - interrupted_sp > SMALLEST_STACK_BYTES;
+    if (interrupted_sp && !is_old_signal)
         snapshot->ranges[1] = copy_from(outbox, capture, thread, interrupted_sp, red_zone);
     else if (switched_fp)
         snapshot->ranges[1] = copy_from(outbox, capture, thread, switched_fp, CALLER_FRAME_BYTES);

@@ -59,7 +59,7 @@ struct capture {
     bool is_gap;                /* it has no stack because sampling has paused */
     bool copy_was_limited;      /* a larger window might have copied more */
     unsigned copy_growth;       /* as in struct copy_plan */
-    bool follows_switches;      /* REQUEST_BOTH_STACKS has been granted */
+    bool follows_switches;      /* as REQUEST_BOTH_STACKS asks */
     struct testimony testimony; /* no pointer to the sightings */
     unsigned frame_count;
     int64_t call_number;   /* -1 outside a system call */

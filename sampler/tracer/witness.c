@@ -64,6 +64,8 @@ static void watch(GArray *modules, const struct thread *thread, const struct cod
     };
     const struct image_layout *image = &thread->process->image;
     bool is_program = maps->start < image->code_end && image->code_start < maps->end;
+    if (is_program && loaded_segments_are_go(&segments))
+        thread->process->switches_stacks = true;
     if (!id.length && maps->inode && !is_program)
         watched.link = g_strdup(maps->path);
     g_array_append_val(modules, watched);

@@ -113,7 +113,7 @@ static const struct stack_case cases[] = {
     {"go_sleepers", GO(""), "./program sleep", GO_ROOTS, "^runtime.goexit;main.main.func.;main.reader;.*syscall", "go",
      .waits = true, .may_be_cut = 0.3},
     {"go_stripped_collecting", GO("-ldflags='-s -w'"), "./program collect", GO_ROOTS,
-     "^runtime.goexit;runtime.gcBgMarkWorker;runtime.systemstack;", "go", .may_be_cut = 0.5},
+     "^runtime.goexit;runtime.gcBgMarkWorker;runtime.systemstack;", "go", .may_be_cut = 0.1},
     {"cgo_callback", CGO, "./program", GO_ROOTS "|^[^[;]+;start_thread", "main.main;.*;in_c;.*cgocallback;.*main.inGo", "go",
      .may_be_cut = 0.2},
     {"cgo_sleeper", CGO, "./program sleep", GO_ROOTS "|^[^[;]+;start_thread", "^runtime.goexit;.*main.main;.*;sleep_in_c;", "go",
@@ -183,7 +183,13 @@ static void require(const struct stack_case *row)
     }
 }
 
-/* Records for ever longer, until that gives enough samples, and the one that must be there. */
+static const char *others_than(const struct stack_case *row)
+{
+    return scratch_printf("^(?!\\[unsampled\\]|.*(?:%s))", row->all);
+}
+
+/* Records for ever longer, until that gives enough samples, and the one that must be there. Stacks
+ * that are cut until the recorder has answered the tracer are a share that shrinks with time. */
 static const char *record_enough(const struct stack_case *row, pid_t pid)
 {
     for (unsigned duration_ms = 300;; duration_ms *= 2) {
@@ -195,11 +201,14 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
                 scratch_printf("./stopframe %s", options));
         else
             run("sh", "-c", scratch_printf("\"$0\" %s", options), STOPFRAME);
+        bool is_last = duration_ms > LONGEST_RECORDING_MS / 4;
         const char *folded = folded_report(RECORDING, row->waits ? "wall" : "cpu");
         if ((row->waits || read_facts(RECORDING).totals.stops >= ENOUGH_STOPS) &&
-            folded_weight(folded, row->some) > 0)
+            folded_weight(folded, row->some) > 0 &&
+            (is_last || !row->may_be_cut ||
+             folded_share(folded, others_than(row)) <= row->may_be_cut))
             return folded;
-        if (duration_ms > LONGEST_RECORDING_MS / 4)
+        if (is_last)
             fail_test("too few stacks match %s in:\n%.4000s\n", row->some, folded);
     }
 }
@@ -227,7 +236,7 @@ static void run_case(void **state)
     const char *folded =
         record_enough(row, row->in_namespace ? first_child(target->pid) : target->pid);
     unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
-    const char *other = scratch_printf("^(?!\\[unsampled\\]|.*(?:%s))", row->all);
+    const char *other = others_than(row);
     expect_none(folded, scratch_printf("%s(?!\\[truncated\\])", other), 0);
     expect_none(folded, other, row->may_be_cut);
     if (row->never)
