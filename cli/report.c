@@ -2,31 +2,26 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
-#include "cli/output.h"
+#include "cli/output_options.h"
 #include "cli/report_files.h"
 #include "cli/slice_options.h"
 
 enum {
     OPTION_ASSEMBLY = 256,
     OPTION_DEPTH,
-    OPTION_FULL_NAMES,
     OPTION_FUNCTION,
     OPTION_NO_SOURCE,
     OPTION_SOURCE_DIRECTORY,
-    OPTION_TABLE,
-    OPTION_WIDTH,
 };
 
 struct arguments {
     GPtrArray *paths;
     GPtrArray *source_directories;
-    const char *output_path;
+    struct output_options output;
     struct report_options options;
     struct file_options files;
     struct slice slice;
     bool format_given;
-    bool full_names;
-    int width; /* -1 to go by the terminal */
 };
 
 static const struct argp_option option_table[] = {
@@ -51,15 +46,11 @@ static const struct argp_option option_table[] = {
      0},
     {"depth", OPTION_DEPTH, "LEVELS", 0, "At most so many levels of tree and callers", 0},
     {NULL, 0, NULL, 0, "Where and how:", 5},
-    {"output", 'o', "OUT", 0, "Write to OUT, whose suffix implies a format", 0},
     {"format", 'f', "FORMAT", 0,
      "For a view: text (default), csv or json. For the whole profile: html, svg, folded, pprof, "
      "speedscope, firefox or callgrind",
      0},
     {"table", OPTION_TABLE, "NAME", 0, "In csv: this table of the view, in place of its first", 0},
-    {"width", OPTION_WIDTH, "COLUMNS", 0,
-     "Fit text to this width; 0 for no limit (default: the terminal's)", 0},
-    {"full-names", OPTION_FULL_NAMES, NULL, 0, "Do not shorten long template names in text", 0},
     {0},
 };
 
@@ -75,35 +66,12 @@ static const char help[] =
     "  stopframe report a.rec b.rec -o both.folded\n\n"
     "See also stopframe-report(1).";
 
-static int parse_count(const struct argp_state *state, const char *option, const char *text)
-{
-    guint64 count;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &count, NULL))
-        command_misuse(state, "%s needs a whole number from 0 up, not '%s'", option, text);
-    return (int)count;
-}
-
-static double parse_share(const struct argp_state *state, const char *text)
-{
-    char *end;
-    double percent = g_ascii_strtod(text, &end);
-    if (end == text || (*end && !g_str_equal(end, "%")) || !(percent >= 0 && percent <= 100))
-        command_misuse(state, "--threshold needs a percentage from 0 to 100, not '%s'", text);
-    return percent / 100;
-}
-
 static void add_path(const struct argp_state *state, struct arguments *arguments, char *path)
 {
     if (g_str_equal(path, "-") &&
         g_ptr_array_find_with_equal_func(arguments->paths, path, g_str_equal, NULL))
         command_misuse(state, "standard input can be read only once");
     g_ptr_array_add(arguments->paths, path);
-}
-
-/* Plain text under such a name would be a surprise. */
-static bool promises_other_format(const char *path)
-{
-    return g_regex_match_simple("\\.(gz|pdf|png)$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
 static void check_combination(const struct argp_state *state, const struct report_options *options)
@@ -124,12 +92,12 @@ static void complete(const struct argp_state *state, struct arguments *arguments
     if (arguments->paths->len == 0)
         g_ptr_array_add(arguments->paths, DEFAULT_RECORDING);
     g_ptr_array_add(arguments->paths, NULL);
-    if (!arguments->format_given && !report_format_for_path(arguments->output_path) &&
-        promises_other_format(arguments->output_path))
+    if (!arguments->format_given && !report_format_for_path(arguments->output.path) &&
+        promises_other_format(arguments->output.path))
         command_misuse(state, "there is no format that suits %s; choose one with --format",
-                       arguments->output_path);
+                       arguments->output.path);
     if (!arguments->format_given)
-        options->format = report_format_for_path(arguments->output_path);
+        options->format = report_format_for_path(arguments->output.path);
     g_ptr_array_add(arguments->source_directories, NULL);
     options->source_directories = (const char *const *)arguments->source_directories->pdata;
     check_combination(state, options);
@@ -140,9 +108,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct arguments *arguments = state->input;
     struct report_options *options = &arguments->options;
     switch (key) {
-    case 'm':
-        options->selection.mode = command_choose(state, "--mode", value, report_mode_names);
-        return 0;
     case 'v':
         options->view = command_choose(state, "--view", value, report_view_names());
         return 0;
@@ -150,17 +115,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->format = command_choose(state, "--format", value, report_format_names());
         arguments->format_given = true;
         return 0;
-    case 'o':
-        arguments->output_path = value;
-        return 0;
-    case 'n':
-        options->limit = parse_count(state, "--limit", value);
-        return 0;
-    case 't':
-        options->threshold = parse_share(state, value);
-        return 0;
     case OPTION_DEPTH:
-        options->depth = parse_count(state, "--depth", value);
+        options->depth = parse_row_count(state, "--depth", value);
         return 0;
     case OPTION_FUNCTION:
         options->function = value;
@@ -174,18 +130,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_SOURCE_DIRECTORY:
         add_directory(state, "--source-dir", arguments->source_directories, value);
         return 0;
-    case OPTION_TABLE:
-        options->table = value;
-        return 0;
-    case OPTION_WIDTH:
-        arguments->width = parse_count(state, "--width", value);
-        return 0;
-    case OPTION_FULL_NAMES:
-        arguments->full_names = true;
-        return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->files;
         state->child_inputs[1] = &arguments->slice;
+        state->child_inputs[2] = &arguments->output;
         return 0;
     case ARGP_KEY_ARG:
         add_path(state, arguments, value);
@@ -194,7 +142,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         complete(state, arguments);
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_report_option(key, value, state, options);
     }
 }
 
@@ -202,23 +150,12 @@ static bool write_report(const struct profile *profile, struct arguments *argume
                          GPtrArray *warnings, GError **error)
 {
     struct output output;
-    if (!output_open(&output, arguments->output_path, error))
+    if (!output_options_open(&arguments->output, &output, &arguments->options.style, error))
         return false;
-    arguments->options.style = output_style(&output);
-    arguments->options.style.full_names = arguments->full_names;
-    if (arguments->width >= 0 || arguments->full_names)
-        arguments->options.style.columns = MAX(arguments->width, 0);
     if (report_write(profile, &arguments->options, output.stream, warnings, error))
         return output_commit(&output, error);
     output_abandon(&output);
     return false;
-}
-
-static void print_warnings(GPtrArray *warnings)
-{
-    for (unsigned index = 0; index < warnings->len; index++)
-        message("warning: %s", (const char *)warnings->pdata[index]);
-    g_ptr_array_set_size(warnings, 0);
 }
 
 int report_command(int argc, char **argv)
@@ -228,15 +165,15 @@ int report_command(int argc, char **argv)
     struct arguments arguments = {
         .paths = paths,
         .source_directories = source_directories,
-        .output_path = "-",
         .options.limit = REPORT_VIEW_DEFAULT,
         .options.depth = REPORT_VIEW_DEFAULT,
         .options.threshold = REPORT_VIEW_DEFAULT,
         .options.search = &arguments.files.search,
-        .width = -1,
     };
-    const struct argp_child children[] = {
-        {.argp = &file_options_parser}, {.argp = &slice_options_parser}, {0}};
+    const struct argp_child children[] = {{.argp = &file_options_parser},
+                                          {.argp = &slice_options_parser},
+                                          {.argp = &output_options_parser},
+                                          {0}};
     const struct argp parser = {.options = option_table,
                                 .parser = parse_option,
                                 .args_doc = "[FILE...]",
@@ -248,14 +185,14 @@ int report_command(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct profile *profile =
         profile_load((const char *const *)paths->pdata, &arguments.files.search, warnings, &error);
-    print_warnings(warnings);
+    flush_warnings(warnings);
     bool succeeded = profile && profile_slice(profile, &arguments.slice, warnings, &error) &&
                      report_prepare(profile, &arguments.options, &error) &&
                      write_report(profile, &arguments, warnings, &error);
     profile_destroy(profile);
     file_options_deinit(&arguments.files);
     slice_options_deinit(&arguments.slice);
-    print_warnings(warnings);
+    flush_warnings(warnings);
     if (!succeeded)
         message("%s", error->message);
     return succeeded ? STATUS_OK : STATUS_FAILURE;
