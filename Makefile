@@ -25,7 +25,7 @@ PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwi
 	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev \
 	libyajl-dev libprotobuf-c-dev protobuf-c-compiler libncurses-dev
 PACKAGES_format := clang-format
-PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev
+PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev libopenmpi-dev
 # Everything waits for this, so that `make -j deps test` works.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
@@ -81,7 +81,7 @@ format: | $(AFTER_DEPS) ## lay out the sources
 lint: $(GENERATED) $(LINT_ALSO) | $(AFTER_DEPS) ## check the layout, the C, the scripts and the manual
 	@clang-format --dry-run -Werror $(SOURCES)
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
-		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(WARNINGS)
+		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(MPI_INCLUDES) $(WARNINGS)
 	shellcheck $(SCRIPTS)
 	mandoc -Tlint -W warning man/*
 

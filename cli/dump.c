@@ -5,6 +5,7 @@
 #include "cli/dump_options.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "cli/output_name.h"
 #include "cli/record_summary.h"
 #include "privileges.h"
 #include "recording_writer.h"
@@ -73,17 +74,18 @@ static bool record(struct dump *dump, struct dump_options *options, GError **err
     sighandler_t on_closed_pipe = signal(SIGPIPE, SIG_IGN);
     /* The target is checked first, so that a mistake does not cost the previous recording. */
     bool succeeded = sampler_check(&options->sampler, error) &&
+                     output_name_fill(&options->output, &options->sampler, error) &&
                      open_writers(dump, options, error) && sample(dump, &options->sampler, error);
     signal(SIGPIPE, on_closed_pipe);
     return succeeded;
 }
 
-static void tell_of_saving(const struct dump *dump, const char *output)
+static void tell_of_saving(const struct dump *dump, const char *output, const char *pattern)
 {
     uint64_t threads = tally_totals(dump->tally).threads;
     message("wrote the stacks of %" PRIu64 " thread%s to %s", threads, threads == 1 ? "" : "s",
             g_str_equal(output, "-") ? "standard output" : output);
-    record_summary_suggest(output, " --view stacks");
+    record_summary_suggest(output, pattern, " --view stacks");
 }
 
 /* The files of a process in a container are found only under its own root. */
@@ -135,12 +137,13 @@ int dump_command(int argc, char **argv)
 {
     struct dump_options options;
     dump_options_parse(&options, argc, argv);
+    const char *pattern = options.output;
     struct dump dump = {.tally = tally_create()};
     g_autoptr(GError) error = NULL;
     bool succeeded =
         target_choose(&options.target, &options.sampler) && record(&dump, &options, &error);
     if (succeeded && options.output && !options.quiet)
-        tell_of_saving(&dump, options.output);
+        tell_of_saving(&dump, options.output, pattern);
     succeeded = succeeded && (!options.prints || print(&dump, &options, &error));
     if (error)
         message("%s", error->message);

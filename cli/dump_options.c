@@ -1,6 +1,7 @@
 #include "cli/dump_options.h"
 
 #include "cli/command.h"
+#include "cli/output_name.h"
 
 static const int64_t LOOK_INTERVAL_NS = 5000000;
 
@@ -13,7 +14,10 @@ enum {
 };
 
 static const struct argp_option table[] = {
-    {"output", 'o', "FILE", 0, "Save a recording instead of printing; with --format, do both", 0},
+    {"output", 'o', "FILE", 0,
+     "Save a recording instead of printing; with --format, do both. %r is the MPI rank, %h the "
+     "host, %p the PID",
+     0},
     {"format", 'f', "FORMAT", 0, "text (default), json or csv", 0},
     {"table", KEY_TABLE, "TABLE", 0, "In csv: threads (default), frames or deadlocks", 0},
     {"depth", KEY_DEPTH, "FRAMES", 0, "Only the innermost frames of each stack", 0},
@@ -80,7 +84,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->prints = true;
         break;
     case 'o':
-        options->output = argument;
+        options->output = output_name_parse(state, "--output", argument);
         break;
     case 'q':
         options->quiet = true;
@@ -117,6 +121,7 @@ void dump_options_parse(struct dump_options *options, int argc, char **argv)
 {
     static const char *const no_directories[] = {NULL};
     *options = (struct dump_options){
+        .quiet = is_later_rank(),
         .target.pids = g_array_new(false, false, sizeof(pid_t)),
         .sampler = {.interval_ns = LOOK_INTERVAL_NS, .single_moment = true},
         .report = {.selection.mode = MODE_WALL,

@@ -2,6 +2,7 @@
 #include "cli/interruption.h"
 #include "cli/journal.h"
 #include "cli/message.h"
+#include "cli/output_name.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
 #include "recording_writer.h"
@@ -131,7 +132,9 @@ int record_command(int argc, char **argv)
 
     /* The target is checked first, so that a mistake does not cost the previous recording. */
     g_autoptr(GError) error = NULL;
-    if (!sampler_check(&options.sampler, &error))
+    if (!sampler_check(&options.sampler, &error) ||
+        !output_name_fill(&options.output, &options.sampler, &error) ||
+        !output_name_fill(&options.log_path, &options.sampler, &error))
         return refuse(&options, error);
     bool logs = options.log_path || options.verbosity;
     struct journal *journal =

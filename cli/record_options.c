@@ -1,6 +1,7 @@
 #include "cli/record_options.h"
 
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "cli/quantity.h"
 
 static const int64_t DEFAULT_INTERVAL_NS = 10000000;
@@ -19,7 +20,8 @@ enum {
 static const struct argp_option table[] = {
     {"duration", 'd', "DURATION", 0, "End after this long: 10, 0.5, 30s, 5m", 0},
     {"frequency", 'F', "HZ", 0, "Samples a second (default 100)", 0},
-    {"output", 'o', "FILE", 0, "Write here (default " DEFAULT_RECORDING ")", 0},
+    {"output", 'o', "FILE", 0,
+     "Write here (default " DEFAULT_RECORDING "); %r is the MPI rank, %h the host, %p the PID", 0},
     {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
     {"verbose", 'v', NULL, 0, "Tell what the sampler does; twice, every sample too", 0},
     {"log", KEY_LOG, "FILE", 0, "Tell it to this file instead", 0},
@@ -81,7 +83,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         sampler->interval_ns = parse_rate_interval_ns(state, "--frequency", argument);
         break;
     case 'o':
-        options->output = argument;
+        options->output = output_name_parse(state, "--output", argument);
         break;
     case 'q':
         options->quiet = true;
@@ -90,7 +92,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->verbosity++;
         break;
     case KEY_LOG:
-        options->log_path = argument;
+        options->log_path = output_name_parse(state, "--log", argument);
         break;
     case KEY_MAX_OVERHEAD:
         sampler->max_overhead = parse_percentage(state, "--max-overhead", argument);
@@ -115,6 +117,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case ARGP_KEY_END:
         check_combination(state, options);
+        options->output_pattern = options->output;
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -128,7 +131,8 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
         .target.pids = g_array_new(false, false, sizeof(pid_t)),
         .sampler.interval_ns = DEFAULT_INTERVAL_NS,
         .sampler.max_overhead = DEFAULT_MAX_OVERHEAD,
-        .output = DEFAULT_RECORDING,
+        .output = output_name_default(),
+        .quiet = is_later_rank(),
     };
     const struct argp_child children[] = {{.argp = &sampling_target_parser}, {0}};
     const struct argp parser = {

@@ -8,6 +8,7 @@ struct record_options {
     struct target target;
     struct sampler_options sampler; /* without the pids and the signal mask */
     const char *output;
+    const char *output_pattern; /* the same before %r and the like are filled in */
     const char *log_path;
     unsigned verbosity;
     bool quiet;

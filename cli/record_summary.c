@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/output_name.h"
 #include "printable.h"
 
 enum {
@@ -129,10 +130,13 @@ static void print_hottest(const struct tally *tally)
     }
 }
 
-void record_summary_suggest(const char *output, const char *report_options)
+void record_summary_suggest(const char *output, const char *pattern, const char *report_options)
 {
     g_autofree char *quoted = shell_word(output);
-    if (g_str_equal(output, DEFAULT_RECORDING))
+    g_autofree char *of_all_ranks = output_name_wildcard(pattern);
+    if (of_all_ranks)
+        message_detail("next: stopframe report%s %s", report_options, of_all_ranks);
+    else if (g_str_equal(output, DEFAULT_RECORDING))
         message_detail("next: stopframe report%s", report_options);
     else if (g_file_test(output, G_FILE_TEST_IS_REGULAR))
         message_detail("next: stopframe report%s %s%s", report_options, *output == '-' ? "./" : "",
@@ -171,5 +175,5 @@ void record_summary_print(const struct record_options *options, const struct tal
                        (double)totals.cpu_us / 1e3);
     else
         print_hottest(tally);
-    record_summary_suggest(options->output, idle ? " --mode wait" : "");
+    record_summary_suggest(options->output, options->output_pattern, idle ? " --mode wait" : "");
 }

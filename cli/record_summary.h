@@ -15,5 +15,6 @@ void record_summary_warn_of_calls(const struct sampler_shortfall *shortfall,
 void record_summary_print(const struct record_options *options, const struct tally *tally,
                           uint64_t file_bytes);
 
-/* Shows the command that reports on a recording. Each of the options has a space before it. */
-void record_summary_suggest(const char *output, const char *report_options);
+/* Shows the command that reports on a recording, or on those of all ranks. Each of the options has
+ * a space before it. */
+void record_summary_suggest(const char *output, const char *pattern, const char *report_options);

@@ -22,6 +22,7 @@ static const struct view views[] = {
     {"lines", view_lines, {.limit = 30}, .takes_function = true},
     {"waits", view_waits, {.limit = 10}, .explains_empty = true, .counts_waits = true},
     {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true, .ignores_mode = true},
+    {"ranks", view_ranks, {.limit = 20}, .explains_empty = true, .ignores_mode = true},
     {"stacks", view_stacks, {.limit = 0}, .explains_empty = true, .ignores_mode = true},
 };
 

@@ -13,6 +13,8 @@ TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$
 TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra \
 	$(WERROR) -MMD -MP
 
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+
 PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
 # The toolchains whose output is unwound and named.
 PACKAGES_test += clang gfortran lld mold dwz xz-utils
@@ -38,6 +40,8 @@ $(REDIS_SERVER): | $(AFTER_DEPS)
 
 $(TARGETS): | $(AFTER_DEPS)
 $(BUILD)/tests/targets/openmp: TARGET_FLAGS += -fopenmp
+$(BUILD)/tests/targets/mpi_job: TARGET_FLAGS += $(MPI_INCLUDES)
+$(BUILD)/tests/targets/mpi_job: TARGET_LIBRARIES = $(shell pkg-config --libs ompi-c)
 
 .PHONY: test-programs
 test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)
@@ -66,7 +70,7 @@ $(TESTS) $(SOAK): %: %.o $(call objects,tests/support) $(filter-out %/main.o,$(c
 
 $(BUILD)/tests/targets/%: tests/targets/%.c
 	@mkdir -p $(@D)
-	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $<
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $< $(TARGET_LIBRARIES)
 
 define build_way
 $$(BUILD)/tests/targets/%-$(1): tests/targets/%.c

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "symbolize/ranks/mpi_calls.h"
+
 /* Distributions strip these libraries, so that only the module tells what a thread is doing. Their
  * own code does little but spin at barriers and locks, and hand out work. */
 static const char *const runtime_modules[] = {"libgomp", "libiomp5", "libomp.", "libomp-", NULL};
@@ -39,14 +41,14 @@ static bool spins_at(const struct profile *profile, const struct profile_locatio
     return starts_with_any(profile_module(profile, location->module)->name, runtime_modules);
 }
 
-static enum activity activity_of(const struct profile_sample *sample, bool spins)
+static enum activity activity_of(const struct profile_sample *sample, bool spins, bool in_mpi)
 {
     if (sample->left_out)
         return ACTIVITY_NONE;
     if (sample->state == THREAD_RUNNING)
-        return spins ? ACTIVITY_SPIN : ACTIVITY_WORK;
+        return spins || in_mpi ? ACTIVITY_SPIN : ACTIVITY_WORK;
     if (sample->state == THREAD_WOKEN)
-        return ACTIVITY_WORK;
+        return in_mpi ? ACTIVITY_WAITING : ACTIVITY_WORK;
     return sample->cause == CAUSE_LOCK ? ACTIVITY_LOCKED : ACTIVITY_WAITING;
 }
 
@@ -55,11 +57,13 @@ uint8_t *sample_activities(const struct profile *profile)
     g_autofree bool *spins = g_new0(bool, profile->locations->len);
     for (uint32_t number = 1; number < profile->locations->len; number++)
         spins[number] = spins_at(profile, profile_location(profile, number));
+    g_autofree struct frame_walk *calls = find_mpi_calls(profile);
     uint8_t *activities = g_new0(uint8_t, profile->samples->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         activities[number] =
-            activity_of(sample, spins[profile_stack(profile, sample->stack)->location]);
+            activity_of(sample, spins[profile_stack(profile, sample->stack)->location],
+                        calls[sample->stack].stack != 0);
     }
     return activities;
 }

@@ -6,7 +6,7 @@
 enum activity {
     ACTIVITY_NONE,    /* left out by a slice */
     ACTIVITY_WORK,    /* on a core, or ready for one */
-    ACTIVITY_SPIN,    /* the same, but only to wait: in an OpenMP runtime, a spin lock or a yield */
+    ACTIVITY_SPIN,    /* the same, but only to wait: in MPI, OpenMP, a spin lock or a yield */
     ACTIVITY_LOCKED,  /* asleep until it gets a lock */
     ACTIVITY_WAITING, /* for anything else */
     ACTIVITY_LIMIT,

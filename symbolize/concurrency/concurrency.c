@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "symbolize/concurrency/activity.h"
-#include "symbolize/profile/waiting.h"
+#include "symbolize/ranks/mpi_calls.h"
 
 /* Clocks can put a target this far above the cores that it has. */
 static const double CORE_TOLERANCE = 0.1;
@@ -55,9 +55,12 @@ static void add_up(struct concurrency *result, const struct profile *profile,
                    const uint8_t *activities)
 {
     g_autofree bool *seen = g_new0(bool, profile->threads->len);
+    g_autofree struct frame_walk *calls = find_mpi_calls(profile);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        if (activities[number] == ACTIVITY_SPIN)
+        bool in_mpi = calls[sample->stack].stack != 0;
+        result->communication_us += in_mpi ? sample->weight_us[MODE_CPU] : 0;
+        if (in_mpi || activities[number] == ACTIVITY_SPIN)
             result->spin_us += sample->weight_us[MODE_CPU];
         else
             result->work_us += sample->weight_us[MODE_CPU];

@@ -30,9 +30,10 @@ struct concurrency {
     struct bottleneck most_serial; /* zeros if there is none */
     uint64_t work_us;              /* these two add up to the CPU time */
     uint64_t spin_us;
-    uint64_t queue_us;   /* for which threads at work had no core */
-    GArray *levels;      /* by the number of threads at work, from 0 to the most seen */
-    GArray *bottlenecks; /* by falling cost, and then serial time */
+    uint64_t communication_us; /* the part of spin_us that was in MPI */
+    uint64_t queue_us;         /* for which threads at work had no core */
+    GArray *levels;            /* by the number of threads at work, from 0 to the most seen */
+    GArray *bottlenecks;       /* by falling cost, and then serial time */
 };
 
 struct concurrency *concurrency_measure(const struct profile *profile);

@@ -9,6 +9,9 @@ static char *group_name(const struct profile *profile, enum grouping grouping, u
 {
     const struct profile_thread *thread = profile_thread(profile, number);
     const struct profile_process *process = profile_process(profile, thread->process);
+    if (grouping == GROUP_PROCESS && process->rank_plus_one)
+        return g_strdup_printf("%s [rank %u, pid %u]", process->name, process->rank_plus_one - 1,
+                               process->pid);
     if (grouping == GROUP_PROCESS)
         return g_strdup_printf("%s [pid %u]", process->name, process->pid);
     if (grouping == GROUP_PROCESS_NAME)

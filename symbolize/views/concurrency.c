@@ -57,9 +57,12 @@ static void add_findings(const struct view_request *request, const struct concur
                       figure_count(run->threads).text, run->threads == 1 ? "" : "s");
     if (run->most_serial.function)
         add_serial_fact(request, run);
-    if (run->spin_us > NOTABLE_SHARE * run->work_us)
+    if (run->communication_us > NOTABLE_SHARE * run->work_us)
+        document_add_fact(document, "MPI", "%s more of CPU time went on communication",
+                          figure_us(run->communication_us).text);
+    if (run->spin_us - run->communication_us > NOTABLE_SHARE * run->work_us)
         document_add_fact(document, "Spinning", "%s more of CPU time went on busy waiting",
-                          figure_us(run->spin_us).text);
+                          figure_us(run->spin_us - run->communication_us).text);
     if (run->queue_us > NOTABLE_SHARE * run->work_us)
         document_add_fact(document, "Queueing", "threads with work waited %s for a core",
                           figure_us(run->queue_us).text);

@@ -3,6 +3,7 @@
 #include "symbolize/concurrency/concurrency.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/figure.h"
+#include "symbolize/views/rank_findings.h"
 #include "symbolize/views/trust.h"
 #include "symbolize/waits/verdict.h"
 
@@ -62,19 +63,20 @@ static void append_calls(GString *text, const struct view_request *request)
     }
 }
 
-/* What the C library does for a function counts for that function here. */
+/* What the C library does for a function counts for that function here, and what MPI does counts
+ * for the call to it. */
 static void add_hottest(const struct view_request *request)
 {
     const struct profile *profile = request->profile;
     g_autofree uint64_t *weights = g_new0(uint64_t, profile->functions->len);
     g_autofree uint32_t *stacks = g_new0(uint32_t, profile->functions->len);
+    g_autofree struct frame_walk *calls = find_mpi_calls(profile);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample_weight_us(sample, request->selection);
-        uint32_t function =
-            weight_us ? profile_frame(profile, program_frame(profile, sample->stack))->function : 0;
+        uint32_t function = weight_us ? charged_function(profile, calls, sample->stack) : 0;
         weights[function] += weight_us;
-        stacks[function] = sample->stack;
+        stacks[function] = calls[sample->stack].stack ?: sample->stack;
     }
     g_autoptr(GString) text = g_string_new(NULL);
     for (uint32_t rank = 0; rank < MAX_FUNCTIONS; rank++) {
@@ -196,8 +198,10 @@ static void add_parallelism(const struct view_request *request)
     }
     if ((double)concurrency->spin_us >= NOTABLE_SHARE * (double)concurrency->work_us &&
         concurrency->spin_us)
-        g_string_append_printf(text, "; %s more went to spinning",
-                               figure_us(concurrency->spin_us).text);
+        g_string_append_printf(text, "; %s more went to %s", figure_us(concurrency->spin_us).text,
+                               concurrency->communication_us > concurrency->spin_us / 2
+                                   ? "communication"
+                                   : "spinning");
     document_add_fact(request->document, "Parallel", "%s", text->str);
     concurrency_destroy(concurrency);
 }
@@ -220,6 +224,7 @@ bool add_findings(const struct view_request *request, GError **error)
     const struct profile *profile = request->profile;
     bool has_weight = request->document->total_us > 0;
     bool has_time = profile_weight_us(profile, &(struct selection){MODE_WALL}) > 0;
+    add_job_findings(request);
     if (request->selection->mode == MODE_CPU && hardly_ran(profile)) {
         add_worst_wait(request);
         return add_waiting_trust(request, error);

@@ -1,6 +1,7 @@
 #include "symbolize/views/stack_data.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/stack_frames.h"
@@ -11,12 +12,16 @@
     }
 
 static const struct column thread_columns[] = {
-    FIELD(NUMBER, "stack"),    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),
-    FIELD(WORD, "process"),    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
-    FIELD(WORD, "state"),      FIELD(WORD, "call"),         FIELD(WORD, "cause"),
-    FIELD(WORD, "object"),     FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
-    FIELD(NUMBER, "deadlock"), FIELD(WORD, "function"),     FIELD(WORD, "file"),
-    FIELD(NUMBER, "line"),     FIELD(WORD, "stack_end"),    {0},
+    FIELD(NUMBER, "stack"),      FIELD(WORD, "host"),
+    FIELD(NUMBER, "pid"),        FIELD(WORD, "process"),
+    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
+    FIELD(WORD, "state"),        FIELD(WORD, "call"),
+    FIELD(WORD, "cause"),        FIELD(WORD, "object"),
+    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "deadlock"),   FIELD(WORD, "function"),
+    FIELD(WORD, "file"),         FIELD(NUMBER, "line"),
+    FIELD(WORD, "stack_end"),    FIELD(REAL, "rank"),
+    FIELD(WORD, "mpi_call"),     {0},
 };
 
 static const struct column frame_columns[] = {
@@ -74,6 +79,9 @@ static void add_threads(const struct profile *profile, struct block *table,
     for (unsigned index = 0; index < group->threads->len; index++) {
         uint32_t thread = group_thread(group, index);
         struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
+        const struct profile_sample *sample = groups->sightings[thread].sample;
+        struct frame_walk call = groups->job.calls[sample->stack];
+        uint32_t rank_plus_one = thread_process(profile, thread)->rank_plus_one;
         union cell cells[] = {
             {number},
             its.host,
@@ -81,8 +89,8 @@ static void add_threads(const struct profile *profile, struct block *table,
             {.text = thread_process(profile, thread)->name},
             its.tid,
             its.name,
-            {.text = state_names[group->state]},
-            {.text = profile_call(profile, group->call)},
+            {.text = state_names[sample->state]},
+            {.text = profile_call(profile, sample->call)},
             its.cause,
             its.object,
             its.holder_pid,
@@ -92,6 +100,8 @@ static void add_threads(const struct profile *profile, struct block *table,
             its.file,
             its.line,
             {.text = stack_end},
+            {.real = rank_plus_one ? rank_plus_one - 1.0 : NAN},
+            {.text = call.stack ? mpi_call_name(profile, call) : ""},
         };
         table_add_row(table, (struct row_shape){0}, cells);
     }

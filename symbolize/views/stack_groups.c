@@ -4,14 +4,33 @@
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
-enum rank {
-    RANK_CYCLE,
-    RANK_HOLDER,
-    RANK_RUNNING,
-    RANK_DISK,
-    RANK_LOCK,
-    RANK_BLOCKED,
-    RANK_IDLE,
+enum place {
+    PLACE_CYCLE,
+    PLACE_ABSENT, /* a rank that is not in MPI while others are */
+    PLACE_HOLDER,
+    PLACE_MPI,
+    PLACE_RUNNING,
+    PLACE_DISK,
+    PLACE_LOCK,
+    PLACE_BLOCKED,
+    PLACE_IDLE,
+};
+
+static const char *const activities[CAUSE_LIMIT] = {
+    [CAUSE_CORE] = "waiting for a core",
+    [CAUSE_LOCK] = "waiting for a lock",
+    [CAUSE_CONDITION] = "waiting on a condition",
+    [CAUSE_JOIN] = "joining a thread",
+    [CAUSE_FILE] = "waiting on a file",
+    [CAUSE_PIPE] = "waiting on a pipe",
+    [CAUSE_SOCKET] = "waiting on a socket",
+    [CAUSE_SLEEP] = "sleeping",
+    [CAUSE_POLL] = "waiting for events",
+    [CAUSE_CHILD] = "waiting for a child",
+    [CAUSE_DISK] = "in an uninterruptible wait",
+    [CAUSE_SIGNAL] = "waiting for a signal",
+    [CAUSE_STOPPED] = "stopped",
+    [CAUSE_OTHER] = "waiting",
 };
 
 /* One step of a stack as it is shown. Without a line, only the address tells two places apart. */
@@ -84,16 +103,47 @@ static void doubt_own_holds(struct stack_groups *groups, const struct profile *p
             groups->sightings[thread].holder = 0;
 }
 
-static enum rank rank_of(const struct profile_sample *sample, const struct standing *standing)
+static struct frame_walk mpi_call_of(const struct stack_groups *groups, uint32_t thread)
 {
-    static const enum rank by_cause[CAUSE_LIMIT] = {
-        [CAUSE_CORE] = RANK_RUNNING,   [CAUSE_DISK] = RANK_DISK,  [CAUSE_LOCK] = RANK_LOCK,
-        [CAUSE_CONDITION] = RANK_IDLE, [CAUSE_SLEEP] = RANK_IDLE, [CAUSE_POLL] = RANK_IDLE,
-        [CAUSE_SIGNAL] = RANK_IDLE,
+    return groups->job.calls[groups->sightings[thread].sample->stack];
+}
+
+static enum place place_of(const struct stack_groups *groups, uint32_t thread)
+{
+    static const enum place by_cause[CAUSE_LIMIT] = {
+        [CAUSE_CORE] = PLACE_RUNNING,   [CAUSE_DISK] = PLACE_DISK,  [CAUSE_LOCK] = PLACE_LOCK,
+        [CAUSE_CONDITION] = PLACE_IDLE, [CAUSE_SLEEP] = PLACE_IDLE, [CAUSE_POLL] = PLACE_IDLE,
+        [CAUSE_SIGNAL] = PLACE_IDLE,
     };
+    const struct standing *standing = &groups->standings[thread];
+    bool in_mpi = mpi_call_of(groups, thread).stack != 0;
     if (standing->cycle)
-        return RANK_CYCLE;
-    return standing->lock_waiters ? RANK_HOLDER : by_cause[sample->cause] ?: RANK_BLOCKED;
+        return PLACE_CYCLE;
+    if (groups->any_in_mpi && groups->job.leads[thread] && !in_mpi)
+        return PLACE_ABSENT;
+    if (standing->lock_waiters)
+        return PLACE_HOLDER;
+    return in_mpi ? PLACE_MPI : by_cause[groups->sightings[thread].sample->cause] ?: PLACE_BLOCKED;
+}
+
+/* MPI waits by spinning, so ranks that wait in one call are each seen somewhere else inside it. */
+static struct stack_group new_group(const struct stack_groups *groups, const uint32_t *likeness,
+                                    uint32_t thread)
+{
+    const struct profile *profile = groups->job.profile;
+    const struct profile_sample *sample = groups->sightings[thread].sample;
+    struct frame_walk call = mpi_call_of(groups, thread);
+    struct stack_group group = {.stack = sample->stack, .place = PLACE_IDLE};
+    if (call.stack) {
+        group.mpi_function = profile_frame(profile, call.frame)->function;
+        group.likeness = likeness[profile_stack(profile, call.stack)->caller];
+    } else {
+        group.likeness = likeness[sample->stack];
+        group.call = sample->call;
+        group.state = sample->state;
+        group.cause = sample->cause;
+    }
+    return group;
 }
 
 static void merge_threads(struct stack_groups *groups, const struct profile *profile)
@@ -101,19 +151,26 @@ static void merge_threads(struct stack_groups *groups, const struct profile *pro
     g_autofree uint32_t *likeness = liken_stacks(profile);
     struct row_index *index = row_index_create(groups->groups, offsetof(struct stack_group, stack));
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
-        const struct profile_sample *sample = groups->sightings[thread].sample;
         if (!groups->sightings[thread].selected)
             continue;
-        struct stack_group first = {
-            likeness[sample->stack], sample->call,  sample->state,
-            sample->cause,           sample->stack, .rank = RANK_IDLE,
-        };
+        struct stack_group first = new_group(groups, likeness, thread);
         struct stack_group *group = stack_group(groups, row_index_add(index, &first));
         group->threads = group->threads ?: g_array_new(false, false, sizeof thread);
         g_array_append_val(group->threads, thread);
-        group->rank = MIN(group->rank, rank_of(sample, &groups->standings[thread]));
+        group->place = MIN(group->place, place_of(groups, thread));
+        group->differs_in_mpi |= likeness[group->stack] != likeness[first.stack];
+        if (group->differs_in_mpi)
+            group->stack = groups->job.calls[group->stack].stack;
     }
     row_index_destroy(index);
+}
+
+static void note_ranks(struct stack_groups *groups, const struct profile *profile)
+{
+    job_init(&groups->job, profile);
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
+        groups->any_in_mpi |=
+            groups->sightings[thread].selected && mpi_call_of(groups, thread).stack;
 }
 
 struct order {
@@ -137,7 +194,7 @@ static int compare_threads(const void *left_pointer, const void *right_pointer, 
 static int compare_groups(const void *left_pointer, const void *right_pointer)
 {
     const struct stack_group *left = left_pointer, *right = right_pointer;
-    return COMPARE(left->rank, right->rank)
+    return COMPARE(left->place, right->place)
                ?: COMPARE(left->threads->len, right->threads->len)
                   ?: COMPARE(group_thread(left, 0), group_thread(right, 0));
 }
@@ -148,6 +205,7 @@ void stack_groups_init(struct stack_groups *groups, const struct profile *profil
     groups->standings = g_new0(struct standing, profile->threads->len);
     groups->cycles = lock_cycles_find(profile, groups->sightings);
     groups->groups = rows_create(sizeof(struct stack_group));
+    note_ranks(groups, profile);
     note_cycles(groups);
     doubt_own_holds(groups, profile);
     note_holders(groups, profile);
@@ -165,6 +223,17 @@ void stack_groups_deinit(struct stack_groups *groups)
         g_array_unref(stack_group(groups, number)->threads);
     g_array_unref(groups->groups);
     g_array_unref(groups->cycles);
+    job_deinit(&groups->job);
     g_free(groups->standings);
     g_free(groups->sightings);
+}
+
+const char *group_activity(const struct stack_groups *groups, const struct stack_group *group,
+                           struct document *document)
+{
+    const struct profile *profile = groups->job.profile;
+    if (group->mpi_function)
+        return document_printf(document, "in %s",
+                               mpi_call_name(profile, groups->job.calls[group->stack]));
+    return group->state == THREAD_RUNNING ? "running" : activities[group->cause];
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbolize/profile/lock_cycles.h"
+#include "symbolize/ranks/job.h"
 #include "symbolize/views/views.h"
 
 /* How a thread stands among the others. */
@@ -13,26 +14,34 @@ struct standing {
 };
 
 struct stack_group {
-    /* The key. */
+    /* The key. For threads in MPI it is only the call and how they came to make it. */
+    uint32_t mpi_function;
     uint32_t likeness; /* the same for stacks that read the same */
     uint32_t call;
     enum thread_state state;
     enum wait_cause cause;
 
-    uint32_t stack;  /* of its first thread */
-    unsigned rank;   /* lower is more interesting */
+    uint32_t stack; /* of its first thread; from the call to MPI on, if they differ inside that */
+    bool differs_in_mpi;
+    unsigned place;  /* lower is more interesting */
     GArray *threads; /* of uint32_t, in the order of processes, awaited objects and ids */
 };
 
 struct stack_groups {
     struct sighting *sightings; /* these two by thread */
     struct standing *standings;
+    struct job job;
+    bool any_in_mpi;
     GArray *cycles;
     GArray *groups; /* rows from 1, the most interesting first */
 };
 
 void stack_groups_init(struct stack_groups *groups, const struct profile *profile);
 void stack_groups_deinit(struct stack_groups *groups);
+
+/* "running", "waiting for a lock", "in MPI_Barrier" and the like. */
+const char *group_activity(const struct stack_groups *groups, const struct stack_group *group,
+                           struct document *document);
 
 static inline struct stack_group *stack_group(const struct stack_groups *groups, uint32_t number)
 {

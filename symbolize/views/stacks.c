@@ -8,27 +8,11 @@
 #include "symbolize/text/thread_list.h"
 #include "symbolize/views/stack_data.h"
 #include "symbolize/views/stack_frames.h"
+#include "symbolize/views/stack_ranks.h"
 
 enum {
     /* Threads that wait on more objects than this, none of them held, are listed as one. */
     MAX_LISTED_OBJECTS = 8
-};
-
-static const char *const activities[CAUSE_LIMIT] = {
-    [CAUSE_CORE] = "waiting for a core",
-    [CAUSE_LOCK] = "waiting for a lock",
-    [CAUSE_CONDITION] = "waiting on a condition",
-    [CAUSE_JOIN] = "joining a thread",
-    [CAUSE_FILE] = "waiting on a file",
-    [CAUSE_PIPE] = "waiting on a pipe",
-    [CAUSE_SOCKET] = "waiting on a socket",
-    [CAUSE_SLEEP] = "sleeping",
-    [CAUSE_POLL] = "waiting for events",
-    [CAUSE_CHILD] = "waiting for a child",
-    [CAUSE_DISK] = "in an uninterruptible wait",
-    [CAUSE_SIGNAL] = "waiting for a signal",
-    [CAUSE_STOPPED] = "stopped",
-    [CAUSE_OTHER] = "waiting",
 };
 
 struct story {
@@ -62,8 +46,11 @@ static const char *host_of(const struct story *story, uint32_t thread)
 static const char *process_title(const struct story *story, uint32_t thread)
 {
     const struct profile_process *process = thread_process(story->profile, thread);
-    return document_printf(story->document, "%s (process %u%s%s)", process->name, process->pid,
-                           story->several_hosts ? " on " : "",
+    const char *rank = process->rank_plus_one ? document_printf(story->document, "rank %u, ",
+                                                                process->rank_plus_one - 1)
+                                              : "";
+    return document_printf(story->document, "%s (%sprocess %u%s%s)", process->name, rank,
+                           process->pid, story->several_hosts ? " on " : "",
                            story->several_hosts ? host_of(story, thread) : "");
 }
 
@@ -184,21 +171,35 @@ static void add_parties(const struct story *story, const uint32_t *threads, unsi
     }
 }
 
+/* The title has named the ranks. Of several, only those with a part in a lock are spelled out. */
+static bool is_worth_listing(const struct story *story, const uint32_t *threads, unsigned count)
+{
+    bool worth = !thread_process(story->profile, *threads)->rank_plus_one;
+    for (unsigned index = 0; index < count; index++)
+        worth |= story->groups.sightings[threads[index]].holder ||
+                 story->groups.standings[threads[index]].lock_waiters;
+    return worth;
+}
+
 static void add_group(const struct story *story, const struct stack_group *group)
 {
     const uint32_t *threads = &g_array_index(group->threads, uint32_t, 0);
     unsigned count = group->threads->len;
-    document_add_text(story->document, BLOCK_TITLE, "%s %s%s%s",
-                      counted(story, count, "thread", "threads"),
-                      group->state == THREAD_RUNNING ? "running" : activities[group->cause],
+    g_autofree char *ranks = group_rank_phrase(&story->groups, group);
+    document_add_text(story->document, BLOCK_TITLE, "%s%s%s %s%s%s",
+                      counted(story, count, "thread", "threads"), ranks ? " of " : "", ranks ?: "",
+                      group_activity(&story->groups, group, story->document),
                       group->call ? ", in " : "", profile_call(story->profile, group->call));
     for (unsigned first = 0, end = 1; first < count; first = end++) {
         while (end < count && thread_process(story->profile, threads[end]) ==
                                   thread_process(story->profile, threads[first]))
             end++;
-        add_parties(story, threads + first, end - first);
+        if (end - first == count || is_worth_listing(story, threads + first, end - first))
+            add_parties(story, threads + first, end - first);
     }
     add_stack_text(story->request, group->stack);
+    if (group->differs_in_mpi)
+        document_add_text(story->document, BLOCK_NOTE, "They are at different places inside MPI.");
 }
 
 /* Sets what the story needs to tell threads apart. */
@@ -249,6 +250,7 @@ static void tell(struct story *story, unsigned count)
     add_heading(story);
     for (uint32_t number = 1; number < story->groups.cycles->len; number++)
         add_cycle(story, lock_cycle(&story->groups, number));
+    add_rank_overview(story->request, &story->groups);
     for (uint32_t number = 1; number <= count; number++)
         add_group(story, stack_group(&story->groups, number));
     add_omission(story->request, total - count, "stack");

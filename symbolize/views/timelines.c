@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbolize/concurrency/lanes.h"
+#include "symbolize/profile/moment.h"
 #include "symbolize/text/figure.h"
 
 enum {
@@ -61,6 +62,9 @@ static const char *draw(const struct view_request *request, const struct lanes *
 
 static const char *label_of(const struct view_request *request, const struct lane *lane)
 {
+    uint32_t rank_plus_one = thread_process(request->profile, lane->thread)->rank_plus_one;
+    if (lane->thread_count == 1 && rank_plus_one)
+        return document_printf(request->document, "%s, rank %u", lane->name, rank_plus_one - 1);
     return lane->thread_count == 1
                ? lane->name
                : document_printf(request->document, "%s (%u)", lane->name, lane->thread_count);

@@ -44,6 +44,7 @@ bool view_threads(const struct view_request *request, GError **error);
 bool view_lines(const struct view_request *request, GError **error);
 bool view_waits(const struct view_request *request, GError **error);
 bool view_concurrency(const struct view_request *request, GError **error);
+bool view_ranks(const struct view_request *request, GError **error);
 bool view_stacks(const struct view_request *request, GError **error);
 
 /* "CPU time" and the like. */

@@ -1,0 +1,23 @@
+/* Names of output files with %r, %h and %p in them, so that each process of a job has its own. */
+#pragma once
+
+#include <argp.h>
+
+#include "sampler.h"
+
+/* The name of a recording when none is given. */
+const char *output_name_default(void);
+
+/* Whether a launcher started this stopframe as other than rank 0, which speaks for all. */
+bool is_later_rank(void);
+
+/* Exits on misuse, and else returns the pattern. */
+const char *output_name_parse(const struct argp_state *state, const char *option,
+                              const char *pattern);
+
+/* Replaces a pattern, unless it is NULL, by the name for this target. That is never freed. */
+bool output_name_fill(const char **name, const struct sampler_options *target, GError **error);
+
+/* What a shell expands to the files of all ranks. NULL unless a launcher started this stopframe and
+ * the pattern varies. Free it with g_free. */
+char *output_name_wildcard(const char *pattern);

@@ -1,0 +1,15 @@
+/* What the summary and the ranks view both say of a parallel job. */
+#pragma once
+
+#include "symbolize/ranks/straggler.h"
+#include "symbolize/views/views.h"
+
+/* The mean of the whole times of the ranks in these rows, or of all for NULL. */
+struct rank_time mean_rank_time(const struct job *job, const GArray *rows);
+
+/* How the time divides, and who the straggler is. */
+void add_rank_findings(const struct view_request *request, const struct job *job,
+                       const struct straggler *straggler);
+
+/* The same for a summary, if it is of one. */
+void add_job_findings(const struct view_request *request);
