@@ -57,7 +57,9 @@ export class RangePicker {
     const decade = 10 ** Math.floor(Math.log10(Math.max(rough, 1)));
     const step = decade * ([1, 2, 5].find((factor) => factor * decade >= rough) ?? 10);
     const first = Math.ceil(shown.from / step);
-    const ticks = Array.from({ length: Math.ceil(shown.to / step) - first }, (_, place) => {
+    // The last tick leaves room for its label.
+    const count = Math.ceil((shown.to - rough / 2) / step) - first;
+    const ticks = Array.from({ length: count }, (_, place) => {
       const tick = span("tick", formatMoment((first + place) * step, step));
       tick.style.left = this.#percentAt((first + place) * step);
       return tick;
