@@ -28,8 +28,8 @@ static const struct argp_option option_table[] = {
     {NULL, 0, NULL, 0, "What to show:", 1},
     {"mode", 'm', "MODE", 0, "Count cpu (default), wall or wait time", 0},
     {"view", 'v', "VIEW", 0,
-     "summary (default), functions, tree, callers, lines, modules, threads, waits, concurrency or "
-     "stacks",
+     "summary (default), functions, tree, callers, lines, modules, threads, waits, concurrency, "
+     "ranks or stacks",
      0},
     {"function", OPTION_FUNCTION, "NAME", 0,
      "In functions, tree, callers and lines: only this function, or those with NAME in their names",

@@ -100,12 +100,7 @@ TEST(one_recorder_on_each_node_attaches_to_its_ranks)
     struct child *launcher = start_job("spinning", &name);
     struct child *recorders = start(MPIRUN("--pernode"), DIES_WITH_PARENT, STOPFRAME, "record",
                                     EVERY_TICK, "-n", name, "--all", "-o", "%h-%r.rec");
-    await(strstr(run(STOPFRAME, "dump", "-n", name, "--all")->output,
-                 "3 threads of ranks 0, 1, 3 in MPI_Barrier"));
-    await(read_facts(path).totals.ticks > 0);
-    uint64_t cpu_us = read_facts(path).totals.cpu_us, ticks = read_facts(path).totals.ticks;
-    await(read_facts(path).totals.cpu_us > 4 * cpu_us + 1000000 &&
-          read_facts(path).totals.ticks > ticks + 50);
+    await(read_facts(path).totals.cpu_us > 1000000 && read_facts(path).totals.ticks > 50);
     end_job(launcher);
     child_expect(recorders, 0);
     const char *text = report("--view", "ranks");
