@@ -87,8 +87,9 @@ static const struct rule function_rules[] = {
 };
 
 static const char *const runtime_modules[] = {
-    "libc.so", "libc-2.",  "libpthread", "librt",  "ld-linux", "ld-musl",     "[vdso]", "libstdc++",
-    "libc++",  "libgcc_s", "libgomp",    "libomp", "libstd-",  "libgfortran", NULL,
+    "libc.so", "libc-2.",     "libpthread", "librt",    "ld-linux", "ld-musl",
+    "[vdso]",  "libstdc++",   "libc++",     "libgcc_s", "libgomp",  "libomp",
+    "libstd-", "libgfortran", "libm.so",    "libmvec",  NULL,
 };
 
 /* For runtimes that are linked statically or inlined. */

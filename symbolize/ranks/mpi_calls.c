@@ -2,33 +2,50 @@
 
 #include <string.h>
 
+/* The first match wins. */
 static const struct spelling {
     const char *prefix;
     const char *suffix;
+    const char *standard_prefix;
 } spellings[] = {
-    {"MPI_", ""},
-    {"PMPI_", ""},
-    {"MPIX_", ""},
-    {"PMPIX_", ""},
-    {"MPI::", ""},
+    {"MPI_", "", "MPI_"},
+    {"PMPI_", "", "MPI_"},
+    {"MPIX_", "", "MPIX_"},
+    {"PMPIX_", "", "MPIX_"},
+    {"MPI::", "", "MPI::"},
     /* Fortran. The suffix tells them from multi-precision integers, which are called mpi too. */
-    {"mpi_", "_"},
-    {"mpi_", "_f08"},
-    {"mpi_", "_f08ts"},
-    {"pmpi_", ""},
-    {"ompi_", "_f"},
+    {"mpi_", "_f08_", "MPI_"},
+    {"mpi_", "_f08", "MPI_"},
+    {"mpi_", "_f08ts", "MPI_"},
+    {"mpi_", "__", "MPI_"},
+    {"mpi_", "_", "MPI_"},
+    {"pmpi_", "__", "MPI_"},
+    {"pmpi_", "_", "MPI_"},
+    {"pmpi_", "", "MPI_"},
+    /* Open MPI's own names for its Fortran entries, and for what MPI_Finalize jumps to. */
+    {"ompi_", "_f", "MPI_"},
+    {"ompi_mpi_", "", "MPI_"},
 };
 
 /* For where the entry point has left the stack by a tail call, or the stack is cut short of it. */
 static const char *const libraries[] = {"libmpi.so", "libmpi_", "libmpich", "libmpifort"};
 
+static const struct spelling *spelling_of(const char *name)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(spellings); index++) {
+        const struct spelling *spelling = &spellings[index];
+        size_t length = strlen(spelling->prefix);
+        if (strncmp(name, spelling->prefix, length) == 0 &&
+            g_str_has_suffix(name + length, spelling->suffix))
+            return spelling;
+    }
+    return NULL;
+}
+
 static bool is_mpi(const struct profile *profile, const struct profile_function *function)
 {
-    for (size_t index = 0; index < G_N_ELEMENTS(spellings); index++)
-        if (strncmp(function->name, spellings[index].prefix, strlen(spellings[index].prefix)) ==
-                0 &&
-            g_str_has_suffix(function->name, spellings[index].suffix))
-            return !function->is_label && !function->unnamed;
+    if (!function->is_label && !function->unnamed && spelling_of(function->name))
+        return true;
     const char *module = profile_module(profile, function->module)->name;
     for (size_t index = 0; index < G_N_ELEMENTS(libraries); index++)
         if (strncmp(module, libraries[index], strlen(libraries[index])) == 0)
@@ -66,10 +83,21 @@ struct frame_walk *find_mpi_calls(const struct profile *profile)
     return calls;
 }
 
-const char *mpi_call_name(const struct profile *profile, struct frame_walk call)
+struct mpi_name mpi_call_name(const struct profile *profile, uint32_t frame)
 {
-    const char *name = frame_function(profile, call.frame)->name;
-    return g_ascii_strncasecmp(name, "PMPI", strlen("PMPI")) == 0 ? name + 1 : name;
+    const char *name = frame_function(profile, frame)->name;
+    const struct spelling *spelling = spelling_of(name);
+    struct mpi_name result;
+    if (!spelling) {
+        g_strlcpy(result.text, name, sizeof result.text);
+        return result;
+    }
+    const char *stem = name + strlen(spelling->prefix);
+    g_snprintf(result.text, sizeof result.text, "%s%.*s", spelling->standard_prefix,
+               (int)(strlen(stem) - strlen(spelling->suffix)), stem);
+    char *initial = result.text + strlen(spelling->standard_prefix);
+    *initial = g_ascii_toupper(*initial);
+    return result;
 }
 
 uint32_t charged_function(const struct profile *profile, const struct frame_walk *calls,

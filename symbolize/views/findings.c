@@ -76,7 +76,7 @@ static void add_hottest(const struct view_request *request)
         uint64_t weight_us = sample_weight_us(sample, request->selection);
         uint32_t function = weight_us ? charged_function(profile, calls, sample->stack) : 0;
         weights[function] += weight_us;
-        stacks[function] = calls[sample->stack].stack ?: sample->stack;
+        stacks[function] = sample->stack;
     }
     g_autoptr(GString) text = g_string_new(NULL);
     for (uint32_t rank = 0; rank < MAX_FUNCTIONS; rank++) {
@@ -87,7 +87,11 @@ static void add_hottest(const struct view_request *request)
         g_string_append_printf(text, "%s%s", rank ? ", " : "", figure_share(share).text);
         if (rank == 0)
             g_string_append_printf(text, " of the %s is", mode_title(request->selection->mode));
-        append_site(text, request, stacks[function]);
+        uint32_t call = calls[stacks[function]].frame;
+        if (call)
+            g_string_append_printf(text, " in %s", mpi_call_name(profile, call).text);
+        else
+            append_site(text, request, stacks[function]);
         weights[function] = 0;
     }
     append_calls(text, request);

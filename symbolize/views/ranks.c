@@ -71,6 +71,10 @@ static void add_spread(const struct comparison *ranks, struct block *table, stru
         {spread.call != 0},
         FUNCTION_CELLS(ranks->request, spread.function),
     };
+    for (unsigned column = 0; spread.call && column < G_N_ELEMENTS(cells); column++)
+        if (table->columns[column].kind == COLUMN_NAME)
+            cells[column].text = document_printf(ranks->document, "%s",
+                                                 mpi_call_name(job->profile, spread.call).text);
     table_add_row(table, (struct row_shape){0}, cells);
 }
 

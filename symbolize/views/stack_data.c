@@ -72,9 +72,10 @@ static struct thread_cells describe(const struct profile *profile, uint32_t thre
     };
 }
 
-static void add_threads(const struct profile *profile, struct block *table,
+static void add_threads(const struct view_request *request, struct block *table,
                         const struct stack_groups *groups, uint32_t number, const char *stack_end)
 {
+    const struct profile *profile = request->profile;
     const struct stack_group *group = stack_group(groups, number);
     for (unsigned index = 0; index < group->threads->len; index++) {
         uint32_t thread = group_thread(group, index);
@@ -101,7 +102,9 @@ static void add_threads(const struct profile *profile, struct block *table,
             its.line,
             {.text = stack_end},
             {.real = rank_plus_one ? rank_plus_one - 1.0 : NAN},
-            {.text = call.stack ? mpi_call_name(profile, call) : ""},
+            {.text = call.stack ? document_printf(request->document, "%s",
+                                                  mpi_call_name(profile, call.frame).text)
+                                : ""},
         };
         table_add_row(table, (struct row_shape){0}, cells);
     }
@@ -153,7 +156,7 @@ void add_stack_data(const struct view_request *request, const struct stack_group
     struct block *cycles = document_add_table(request->document, "deadlocks", cycle_columns);
     for (uint32_t number = 1; number <= count; number++) {
         struct stack_listing listing = list_stack(request, stack_group(groups, number)->stack);
-        add_threads(request->profile, threads, groups, number, listing.ending->key);
+        add_threads(request, threads, groups, number, listing.ending->key);
         add_frames(request, frames, number, listing.lines);
         g_array_unref(listing.lines);
     }

@@ -234,6 +234,6 @@ const char *group_activity(const struct stack_groups *groups, const struct stack
     const struct profile *profile = groups->job.profile;
     if (group->mpi_function)
         return document_printf(document, "in %s",
-                               mpi_call_name(profile, groups->job.calls[group->stack]));
+                               mpi_call_name(profile, groups->job.calls[group->stack].frame).text);
     return group->state == THREAD_RUNNING ? "running" : activities[group->cause];
 }

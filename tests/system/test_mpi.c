@@ -82,7 +82,7 @@ TEST(each_rank_records_itself_and_the_report_finds_the_straggler)
     assert_matches(text, "^ +1 .* 2 +refine_mesh$");
     assert_matches(report("--view", "summary"), "^Straggler +rank 2 ");
     const char *csv = without_returns(report("--view", "ranks", "--format", "csv"));
-    assert_matches(csv, ",true,P?MPI_Barrier,");
+    assert_matches(csv, ",true,MPI_Barrier,");
     assert_matches(csv, "^0,[0-9]+,[0-9]+,0,2,false,refine_mesh,");
 }
 

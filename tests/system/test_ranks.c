@@ -34,7 +34,7 @@ TEST(each_function_has_its_least_mean_and_most_time_over_the_ranks)
     assert_string_equal(
         ranks_csv("functions"),
         "min_us,mean_us,max_us,min_rank,max_rank,communication,function,file,line,module\n"
-        "0,600000,900000,2,1,true,PMPI_Barrier,,0,app\n"
+        "0,600000,900000,2,1,true,MPI_Barrier,,0,app\n"
         "100000,300000,600000,1,2,false,solve,,0,app\n"
         "0,100000,400000,0,2,false,refine,,0,app\n");
     assert_contains(ranks_csv("ranks"), "\n7,300000,700000,0,");
@@ -56,7 +56,7 @@ TEST(the_straggler_is_named_with_what_it_ran_while_the_others_waited)
     assert_matches(summary, finding);
     assert_matches(summary,
                    "^MPI +50.0% of the time of 4 ranks is communication, and 50.0% is work$");
-    assert_matches(summary, "^Hottest +50.0% of the CPU time is in PMPI_Barrier, ");
+    assert_matches(summary, "^Hottest +50.0% of the CPU time is in MPI_Barrier, ");
     assert_matches(summary, "^Parallel +2.00 cores .* 6.00 s more went to communication$");
     const char *concurrency = report("--view", "concurrency");
     assert_matches(concurrency, "^Serial +66.7% .* in refine");
@@ -130,6 +130,8 @@ TEST(every_spelling_of_a_call_is_communication_and_lookalikes_are_not)
     record_rank(0, "MPI_Send;a=1 PMPI_Wait;b=2 mpi_recv_;c=4 pmpi_bcast__=8 MPI_BARRIER=16 "
                    "mpi_wait_f08_=32 ompi_gather_f=64 mpi_mul=100 mpi_worker=200 compile=400");
     assert_contains(ranks_csv("ranks"), "\n0,7000000,1270000,0,");
+    assert_matches(ranks_csv("functions"),
+                   "(?s)true,MPI_Gather,.*MPI_Wait,.*MPI_Bcast,.*MPI_Recv,");
 }
 
 TEST(a_rank_goes_by_its_thread_that_calls_mpi_and_a_launcher_is_no_rank)
