@@ -63,7 +63,7 @@ static void add_spread(const struct comparison *ranks, struct block *table, stru
     const struct job *job = &ranks->job;
     union cell cells[] = {
         {spread.least_us},
-        {spread.total_us / job_size(job)},
+        {spread.total_us / MAX(job_size(job), 1)},
         {spread.most_us},
         {job_rank(job, spread.least_row)->number},
         {job_rank(job, spread.most_row)->number},
