@@ -7,6 +7,7 @@ TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/t
 TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized sleepers-32 \
 	varied-framed varied-32 waits-framed waits-32 transfers-framed transfers-32 cut_transfer-32 \
 	lock_kinds-32 lock_kinds-static leak_checked-sanitized)
+TARGETS += $(BUILD)/tests/targets/loopback.so
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"'
 
 # Targets stand for the user's programs: optimized, with no frame pointers and no sanitizers.
@@ -42,6 +43,10 @@ $(TARGETS): | $(AFTER_DEPS)
 $(BUILD)/tests/targets/openmp: TARGET_FLAGS += -fopenmp
 $(BUILD)/tests/targets/mpi_job: TARGET_FLAGS += $(MPI_INCLUDES)
 $(BUILD)/tests/targets/mpi_job: TARGET_LIBRARIES = $(shell pkg-config --libs ompi-c)
+
+$(BUILD)/tests/targets/loopback.so: tests/targets/preload/loopback.c
+	@mkdir -p $(@D)
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -shared -fPIC -o $@ $<
 
 .PHONY: test-programs
 test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)

@@ -15,8 +15,8 @@
         "PMIX_MCA_ptl_tcp_if_include=lo", "OMPI_MCA_mpi_yield_when_idle=1",                        \
         "OMPI_MCA_btl_vader_single_copy_mechanism=none",                                           \
         here("OMPI_MCA_btl_vader_backing_directory"), here("OMPI_MCA_orte_tmpdir_base"),           \
-        "HWLOC_COMPONENTS=-gl,-opencl", "mpirun.openmpi", "--host", "localhost",                   \
-        "--oversubscribe", "--bind-to", "none", ranks
+        "HWLOC_COMPONENTS=-gl,-opencl", preload(TARGET("loopback.so")), "mpirun.openmpi", "-x",    \
+        "LD_PRELOAD=", "--host", "localhost", "--oversubscribe", "--bind-to", "none", ranks
 #define FOUR_RANKS MPIRUN("-n"), "4"
 
 /* Open MPI gives each rank a process group of its own, which the teardown does not know. */
@@ -33,6 +33,13 @@ static const char *here(const char *variable)
 static bool exists(const char *path)
 {
     return access(path, F_OK) == 0;
+}
+
+/* The loader would go on without a library that is missing. */
+static const char *preload(const char *library)
+{
+    assert_true(exists(library));
+    return scratch_printf("LD_PRELOAD=%s", library);
 }
 
 static unsigned count_of(const char *text, const char *part)
