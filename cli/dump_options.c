@@ -2,14 +2,13 @@
 
 #include "cli/command.h"
 #include "cli/output_name.h"
+#include "cli/sampling_options.h"
 
 static const int64_t LOOK_INTERVAL_NS = 5000000;
 
 enum {
     KEY_DEPTH = 0x100,
     KEY_FULL_NAMES,
-    KEY_NO_REPAIR,
-    KEY_SPARE_MAIN_THREAD,
     KEY_TABLE,
 };
 
@@ -23,10 +22,6 @@ static const struct argp_option table[] = {
     {"depth", KEY_DEPTH, "FRAMES", 0, "Only the innermost frames of each stack", 0},
     {"full-names", KEY_FULL_NAMES, NULL, 0, "Do not shorten long names in text", 0},
     {"quiet", 'q', NULL, 0, "Do not say what was saved", 0},
-    {"no-repair", KEY_NO_REPAIR, NULL, 0,
-     "Never write a register, even to undo what a stop did to a system call", 0},
-    {"spare-main-thread", KEY_SPARE_MAIN_THREAD, NULL, 0,
-     "Never stop the main thread of a threaded process, so that no signal strays", 0},
     {0},
 };
 
@@ -76,6 +71,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
         state->child_inputs[1] = &options->files;
+        state->child_inputs[2] = &options->sampler;
         options->report.view = command_choose(state, "--view", "stacks", report_view_names());
         break;
     case 'f':
@@ -94,12 +90,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case KEY_FULL_NAMES:
         options->full_names = true;
-        break;
-    case KEY_NO_REPAIR:
-        options->sampler.no_repair = true;
-        break;
-    case KEY_SPARE_MAIN_THREAD:
-        options->sampler.spare_main_thread = true;
         break;
     case KEY_TABLE:
         options->report.table = tables[command_choose(state, "--table", argument, tables)];
@@ -131,8 +121,10 @@ void dump_options_parse(struct dump_options *options, int argc, char **argv)
                    .search = &options->files.search,
                    .source_directories = no_directories},
     };
-    const struct argp_child children[] = {
-        {.argp = &sampling_target_parser}, {.argp = &file_options_parser}, {0}};
+    const struct argp_child children[] = {{.argp = &sampling_target_parser},
+                                          {.argp = &file_options_parser},
+                                          {.argp = &caution_parser},
+                                          {0}};
     const struct argp parser = {
         .options = table,
         .parser = parse_option,

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/time.h>
 
 #include "sampler.h"
@@ -13,6 +14,7 @@ enum {
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 static volatile sig_atomic_t received;
+static atomic_int pause_signal;
 
 static void note_signal(int signal)
 {
@@ -61,6 +63,39 @@ void interruption_listen(void)
 int interruption_signal(void)
 {
     return received;
+}
+
+static void mask_pauses(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, SIGUSR2);
+    sigprocmask(how, &set, NULL);
+}
+
+static void note_pause_signal(int signal)
+{
+    pause_signal = signal;
+}
+
+void interruption_defer_pauses(void)
+{
+    mask_pauses(SIG_BLOCK);
+}
+
+void interruption_listen_for_pauses(void)
+{
+    struct sigaction action = {.sa_handler = note_pause_signal, .sa_flags = SA_RESTART};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR2, &action, NULL);
+    mask_pauses(SIG_UNBLOCK);
+}
+
+int interruption_take_pause_signal(void)
+{
+    return atomic_exchange(&pause_signal, 0);
 }
 
 int interruption_wait(int descriptor, int64_t timeout_us)

@@ -13,8 +13,9 @@ struct journal {
     int descriptor;
     bool every_sample;
     uint64_t clock_us;
-    GArray *pids, *tids; /* uint64_t, by number less one */
+    GHashTable *pids, *tids; /* of the living, by number */
     GPtrArray *calls;
+    uint64_t forgotten_calls;
     uint64_t next_status_us;
     struct status {
         uint64_t ticks, dropped, stops, pause_ns, cpu_us;
@@ -44,8 +45,8 @@ struct journal *journal_create(const char *path, bool every_sample, GError **err
     *journal = (struct journal){
         .descriptor = descriptor,
         .every_sample = every_sample,
-        .pids = g_array_new(false, false, sizeof(uint64_t)),
-        .tids = g_array_new(false, false, sizeof(uint64_t)),
+        .pids = g_hash_table_new(NULL, NULL),
+        .tids = g_hash_table_new(NULL, NULL),
         .calls = g_ptr_array_new_with_free_func(g_free),
         .next_status_us = G_USEC_PER_SEC,
     };
@@ -57,8 +58,8 @@ void journal_destroy(struct journal *journal)
     if (!journal)
         return;
     close(journal->descriptor);
-    g_array_unref(journal->pids);
-    g_array_unref(journal->tids);
+    g_hash_table_unref(journal->pids);
+    g_hash_table_unref(journal->tids);
     g_ptr_array_unref(journal->calls);
     g_free(journal);
 }
@@ -78,18 +79,15 @@ G_GNUC_PRINTF(2, 3) static void note(struct journal *journal, const char *format
     journal_note(journal, line);
 }
 
-static uint64_t id_of(const GArray *ids, uint64_t number)
+static uint64_t id_of(GHashTable *ids, uint64_t number)
 {
-    return g_array_index(ids, uint64_t, number - 1);
+    return (uint64_t)g_hash_table_lookup(ids, (void *)number);
 }
 
 /* Returns whether the number is a new one. */
-static bool learn_id(GArray *ids, uint64_t number, uint64_t id)
+static bool learn_id(GHashTable *ids, uint64_t number, uint64_t id)
 {
-    bool is_new = number > ids->len;
-    if (is_new)
-        g_array_append_val(ids, id);
-    return is_new;
+    return g_hash_table_insert(ids, (void *)number, (void *)id);
 }
 
 static void add_start(struct journal *journal, const struct record_start *start)
@@ -135,7 +133,9 @@ static void add_sample(struct journal *journal, const struct record_sample *samp
                                : g_strdup(sample->stack ? "read where it lies" : "no stack");
     note(journal, "thread %" PRIu64 ": %s%s%s; %s", id_of(journal->tids, sample->thread),
          states[sample->state], sample->call ? " in " : "",
-         sample->call ? (char *)journal->calls->pdata[sample->call - 1] : "", how);
+         sample->call ? (char *)journal->calls->pdata[sample->call - journal->forgotten_calls - 1]
+                      : "",
+         how);
 }
 
 void journal_add(struct journal *journal, const struct record *record)
@@ -156,6 +156,7 @@ void journal_add(struct journal *journal, const struct record *record)
     case RECORD_PROCESS_END:
         note(journal, "process %" PRIu64 ": exited",
              id_of(journal->pids, record->process_end.process));
+        g_hash_table_remove(journal->pids, (void *)record->process_end.process);
         break;
     case RECORD_THREAD:
         note(journal, "thread %" PRIu64 ": %s %s", record->thread.tid,
@@ -166,6 +167,7 @@ void journal_add(struct journal *journal, const struct record *record)
     case RECORD_THREAD_END:
         note(journal, "thread %" PRIu64 ": no longer sampled",
              id_of(journal->tids, record->thread_end.thread));
+        g_hash_table_remove(journal->tids, (void *)record->thread_end.thread);
         break;
     case RECORD_MODULE:
         note(journal, "module %s: %s", record->module.path,
@@ -179,6 +181,16 @@ void journal_add(struct journal *journal, const struct record *record)
         break;
     case RECORD_COST:
         journal->status.cpu_us += record->cost.profiler_cpu_us;
+        break;
+    case RECORD_FORGET:
+        journal->forgotten_calls += journal->calls->len;
+        g_ptr_array_set_size(journal->calls, 0);
+        break;
+    case RECORD_PAUSE:
+        note(journal, "paused");
+        break;
+    case RECORD_RESUME:
+        note(journal, "resumed after %.3f s", (double)record->resume.paused_us / 1e6);
         break;
     case RECORD_END:
         note(journal, "ended: %s", end_reasons[record->end.reason]);

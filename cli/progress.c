@@ -57,7 +57,7 @@ void progress_update(struct progress *progress, const struct tally *tally, int64
         return;
     progress->next_us = now_us + period_us(progress);
     struct sampling_totals totals = tally_totals(tally);
-    int64_t seconds = (now_us - progress->start_us) / G_USEC_PER_SEC;
+    int64_t seconds = (now_us - progress->start_us - progress->paused_us) / G_USEC_PER_SEC;
     g_autofree char *line =
         g_strdup_printf("recording %" PRId64 ":%02" PRId64 ", %" PRIu64 " samples, %" PRIu64
                         " thread%s, overhead %.2f%%",

@@ -6,6 +6,7 @@
 
 struct progress {
     int64_t start_us;
+    int64_t paused_us; /* the caller adds to it */
     int64_t next_us;
     bool on_terminal;
     bool shared; /* a launched command may be writing there too */

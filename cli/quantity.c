@@ -11,6 +11,8 @@
 
 static const double MAX_SECONDS = 366 * 86400.0;
 static const double MIN_SHARE = 1e-5;
+static const double MIN_BYTES = 1e3;
+static const double MAX_BYTES = 1e15;
 static const double MIN_HERTZ = 0.01;
 static const double MAX_HERTZ = 100000;
 
@@ -25,6 +27,12 @@ static const struct unit seconds[] = {
 };
 
 static const struct unit hertz[] = {{"", 1}, {"hz", 1}, {"k", 1e3}, {"khz", 1e3}, {NULL, 0}};
+
+static const struct unit bytes[] = {
+    {"", 1},         {"b", 1},    {"k", 1e3},      {"kb", 1e3},     {"kib", 0x1p10},
+    {"m", 1e6},      {"mb", 1e6}, {"mib", 0x1p20}, {"g", 1e9},      {"gb", 1e9},
+    {"gib", 0x1p30}, {"t", 1e12}, {"tb", 1e12},    {"tib", 0x1p40}, {NULL, 0},
+};
 
 static const struct unit percent[] = {{"", 0.01}, {"%", 0.01}, {NULL, 0}};
 
@@ -109,4 +117,16 @@ int64_t parse_rate_interval_ns(const struct argp_state *state, const char *optio
         command_misuse(state, "%s must be between %g and %g Hz, not '%s'", option, MIN_HERTZ,
                        MAX_HERTZ, text);
     return llround(1e9 / rate);
+}
+
+uint64_t parse_size_bytes(const struct argp_state *state, const char *option, const char *text)
+{
+    double size;
+    const char *cursor = text;
+    if (!take_term(&cursor, bytes, &size) || *cursor)
+        command_misuse(state, "%s takes a size such as 500kB, 10M or 1GiB, not '%s'%s", option,
+                       text, comma_advice(text));
+    if (size < MIN_BYTES || size > MAX_BYTES)
+        command_misuse(state, "%s must be between 1 kB and 1000 TB, not '%s'", option, text);
+    return llround(size);
 }

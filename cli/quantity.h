@@ -16,3 +16,6 @@ double parse_percentage(const struct argp_state *state, const char *option, cons
 /* "100", "99.5Hz", "1k": as the nanoseconds between two events. */
 int64_t parse_rate_interval_ns(const struct argp_state *state, const char *option,
                                const char *text);
+
+/* "4096", "500kB", "10M", "1GiB": in bytes. Only the units with an i are powers of 1,024. */
+uint64_t parse_size_bytes(const struct argp_state *state, const char *option, const char *text);

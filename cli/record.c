@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cli/command.h"
 #include "cli/interruption.h"
 #include "cli/journal.h"
@@ -5,7 +7,6 @@
 #include "cli/output_name.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
-#include "recording_writer.h"
 
 enum {
     /* Records can be a tenth of a second on their way, and at most one second may be lost. */
@@ -15,18 +16,39 @@ enum {
 
 struct recording {
     const struct record_options *options;
-    struct recording_writer *writer;
+    struct recording_store *store;
     struct tally *tally;
     struct journal *journal; /* or NULL */
     struct sampler *sampler;
     struct progress progress;
     bool write_failed;
+    bool closed; /* the store takes no more */
 };
+
+static void tell_of_pause(struct recording *recording, enum record_type type)
+{
+    int64_t delay_ns = recording->options->sampler.delay_ns;
+    bool at_start = tally_totals(recording->tally).ticks == 0;
+    progress_clear(&recording->progress);
+    if (type == RECORD_RESUME)
+        message("sampling; to pause: kill -USR1 %d", getpid());
+    else if (at_start && delay_ns && delay_ns != SAMPLER_UNTIL_RESUMED)
+        message("sampling begins in %g s; to begin now: kill -USR2 %d", (double)delay_ns / 1e9,
+                getpid());
+    else
+        message("paused; to resume: kill -USR2 %d", getpid());
+}
 
 static void accept_record(void *context, const struct record *record)
 {
     struct recording *recording = context;
-    recording_writer_add(recording->writer, record);
+    if (!store_add(recording->store, record))
+        return;
+    if ((record->type == RECORD_PAUSE || record->type == RECORD_RESUME) &&
+        !recording->options->quiet)
+        tell_of_pause(recording, record->type);
+    if (record->type == RECORD_RESUME)
+        recording->progress.paused_us += (int64_t)record->resume.paused_us;
     tally_add(recording->tally, record);
     if (recording->journal)
         journal_add(recording->journal, record);
@@ -37,16 +59,35 @@ static void accept_log(void *context, const char *line)
     journal_note(((struct recording *)context)->journal, line);
 }
 
+static void tell_of_limit(const struct record_options *options)
+{
+    g_autofree char *size = g_format_size(options->store.max_bytes);
+    message(options->store.rotation_us ? "the size limit of %s leaves a file too little room for "
+                                         "samples, so the recording ends"
+                                       : "the recording has reached the size limit of %s, and ends",
+            size);
+    if (options->sampler.command)
+        message_detail("%s runs on, and is no longer sampled", options->sampler.command[0]);
+}
+
 static void flush(struct recording *recording)
 {
     g_autoptr(GError) error = NULL;
-    if (recording->write_failed || recording_writer_flush(recording->writer, &error))
+    if (recording->closed)
         return;
-    recording->write_failed = true;
+    recording->write_failed = !store_flush(recording->store, &error);
+    recording->closed = recording->write_failed || store_status(recording->store).full;
+    if (!recording->closed)
+        return;
     progress_clear(&recording->progress);
-    message("%s; the recording ends with what was written before", error->message);
+    if (error)
+        message("%s; the recording ends with what was written before", error->message);
+    else
+        tell_of_limit(recording->options);
     /* A launched command still gets to run its course, and to be ended at the duration. */
-    if (!recording->options->sampler.command)
+    if (recording->options->sampler.command)
+        sampler_request_retirement(recording->sampler);
+    else
         sampler_request_end(recording->sampler);
 }
 
@@ -61,12 +102,16 @@ static void record_until_finished(struct recording *recording)
             sampler_pump(recording->sampler);
         if (interruption_signal())
             sampler_request_end(recording->sampler);
+        int pause_signal = interruption_take_pause_signal();
+        if (pause_signal)
+            sampler_request_pause(recording->sampler, pause_signal == SIGUSR1);
         int64_t now_us = g_get_monotonic_time();
-        if (now_us >= flush_us || status->recording_ended) {
+        if (now_us >= flush_us || status->recording_ended || store_status(recording->store).full) {
             flush(recording);
             flush_us = now_us + FLUSH_PERIOD_US;
         }
-        if (!recording->options->quiet && !recording->write_failed && !status->recording_ended)
+        if (!recording->options->quiet && !recording->closed && !status->recording_ended &&
+            !status->paused)
             progress_update(&recording->progress, recording->tally, now_us);
     }
     progress_clear(&recording->progress);
@@ -83,12 +128,11 @@ static int conclude(const struct recording *recording)
     const struct sampler_status *status = sampler_status(recording->sampler);
     if (status->failure)
         message("%s", status->failure->message);
-    record_summary_warn(options, status, recording->tally);
+    record_summary_warn(options, status, recording->tally, recording->closed);
     if (recording->write_failed || status->failure)
         return failure_status(options);
     if (!options->quiet)
-        record_summary_print(options, recording->tally,
-                             recording_writer_file_bytes(recording->writer));
+        record_summary_print(options, recording->tally, store_status(recording->store));
     if (status->fate == FATE_EXITED)
         return status->exit_status;
     bool abandoned = options->sampler.command && status->end_reason == END_REQUESTED;
@@ -104,16 +148,17 @@ static int refuse(const struct record_options *options, const GError *error)
     return error->code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }
 
-static int record_to(struct record_options *options, struct recording_writer *writer,
+static int record_to(struct record_options *options, struct recording_store *store,
                      struct journal *journal)
 {
     g_autoptr(GError) error = NULL;
     struct recording recording = {
-        .options = options, .writer = writer, .tally = tally_create(), .journal = journal};
+        .options = options, .store = store, .tally = tally_create(), .journal = journal};
     options->sampler.log = journal ? accept_log : NULL;
     recording.sampler =
         sampler_start(&options->sampler, (struct record_sink){accept_record, &recording}, &error);
     interruption_listen();
+    interruption_listen_for_pauses();
     if (recording.sampler)
         record_until_finished(&recording);
     int status = recording.sampler ? conclude(&recording) : refuse(options, error);
@@ -139,16 +184,17 @@ int record_command(int argc, char **argv)
     bool logs = options.log_path || options.verbosity;
     struct journal *journal =
         logs ? journal_create(options.log_path, options.verbosity > 1, &error) : NULL;
-    struct recording_writer *writer =
-        error ? NULL : recording_writer_create(options.output, &error);
+    options.store.path = options.output;
+    struct recording_store *store = error ? NULL : store_create(&options.store, &error);
     int status = failure_status(&options);
-    if (writer) {
+    if (store) {
         interruption_defer(&options.sampler.command_mask);
-        status = record_to(&options, writer, journal);
+        interruption_defer_pauses();
+        status = record_to(&options, store, journal);
     } else {
         message("%s", error->message);
     }
-    recording_writer_destroy(writer);
+    store_destroy(store);
     journal_destroy(journal);
     return status;
 }

@@ -3,34 +3,33 @@
 #include "cli/command.h"
 #include "cli/output_name.h"
 #include "cli/quantity.h"
-
-static const int64_t DEFAULT_INTERVAL_NS = 10000000;
-static const double DEFAULT_MAX_OVERHEAD = 0.05;
+#include "cli/sampling_options.h"
 
 enum {
-    KEY_KEEP_RUNNING = 0x100,
+    MIN_ROTATION_MS = 100,
+    KEY_DELAY = 0x100,
+    KEY_KEEP,
+    KEY_KEEP_RUNNING,
     KEY_LOG,
-    KEY_MAX_OVERHEAD,
-    KEY_NO_REPAIR,
-    KEY_SPARE_MAIN_THREAD,
+    KEY_MAX_SIZE,
+    KEY_ROTATE,
+    KEY_START_PAUSED,
     KEY_STOP,
     KEY_UNWIND,
 };
 
 static const struct argp_option table[] = {
-    {"duration", 'd', "DURATION", 0, "End after this long: 10, 0.5, 30s, 5m", 0},
-    {"frequency", 'F', "HZ", 0, "Samples a second (default 100)", 0},
     {"output", 'o', "FILE", 0,
      "Write here (default " DEFAULT_RECORDING "); %r is the MPI rank, %h the host, %p the PID", 0},
     {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
     {"verbose", 'v', NULL, 0, "Tell what the sampler does; twice, every sample too", 0},
     {"log", KEY_LOG, "FILE", 0, "Tell it to this file instead", 0},
-    {"max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
-     "Drop ticks that would cost any thread more of its time (default 5)", 0},
-    {"no-repair", KEY_NO_REPAIR, NULL, 0,
-     "Never write a register, even to undo what a stop did to a system call", 0},
-    {"spare-main-thread", KEY_SPARE_MAIN_THREAD, NULL, 0,
-     "Never stop the main thread of a threaded process, so that no signal strays", 0},
+    {"delay", KEY_DELAY, "DURATION", 0, "Wait this long before sampling", 0},
+    {"start-paused", KEY_START_PAUSED, NULL, 0, "Wait for SIGUSR2; SIGUSR1 pauses again", 0},
+    {"max-size", KEY_MAX_SIZE, "SIZE", 0,
+     "End before the file passes 500kB, 10M, 1GiB; with --rotate, begin the next", 0},
+    {"rotate", KEY_ROTATE, "DURATION", 0, "Begin a new file this often", 0},
+    {"keep", KEY_KEEP, "N", 0, "With --rotate: keep only the newest N files", 0},
     {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 0},
     {"stop", KEY_STOP, "THREADS", 0,
      "running (default), or all: also stop sleepers where that is harmless", 0},
@@ -47,7 +46,8 @@ static const char description[] =
     "Examples:\n"
     "  stopframe record -p 1234 -d 30s\n"
     "  stopframe record -n redis-server -o redis.rec\n"
-    "  stopframe record -F 1000 -- ./app input.txt\n\n"
+    "  stopframe record -F 1000 -- ./app input.txt\n"
+    "  stopframe record -p 1234 --rotate 1m --keep 60\n\n"
     "Then run 'stopframe report'. See also stopframe-record(1).";
 
 static const char *const stop_policies[] = {[STOP_RUNNING] = "running", [STOP_ALL] = "all", NULL};
@@ -66,6 +66,35 @@ static void check_combination(const struct argp_state *state, const struct recor
         command_misuse(state, "a launched command keeps standard output, so -o needs a file");
     if (!*options->output)
         command_misuse(state, "--output was given no file name");
+    if (options->store.keep && !options->store.rotation_us)
+        command_misuse(state, "--keep goes with --rotate");
+    if (options->store.rotation_us && g_str_equal(options->output, "-"))
+        command_misuse(state, "--rotate writes several files, so -o needs a file name");
+}
+
+static void set_delay(const struct argp_state *state, struct sampler_options *sampler,
+                      int64_t delay_ns)
+{
+    if (sampler->delay_ns &&
+        (sampler->delay_ns == SAMPLER_UNTIL_RESUMED) != (delay_ns == SAMPLER_UNTIL_RESUMED))
+        command_misuse(state, "give either --delay or --start-paused, not both");
+    sampler->delay_ns = delay_ns;
+}
+
+static unsigned parse_keep(const struct argp_state *state, const char *text)
+{
+    guint64 count;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &count, NULL))
+        command_misuse(state, "--keep takes a number of files from 1 up, not '%s'", text);
+    return count;
+}
+
+static uint64_t parse_rotation_us(const struct argp_state *state, const char *text)
+{
+    uint64_t rotation_us = parse_duration_ns(state, "--rotate", text) / 1000;
+    if (rotation_us / 1000 < MIN_ROTATION_MS)
+        command_misuse(state, "--rotate must be at least %d ms, not '%s'", MIN_ROTATION_MS, text);
+    return rotation_us;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -75,12 +104,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
-        break;
-    case 'd':
-        sampler->duration_ns = parse_duration_ns(state, "--duration", argument);
-        break;
-    case 'F':
-        sampler->interval_ns = parse_rate_interval_ns(state, "--frequency", argument);
+        state->child_inputs[1] = &options->sampler;
         break;
     case 'o':
         options->output = output_name_parse(state, "--output", argument);
@@ -94,14 +118,21 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_LOG:
         options->log_path = output_name_parse(state, "--log", argument);
         break;
-    case KEY_MAX_OVERHEAD:
-        sampler->max_overhead = parse_percentage(state, "--max-overhead", argument);
+    case KEY_DELAY:
+        set_delay(state, sampler, parse_offset_ns(state, "--delay", argument));
         break;
-    case KEY_NO_REPAIR:
-        sampler->no_repair = true;
+    case KEY_START_PAUSED:
+        set_delay(state, sampler, SAMPLER_UNTIL_RESUMED);
         break;
-    case KEY_SPARE_MAIN_THREAD:
-        sampler->spare_main_thread = true;
+    case KEY_MAX_SIZE:
+        options->store.max_bytes = parse_size_bytes(state, "--max-size", argument);
+        break;
+    case KEY_ROTATE:
+        options->store.rotation_us = parse_rotation_us(state, argument);
+        sampler->creates_files = true;
+        break;
+    case KEY_KEEP:
+        options->store.keep = parse_keep(state, argument);
         break;
     case KEY_KEEP_RUNNING:
         sampler->keep_running = true;
@@ -129,12 +160,11 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 {
     *options = (struct record_options){
         .target.pids = g_array_new(false, false, sizeof(pid_t)),
-        .sampler.interval_ns = DEFAULT_INTERVAL_NS,
-        .sampler.max_overhead = DEFAULT_MAX_OVERHEAD,
         .output = output_name_default(),
         .quiet = is_later_rank(),
     };
-    const struct argp_child children[] = {{.argp = &sampling_target_parser}, {0}};
+    const struct argp_child children[] = {
+        {.argp = &sampling_target_parser}, {.argp = &sampling_parser}, {0}};
     const struct argp parser = {
         .options = table,
         .parser = parse_option,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/target.h"
+#include "recording_store.h"
 #include "sampler.h"
 
 struct record_options {
@@ -9,6 +10,7 @@ struct record_options {
     struct sampler_options sampler; /* without the pids and the signal mask */
     const char *output;
     const char *output_pattern; /* the same before %r and the like are filled in */
+    struct store_options store; /* without the path */
     const char *log_path;
     unsigned verbosity;
     bool quiet;

@@ -58,7 +58,10 @@ static void tell_survivors(const struct survivors *survivors)
 
 static void explain_no_samples(const struct sampler_status *status, double seconds)
 {
-    if (status->end_reason == END_TARGET_EXITED)
+    if (status->paused && seconds == 0)
+        message("no samples: %s while the recording was still paused",
+                status->end_reason == END_TARGET_EXITED ? "the target exited" : "the end came");
+    else if (status->end_reason == END_TARGET_EXITED)
         message("no samples: the target exited after %.1f ms, before it could be sampled; "
                 "give it more to do, or raise -F",
                 seconds * 1000);
@@ -101,19 +104,24 @@ static void tell_shortfall(const struct record_options *options,
 }
 
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
-                         const struct tally *tally)
+                         const struct tally *tally, bool closed)
 {
     struct sampling_totals totals = tally_totals(tally);
+    bool exited_in_pause = status->paused && !closed && status->end_reason == END_TARGET_EXITED;
+    if (exited_in_pause && totals.ticks > 0)
+        message("the target exited while the recording was paused");
     if (options->sampler.command)
         tell_fate(options->sampler.command[0], status);
-    else if (status->end_reason == END_TARGET_EXITED && !options->quiet)
+    else if (status->end_reason == END_TARGET_EXITED && !exited_in_pause && !options->quiet)
         message("the target has exited");
     tell_survivors(&status->survivors);
     if (options->sampler.no_children && status->waited_for_children && is_idle(&totals) &&
         !options->quiet)
         message("the target waited for its children, which --no-children leaves out");
     tell_shortfall(options, &status->shortfall, &totals);
-    if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
+    if (closed && totals.samples == 0)
+        message("no samples: none could be written");
+    else if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
         explain_no_samples(status, (double)totals.duration_us / 1e6);
     if (status->lost_access)
         message("stacks are missing, because %s", status->lost_access);
@@ -143,19 +151,38 @@ void record_summary_suggest(const char *output, const char *pattern, const char 
                        quoted);
 }
 
+static char *describe_files(const struct record_options *options, uint64_t files)
+{
+    if (!options->store.rotation_us)
+        return g_strdup(g_str_equal(options->output, "-") ? "standard output" : options->output);
+    if (options->store.keep && options->store.keep < files)
+        return g_strdup_printf("%" PRIu64 " files, and kept the last %u", files,
+                               options->store.keep);
+    return g_strdup_printf("%" PRIu64 " file%s", files, plural(files));
+}
+
+static void suggest_report(const struct record_options *options)
+{
+    g_autofree char *series = store_series_pattern(options->output);
+    if (options->store.rotation_us)
+        message_detail("next: stopframe report %s%s", *options->output == '-' ? "./" : "", series);
+    else
+        record_summary_suggest(options->output, options->output_pattern, "");
+}
+
 void record_summary_print(const struct record_options *options, const struct tally *tally,
-                          uint64_t file_bytes)
+                          struct store_status stored)
 {
     struct sampling_totals totals = tally_totals(tally);
     if (totals.samples == 0)
         return;
     double seconds = (double)MAX(totals.duration_us, 1) / 1e6;
     double rate = (double)totals.ticks / MAX(seconds, (double)totals.interval_ns / 1e9);
-    g_autofree char *size = g_format_size(file_bytes);
+    g_autofree char *size = g_format_size(stored.bytes);
+    g_autofree char *files = describe_files(options, stored.files);
     message("%" PRIu64 " sample%s of %" PRIu64 " thread%s in %.2f s at %.*f Hz; wrote %s to %s",
             totals.samples, plural(totals.samples), totals.threads, plural(totals.threads), seconds,
-            rate < 10 ? 2 : 0, rate, size,
-            g_str_equal(options->output, "-") ? "standard output" : options->output);
+            rate < 10 ? 2 : 0, rate, size, files);
     if (totals.stops > 0)
         message_detail("pause: median %.0f us, worst %.0f us; overhead %.2f%%",
                        (double)totals.median_pause_ns / 1e3, (double)totals.worst_pause_ns / 1e3,
@@ -169,11 +196,10 @@ void record_summary_print(const struct record_options *options, const struct tal
                    (double)totals.cost.profiler_cpu_us / 1e4 / seconds);
     message_detail("whole stacks: %.1f%%",
                    floor(1000.0 * (double)totals.whole_stacks / (double)totals.samples) / 10);
-    bool idle = is_idle(&totals);
-    if (idle)
+    if (is_idle(&totals))
         message_detail("the target was mostly waiting: it used %.1f ms of CPU time",
                        (double)totals.cpu_us / 1e3);
     else
         print_hottest(tally);
-    record_summary_suggest(options->output, options->output_pattern, idle ? " --mode wait" : "");
+    suggest_report(options);
 }

@@ -4,16 +4,17 @@
 #include "cli/record_options.h"
 #include "tally.h"
 
-/* What the user must know, even with --quiet: the command's fate, and why a result is empty. */
+/* What the user must know, even with --quiet: the command's fate, and why a result is empty.
+ * `closed` tells that the recording was over before the sampler was. */
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
-                         const struct tally *tally);
+                         const struct tally *tally, bool closed);
 
 /* The part of that which is about system calls that a stop has disturbed. */
 void record_summary_warn_of_calls(const struct sampler_shortfall *shortfall,
                                   const struct sampling_totals *totals, const char *advice);
 
 void record_summary_print(const struct record_options *options, const struct tally *tally,
-                          uint64_t file_bytes);
+                          struct store_status stored);
 
 /* Shows the command that reports on a recording, or on those of all ranks. Each of the options has
  * a space before it. */

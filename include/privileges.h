@@ -18,11 +18,12 @@
     (CAPABILITY_BIT(CAP_DAC_READ_SEARCH) | CAPABILITY_BIT(CAP_DAC_OVERRIDE))
 
 enum privilege_role {
-    ROLE_REPORTER,         /* reads and writes files for the user, and never samples */
-    ROLE_UNWINDER,         /* reads a target's memory and modules; its output is already open */
-    ROLE_ATTACHING_TRACER, /* stops threads and reads their procfs files */
-    ROLE_LAUNCHING_TRACER, /* also ends the command that it launched */
-    ROLE_BYSTANDER,        /* needs nothing */
+    ROLE_REPORTER,          /* reads and writes files for the user, and never samples */
+    ROLE_UNWINDER,          /* reads a target's memory and modules; its output is already open */
+    ROLE_ROTATING_UNWINDER, /* also goes on creating files for the user */
+    ROLE_ATTACHING_TRACER,  /* stops threads and reads their procfs files */
+    ROLE_LAUNCHING_TRACER,  /* also ends the command that it launched */
+    ROLE_BYSTANDER,         /* needs nothing */
 };
 
 /* Call it first. Takes the lent capabilities out of effect, and refuses to run set-uid or set-gid.

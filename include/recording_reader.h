@@ -17,6 +17,9 @@ struct recording_extent {
 bool recording_read(const char *path, struct record_sink sink, struct recording_extent *extent,
                     GError **error);
 
+/* Gives what the start record says of its series, if path is a regular file that has one. */
+void recording_find_series(const char *path, uint64_t *series, uint64_t *part);
+
 /* What messages call the file at path. */
 const char *recording_title(const char *path);
 

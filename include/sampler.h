@@ -14,13 +14,17 @@ enum {
     SAMPLER_MAX_SURVIVORS = 16,
 };
 
+#define SAMPLER_UNTIL_RESUMED INT64_MAX
+
 struct sampler_options {
     pid_t *pids; /* to attach to, unless there is a command */
     unsigned pid_count;
     char **command;        /* to launch, found in PATH */
     sigset_t command_mask; /* the signals that the command starts with blocked */
     int64_t interval_ns;
-    int64_t duration_ns; /* 0 for no limit */
+    int64_t duration_ns; /* of sampling, so without the pauses; 0 for no limit */
+    int64_t delay_ns;    /* of a pause at the start, or SAMPLER_UNTIL_RESUMED */
+    bool creates_files;  /* the sink does */
     enum stop_policy stop_policy;
     enum unwinder_id unwinder;
     bool no_children;       /* leave the descendants of the targets alone */
@@ -62,6 +66,7 @@ struct survivors {
 
 struct sampler_status {
     pid_t command_pid;
+    bool paused;
     bool recording_ended; /* RECORD_END has been delivered */
     bool finished;        /* nothing more will come */
     enum end_reason end_reason;
@@ -94,6 +99,12 @@ int sampler_descriptor(const struct sampler *sampler);
 
 /* Delivers to the sink some of what has arrived. Blocks if nothing has. */
 void sampler_pump(struct sampler *sampler);
+
+/* Asks for a pause, or for its end. The sink is told when either has happened. */
+void sampler_request_pause(struct sampler *sampler, bool paused);
+
+/* Asks for a pause for good, in which the duration runs on: a launched command gets its course. */
+void sampler_request_retirement(struct sampler *sampler);
 
 /* Asks for the recording to end. Keep pumping until it has finished. */
 void sampler_request_end(struct sampler *sampler);

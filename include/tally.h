@@ -1,5 +1,5 @@
 /* Running totals over a stream of records: how the sampling went, and where CPU time is going.
- * It reads no file, and its memory does not grow with the number of samples. */
+ * It reads no file, and its memory does not grow with the length of the stream. */
 #pragma once
 
 #include "record.h"

@@ -55,8 +55,25 @@ static bool runs_go(const struct address_space *space)
     return false;
 }
 
+static void note_modules(void *process G_GNUC_UNUSED, void *space, void *mapped)
+{
+    const GArray *mappings = ((const struct address_space *)space)->mappings;
+    for (unsigned index = 0; index < mappings->len; index++)
+        g_hash_table_add(mapped, g_array_index(mappings, struct mapping, index).module);
+}
+
+static void sweep_modules(struct assembler *assembler)
+{
+    if (!catalog_needs_sweep(assembler->catalog))
+        return;
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    g_hash_table_foreach(assembler->spaces, note_modules, mapped);
+    catalog_sweep(assembler->catalog, mapped);
+}
+
 void assembler_add_program(struct assembler *assembler, const struct program *program)
 {
+    sweep_modules(assembler);
     struct address_space *space = address_space_create(assembler->catalog, program->pid,
                                                        program->architecture, program->initial_sp);
     const struct address_space *old = find_space(assembler, program->process) ?: space;
@@ -155,6 +172,7 @@ const struct call_stack *assembler_add_capture(struct assembler *assembler,
 {
     const struct capture *capture = &delivery->capture;
     struct record record = {RECORD_SAMPLE, .sample = capture->sample};
+    sweep_modules(assembler);
     record.sample.stack = assemble_stack(assembler, delivery);
     record.sample.call = assemble_call(assembler, capture);
     struct record_object object = {capture->object_kind, capture->process, capture->object_value,

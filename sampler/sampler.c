@@ -17,6 +17,7 @@ struct sampler {
     struct assembler *assembler;
     struct sampler_status status;
     int64_t reported_cpu_us;
+    bool clock_stands; /* from a pause until the first tick after it */
 };
 
 /* Everything is delivered with privileges raised, but the caller's code runs without them. */
@@ -35,6 +36,20 @@ static void pass_to_log(const struct sampler *sampler, const char *line)
     privileges_raise();
 }
 
+/* The tracer keeps its accounts through a pause, so that they are even when it ends. What they tell
+ * meanwhile is left out here. */
+static void discount_pause(struct sampler *sampler, struct record *record)
+{
+    if (record->type == RECORD_PAUSE || record->type == RECORD_RESUME)
+        sampler->status.paused = record->type == RECORD_PAUSE;
+    if (record->type == RECORD_PAUSE || record->type == RECORD_TICK)
+        sampler->clock_stands = record->type == RECORD_PAUSE;
+    if (sampler->clock_stands && record->type == RECORD_THREAD_END)
+        record->thread_end.cpu_us = 0;
+    if (sampler->clock_stands && record->type == RECORD_COST)
+        record->cost.profiler_cpu_us = 0;
+}
+
 static void deliver_record(struct sampler *sampler, struct record record)
 {
     if (record.type == RECORD_COST) {
@@ -42,6 +57,9 @@ static void deliver_record(struct sampler *sampler, struct record record)
         record.cost.profiler_cpu_us += cpu_us - sampler->reported_cpu_us;
         sampler->reported_cpu_us = cpu_us;
     }
+    discount_pause(sampler, &record);
+    if (sampler->clock_stands && record.type == RECORD_PROCESS_CPU)
+        return;
     if (record.type == RECORD_PROCESS_END)
         assembler_end_process(sampler->assembler, record.process_end.process);
     if (record.type == RECORD_END) {
@@ -61,16 +79,16 @@ static bool waits_for_child(const struct capture *capture)
     return children->len > 0;
 }
 
-/* Unlike the other requests, this one must not be dropped for want of room. */
-static void let_tracer_go_on(struct tracer_link *link)
+/* For a request that must not be dropped for want of room. */
+static void insist(struct tracer_link *link, enum request_type type)
 {
     if (link->requests < 0)
         return;
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = link->requests, .events = POLLOUT}, 1, -1));
-    link_request(link, REQUEST_GO_ON, 0);
+    link_request(link, type, 0);
 }
 
-static void deliver(struct sampler *sampler, const struct delivery *delivery)
+static void deliver(struct sampler *sampler, struct delivery *delivery)
 {
     struct sampler_status *status = &sampler->status;
     if (delivery->type == MESSAGE_RECORD) {
@@ -78,6 +96,8 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
     } else if (delivery->type == MESSAGE_PROGRAM) {
         assembler_add_program(sampler->assembler, &delivery->program);
     } else if (delivery->type == MESSAGE_CAPTURE) {
+        if (sampler->clock_stands)
+            delivery->capture.sample.cpu_us = delivery->capture.sample.queue_us = 0;
         bool stackless = assembler_add_capture(sampler->assembler, delivery)->depth == 0;
         status->waited_for_children =
             status->waited_for_children || waits_for_child(&delivery->capture);
@@ -86,7 +106,7 @@ static void deliver(struct sampler *sampler, const struct delivery *delivery)
     } else if (delivery->type == MESSAGE_LOG) {
         pass_to_log(sampler, delivery->log);
     } else if (delivery->type == MESSAGE_LOOKED) {
-        let_tracer_go_on(&sampler->link);
+        insist(&sampler->link, REQUEST_GO_ON);
     } else if (delivery->type == MESSAGE_OUTCOME) {
         status->finished |= delivery->outcome.tracer_lingers;
         status->survivors = delivery->outcome.survivors;
@@ -116,7 +136,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         sampler_destroy(sampler);
         return NULL;
     }
-    privileges_limit(ROLE_UNWINDER);
+    privileges_limit(options->creates_files ? ROLE_ROTATING_UNWINDER : ROLE_UNWINDER);
     sampler->assembler =
         assembler_create(&sampler->link, (struct record_sink){pass_to_sink, sampler});
     sampler->status.command_pid = sampler->link.start.command_pid;
@@ -160,6 +180,16 @@ void sampler_pump(struct sampler *sampler)
     privileges_raise();
     deliver_record(sampler, (struct record){RECORD_END, .end = {END_FAILURE}});
     privileges_lower();
+}
+
+void sampler_request_pause(struct sampler *sampler, bool paused)
+{
+    insist(&sampler->link, paused ? REQUEST_PAUSE : REQUEST_RESUME);
+}
+
+void sampler_request_retirement(struct sampler *sampler)
+{
+    insist(&sampler->link, REQUEST_RETIRE);
 }
 
 void sampler_request_end(struct sampler *sampler)

@@ -2,22 +2,18 @@
 
 #include "cli/command.h"
 #include "cli/quantity.h"
+#include "cli/sampling_options.h"
 
 enum {
     MIN_PERIOD_US = 100000,
     KEY_LIMIT = 0x100,
-    KEY_MAX_OVERHEAD,
-    KEY_NO_REPAIR,
     KEY_SORT,
-    KEY_SPARE_MAIN_THREAD,
     KEY_THREAD,
 };
 
 static const struct argp_option table[] = {
     {"batch", 'b', NULL, 0, "Print plain snapshots, even on a terminal", 0},
     {"count", 'c', "N", 0, "End after this many snapshots", 0},
-    {"duration", 'd', "DURATION", 0, "End after this long: 10, 0.5, 30s, 5m", 0},
-    {"frequency", 'F', "HZ", 0, "Samples a second (default 100)", 0},
     {"interval", 'i', "DURATION", 0, "Time between snapshots (default 1s)", 0},
     {"window", 'w', "DURATION", 0, "How far back a snapshot looks (default 10s)", 0},
     {"mode", 'm', "MODE", 0, "cpu (default), wall or wait", 0},
@@ -26,9 +22,6 @@ static const struct argp_option table[] = {
     {"limit", KEY_LIMIT, "N", 0, "Rows in each table of a plain snapshot (default 10; 0 for all)",
      0},
     {"output", 'o', "FILE", 0, "Also record to this file, from the start", 0},
-    {"max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0, "As for record (default 5)", 0},
-    {"no-repair", KEY_NO_REPAIR, NULL, 0, "As for record", 0},
-    {"spare-main-thread", KEY_SPARE_MAIN_THREAD, NULL, 0, "As for record", 0},
     {0},
 };
 
@@ -73,18 +66,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
+        state->child_inputs[1] = &options->sampler;
         break;
     case 'b':
         options->batch = true;
         break;
     case 'c':
         options->count = parse_number(state, "--count", argument, 1);
-        break;
-    case 'd':
-        options->sampler.duration_ns = parse_duration_ns(state, "--duration", argument);
-        break;
-    case 'F':
-        options->sampler.interval_ns = parse_rate_interval_ns(state, "--frequency", argument);
         break;
     case 'i':
         options->interval_us = parse_period_us(state, "--interval", argument);
@@ -101,17 +89,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_LIMIT:
         options->limit = parse_number(state, "--limit", argument, 0);
         break;
-    case KEY_MAX_OVERHEAD:
-        options->sampler.max_overhead = parse_percentage(state, "--max-overhead", argument);
-        break;
-    case KEY_NO_REPAIR:
-        options->sampler.no_repair = true;
-        break;
     case KEY_SORT:
         options->settings.order = command_choose(state, "--sort", argument, board_order_names);
-        break;
-    case KEY_SPARE_MAIN_THREAD:
-        options->sampler.spare_main_thread = true;
         break;
     case KEY_THREAD:
         options->settings.tid = parse_number(state, "--thread", argument, 1);
@@ -132,13 +111,13 @@ void top_options_parse(struct top_options *options, int argc, char **argv)
 {
     *options = (struct top_options){
         .target.pids = g_array_new(false, false, sizeof(pid_t)),
-        .sampler = {.interval_ns = 10000000, .max_overhead = 0.05},
         .window_us = 10 * G_USEC_PER_SEC,
         .interval_us = G_USEC_PER_SEC,
         .limit = 10,
     };
     const struct argp parser = {
         table, parse_option, "-p PID[,PID...]\n-n NAME", description,
-        .children = (const struct argp_child[]){{.argp = &sampling_target_parser}, {0}}};
+        .children = (const struct argp_child[]){
+            {.argp = &sampling_target_parser}, {.argp = &sampling_parser}, {0}}};
     command_parse(&parser, argc, argv, options);
 }

@@ -30,3 +30,8 @@ uint64_t catalog_next_generation(struct catalog *catalog);
  * start of the entry's file is mapped. */
 struct mapping catalog_resolve(struct catalog *catalog, pid_t tid, const struct maps_entry *entry,
                                uint64_t header_address);
+
+bool catalog_needs_sweep(const struct catalog *catalog);
+
+/* Destroys the modules that are not in the set `mapped`, except for the few used last. */
+void catalog_sweep(struct catalog *catalog, GHashTable *mapped);

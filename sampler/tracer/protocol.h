@@ -80,7 +80,10 @@ struct outcome {
 /* To the tracer. Closing the pipe ends the recording. */
 struct request {
     enum request_type {
-        REQUEST_GO_ON,        /* all that the last tick gave cause to ask has been asked */
+        REQUEST_GO_ON, /* all that the last tick gave cause to ask has been asked */
+        REQUEST_PAUSE, /* these three are as in sampler.h */
+        REQUEST_RESUME,
+        REQUEST_RETIRE,
         REQUEST_LARGER_COPY,  /* a thread's stack did not fit at copy_growth */
         REQUEST_REGISTERS,    /* a sleeper's stack needs more of them than procfs gives */
         REQUEST_FORGET_CODE,  /* the mappings of the thread's process have changed */

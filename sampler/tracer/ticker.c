@@ -34,6 +34,8 @@ void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_n
 static int64_t pass_time(struct ticker *ticker, uint64_t taken, uint64_t dropped)
 {
     int64_t now_ns = monotonic_ns();
+    if (ticker->paused)
+        return now_ns;
     int64_t elapsed_us = (now_ns - ticker->reported_ns) / NS_PER_US;
     ticker->reported_ns += elapsed_us * NS_PER_US;
     outbox_pass_time(ticker->outbox, (struct record_tick){elapsed_us, taken, dropped});
@@ -140,24 +142,66 @@ static void report_cost(struct ticker *ticker)
 static void heartbeat(struct ticker *ticker)
 {
     ticker->heartbeat_ns = pass_time(ticker, 0, 0) + HEARTBEAT_NS;
-    if (ticker->in_gap)
+    if (ticker->paused ? !outbox_is_empty(ticker->outbox) : ticker->in_gap)
         return;
     roster_account(ticker->roster);
-    report_cost(ticker);
+    if (!ticker->paused)
+        report_cost(ticker);
 }
 
 int64_t ticker_due_ns(const struct ticker *ticker)
 {
-    return MIN(ticker->schedule.due_ns, ticker->heartbeat_ns);
+    return MIN(ticker->paused ? INT64_MAX : ticker->schedule.due_ns, ticker->heartbeat_ns);
 }
 
 void ticker_run(struct ticker *ticker)
 {
     int64_t now_ns = monotonic_ns();
-    if (now_ns >= ticker->schedule.due_ns)
+    if (!ticker->paused && now_ns >= ticker->schedule.due_ns)
         tick(ticker, now_ns);
     if (now_ns >= ticker->heartbeat_ns)
         heartbeat(ticker);
+}
+
+void ticker_pause(struct ticker *ticker)
+{
+    if (ticker->roster->ticks > 0) {
+        pass_time(ticker, 0, 0);
+        roster_account(ticker->roster);
+        report_cost(ticker);
+    }
+    ticker->paused = true;
+    outbox_add_record(ticker->outbox, &(struct record){.type = RECORD_PAUSE});
+}
+
+static void skip_time(void *tid G_GNUC_UNUSED, void *thread, void *unused G_GNUC_UNUSED)
+{
+    thread_skip_time(thread);
+}
+
+/* Before the clock goes on, a survey finds who has come and gone, and the accounts are evened. */
+int64_t ticker_resume(struct ticker *ticker)
+{
+    const struct sampler_options *options = &ticker->stopper->config->options;
+    int64_t paused_at_ns = ticker->reported_ns, now_ns = monotonic_ns();
+    outbox_add_record(
+        ticker->outbox,
+        &(struct record){RECORD_RESUME, .resume = {(now_ns - paused_at_ns) / NS_PER_US}});
+    survey(ticker, now_ns);
+    roster_account(ticker->roster);
+    g_hash_table_foreach(ticker->roster->threads, skip_time, NULL);
+    report_cost(ticker);
+    ticker->paused = ticker->in_gap = false;
+    ticker->charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    ticker->reported_ns = monotonic_ns();
+    int64_t stood_ns = ticker->reported_ns - paused_at_ns;
+    schedule_deinit(&ticker->schedule);
+    schedule_init(&ticker->schedule, options->interval_ns, options->max_overhead,
+                  ticker->reported_ns);
+    schedule_advance(&ticker->schedule, ticker->reported_ns);
+    ticker_begin_tick(ticker);
+    ticker_complete_tick(ticker);
+    return stood_ns;
 }
 
 void ticker_begin_tick(struct ticker *ticker)

@@ -23,6 +23,7 @@ struct ticker {
     int64_t last_tick_ns;
     int64_t heartbeat_ns;
     bool in_gap;
+    bool paused;
 };
 
 /* The recording's clock starts at start_ns. */
@@ -37,6 +38,12 @@ void ticker_run(struct ticker *ticker);
  * runners, which are about to be stopped. */
 void ticker_begin_tick(struct ticker *ticker);
 void ticker_complete_tick(struct ticker *ticker);
+
+/* Stops the clock where it is. Until it is resumed, ticker_run only looks for exits. */
+void ticker_pause(struct ticker *ticker);
+
+/* Takes a tick at once. Returns for how long the clock stood. */
+int64_t ticker_resume(struct ticker *ticker);
 
 /* Brings the recording's clock up to now, unless it is of a single moment. */
 void ticker_pass_time(struct ticker *ticker);

@@ -27,6 +27,8 @@ struct tracer {
     struct stopper stopper;
     struct ticker ticker;
     int64_t deadline_ns;
+    int64_t resume_ns; /* it is to be paused until then */
+    bool retired;
     bool end_requested;
     bool may_go_on;
 };
@@ -75,7 +77,13 @@ static void read_requests(struct tracer *tracer)
     tracer->end_requested |= bytes == 0;
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
         struct thread *thread = roster_find_thread(&tracer->roster, requests[index].tid);
-        tracer->may_go_on |= requests[index].type == REQUEST_GO_ON;
+        enum request_type type = requests[index].type;
+        tracer->may_go_on |= type == REQUEST_GO_ON;
+        tracer->retired |= type == REQUEST_RETIRE;
+        if (tracer->retired || type == REQUEST_PAUSE)
+            tracer->resume_ns = SAMPLER_UNTIL_RESUMED;
+        else if (type == REQUEST_RESUME)
+            tracer->resume_ns = 0;
         if (thread)
             grant(thread, &requests[index]);
     }
@@ -113,16 +121,34 @@ static void serve(struct tracer *tracer, int64_t deadline_ns)
     outbox_send(&tracer->outbox);
 }
 
+static void pause_or_resume(struct tracer *tracer)
+{
+    bool is_to_pause = monotonic_ns() < tracer->resume_ns;
+    if (is_to_pause && !tracer->ticker.paused) {
+        ticker_pause(&tracer->ticker);
+    } else if (!is_to_pause && tracer->ticker.paused) {
+        int64_t paused_ns = ticker_resume(&tracer->ticker);
+        tracer->deadline_ns += MIN(paused_ns, INT64_MAX - tracer->deadline_ns);
+    }
+}
+
+static int64_t current_deadline_ns(const struct tracer *tracer)
+{
+    return tracer->ticker.paused && !tracer->retired ? INT64_MAX : tracer->deadline_ns;
+}
+
 static enum end_reason sample(struct tracer *tracer)
 {
     for (;;) {
-        serve(tracer, MIN(ticker_due_ns(&tracer->ticker), tracer->deadline_ns));
+        int64_t due_ns = MIN(ticker_due_ns(&tracer->ticker), current_deadline_ns(tracer));
+        serve(tracer, tracer->ticker.paused ? MIN(due_ns, tracer->resume_ns) : due_ns);
         if (tracer->roster.live_targets == 0)
             return END_TARGET_EXITED;
-        if (monotonic_ns() >= tracer->deadline_ns)
+        if (monotonic_ns() >= current_deadline_ns(tracer))
             return END_DURATION;
         if (tracer->end_requested)
             return END_REQUESTED;
+        pause_or_resume(tracer);
         ticker_run(&tracer->ticker);
     }
 }
@@ -265,6 +291,10 @@ static bool start(struct tracer *tracer, int messages)
     tracer->roster.command_pid = report.command_pid;
     stopper_init(&tracer->stopper, tracer->config, &tracer->roster);
     ticker_init(&tracer->ticker, &tracer->stopper, start_ns);
+    if (options->delay_ns) {
+        tracer->resume_ns = start_ns + MIN(options->delay_ns, INT64_MAX - start_ns);
+        ticker_pause(&tracer->ticker);
+    }
     trace_start_watchdog();
     tracer->deadline_ns = options->duration_ns ? start_ns + options->duration_ns : INT64_MAX;
     return true;

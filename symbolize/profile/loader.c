@@ -4,6 +4,8 @@
 #include "symbolize/profile/naming.h"
 #include "symbolize/profile/objects.h"
 #include "symbolize/profile/timeline.h"
+#include "symbolize/recording/series.h"
+#include "symbolize/tables/text_pool.h"
 #include "symbolize/tally/sampling_meter.h"
 #include "symbolize/text/figure.h"
 
@@ -49,19 +51,24 @@ static void warn_of_ending(struct loader *loader)
                                     figure_us(recording->duration_us).text));
 }
 
-static bool load_recording(struct loader *loader, const char *path, GError **error)
+static bool load_recording(struct loader *loader, struct series *series, GError **error)
 {
+    const char *path = series->paths->pdata[series->next];
     struct profile *profile = loader->profile;
     uint32_t first_sample = profile->samples->len;
     struct recording_extent extent;
     loader->timeline =
         timeline_create(profile, loader->merger, loader->holds, recording_title(path));
     bool succeeded =
-        recording_read(path, (struct record_sink){accept_record, loader}, &extent, error);
+        series_read(series, (struct record_sink){accept_record, loader}, &extent, error);
     timeline_finish(loader->timeline);
     if (!succeeded)
         return false;
 
+    const char *last_path = series->paths->pdata[series->next - 1];
+    if (last_path != path)
+        profile_recording(profile, profile->recordings->len - 1)->title =
+            text_pool_take(profile->texts, g_strconcat(path, " to ", last_path, NULL));
     warn_of_ending(loader);
     profile->file_bytes += extent.file_bytes;
     profile->totals = sampling_meter_totals(loader->meter);
@@ -84,8 +91,12 @@ struct profile *profile_load(const char *const *paths, const struct file_search 
         .warnings = warnings,
     };
     bool succeeded = true;
-    for (; succeeded && *paths; paths++)
-        succeeded = load_recording(&loader, *paths, error);
+    g_autoptr(GArray) all_series = series_gather(paths);
+    for (unsigned index = 0; index < all_series->len; index++) {
+        struct series *series = &g_array_index(all_series, struct series, index);
+        while (succeeded && series->next < series->paths->len)
+            succeeded = load_recording(&loader, series, error);
+    }
     sampling_meter_destroy(loader.meter);
     merger_destroy(loader.merger);
     if (succeeded && profile_name_code(profile, search, warnings, error))

@@ -26,6 +26,7 @@ struct reader {
     uint8_t *content;
     uint64_t content_bytes; /* of all frames so far */
     uint64_t frame_offset;
+    bool wants_only_start;
 };
 
 const char *recording_title(const char *path)
@@ -94,6 +95,8 @@ static bool deliver(struct reader *reader, size_t content_bytes, GError **error)
         if (!validator_admit(reader->validator, &record, error))
             return false;
         reader->sink.accept(reader->sink.context, &record);
+        if (reader->wants_only_start)
+            break;
     }
     return true;
 }
@@ -131,7 +134,7 @@ static bool read_frames(struct reader *reader, GError **error)
             return is_cut_off_by_zeros(input) || fail(error, "%s", fault);
         if (!deliver(reader, frame.content_bytes, error))
             return false;
-        if (!input_advance(input, frame.bytes))
+        if (reader->wants_only_start || !input_advance(input, frame.bytes))
             return true;
     }
 }
@@ -147,10 +150,10 @@ static bool read_all(struct reader *reader, GError **error)
     return false;
 }
 
-bool recording_read(const char *path, struct record_sink sink, struct recording_extent *extent,
-                    GError **error)
+static bool read_path(const char *path, struct reader reader, struct recording_extent *extent,
+                      GError **error)
 {
-    struct reader reader = {.title = recording_title(path), .sink = sink};
+    reader.title = recording_title(path);
     if (!input_open(&reader.input, path, error))
         return false;
     reader.validator = validator_create();
@@ -170,4 +173,26 @@ bool recording_read(const char *path, struct record_sink sink, struct recording_
     validator_destroy(reader.validator);
     input_close(&reader.input);
     return succeeded;
+}
+
+bool recording_read(const char *path, struct record_sink sink, struct recording_extent *extent,
+                    GError **error)
+{
+    return read_path(path, (struct reader){.sink = sink}, extent, error);
+}
+
+static void keep_start(void *start, const struct record *record)
+{
+    *(struct record_start *)start = record->start;
+}
+
+void recording_find_series(const char *path, uint64_t *series, uint64_t *part)
+{
+    struct record_start start = {0};
+    struct recording_extent extent;
+    if (!g_str_equal(path, "-") && recording_is_at(path))
+        read_path(path, (struct reader){.sink = {keep_start, &start}, .wants_only_start = true},
+                  &extent, NULL);
+    *series = start.series;
+    *part = start.part;
 }

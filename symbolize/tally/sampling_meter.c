@@ -1,15 +1,16 @@
 #include "symbolize/tally/sampling_meter.h"
 
-#include "symbolize/tables/row_index.h"
 #include "symbolize/tally/histogram.h"
+#include "symbolize/tally/recent_rows.h"
 
 struct metered_process {
     uint64_t own_clock_us;
     uint64_t thread_clocks_us;
+    bool ended;
 };
 
 struct metered_thread {
-    uint32_t process;
+    uint64_t process;
     bool sampled;
     bool whole;            /* its latest stack */
     uint64_t sampled_tick; /* the count of ticks at its latest sample */
@@ -21,10 +22,10 @@ struct sampling_meter {
     struct histogram pauses;
     bool started;
 
-    /* Of the current recording. The arrays go by number. */
-    GArray *processes;
-    GArray *threads;
-    GArray *stack_is_whole;
+    /* Of the current recording. These go by number. */
+    GHashTable *processes;
+    GHashTable *threads; /* that are alive */
+    struct recent_rows stack_is_whole;
     uint64_t clock_us;
     uint64_t most_held_ns;
     uint64_t sampled_threads; /* that are alive */
@@ -35,17 +36,17 @@ struct sampling_meter {
 struct sampling_meter *sampling_meter_create(void)
 {
     struct sampling_meter *meter = g_new0(struct sampling_meter, 1);
-    meter->processes = rows_create(sizeof(struct metered_process));
-    meter->threads = rows_create(sizeof(struct metered_thread));
-    meter->stack_is_whole = rows_create(sizeof(bool));
+    meter->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    meter->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    recent_rows_init(&meter->stack_is_whole);
     return meter;
 }
 
 void sampling_meter_destroy(struct sampling_meter *meter)
 {
-    g_array_unref(meter->processes);
-    g_array_unref(meter->threads);
-    g_array_unref(meter->stack_is_whole);
+    g_hash_table_unref(meter->processes);
+    g_hash_table_unref(meter->threads);
+    recent_rows_deinit(&meter->stack_is_whole);
     g_free(meter);
 }
 
@@ -63,9 +64,10 @@ static void add_start(struct sampling_meter *meter, const struct record_start *s
     totals->overhead = overhead(meter);
     totals->live_threads = 0;
     meter->started = true;
-    g_array_set_size(meter->processes, 1);
-    g_array_set_size(meter->threads, 1);
-    g_array_set_size(meter->stack_is_whole, 1);
+    g_hash_table_remove_all(meter->processes);
+    g_hash_table_remove_all(meter->threads);
+    recent_rows_forget(&meter->stack_is_whole);
+    meter->stack_is_whole.forgotten = 0;
     meter->clock_us = meter->most_held_ns = meter->sampled_threads = meter->whole_threads = 0;
     meter->in_tick = false;
 }
@@ -96,12 +98,26 @@ static void retire_sample(struct sampling_meter *meter, const struct metered_thr
     }
 }
 
+static struct metered_process *process_at(struct sampling_meter *meter, uint64_t number)
+{
+    struct metered_process *process = g_hash_table_lookup(meter->processes, (void *)number);
+    if (!process) {
+        process = g_new0(struct metered_process, 1);
+        g_hash_table_insert(meter->processes, (void *)number, process);
+    }
+    return process;
+}
+
+static int has_ended(void *number G_GNUC_UNUSED, void *process, void *unused G_GNUC_UNUSED)
+{
+    return ((const struct metered_process *)process)->ended;
+}
+
 /* A process has used what its own clock says, or its threads' clocks if they are ahead. */
 static void add_cpu(struct sampling_meter *meter, uint64_t number, uint64_t own_us,
                     uint64_t thread_us)
 {
-    struct metered_process *process =
-        &g_array_index(meter->processes, struct metered_process, number);
+    struct metered_process *process = process_at(meter, number);
     meter->totals.cpu_us -= MAX(process->own_clock_us, process->thread_clocks_us);
     process->own_clock_us += own_us;
     process->thread_clocks_us += thread_us;
@@ -110,38 +126,38 @@ static void add_cpu(struct sampling_meter *meter, uint64_t number, uint64_t own_
 
 static void add_thread(struct sampling_meter *meter, const struct record_thread *thread)
 {
-    if (thread->thread < meter->threads->len)
+    if (g_hash_table_contains(meter->threads, (void *)thread->thread))
         return;
-    rows_append(meter->threads, &(struct metered_thread){.process = thread->process});
+    struct metered_thread added = {.process = thread->process};
+    g_hash_table_insert(meter->threads, (void *)thread->thread, g_memdup2(&added, sizeof added));
     meter->totals.threads++;
     meter->totals.live_threads++;
 }
 
 static void add_thread_end(struct sampling_meter *meter, const struct record_thread_end *end)
 {
-    const struct metered_thread *thread =
-        &g_array_index(meter->threads, struct metered_thread, end->thread);
+    const struct metered_thread *thread = g_hash_table_lookup(meter->threads, (void *)end->thread);
     retire_sample(meter, thread, false);
     add_cpu(meter, thread->process, 0, end->cpu_us);
     meter->totals.live_threads--;
+    g_hash_table_remove(meter->threads, (void *)end->thread);
 }
 
 static void add_stack(struct sampling_meter *meter, const struct record_stack *stack)
 {
-    GArray *known = meter->stack_is_whole;
-    bool whole = stack->caller_distance
-                     ? g_array_index(known, bool, known->len - stack->caller_distance)
-                     : stack->end == STACK_WHOLE;
-    rows_append(known, &whole);
+    struct recent_rows *known = &meter->stack_is_whole;
+    recent_rows_add(known,
+                    stack->caller_distance
+                        ? recent_rows_at(known, recent_rows_next(known) - stack->caller_distance)
+                        : stack->end == STACK_WHOLE);
 }
 
 static void add_sample(struct sampling_meter *meter, const struct record_sample *sample)
 {
-    struct metered_thread *thread =
-        &g_array_index(meter->threads, struct metered_thread, sample->thread);
+    struct metered_thread *thread = g_hash_table_lookup(meter->threads, (void *)sample->thread);
     retire_sample(meter, thread, true);
     thread->sampled = true;
-    thread->whole = g_array_index(meter->stack_is_whole, bool, sample->stack);
+    thread->whole = recent_rows_at(&meter->stack_is_whole, sample->stack);
     thread->sampled_tick = meter->totals.ticks;
     meter->sampled_threads++;
     meter->whole_threads += thread->whole;
@@ -171,9 +187,12 @@ void sampling_meter_add(struct sampling_meter *meter, const struct record *recor
     case RECORD_TICK:
         add_tick(meter, &record->tick);
         break;
-    case RECORD_PROCESS:
-        if (record->process.process == meter->processes->len)
-            rows_append(meter->processes, &(struct metered_process){0});
+    case RECORD_PROCESS_END:
+        process_at(meter, record->process_end.process)->ended = true;
+        break;
+    case RECORD_FORGET:
+        g_hash_table_foreach_remove(meter->processes, has_ended, NULL);
+        recent_rows_forget(&meter->stack_is_whole);
         break;
     case RECORD_PROCESS_CPU:
         add_cpu(meter, record->process_cpu.process, record->process_cpu.cpu_us, 0);

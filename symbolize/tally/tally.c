@@ -2,49 +2,86 @@
 
 #include <string.h>
 
+#include "record_references.h"
 #include "symbolize/names/demangler.h"
 #include "symbolize/names/labels.h"
 #include "symbolize/profile/cpu_spreader.h"
 #include "symbolize/tables/row_index.h"
+#include "symbolize/tally/recent_rows.h"
 #include "symbolize/tally/sampling_meter.h"
+
+enum {
+    PLACE_UNSAMPLED, /* the key that the spreader gives to what no sample can carry */
+    PLACE_NO_STACK,
+    /* At a RECORD_FORGET only the hottest are kept. */
+    KEPT_PLACES = 4096,
+};
 
 /* A function, or an address outside every function. */
 struct place {
     const char *module;
     const char *symbol;
-    uint64_t address;
-    uint64_t cpu_us; /* not part of the key */
+    uint64_t address; /* 0 where there is a symbol */
+    uint64_t cpu_us;  /* not part of the key */
+};
+
+struct places {
+    struct text_pool *texts;
+    GArray *rows;
+    struct row_index *index;
 };
 
 struct tally {
     struct sampling_meter *meter;
-    struct text_pool *texts;
-    GArray *places; /* row 0 takes the time that has no place */
-    struct row_index *place_index;
-    /* By the numbers in the records: */
-    GArray *module_labels;
-    GArray *function_places;
-    GArray *location_places;
-    GArray *stack_places;
-    GArray *threads; /* struct cpu_spreader, keyed by places */
+    struct places places;
+    struct recent_rows definitions[RECORD_STACK + 1]; /* their places; a module has one too */
+    GHashTable *threads; /* live ones by number, to a struct cpu_spreader keyed by places */
     uint64_t clock_us;
+    uint64_t forgotten_us; /* of the places that were not kept */
 };
+
+static uint32_t find_place(struct places *places, struct place place)
+{
+    place.module = text_pool_add(places->texts, place.module);
+    place.symbol = text_pool_add(places->texts, place.symbol);
+    return row_index_add(places->index, &place);
+}
+
+static struct place *place_at(const GArray *rows, uint32_t number)
+{
+    return &g_array_index(rows, struct place, number);
+}
+
+static void places_init(struct places *places)
+{
+    places->texts = text_pool_create();
+    places->rows = rows_create(sizeof(struct place));
+    places->index = row_index_create(places->rows, offsetof(struct place, cpu_us));
+    *place_at(places->rows, 0) = (struct place){LABEL_NO_MODULE, .symbol = LABEL_UNSAMPLED};
+    find_place(places, (struct place){LABEL_NO_MODULE, .symbol = LABEL_TRUNCATED});
+}
+
+static void places_deinit(struct places *places)
+{
+    row_index_destroy(places->index);
+    g_array_unref(places->rows);
+    text_pool_destroy(places->texts);
+}
+
+static void destroy_spreader(void *spreader)
+{
+    cpu_spreader_clear(spreader);
+    g_free(spreader);
+}
 
 struct tally *tally_create(void)
 {
-    struct tally *tally = g_new(struct tally, 1);
-    *tally = (struct tally){
-        .meter = sampling_meter_create(),
-        .texts = text_pool_create(),
-        .places = rows_create(sizeof(struct place)),
-        .module_labels = rows_create(sizeof(const char *)),
-        .function_places = rows_create(sizeof(uint32_t)),
-        .location_places = rows_create(sizeof(uint32_t)),
-        .stack_places = rows_create(sizeof(uint32_t)),
-        .threads = rows_create(sizeof(struct cpu_spreader)),
-    };
-    tally->place_index = row_index_create(tally->places, offsetof(struct place, cpu_us));
-    g_array_index(tally->module_labels, const char *, 0) = LABEL_NO_MODULE;
+    struct tally *tally = g_new0(struct tally, 1);
+    tally->meter = sampling_meter_create();
+    tally->threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_spreader);
+    places_init(&tally->places);
+    for (enum record_type type = RECORD_MODULE; type <= RECORD_STACK; type++)
+        recent_rows_init(&tally->definitions[type]);
     return tally;
 }
 
@@ -53,118 +90,71 @@ void tally_destroy(struct tally *tally)
     if (!tally)
         return;
     sampling_meter_destroy(tally->meter);
-    text_pool_destroy(tally->texts);
-    row_index_destroy(tally->place_index);
-    g_array_unref(tally->places);
-    g_array_unref(tally->module_labels);
-    g_array_unref(tally->function_places);
-    g_array_unref(tally->location_places);
-    g_array_unref(tally->stack_places);
-    for (unsigned number = 1; number < tally->threads->len; number++)
-        cpu_spreader_clear(&g_array_index(tally->threads, struct cpu_spreader, number));
-    g_array_unref(tally->threads);
+    places_deinit(&tally->places);
+    for (enum record_type type = RECORD_MODULE; type <= RECORD_STACK; type++)
+        recent_rows_deinit(&tally->definitions[type]);
+    g_hash_table_unref(tally->threads);
     g_free(tally);
 }
 
-static uint32_t find_place(struct tally *tally, uint64_t module, const char *symbol,
-                           uint64_t address)
+static uint32_t place_of(const struct tally *tally, enum record_type type, uint64_t number)
 {
-    struct place place = {
-        .module = g_array_index(tally->module_labels, const char *, module),
-        .symbol = text_pool_add(tally->texts, symbol),
-        .address = address,
-    };
-    return row_index_add(tally->place_index, &place);
+    return recent_rows_at(&tally->definitions[type], number);
 }
 
-static void add_definition(struct tally *tally, const struct record *record)
+/* Where a compiler's mark for a part or a clone begins, or else the end. */
+static const char *suffix_of(const char *symbol)
+{
+    static const char *const marks[] = {".cold", ".part.", ".isra.", ".constprop."};
+    const char *suffix = symbol + strlen(symbol);
+    for (size_t index = 0; index < G_N_ELEMENTS(marks); index++)
+        suffix = g_strstr_len(symbol, suffix - symbol, marks[index]) ?: suffix;
+    return suffix;
+}
+
+/* Overloads stay apart, but a part such as "f.cold" goes with its function. */
+static uint32_t place_in(struct tally *tally, uint64_t module, const char *symbol, uint64_t address)
+{
+    const char *label =
+        place_at(tally->places.rows, place_of(tally, RECORD_MODULE, module))->module;
+    g_autofree char *whole = g_strndup(symbol, (size_t)(suffix_of(symbol) - symbol));
+    return find_place(&tally->places,
+                      (struct place){label, whole, .address = *symbol ? 0 : address});
+}
+
+static uint32_t define_place(struct tally *tally, const struct record *record)
 {
     if (record->type == RECORD_MODULE) {
-        const char *label = text_pool_take(tally->texts, module_label(record->module.path));
-        rows_append(tally->module_labels, &label);
-    } else if (record->type == RECORD_FUNCTION) {
-        const struct record_function *function = &record->function;
-        uint32_t place = find_place(tally, function->module, function->name, function->address);
-        rows_append(tally->function_places, &place);
-    } else if (record->type == RECORD_LOCATION) {
-        const struct record_location *location = &record->location;
-        uint32_t place = g_array_index(tally->function_places, uint32_t, location->function)
-                             ?: find_place(tally, location->module, "", location->address);
-        rows_append(tally->location_places, &place);
-    } else if (record->type == RECORD_STACK) {
-        rows_append(tally->stack_places,
-                    &g_array_index(tally->location_places, uint32_t, record->stack.location));
-    } else if (record->type == RECORD_THREAD && record->thread.thread == tally->threads->len) {
-        rows_append(tally->threads, &(struct cpu_spreader){0});
+        g_autofree char *label = module_label(record->module.path);
+        return find_place(&tally->places, (struct place){label, .symbol = ""});
     }
+    if (record->type == RECORD_FUNCTION)
+        return place_in(tally, record->function.module, record->function.name,
+                        record->function.address);
+    if (record->type == RECORD_LOCATION)
+        return place_of(tally, RECORD_FUNCTION, record->location.function)
+                   ?: place_in(tally, record->location.module, "", record->location.address);
+    return place_of(tally, RECORD_LOCATION, record->stack.location);
 }
 
 static struct cpu_spreader *spreader_of(const struct tally *tally, uint64_t thread)
 {
-    return &g_array_index(tally->threads, struct cpu_spreader, thread);
+    struct cpu_spreader *spreader = g_hash_table_lookup(tally->threads, (void *)thread);
+    if (!spreader) {
+        spreader = g_new0(struct cpu_spreader, 1);
+        g_hash_table_insert(tally->threads, (void *)thread, spreader);
+    }
+    return spreader;
 }
 
 static void credit_place(void *places, uint32_t place, uint64_t cpu_us)
 {
-    g_array_index((GArray *)places, struct place, place).cpu_us += cpu_us;
+    place_at(places, place)->cpu_us += cpu_us;
 }
 
-void tally_add(struct tally *tally, const struct record *record)
+static void settle(void *thread G_GNUC_UNUSED, void *spreader, void *places)
 {
-    sampling_meter_add(tally->meter, record);
-    struct cpu_creditor creditor = {credit_place, tally->places};
-    if (record->type == RECORD_TICK) {
-        tally->clock_us += record->tick.elapsed_us;
-    } else if (record->type == RECORD_SAMPLE) {
-        cpu_spreader_add(
-            spreader_of(tally, record->sample.thread), &record->sample, tally->clock_us,
-            g_array_index(tally->stack_places, uint32_t, record->sample.stack), creditor);
-    } else if (record->type == RECORD_THREAD_END) {
-        struct cpu_spreader *spreader = spreader_of(tally, record->thread_end.thread);
-        cpu_spreader_settle(spreader, record->thread_end.cpu_us, creditor);
-        cpu_spreader_clear(spreader);
-    } else {
-        add_definition(tally, record);
-    }
-}
-
-struct sampling_totals tally_totals(const struct tally *tally)
-{
-    return sampling_meter_totals(tally->meter);
-}
-
-/* With what is still open on each thread. */
-static GArray *settled_places(const struct tally *tally)
-{
-    GArray *places = g_array_copy(tally->places);
-    for (unsigned number = 1; number < tally->threads->len; number++)
-        cpu_spreader_settle(spreader_of(tally, number), 0,
-                            (struct cpu_creditor){credit_place, places});
-    return places;
-}
-
-/* Places of one name, such as overloads, become one. The names are in the pool `names`. */
-static GArray *cpu_by_name(const struct tally *tally, struct text_pool *names)
-{
-    g_autoptr(GArray) places = settled_places(tally);
-    GArray *merged = rows_create(sizeof(struct place));
-    struct row_index *index = row_index_create(merged, offsetof(struct place, address));
-    struct demangler *demangler = demangler_create(names);
-    for (unsigned number = 1; number < tally->places->len; number++) {
-        struct place place = g_array_index(places, struct place, number);
-        uint64_t cpu_us = place.cpu_us;
-        if (cpu_us == 0)
-            continue;
-        place.symbol = *place.symbol
-                           ? demangle(demangler, text_pool_add(names, place.symbol))
-                           : text_pool_take(names, address_label(place.module, place.address));
-        place.cpu_us = 0;
-        uint32_t row = row_index_add(index, &place);
-        g_array_index(merged, struct place, row).cpu_us += cpu_us;
-    }
-    demangler_destroy(demangler);
-    row_index_destroy(index);
-    return g_array_remove_index_fast(merged, 0);
+    cpu_spreader_settle(spreader, 0, (struct cpu_creditor){credit_place, places});
 }
 
 static int compare_hotter(const void *left_pointer, const void *right_pointer)
@@ -175,6 +165,63 @@ static int compare_hotter(const void *left_pointer, const void *right_pointer)
     return strcmp(left->symbol, right->symbol);
 }
 
+/* With what is still open on each thread. */
+static GArray *settled_places(const struct tally *tally)
+{
+    GArray *places = g_array_copy(tally->places.rows);
+    g_hash_table_foreach(tally->threads, settle, places);
+    return places;
+}
+
+static void forget(struct tally *tally)
+{
+    g_autoptr(GArray) settled = settled_places(tally);
+    g_array_remove_index_fast(settled, PLACE_UNSAMPLED);
+    g_array_sort(settled, compare_hotter);
+    struct places kept;
+    places_init(&kept);
+    for (unsigned rank = 0; rank < settled->len; rank++) {
+        struct place place = *place_at(settled, rank);
+        if (rank >= KEPT_PLACES) {
+            tally->forgotten_us += place.cpu_us;
+            continue;
+        }
+        uint32_t number = find_place(&kept, place);
+        place_at(kept.rows, number)->cpu_us = place.cpu_us;
+    }
+    places_deinit(&tally->places);
+    tally->places = kept;
+    g_hash_table_remove_all(tally->threads);
+    for (enum record_type type = RECORD_MODULE; type <= RECORD_STACK; type++)
+        recent_rows_forget(&tally->definitions[type]);
+}
+
+void tally_add(struct tally *tally, const struct record *record)
+{
+    sampling_meter_add(tally->meter, record);
+    struct cpu_creditor creditor = {credit_place, tally->places.rows};
+    if (record->type == RECORD_TICK) {
+        tally->clock_us += record->tick.elapsed_us;
+    } else if (record->type == RECORD_SAMPLE) {
+        cpu_spreader_add(
+            spreader_of(tally, record->sample.thread), &record->sample, tally->clock_us,
+            place_of(tally, RECORD_STACK, record->sample.stack) ?: PLACE_NO_STACK, creditor);
+    } else if (record->type == RECORD_THREAD_END) {
+        cpu_spreader_settle(spreader_of(tally, record->thread_end.thread),
+                            record->thread_end.cpu_us, creditor);
+        g_hash_table_remove(tally->threads, (void *)record->thread_end.thread);
+    } else if (record->type == RECORD_FORGET) {
+        forget(tally);
+    } else if (is_definition(record->type) && record->type <= RECORD_STACK) {
+        recent_rows_add(&tally->definitions[record->type], define_place(tally, record));
+    }
+}
+
+struct sampling_totals tally_totals(const struct tally *tally)
+{
+    return sampling_meter_totals(tally->meter);
+}
+
 static void clear_hot_function(void *function)
 {
     g_free(((struct hot_function *)function)->name);
@@ -182,17 +229,26 @@ static void clear_hot_function(void *function)
 
 GArray *tally_hottest(const struct tally *tally, unsigned limit)
 {
-    struct text_pool *names = text_pool_create();
-    g_autoptr(GArray) places = cpu_by_name(tally, names);
+    g_autoptr(GArray) places = settled_places(tally);
+    uint64_t total_us = tally_totals(tally).cpu_us, placed_us = tally->forgotten_us;
+    for (unsigned number = 1; number < places->len; number++)
+        placed_us += place_at(places, number)->cpu_us;
+    place_at(places, PLACE_UNSAMPLED)->cpu_us = total_us - MIN(placed_us, total_us);
     g_array_sort(places, compare_hotter);
-    double total_us = tally_totals(tally).cpu_us;
+    struct text_pool *names = text_pool_create();
+    struct demangler *demangler = demangler_create(names);
     GArray *hottest = g_array_new(false, false, sizeof(struct hot_function));
     g_array_set_clear_func(hottest, clear_hot_function);
-    for (unsigned rank = 0; rank < MIN(limit, places->len); rank++) {
-        const struct place *place = &g_array_index(places, struct place, rank);
+    for (unsigned rank = 0; rank < MIN(limit, places->len) && place_at(places, rank)->cpu_us;
+         rank++) {
+        const struct place *place = place_at(places, rank);
+        char *name = *place->symbol
+                         ? g_strdup(demangle(demangler, text_pool_add(names, place->symbol)))
+                         : address_label(place->module, place->address);
         rows_append(hottest,
-                    &(struct hot_function){g_strdup(place->symbol), place->cpu_us / total_us});
+                    &(struct hot_function){name, (double)place->cpu_us / (double)total_us});
     }
+    demangler_destroy(demangler);
     text_pool_destroy(names);
     return hottest;
 }

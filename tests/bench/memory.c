@@ -39,3 +39,20 @@ BENCHMARK(memory)
     table_add_note(table, "%ju ticks at %s Hz; the tracer's part is %.1f MiB",
                    (uintmax_t)read_facts(RECORDING).totals.ticks, RATE_HZ, tracer_mib);
 }
+
+BENCHMARK(memory_under_churn)
+{
+    struct child *target = start_target(TARGET("churn"), "endless");
+    struct child *command =
+        attach(target, "-q", EVERY_TICK, "-F", RATE_HZ, "--rotate", "1", "--keep", "2");
+    sleep(EARLY_SECONDS);
+    pid_t tracer = first_child(command->pid);
+    double early_mib = peak_mib(command->pid) + peak_mib(tracer);
+    sleep(LATE_SECONDS - EARLY_SECONDS);
+    double late_mib = peak_mib(command->pid) + peak_mib(tracer);
+    end_recorder(command);
+    table_add(table,
+              (struct figure){scratch_printf("peak under churn, rotating, %d s", LATE_SECONDS),
+                              "MiB", late_mib, scratch_printf("after %d s", EARLY_SECONDS),
+                              early_mib, RATIO_AT_MOST, 1.1});
+}

@@ -92,7 +92,7 @@ static const char *hottest(const struct tally *tally, unsigned limit)
     return scratch_keep(g_string_free(text, false));
 }
 
-TEST(the_hottest_functions_are_merged_by_name_and_ranked)
+TEST(the_hottest_keep_overloads_apart_and_include_unsampled_time)
 {
     struct synthetic *recording = synthetic_begin("t.rec");
     synthetic_run(recording, synthetic_stack(recording, "main;"), 100);
@@ -107,8 +107,10 @@ TEST(the_hottest_functions_are_merged_by_name_and_ranked)
 
     struct tally *tally = tally_of(recording);
     assert_int_equal(tally_totals(tally).cpu_us, 1000);
-    assert_string_equal(hottest(tally, 9), "ns::work 0.45, main 0.20, app+0x2000 0.15, ");
-    assert_string_equal(hottest(tally, 1), "ns::work 0.45, ");
+    assert_string_equal(
+        hottest(tally, 9),
+        "ns::work 0.25, [unsampled] 0.20, ns::work 0.20, main 0.20, app+0x2000 0.15, ");
+    assert_string_equal(hottest(tally, 1), "ns::work 0.25, ");
     tally_destroy(tally);
 }
 
@@ -118,7 +120,7 @@ int main(void)
         scratch_test(an_unchanged_sleeper_counts_at_every_tick),
         scratch_test(overhead_is_that_of_the_thread_held_longest),
         cmocka_unit_test(the_median_is_within_one_percent_at_every_size),
-        scratch_test(the_hottest_functions_are_merged_by_name_and_ranked),
+        scratch_test(the_hottest_keep_overloads_apart_and_include_unsampled_time),
     };
     return run_test_group(tests);
 }
