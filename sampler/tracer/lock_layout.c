@@ -12,6 +12,7 @@ enum {
     MUTEX_ROBUST = 16,
     MUTEX_INHERITS_PRIORITY = 32,
     MUTEX_SHARED = 128,
+    MUTEX_INCONSISTENT = INT32_MAX, /* for an owner, after the last one died */
     MUTEX_ELISION = 256 | 512,
 
     RWLOCK_WRITE_PHASE = 1,
@@ -64,9 +65,14 @@ static uint32_t mutex_owner(const struct futex_wait *wait, const uint32_t *mutex
         shared == !!(wait->operation & FUTEX_PRIVATE_FLAG) ||
         inherits_priority(wait) != !!(kind & MUTEX_INHERITS_PRIORITY))
         return 0;
-    /* These two have the id in the futex word, for the kernel. */
+    /* These two have the id in the futex word, for the kernel, which puts it there for a waiter
+     * that has yet to run. */
+    uint32_t id = mutex[0] & FUTEX_TID_MASK;
     if (kind & (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY))
-        return mutex[MUTEX_COUNT] > 0 ? mutex[0] & FUTEX_TID_MASK : 0;
+        return mutex[MUTEX_COUNT] > 0 &&
+                       (mutex[MUTEX_OWNER] == id || mutex[MUTEX_OWNER] == MUTEX_INCONSISTENT)
+                   ? id
+                   : 0;
     bool counts = (kind & MUTEX_TYPE) == MUTEX_RECURSIVE;
     /* A thread that barges in leaves the word at 1, until the waiter that was woken marks it. */
     bool locked = mutex[0] == 1 || mutex[0] == MUTEX_CONTENDED;

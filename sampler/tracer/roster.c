@@ -138,7 +138,6 @@ static void add_thread(void *context, pid_t tid)
     struct thread *thread = g_memdup2(&added, sizeof added);
     g_ptr_array_add(process->threads, thread);
     process->live_threads++;
-    process->threads_changed = true;
     if (process->threads_by_own_id && thread->own_id)
         g_hash_table_insert(process->threads_by_own_id, GINT_TO_POINTER(thread->own_id), thread);
     g_hash_table_insert(discovery->roster->threads, GINT_TO_POINTER(tid), thread);
@@ -198,7 +197,6 @@ void roster_end_thread(struct roster *roster, struct thread *thread)
         return;
     thread->ended = true;
     thread->process->live_threads--;
-    thread->process->threads_changed = true;
     if (thread->process->threads_by_own_id)
         g_hash_table_remove(thread->process->threads_by_own_id, GINT_TO_POINTER(thread->own_id));
     locks_forget_wait(thread);

@@ -26,7 +26,7 @@ struct thread {
     bool at_rest; /* it was off its core at its last sample, which holds until the clock moves */
     int64_t surveyed_ns;
     unsigned still_looks; /* in a row, that found it at rest */
-    bool has_woken;       /* from such a rest */
+    bool has_moved;       /* since it was found */
     bool may_have_forked; /* it has run since its children were last listed */
 
     /* Where it was lately seen asleep, and in which call the last time. */
@@ -82,7 +82,6 @@ struct process {
     struct ledger ledger;
     bool may_have_forked;   /* any of its threads, seen or not */
     int64_t unexplained_ns; /* its clock less those of its threads, when all were last read */
-    bool threads_changed;   /* since then */
     bool listed;
     bool counts_from_birth; /* what is found from now on was born during the recording */
     bool has_exited;

@@ -8,9 +8,7 @@
 
 enum {
     MAX_LOOKS = 3,
-    /* After so many ticks at rest a thread is dormant, or after the second number if it has ever
-     * woken. */
-    FIRST_DORMANT_LOOKS = 2,
+    /* After so many ticks at rest a thread is dormant, as is one that was never seen to move. */
     DORMANT_LOOKS = 100,
     /* So many dormant threads are looked at in each tick anyway, in turn: one that has only just
      * got a core does not show in its process's clock yet. */
@@ -157,7 +155,7 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
         thread->still_looks++;
         return FOUND_SETTLED;
     }
-    thread->has_woken |= thread->still_looks > 0;
+    thread->has_moved |= thread->surveyed_ns != 0;
     thread->still_looks = 0;
     thread->may_have_forked = true;
     thread->at_rest = false;
@@ -169,6 +167,7 @@ static enum finding look(struct roster *roster, struct thread *thread, enum stop
     }
     thread->surveyed_ns = monotonic_ns();
     thread->state = state_named(stat.state);
+    thread->has_moved |= thread->state == THREAD_RUNNING;
     thread->core = stat.core;
     roster_update(roster, thread, &stat);
     bool held_by_us = stat.state == 't' && (thread->seized || thread->completion);
@@ -188,8 +187,7 @@ bool survey_thread(struct roster *roster, struct thread *thread, enum stop_polic
 
 static bool is_dormant(const struct thread *thread)
 {
-    return thread->at_rest &&
-           thread->still_looks >= (thread->has_woken ? DORMANT_LOOKS : FIRST_DORMANT_LOOKS);
+    return thread->at_rest && (!thread->has_moved || thread->still_looks >= DORMANT_LOOKS);
 }
 
 struct round {
@@ -232,9 +230,8 @@ static void survey_process(struct round *round, struct process *process)
     round->clocks_ns = 0;
     round->moved = ledger_read(process) || !process->listed;
     visit_all_but_dormant(round, process);
-    if (process->threads_changed || round->skipped->len == 0 ||
+    if (round->skipped->len == 0 ||
         process->ledger.read_ns - round->clocks_ns > process->unexplained_ns) {
-        process->threads_changed = false;
         for (unsigned index = 0; index < round->skipped->len; index++) {
             struct thread *thread = round->skipped->pdata[index];
             uint64_t before_ns = thread->clock.cpu_ns;
@@ -248,8 +245,11 @@ static void survey_process(struct round *round, struct process *process)
     /* The known threads went first: one that has ended may have hidden a new one in the count. */
     unsigned known = process->threads->len;
     roster_discover(round->roster, process);
-    for (unsigned index = known; index < process->threads->len; index++)
-        visit(round, process->threads->pdata[index]);
+    for (unsigned index = known; index < process->threads->len; index++) {
+        struct thread *thread = process->threads->pdata[index];
+        visit(round, thread);
+        process->unexplained_ns -= (int64_t)thread->clock.cpu_ns;
+    }
 }
 
 void survey_all(struct roster *roster, struct kin *kin, enum stop_policy policy, GPtrArray *runners)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbolize/ranks/mpi_calls.h"
+#include "symbolize/text/prefix.h"
 
 /* Distributions strip these libraries, so that only the module tells what a thread is doing. Their
  * own code does little but spin at barriers and locks, and hand out work. */
@@ -22,14 +23,6 @@ static const char *const spinning_functions[] = {
     "sched_yield",
     NULL,
 };
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
-}
 
 static bool spins_at(const struct profile *profile, const struct profile_location *location)
 {

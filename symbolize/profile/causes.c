@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbolize/profile/waiting.h"
+#include "symbolize/text/prefix.h"
 
 enum {
     MAX_NAMES_LOOKED_AT = 12,
@@ -99,14 +100,6 @@ static const char *const runtime_functions[] = {
     "<&std::",   "<&core::",  "alloc::",         "<alloc::", "runtime.",   "syscall",
     "internal/", "nanosleep", "clock_nanosleep", "usleep",   "epoll_wait", NULL,
 };
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (g_str_has_prefix(text, *prefixes))
-            return true;
-    return false;
-}
 
 static enum wait_cause first_match(const struct rule *rule, const char *text, bool anywhere)
 {

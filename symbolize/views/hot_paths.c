@@ -122,6 +122,7 @@ static unsigned add_runs(const struct view_request *request, struct block *table
         if (table)
             table_add_row(table, entry.shape,
                           (union cell[]){{last->total_us},
+                                         {entry.depth},
                                          {.text = describe_run(request, first, last, room)}});
         add_children(request, outline, &entry, last);
     }
@@ -130,8 +131,10 @@ static unsigned add_runs(const struct view_request *request, struct block *table
 
 void add_hot_paths(const struct view_request *request)
 {
-    static const struct column columns[] = {
-        {"TOTAL", COLUMN_SHARE, "total"}, {"PATH", COLUMN_NAME, "path"}, {0}};
+    static const struct column columns[] = {{"TOTAL", COLUMN_SHARE, "total_share"},
+                                            {NOT_IN_TEXT, COLUMN_COUNT, "depth"},
+                                            {"PATH", COLUMN_NAME, "path"},
+                                            {0}};
     struct view_request coarser = *request;
     unsigned rows;
     while ((rows = add_runs(&coarser, NULL)) > MAX_ROWS)

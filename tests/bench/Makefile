@@ -7,7 +7,7 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/bench/*.c))
 BENCH_TARGETS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/targets/*.c))
 
 PACKAGES_bench-programs := libcmocka-dev
-PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools elfutils
+PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools libgoogle-perftools4 elfutils
 # Ubuntu has a perf for each kernel, under another name.
 PACKAGES_bench += $(shell grep -qsx ID=debian /etc/os-release && echo linux-perf)
 
@@ -18,7 +18,7 @@ bench: $(if $(AFTER_DEPS)$(shell command -v redis-check-rdb),$(REDIS_SERVER))
 bench: bench-programs ## measure against the yardsticks; ONLY='NAME...' picks benchmarks
 	@$(BENCH) $(ONLY)
 
-bench-programs: $(BUILD)/stopframe $(BENCH) $(BENCH_TARGETS)
+bench-programs: $(BUILD)/stopframe $(BUILD)/tests/targets/crowd $(BENCH) $(BENCH_TARGETS)
 
 $(BENCH): $(BENCH_OBJECTS) $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
