@@ -75,6 +75,13 @@ enum thread_state {
     THREAD_STATE_LIMIT,
 };
 
+static inline const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[THREAD_STATE_LIMIT] = {"running", "woken", "sleeping", "disk",
+                                                          "stopped"};
+    return names[state];
+}
+
 /* Why there is no frame beyond a stack's outermost one. */
 enum stack_end {
     STACK_WHOLE,
@@ -256,6 +263,7 @@ struct record_sample {
     uint64_t pause_ns; /* how long taking this sample held it; 0 if it was not stopped */
     uint64_t call;     /* the system call that it is in */
     uint64_t object;
+    uint64_t timed; /* 1 if it waits on a futex with a time limit */
 };
 
 /* What sampling cost since the previous such record. */

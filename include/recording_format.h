@@ -83,7 +83,7 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
                        TEXT(object.name), NUMBER(object.module), NUMBER(object.offset)},
     [RECORD_SAMPLE] = {NUMBER(sample.thread), NUMBER(sample.state), NUMBER(sample.stack),
                        NUMBER(sample.cpu_us), NUMBER(sample.queue_us), NUMBER(sample.pause_ns),
-                       NUMBER(sample.call), NUMBER(sample.object)},
+                       NUMBER(sample.call), NUMBER(sample.object), NUMBER(sample.timed)},
     [RECORD_COST] = {NUMBER(cost.profiler_cpu_us), NUMBER(cost.repaired_calls),
                      NUMBER(cost.unrepaired_calls)},
     [RECORD_END] = {NUMBER(end.reason)},

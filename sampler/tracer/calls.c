@@ -150,8 +150,8 @@ static bool is_pipe(pid_t tid, int descriptor)
 
 static bool is_safe_futex_wait(const uint64_t *arguments, pid_t tid)
 {
-    int operation = (int)arguments[1] & FUTEX_CMD_MASK;
-    bool timed = arguments[3] != 0;
+    int operation = (int)arguments[FUTEX_OPERATION_ARGUMENT] & FUTEX_CMD_MASK;
+    bool timed = arguments[FUTEX_TIMEOUT_ARGUMENT] != 0;
     return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
            (!timed || !procfs_has_seccomp(tid));
 }

@@ -22,6 +22,11 @@ enum call_safety {
     SAFE_AS_PLAIN_FUTEX_WAIT,
 };
 
+enum {
+    FUTEX_OPERATION_ARGUMENT = 1,
+    FUTEX_TIMEOUT_ARGUMENT = 3,
+};
+
 struct call_kind {
     const char *name;
     unsigned traits;

@@ -197,6 +197,8 @@ static void add_object(struct outbox *outbox, struct capture *capture, const str
         thread->state != THREAD_RUNNING && (on_descriptor || call->kind->traits & CALL_ON_FUTEX);
     capture->object_kind = on_descriptor ? OBJECT_DESCRIPTOR : OBJECT_FUTEX;
     capture->object_value = on_descriptor ? (uint32_t)call->arguments[0] : call->arguments[0];
+    capture->sample.timed =
+        capture->has_object && !on_descriptor && call->arguments[FUTEX_TIMEOUT_ARGUMENT];
     if (capture->has_object && on_descriptor)
         task_name_descriptor(&thread->task, (int)capture->object_value, name, PATH_MAX);
     outbox_claim_part(outbox, strlen(name) + 1);

@@ -19,11 +19,6 @@ enum {
     MAX_LOOKS = 10,
 };
 
-enum {
-    FUTEX_OPERATION_ARGUMENT = 1,
-    FUTEX_TIMEOUT_ARGUMENT = 3,
-};
-
 void looker_init(struct looker *looker, struct ticker *ticker)
 {
     *looker = (struct looker){ticker, monotonic_ns(), 0, MIN_LOOKS, g_hash_table_new(NULL, NULL)};

@@ -13,7 +13,7 @@ struct json_writer {
 
 static void print(void *stream, const char *text, size_t length)
 {
-    fwrite(text, 1, length, stream);
+    fwrite_unlocked(text, 1, length, stream);
 }
 
 struct json_writer *json_writer_create(FILE *stream, bool indent)
@@ -73,7 +73,14 @@ void json_text(struct json_writer *json, const char *key, const char *text)
 
 void json_integer(struct json_writer *json, const char *key, int64_t value)
 {
-    yajl_gen_integer(after_key(json, key), value);
+    /* yajl's own goes through sprintf, which is too slow for millions of samples. */
+    char text[24], *first = text + sizeof text;
+    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+         rest || first == text + sizeof text; rest /= 10)
+        *--first = (char)('0' + rest % 10);
+    if (value < 0)
+        *--first = '-';
+    yajl_gen_number(after_key(json, key), first, text + sizeof text - first);
 }
 
 void json_real(struct json_writer *json, const char *key, double value)

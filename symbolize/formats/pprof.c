@@ -128,10 +128,6 @@ static void add_label(struct pprof *pprof, struct labels *labels, const char *ke
 
 static void add_labels(struct pprof *pprof, struct labels *labels, const struct group *group)
 {
-    static const char *const states[THREAD_STATE_LIMIT] = {
-        [THREAD_RUNNING] = "running", [THREAD_WOKEN] = "woken",     [THREAD_SLEEPING] = "sleeping",
-        [THREAD_DISK] = "disk",       [THREAD_STOPPED] = "stopped",
-    };
     const struct profile *profile = pprof->profile;
     const struct profile_thread *thread = profile_thread(profile, group->thread);
     const struct profile_process *process = profile_process(profile, thread->process);
@@ -139,7 +135,7 @@ static void add_labels(struct pprof *pprof, struct labels *labels, const struct 
     add_label(pprof, labels, "tid", "", thread->tid);
     add_label(pprof, labels, "process", process->name, 0);
     add_label(pprof, labels, "pid", "", process->pid);
-    add_label(pprof, labels, "state", states[group->state], 0);
+    add_label(pprof, labels, "state", thread_state_name(group->state), 0);
     if (group->state != THREAD_RUNNING)
         add_label(pprof, labels, "cause", wait_cause_name(group->cause), 0);
     add_label(pprof, labels, "call", profile_call(profile, group->call), 0);

@@ -4,6 +4,7 @@
 #include "symbolize/names/compression.h"
 #include "symbolize/names/debug_links.h"
 #include "symbolize/names/finder.h"
+#include "variable_search.h"
 
 struct binary {
     const struct elf_file *file;
@@ -116,6 +117,13 @@ const char *binary_symbol(struct binary *binary, uint64_t address)
             binary->file, binary->debug_file == binary->file ? NULL : binary->debug_file);
     const struct symbol *symbol = symbol_table_find(binary->symbols, address);
     return symbol ? text_pool_add(binary->texts, symbol->name) : NULL;
+}
+
+const char *binary_variable(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    const char *name = variable_search(binary->debug_file, address, offset)
+                           ?: variable_search(binary->file, address, offset);
+    return name ? text_pool_add(binary->texts, name) : NULL;
 }
 
 struct debug_info *binary_debug_info(const struct binary *binary)

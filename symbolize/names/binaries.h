@@ -21,6 +21,9 @@ struct binary *binaries_find(struct binaries *binaries, const struct record_modu
 /* The mangled name of the function at address, in the pool, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);
 
+/* The same for a variable, as variable_search gives it. */
+const char *binary_variable(const struct binary *binary, uint64_t address, uint64_t *offset);
+
 /* NULL if it has none. */
 struct debug_info *binary_debug_info(const struct binary *binary);
 

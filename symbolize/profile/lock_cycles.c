@@ -1,8 +1,7 @@
 #include "symbolize/profile/lock_cycles.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-#include "symbolize/profile/waiting.h"
 #include "symbolize/tables/row_index.h"
 
 enum {
@@ -10,9 +9,6 @@ enum {
     TICK_GAP_INTERVALS = 2,
     /* Dropped ticks are spread over a recording, and leave no gap this long. */
     LONGEST_DROP_US = 2000000,
-    /* The C library's own frames under a wait for a lock. */
-    LIBRARY_FRAMES = 8,
-    LIBRARY_NAME_BYTES = 64,
 };
 
 struct search {
@@ -53,29 +49,6 @@ static bool spans_a_tick(const struct profile *profile, uint32_t thread, struct 
            (double)(span.end_us - span.start_us) > TICK_GAP_INTERVALS * interval_us + dropped_us;
 }
 
-static bool is_timed_wait(const char *function)
-{
-    static const char *const parts[] = {"timedlock",   "clocklock",   "timedrdlock", "clockrdlock",
-                                        "timedwrlock", "clockwrlock", "timedjoin"};
-    if (strnlen(function, LIBRARY_NAME_BYTES) == LIBRARY_NAME_BYTES ||
-        !strstr(function, "pthread_"))
-        return false;
-    for (size_t index = 0; index < G_N_ELEMENTS(parts); index++)
-        if (strstr(function, parts[index]))
-            return true;
-    return false;
-}
-
-/* A dump never shows such a wait unmoved. In other recordings only these names tell. */
-static bool waits_with_time_limit(const struct profile *profile, uint32_t stack)
-{
-    struct frame_walk walk = {.stack = stack};
-    for (unsigned depth = 0; depth < LIBRARY_FRAMES && frame_walk_next(profile, &walk); depth++)
-        if (is_timed_wait(frame_function(profile, walk.frame)->name))
-            return true;
-    return false;
-}
-
 static bool is_confirmed(const struct search *search, uint32_t first)
 {
     const GArray *holds = search->profile->holds;
@@ -85,8 +58,7 @@ static bool is_confirmed(const struct search *search, uint32_t first)
         const struct sighting *waiter = &search->sightings[thread];
         const struct profile_hold *hold =
             bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
-        if (!hold || waiter->sample->state != THREAD_SLEEPING ||
-            waits_with_time_limit(search->profile, waiter->sample->stack))
+        if (!hold || waiter->sample->state != THREAD_SLEEPING || waiter->sample->timed)
             return false;
         narrow(&span, waiter->sample->time_unix_us, waiter->sample->duration_us);
         narrow(&span, hold->time_unix_us, hold->duration_us);

@@ -9,7 +9,8 @@
 #include "symbolize/tables/row_index.h"
 
 enum {
-    MAX_FILE_WARNINGS = 10
+    MAX_FILE_WARNINGS = 10,
+    MAX_VARIABLE_SEARCHES = 256, /* each goes through all symbols */
 };
 
 struct naming {
@@ -163,6 +164,22 @@ static bool name_locations(struct naming *naming, GError **error)
     return true;
 }
 
+/* The recorder names a lock from the files on its machine, which may lack the symbols. */
+static void name_variables(struct naming *naming)
+{
+    struct profile *profile = naming->profile;
+    unsigned searches = 0;
+    for (uint32_t number = 1; number < profile->objects->len && searches < MAX_VARIABLE_SEARCHES;
+         number++) {
+        struct profile_object *object = profile_object(profile, number);
+        struct binary *binary =
+            object->module && !*object->name ? binary_of(naming, object->module) : NULL;
+        searches += binary != NULL;
+        if (binary)
+            object->name = binary_variable(binary, object->offset, &object->offset) ?: object->name;
+    }
+}
+
 static void warn_of_changed_files(const struct profile *profile, GPtrArray *warnings)
 {
     unsigned count = 0;
@@ -193,6 +210,7 @@ bool profile_name_code(struct profile *profile, const struct file_search *search
         .empty = text_pool_add(profile->texts, ""),
     };
     naming.binaries = binaries_create(search, profile->texts, naming.demangler, warnings);
+    name_variables(&naming);
     bool succeeded = name_locations(&naming, error);
     warn_of_changed_files(profile, warnings);
     binaries_destroy(naming.binaries);

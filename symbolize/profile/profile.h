@@ -157,6 +157,7 @@ struct profile_sample {
     uint32_t object;
     enum thread_state state;
     enum wait_cause cause; /* of its waiting time */
+    bool timed;            /* it waits on a futex with a time limit */
     bool left_out;
 };
 

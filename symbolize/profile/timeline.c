@@ -216,6 +216,7 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         .call = merger_row(timeline->merger, RECORD_CALL, sample->call),
         .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
         .state = sample->state,
+        .timed = sample->timed,
     };
     thread->last_sample = rows_append(profile->samples, &row);
     cpu_spreader_add(&thread->cpu, sample, timeline->now_unix_us, thread->last_sample,

@@ -39,11 +39,6 @@ static const struct column cycle_columns[] = {
     FIELD(WORD, "file"),         FIELD(NUMBER, "line"),       {0},
 };
 
-static const char *const state_names[THREAD_STATE_LIMIT] = {
-    [THREAD_RUNNING] = "running", [THREAD_WOKEN] = "woken",     [THREAD_SLEEPING] = "sleeping",
-    [THREAD_DISK] = "disk",       [THREAD_STOPPED] = "stopped",
-};
-
 /* What the tables of threads and of cycles both say. */
 struct thread_cells {
     union cell host, pid, tid, name, cause, object, holder_pid, holder_tid, function, file, line;
@@ -90,7 +85,7 @@ static void add_threads(const struct view_request *request, struct block *table,
             {.text = thread_process(profile, thread)->name},
             its.tid,
             its.name,
-            {.text = state_names[sample->state]},
+            {.text = thread_state_name(sample->state)},
             {.text = profile_call(profile, sample->call)},
             its.cause,
             its.object,

@@ -15,6 +15,7 @@ struct scene {
     struct synthetic *recording;
     uint64_t futex;
     uint64_t waiting; /* a stack */
+    bool timed;
 };
 
 /* Threads 1 to count, of which the first is "app" and the others "t2" and so on. */
@@ -44,8 +45,8 @@ static void wait_for(const struct scene *scene, uint64_t thread, uint64_t lock, 
         scene->recording, RECORD_OBJECT,
         .object = {OBJECT_FUTEX, 1, lock * LOCK_BYTES, scratch_printf("lock%ju", (uintmax_t)lock)});
     emit(scene->recording, RECORD_SAMPLE,
-         .sample = {thread, THREAD_SLEEPING, scene->waiting, .call = scene->futex,
-                    .object = object});
+         .sample = {thread, THREAD_SLEEPING, scene->waiting, .call = scene->futex, .object = object,
+                    .timed = scene->timed});
     hold(scene, lock, holder);
 }
 
@@ -101,7 +102,7 @@ TEST(a_wait_with_a_time_limit_ends_a_cycle)
 {
     struct scene scene = begin(RECORDING, 2);
     wait_for(&scene, 1, 1, 2);
-    scene.waiting = synthetic_stack(scene.recording, "main;pthread_mutex_timedlock");
+    scene.timed = true;
     wait_for(&scene, 2, 2, 1);
     end_after(&scene, 10);
     assert_lacks(report(), "deadlock");

@@ -196,6 +196,21 @@ TEST(threads_that_share_a_core_wait_for_it)
     assert_matches(run(STOPFRAME, "report")->output, "^Worst wait split waited .* for a core$");
 }
 
+TEST(a_debug_file_names_the_locks_of_a_stripped_program)
+{
+    run("mkdir", "symbols");
+    run("objcopy", "--only-keep-debug", TARGET("bank"), "symbols/bank.debug");
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=symbols/bank.debug", TARGET("bank"), "bank");
+    struct child *target = start_target("./bank");
+    struct child *recorder = attach(target, EVERY_TICK);
+    await_stops(20);
+    end_recorder(recorder);
+    assert_matches(run(STOPFRAME, "report", "-v", "waits")->output,
+                   " condition +bank\\+0x[0-9a-f]+ ");
+    assert_matches(run(STOPFRAME, "report", "-v", "waits", "--debug-dir", "symbols")->output,
+                   " condition +work_arrived ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +223,7 @@ int main(void)
         scratch_test(a_holder_is_named_only_on_a_stack_on_which_it_held_the_lock),
         scratch_test(cpu_time_inside_a_system_call_shows_the_call),
         scratch_test(threads_that_share_a_core_wait_for_it),
+        scratch_test(a_debug_file_names_the_locks_of_a_stripped_program),
     };
     return run_test_group(tests);
 }
