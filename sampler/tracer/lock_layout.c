@@ -119,5 +119,5 @@ struct lock_reading lock_read(const struct futex_wait *wait, const uint32_t word
     if (!(wait->operation & FUTEX_PRIVATE_FLAG) && !inherits_priority(wait) &&
         *futex == wait->value && wait->value <= FUTEX_TID_MASK)
         return (struct lock_reading){LOCK_THREAD, 0, wait->value};
-    return (struct lock_reading){LOCK_UNKNOWN};
+    return (struct lock_reading){.kind = LOCK_UNKNOWN};
 }

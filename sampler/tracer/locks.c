@@ -51,7 +51,8 @@ void locks_note_wait(struct thread *thread, const struct system_call *call)
     struct watched_lock *lock = g_hash_table_lookup(process->locks, &wait.address);
     if (!lock) {
         lock = g_new(struct watched_lock, 1);
-        *lock = (struct watched_lock){wait, .reported = {process->number, wait.address}};
+        *lock = (struct watched_lock){
+            wait, .reported = {.process = process->number, .address = wait.address}};
         g_hash_table_add(process->locks, lock);
         read_lock(lock, thread); /* the first read is slow, and must not come in a stop */
     }
@@ -183,7 +184,7 @@ static void report_process(struct roster *roster, struct process *process)
             look(roster, lock, reader);
         if (lock->waiters > 0)
             continue;
-        report(roster, lock, (struct lock_reading){LOCK_UNKNOWN}, NULL);
+        report(roster, lock, (struct lock_reading){.kind = LOCK_UNKNOWN}, NULL);
         g_hash_table_iter_remove(&locks);
     }
 }

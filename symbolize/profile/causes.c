@@ -121,7 +121,7 @@ static bool is_called(const struct profile *profile, const char *name)
 /* By function. Free it with g_free. */
 static uint8_t *judge_functions(struct profile *profile)
 {
-    uint8_t *causes = g_new(uint8_t, profile->functions->len);
+    uint8_t *causes = g_new0(uint8_t, profile->functions->len);
     for (uint32_t number = 1; number < profile->functions->len; number++) {
         struct profile_function *function = profile_function(profile, number);
         function->in_runtime =

@@ -36,7 +36,8 @@ void hold_log_destroy(struct hold_log *log)
 
 static struct futex *futex_at(struct hold_log *log, uint64_t process, uint64_t address)
 {
-    uint32_t row = row_index_add(log->index, &(struct futex){.last = {process, address}});
+    uint32_t row = row_index_add(log->index,
+                                 &(struct futex){.last = {.process = process, .address = address}});
     return &g_array_index(log->futexes, struct futex, row);
 }
 

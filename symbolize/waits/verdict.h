@@ -6,7 +6,7 @@
 #include "symbolize/waits/wait_groups.h"
 
 /* brief leaves the template arguments out of functions' names. */
-char *contest_verdict(const struct contention *contention, uint32_t contest, bool brief);
+char *contest_verdict(const struct contention *contention, uint32_t row, bool brief);
 char *wait_verdict(const struct profile *profile, const struct census *census,
                    const struct wait_group *group, bool brief);
 
