@@ -202,39 +202,30 @@ bool carrier_add(struct carrier *carrier, const struct record *record)
     return fits;
 }
 
-#define FOR_EACH(node, tree)                                                                       \
-    for (GTreeNode *node = g_tree_node_first(tree); (node); (node) = g_tree_node_next(node))
-
-static struct actor *actor_at(GTreeNode *node)
+static int restate_entry(void *address G_GNUC_UNUSED, void *entry, void *lexicon)
 {
-    return g_tree_node_value(node);
+    lexicon_write(lexicon, entry);
+    return false;
 }
 
 static void restate_cast(struct carrier *carrier, struct cast *cast)
 {
     cast->written = 0;
-    FOR_EACH(node, cast->actors)
-    {
-        actor_at(node)->number = ++cast->written;
-        lexicon_write(carrier->lexicon, actor_at(node)->description);
-        FOR_EACH(mapping, actor_at(node)->mappings)
-        {
-            lexicon_write(carrier->lexicon, g_tree_node_value(mapping));
-        }
+    for (GTreeNode *node = g_tree_node_first(cast->actors); node; node = g_tree_node_next(node)) {
+        struct actor *actor = g_tree_node_value(node);
+        actor->number = ++cast->written;
+        lexicon_write(carrier->lexicon, actor->description);
+        g_tree_foreach(actor->mappings, restate_entry, carrier->lexicon);
     }
 }
 
-static void restate_states(struct carrier *carrier, const struct cast *cast)
+static int restate_state(void *number G_GNUC_UNUSED, void *element, void *lexicon)
 {
-    FOR_EACH(node, cast->actors)
-    {
-        if (actor_at(node)->sample)
-            lexicon_write(carrier->lexicon, actor_at(node)->sample);
-        FOR_EACH(lock, actor_at(node)->locks)
-        {
-            lexicon_write(carrier->lexicon, g_tree_node_value(lock));
-        }
-    }
+    struct actor *actor = element;
+    if (actor->sample)
+        lexicon_write(lexicon, actor->sample);
+    g_tree_foreach(actor->locks, restate_entry, lexicon);
+    return false;
 }
 
 /* A writer that has refused one record refuses the rest, so the last one tells for all. */
@@ -246,8 +237,8 @@ bool carrier_move(struct carrier *carrier, struct recording_writer *writer)
     lexicon_write(carrier->lexicon, carrier->start);
     restate_cast(carrier, &carrier->processes);
     restate_cast(carrier, &carrier->threads);
-    restate_states(carrier, &carrier->threads);
-    restate_states(carrier, &carrier->processes);
+    g_tree_foreach(carrier->threads.actors, restate_state, carrier->lexicon);
+    g_tree_foreach(carrier->processes.actors, restate_state, carrier->lexicon);
     if (carrier->paused)
         recording_writer_add(writer, &(struct record){.type = RECORD_PAUSE});
     return recording_writer_add(writer, &(struct record){.type = RECORD_TICK});

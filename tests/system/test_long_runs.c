@@ -143,6 +143,16 @@ TEST(a_file_that_cannot_be_made_ends_the_series)
     assert_int_equal(read_facts("last.rec").end_reason, END_FAILURE);
 }
 
+TEST(a_failed_write_ends_the_series_and_leaves_it_readable)
+{
+    struct child *target = start_target(TARGET("split"));
+    const char *script = "\"$0\" record -p $1 -F 1k --max-overhead 100 --rotate 1h -o f.rec";
+    struct child *recorder =
+        start("prlimit", "--fsize=8000", "sh", "-c", script, STOPFRAME, target->pid_text);
+    assert_contains(child_expect(recorder, 1)->errors, "cannot write f-");
+    assert_contains(shell("\"$0\" report f-*.rec 2>&1"), "was cut off");
+}
+
 static size_t count_descriptors(pid_t pid)
 {
     return count_files(scratch_printf("/proc/%d/fd/*", pid));
@@ -202,6 +212,7 @@ int main(void)
         scratch_test(each_file_of_a_killed_flight_recorder_stands_alone),
         scratch_test(root_goes_on_rotating_in_the_folder_of_another_user),
         scratch_test(a_file_that_cannot_be_made_ends_the_series),
+        scratch_test(a_failed_write_ends_the_series_and_leaves_it_readable),
         scratch_test(churn_leaves_no_descriptors_and_few_binaries_behind),
         scratch_test(bad_values_and_combinations_are_misuse),
     };
