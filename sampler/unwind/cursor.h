@@ -10,6 +10,7 @@ struct cursor {
     struct registers registers;
     bool interrupted; /* its pc is the next instruction to run, and not a return address */
     unsigned stack_switches;
+    uint64_t scratch; /* registers that no callee need keep, known where it was last interrupted */
 };
 
 enum {

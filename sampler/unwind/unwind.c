@@ -64,12 +64,28 @@ static const struct rule *find_caller_rule(struct rule_cache *cache, const struc
     return possible ? &entry->rule : NULL;
 }
 
+/* A table that needs a scratch register during a call says that this callee leaves it alone, as
+ * in OpenSSL's AES-GCM. No step clears a value, so it is still there. */
+G_GNUC_NO_INLINE static bool recover_register(struct cursor *cursor, unsigned number,
+                                              uint64_t address)
+{
+    if (number == cursor->architecture->fp)
+        return cursor_infer_frame_pointer(cursor, address);
+    return cursor->scratch & REGISTER_BIT(number);
+}
+
+static void note_interruption(struct cursor *cursor)
+{
+    cursor->interrupted = true;
+    cursor->scratch = cursor->registers.known & ~cursor->architecture->callee_saved;
+}
+
 static enum stack_end step_simple(struct cursor *cursor, const struct rule *rule, uint64_t address)
 {
     const struct architecture *architecture = cursor->architecture;
     struct registers *registers = &cursor->registers;
     if (G_UNLIKELY(!cursor_knows(cursor, rule->base_register)) &&
-        !(rule->base_register == architecture->fp && cursor_infer_frame_pointer(cursor, address)))
+        !recover_register(cursor, rule->base_register, address))
         return STACK_UNKNOWN_REGISTER;
     uint64_t base = registers->value[rule->base_register] + rule->base_offset;
     if (base <= registers->value[architecture->sp])
@@ -195,7 +211,9 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
             stack->missed_frame = cursor->registers.value[cursor->architecture->fp];
         if (failure)
             return failure;
-        cursor->interrupted = signal_frame;
+        cursor->interrupted = false;
+        if (signal_frame)
+            note_interruption(cursor);
     }
     return STACK_TOO_DEEP;
 }
@@ -208,8 +226,8 @@ void unwind(const struct snapshot *snapshot, const struct code *code, struct rul
         .architecture = snapshot->architecture,
         .code = code,
         .registers = snapshot->registers,
-        .interrupted = true,
     };
+    note_interruption(&cursor);
     call_stack_clear(stack);
     /* Going back to before the system call makes the parent's frame one that has a rule. */
     if (snapshot->clone_side == CLONE_PARENT_SIDE)

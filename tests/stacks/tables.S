@@ -1,4 +1,4 @@
-/* Functions that spin with garbage in their frames or their tables. */
+/* Functions that spin with oddities or garbage in their frames or their tables. */
 #ifdef __x86_64__
 #define R(name) %r##name
 #else
@@ -8,6 +8,18 @@
 #define END(name) 1: jmp 1b; .cfi_endproc; .size name, . - name
 
     .text
+BEGIN(modest_leaf)
+    .hidden modest_leaf
+END(modest_leaf)
+
+/* It keeps its frame's base in a scratch register, which it knows that its callee leaves alone. */
+BEGIN(scratch_base)
+    mov R(sp), R(ax)
+    .cfi_def_cfa_register R(ax)
+    and $-128, R(sp)
+    call modest_leaf
+END(scratch_base)
+
 /* It spoils its return address. */
 BEGIN(wild_frame)
     addl $1, (R(sp))

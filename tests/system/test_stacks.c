@@ -83,6 +83,8 @@ static const struct stack_case cases[] = {
      .never = "calls;tiny"},
     {"assembly", GCC(""), "./program assembly", ASSEMBLY, "bare_leaf"},
     {"assembly_32", GCC("-m32"), "./program assembly", ASSEMBLY, "bare_leaf"},
+    {"scratch_base", GCC(""), "./program scratch_base", MAIN "scratch_base;modest_leaf$", "modest_leaf"},
+    {"scratch_base_32", GCC("-m32"), "./program scratch_base", MAIN "scratch_base;modest_leaf$", "modest_leaf"},
     {"init_section", "gcc $C $S/startup.c -o program", "./program", "^_start;[^[]*;early", "early"},
     {"signals", GCC(""), "./program signals", SIGNALS, "leaf"},
     {"signals_32", GCC("-m32"), "./program signals", SIGNALS, "leaf"},
