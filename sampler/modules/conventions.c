@@ -5,7 +5,7 @@
 
 static const struct {
     const char *name;
-    enum rule_kind kind; /* RULE_GENERAL for a function that a signal handler makes a thread call */
+    enum rule_kind kind;
 } go_functions[] = {
     {"runtime.goexit", RULE_COROUTINE_EXIT},
     {"runtime.mstart", RULE_OUTERMOST},
@@ -18,7 +18,9 @@ static const struct {
     {"runtime.nanotime1", RULE_STACK_SWITCH},
     {"runtime.walltime", RULE_STACK_SWITCH},
     {"time.now", RULE_STACK_SWITCH},
-    {"runtime.asyncPreempt", RULE_GENERAL},
+    {"runtime.asyncPreempt", RULE_INJECTED},
+    {"runtime.sigpanic", RULE_INJECTED},
+    {"runtime.sigpanic0", RULE_INJECTED},
 };
 
 static void replace(struct rule *rule, struct rule replacement)
@@ -53,13 +55,10 @@ static void apply_go(struct module *module, const struct architecture *architect
                      uint64_t address, bool from_debug_frame, struct rule *rule)
 {
     enum rule_kind kind = go_function_kind(module_function(module, address).name);
-    if (kind != RULE_NONE && kind != RULE_GENERAL)
+    if (kind != RULE_NONE)
         replace(rule, (struct rule){.kind = kind});
-    if (rule->kind != RULE_SIMPLE || !from_debug_frame)
-        return;
-    add_go_frame_pointer(architecture, rule);
-    if (kind == RULE_GENERAL)
-        replace(rule, rule_for_injected_call(rule, architecture));
+    else if (from_debug_frame)
+        add_go_frame_pointer(architecture, rule);
 }
 
 static enum landing landing_at(const struct module *module, const struct architecture *architecture,

@@ -13,6 +13,7 @@ enum rule_kind {
     RULE_GENERATED,      /* like RULE_NONE, but the code is in no file and may change */
     RULE_COROUTINE_EXIT, /* outermost, and returned to though it made no call */
     RULE_STACK_SWITCH,   /* the frame pointer leads to the caller, which may be on another stack */
+    RULE_INJECTED,       /* like RULE_NONE, but a signal handler has made up the call */
 };
 
 enum {

@@ -129,17 +129,6 @@ struct rule rule_for_signal_return(const struct architecture *architecture)
     return rule;
 }
 
-struct rule rule_for_injected_call(const struct rule *simple,
-                                   const struct architecture *architecture)
-{
-    struct rule rule = start_signal_rule(simple->base_register, simple->base_offset);
-    for (unsigned index = 0; index < simple->save_count; index++)
-        rule.general->registers[simple->saves[index].number] = register_plus(
-            simple->base_register, simple->base_offset + simple->saves[index].words_from_base *
-                                                             (int64_t)architecture->word_bytes);
-    return rule;
-}
-
 void rule_deinit(struct rule *rule)
 {
     if (rule->kind == RULE_GENERAL)

@@ -10,8 +10,4 @@ struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architec
 /* For LANDING_SIGNAL_RETURN. */
 struct rule rule_for_signal_return(const struct architecture *architecture);
 
-/* Like a simple rule, but the "caller" was interrupted. */
-struct rule rule_for_injected_call(const struct rule *simple,
-                                   const struct architecture *architecture);
-
 void rule_deinit(struct rule *rule);

@@ -4,8 +4,16 @@ enum {
     MAX_SEARCHED_FRAME_BYTES = 64 << 10
 };
 
+/* Whether to believe a word that was found where a return address belongs. */
+typedef bool return_check(const struct code *code, uint64_t address);
+
+static bool is_code(const struct code *code, uint64_t address)
+{
+    return code->rule(code->context, address).kind != RULE_UNMAPPED;
+}
+
 static enum stack_end apply_traced(struct cursor *cursor, const struct traced_frame *frame,
-                                   uint64_t lowest_sp)
+                                   uint64_t lowest_sp, return_check *believes)
 {
     const struct architecture *architecture = cursor->architecture;
     if (!cursor_knows(cursor, frame->base_register))
@@ -18,7 +26,7 @@ static enum stack_end apply_traced(struct cursor *cursor, const struct traced_fr
         return STACK_NO_RULE;
     if (!snapshot_read_word(cursor->snapshot, base - architecture->word_bytes, &word))
         return STACK_COPY_ENDED;
-    if (!code_can_be_returned_to(cursor->code, word))
+    if (!believes(cursor->code, word))
         return STACK_NO_RULE;
     uint64_t sp = cursor->registers.value[architecture->sp];
     cursor->registers.known &= frame->kept & architecture->callee_saved;
@@ -44,7 +52,7 @@ static bool trace(const struct cursor *cursor, struct traced_frame *frame)
            cursor->code->trace(cursor->code->context, pc, !cursor->interrupted, frame);
 }
 
-static enum stack_end step_traced(struct cursor *cursor, uint64_t address)
+static enum stack_end step_traced(struct cursor *cursor, uint64_t address, return_check *believes)
 {
     struct traced_frame frame;
     if (!trace(cursor, &frame))
@@ -56,7 +64,7 @@ static enum stack_end step_traced(struct cursor *cursor, uint64_t address)
         registers_set(&trial.registers, fp, sp + frame.shape.bytes);
     else if (frame.base_register == fp)
         cursor_infer_frame_pointer(&trial, address);
-    enum stack_end failure = apply_traced(&trial, &frame, sp);
+    enum stack_end failure = apply_traced(&trial, &frame, sp, believes);
     if (!failure)
         *cursor = trial;
     return failure;
@@ -73,7 +81,8 @@ static bool holds_return_address(const struct cursor *cursor, uint64_t low, uint
 
 /* A function that has not set the frame pointer still holds its caller's, and following that would
  * skip the caller. Its own return address then lies below the frame pointer. */
-static enum stack_end step_frame_pointer(struct cursor *cursor, uint64_t address)
+static enum stack_end step_frame_pointer(struct cursor *cursor, uint64_t address,
+                                         return_check *believes)
 {
     const struct architecture *architecture = cursor->architecture;
     int word_bytes = (int)architecture->word_bytes;
@@ -89,17 +98,21 @@ static enum stack_end step_frame_pointer(struct cursor *cursor, uint64_t address
         return STACK_NO_RULE;
     struct traced_frame frame = {.base_register = architecture->fp, .base_offset = 2 * word_bytes};
     frame.saved_at[architecture->fp] = -2 * word_bytes;
-    return apply_traced(cursor, &frame, sp);
+    return apply_traced(cursor, &frame, sp, believes);
 }
 
 enum stack_end untabled_step(struct cursor *cursor, enum rule_kind kind, uint64_t address)
 {
+    if (kind == RULE_INJECTED)
+        return step_traced(cursor, address, is_code);
     /* What is traced in generated code cannot be kept, so there the cheaper way goes first. */
     bool generated = kind == RULE_GENERATED;
-    enum stack_end first = (generated ? step_frame_pointer : step_traced)(cursor, address);
+    enum stack_end first =
+        (generated ? step_frame_pointer : step_traced)(cursor, address, code_can_be_returned_to);
     if (first == STEPPED || (first == STACK_COPY_ENDED && !generated))
         return first;
-    enum stack_end second = (generated ? step_traced : step_frame_pointer)(cursor, address);
+    enum stack_end second =
+        (generated ? step_traced : step_frame_pointer)(cursor, address, code_can_be_returned_to);
     return second == STACK_NO_RULE ? first : second;
 }
 
@@ -137,7 +150,7 @@ static enum stack_end step_to_frame_owner(struct cursor *cursor, uint64_t addres
         struct traced_frame frame = {.base_register = architecture->fp,
                                      .base_offset = -below,
                                      .kept = REGISTER_BIT(architecture->fp)};
-        return apply_traced(cursor, &frame, 0);
+        return apply_traced(cursor, &frame, 0, code_can_be_returned_to);
     }
     return STACK_NO_RULE;
 }
@@ -148,7 +161,8 @@ enum stack_end untabled_step_across(struct cursor *cursor, uint64_t address)
     if (++cursor->stack_switches > MAX_STACK_SWITCHES)
         return STACK_BAD_FRAME;
     struct traced_frame frame;
-    if (trace(cursor, &frame) && apply_traced(cursor, &frame, 0) == STEPPED)
+    if (trace(cursor, &frame) &&
+        apply_traced(cursor, &frame, 0, code_can_be_returned_to) == STEPPED)
         return STEPPED;
     return cursor_knows(cursor, architecture->fp) ? step_to_frame_owner(cursor, address)
                                                   : STACK_UNKNOWN_REGISTER;

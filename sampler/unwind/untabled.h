@@ -4,7 +4,7 @@
 
 #include "sampler/unwind/cursor.h"
 
-/* For RULE_NONE and RULE_GENERATED. */
+/* For RULE_NONE, RULE_GENERATED and RULE_INJECTED. */
 enum stack_end untabled_step(struct cursor *cursor, enum rule_kind kind, uint64_t address);
 
 /* For RULE_STACK_SWITCH. */

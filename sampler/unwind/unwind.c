@@ -199,7 +199,7 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
             if (!cursor->interrupted)
                 return STACK_BAD_FRAME;
         }
-        bool signal_frame = rule_is_signal_frame(rule);
+        bool interrupts = rule_is_signal_frame(rule) || rule->kind == RULE_INJECTED;
         stack->addresses[stack->depth++] = rule_is_landing(rule) ? pc : address;
         stack->met_stack_switch |= rule->kind == RULE_STACK_SWITCH;
         note_height(cursor, stack);
@@ -212,7 +212,7 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
         if (failure)
             return failure;
         cursor->interrupted = false;
-        if (signal_frame)
+        if (interrupts)
             note_interruption(cursor);
     }
     return STACK_TOO_DEEP;

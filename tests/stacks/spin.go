@@ -66,10 +66,20 @@ func reader() {
 	syscall.Read(0, make([]byte, 1))
 }
 
+// The handler of SIGSEGV makes it seem to have called the runtime, which runs what it deferred.
+//
+//go:noinline
+func fault(pointer *int) {
+	defer outer()
+	sink = *pointer
+}
+
 func main() {
 	work := outer
 	if len(os.Args) > 1 {
-		work = map[string]func(){"grow": grow, "collect": collect, "sleep": reader}[os.Args[1]]
+		work = map[string]func(){
+			"grow": grow, "collect": collect, "sleep": reader, "fault": func() { fault(nil) },
+		}[os.Args[1]]
 	}
 	done := make(chan bool)
 	go func() { work(); done <- true }()

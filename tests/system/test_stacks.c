@@ -55,6 +55,9 @@ struct stack_case {
 #define GO(flags) "CGO_ENABLED=0 go build " flags " -o program $S/spin.go"
 #define CGO "CGO_ENABLED=1 go build -o program $S/cgo.go"
 #define GO_ROOTS "^runtime\\.(goexit|mstart|mcall|morestack|rt0_go|clone)"
+#define GO_FAULT                                                                                   \
+    "./program fault", GO_ROOTS, "^runtime.goexit;.*;main.fault;runtime.sigpanic;.*main.leaf",     \
+        "go", .may_be_cut = 0.05
 
 // clang-format off
 static const struct stack_case cases[] = {
@@ -112,6 +115,8 @@ static const struct stack_case cases[] = {
      "main.outer;.*nanotime", "go", .never = "func1;main.leaf", .may_be_cut = 0.05},
     {"go_growing_stacks", GO(""), "./program grow", GO_ROOTS, "^runtime.morestack;runtime.newstack;runtime.copystack",
      "go", .never = "truncated.*morestack", .may_be_cut = 0.3},
+    {"go_fault", GO(""), GO_FAULT},
+    {"go_fault_stripped", GO("-ldflags='-s -w'"), GO_FAULT},
     {"go_sleepers", GO(""), "./program sleep", GO_ROOTS, "^runtime.goexit;main.main.func.;main.reader;.*syscall", "go",
      .waits = true, .may_be_cut = 0.3},
     {"go_stripped_collecting", GO("-ldflags='-s -w'"), "./program collect", GO_ROOTS,
