@@ -3,7 +3,7 @@
 #include "sampler/modules/segments.h"
 #include "sampler/unwind/rule_builder.h"
 
-static const struct {
+static const struct go_function {
     const char *name;
     enum rule_kind kind;
 } go_functions[] = {
@@ -12,6 +12,7 @@ static const struct {
     {"runtime.rt0_go", RULE_OUTERMOST},
     {"runtime.mcall", RULE_OUTERMOST},     /* it leaves its goroutine for good */
     {"runtime.morestack", RULE_OUTERMOST}, /* so does this, and the goroutine's stack then moves */
+    {"runtime.clone", RULE_NONE},          /* its table is wrong for the new thread */
     {"runtime.systemstack", RULE_STACK_SWITCH},
     {"runtime.asmcgocall", RULE_STACK_SWITCH},
     {"runtime.cgocallback", RULE_STACK_SWITCH},
@@ -29,14 +30,14 @@ static void replace(struct rule *rule, struct rule replacement)
     *rule = replacement;
 }
 
-static enum rule_kind go_function_kind(const char *name)
+static const struct go_function *find_go_function(const char *name)
 {
     size_t length = strlen(name) - (g_str_has_suffix(name, ".abi0") ? strlen(".abi0") : 0);
     for (size_t index = 0; index < G_N_ELEMENTS(go_functions); index++)
         if (strncmp(go_functions[index].name, name, length) == 0 &&
             !go_functions[index].name[length])
-            return go_functions[index].kind;
-    return RULE_NONE;
+            return &go_functions[index];
+    return NULL;
 }
 
 /* Go's tables give only the return address. A function with a frame keeps its caller's frame
@@ -54,9 +55,9 @@ static void add_go_frame_pointer(const struct architecture *architecture, struct
 static void apply_go(struct module *module, const struct architecture *architecture,
                      uint64_t address, bool from_debug_frame, struct rule *rule)
 {
-    enum rule_kind kind = go_function_kind(module_function(module, address).name);
-    if (kind != RULE_NONE)
-        replace(rule, (struct rule){.kind = kind});
+    const struct go_function *special = find_go_function(module_function(module, address).name);
+    if (special)
+        replace(rule, (struct rule){.kind = special->kind});
     else if (from_debug_frame)
         add_go_frame_pointer(architecture, rule);
 }
