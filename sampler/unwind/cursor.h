@@ -8,7 +8,9 @@ struct cursor {
     const struct architecture *architecture;
     const struct code *code;
     struct registers registers;
-    bool interrupted; /* its pc is the next instruction to run, and not a return address */
+    bool interrupted;     /* its pc is the next instruction to run, and not a return address */
+    bool was_jumped_from; /* its pc is a return address, though it follows no call */
+    uint64_t chained_sp;  /* the stack pointer as a frame pointer in generated code last gave it */
     unsigned stack_switches;
     uint64_t scratch; /* registers that no callee need keep, known where it was last interrupted */
 };

@@ -182,8 +182,9 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
     while (stack->depth < RECORD_MAX_STACK_DEPTH) {
         uint64_t pc = cursor->registers.value[cursor->architecture->pc];
         uint64_t address = pc - !cursor->interrupted;
-        const struct rule *rule = cursor->interrupted ? &find_entry(cache, cursor->code, pc)->rule
-                                                      : find_caller_rule(cache, cursor->code, pc);
+        const struct rule *rule = cursor->interrupted || cursor->was_jumped_from
+                                      ? &find_entry(cache, cursor->code, address)->rule
+                                      : find_caller_rule(cache, cursor->code, pc);
         if (G_UNLIKELY(!rule))
             return STACK_BAD_FRAME;
         if (G_LIKELY(rule->kind == RULE_SIMPLE)) {
@@ -205,6 +206,7 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
         note_height(cursor, stack);
         if (is_outermost(cursor, rule))
             return STACK_WHOLE;
+        cursor->was_jumped_from = false;
         enum stack_end failure = step_unusual(cursor, rule, address);
         if (failure && rule->kind == RULE_STACK_SWITCH &&
             cursor_knows(cursor, cursor->architecture->fp))

@@ -133,6 +133,20 @@ KEEP_FRAME static void assembly(void)
         bare_outer(tiny);
 }
 
+static char *load_code(const uint8_t *code, size_t bytes)
+{
+    char *page =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memcpy(page, code, bytes);
+}
+
+static FILE *create_perf_map(void)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    return fopen(path, "wx");
+}
+
 /* A function with a frame, which calls one with none. The bytes suit both widths. */
 KEEP_FRAME static void generated(void)
 {
@@ -142,17 +156,34 @@ KEEP_FRAME static void generated(void)
         0x5d, 0xc3,                                           /* pop %rbp; ret */
         0xb9, 50,   0,    0, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3, /* count %ecx down; ret */
     };
-    char *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(page, code, sizeof code);
-    char path[64];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-    FILE *map = fopen(path, "wx");
+    char *page = load_code(code, sizeof code);
+    FILE *map = create_perf_map();
     if (map) {
         fprintf(map, "%p 14 stale\njunk\n\n%p a jit outer\r\n%p a jit_inner\n%p 14 unfinished",
                 page, page, page + 10, page);
         fclose(map);
     }
+    for (;;)
+        ((void (*)(void))page)();
+}
+
+/* Two functions with frames, and one with none. Each pushes a return address and jumps. */
+KEEP_FRAME static void interpreted(void)
+{
+    static const uint8_t caller[20] = {
+        0x55, 0x48, 0x89, 0xe5,                /* push %rbp; mov %rsp, %rbp */
+        0x48, 0x8d, 0x05, 7,    0, 0,    0,    /* lea the pop below, %rax */
+        0x50, 0x48, 0x83, 0xc0, 2, 0xff, 0xe0, /* push %rax; add $2, %rax; jmp *%rax */
+        0x5d, 0xc3,                            /* pop %rbp; ret */
+    };
+    uint8_t code[50] = {[40] = 0xb9, 0, 4, 0, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3}; /* as above */
+    memcpy(code, caller, sizeof caller);
+    memcpy(code + sizeof caller, caller, sizeof caller);
+    char *page = load_code(code, sizeof code);
+    FILE *map = create_perf_map();
+    CHECK(map);
+    fprintf(map, "%p 14 first\n%p 14 second\n%p a third\n", page, page + 20, page + 40);
+    fclose(map);
     for (;;)
         ((void (*)(void))page)();
 }
@@ -237,7 +268,7 @@ static const struct {
     SHAPE(signals),       SHAPE(coroutine),    SHAPE(assembly),    SHAPE(generated),
     SHAPE(library),       SHAPE(plugins),      SHAPE(rebuilds),    SHAPE(wild_frame),
     SHAPE(endless_table), SHAPE(alien_table),  SHAPE(wrong_table), SHAPE(vast_coroutine),
-    SHAPE(namespaces),    SHAPE(scratch_base),
+    SHAPE(namespaces),    SHAPE(scratch_base), SHAPE(interpreted),
 };
 
 KEEP_FRAME static void middle(void)

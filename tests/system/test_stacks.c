@@ -133,6 +133,8 @@ static const struct stack_case cases[] = {
      .never = "generated;jit_inner"},
     {"generated_in_namespace", GCC(""), IN_OWN_TMP("exec ./program generated"), MAIN "generated",
      "generated;jit outer;jit_inner$", .in_namespace = true},
+    {"interpreted", GCC(""), "./program interpreted", MAIN "interpreted(;first(;second(;third)?)?|;(?!first|second|third).*)?$",
+     "first;second;third", .may_be_cut = 0.5},
     {"perf_map_is_a_fifo", GCC(""), IN_OWN_TMP("mkfifo /tmp/perf-1.map && exec ./program generated"),
      MAIN "generated", "generated;[^;]*0x\\w+;[^;]*0x\\w+$", .in_namespace = true},
     {"wild_frame", GCC(""), CUT_AT("wild_frame")},
