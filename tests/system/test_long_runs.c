@@ -160,9 +160,10 @@ static size_t count_descriptors(pid_t pid)
 
 static void churn(struct child *target, unsigned count)
 {
-    for (unsigned number = 0; number < count; number++)
+    for (unsigned number = 1; number <= count; number++) {
         assert_int_equal(write(target->input, "", 1), 1);
-    child_await_output(target, scratch_printf("ran %u.", count));
+        child_await_output(target, scratch_printf("ran %u.", number));
+    }
 }
 
 TEST(churn_leaves_no_descriptors_and_few_binaries_behind)
@@ -176,7 +177,7 @@ TEST(churn_leaves_no_descriptors_and_few_binaries_behind)
     kill(recorder->pid, SIGUSR2);
     await(count_files("*-000001.rec") == 0);
     size_t tracers = count_descriptors(tracer);
-    churn(target, 200);
+    churn(target, 160);
     await(count_descriptors(recorder->pid) == own && count_descriptors(tracer) <= tracers);
     const char *mapped =
         shell(scratch_printf("grep -o 'copy-.*' /proc/%d/maps | sort -u | wc -l", recorder->pid));

@@ -10,7 +10,7 @@ enum {
     DEPTH = 200,
     /* A profiler keeps a file this large mapped, where a test can see it. */
     FILE_BYTES = 64 << 20,
-    LIFE_US = 12000,
+    LIFE_US = 5000,
 };
 
 static void wander(unsigned depth);
