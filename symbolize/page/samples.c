@@ -3,6 +3,7 @@
 #include "symbolize/page/tables.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/tables/row_index.h"
+#include "symbolize/waits/wait_groups.h"
 
 /* How a sample's weights lie in time. */
 enum sample_kind {
@@ -82,12 +83,15 @@ static uint32_t *chain_samples(const struct profile *profile, uint32_t *next)
 }
 
 /* Weights are given by how they differ from what is usual, which is mostly not at all. */
-static void add_sample(struct payload_table *table, const struct profile_sample *sample,
-                       enum sample_kind kind, uint32_t node, int64_t gap, int64_t span)
+static void add_sample(struct payload_table *table, const struct profile *profile,
+                       const struct profile_sample *sample, uint32_t node, int64_t gap,
+                       int64_t span)
 {
+    enum sample_kind kind = kind_of(profile, sample);
     const uint64_t *weight_us = sample->weight_us;
-    payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause, sample->object,
-                    weight_us[MODE_CPU], payload_signed(sample->duration_us - weight_us[MODE_WALL]),
+    payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause,
+                    wait_is_idle(profile, sample), sample->object, weight_us[MODE_CPU],
+                    payload_signed(sample->duration_us - weight_us[MODE_WALL]),
                     kind != SAMPLE_WAITING ? weight_us[MODE_WAIT]
                                            : weight_us[MODE_WALL] - weight_us[MODE_WAIT]);
 }
@@ -98,7 +102,7 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
     struct payload_table *threads =
         payload_add_table(payload, "threads", "name tid pid start end samples");
     struct payload_table *samples = payload_add_table(
-        payload, "samples", "gap span node kind cause object cpu wallShortfall waitOrRest");
+        payload, "samples", "gap span node kind cause idle object cpu wallShortfall waitOrRest");
     g_autofree uint32_t *next = g_new0(uint32_t, profile->samples->len);
     g_autofree uint32_t *first = chain_samples(profile, next);
     for (uint32_t owner = 0; owner < profile->threads->len; owner++) {
@@ -108,8 +112,7 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
             uint64_t start_us = page_time_us(profile, owner, sample->time_unix_us);
             int64_t start = place_of(times, start_us), gap = start - end;
             end = place_of(times, start_us + sample->duration_us);
-            add_sample(samples, sample, kind_of(profile, sample), nodes_by_stack[sample->stack],
-                       gap, end - start);
+            add_sample(samples, profile, sample, nodes_by_stack[sample->stack], gap, end - start);
         }
         const struct profile_thread *thread = profile_thread(profile, owner);
         payload_add_row(threads, payload_pooled_text(payload, thread->name), thread->tid,

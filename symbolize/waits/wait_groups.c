@@ -11,9 +11,9 @@ static bool is_reading(const char *call)
            g_str_has_prefix(call, "msgrcv") || g_str_has_prefix(call, "mq_timedreceive");
 }
 
-/* Whether the thread had nothing to do, as far as that can be told from outside. A read may wait
- * for the next request or for a slow answer, so it counts as idle only if nothing ever came. */
-static bool is_idle(const struct profile *profile, const struct profile_sample *sample)
+/* A read may wait for the next request or for a slow answer, so it counts as idle only if nothing
+ * ever came. */
+bool wait_is_idle(const struct profile *profile, const struct profile_sample *sample)
 {
     const struct profile_thread *thread = profile_thread(profile, sample->thread);
     const char *call = profile_call(profile, sample->call);
@@ -55,7 +55,7 @@ static struct wait_group key_of(const struct profile *profile, const struct prof
         key.call = sample->call;
     } else {
         key.cause = sample->cause;
-        key.idle = is_idle(profile, sample);
+        key.idle = wait_is_idle(profile, sample);
     }
     if (grouping == WAITS_BY_SITE || grouping == CPU_BY_CALL) {
         key.function = profile_frame(profile, frame)->function;

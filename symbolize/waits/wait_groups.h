@@ -27,6 +27,9 @@ struct wait_group {
     uint64_t frame_lead_us;
 };
 
+/* Whether the thread had nothing to do, as far as that can be told from outside. */
+bool wait_is_idle(const struct profile *profile, const struct profile_sample *sample);
+
 /* An array of struct wait_group: waits that hold a thread up, and then idle ones, the longest
  * first. Of one thread, or of all for 0. */
 GArray *wait_groups(const struct profile *profile, struct census *census,

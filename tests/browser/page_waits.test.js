@@ -1,8 +1,17 @@
 // The page's waits, and what the holder of a lock was doing.
 import assert from "node:assert/strict";
 import { browserTest } from "./support/browser.js";
-import { goTo, hoverFrame, openProfile, press, rowsOf, textOf } from "./support/page.js";
-import { record, target } from "./support/programs.js";
+import {
+  colourAt,
+  goTo,
+  hoverFrame,
+  openProfile,
+  press,
+  rowsOf,
+  textOf,
+  themeColour,
+} from "./support/page.js";
+import { record, stopframe, target } from "./support/programs.js";
 import { Recording } from "./support/synthetic.js";
 
 /** Two threads wait a second for a lock. "app" has it for 0.8 s, and then "janitor". */
@@ -65,6 +74,30 @@ browserTest("idle waits are listed on request, or where there are no others", as
   assert.equal(await page.locator("#sides").isVisible(), false);
   await goTo(page, "tab=waits&threads=4");
   assert.deepEqual(await waits(page), ["1.00 s|1|sleep|tidy|"]);
+});
+
+browserTest("what is idle is what the report calls idle", async (open) => {
+  const recording = new Recording();
+  const [unasked, slowed, listener, frozen] = ["unasked", "slowed", "listener", "frozen"].map(
+    (name) => recording.thread(name),
+  );
+  const socket = recording.emit("object", 3, 1, 3, "peer");
+  for (const thread of [unasked, slowed])
+    recording.sample(thread, "sleeping", "fetch", { call: "recvfrom", more: [socket] });
+  recording.sample(listener, "sleeping", "listen", { call: "accept4", more: [socket] });
+  recording.sample(frozen, "stopped", "halt");
+  recording.run("main", 600_000).sample(slowed, "running", "use");
+  const path = recording.run("main", 400_000).save();
+
+  const page = await openProfile(open, path, { fragment: "tab=waits" });
+  assert.deepEqual(await waits(page), ["1.00 s|1|stopped|halt|", "600 ms|1|socket peer|fetch|"]);
+  assert.equal(await textOf(page, "#idle"), "Include 2.00 s of idle waits");
+  assert.match(stopframe("report", path), /Worst wait +frozen /);
+  const colours = { unasked: "idle", slowed: "io", listener: "idle", frozen: "io" };
+  for (const [name, colour] of Object.entries(colours)) {
+    const lane = page.locator("#lanes .row", { hasText: name }).locator("canvas");
+    assert.equal(await colourAt(lane, 0.25, 7), await themeColour(page, colour), name);
+  }
 });
 
 browserTest("a real lock leads to the function that kept it", async (open) => {

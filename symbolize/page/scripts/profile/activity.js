@@ -6,21 +6,24 @@ import { WAITING } from "./samples.js";
 /** @import { Profile } from "./model.js" */
 /** @import { Thread } from "./samples.js" */
 
-/** From the bottom of a lane upwards. The last stands for every other cause. */
+/** From the bottom of a lane upwards. */
 export const ACTIVITIES = [
-  { title: "running", colour: "running", causes: [""] },
-  { title: "waiting for a core", colour: "runnable", causes: ["runnable"] },
-  { title: "lock", colour: "lock", causes: ["lock"] },
-  { title: "I/O", colour: "io", causes: ["file", "pipe", "socket", "disk"] },
-  { title: "idle", colour: "idle", causes: [] },
+  { title: "running", colour: "running" },
+  { title: "waiting for a core", colour: "runnable", cause: "runnable" },
+  { title: "lock", colour: "lock", cause: "lock" },
+  { title: "I/O or other", colour: "io" },
+  { title: "idle", colour: "idle" },
 ];
+const OTHER_LAYER = ACTIVITIES.length - 2;
+const IDLE_LAYER = ACTIVITIES.length - 1;
 /** One more layer holds the time in which a search matches. */
 const MATCH_LAYER = ACTIVITIES.length;
 
-/** @param {string} cause */
-export function activityOf(cause) {
-  const place = ACTIVITIES.findIndex(({ causes }) => causes.includes(cause));
-  return place < 0 ? ACTIVITIES.length - 1 : place;
+/** @param {string} cause @param {boolean} isIdle */
+export function activityOf(cause, isIdle) {
+  if (isIdle) return IDLE_LAYER;
+  const place = ACTIVITIES.findIndex((activity) => activity.cause === cause);
+  return place < 0 ? OTHER_LAYER : place;
 }
 
 export class Activity {
@@ -30,9 +33,9 @@ export class Activity {
    */
   constructor(profile, threads, shown, columns, matchedNodes) {
     const { samples } = profile;
-    const { start, end, node, kind, cause } = samples;
+    const { start, end, node, kind, cause, idle } = samples;
     const { wall, wait } = samples.weights;
-    const layerOfCause = profile.causes.map(activityOf);
+    const layerOfCause = profile.causes.map((name) => activityOf(name, false));
     const scale = columns / (shown.to - shown.from);
     this.columns = columns;
     /** By activity and then by column: how many threads were at it, on average. */
@@ -45,7 +48,8 @@ export class Activity {
         const right = Math.min((end[sample] - shown.from) * scale, columns);
         const waiting = kind[sample] === WAITING ? 1 : wait[sample] / wall[sample];
         if (waiting < 1) spread(this.layers[0], left, right, 1 - waiting);
-        if (waiting > 0) spread(this.layers[layerOfCause[cause[sample]]], left, right, waiting);
+        const layer = idle[sample] ? IDLE_LAYER : layerOfCause[cause[sample]];
+        if (waiting > 0) spread(this.layers[layer], left, right, waiting);
         if (matchedNodes?.[node[sample]]) spread(this.layers[MATCH_LAYER], left, right, 1);
       }
     }

@@ -64,6 +64,8 @@ export class Samples {
     this.node = payload.indexes("samples.node");
     this.kind = payload.indexes("samples.kind");
     this.cause = payload.indexes("samples.cause");
+    /** Whether it had nothing to do, as `report` judges that. */
+    this.idle = payload.indexes("samples.idle");
     this.object = payload.indexes("samples.object");
     // These four are worked out in place, from what samples.c stored of them.
     const start = (this.start = payload.numbers("samples.gap"));

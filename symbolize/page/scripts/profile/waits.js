@@ -9,6 +9,7 @@ import { firstAbove, WAITING } from "./samples.js";
  * @typedef {object} Wait
  * @property {string} id
  * @property {number} cause
+ * @property {boolean} isIdle
  * @property {number} object
  * @property {number} site a frame; 0 where it is a wait for a core, which happens anywhere
  * @property {number} time
@@ -19,7 +20,8 @@ import { firstAbove, WAITING } from "./samples.js";
 
 /** @param {Profile} profile @param {Filter} filter @returns {Wait[]} */
 export function gatherWaits({ samples, siteOfNode, causes }, filter) {
-  /** By object and cause, and then by site. @type {Map<number, Map<number, Wait>>} */
+  /** By object, cause and idleness, and then by site.
+   * @type {Map<number, Map<number, Wait>>} */
   const known = new Map();
   /** @type {Wait[]} */
   const waits = [];
@@ -30,12 +32,15 @@ export function gatherWaits({ samples, siteOfNode, causes }, filter) {
     const cause = samples.cause[sample];
     const object = cause === runnable ? 0 : samples.object[sample];
     const site = cause === runnable ? 0 : siteOfNode[samples.node[sample]];
-    let bySite = known.get(object * causes.length + cause);
-    if (!bySite) known.set(object * causes.length + cause, (bySite = new Map()));
+    const key = 2 * (object * causes.length + cause) + samples.idle[sample];
+    let bySite = known.get(key);
+    if (!bySite) known.set(key, (bySite = new Map()));
     let wait = bySite.get(site);
     if (!wait) {
-      const id = `${causes[cause]}.${object}.${site}`;
-      wait = { id, cause, object, site, time: 0, samples: [], weights: [], threads: new Map() };
+      const isIdle = Boolean(samples.idle[sample]);
+      const id = `${causes[cause]}.${object}.${site}${isIdle ? ".idle" : ""}`;
+      const identity = { id, cause, isIdle, object, site };
+      wait = { ...identity, time: 0, samples: [], weights: [], threads: new Map() };
       bySite.set(site, wait);
       waits.push(wait);
     }

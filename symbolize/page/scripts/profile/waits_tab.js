@@ -51,8 +51,8 @@ function waitColumns(profile, waits, range) {
   const whole = timeOf(waits);
   const subject = (/** @type {Wait} */ wait) => subjectOf(profile, wait);
   const site = (/** @type {Wait} */ wait) => siteOf(profile, wait);
-  const colour = (/** @type {Wait} */ { cause }) =>
-    ACTIVITIES[activityOf(profile.causes[cause])].colour;
+  const colour = (/** @type {Wait} */ { cause, isIdle }) =>
+    ACTIVITIES[activityOf(profile.causes[cause], isIdle)].colour;
   return [
     {
       title: "Time",
@@ -121,9 +121,7 @@ export function waitsTab(profile, store, scenes) {
   const gather = memo(gatherWaits);
   const list = memo((/** @type {Filter} */ filter, /** @type {string} */ idle) => {
     const all = gather(profile, filter);
-    const isStall = (/** @type {Wait} */ { cause }) =>
-      activityOf(profile.causes[cause]) < ACTIVITIES.length - 1;
-    const stalls = all.filter(isStall);
+    const stalls = all.filter(({ isIdle }) => !isIdle);
     const items = idle || !stalls.length ? all : stalls;
     find("#idle").hidden = !stalls.length || stalls.length === all.length;
     find("#idle").textContent = `Include ${formatTime(timeOf(all) - timeOf(stalls))} of idle waits`;
