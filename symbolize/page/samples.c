@@ -100,7 +100,7 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
                         const uint32_t *nodes_by_stack)
 {
     struct payload_table *threads =
-        payload_add_table(payload, "threads", "name tid pid start end samples");
+        payload_add_table(payload, "threads", "name tid process start end samples");
     struct payload_table *samples = payload_add_table(
         payload, "samples", "gap span node kind cause idle object cpu wallShortfall waitOrRest");
     g_autofree uint32_t *next = g_new0(uint32_t, profile->samples->len);
@@ -116,9 +116,18 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
         }
         const struct profile_thread *thread = profile_thread(profile, owner);
         payload_add_row(threads, payload_pooled_text(payload, thread->name), thread->tid,
-                        profile_process(profile, thread->process)->pid,
-                        page_time_us(profile, owner, thread->start_unix_us),
+                        thread->process, page_time_us(profile, owner, thread->start_unix_us),
                         page_time_us(profile, owner, thread->end_unix_us), count);
+    }
+}
+
+static void add_processes(struct payload *payload, const struct profile *profile)
+{
+    struct payload_table *table = payload_add_table(payload, "processes", "pid name command");
+    for (uint32_t number = 0; number < profile->processes->len; number++) {
+        const struct profile_process *process = profile_process(profile, number);
+        payload_add_row(table, process->pid, payload_pooled_text(payload, process->name),
+                        payload_pooled_text(payload, process->command));
     }
 }
 
@@ -143,6 +152,7 @@ void page_add_samples(struct payload *payload, const struct profile *profile,
 {
     g_autoptr(GArray) times = collect_times(profile);
     add_times(payload, times);
+    add_processes(payload, profile);
     add_threads(payload, profile, times, nodes_by_stack);
     add_waiting(payload, profile);
 }

@@ -86,6 +86,31 @@ browserTest("threads and ranges can be picked by keyboard", async (open) => {
   assert.equal(await totalOf(page), 2_900_000);
 });
 
+browserTest("among many processes, a name or a process is picked at once", async (open) => {
+  const recording = new Recording({ name: "make" });
+  for (const [process, file] of [
+    [2, "first.c"],
+    [3, "second.c"],
+  ]) {
+    recording.emit("process", process, 100 * process, 1, 1, 4, "cc1", `cc1 ${file}`);
+    recording.emit("thread", process, process, 100 * process, "cc1");
+    recording.run("main;compile", 100_000 * process, process).emit("threadEnd", process, 0);
+  }
+  recording.emit("processCpu", 3, 340_000);
+  const page = await openProfile(open, recording.run("main;plan", 10_000).save());
+  assert.equal(await textOf(page, "#thread-count"), "3 threads in 3 processes");
+  const labels = page.locator("#lanes .label");
+  assert.equal((await rowsOf(page, "#lanes .label"))[3], "cc1|[unsampled]|40.0 ms");
+  assert.match(await labels.first().getAttribute("title"), /Process 300: cc1 second\.c/);
+  await labels.first().click();
+  assert.equal(await totalOf(page), 300_000);
+  await press(page, "p");
+  assert.equal(await totalOf(page), 340_000);
+  assert.equal(await page.locator("#pick-process").isVisible(), false);
+  await page.click("#pick-namesakes");
+  assert.equal(await totalOf(page), 540_000);
+});
+
 browserTest("a sliced page keeps the recording's clock and only the chosen lanes", async (open) => {
   const words = ["--from", "0.5", "--thread", "helper", "--mode", "wait"];
   const page = await openProfile(open, phases, { words, fragment: "range=0.75-2" });

@@ -79,6 +79,6 @@ export class Profile {
 }
 
 /** @param {Thread} thread */
-export function threadTitle({ name, tid }) {
-  return tid ? `${name} ${tid}` : name;
+export function threadTitle({ name, tid, process }) {
+  return tid ? `${name} ${tid}` : `${process.name} ${name}`;
 }

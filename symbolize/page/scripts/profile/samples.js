@@ -7,11 +7,13 @@ import { signed } from "../common/payload.js";
 /** @import { Interval } from "../common/store.js" */
 
 /**
+ * @typedef {{pid: number, name: string, command: string}} Process
+ *
  * @typedef {object} Thread
  * @property {number} number
  * @property {string} name
- * @property {number} tid
- * @property {number} pid
+ * @property {number} tid 0 in the stand-in for time that none of its process's threads can carry
+ * @property {Process} process
  * @property {Interval} life
  * @property {number} first its first sample
  * @property {number} end one past its last
@@ -34,17 +36,26 @@ export function firstAbove(values, limit, low = 0, high = values.length) {
   return low;
 }
 
+/** @param {Payload} payload @returns {Process[]} */
+function readProcesses(payload) {
+  const [pids, commands] = [payload.numbers("processes.pid"), payload.texts("processes.command")];
+  return payload
+    .texts("processes.name")
+    .map((name, row) => ({ pid: pids[row], name, command: commands[row] }));
+}
+
 /** @param {Payload} payload @returns {Thread[]} */
 function readThreads(payload) {
-  const [tids, pids, starts, ends, counts] = ["tid", "pid", "start", "end", "samples"].map((name) =>
-    payload.numbers(`threads.${name}`),
+  const processes = readProcesses(payload);
+  const [tids, owners, starts, ends, counts] = ["tid", "process", "start", "end", "samples"].map(
+    (name) => payload.numbers(`threads.${name}`),
   );
   let next = 0;
   return payload.texts("threads.name").map((name, number) => ({
     number,
     name,
     tid: tids[number],
-    pid: pids[number],
+    process: processes[owners[number]],
     life: { from: starts[number], to: ends[number] },
     first: next,
     end: (next += counts[number]),

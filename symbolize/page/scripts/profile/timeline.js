@@ -25,6 +25,19 @@ const CURVE_LAYERS = 3;
 /** A peak this little above a whole number of threads is cut off, to keep the scale. */
 const CURVE_OVERSHOOT = 0.2;
 const TOOLTIP_FRAMES = 6;
+const TOOLTIP_COMMAND_LETTERS = 600;
+
+/** @param {Thread[]} threads */
+function countThreads(threads) {
+  const count = formatCount(threads.filter(({ tid }) => tid).length, "thread");
+  const processes = new Set(threads.map(({ process }) => process)).size;
+  return processes > 1 ? `${count} in ${processes.toLocaleString("en")} processes` : count;
+}
+
+/** What a lane is called: a stand-in goes by its process. @param {Thread} thread */
+function laneName({ name, tid, process }) {
+  return tid ? name : process.name;
+}
 
 export class Timeline {
   #profile;
@@ -55,9 +68,10 @@ export class Timeline {
     this.#lanes = new RowList({ name: "threads", rowHeight: LANE_ROW, multiple: true, choose });
     find("#lanes").append(this.#lanes.scroller);
     find("#lanes").style.setProperty("--count", String(this.threads.length));
-    const count = this.threads.filter(({ tid }) => tid).length;
-    find("#thread-count").textContent = formatCount(count, "thread");
+    find("#thread-count").textContent = countThreads(this.threads);
     find("#clear-threads").onclick = () => store.update({ threads: "" });
+    find("#pick-namesakes").onclick = () => this.#pickAlike(laneName);
+    find("#pick-process").onclick = () => this.#pickAlike(({ process }) => process);
     find("#curve").onpointermove = (event) => this.#describeCurve(event);
     find("#curve").onpointerleave = find("#lanes").onpointerout = hideTooltip;
     fill(
@@ -84,6 +98,10 @@ export class Timeline {
     this.#lanes.mark();
     find("#lanes").classList.toggle("picking", this.#picked.size > 0);
     find("#clear-threads").hidden = !this.#picked.size;
+    const isUseless = (/** @type {Thread[]} */ { length }) =>
+      length <= this.#picked.size || length === this.threads.length;
+    find("#pick-namesakes").hidden = isUseless(this.#alike(laneName));
+    find("#pick-process").hidden = isUseless(this.#alike(({ process }) => process));
     find("#clear-threads").textContent =
       threads.length === 1 ? threadTitle(threads[0]) : formatCount(threads.length, "thread");
   });
@@ -116,10 +134,16 @@ export class Timeline {
   );
 
   /** @param {Thread} thread */
-  #makeLabel({ number, name, tid, pid }) {
+  #makeLabel(thread) {
+    const { number, name, tid, process } = thread;
     const cpu = formatTime(this.#cpu[number]);
-    const title = `${name}\nThread ${tid} of process ${pid}\n${cpu} of CPU time in all`;
-    const parts = [span("name", name), span("faint", tid ? ` ${tid} ` : " "), span("number", cpu)];
+    const title = [
+      threadTitle(thread),
+      `Process ${process.pid}: ${process.command.slice(0, TOOLTIP_COMMAND_LETTERS)}`,
+      `${cpu} of CPU time in all`,
+    ].join("\n");
+    const id = span("faint", ` ${tid || name} `);
+    const parts = [span("name", laneName(thread)), id, span("number", cpu)];
     return element("span", { className: "label", title }, ...parts);
   }
 
@@ -142,7 +166,25 @@ export class Timeline {
       for (const each of this.threads.slice(Math.min(...ends), Math.max(...ends) + 1))
         picked.add(each);
     else if (!picked.delete(thread)) picked.add(thread);
-    this.#store.update({ threads: [...picked].map(({ number }) => number).join(".") });
+    this.#pickOnly([...picked]);
+  }
+
+  /** The threads that have a trait in common with a picked one.
+   * @param {(thread: Thread) => unknown} traitOf */
+  #alike(traitOf) {
+    const traits = new Set([...this.#picked].map(traitOf));
+    return this.threads.filter((thread) => traits.has(traitOf(thread)));
+  }
+
+  /** @param {(thread: Thread) => unknown} traitOf */
+  #pickAlike(traitOf) {
+    this.#pickOnly(this.#alike(traitOf));
+    this.#lanes.scroller.focus();
+  }
+
+  /** @param {Thread[]} threads */
+  #pickOnly(threads) {
+    this.#store.update({ threads: threads.map(({ number }) => number).join(".") });
   }
 
   /** @param {PointerEvent} event */
