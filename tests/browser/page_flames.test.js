@@ -44,6 +44,18 @@ browserTest("frames are as wide as their time, heaviest first", async (open) => 
   assert.equal(await frameColour(page, 2, 0.91), "#000000");
 });
 
+browserTest("long names of modules do not squeeze a short one out of the legend", async (open) => {
+  const recording = new Recording({ module: "/nowhere/cc1" }).run("main", 500_000);
+  for (let number = 0; number < 5; number++) {
+    recording.module = recording.emit("module", 0, `/nowhere/x86_64-linux-gnu-tool-${number}.so`);
+    recording.run("work", 10_000);
+  }
+  const page = await openProfile(open, recording.save());
+  const first = page.locator("#modules .swatch").first();
+  assert.equal(await first.textContent(), "cc1");
+  assert.ok(await first.evaluate((entry) => entry.scrollWidth <= entry.clientWidth));
+});
+
 browserTest("a click zooms, which the URL keeps and Back undoes", async (open) => {
   const page = await openProfile(open, compiler, { reducedMotion: "no-preference" });
   const settled = () => page.locator("#flames [aria-busy=false]").waitFor();
