@@ -77,6 +77,8 @@ static void put_as_records(int file, const uint8_t *data, size_t size)
     put(file, frame, ZSTD_compress2(compressor, frame, capacity, data, size));
 }
 
+static const struct file_search search;
+
 /* The size picks the mode, the view and the format. */
 static void write_report(const struct profile *profile, size_t choice, GPtrArray *warnings)
 {
@@ -89,6 +91,7 @@ static void write_report(const struct profile *profile, size_t choice, GPtrArray
         .limit = REPORT_VIEW_DEFAULT,
         .depth = REPORT_VIEW_DEFAULT,
         .threshold = REPORT_VIEW_DEFAULT,
+        .search = &search,
         .style.columns = choice % 2 ? 60 : 0,
     };
     char *text = NULL;
@@ -111,8 +114,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    struct profile *profile =
-        profile_load((const char *[]){path, NULL}, &(struct file_search){0}, warnings, &error);
+    struct profile *profile = profile_load((const char *[]){path, NULL}, &search, warnings, &error);
     g_assert((profile == NULL) == (error != NULL));
     if (profile)
         write_report(profile, size, warnings);
