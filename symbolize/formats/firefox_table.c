@@ -82,19 +82,55 @@ static void write_detail(struct json_writer *json, const struct profile *profile
     json_end_object(json);
 }
 
-static void write_cell(struct json_writer *json, const struct profile *profile, enum cell_kind kind,
-                       int64_t cell)
+/* Puts the digits before `start`, and returns where they begin. */
+static char *prepend_digits(char *start, uint64_t number)
 {
-    if (cell == FIREFOX_NULL)
-        json_null(json, NULL);
-    else if (kind == BOOLEAN)
-        json_boolean(json, NULL, cell);
-    else if (kind == TIME)
-        firefox_write_time(json, NULL, cell);
-    else if (kind == DETAIL)
-        write_detail(json, profile, cell);
-    else
-        json_integer(json, NULL, cell);
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    return start;
+}
+
+/* The same for the decimals of milliseconds, which end with no zero. */
+static char *prepend_decimals(char *start, uint64_t time_us)
+{
+    uint64_t padded = 1000 + time_us % 1000;
+    if (padded == 1000)
+        return start;
+    while (padded % 10 == 0)
+        padded /= 10;
+    start = prepend_digits(start, padded);
+    *start = '.';
+    return start;
+}
+
+static void append_cell(GString *text, enum cell_kind kind, int64_t cell)
+{
+    if (cell == FIREFOX_NULL || kind == BOOLEAN) {
+        g_string_append(text, cell == FIREFOX_NULL ? "null" : cell ? "true" : "false");
+        return;
+    }
+    char digits[32], *end = digits + sizeof digits;
+    uint64_t size = cell < 0 ? -(uint64_t)cell : (uint64_t)cell;
+    char *start = kind == TIME ? prepend_digits(prepend_decimals(end, size), size / 1000)
+                               : prepend_digits(end, size);
+    if (cell < 0)
+        *--start = '-';
+    g_string_append_len(text, start, end - start);
+}
+
+/* A file can have tens of millions of cells, and printf would take most of the time. */
+static void write_plain_column(struct json_writer *json, const struct layout_column *column,
+                               const GArray *rows, size_t width, size_t index)
+{
+    g_autoptr(GString) text = g_string_new("[");
+    for (size_t row = 0; row < rows->len; row++) {
+        if (row)
+            g_string_append_c(text, ',');
+        append_cell(text, column->kind, g_array_index(rows, int64_t, row * width + index));
+    }
+    g_string_append_c(text, ']');
+    json_verbatim(json, column->name, text->str, text->len);
 }
 
 void firefox_table_write(struct json_writer *json, const struct format_request *request,
@@ -110,10 +146,13 @@ void firefox_table_write(struct json_writer *json, const struct format_request *
         /* The profiler scales a thread's graph by its CPU time, which would hide every wait. */
         if (column->kind == CPU && request->options->selection.mode == MODE_WAIT)
             continue;
+        if (column->kind != DETAIL) {
+            write_plain_column(json, column, rows, width, index);
+            continue;
+        }
         json_begin_array(json, column->name);
         for (size_t row = 0; row < rows->len; row++)
-            write_cell(json, request->profile, column->kind,
-                       g_array_index(rows, int64_t, row * width + index));
+            write_detail(json, request->profile, g_array_index(rows, int64_t, row * width + index));
         json_end_array(json);
     }
     json_end_object(json);

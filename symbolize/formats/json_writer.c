@@ -103,3 +103,8 @@ void json_null(struct json_writer *json, const char *key)
 {
     yajl_gen_null(after_key(json, key));
 }
+
+void json_verbatim(struct json_writer *json, const char *key, const char *text, size_t length)
+{
+    yajl_gen_number(after_key(json, key), text, length);
+}

@@ -8,6 +8,7 @@ import { test } from "node:test";
 import { promisify } from "node:util";
 import * as shared from "./support/exports.js";
 import { report, scratchPath, SOURCE, sum } from "./support/programs.js";
+import { Recording } from "./support/synthetic.js";
 
 const CLI = join(SOURCE, "node_modules/@firefox-devtools/profiler-cli/dist/profiler-cli.js");
 const exportFile = (...words) => report("out.firefox.json", ...words);
@@ -117,6 +118,17 @@ test("CPU time leaves a gap where the thread slept", () => {
     [30, 2030, 2060],
   );
   assert.ok(samples.time.every((time) => time <= 30 || time >= 2030));
+});
+
+test("milliseconds keep every microsecond", () => {
+  const times = [1, 10, 100, 999, 1000, 1001, 1010, 1100, 9999];
+  const recording = new Recording();
+  for (const time of times) recording.run(`f${time}`, time);
+  const [{ samples }] = readJson(exportFile(recording.save(), "--mode", "wall")).threads;
+  assert.deepEqual(
+    samples.weight.filter(Boolean),
+    times.map((time) => time / 1000),
+  );
 });
 
 test("a year's sleep takes as little room as an hour's", () => {
