@@ -16,5 +16,8 @@ $(NODE_MODULES): package-lock.json | $(AFTER_DEPS)
 $(SYNTHESIZE): $(SYNTHESIZE).o $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS)
 
+# Its own make would install them too, at the same time as another goal.
+sanitize: $(NODE_MODULES)
+
 .PHONY: browser-programs
 browser-programs: $(BUILD)/stopframe $(SYNTHESIZE) $(NODE_MODULES)
