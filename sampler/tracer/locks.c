@@ -157,10 +157,14 @@ static void look(struct roster *roster, struct watched_lock *lock, const struct 
     struct thread *holder = find_owner(roster, reader->process, lock, reading);
     lock->fruitless_looks = holder || lock->reported.kind ? 0 : lock->fruitless_looks + 1;
     bool is_lock = reading.kind != LOCK_THREAD;
-    /* One that is waiting for a core in order to stop is reported when it has. */
+    /* One that is waiting for a core in order to stop is reported when it has. The one before it
+     * no longer holds the lock, and may by now be among its waiters. */
     if (holder && is_lock && holder->seized && is_read_in_stops(holder->process) &&
-        holder->process == reader->process)
+        holder->process == reader->process) {
+        if (holder->number != lock->reported.holder)
+            report(roster, lock, reading, NULL);
         return;
+    }
     report(roster, lock, reading,
            holder && is_lock && has_moved_on(roster, holder) ? NULL : holder);
 }
