@@ -88,7 +88,7 @@ static char *doubt_room(const struct comparison *comparison)
         const struct profile_sample *sample = profile_sample(profile, number);
         const struct profile_recording *recording =
             profile_recording(profile, recording_of_sample(profile, sample));
-        if (sample_measures(sample, mode) && sample_counts(sample, mode))
+        if (sample_measures(profile, sample, mode) && sample_counts(sample, mode))
             filled_us[sample->thread] += sample->duration_us;
         if (filled_us[sample->thread] > FULL_SHARE * recording->duration_us)
             return g_strdup_printf(

@@ -16,9 +16,10 @@ double mean_tick_us(const struct profile *profile)
     return (double)MAX(profile->totals.duration_us, 1) / MAX(profile->totals.ticks, 1);
 }
 
-bool sample_measures(const struct profile_sample *sample, enum time_mode mode)
+bool sample_measures(const struct profile *profile, const struct profile_sample *sample,
+                     enum time_mode mode)
 {
-    return sample->stack != PROFILE_UNSAMPLED &&
+    return profile_stack(profile, sample->stack)->location != PROFILE_UNSAMPLED &&
            (mode != MODE_CPU || sample->state == THREAD_RUNNING);
 }
 
@@ -28,7 +29,7 @@ double sample_doubt_us(const struct profile *profile, const struct profile_sampl
                        const struct selection *selection)
 {
     double weight_us = sample_weight_us(sample, selection), tick_us = mean_tick_us(profile);
-    if (!sample_measures(sample, selection->mode))
+    if (!sample_measures(profile, sample, selection->mode))
         return sqrt(weight_us * tick_us);
     return sample->state == THREAD_RUNNING ? weight_us : MIN(weight_us, tick_us);
 }
@@ -52,7 +53,7 @@ double *whole_time_variances(const struct profile *profile, const struct selecti
     g_autofree struct spell *spells = g_new0(struct spell, profile->threads->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        if (!sample_measures(sample, selection->mode) ||
+        if (!sample_measures(profile, sample, selection->mode) ||
             (!sample->duration_us && !sample_weight_us(sample, selection)))
             continue;
         struct spell *spell = &spells[sample->thread];

@@ -22,7 +22,8 @@ struct side_evidence {
 double mean_tick_us(const struct profile *profile);
 
 /* Whether a sample is of the kind that time in this mode is measured by. */
-bool sample_measures(const struct profile_sample *sample, enum time_mode mode);
+bool sample_measures(const struct profile *profile, const struct profile_sample *sample,
+                     enum time_mode mode);
 
 /* Of one that measures: whether the whole time runs on during it. The wait for a core is left
  * aside, since the kernel counts that exactly. */

@@ -110,10 +110,10 @@ static void finish_run(struct weigher *weigher, enum side side)
 }
 
 /* A sleeper's sample stands for each of the ticks that found it unchanged. */
-static uint64_t samples_in(const struct profile_sample *sample, const struct compared_run *run,
-                           enum time_mode mode)
+static uint64_t samples_in(const struct profile *profile, const struct profile_sample *sample,
+                           const struct compared_run *run, enum time_mode mode)
 {
-    if (!sample_measures(sample, mode))
+    if (!sample_measures(profile, sample, mode))
         return 0;
     uint64_t interval_us = MAX(run->recording->start.interval_ns / 1000, 1);
     return sample->state == THREAD_RUNNING ? 1 : MAX(sample->duration_us / interval_us, 1);
@@ -134,7 +134,7 @@ static void weigh_side(struct weigher *weigher, enum side side, const uint32_t *
         run = compared_run(comparison, side, recording - 1);
         uint64_t weight_us = sample_weight_us(sample, selection);
         double doubt_us = run->scale * sample_doubt_us(profile, sample, selection);
-        run->samples += samples_in(sample, run, selection->mode);
+        run->samples += samples_in(profile, sample, run, selection->mode);
         run->time_us += weight_us;
         if (weight_us)
             add_to_node(weigher, stack_nodes[sample->stack],

@@ -225,6 +225,21 @@ TEST(a_failure_leaves_the_output_as_it_was)
     diff_expecting(1, "old.rec", "old.rec", "--fail-above", "5", "-o", "/dev/full");
 }
 
+TEST(grouping_does_not_make_a_sample_of_unsampled_time)
+{
+    record_run("old.rec", "work=100");
+    struct synthetic *recording = synthetic_begin("new.rec");
+    add_run_samples(recording, "work=100");
+    uint64_t napper = synthetic_thread(recording, "napper"),
+             stack = synthetic_stack(recording, "nap");
+    emit(recording, RECORD_SAMPLE, .sample = {napper, THREAD_SLEEPING, stack, 1000000});
+    synthetic_end(recording);
+    double noise_us = csv_number(diff_csv("old.rec", "new.rec"), "[unsampled]", "self_noise_us");
+    assert_between(csv_number(diff_csv("old.rec", "new.rec", "--group-by", "thread"), "[unsampled]",
+                              "self_noise_us"),
+                   noise_us, noise_us);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +260,7 @@ int main(void)
         scratch_test(names_stay_text),
         scratch_test(misuse_is_named),
         scratch_test(a_failure_leaves_the_output_as_it_was),
+        scratch_test(grouping_does_not_make_a_sample_of_unsampled_time),
     };
     return run_test_group(tests);
 }
