@@ -145,6 +145,20 @@ static enum wait_cause cause_by_names(const struct profile *profile, const uint8
     return CAUSE_OTHER;
 }
 
+/* Distributions strip libgomp, and its entry points end in jumps, so no name tells a critical
+ * section from a barrier. But it keeps barriers on the heap: a variable is a lock. */
+static bool is_openmp_lock(const struct profile *profile, const struct profile_sample *sample)
+{
+    struct frame_walk walk = {.stack = sample->stack};
+    if (!profile_object(profile, sample->object)->module)
+        return false;
+    frame_walk_next(profile, &walk);
+    if (g_str_equal(frame_function(profile, walk.frame)->name, "syscall"))
+        frame_walk_next(profile, &walk);
+    return g_str_has_prefix(
+        profile_module(profile, frame_function(profile, walk.frame)->module)->name, "libgomp");
+}
+
 static enum wait_cause cause_of_futex(const struct profile_object *object, enum wait_cause by_names)
 {
     if (object->lock != LOCK_UNKNOWN && by_names != CAUSE_JOIN && by_names != CAUSE_LOCK)
@@ -162,7 +176,9 @@ static enum wait_cause cause_of(const struct profile *profile, const uint8_t *ca
     const char *call = profile_call(profile, sample->call);
     const struct profile_object *object = profile_object(profile, sample->object);
     if (sample->object && object->kind == OBJECT_FUTEX)
-        return cause_of_futex(object, cause_by_names(profile, causes, sample->stack));
+        return is_openmp_lock(profile, sample)
+                   ? CAUSE_LOCK
+                   : cause_of_futex(object, cause_by_names(profile, causes, sample->stack));
     enum wait_cause by_call = first_match(call_rules, call, false);
     if (sample->state == THREAD_DISK && by_call != CAUSE_CHILD)
         return CAUSE_DISK;

@@ -144,6 +144,27 @@ TEST(a_small_file_cannot_ask_for_every_lock_times_every_sample)
                    "^Worst wait waiter \\(4000 threads\\) waited .* for a lock");
 }
 
+TEST(a_critical_section_in_a_stripped_openmp_runtime_is_a_lock_and_a_barrier_is_not)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    uint64_t runtime = emit(recording, RECORD_MODULE, .module = {.path = "/nowhere/libgomp.so.1"}),
+             location = emit(recording, RECORD_LOCATION, .location = {runtime, 0, 0x100}),
+             stack = synthetic_frame(recording, synthetic_stack(recording, "main"), location),
+             call = emit(recording, RECORD_CALL, .call = {"futex"});
+    uint64_t objects[] = {
+        emit(recording, RECORD_OBJECT, .object = {OBJECT_FUTEX, 1, 0x7000, "", runtime, 0x40}),
+        futex(recording, 0x9000, ""),
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(objects); index++) {
+        emit(recording, RECORD_SAMPLE,
+             .sample = {1, THREAD_SLEEPING, stack, .call = call, .object = objects[index]});
+        synthetic_tick(recording, 500000);
+    }
+    synthetic_end(recording);
+    assert_contains(table("objects"), ",500000,false,lock,100,libgomp.so.1+0x40,");
+    assert_contains(table("objects"), ",500000,true,condition,100,0x9000,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +175,8 @@ int main(void)
         scratch_test(a_long_wait_for_a_core_after_a_sleep_is_not_counted_as_sleep),
         scratch_test(a_read_is_idle_only_if_nothing_ever_came),
         scratch_test(a_small_file_cannot_ask_for_every_lock_times_every_sample),
+        scratch_test(
+            a_critical_section_in_a_stripped_openmp_runtime_is_a_lock_and_a_barrier_is_not),
     };
     return run_test_group(tests);
 }
