@@ -1,6 +1,7 @@
 #include "symbolize/views/findings.h"
 
 #include "symbolize/concurrency/concurrency.h"
+#include "symbolize/profile/lock_cycles.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/rank_findings.h"
@@ -184,6 +185,19 @@ static void add_worst_wait(const struct view_request *request)
     census_destroy(census);
 }
 
+void add_deadlock_finding(const struct view_request *request)
+{
+    g_autofree struct sighting *sightings = moment_sightings(request->profile);
+    g_autoptr(GArray) cycles = lock_cycles_find(request->profile, sightings);
+    uint32_t threads = 0;
+    for (uint32_t number = 1; number < cycles->len; number++)
+        threads += g_array_index(cycles, struct lock_cycle, number).length;
+    if (threads > 0)
+        document_add_fact(request->document, "Deadlock",
+                          "%u %s at the end of the recording; see --view stacks", threads,
+                          threads == 1 ? "thread waits for itself" : "threads wait for each other");
+}
+
 static void add_parallelism(const struct view_request *request)
 {
     struct concurrency *concurrency = concurrency_measure(request->profile);
@@ -228,6 +242,7 @@ bool add_findings(const struct view_request *request, GError **error)
     const struct profile *profile = request->profile;
     bool has_weight = request->document->total_us > 0;
     bool has_time = profile_weight_us(profile, &(struct selection){MODE_WALL}) > 0;
+    add_deadlock_finding(request);
     add_job_findings(request);
     if (request->selection->mode == MODE_CPU && hardly_ran(profile)) {
         add_worst_wait(request);

@@ -9,3 +9,6 @@ bool add_findings(const struct view_request *request, GError **error);
 
 /* Whether the target is better understood by its waits. */
 bool hardly_ran(const struct profile *profile);
+
+/* Adds nothing unless the recording ends in one. */
+void add_deadlock_finding(const struct view_request *request);

@@ -1,5 +1,6 @@
 /* Why threads waited, on what, where, and for whom. */
 #include "symbolize/profile/waiting.h"
+#include "symbolize/views/findings.h"
 #include "symbolize/views/wait_tables.h"
 #include "symbolize/waits/verdict.h"
 
@@ -107,6 +108,7 @@ bool view_waits(const struct view_request *request, GError **error)
     bool succeeded = contention_init(&contention, profile, view.census, error);
     if (succeeded) {
         add_title(request, "Waits");
+        add_deadlock_finding(request);
         add_wait_table(&view, WAITS_BY_CAUSE);
         add_contests(&view, &contention);
         for (enum wait_grouping grouping = WAITS_BY_OBJECT; grouping <= CPU_BY_CALL; grouping++)

@@ -165,6 +165,26 @@ TEST(a_critical_section_in_a_stripped_openmp_runtime_is_a_lock_and_a_barrier_is_
     assert_contains(table("objects"), ",500000,true,condition,100,0x9000,");
 }
 
+TEST(a_deadlock_is_called_one)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    synthetic_thread(recording, "other");
+    for (uint64_t thread = 1; thread <= 2; thread++) {
+        uint64_t address = thread * LOCK_ADDRESS;
+        sleep_on(recording, thread, "main;pthread_mutex_lock", "futex",
+                 futex(recording, address, ""));
+        emit(recording, RECORD_LOCK, .lock = {1, address, LOCK_MUTEX, 0, 3 - thread});
+    }
+    synthetic_tick(recording, 500000);
+    synthetic_end(recording);
+    record_bank("bank.rec");
+    for (const char *const *view = ARGUMENTS("summary", "waits"); *view; view++) {
+        assert_matches(run(STOPFRAME, "report", "-v", *view)->output,
+                       "^Deadlock +2 threads wait for each other");
+        assert_lacks(run(STOPFRAME, "report", "-v", *view, "bank.rec")->output, "Deadlock");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +197,7 @@ int main(void)
         scratch_test(a_small_file_cannot_ask_for_every_lock_times_every_sample),
         scratch_test(
             a_critical_section_in_a_stripped_openmp_runtime_is_a_lock_and_a_barrier_is_not),
+        scratch_test(a_deadlock_is_called_one),
     };
     return run_test_group(tests);
 }
