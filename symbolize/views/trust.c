@@ -14,6 +14,9 @@ enum {
 
 /* A gap that has less of the time than this is not worth a line. */
 static const double NOTABLE_SHARE = 0.01;
+/* Of the time at work, and of the CPU time: from both of these on, the reader is warned. */
+static const double CROWDED_QUEUE_SHARE = 0.25;
+static const double CROWDED_CALL_SHARE = 0.1;
 
 static double share_of_total(const struct view_request *request, uint64_t weight_us)
 {
@@ -179,6 +182,27 @@ static void append_gap(GString *text, const struct view_request *request, uint64
                                figure_share(share_of_total(request, weight_us)).text, what);
 }
 
+/* A queued thread is found where it lost its core, which is often in a call that woke another. */
+static void append_crowding(GString *text, const struct view_request *request)
+{
+    const struct profile *profile = request->profile;
+    double cpu_us = 0, queue_us = 0, calls_us = 0;
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        if (sample->state != THREAD_RUNNING)
+            continue;
+        cpu_us += (double)sample->weight_us[MODE_CPU];
+        queue_us += (double)sample->weight_us[MODE_WAIT];
+        calls_us += sample->call ? (double)sample->weight_us[MODE_CPU] : 0;
+    }
+    if (request->selection->mode == MODE_CPU && calls_us > CROWDED_CALL_SHARE * cpu_us &&
+        queue_us > CROWDED_QUEUE_SHARE * (cpu_us + queue_us))
+        g_string_append_printf(text,
+                               "; but threads queued for a core %s of their time at work, so "
+                               "system calls may have far less than is shown",
+                               figure_share(queue_us / (cpu_us + queue_us)).text);
+}
+
 void add_trust_finding(const struct view_request *request)
 {
     uint64_t count = count_evidence(request);
@@ -195,6 +219,7 @@ void add_trust_finding(const struct view_request *request)
     append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
                "was never seen running");
     append_gap(text, request, weight_without_names(request), "has no name");
+    append_crowding(text, request);
     document_add_fact(request->document, "Trust", "%s", text->str);
 }
 

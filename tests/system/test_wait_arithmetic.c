@@ -185,6 +185,26 @@ TEST(a_deadlock_is_called_one)
     }
 }
 
+static const char *summary_of_waking(const char *call, uint64_t queue_us)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    uint64_t stack = synthetic_stack(recording, "main;wake"),
+             number = call ? emit(recording, RECORD_CALL, .call = {call}) : 0;
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack, .call = number});
+    synthetic_tick(recording, 1000000);
+    emit(recording, RECORD_SAMPLE,
+         .sample = {1, THREAD_RUNNING, stack, 1000000 - queue_us, queue_us, .call = number});
+    synthetic_end(recording);
+    return run(STOPFRAME, "report")->output;
+}
+
+TEST(the_summary_warns_that_queueing_swells_system_calls)
+{
+    assert_matches(summary_of_waking("futex", 600000), "^Trust .*queued for a core 60.0% of");
+    assert_lacks(summary_of_waking("futex", 100000), "threads queued");
+    assert_lacks(summary_of_waking(NULL, 600000), "threads queued");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +218,7 @@ int main(void)
         scratch_test(
             a_critical_section_in_a_stripped_openmp_runtime_is_a_lock_and_a_barrier_is_not),
         scratch_test(a_deadlock_is_called_one),
+        scratch_test(the_summary_warns_that_queueing_swells_system_calls),
     };
     return run_test_group(tests);
 }
