@@ -7,6 +7,9 @@
 
 /* Clocks can put a target this far above the cores that it has. */
 static const double CORE_TOLERANCE = 0.1;
+/* A phase this long is measured to within the larger tolerance, though its ends are in doubt. */
+static const double PHASE_TICKS = 20;
+static const double PHASE_CORE_TOLERANCE = 0.25;
 
 /* A thread begins or ends a sample at work. */
 struct event {
@@ -72,18 +75,6 @@ static void add_up(struct concurrency *result, const struct profile *profile,
     }
 }
 
-/* The recorded number is the main thread's, which OpenMP and MPI often pin to one core. */
-static void settle_cores(struct concurrency *result, const struct profile *profile)
-{
-    double elapsed_us = MAX(result->elapsed_us, 1);
-    double used = ceil((result->work_us + result->spin_us) / elapsed_us - CORE_TOLERANCE);
-    result->mean_cores = result->elapsed_us ? result->work_us / elapsed_us : 0;
-    result->cores = count_cores(profile);
-    if (result->cores && used > result->cores)
-        result->cores = MAX(result->cores, (unsigned)MIN(used, result->threads));
-    result->width = result->cores ? MIN(result->cores, result->threads) : result->threads;
-}
-
 static int compare_events(const void *left_pointer, const void *right_pointer)
 {
     const struct event *left = left_pointer, *right = right_pointer;
@@ -103,6 +94,44 @@ static GArray *list_events(const struct profile *profile, const uint8_t *activit
     }
     g_array_sort(events, compare_events);
     return events;
+}
+
+/* The most cores in use over any long phase that had several threads at work throughout. */
+static double busiest_phase(const struct profile *profile, const GArray *events,
+                            const uint64_t *cpu_us)
+{
+    double shortest_us =
+        PHASE_TICKS * MAX(profile->totals.duration_us, 1) / MAX(profile->totals.ticks, 1);
+    double rate = 0, phase_us = 0, phase_cpu_us = 0, most = 0;
+    int at_work = 0;
+    for (unsigned index = 0; index + 1 < events->len; index++) {
+        const struct event *event = &g_array_index(events, struct event, index);
+        uint64_t passed_us = event[1].time_us - event->time_us;
+        at_work += event->change;
+        rate += (double)event->change * cpu_us[event->sample] /
+                profile_sample(profile, event->sample)->duration_us;
+        if (passed_us == 0)
+            continue;
+        phase_us = at_work > 1 ? phase_us + passed_us : 0;
+        phase_cpu_us = at_work > 1 ? phase_cpu_us + rate * passed_us : 0;
+        if (phase_us >= shortest_us)
+            most = MAX(most, phase_cpu_us / phase_us);
+    }
+    return most;
+}
+
+/* The recorded number is the main thread's, which OpenMP and MPI often pin to one core. */
+static void settle_cores(struct concurrency *result, const struct profile *profile,
+                         double phase_cores)
+{
+    double elapsed_us = MAX(result->elapsed_us, 1);
+    double used = ceil(fmax((result->work_us + result->spin_us) / elapsed_us - CORE_TOLERANCE,
+                            phase_cores - PHASE_CORE_TOLERANCE));
+    result->mean_cores = result->elapsed_us ? result->work_us / elapsed_us : 0;
+    result->cores = count_cores(profile);
+    if (result->cores && used > result->cores)
+        result->cores = MAX(result->cores, (unsigned)MIN(used, result->threads));
+    result->width = result->cores ? MIN(result->cores, result->threads) : result->threads;
 }
 
 static void pass_time(struct sweep *sweep, uint64_t time_us)
@@ -188,6 +217,7 @@ static void sweep_time(struct concurrency *result, const struct profile *profile
     g_autoptr(GArray) events = list_events(profile, activities);
     g_autofree uint64_t *cpu_us = cpu_while_lasting(profile);
     g_autofree struct account *accounts = g_new0(struct account, profile->stacks->len);
+    settle_cores(result, profile, busiest_phase(profile, events, cpu_us));
     struct sweep sweep = {profile, result, cpu_us, .accounts = accounts};
     for (unsigned index = 0; index < events->len; index++)
         apply_event(&sweep, g_array_index(events, struct event, index));
@@ -218,7 +248,6 @@ struct concurrency *concurrency_measure(const struct profile *profile)
     };
     g_autofree uint8_t *activities = sample_activities(profile);
     add_up(result, profile, activities);
-    settle_cores(result, profile);
     sweep_time(result, profile, activities);
     complete_levels(result);
     return result;

@@ -175,6 +175,22 @@ TEST(an_openmp_program_that_sleeps_at_barriers_shows_its_serial_phase)
     expect_serial_phase("OMP_WAIT_POLICY=passive");
 }
 
+static const char *phases(char first, char second)
+{
+    char *script = scratch_keep(g_strnfill(100, second));
+    return memset(script, first, 75);
+}
+
+TEST(a_pinned_main_thread_does_not_hide_the_cores_of_a_parallel_phase)
+{
+    const char *worker = phases('.', 'p'), *queuer = phases('.', 'q');
+    play(begin(RECORDING, 1, 3), ARGUMENTS(phases('s', 'p'), worker, worker, worker));
+    assert_contains(view(), "1.75 of 4 cores");
+    assert_contains(rows("functions"), ",5625000,7500000,serial,");
+    play(begin(RECORDING, 1, 1), ARGUMENTS(phases('s', 'q'), queuer));
+    assert_contains(view(), "0.95 of 1 core ");
+}
+
 int main(void)
 {
     g_setenv("LC_ALL", "C", true);
@@ -188,6 +204,7 @@ int main(void)
         scratch_test(a_target_that_only_sleeps_is_idle_and_an_empty_recording_says_why),
         scratch_test(an_openmp_program_that_spins_at_barriers_shows_its_serial_phase),
         scratch_test(an_openmp_program_that_sleeps_at_barriers_shows_its_serial_phase),
+        scratch_test(a_pinned_main_thread_does_not_hide_the_cores_of_a_parallel_phase),
     };
     return run_test_group(tests);
 }
