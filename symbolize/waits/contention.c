@@ -150,6 +150,9 @@ static void find_blames(struct contention *contention)
     for (uint32_t number = 1; number < contention->held_stacks->len; number++) {
         const struct held_stack *held =
             &g_array_index(contention->held_stacks, struct held_stack, number);
+        struct contest *contest = contest_at(contention, held->contest);
+        contest->first_held_stack = contest->first_held_stack ?: number;
+        contest->held_stacks_end = number + 1;
         struct blame key = {
             .contest = held->contest,
             .family = census_family(contention->census, held->holder),

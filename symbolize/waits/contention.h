@@ -14,6 +14,8 @@ struct contest {
     struct crowd waiters;
     uint32_t frame; /* the site of its longest wait */
     uint64_t longest_us;
+    uint32_t first_held_stack; /* its rows lie together */
+    uint32_t held_stacks_end;
 };
 
 enum holder_activity {

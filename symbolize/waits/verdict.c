@@ -1,6 +1,7 @@
 #include "symbolize/waits/verdict.h"
 
 #include "symbolize/profile/waiting.h"
+#include "symbolize/tables/row_index.h"
 #include "symbolize/text/brief_name.h"
 #include "symbolize/text/figure.h"
 
@@ -121,6 +122,7 @@ static uint32_t activity_of(const struct evidence *evidence G_GNUC_UNUSED,
 }
 
 struct presence {
+    uint32_t function; /* the key */
     uint64_t time_us;
     double levels; /* above the innermost frame, times the time */
     unsigned last_stack;
@@ -130,7 +132,8 @@ struct presence {
 static uint32_t common_function(const struct evidence *evidence)
 {
     const struct profile *profile = evidence->contention->profile;
-    g_autofree struct presence *presences = g_new0(struct presence, profile->functions->len);
+    g_autoptr(GArray) presences = rows_create(sizeof(struct presence));
+    struct row_index *by_function = row_index_create(presences, sizeof(uint32_t));
     for (unsigned index = 0; index < evidence->stacks->len; index++) {
         const struct held_stack *held = evidence->stacks->pdata[index];
         if (!held->stack)
@@ -138,21 +141,24 @@ static uint32_t common_function(const struct evidence *evidence)
         struct frame_walk walk = program_walk(profile, held->stack);
         for (unsigned level = 0;
              level < MAX_CALLERS && (level == 0 || frame_walk_next(profile, &walk)); level++) {
-            struct presence *presence = &presences[profile_frame(profile, walk.frame)->function];
+            uint32_t function = profile_frame(profile, walk.frame)->function,
+                     row = row_index_add(by_function, &(struct presence){.function = function});
+            struct presence *presence = &g_array_index(presences, struct presence, row);
             if (presence->last_stack != index + 1)
                 *presence =
-                    (struct presence){presence->time_us + held->time_us,
+                    (struct presence){function, presence->time_us + held->time_us,
                                       presence->levels + level * (double)held->time_us, index + 1};
         }
     }
+    row_index_destroy(by_function);
     uint32_t best = 0;
     double best_level = MAX_CALLERS;
-    for (uint32_t function = 1; function < profile->functions->len; function++) {
-        const struct presence *presence = &presences[function];
+    for (uint32_t row = 1; row < presences->len; row++) {
+        const struct presence *presence = &g_array_index(presences, struct presence, row);
         if ((double)presence->time_us >= MOST * (double)evidence->time_us &&
-            !profile_function(profile, function)->in_runtime &&
+            !profile_function(profile, presence->function)->in_runtime &&
             presence->levels / (double)presence->time_us < best_level) {
-            best = function;
+            best = presence->function;
             best_level = presence->levels / (double)presence->time_us;
         }
     }
@@ -192,10 +198,10 @@ char *contest_verdict(const struct contention *contention, uint32_t row, bool br
     const struct profile_object *object = profile_object(contention->profile, contest->object);
     g_autoptr(GPtrArray) stacks = g_ptr_array_new();
     struct evidence evidence = {contention, stacks, 0};
-    for (uint32_t number = 1; number < contention->held_stacks->len; number++) {
+    for (uint32_t number = contest->first_held_stack; number < contest->held_stacks_end; number++) {
         struct held_stack *held =
             &g_array_index(contention->held_stacks, struct held_stack, number);
-        if (held->contest == row && held->holder) {
+        if (held->holder) {
             g_ptr_array_add(stacks, held);
             evidence.time_us += held->time_us;
         }
