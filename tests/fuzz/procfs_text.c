@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "sampler/procfs/socket_list.h"
 #include "sampler/procfs/text.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -17,5 +18,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parse_syscall(text, &(struct task_call){0});
     parse_status_number(text, "Seccomp");
     parse_status_mask(text, "SigIgn");
+    parse_nested_id(text);
+    static const char *const lists[] = {"tcp", "udp6", UNNAMED_UNIX_SOCKET};
+    for (size_t index = 0; index < G_N_ELEMENTS(lists); index++) {
+        uint32_t inode;
+        g_autofree char *name = parse_socket_line(text, lists[index], &inode);
+        g_assert(!name || inode);
+    }
     return 0;
 }
