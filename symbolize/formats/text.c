@@ -62,13 +62,15 @@ static void write_block(struct text_page *page, const struct block *block, uint6
 
 static void write_document(struct text_page *page, const struct document *document)
 {
-    bool begun = false;
+    bool begun = false, after_rows = false;
     for (unsigned index = 0; index < document->blocks->len; index++) {
         const struct block *block = document->blocks->pdata[index];
-        if (begun && (block->kind == BLOCK_TITLE || block->kind == BLOCK_WARNING))
+        if (begun && (block->kind == BLOCK_TITLE || block->kind == BLOCK_WARNING ||
+                      (block->kind == BLOCK_FACT && after_rows)))
             text_page_end_line(page);
         write_block(page, block, document->total_us);
-        begun |= block->kind != BLOCK_TABLE || block->shapes->len > 0;
+        after_rows = block->kind == BLOCK_TABLE && block->shapes->len > 0;
+        begun |= block->kind != BLOCK_TABLE || after_rows;
     }
 }
 

@@ -79,6 +79,7 @@ TEST(the_locks_of_merged_recordings_stay_apart)
     record_bank("b.rec");
     assert_matches(table("holders", "a.rec", "b.rec"),
                    "(?s)(,600000,lock,[^\n]*,running,hash,.*){2}");
+    assert_contains(run(STOPFRAME, "report", "-v", "waits", "a.rec", "b.rec")->output, "\n\nLock ");
     assert_matches(table("causes", "a.rec", "b.rec"), ",4000000,false,lock,");
 }
 
