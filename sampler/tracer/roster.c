@@ -9,6 +9,10 @@
 #include "sampler/tracer/walk.h"
 #include "sampler/tracer/witness.h"
 
+enum {
+    MAX_GENERATIONS = 1000 /* only reused ids could make a loop of the ancestors */
+};
+
 struct discovery {
     struct roster *roster;
     struct process *process;
@@ -70,6 +74,15 @@ static void announce_program(struct roster *roster, struct process *process, pid
     outbox_add(roster->outbox, MESSAGE_PROGRAM, &program, sizeof program);
 }
 
+static unsigned count_ancestors(pid_t parent_pid)
+{
+    unsigned count = 1;
+    for (struct task_stat stat;
+         count < MAX_GENERATIONS && parent_pid > 0 && procfs_stat(parent_pid, &stat); count++)
+        parent_pid = stat.parent_pid;
+    return count;
+}
+
 struct process *roster_add_process(struct roster *roster, pid_t pid, bool newborn, bool is_target)
 {
     if (roster_find_process(roster, pid))
@@ -91,6 +104,7 @@ struct process *roster_add_process(struct roster *roster, pid_t pid, bool newbor
     const struct process *parent = roster_find_process(roster, stat.parent_pid);
     added.parent_pid = stat.parent_pid;
     added.parent_number = parent ? parent->number : 0;
+    added.generation = parent ? parent->generation + 1 : count_ancestors(stat.parent_pid);
     added.threads = g_ptr_array_new();
     added.threads_by_own_id = procfs_nested_id(pid) ? g_hash_table_new(NULL, NULL) : NULL;
     struct process *process = g_memdup2(&added, sizeof added);
@@ -233,10 +247,17 @@ static bool looks_exited(const struct roster *roster, struct process *process)
     return !present || (task_has_exited(&stat) && stat.threads <= 1);
 }
 
-/* Parents come before their children. So a child whose time is in what its parent has reaped is
+static int compare_generations(const void *first, const void *second)
+{
+    const struct process *const *one = first, *const *other = second;
+    return (int)(*one)->generation - (int)(*other)->generation;
+}
+
+/* Parents are put before their children. So a child whose time is in what its parent has reaped is
  * found to be gone, and hands that time over before the parent reports. */
 void roster_account(struct roster *roster)
 {
+    g_ptr_array_sort(roster->processes, compare_generations);
     for (unsigned index = 0; index < roster->processes->len; index++) {
         struct process *process = roster->processes->pdata[index];
         if (process->ended)

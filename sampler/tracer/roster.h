@@ -61,6 +61,7 @@ struct process {
     pid_t pid;
     pid_t parent_pid;       /* as last read */
     uint64_t parent_number; /* when it was found */
+    unsigned generation;    /* how many ancestors it had then */
     bool is_target;         /* and not only a descendant of one */
     bool is_fork;           /* that has not called exec */
     int64_t found_ns;
@@ -94,7 +95,7 @@ struct process {
 struct roster {
     struct outbox *outbox;
     bool follows_children;
-    GPtrArray *processes; /* in the order in which they were found */
+    GPtrArray *processes; /* roster_account may reorder them */
     GHashTable *by_pid;   /* these two hold those that have not ended */
     GHashTable *threads;  /* by tid */
     uint64_t process_count;
