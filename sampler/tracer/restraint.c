@@ -7,6 +7,7 @@
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
+#include "sampler/tracer/survey.h"
 
 #define TRANSFER_MEMORY_NS (2 * NS_PER_S)
 /* Wrappers and scripts that end in exec are done with less CPU time than this. */
@@ -117,13 +118,16 @@ static bool spare(struct outbox *outbox, struct thread *thread, const char *reas
     return reason != NULL;
 }
 
-void restraint_apply(const struct restraint *restraint, GPtrArray *runners)
+void restraint_apply(const struct restraint *restraint, struct roster *roster, GPtrArray *runners)
 {
     bool alone = runners->len == 1;
     for (unsigned index = runners->len; index-- > 0;) {
         struct thread *thread = runners->pdata[index];
-        if (spare(restraint->outbox, thread, reason_to_spare(restraint, thread, alone)))
-            g_ptr_array_remove_index_fast(runners, index);
+        if (!spare(restraint->outbox, thread, reason_to_spare(restraint, thread, alone)))
+            continue;
+        g_ptr_array_remove_index_fast(runners, index);
+        if (thread->state == THREAD_SLEEPING && !thread->needs_registers)
+            survey_thread(roster, thread, STOP_RUNNING);
     }
 }
 

@@ -13,8 +13,8 @@ struct restraint {
 void restraint_init(struct restraint *restraint, const struct sampler_options *options,
                     struct outbox *outbox);
 
-/* Removes them from an array of threads. */
-void restraint_apply(const struct restraint *restraint, GPtrArray *runners);
+/* Removes them from an array of threads. A sleeper among them is sampled where it lies. */
+void restraint_apply(const struct restraint *restraint, struct roster *roster, GPtrArray *runners);
 
 /* For what can change within microseconds. Ask it just before the seize. */
 bool restraint_forbids_now(struct outbox *outbox, struct thread *thread);

@@ -88,7 +88,7 @@ static void survey(struct ticker *ticker, int64_t now_ns)
     g_ptr_array_set_size(ticker->runners, 0);
     survey_all(ticker->roster, &ticker->kin, ticker->stopper->config->options.stop_policy,
                ticker->runners);
-    restraint_apply(&ticker->restraint, ticker->runners);
+    restraint_apply(&ticker->restraint, ticker->roster, ticker->runners);
     if (ticker->roster->ticks > 1)
         return;
     /* The first tick reads every sleeper. That is the cost of attaching, and says nothing about the
