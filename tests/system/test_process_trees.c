@@ -28,10 +28,11 @@ static bool has_stack(const char *mode, const char *pattern)
            folded_weight(folded_report(RECORDING, mode), pattern) > 0;
 }
 
+/* Without CAP_SYS_PTRACE, the first 100 ms of each child are unsampled. */
 TEST(forked_children_are_followed_and_their_time_counts_once)
 {
     expect_total(
-        run(STOPFRAME, "record", EVERY_TICK, "--", TARGET("brood"), "workers", "4", "300000"));
+        run(STOPFRAME, "record", EVERY_TICK, "--", TARGET("brood"), "workers", "4", "800000"));
     assert_between(folded_share(cpu_stacks(), "^_start;.*;main;.*do_job"), 0.7, 1);
     assert_contains(run(STOPFRAME, "report")->output, " of 5 processes");
 }
@@ -78,6 +79,30 @@ TEST(attaching_finds_the_descendants_that_are_there_without_their_past)
     await(read_facts(RECORDING).totals.threads == 3);
     end_recorder(recorder);
     assert_between(read_facts(RECORDING).totals.cpu_us, 0, 100000);
+}
+
+/* As pidof lists them. */
+TEST(a_child_that_is_given_before_its_parent_leaves_it_no_past)
+{
+    struct child *target =
+        start_target("sh", "-c", "sh -c \"$1\" \"$0\"; echo reaped; read line", TARGET("brood"),
+                     "\"$0\" workers 2 300000; echo settled; read line");
+    child_await_output(target, "settled");
+    struct child *recorder = start(STOPFRAME, "record", "-p",
+                                   scratch_printf("%d,%d", first_child(target->pid), target->pid));
+    await_ticks(1);
+    assert_int_equal(write(target->input, "\n", 1), 1);
+    child_await_output(target, "reaped");
+    end_recorder(recorder);
+    assert_between(read_facts(RECORDING).totals.cpu_us, 0, 300000);
+}
+
+TEST(a_sleeping_child_that_is_too_young_to_stop_is_read_under_stop_all)
+{
+    struct child *recorder = start_target(STOPFRAME, "record", "--stop=all", "--", "sh", "-c",
+                                          "echo ready; (read line); true");
+    await(has_stack("wait", "read"));
+    child_expect(recorder, 0);
 }
 
 TEST(a_child_of_a_thread_that_was_never_seen_is_found)
@@ -209,6 +234,8 @@ int main(void)
         scratch_test(a_child_is_followed_through_exec),
         scratch_test(no_children_leaves_them_and_their_time_out),
         scratch_test(attaching_finds_the_descendants_that_are_there_without_their_past),
+        scratch_test(a_child_that_is_given_before_its_parent_leaves_it_no_past),
+        scratch_test(a_sleeping_child_that_is_too_young_to_stop_is_read_under_stop_all),
         scratch_test(a_child_of_a_thread_that_was_never_seen_is_found),
         scratch_test(an_orphan_of_a_launched_command_is_found),
         scratch_test(a_recording_ends_with_its_command_and_names_what_outlives_it),
