@@ -12,12 +12,17 @@ enum sample_kind {
     SAMPLE_LIFELONG, /* CPU time that is only known to lie within its thread's life */
 };
 
-/* Counts from the start of the thread's recording, as --from does. */
+/* Counts from the start of the recording, as --from does. */
+static uint64_t recording_time_us(const struct profile *profile, uint32_t number, uint64_t unix_us)
+{
+    const struct profile_recording *recording = profile_recording(profile, number);
+    return unix_us - recording->start.unix_time_us + recording->skipped_us;
+}
+
 static uint64_t page_time_us(const struct profile *profile, uint32_t thread, uint64_t unix_us)
 {
-    const struct profile_recording *recording = profile_recording(
-        profile, profile_process(profile, profile_thread(profile, thread)->process)->recording);
-    return unix_us - recording->start.unix_time_us + recording->skipped_us;
+    uint32_t process = profile_thread(profile, thread)->process;
+    return recording_time_us(profile, profile_process(profile, process)->recording, unix_us);
 }
 
 static int compare_times(const void *left_pointer, const void *right_pointer)
@@ -131,6 +136,16 @@ static void add_processes(struct payload *payload, const struct profile *profile
     }
 }
 
+static void add_pauses(struct payload *payload, const struct profile *profile)
+{
+    struct payload_table *table = payload_add_table(payload, "pauses", "time duration");
+    for (uint32_t number = 1; number < profile->pauses->len; number++) {
+        const struct profile_pause *pause = profile_pause(profile, number);
+        payload_add_row(table, recording_time_us(profile, pause->recording, pause->time_unix_us),
+                        pause->duration_us);
+    }
+}
+
 static void add_waiting(struct payload *payload, const struct profile *profile)
 {
     struct payload_table *table = payload_add_table(payload, "causes", "name");
@@ -154,5 +169,6 @@ void page_add_samples(struct payload *payload, const struct profile *profile,
     add_times(payload, times);
     add_processes(payload, profile);
     add_threads(payload, profile, times, nodes_by_stack);
+    add_pauses(payload, profile);
     add_waiting(payload, profile);
 }

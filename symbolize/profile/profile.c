@@ -46,6 +46,7 @@ struct profile *profile_create(void)
         .objects = rows_create(sizeof(struct profile_object)),
         .samples = rows_create(sizeof(struct profile_sample)),
         .holds = rows_create(sizeof(struct profile_hold)),
+        .pauses = rows_create(sizeof(struct profile_pause)),
         .texts = text_pool_create(),
     };
     const char *empty = text_pool_add(profile->texts, "");
@@ -70,6 +71,7 @@ void profile_destroy(struct profile *profile)
         profile->recordings, profile->processes, profile->threads,   profile->modules,
         profile->functions,  profile->frames,    profile->locations, profile->stacks,
         profile->calls,      profile->objects,   profile->samples,   profile->holds,
+        profile->pauses,
     };
     for (size_t index = 0; index < G_N_ELEMENTS(tables); index++)
         g_array_unref(tables[index]);

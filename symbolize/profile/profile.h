@@ -145,6 +145,13 @@ struct profile_hold {
     uint32_t thread;
 };
 
+/* Where sampling paused. The clock stood still, so it takes up none of the profile's time. */
+struct profile_pause {
+    uint64_t time_unix_us;
+    uint64_t duration_us;
+    uint32_t recording;
+};
+
 /* Those of one thread are in the order of their times. One that a slice leaves out stays, with no
  * weight, so that what every thread did at a moment is still known. */
 struct profile_sample {
@@ -174,6 +181,7 @@ struct profile {
     GArray *objects;
     GArray *samples;
     GArray *holds;
+    GArray *pauses;
     struct text_pool *texts;
     struct sampling_totals totals;
     uint64_t file_bytes; /* of all recordings: what a report may cost goes by it */
@@ -207,6 +215,7 @@ PROFILE_ROW(profile_stack, stacks)
 PROFILE_ROW(profile_object, objects)
 PROFILE_ROW(profile_sample, samples)
 PROFILE_ROW(profile_hold, holds)
+PROFILE_ROW(profile_pause, pauses)
 #undef PROFILE_ROW
 
 /* Empty for 0. */

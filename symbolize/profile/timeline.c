@@ -88,8 +88,11 @@ static void add_start(struct timeline *timeline, const struct record_start *star
 static void add_resume(struct timeline *timeline, uint64_t paused_us)
 {
     struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
-    if (timeline->resumed || recording->duration_us > 0 || timeline->threads->len > 1)
+    if (timeline->resumed || recording->duration_us > 0 || timeline->threads->len > 1) {
+        rows_append(timeline->profile->pauses,
+                    &(struct profile_pause){timeline->now_unix_us, paused_us, timeline->recording});
         return;
+    }
     timeline->resumed = true;
     timeline->now_unix_us = recording->start.unix_time_us += paused_us;
     for (unsigned number = 1; number < timeline->processes->len; number++)

@@ -111,6 +111,26 @@ browserTest("among many processes, a name or a process is picked at once", async
   assert.equal(await totalOf(page), 540_000);
 });
 
+browserTest("a pause is a gap in the lanes, and takes up no time", async (open) => {
+  const recording = new Recording();
+  for (const pausedUs of [7e6, 30e6]) {
+    recording.run("main", 1_000_000).emit("pause");
+    recording.emit("resume", pausedUs);
+  }
+  const path = recording.run("main", 2_000_000).save();
+  const page = await openProfile(open, path);
+  const gaps = (within) => within.locator(".gap").allTextContents();
+  assert.deepEqual(await gaps(page), ["paused 7.00 s", "paused 30.0 s"]);
+  assert.equal(await totalOf(page), 4_000_000);
+  const gap = await page.locator(".gap").first().boundingBox();
+  const curve = await page.locator("#curve").boundingBox();
+  assert.ok(Math.abs(gap.x + gap.width / 2 - (curve.x + curve.width / 4)) < 2);
+  await goTo(page, "shown=0-1.5");
+  assert.deepEqual(await gaps(page), ["paused 7.00 s"]);
+  const sliced = await openProfile(open, path, { words: ["--from", "1.5"] });
+  assert.deepEqual(await gaps(sliced), ["paused 30.0 s"]);
+});
+
 browserTest("a sliced page keeps the recording's clock and only the chosen lanes", async (open) => {
   const words = ["--from", "0.5", "--thread", "helper", "--mode", "wait"];
   const page = await openProfile(open, phases, { words, fragment: "range=0.75-2" });

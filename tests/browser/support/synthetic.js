@@ -7,6 +7,7 @@ import { BUILD, run, scratchPath } from "./programs.js";
 const TYPES = [
   "start", "tick", "process", "processCpu", "processEnd", "thread", "threadEnd", "module",
   "mapping", "unmapping", "function", "location", "stack", "call", "object", "sample", "cost", "end", "lock",
+  "pause", "resume",
 ];
 const STATES = ["running", "woken", "sleeping", "disk", "stopped"];
 

@@ -41,6 +41,12 @@ export class Profile {
     this.samples = new Samples(payload, this.tree);
     /** @type {Filter} */
     this.everything = { threads: this.samples.threads, range: this.samples.whole };
+    const durations = payload.numbers("pauses.duration");
+    /** In the order of their times. */
+    this.pauses = Array.from(payload.numbers("pauses.time"), (time, row) => ({
+      time,
+      duration: durations[row],
+    })).sort((left, right) => left.time - right.time);
     this.causes = payload.texts("causes.name");
     this.objects = payload.texts("objects.name");
     /** In the order of objects, and then of times. */

@@ -7,6 +7,7 @@ import { RowList } from "../common/row_list.js";
 import { figureList, hideTooltip, showTooltip } from "../common/tooltip.js";
 import { ACTIVITIES, Activity } from "./activity.js";
 import { threadTitle } from "./model.js";
+import { showPauses } from "./pauses.js";
 import { parseRange, RangePicker } from "./range_picker.js";
 import { WAITING } from "./samples.js";
 
@@ -95,6 +96,7 @@ export class Timeline {
     this.#picker.show(frame.shown, range);
     this.#paintCurve(frame, threads);
     this.#listLanes(frame);
+    this.#markPauses(frame);
     this.#lanes.mark();
     find("#lanes").classList.toggle("picking", this.#picked.size > 0);
     find("#clear-threads").hidden = !this.#picked.size;
@@ -124,6 +126,10 @@ export class Timeline {
     find("#peak").textContent = `0 to ${formatCount(peak, "thread")}`;
     this.#curve = curve;
   });
+
+  #markPauses = memo((/** @type {Frame} */ { shown, width }) =>
+    showPauses(this.#profile.pauses, shown, width),
+  );
 
   #listLanes = memo((/** @type {Frame} */ frame) =>
     this.#lanes.show({
