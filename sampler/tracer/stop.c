@@ -51,6 +51,17 @@ static enum thread_state state_at_stop(const struct thread *thread, const struct
     return thread->state == THREAD_SLEEPING ? THREAD_SLEEPING : THREAD_WOKEN;
 }
 
+/* A thread that wakes another often loses its core to it, and then stands at the end of that call
+ * for as long as it queues. One that was queueing there before the tick has not been working there.
+ */
+static bool queued_after_waking(const struct thread *thread, const struct task_clock *before,
+                                const struct system_call *call, int64_t seen_ns)
+{
+    int64_t queued_ns = (int64_t)(thread->clock.queue_ns - before->queue_ns);
+    return call->kind->traits & CALL_ON_FUTEX &&
+           queued_ns > thread->displaced_ns + seen_ns - thread->disturbed_ns;
+}
+
 /* Time that it spent waiting for a core in order to stop, it would have waited anyway. */
 static int64_t pause_ns(const struct thread *thread, const struct task_clock *before,
                         int64_t seen_ns)
@@ -88,6 +99,8 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
 
     bool was_off_core = thread->clock.arrivals != before.arrivals || !before.arrivals;
     thread->state = state_at_stop(thread, event, &capture->snapshot, was_off_core);
+    if (thread->state == THREAD_RUNNING && queued_after_waking(thread, &before, &call, seen_ns))
+        thread->state = THREAD_WOKEN;
     bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
     capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
     thread->at_rest = true;

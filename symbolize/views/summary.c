@@ -55,6 +55,12 @@ static void add_recorded(const struct view_request *request, uint64_t elapsed_us
         g_string_append_printf(text, " of %s processes",
                                figure_count(profile->processes->len - 1).text);
     append_origin(text, profile);
+    uint64_t paused_us = 0;
+    for (uint32_t number = 1; number < profile->pauses->len; number++)
+        paused_us += profile_pause(profile, number)->duration_us;
+    if (paused_us && profile->recordings->len == 2)
+        g_string_append_printf(text, ", not counting %s in which sampling was paused",
+                               figure_us(paused_us).text);
     bool cut_off = false;
     for (uint32_t number = 1; number < profile->recordings->len; number++)
         cut_off |= profile_recording(profile, number)->cut_off;

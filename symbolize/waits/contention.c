@@ -54,7 +54,7 @@ static void find_contests(struct contention *contention, GArray *contests)
         uint32_t row = row_index_add(index, &key);
         struct contest *contest = &g_array_index(contests, struct contest, row);
         contest->time_us += sample->duration_us;
-        census_add(contention->census, &contest->waiters, sample->thread);
+        census_add(contention->census, &contest->waiters, sample->thread, sample->duration_us);
         if (sample->duration_us > contest->longest_us) {
             contest->longest_us = sample->duration_us;
             contest->frame = program_frame(profile, sample->stack);
@@ -165,7 +165,7 @@ static void find_blames(struct contention *contention)
         uint32_t row = row_index_add(index, &key);
         struct blame *blame = &g_array_index(contention->blames, struct blame, row);
         blame->time_us += held->time_us;
-        census_add(contention->census, &blame->holders, held->holder);
+        census_add(contention->census, &blame->holders, held->holder, held->time_us);
     }
     row_index_destroy(index);
     g_array_sort(contention->blames, compare_blames);

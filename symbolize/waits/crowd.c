@@ -8,6 +8,7 @@
 struct membership {
     uint32_t crowd;
     uint32_t thread;
+    uint64_t time_us;
 };
 
 struct census {
@@ -43,7 +44,7 @@ struct census *census_create(const struct profile *profile)
         .shares_name = g_new0(bool, profile->threads->len),
         .memberships = rows_create(sizeof(struct membership)),
     };
-    census->index = row_index_create(census->memberships, sizeof(struct membership));
+    census->index = row_index_create(census->memberships, offsetof(struct membership, time_us));
     struct text_pool *stems = text_pool_create();
     g_autoptr(GHashTable) families = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) namesakes = g_hash_table_new(NULL, NULL);
@@ -72,33 +73,38 @@ uint32_t census_family(const struct census *census, uint32_t thread)
     return census->families[thread];
 }
 
-void census_add(struct census *census, struct crowd *crowd, uint32_t thread)
+void census_add(struct census *census, struct crowd *crowd, uint32_t thread, uint64_t time_us)
 {
-    crowd->number = crowd->number ?: ++census->crowd_count;
-    uint32_t known = census->memberships->len;
-    if (!thread ||
-        row_index_add(census->index, &(struct membership){crowd->number, thread}) < known)
+    if (!thread)
         return;
-    crowd->count++;
-    crowd->first = crowd->first ?: thread;
+    crowd->number = crowd->number ?: ++census->crowd_count;
+    crowd->leader = crowd->leader ?: thread;
+    uint32_t known = census->memberships->len;
+    uint32_t row = row_index_add(census->index, &(struct membership){crowd->number, thread, 0});
+    crowd->count += row == known;
     crowd->names_differ |= profile_thread(census->profile, thread)->name !=
-                           profile_thread(census->profile, crowd->first)->name;
-    crowd->families_differ |= census->families[thread] != census->families[crowd->first];
+                           profile_thread(census->profile, crowd->leader)->name;
+    crowd->families_differ |= census->families[thread] != census->families[crowd->leader];
+    uint64_t sum_us = g_array_index(census->memberships, struct membership, row).time_us += time_us;
+    if (sum_us > crowd->leader_us) {
+        crowd->leader = thread;
+        crowd->leader_us = sum_us;
+    }
 }
 
 char *census_label(const struct census *census, const struct crowd *crowd)
 {
     if (crowd->count == 0)
         return g_strdup("");
-    const struct profile_thread *first = profile_thread(census->profile, crowd->first);
+    const struct profile_thread *leader = profile_thread(census->profile, crowd->leader);
     if (crowd->count == 1)
-        return census->shares_name[crowd->first] || !*first->name
-                   ? g_strdup_printf("%s (thread %u)", first->name, first->tid)
-                   : g_strdup(first->name);
+        return census->shares_name[crowd->leader] || !*leader->name
+                   ? g_strdup_printf("%s (thread %u)", leader->name, leader->tid)
+                   : g_strdup(leader->name);
     if (crowd->families_differ)
-        return g_strdup_printf("%s and %u more", first->name, crowd->count - 1);
+        return g_strdup_printf("%s and %u more", leader->name, crowd->count - 1);
     if (crowd->names_differ)
-        return g_strdup_printf("%.*s* (%u threads)", family_bytes(first->name), first->name,
+        return g_strdup_printf("%.*s* (%u threads)", family_bytes(leader->name), leader->name,
                                crowd->count);
-    return g_strdup_printf("%s (%u threads)", first->name, crowd->count);
+    return g_strdup_printf("%s (%u threads)", leader->name, crowd->count);
 }

@@ -7,7 +7,8 @@
 struct crowd {
     uint32_t number; /* in the census */
     uint32_t count;
-    uint32_t first;
+    uint32_t leader; /* the thread with the most time */
+    uint64_t leader_us;
     bool names_differ;
     bool families_differ;
 };
@@ -22,7 +23,7 @@ void census_destroy(struct census *census);
 uint32_t census_family(const struct census *census, uint32_t thread);
 
 /* A thread counts once, however often it is added. */
-void census_add(struct census *census, struct crowd *crowd, uint32_t thread);
+void census_add(struct census *census, struct crowd *crowd, uint32_t thread, uint64_t time_us);
 
 /* "hog", "app (thread 101)" where others have that name too, "teller (3 threads)", "worker-*
  * (8 threads)" or "hog and 3 more". Free it with g_free. */

@@ -172,9 +172,10 @@ static void append_holders(GString *text, struct evidence *evidence, const struc
     if (!keep_majority(evidence, holder_of))
         keep_majority(evidence, family_of);
     struct crowd holders = {0};
-    for (unsigned index = 0; index < evidence->stacks->len; index++)
-        census_add(contention->census, &holders,
-                   ((const struct held_stack *)evidence->stacks->pdata[index])->holder);
+    for (unsigned index = 0; index < evidence->stacks->len; index++) {
+        const struct held_stack *held = evidence->stacks->pdata[index];
+        census_add(contention->census, &holders, held->holder, held->time_us);
+    }
     double share = (double)evidence->time_us / (double)contest->time_us;
     if (contest->cause == CAUSE_JOIN)
         g_string_append(text,

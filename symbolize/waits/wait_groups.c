@@ -104,7 +104,7 @@ GArray *wait_groups(const struct profile *profile, struct census *census,
         uint32_t row = row_index_add(index, &key);
         struct wait_group *group = &g_array_index(groups, struct wait_group, row);
         group->time_us += weight_us;
-        census_add(census, &group->threads, sample->thread);
+        census_add(census, &group->threads, sample->thread, weight_us);
         vote(profile, group, sample->stack, frame, weight_us);
     }
     row_index_destroy(index);

@@ -7,7 +7,7 @@ struct child *press(const struct child *target, const char *option)
 {
     unlink(LOG);
     unlink(RECORDING);
-    return attach(target, HARD, "--log", LOG, option);
+    return attach(target, HARD, "--no-children", "--log", LOG, option);
 }
 
 unsigned count_in_log(const char *text)

@@ -6,7 +6,8 @@
 #define LOG "sampler.log"
 #define HARD "-F", "5000", EVERY_TICK
 
-/* Starts a recorder on the target that logs to a fresh LOG. option may be NULL. */
+/* Starts a recorder on the target, but not on its helpers, that logs to a fresh LOG. option may be
+ * NULL. */
 struct child *press(const struct child *target, const char *option);
 
 /* How often a text is in LOG so far. */

@@ -140,7 +140,7 @@ TEST(a_recording_ends_with_its_command_and_names_what_outlives_it)
 TEST(a_debuggers_children_can_still_ask_to_be_traced)
 {
     struct child *target = start_target(TARGET("brood"), "debugger");
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach(target, HARD, "--log", LOG);
     await_in_log(target, "it has just started", 50);
     end_recorder(recorder);
     child_expect(target, 0);

@@ -106,6 +106,18 @@ TEST(a_long_wait_for_a_core_after_a_sleep_is_not_counted_as_sleep)
     assert_contains(table("causes"), ",600000,true,sleep,");
 }
 
+TEST(threads_of_several_kinds_go_by_the_one_that_waited_longest)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    sleep_on(recording, 1, "main;nap", "nanosleep", 0);
+    synthetic_tick(recording, 100000);
+    emit(recording, RECORD_THREAD_END, .thread_end = {1});
+    sleep_on(recording, synthetic_thread(recording, "sleeper"), "main;nap", "nanosleep", 0);
+    synthetic_tick(recording, 900000);
+    synthetic_end(recording);
+    assert_contains(table("causes"), "sleeper and 1 more");
+}
+
 TEST(a_read_is_idle_only_if_nothing_ever_came)
 {
     struct synthetic *recording = synthetic_begin("stopframe.rec");
@@ -214,6 +226,7 @@ int main(void)
         scratch_test(the_locks_of_merged_recordings_stay_apart),
         scratch_test(the_two_futexes_of_a_condition_are_one_object),
         scratch_test(a_long_wait_for_a_core_after_a_sleep_is_not_counted_as_sleep),
+        scratch_test(threads_of_several_kinds_go_by_the_one_that_waited_longest),
         scratch_test(a_read_is_idle_only_if_nothing_ever_came),
         scratch_test(a_small_file_cannot_ask_for_every_lock_times_every_sample),
         scratch_test(

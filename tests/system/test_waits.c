@@ -171,6 +171,18 @@ TEST(a_holder_is_named_only_on_a_stack_on_which_it_held_the_lock)
     assert_between(time_in(holders, ",outside_lock,") / inside_us, 0, 0.1);
 }
 
+/* It uses a hundredth of the time there, but that is where it loses its core. */
+TEST(a_thread_that_queues_after_waking_another_draws_no_cpu_time_there)
+{
+    struct child *target =
+        start_target("taskset", "-c", scratch_printf("%d", sched_getcpu()), TARGET("busy_locks"));
+    struct child *recorder = attach(target, EVERY_TICK, "-F", "300");
+    await_stops(1500);
+    end_recorder(recorder);
+    assert_between(time_in(table("calls"), ",futex,") / (double)read_facts(RECORDING).totals.cpu_us,
+                   0, 0.15);
+}
+
 TEST(cpu_time_inside_a_system_call_shows_the_call)
 {
     struct child *target = start_target(TARGET("busy_locks"), "calls");
@@ -221,6 +233,7 @@ int main(void)
         scratch_test(every_cause_is_told_apart_and_its_object_named),
         scratch_test(an_idle_pool_does_not_drown_out_a_contended_lock),
         scratch_test(a_holder_is_named_only_on_a_stack_on_which_it_held_the_lock),
+        scratch_test(a_thread_that_queues_after_waking_another_draws_no_cpu_time_there),
         scratch_test(cpu_time_inside_a_system_call_shows_the_call),
         scratch_test(threads_that_share_a_core_wait_for_it),
         scratch_test(a_debug_file_names_the_locks_of_a_stripped_program),
