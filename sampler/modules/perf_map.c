@@ -12,6 +12,7 @@
 
 enum {
     CHUNK_BYTES = 64 << 10, /* a longer line is junk */
+    TAIL_BYTES = 256,
     MAX_FILE_BYTES = 256 << 20,
     MAX_FUNCTIONS = 1 << 20,
     START_TIME_FIELD = 20, /* of a stat file, counted from the one after the name */
@@ -25,8 +26,11 @@ struct perf_map {
     time_t process_start;
     ino_t inode;
     off_t offset;
+    char tail[TAIL_BYTES]; /* what lay before the offset */
     bool in_long_line;
-    int64_t written_unix_ns; /* no line that was read is newer */
+    uint64_t modified_unix_ns;
+    int64_t restarted_unix_ns; /* when the file's lines were last replaced by others, or 0 */
+    int64_t written_unix_ns;   /* no line that was read is newer */
     int64_t taken_unix_ns;
 };
 
@@ -75,7 +79,7 @@ static void add_line(struct perf_map *map, const char *text, size_t length)
     const struct jit_function *replaced = g_tree_lookup(map->functions, &symbol);
     if (replaced && repeats(&line, &replaced->symbol))
         return;
-    int64_t since_unix_ns = replaced ? map->written_unix_ns : 0;
+    int64_t since_unix_ns = replaced ? map->written_unix_ns : map->restarted_unix_ns;
     while (replaced && g_tree_remove(map->functions, &symbol))
         continue;
     if (g_tree_nnodes(map->functions) >= MAX_FUNCTIONS)
@@ -102,18 +106,42 @@ static size_t add_lines(struct perf_map *map, const char *text, size_t length)
     return length;
 }
 
+static void restart(struct perf_map *map)
+{
+    if (g_tree_nnodes(map->functions) > 0)
+        map->restarted_unix_ns = map->written_unix_ns;
+    g_tree_remove_all(map->functions);
+    map->offset = 0;
+    map->in_long_line = false;
+}
+
+/* Tells whether it is what it was. */
+static bool read_tail(struct perf_map *map, int descriptor)
+{
+    char tail[TAIL_BYTES] = "";
+    off_t bytes = MIN(map->offset, TAIL_BYTES);
+    bool same = pread(descriptor, tail, bytes, map->offset - bytes) == bytes &&
+                memcmp(tail, map->tail, bytes) == 0;
+    memcpy(map->tail, tail, sizeof tail);
+    return same;
+}
+
+/* Some runtimes write the whole file anew on request, as HotSpot does for jcmd. */
 static void read_rest(struct perf_map *map, int found, off_t file_bytes)
 {
     g_autofree char *path = target_path_reopening(found);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return;
+    if (!read_tail(map, descriptor))
+        restart(map);
     g_autofree char *chunk = g_malloc(CHUNK_BYTES);
     for (size_t used = 1; used > 0 && map->offset < file_bytes; map->offset += (off_t)used) {
         ssize_t length =
             pread(descriptor, chunk, MIN(CHUNK_BYTES, file_bytes - map->offset), map->offset);
         used = add_lines(map, chunk, MAX(length, 0));
     }
+    read_tail(map, descriptor);
     close(descriptor);
 }
 
@@ -167,13 +195,12 @@ void perf_map_update(struct perf_map *map, pid_t tid, int64_t taken_unix_ns)
         MIN((int64_t)modification_unix_ns(&status), clock_read_ns(CLOCK_REALTIME));
     /* Past the limit, a line that is not read might replace any that was. */
     bool usable = is_its_own(map, &status) && status.st_size <= MAX_FILE_BYTES;
-    if (!usable || status.st_ino != map->inode || status.st_size < map->offset) {
-        g_tree_remove_all(map->functions);
-        map->inode = status.st_ino;
-        map->offset = 0;
-        map->in_long_line = false;
-    }
-    if (usable && status.st_size > map->offset)
+    if (!usable || status.st_ino != map->inode)
+        restart(map);
+    if (usable &&
+        (status.st_size != map->offset || modification_unix_ns(&status) != map->modified_unix_ns))
         read_rest(map, found, status.st_size);
+    map->inode = status.st_ino;
+    map->modified_unix_ns = modification_unix_ns(&status);
     close(found);
 }

@@ -91,6 +91,17 @@ TEST(a_file_that_starts_again_is_read_again)
     assert_named(0x1000, "");
 }
 
+TEST(a_file_that_is_written_anew_and_longer_is_read_again)
+{
+    fputs("1000 10 old\n", file);
+    assert_named(0x1000, "old");
+    assert_int_equal(truncate(path, 0), 0);
+    fputs("1000 10 new\n2000 10 more\n", file);
+    assert_named(0x1000, "new");
+    assert_named(0x2000, "more");
+    assert_string_equal(name_at_time(0x1000, 1), "");
+}
+
 TEST(no_part_of_an_overlong_line_is_taken)
 {
     fprintf(file, "%-65536s2000 10 tail\n3000 10 next\n", "1000 10 head");
@@ -142,6 +153,7 @@ int main(void)
         map_test(a_line_counts_once_it_is_whole),
         map_test(a_line_replaces_all_that_it_overlaps_from_its_own_time_on),
         map_test(a_file_that_starts_again_is_read_again),
+        map_test(a_file_that_is_written_anew_and_longer_is_read_again),
         map_test(no_part_of_an_overlong_line_is_taken),
         map_test(a_file_past_the_limit_names_nothing),
         map_test(functions_past_the_limit_have_no_name_but_still_replace_others),
