@@ -197,8 +197,26 @@ static const char *others_than(const struct stack_case *row)
     return scratch_printf("^(?!\\[unsampled\\]|.*(?:%s))", row->all);
 }
 
+static void expect_none(const char *folded, const char *pattern, double allowed_share)
+{
+    if (folded_weight(folded, pattern) == 0 || folded_share(folded, pattern) <= allowed_share)
+        return;
+    for (char *rest = (char *)scratch_printf("%s", folded), *line; (line = strsep(&rest, "\n"));)
+        if (*line && folded_weight(line, pattern) > 0)
+            fprintf(stderr, "%.1000s\n", line);
+    fail_test("those stacks match %s\n", pattern);
+}
+
+static void expect_no_wrong_stack(const struct stack_case *row, const char *folded)
+{
+    expect_none(folded, scratch_printf("%s(?!\\[truncated\\])", others_than(row)), 0);
+    if (row->never)
+        expect_none(folded, row->never, 0);
+}
+
 /* Records for ever longer, until that gives enough samples, and the one that must be there. Stacks
- * that are cut until the recorder has answered the tracer are a share that shrinks with time. */
+ * that are cut until the recorder has answered the tracer are a share that shrinks with time. A
+ * wrong stack fails the test in any round. */
 static const char *record_enough(const struct stack_case *row, pid_t pid)
 {
     for (unsigned duration_ms = 300;; duration_ms *= 2) {
@@ -212,6 +230,7 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
             run("sh", "-c", scratch_printf("\"$0\" %s", options), STOPFRAME);
         bool is_last = duration_ms > LONGEST_RECORDING_MS / 4;
         const char *folded = folded_report(RECORDING, row->waits ? "wall" : "cpu");
+        expect_no_wrong_stack(row, folded);
         if ((row->waits || read_facts(RECORDING).totals.stops >= ENOUGH_STOPS) &&
             folded_weight(folded, row->some) > 0 &&
             (is_last || !row->may_be_cut ||
@@ -220,16 +239,6 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
         if (is_last)
             fail_test("too few stacks match %s in:\n%.4000s\n", row->some, folded);
     }
-}
-
-static void expect_none(const char *folded, const char *pattern, double allowed_share)
-{
-    if (folded_share(folded, pattern) <= allowed_share)
-        return;
-    for (char *rest = (char *)scratch_printf("%s", folded), *line; (line = strsep(&rest, "\n"));)
-        if (*line && folded_weight(line, pattern) > 0)
-            fprintf(stderr, "%.1000s\n", line);
-    fail_test("those stacks match %s\n", pattern);
 }
 
 static void run_case(void **state)
@@ -245,11 +254,7 @@ static void run_case(void **state)
     const char *folded =
         record_enough(row, row->in_namespace ? first_child(target->pid) : target->pid);
     unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
-    const char *other = others_than(row);
-    expect_none(folded, scratch_printf("%s(?!\\[truncated\\])", other), 0);
-    expect_none(folded, other, row->may_be_cut);
-    if (row->never)
-        expect_none(folded, row->never, 0);
+    expect_none(folded, others_than(row), row->may_be_cut);
 }
 
 int main(void)
