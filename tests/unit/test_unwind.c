@@ -11,7 +11,8 @@ enum {
     FRAMED = 0x3000,
     RULELESS = 0x4000,
     TRAMPOLINE = 0x5000,
-    UNMAPPED = 0x6000,
+    GENERATED = 0x6000,
+    UNMAPPED = 0x7000,
     INSIDE = 0x10, /* the offset of an address that follows a call */
     STACK = 0x100000,
     RBP = 6,
@@ -37,6 +38,8 @@ static struct rule rule_at(void *context G_GNUC_UNUSED, uint64_t address)
         return (struct rule){RULE_SIMPLE, RBP, 2, 16, .saves = {{RIP, -1}, {RBP, -2}}};
     case RULELESS:
         return (struct rule){.kind = RULE_NONE};
+    case GENERATED:
+        return (struct rule){.kind = RULE_GENERATED};
     case TRAMPOLINE:
         return (struct rule){.kind = RULE_GENERAL, .general = &trampoline};
     default:
@@ -58,6 +61,14 @@ static struct call_site call_before(void *context G_GNUC_UNUSED, uint64_t addres
                                      : (struct call_site){.kind = CALL_INDIRECT};
 }
 
+/* The instructions of GENERATED show a frame of three words. */
+static bool trace_at(void *context G_GNUC_UNUSED, uint64_t pc, bool follows_call G_GNUC_UNUSED,
+                     struct traced_frame *frame)
+{
+    *frame = (struct traced_frame){.base_register = RSP, .base_offset = 24};
+    return (pc & ~UINT64_C(0xfff)) == GENERATED;
+}
+
 /* An fp of 0 is not known. */
 static void unwind_words(uint64_t pc, uint64_t fp, const uint64_t *words, size_t count)
 {
@@ -70,7 +81,7 @@ static void unwind_words(uint64_t pc, uint64_t fp, const uint64_t *words, size_t
     if (fp)
         registers_set(&snapshot.registers, RBP, fp);
     struct rule_cache *cache = rule_cache_create();
-    unwind(&snapshot, &(struct code){1, NULL, rule_at, frame_at, call_before, NULL}, cache,
+    unwind(&snapshot, &(struct code){1, NULL, rule_at, frame_at, call_before, trace_at}, cache,
            &result);
     rule_cache_destroy(cache);
 }
@@ -167,6 +178,14 @@ TEST(garbage_never_yields_a_frame_outside_the_code)
     }
 }
 
+TEST(a_frame_size_is_not_added_to_a_guessed_stack_pointer)
+{
+    const uint64_t stale = PLAIN + INSIDE;
+    unwind_words(GENERATED, STACK,
+                 WORDS(STACK + 48, GENERATED + INSIDE, 0, 0, stale, 0, 0, ENTRY + INSIDE));
+    expect(STACK_NO_RULE, WORDS(GENERATED, CALL_IN(GENERATED)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_known_frame_size_steps_over_stale_return_addresses),
         cmocka_unit_test(an_unknown_frame_size_needs_one_unrivalled_direct_call),
         cmocka_unit_test(garbage_never_yields_a_frame_outside_the_code),
+        cmocka_unit_test(a_frame_size_is_not_added_to_a_guessed_stack_pointer),
     };
     return run_test_group(tests);
 }
