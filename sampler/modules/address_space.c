@@ -221,6 +221,34 @@ static bool lacks_sighted_module(const struct address_space *space,
     return false;
 }
 
+static bool fill_gap(struct address_space *space, const struct sighting *sighting)
+{
+    const GArray *old = space->mappings;
+    unsigned place = 0;
+    while (place < old->len && g_array_index(old, struct mapping, place).end <= sighting->start)
+        place++;
+    struct mapping mapping;
+    if ((place < old->len && g_array_index(old, struct mapping, place).start < sighting->end) ||
+        !sighting_place(sighting, space->catalog, &mapping))
+        return false;
+    GArray *mappings = g_array_copy(space->mappings);
+    g_array_insert_val(mappings, place, mapping);
+    g_array_unref(space->mappings);
+    space->mappings = mappings;
+    space->code.generation = catalog_next_generation(space->catalog);
+    return true;
+}
+
+/* A short-lived process may be gone before its maps are read. */
+static bool fill_gaps(struct address_space *space, const struct testimony *testimony)
+{
+    bool changed = false;
+    for (unsigned index = 0; index < testimony->count; index++)
+        changed |=
+            testimony->sightings[index].id_bytes && fill_gap(space, &testimony->sightings[index]);
+    return changed;
+}
+
 static bool gives_cause_to_refresh(const struct address_space *space,
                                    const struct testimony *testimony,
                                    const struct call_stack *stack, struct review review)
@@ -239,7 +267,11 @@ bool address_space_settle(struct address_space *space, const struct testimony *t
                           struct call_stack *stack)
 {
     struct review review = review_stack(space, testimony, stack);
-    if (gives_cause_to_refresh(space, testimony, stack, review) && address_space_refresh(space))
+    bool changed =
+        gives_cause_to_refresh(space, testimony, stack, review) && address_space_refresh(space);
+    if (changed || stack->left_known_code)
+        changed |= fill_gaps(space, testimony);
+    if (changed)
         return false;
     if (review.confirmed_depth < stack->depth) {
         stack->depth = review.confirmed_depth + 1;

@@ -52,6 +52,19 @@ uint64_t catalog_next_generation(struct catalog *catalog)
     return ++catalog->generation;
 }
 
+struct module *catalog_find(struct catalog *catalog,
+                            bool (*test)(const struct module *, const void *), const void *context)
+{
+    for (unsigned index = 0; index < catalog->modules->len; index++) {
+        struct known_module *known = catalog->modules->pdata[index];
+        if (test(known->module, context)) {
+            known->last_use = ++catalog->uses;
+            return known->module;
+        }
+    }
+    return NULL;
+}
+
 static bool recall(struct catalog *catalog, const char *identity, pid_t tid,
                    const struct maps_entry *entry, struct mapping *mapping)
 {

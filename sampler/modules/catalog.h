@@ -26,6 +26,10 @@ void catalog_destroy(struct catalog *catalog);
 /* A number that the catalog has not given out before, for struct code. */
 uint64_t catalog_next_generation(struct catalog *catalog);
 
+/* A module that is open and that passes the test, or NULL. */
+struct module *catalog_find(struct catalog *catalog,
+                            bool (*test)(const struct module *, const void *), const void *context);
+
 /* tid is any live thread of the process whose maps hold the entry. header_address is where the
  * start of the entry's file is mapped. */
 struct mapping catalog_resolve(struct catalog *catalog, pid_t tid, const struct maps_entry *entry,

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "sampler/clock.h"
+#include "sampler/modules/segments.h"
 
 static const struct sighting *find(const struct testimony *testimony, uint64_t address)
 {
@@ -51,4 +52,23 @@ bool testimony_confirms(const struct testimony *testimony, const struct mapping 
         return has_id(module, sighting);
     return sighting->inode == module->file->inode &&
            !is_other_version(module, testimony->taken_unix_ns);
+}
+
+static bool was_sighted(const struct module *module, const void *sighting)
+{
+    return has_id(module, sighting) && !elf_file_has_changed(module->file);
+}
+
+bool sighting_place(const struct sighting *sighting, struct catalog *catalog,
+                    struct mapping *mapping)
+{
+    struct module *module = catalog_find(catalog, was_sighted, sighting);
+    uint64_t address;
+    if (!module || !segments_mapping_address(module->file, sighting->file_offset,
+                                             sighting->end - sighting->start, &address))
+        return false;
+    *mapping =
+        (struct mapping){sighting->start, sighting->end, sighting->file_offset, .module = module};
+    mapping->bias = mapping->home_bias = sighting->start - address;
+    return true;
 }

@@ -27,3 +27,8 @@ struct testimony {
 /* Whether the mapping, which holds address, is what was there at the time. */
 bool testimony_confirms(const struct testimony *testimony, const struct mapping *mapping,
                         uint64_t address);
+
+/* Makes the mapping that was sighted from a module with its build ID, which another process may
+ * have had opened. False if there is none. */
+bool sighting_place(const struct sighting *sighting, struct catalog *catalog,
+                    struct mapping *mapping);
