@@ -307,6 +307,16 @@ TEST(a_real_recording_of_format_1_opens_whole)
     assert_matches(folded("cpu", path), "^_start;.*;main;outer \\d{6}$");
 }
 
+TEST(a_real_recording_of_format_1_keeps_its_locks_and_its_rank)
+{
+    const char *path = SOURCE_DIRECTORY "/tests/recordings/format-1-locks.rec";
+    assert_contains(report("-v", "waits", "-f", "csv", "--table", "holders", path),
+                    ",2218612,lock,21169,ledger_lock,\"teller (3 "
+                    "threads)\",3,hog,1,21170,running,rebuild_index,run_hog");
+    assert_contains(report("-v", "tree", "--group-by", "process", path),
+                    "bank [rank 3, pid 21169]");
+}
+
 int main(void)
 {
     g_setenv("LC_ALL", "C", true);
@@ -328,6 +338,7 @@ int main(void)
         scratch_test(a_file_that_cannot_be_read_is_named_with_the_cause),
         scratch_test(misuse_is_explained_with_status_2),
         scratch_test(a_real_recording_of_format_1_opens_whole),
+        scratch_test(a_real_recording_of_format_1_keeps_its_locks_and_its_rank),
     };
     return run_test_group(tests);
 }
