@@ -23,6 +23,14 @@ static bool used_other_convention(pid_t tid, const struct register_set *set)
            memcmp(instruction, architecture->call_instruction, bytes) != 0;
 }
 
+/* To issue a call again, the kernel moves the thread back to the instruction and puts the call's
+ * number where the result was. A second stop can come before the thread has got any further. */
+static bool is_about_to_restart(pid_t tid, const struct register_set *set,
+                                const struct system_call *call)
+{
+    return register_set_result(set) == call->number && used_other_convention(tid, set);
+}
+
 static enum repair diagnose(const struct system_call *call, int64_t result,
                             struct transfer *transfer)
 {
@@ -57,7 +65,8 @@ enum repair repairer_release(struct repairer *repairer, struct thread *thread,
                                 .slept_ns = thread_time_asleep_in(thread, call)};
     enum repair repair =
         call->number < 0 ? REPAIR_NOT_NEEDED : diagnose(call, register_set_result(set), &transfer);
-    if (repair != REPAIR_NOT_NEEDED && event_ends_calls(event))
+    if (repair != REPAIR_NOT_NEEDED &&
+        (event_ends_calls(event) || is_about_to_restart(event->tid, set, call)))
         repair = REPAIR_NOT_NEEDED;
     if (repair != REPAIR_NOT_NEEDED &&
         (!repairer->enabled || used_other_convention(event->tid, set)))
