@@ -286,6 +286,23 @@ KEEP_FRAME static void *outer(void *argument)
     return argument;
 }
 
+static char main_thread_state(void)
+{
+    char state;
+    FILE *stat = fopen("/proc/self/stat", "r");
+    CHECK(stat && fscanf(stat, "%*d %*s %c", &state) == 1);
+    fclose(stat);
+    return state;
+}
+
+/* Until the main thread is in one of these states, it would give stacks of its own. */
+static void *run_alone(void *states)
+{
+    while (!strchr(states, main_thread_state()))
+        usleep(100);
+    return outer(NULL);
+}
+
 /* A second argument, "thread" or "orphan", runs it in a thread. An orphan's main thread exits. */
 KEEP_FRAME int main(int argc, char **argv)
 {
@@ -294,8 +311,8 @@ KEEP_FRAME int main(int argc, char **argv)
     if (argc == 2)
         outer(NULL);
     else if (strcmp(argv[2], "thread") == 0)
-        pthread_join(start_thread(outer, NULL), NULL);
+        pthread_join(start_thread(run_alone, "S"), NULL);
     else
-        pthread_exit((void *)start_thread(outer, NULL));
+        pthread_exit((void *)start_thread(run_alone, "Z"));
     return 1;
 }

@@ -74,6 +74,14 @@ void await_stops(uint64_t stops)
     await(read_facts(RECORDING).totals.stops >= stops);
 }
 
+void await_stack(const char *mode, const char *pattern)
+{
+    await(read_facts(RECORDING).totals.samples > 0);
+    for (int64_t deadline_us = await_deadline_us();
+         folded_weight(folded_report(RECORDING, mode), pattern) == 0;)
+        await_pause(deadline_us, scratch_printf("a stack matches %s", pattern));
+}
+
 struct child *end_recorder(struct child *recorder)
 {
     kill(recorder->pid, SIGINT);

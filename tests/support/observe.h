@@ -35,6 +35,9 @@ struct child *start_ready(const char *const *arguments);
 void await_ticks(uint64_t ticks);
 void await_stops(uint64_t stops);
 
+/* Waits until the default recording has time, in a mode, on a stack that matches the pattern. */
+void await_stack(const char *mode, const char *pattern);
+
 /* Ends a recorder with SIGINT, and expects it to succeed. */
 struct child *end_recorder(struct child *recorder);
 

@@ -116,7 +116,8 @@ TEST(real_builds_are_compared_at_the_detail_of_the_poorer)
     diff_expecting(1, "rebuilt.rec", "full.rec", "--focus", "burn", "--fail-above", "25");
 
     const char *csv = diff_csv("full.rec", "stripped.rec");
-    assert_lacks(csv, "parse");
+    /* The loader, too, has a function with that word in its name. */
+    assert_lacks(csv, "\nparse");
     assert_lacks(csv, "stripped+0x");
     assert_between(csv_number(csv, "[code in stripped]", "old_total_share"), 0.8, 1);
     assert_between(csv_number(csv, "[code in stripped]", "new_total_share"), 0.8, 1);

@@ -77,10 +77,12 @@ TEST(a_stopped_target_gives_stacks_and_stays_stopped)
     struct child *target = start_target(TARGET("varied"));
     kill(target->pid, SIGSTOP);
     await(next_news(target) == CLD_STOPPED);
-    child_expect(attach(target, "-d", "0.2", "--stop=all"), 0);
-    assert_int_equal(threads_in_state(target->pid, "T"), 2);
+    struct child *recorder = attach(target, "--stop=all");
+    await_stack("wait", "^_start;.*;main\\b");
+    end_recorder(recorder);
+    /* After a detach, a thread needs a core to get back into its stop. */
+    await(threads_in_state(target->pid, "T") == 2);
     assert_int_equal(next_news(target), 0);
-    assert_matches(folded_report(RECORDING, "wait"), "^_start;.*;main\\b");
     kill(target->pid, SIGCONT);
     child_expect(target, 0);
 }

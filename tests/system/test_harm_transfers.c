@@ -53,8 +53,8 @@ TEST(without_repair_each_kind_comes_back_short)
 
 TEST(dd_gets_all_its_random_bytes_at_a_lower_rate_of_stops)
 {
-    const char *errors = run(STOPFRAME, "record", "--", "dd", "if=/dev/urandom", "of=/dev/null",
-                             "bs=1M", "count=300")
+    const char *errors = run(STOPFRAME, "record", EVERY_TICK, "--", "dd", "if=/dev/urandom",
+                             "of=/dev/null", "bs=1M", "count=300")
                              ->errors;
     assert_contains(errors, "300+0 records in");
     struct sampling_totals totals = read_facts(RECORDING).totals;

@@ -1,5 +1,6 @@
 /* Which capabilities each process keeps, and what a user and a launched command get from them. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,6 +14,9 @@
 #define FOR_TARGETS (CAPABILITY_BIT(CAP_SYS_PTRACE) | CAPABILITY_BIT(CAP_DAC_READ_SEARCH))
 #define NEEDED "cap_sys_ptrace,cap_dac_read_search"
 #define TOO_MANY NEEDED ",cap_dac_override,cap_fowner,cap_net_raw"
+
+/* So that a share of the time rests on hundreds of samples. */
+#define OFTEN EVERY_TICK, "-F", "500"
 
 static const char *const generous_grants[] = {TOO_MANY "+ep", TOO_MANY "+p"};
 
@@ -52,7 +56,7 @@ static struct child *start_private_target(void)
 
 static void expect_attach_keeps(struct child *recorder, uint64_t in_command, uint64_t in_tracer)
 {
-    await_stops(50);
+    await_stops(200);
     expect_only(recorder->pid, in_command);
     expect_only(first_child(recorder->pid), in_tracer);
     end_recorder(recorder);
@@ -65,8 +69,9 @@ TEST(an_ordinary_user_attaches_and_launches)
     require_classic_ptrace();
     const char *program = install_copy(TARGET("split"));
     struct child *target = start_target(AS(ALICE), program);
-    expect_attach_keeps(start(AS(ALICE), "./stopframe", "record", "-p", target->pid_text), 0, 0);
-    run(AS(ALICE), "./stopframe", "record", "--", program, "500");
+    expect_attach_keeps(start(AS(ALICE), "./stopframe", "record", OFTEN, "-p", target->pid_text), 0,
+                        0);
+    run(AS(ALICE), "./stopframe", "record", OFTEN, "--", program, "500");
     expect_whole_stacks();
 }
 
@@ -77,17 +82,17 @@ TEST(root_keeps_only_what_sampling_needs)
         CAPABILITY_BIT(CAP_CHECKPOINT_RESTORE) | CAPABILITY_BIT(CAP_SYS_RESOURCE);
     if (!(privileges_held() & CAPABILITY_BIT(CAP_CHECKPOINT_RESTORE)))
         skip_because("root lacks CAP_CHECKPOINT_RESTORE");
-    expect_attach_keeps(attach(start_private_target()),
+    expect_attach_keeps(attach(start_private_target(), OFTEN),
                         FOR_TARGETS | (for_command & privileges_held()), FOR_TARGETS);
 }
 
 TEST(ambient_capabilities_are_used_and_the_rest_dropped)
 {
     require_users();
-    expect_attach_keeps(start(AS(ALICE),
-                              WITH_AMBIENT("+sys_ptrace,+dac_read_search,+net_raw,+kill"),
-                              "./stopframe", "record", "-p", start_private_target()->pid_text),
-                        FOR_TARGETS, FOR_TARGETS);
+    expect_attach_keeps(
+        start(AS(ALICE), WITH_AMBIENT("+sys_ptrace,+dac_read_search,+net_raw,+kill"), "./stopframe",
+              "record", OFTEN, "-p", start_private_target()->pid_text),
+        FOR_TARGETS, FOR_TARGETS);
 }
 
 TEST(file_capabilities_are_used_and_the_rest_dropped)
@@ -97,7 +102,7 @@ TEST(file_capabilities_are_used_and_the_rest_dropped)
     for (size_t index = 0; index < G_N_ELEMENTS(generous_grants); index++) {
         grant(generous_grants[index]);
         expect_attach_keeps(
-            start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-p", target->pid_text),
+            start(FROM_SHELL_OF(ALICE), "./stopframe", "record", OFTEN, "-p", target->pid_text),
             FOR_TARGETS, FOR_TARGETS);
     }
 }
@@ -130,7 +135,7 @@ TEST(root_without_the_capability_to_trace_still_samples_its_equals)
     require_users();
     require_classic_ptrace();
     struct child *target = start_target(WITHOUT_PTRACE_CAPABILITY, TARGET("split"));
-    run(WITHOUT_PTRACE_CAPABILITY, STOPFRAME, "record", "-d", "0.5", "-p", target->pid_text);
+    run(WITHOUT_PTRACE_CAPABILITY, STOPFRAME, "record", OFTEN, "-d", "0.5", "-p", target->pid_text);
     expect_whole_stacks();
 }
 
@@ -138,7 +143,7 @@ TEST(root_writes_and_replaces_wherever_root_can)
 {
     require_users();
     run(AS(ALICE), "sh", "-c", "mkdir -m 1700 hers && umask 77 && touch hers/rec hers/report");
-    run(STOPFRAME, "record", "-o", "hers/rec", "--", TARGET("split"), "100");
+    run(STOPFRAME, "record", OFTEN, "-o", "hers/rec", "--", TARGET("split"), "300");
     assert_true(g_file_test("hers/rec.old", G_FILE_TEST_EXISTS));
     run(STOPFRAME, "report", "hers/rec", "-o", "hers/report");
     assert_contains(scratch_read("hers/report", NULL), "sixty");
@@ -147,9 +152,12 @@ TEST(root_writes_and_replaces_wherever_root_can)
 TEST(a_command_that_changed_its_user_is_still_ended)
 {
     require_users();
-    struct child *recorder =
-        start_target(STOPFRAME, "record", "-d", "2", "--", AS(BOB), install_copy(TARGET("split")));
+    struct child *recorder = start_target(STOPFRAME, "record", "--start-paused", "-d", "0.2", "--",
+                                          AS(BOB), install_copy(TARGET("split")));
+    /* The tracer gives up its capabilities after the launch, and before it pauses. */
+    await(strstr(scratch_read(recorder->errors_path, NULL), "paused"));
     expect_only(first_child(recorder->pid), FOR_TARGETS | CAPABILITY_BIT(CAP_KILL));
+    kill(recorder->pid, SIGUSR2);
     await(!is_alive(recorder->pid));
     assert_contains(child_expect(recorder, 0)->errors, "with SIGTERM");
 }

@@ -22,12 +22,6 @@ static void send_byte(const struct child *child)
     assert_int_equal(write(child->input, "x", 1), 1);
 }
 
-static bool has_stack(const char *mode, const char *pattern)
-{
-    return read_facts(RECORDING).totals.samples > 0 &&
-           folded_weight(folded_report(RECORDING, mode), pattern) > 0;
-}
-
 /* Without CAP_SYS_PTRACE, the first 100 ms of each child are unsampled. */
 TEST(forked_children_are_followed_and_their_time_counts_once)
 {
@@ -101,7 +95,7 @@ TEST(a_sleeping_child_that_is_too_young_to_stop_is_read_under_stop_all)
 {
     struct child *recorder = start_target(STOPFRAME, "record", "--stop=all", "--", "sh", "-c",
                                           "echo ready; (read line); true");
-    await(has_stack("wait", "read"));
+    await_stack("wait", "read");
     child_expect(recorder, 0);
 }
 
@@ -111,7 +105,7 @@ TEST(a_child_of_a_thread_that_was_never_seen_is_found)
     struct child *recorder = attach(target, EVERY_TICK);
     await_ticks(1);
     send_byte(target);
-    await(has_stack("cpu", "do_job"));
+    await_stack("cpu", "do_job");
     end_recorder(recorder);
 }
 
@@ -120,7 +114,7 @@ TEST(an_orphan_of_a_launched_command_is_found)
     struct child *recorder =
         start_target(STOPFRAME, "record", EVERY_TICK, "--", TARGET("brood"), "orphan");
     send_byte(recorder);
-    await(has_stack("cpu", "do_job"));
+    await_stack("cpu", "do_job");
     child_expect(recorder, 0);
 }
 
@@ -179,7 +173,7 @@ TEST(wait_waits_for_a_process_of_a_name)
     struct child *recorder = start(STOPFRAME, "record", "-n", name, "--wait");
     await(strstr(scratch_read(recorder->errors_path, NULL), "waiting for a process named"));
     struct child *target = start_target(scratch_printf("./%s", name));
-    await(has_stack("wait", "in_epoll"));
+    await_stack("wait", "in_epoll");
     child_expect(target, 0);
     child_expect(recorder, 0);
 }
@@ -198,7 +192,7 @@ TEST(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors)
     await_ticks(read_facts(RECORDING).totals.ticks + 25);
     end_recorder(recorder);
     assert_between(folded_weight(cpu_stacks(), "work_when_called"), 200000, 350000);
-    assert_true(has_stack("wait", "sleep_at_last"));
+    assert_true(folded_weight(folded_report(RECORDING, "wait"), "sleep_at_last") > 0);
     struct sampling_totals totals = read_facts(RECORDING).totals;
     assert_int_equal(totals.threads, 2002);
     assert_between(folded_weight(folded_report(RECORDING, "wall"), "run_sleeper") /

@@ -66,8 +66,10 @@ TEST(the_recording_ends_when_the_target_is_killed_even_between_rare_ticks)
 
 TEST(a_launched_command_keeps_its_streams_and_passes_on_its_status)
 {
-    struct child *recorder = start(STOPFRAME, "record", EVERY_TICK, "-q", "sh", "-c",
-                                   "cat; sleep 0.1; echo wrong >&2; exit 7");
+    /* Even -q warns of having no samples, and of a pause so long that it cost ten ticks. */
+    struct child *recorder = start(STOPFRAME, "record", EVERY_TICK, "-F", "10", "-q", "sh", "-c",
+                                   "cat; echo wrong >&2; exit 7");
+    await(read_facts(RECORDING).totals.whole_stacks > 0);
     assert_int_equal(write(recorder->input, "text\n", 5), 5);
     child_expect(recorder, 7);
     assert_string_equal(recorder->output, "text\n");
@@ -103,7 +105,7 @@ TEST(keep_running_leaves_the_command)
 TEST(a_signal_to_stopframe_alone_is_not_passed_to_the_command)
 {
     struct child *recorder = start(STOPFRAME, "record", "--", "sleep", "1000");
-    await_ticks(1);
+    await(read_facts(RECORDING).totals.samples > 0);
     kill(recorder->pid, SIGTERM);
     child_expect(recorder, 128 + SIGTERM);
     assert_true(is_alive((pid_t)number_after(recorder->errors, "left running as process ")));
@@ -140,13 +142,13 @@ TEST(a_link_is_followed_and_stays_a_link)
     assert_int_equal(symlink("elsewhere.rec", RECORDING) || symlink("/proc/self/fd/1", "output"),
                      0);
     struct child *target = start_target(TARGET("split"));
-    child_expect(attach(target, "-d", "0.05"), 0);
-    child_expect(attach(target, "-d", "0.05"), 0);
+    child_expect(attach(target, "-d", "0.3"), 0);
+    child_expect(attach(target, "-d", "0.3"), 0);
     assert_true(g_file_test(RECORDING, G_FILE_TEST_IS_SYMLINK));
     assert_true(read_facts("elsewhere.rec").totals.ticks &&
                 read_facts("elsewhere.rec.old").totals.ticks);
     assert_true(
-        read_facts(child_expect(attach(target, "-d", "0.05", "-o", "output"), 0)->output_path)
+        read_facts(child_expect(attach(target, "-d", "0.3", "-o", "output"), 0)->output_path)
             .totals.ticks);
     assert_true(g_file_test("output", G_FILE_TEST_IS_SYMLINK));
 }

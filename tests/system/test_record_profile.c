@@ -95,8 +95,8 @@ TEST(several_processes_are_sampled_together)
 TEST(threads_that_come_and_go_are_seen)
 {
     expect_total(
-        run(STOPFRAME, "record", EVERY_TICK, "-F", "500", "--", TARGET("relay"), "10", "100000"));
-    assert_int_equal(read_facts(RECORDING).totals.threads, 11);
+        run(STOPFRAME, "record", EVERY_TICK, "-F", "500", "--", TARGET("relay"), "5", "250000"));
+    assert_int_equal(read_facts(RECORDING).totals.threads, 6);
     assert_between(folded_share(folded_report(RECORDING, "cpu"), ";run_leg"), 0.8, 1);
     assert_contains(run(STOPFRAME, "report", "--view", "threads")->output, "runner");
 }

@@ -81,7 +81,7 @@ static const char *copy_target(const char *name)
 
 static void expect_attach_by(const char *name)
 {
-    run(STOPFRAME, "record", EVERY_TICK, "-n", name, "-d", "0.3");
+    run(STOPFRAME, "record", EVERY_TICK, "-F", "500", "-n", name, "-d", "0.3");
     assert_contains(folded_report(RECORDING, "cpu"), "sixty");
 }
 

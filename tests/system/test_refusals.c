@@ -147,7 +147,8 @@ TEST(a_seccomp_filter_is_named_whether_it_refuses_or_kills)
 
 TEST(a_filter_that_forbids_something_else_is_no_obstacle)
 {
-    run(TARGET("forbidding"), "acct", "kill", STOPFRAME, "record", "--", TARGET("split"), "200");
+    run(TARGET("forbidding"), "acct", "kill", STOPFRAME, "record", EVERY_TICK, "-F", "500", "--",
+        TARGET("split"), "300");
     assert_contains(folded_report(RECORDING, "cpu"), "sixty");
 }
 

@@ -2,11 +2,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "sampler/clock.h"
 #include "tests/support/accounts.h"
 
 enum {
     ENOUGH_STOPS = 150,
     LONGEST_RECORDING_MS = 20000,
+    SETTLING_CPU_MS = 20,
 };
 
 /* The commands are for sh. $S is the folder of sources, and $C has the usual flags. */
@@ -241,6 +243,16 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
     }
 }
 
+/* A target says that it is ready on its way into its shape, and is not there until it has run on.
+ */
+static void await_shape(pid_t pid)
+{
+    clockid_t clock;
+    assert_int_equal(clock_getcpuclockid(pid, &clock), 0);
+    int64_t settled_ns = clock_read_ns(clock) + SETTLING_CPU_MS * NS_PER_MS;
+    await(clock_read_ns(clock) >= settled_ns);
+}
+
 static void run_case(void **state)
 {
     const struct stack_case *row = *state;
@@ -249,10 +261,12 @@ static void run_case(void **state)
     const char *command = scratch_printf("exec %s", row->run);
     struct child *target = row->as_alice ? start_target(AS(ALICE), "sh", "-c", command)
                                          : start_target("sh", "-c", command);
+    pid_t pid = row->in_namespace ? first_child(target->pid) : target->pid;
+    if (!row->waits)
+        await_shape(pid);
     if (row->then)
         run("sh", "-c", row->then);
-    const char *folded =
-        record_enough(row, row->in_namespace ? first_child(target->pid) : target->pid);
+    const char *folded = record_enough(row, pid);
     unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
     expect_none(folded, others_than(row), row->may_be_cut);
 }
