@@ -26,6 +26,13 @@ bool ledger_open(struct ledger *ledger, pid_t pid, const struct task_stat *stat,
     return ledger->start_ns >= 0;
 }
 
+void ledger_start_again(struct process *process)
+{
+    struct ledger *ledger = &process->ledger;
+    ledger_read(process);
+    ledger->start_ns = ledger->reported_ns = ledger->read_ns;
+}
+
 bool ledger_read(struct process *process)
 {
     struct ledger *ledger = &process->ledger;

@@ -28,6 +28,10 @@ bool ledger_open(struct ledger *ledger, pid_t pid, const struct task_stat *stat,
 /* Reads the process's clock. Tells whether it has moved, or is gone. */
 bool ledger_read(struct process *process);
 
+/* For a process that was there before the recording, once its threads' clocks have been read. What
+ * it used while they were being listed would otherwise pass for the time of threads unseen. */
+void ledger_start_again(struct process *process);
+
 void ledger_note_reaped(struct ledger *ledger, const struct task_stat *stat);
 
 /* Followed children that have been reaped must have been handed over first. */

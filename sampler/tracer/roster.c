@@ -167,6 +167,8 @@ void roster_discover(struct roster *roster, struct process *process)
         task_directory_count(&process->directory) == known)
         return;
     task_directory_list(&process->directory, add_thread, &(struct discovery){roster, process});
+    if (!process->counts_from_birth)
+        ledger_start_again(process);
     process->counts_from_birth = process->listed = true;
 }
 

@@ -21,7 +21,7 @@
 enum {
     /* Stopped together. With more, the first to stop would wait for the last to be seized. */
     GROUP_THREADS = 8,
-    MAX_SEIZE_TRIES = 4,
+    SPARE_SEIZE_TRIES = 4,
     /* A transfer that is slow but not blocked gets more time. */
     MAX_FINAL_WAITS = 10,
     /* An exiting thread, or one that another profiler holds for a moment, refuses only briefly. */
@@ -164,7 +164,9 @@ static bool still_needs_stop(struct stopper *stopper, struct thread *thread)
 static void seize(struct stopper *stopper, struct thread *thread)
 {
     enum seize_result result = SEIZE_POSTPONED;
-    for (unsigned tries = 0; result == SEIZE_POSTPONED && tries < MAX_SEIZE_TRIES; tries++) {
+    /* Each thread that is yet to stop can get in the way once. */
+    for (unsigned tries = stopper->pending->len + SPARE_SEIZE_TRIES;
+         result == SEIZE_POSTPONED && tries > 0; tries--) {
         if (!still_needs_stop(stopper, thread) ||
             restraint_forbids_now(stopper->roster->outbox, thread))
             return;
