@@ -16,6 +16,7 @@ enum {
     SMALLEST_STACK_BYTES = 16 << 10,
     CALLER_FRAME_BYTES = 1024, /* copied below a frame pointer that leads to another stack */
     PAGE_BYTES = 4096,         /* the smallest there is */
+    MAX_REHEARSED_BYTES = 64 << 10,
 };
 
 G_STATIC_ASSERT(SNAPSHOT_MAX_RANGES *MAX_COPY_BYTES + (1 << 20) < OUTBOX_MAX_MESSAGE_BYTES);
@@ -185,6 +186,22 @@ void capture_stopped_stack(struct outbox *outbox, struct capture *capture, struc
         copy_stack(outbox, capture, thread);
     const uint64_t *frames = walk ? walk_stack_of(outbox, capture, thread) : NULL;
     add_testimony(outbox, capture, thread->process->witness, frames);
+    const struct snapshot *snapshot = &capture->snapshot;
+    size_t bytes = snapshot->ranges[0].length + snapshot->ranges[1].length;
+    bool is_small = bytes > 0 && bytes <= MAX_REHEARSED_BYTES;
+    thread->rehearsal_sp = is_small ? snapshot->registers.value[snapshot->architecture->sp] : 0;
+}
+
+void capture_rehearse(struct outbox *outbox, const struct thread *thread)
+{
+    const struct architecture *architecture = thread->process->architecture;
+    if (thread->ended || !thread->rehearsal_sp || !architecture)
+        return;
+    struct registers registers = {0};
+    registers_set(&registers, architecture->sp, thread->rehearsal_sp);
+    struct capture *capture = capture_begin(outbox, thread, architecture, &registers);
+    copy_stack(outbox, capture, thread);
+    add_testimony(outbox, capture, thread->process->witness, NULL);
 }
 
 static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,

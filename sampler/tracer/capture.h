@@ -17,6 +17,10 @@ void capture_copy_stack(struct outbox *outbox, struct capture *capture,
 void capture_stopped_stack(struct outbox *outbox, struct capture *capture, struct thread *thread,
                            const struct tracer_config *config);
 
+/* Copies the stack of a running thread from where its last stop found it, and throws that away.
+ * Between ticks the caches and the TLB go cold, and this takes the misses out of the next stop. */
+void capture_rehearse(struct outbox *outbox, const struct thread *thread);
+
 /* Adds the thread's state and the time on its clock, and commits. The thread need not be still. */
 void capture_finish(struct outbox *outbox, struct capture *capture, struct thread *thread,
                     const struct system_call *call);

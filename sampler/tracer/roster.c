@@ -186,7 +186,7 @@ void roster_update(struct roster *roster, struct thread *thread, const struct ta
     process->exec_seen = true;
     process->sanitizer = SANITIZER_UNKNOWN;
     process->exec_cpu_ns = thread->clock.cpu_ns;
-    thread->thread_pointer = 0;
+    thread->thread_pointer = thread->rehearsal_sp = 0;
     g_clear_pointer(&thread->walk, walk_thread_destroy);
     announce_program(roster, process, thread->task.tid, stat);
 }

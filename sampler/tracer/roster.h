@@ -38,6 +38,7 @@ struct thread {
 
     uint64_t thread_pointer; /* 0 until a stop has shown it */
     struct stack_bounds bounds;
+    uint64_t rehearsal_sp; /* of its last stop, if that copy was a small one; else 0 */
     /* A sleeper whose frame pointer cannot be inferred gets one stop, and its registers are kept.
      */
     bool needs_registers;

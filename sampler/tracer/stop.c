@@ -225,6 +225,15 @@ static void await_pending(struct stopper *stopper, bool all, int64_t poll_end_ns
     }
 }
 
+void stopper_rehearse(struct stopper *stopper, const GPtrArray *threads)
+{
+    for (unsigned index = 0; threads->len <= GROUP_THREADS && index < threads->len; index++) {
+        const struct thread *thread = threads->pdata[index];
+        if (thread->state == THREAD_RUNNING && thread->core != sched_getcpu())
+            capture_rehearse(stopper->roster->outbox, thread);
+    }
+}
+
 void stopper_stop(struct stopper *stopper, const GPtrArray *threads, int64_t woke_ns)
 {
     if (threads->len == 0)

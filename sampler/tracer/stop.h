@@ -14,6 +14,10 @@ struct stopper {
 void stopper_init(struct stopper *stopper, const struct tracer_config *config,
                   struct roster *roster);
 
+/* Shortens the next stop of threads that were stopped before. One on the tracer's own core would
+ * only be kept off it for longer, and is left out. */
+void stopper_rehearse(struct stopper *stopper, const GPtrArray *threads);
+
 /* Returns when all are released, or after a short wait. One that is slow to stop, as in vfork or
  * waiting for a core, stays pending and holds up no other. woke_ns is when the tick began. */
 void stopper_stop(struct stopper *stopper, const GPtrArray *threads, int64_t woke_ns);

@@ -120,6 +120,8 @@ static void tick(struct ticker *ticker, int64_t now_ns)
     pass_time(ticker, taken, !taken);
     bool competing = false;
     if (taken) {
+        /* First, since a thread may fall asleep in any time between the survey and its stop. */
+        stopper_rehearse(ticker->stopper, ticker->runners);
         survey(ticker, now_ns);
         ticker_complete_tick(ticker);
         competing = placement_avoid(&ticker->placement, ticker->runners);

@@ -139,12 +139,13 @@ static int64_t current_deadline_ns(const struct tracer *tracer)
 
 static enum end_reason sample(struct tracer *tracer)
 {
-    for (;;) {
+    /* However short the duration, it gets its first tick. */
+    for (bool first = true;; first = false) {
         int64_t due_ns = MIN(ticker_due_ns(&tracer->ticker), current_deadline_ns(tracer));
         serve(tracer, tracer->ticker.paused ? MIN(due_ns, tracer->resume_ns) : due_ns);
         if (tracer->roster.live_targets == 0)
             return END_TARGET_EXITED;
-        if (monotonic_ns() >= current_deadline_ns(tracer))
+        if (!first && monotonic_ns() >= current_deadline_ns(tracer))
             return END_DURATION;
         if (tracer->end_requested)
             return END_REQUESTED;
