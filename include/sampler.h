@@ -72,7 +72,7 @@ struct sampler_status {
     enum end_reason end_reason;
     enum command_fate fate;
     int exit_status;          /* with FATE_EXITED, as a shell gives it */
-    bool waited_for_children; /* a thread was seen doing so */
+    bool waited_for_children; /* a thread was seen doing so, under no_children */
     struct survivors survivors;
     char *lost_access; /* why stacks are missing, as a message; NULL if none are */
     struct sampler_shortfall shortfall;

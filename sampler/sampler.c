@@ -17,6 +17,7 @@ struct sampler {
     struct assembler *assembler;
     struct sampler_status status;
     int64_t reported_cpu_us;
+    bool no_children;
     bool clock_stands; /* from a pause until the first tick after it */
 };
 
@@ -75,7 +76,7 @@ static bool waits_for_child(const struct capture *capture)
                                         "vfork", "rt_sigsuspend", NULL};
     if (!capture->call_name || !g_strv_contains(calls, capture->call_name))
         return false;
-    g_autoptr(GArray) children = procfs_children(capture->tid);
+    g_autoptr(GArray) children = procfs_children(capture->tid, capture->tid);
     return children->len > 0;
 }
 
@@ -99,8 +100,8 @@ static void deliver(struct sampler *sampler, struct delivery *delivery)
         if (sampler->clock_stands)
             delivery->capture.sample.cpu_us = delivery->capture.sample.queue_us = 0;
         bool stackless = assembler_add_capture(sampler->assembler, delivery)->depth == 0;
-        status->waited_for_children =
-            status->waited_for_children || waits_for_child(&delivery->capture);
+        if (sampler->no_children && !status->waited_for_children)
+            status->waited_for_children = waits_for_child(&delivery->capture);
         if (stackless && !delivery->capture.is_gap && !status->lost_access)
             status->lost_access = admission_explain_loss(delivery->capture.tid);
     } else if (delivery->type == MESSAGE_LOG) {
@@ -130,6 +131,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
     struct sampler *sampler = g_new0(struct sampler, 1);
     sampler->sink = sink;
     sampler->log = options->log;
+    sampler->no_children = options->no_children;
     bool classic = options->unwinder == UNWINDER_LIBUNWIND;
     struct tracer_config config = {*options, .copy_stacks = !classic, .walk_stacks = classic};
     if (!link_open(&sampler->link, &config, error)) {

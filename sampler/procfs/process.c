@@ -70,14 +70,14 @@ char *procfs_command_line(pid_t tid)
     return g_string_free(line, false);
 }
 
-GArray *procfs_children(pid_t tid)
+GArray *procfs_children(pid_t pid, pid_t tid)
 {
     g_autofree char *name = g_strdup_printf("task/%d/children", tid);
-    g_autofree char *text = procfs_read(tid, name, NULL);
+    g_autofree char *text = procfs_read(pid, name, NULL);
     GArray *children = g_array_new(false, false, sizeof(pid_t));
-    pid_t pid;
-    for (char *rest = text; rest && (pid = (pid_t)strtol(rest, &rest, 10));)
-        g_array_append_val(children, pid);
+    pid_t child;
+    for (char *rest = text; rest && (child = (pid_t)strtol(rest, &rest, 10));)
+        g_array_append_val(children, child);
     return children;
 }
 

@@ -27,8 +27,9 @@ bool procfs_has_seccomp(pid_t tid);
 /* The arguments, quoted as a shell would need them. Empty for a zombie. */
 char *procfs_command_line(pid_t tid);
 
-/* The children that a thread started or inherited, as an array of pid_t. */
-GArray *procfs_children(pid_t tid);
+/* The children that a thread started or inherited, as an array of pid_t. Any thread of its process
+ * will do for pid, but each new one makes the kernel build another directory. */
+GArray *procfs_children(pid_t pid, pid_t tid);
 
 /* A thread of the process that has not exited, or 0. */
 pid_t procfs_live_thread(pid_t pid);

@@ -24,9 +24,9 @@ static bool may_have_births(const struct kin *kin, const struct roster *roster)
                                         roster->ticks % DISTRUST_TICKS == 0);
 }
 
-static void adopt_children(const struct kin *kin, struct roster *roster, pid_t tid)
+static void adopt_children(const struct kin *kin, struct roster *roster, pid_t parent, pid_t tid)
 {
-    g_autoptr(GArray) children = procfs_children(tid);
+    g_autoptr(GArray) children = procfs_children(parent, tid);
     for (unsigned index = 0; index < children->len; index++) {
         pid_t pid = g_array_index(children, pid_t, index);
         struct task_stat stat;
@@ -51,7 +51,7 @@ void kin_begin_tick(struct kin *kin, struct roster *roster)
         kin->last_birth_tick = roster->ticks;
     kin->last_id = last_id;
     if (roster->command_pid && may_have_births(kin, roster))
-        adopt_children(kin, roster, getpid());
+        adopt_children(kin, roster, getpid(), getpid());
 }
 
 void kin_discover(const struct kin *kin, struct roster *roster, struct process *process,
@@ -67,14 +67,14 @@ void kin_discover(const struct kin *kin, struct roster *roster, struct process *
     for (unsigned index = 0; index < process->threads->len; index++) {
         struct thread *thread = process->threads->pdata[index];
         if (thread->may_have_forked || thread->task.tid == process->pid || !has_main_thread)
-            adopt_children(kin, roster, thread->task.tid);
+            adopt_children(kin, roster, process->pid, thread->task.tid);
         thread->may_have_forked = false;
     }
 }
 
 static void add_children(GArray *pids, GHashTable *seen, pid_t pid)
 {
-    g_autoptr(GArray) children = procfs_children(pid);
+    g_autoptr(GArray) children = procfs_children(pid, pid);
     for (unsigned index = 0; index < children->len; index++)
         if (g_hash_table_add(seen, GINT_TO_POINTER(g_array_index(children, pid_t, index))))
             g_array_append_val(pids, g_array_index(children, pid_t, index));

@@ -136,6 +136,13 @@ void outbox_send(struct outbox *outbox)
     outbox->last_sent_ns = written ? monotonic_ns() : outbox->last_sent_ns;
     if (outbox->sent == outbox->committed)
         outbox->sent = outbox->committed = 0;
+    outbox->tried = outbox->committed;
+}
+
+void outbox_send_if_large(struct outbox *outbox)
+{
+    if (outbox->committed - outbox->tried >= WARM_BYTES / 2)
+        outbox_send(outbox);
 }
 
 void outbox_drain(struct outbox *outbox)

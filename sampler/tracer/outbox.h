@@ -13,6 +13,7 @@ struct outbox {
     size_t capacity;
     size_t sent;      /* bytes before this are in the pipe */
     size_t committed; /* bytes before this are whole messages */
+    size_t tried;     /* what was committed at the last attempt to send */
     size_t end;       /* of the message being built */
     int64_t last_sent_ns;
     struct record_tick pending_tick;
@@ -43,6 +44,8 @@ void outbox_announce_time(struct outbox *outbox);
 
 /* Sends what the pipe will take. With nobody reading, everything counts as sent. */
 void outbox_send(struct outbox *outbox);
+/* For the middle of a long tick, so that the reader works meanwhile and the buffer stays small. */
+void outbox_send_if_large(struct outbox *outbox);
 bool outbox_is_empty(const struct outbox *outbox);
 
 /* Sends everything, however long the reader takes. */

@@ -70,7 +70,7 @@ static bool is_checking_leaks(const struct process *process)
 {
     for (unsigned index = 0; index < process->threads->len; index++) {
         const struct thread *thread = process->threads->pdata[index];
-        g_autoptr(GArray) children = procfs_children(thread->task.tid);
+        g_autoptr(GArray) children = procfs_children(process->pid, thread->task.tid);
         struct task_stat stat;
         for (unsigned child = 0; child < children->len; child++)
             if (procfs_stat(g_array_index(children, pid_t, child), &stat) && stat.exit_signal == 0)

@@ -147,6 +147,7 @@ static void add_thread(void *context, pid_t tid)
         added.reported = added.clock;
         added.reported_at_ns = monotonic_ns();
     }
+    task_rest(&added.task);
     added.own_id = process->threads_by_own_id ? procfs_nested_id(tid) : tid;
     added.number = ++discovery->roster->thread_count;
     struct thread *thread = g_memdup2(&added, sizeof added);

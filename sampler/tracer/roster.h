@@ -82,8 +82,10 @@ struct process {
     GHashTable *threads_by_own_id; /* NULL unless it is in a PID namespace below ours */
     GHashTable *locks;             /* NULL until one is waited for */
     struct ledger ledger;
-    bool may_have_forked;   /* any of its threads, seen or not */
-    int64_t unexplained_ns; /* its clock less those of its threads, when all were last read */
+    bool may_have_forked;    /* any of its threads, seen or not */
+    int64_t unexplained_ns;  /* its clock less those of its threads, when all were last read */
+    int64_t respite_end_ns;  /* until then only its active threads are surveyed, */
+    unsigned active_threads; /* which come first in the array */
     bool listed;
     bool counts_from_birth; /* what is found from now on was born during the recording */
     bool has_exited;

@@ -8,11 +8,6 @@
 
 enum {
     MAX_LOOKS = 3,
-    /* After so many ticks at rest a thread is dormant, as is one that was never seen to move. */
-    DORMANT_LOOKS = 100,
-    /* So many dormant threads are looked at in each tick anyway, in turn: one that has only just
-     * got a core does not show in its process's clock yet. */
-    DORMANT_LOOKS_A_TICK = 32,
 };
 
 enum finding {
@@ -125,6 +120,8 @@ static enum finding read_sleeper(struct roster *roster, struct thread *thread,
         return FOUND_MOVING;
     capture_finish(roster->outbox, capture, thread, &thread->sleep_call);
     thread->at_rest = true;
+    if (!thread->has_moved)
+        task_rest(&thread->task);
     return FOUND_SETTLED;
 }
 
@@ -183,87 +180,6 @@ bool survey_thread(struct roster *roster, struct thread *thread, enum stop_polic
     for (unsigned looks = 0; finding == FOUND_MOVING && looks < MAX_LOOKS; looks++)
         finding = look(roster, thread, policy);
     return finding == FOUND_NEEDING_STOP && !thread->seized && !thread->completion;
-}
-
-static bool is_dormant(const struct thread *thread)
-{
-    return thread->at_rest && (!thread->has_moved || thread->still_looks >= DORMANT_LOOKS);
-}
-
-struct round {
-    struct roster *roster;
-    enum stop_policy policy;
-    GPtrArray *runners;
-    GPtrArray *skipped;
-    bool moved;
-    int64_t clocks_ns; /* of the process's threads */
-};
-
-static void visit(struct round *round, struct thread *thread)
-{
-    if (survey_thread(round->roster, thread, round->policy))
-        g_ptr_array_add(round->runners, thread);
-    round->moved |= thread->still_looks == 0;
-}
-
-static void visit_all_but_dormant(struct round *round, struct process *process)
-{
-    unsigned count = process->threads->len;
-    unsigned first_in_turn = count ? round->roster->ticks * DORMANT_LOOKS_A_TICK % count : 0;
-    for (unsigned index = 0; index < count; index++) {
-        struct thread *thread = process->threads->pdata[index];
-        bool in_turn = (index + count - first_in_turn) % count < DORMANT_LOOKS_A_TICK;
-        if (is_dormant(thread) && !in_turn)
-            g_ptr_array_add(round->skipped, thread);
-        else
-            visit(round, thread);
-        round->clocks_ns += (int64_t)thread->clock.cpu_ns;
-    }
-}
-
-/* A process's clock is the sum of its threads', the dead ones' included. So while the threads that
- * were read explain all that it has gained, none of the others can have run. It is read first: what
- * they gain in between can only hide a gain until the next tick. */
-static void survey_process(struct round *round, struct process *process)
-{
-    g_ptr_array_set_size(round->skipped, 0);
-    round->clocks_ns = 0;
-    round->moved = ledger_read(process) || !process->listed;
-    visit_all_but_dormant(round, process);
-    if (round->skipped->len == 0 ||
-        process->ledger.read_ns - round->clocks_ns > process->unexplained_ns) {
-        for (unsigned index = 0; index < round->skipped->len; index++) {
-            struct thread *thread = round->skipped->pdata[index];
-            uint64_t before_ns = thread->clock.cpu_ns;
-            visit(round, thread);
-            round->clocks_ns += (int64_t)(thread->clock.cpu_ns - before_ns);
-        }
-        process->unexplained_ns = process->ledger.read_ns - round->clocks_ns;
-    }
-    if (!round->moved)
-        return;
-    /* The known threads went first: one that has ended may have hidden a new one in the count. */
-    unsigned known = process->threads->len;
-    roster_discover(round->roster, process);
-    for (unsigned index = known; index < process->threads->len; index++) {
-        struct thread *thread = process->threads->pdata[index];
-        visit(round, thread);
-        process->unexplained_ns -= (int64_t)thread->clock.cpu_ns;
-    }
-}
-
-void survey_all(struct roster *roster, struct kin *kin, enum stop_policy policy, GPtrArray *runners)
-{
-    g_autoptr(GPtrArray) skipped = g_ptr_array_new();
-    struct round round = {roster, policy, runners, .skipped = skipped};
-    roster->ticks++;
-    roster_sweep(roster);
-    kin_begin_tick(kin, roster);
-    for (unsigned index = 0; index < roster->processes->len; index++) {
-        struct process *process = roster->processes->pdata[index];
-        survey_process(&round, process);
-        kin_discover(kin, roster, process, round.moved);
-    }
 }
 
 static void open_gap(void *tid G_GNUC_UNUSED, void *thread, void *outbox)

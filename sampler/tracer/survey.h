@@ -1,15 +1,11 @@
 /* Looks at threads through procfs, without disturbing them. A sleeper is sampled where it lies. */
 #pragma once
 
-#include "sampler/tracer/kin.h"
+#include "sampler/tracer/roster.h"
 
 /* Samples the thread if that can be done without a stop, or ends it if it is gone. True if it needs
  * a stop. A sleeper that has not moved since its last sample needs nothing. */
 bool survey_thread(struct roster *roster, struct thread *thread, enum stop_policy policy);
-
-/* Surveys every thread, old and new, and appends to `runners` those that need a stop. */
-void survey_all(struct roster *roster, struct kin *kin, enum stop_policy policy,
-                GPtrArray *runners);
 
 /* Around a long time without ticks, so that no stack is charged with what happened in it. */
 void survey_open_gap(struct roster *roster);

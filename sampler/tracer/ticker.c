@@ -1,6 +1,7 @@
 #include "sampler/tracer/ticker.h"
 
 #include "sampler/clock.h"
+#include "sampler/tracer/census.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/survey.h"
 
@@ -86,13 +87,12 @@ static void survey(struct ticker *ticker, int64_t now_ns)
     ticker->last_tick_ns = now_ns;
     stopper_prune(ticker->stopper);
     g_ptr_array_set_size(ticker->runners, 0);
-    survey_all(ticker->roster, &ticker->kin, ticker->stopper->config->options.stop_policy,
-               ticker->runners);
+    census_take(ticker->roster, &ticker->kin, &ticker->stopper->config->options, ticker->runners);
     restraint_apply(&ticker->restraint, ticker->roster, ticker->runners);
-    if (ticker->roster->ticks > 1)
+    if (ticker->roster->ticks > 2)
         return;
-    /* The first tick reads every sleeper. That is the cost of attaching, and says nothing about the
-     * ticks to come: with thousands of threads the budget would take a minute to pay it off. */
+    /* The first two ticks read every sleeper. That is the cost of attaching, and says nothing about
+     * the ticks to come: with thousands of threads the budget would take a minute to pay it off. */
     ticker->last_tick_ns = monotonic_ns();
     ticker->charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
