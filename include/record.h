@@ -163,6 +163,7 @@ struct record_process {
 struct record_process_cpu {
     uint64_t process;
     uint64_t cpu_us;
+    uint64_t user_us; /* what the kernel counted outside itself, for the threads that were seen */
 };
 
 struct record_process_end {
@@ -264,6 +265,8 @@ struct record_sample {
     uint64_t call;     /* the system call that it is in */
     uint64_t object;
     uint64_t timed; /* 1 if it waits on a futex with a time limit */
+    uint64_t
+        skidded; /* 1 if it ran on for a moment before it stopped, and is to draw no CPU time */
 };
 
 /* What sampling cost since the previous such record. */

@@ -58,6 +58,7 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .kernel_thread = field[STAT_FLAGS] & FLAG_KERNEL_THREAD,
         .exiting = field[STAT_FLAGS] & (FLAG_EXITING | FLAG_KILLED),
         .cpu_ticks = field[STAT_USER_TICKS] + field[STAT_SYSTEM_TICKS],
+        .user_ticks = field[STAT_USER_TICKS],
         .reaped_ticks = field[STAT_REAPED_USER_TICKS] + field[STAT_REAPED_SYSTEM_TICKS],
         .is_fork = field[STAT_FLAGS] & FLAG_FORK,
         .threads = field[STAT_THREADS],

@@ -26,6 +26,7 @@ struct task_stat {
                          */
     bool is_fork;       /* it has not called exec */
     uint64_t cpu_ticks;
+    uint64_t user_ticks;   /* of those */
     uint64_t reaped_ticks; /* of the children that its process has waited for */
     unsigned threads;
     uint64_t virtual_bytes;

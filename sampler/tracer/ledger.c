@@ -8,9 +8,14 @@
 /* The most that a thread's clock can have been behind when it was last read. */
 #define CLOCK_LAG_NS (20 * NS_PER_MS)
 
+static int64_t ticks_in_ns(uint64_t ticks)
+{
+    return (int64_t)ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
 void ledger_note_reaped(struct ledger *ledger, const struct task_stat *stat)
 {
-    ledger->reaped_ns = (int64_t)stat->reaped_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    ledger->reaped_ns = ticks_in_ns(stat->reaped_ticks);
 }
 
 bool ledger_open(struct ledger *ledger, pid_t pid, const struct task_stat *stat, bool newborn)
@@ -54,15 +59,24 @@ void ledger_report(struct process *process, struct outbox *outbox)
     int64_t children_us = MAX(ledger->reaped_ns - ledger->children_ns, 0) / NS_PER_US;
     ledger->reported_ns += own_us * NS_PER_US;
     ledger->children_ns += children_us * NS_PER_US;
-    if (own_us + children_us > 0)
-        outbox_add_record(outbox,
-                          &(struct record){RECORD_PROCESS_CPU,
-                                           .process_cpu = {process->number, own_us + children_us}});
+    if (own_us + children_us == 0)
+        return;
+    struct record_process_cpu gain = {process->number, own_us + children_us,
+                                      ledger->user_ns / NS_PER_US};
+    ledger->user_ns = 0;
+    outbox_add_record(outbox, &(struct record){RECORD_PROCESS_CPU, .process_cpu = gain});
 }
 
 void ledger_hand_over(const struct ledger *child, struct ledger *parent)
 {
     parent->children_ns += child->reported_ns + child->children_ns;
+}
+
+void thread_note_user_time(struct thread *thread, const struct task_stat *stat)
+{
+    if (stat->user_ticks > thread->user_ticks)
+        thread->process->ledger.user_ns += ticks_in_ns(stat->user_ticks - thread->user_ticks);
+    thread->user_ticks = stat->user_ticks;
 }
 
 /* In whole microseconds, leaving the rest for next time. */

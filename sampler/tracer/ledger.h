@@ -17,6 +17,7 @@ struct ledger {
     int64_t read_ns;
     int64_t reported_ns;
     int64_t taken_ns; /* what its threads have gained since the start, as far as they were read */
+    int64_t user_ns;  /* what they have gained outside the kernel since the last report */
 
     int64_t reaped_ns;   /* the kernel's total for the children that it has reaped, as last read */
     int64_t children_ns; /* what of that is accounted for, or was used before the recording */
@@ -39,6 +40,8 @@ void ledger_report(struct process *process, struct outbox *outbox);
 
 /* For a process that has ended: its parent will be told of its time again, on reaping it. */
 void ledger_hand_over(const struct ledger *child, struct ledger *parent);
+
+void thread_note_user_time(struct thread *thread, const struct task_stat *stat);
 
 /* Moves the time that the thread's clock has gained into a sample. */
 void thread_take_time(struct thread *thread, struct record_sample *sample);

@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 #include "sampler/clock.h"
-#include "sampler/tracer/roster.h"
 
 #define MEASURE_PERIOD_NS (250 * NS_PER_MS)
+/* A nap outlasts the skid many times, and is of random length so that no loop keeps step with it.
+ */
+#define SHORTEST_NAP_NS (100 * NS_PER_US)
+#define LONGEST_NAP_NS (400 * NS_PER_US)
 
 /* A core's line in /proc/stat gives its user, nice, system and idle time, in that order. */
 static void measure_idleness(struct placement *placement, int64_t now_ns)
@@ -65,4 +68,33 @@ bool placement_avoid(struct placement *placement, const GPtrArray *runners)
         sched_setaffinity(0, sizeof *choice, choice);
     placement->chosen = *choice;
     return in_the_way;
+}
+
+void placement_choose_guide(struct placement *placement, const GPtrArray *runners)
+{
+    if (runners->len == 0)
+        return;
+    const struct thread *thread = runners->pdata[g_random_int_range(0, (int)runners->len)];
+    placement->guide = thread->task.tid;
+}
+
+void placement_join(struct placement *placement, const struct roster *roster)
+{
+    struct thread *guide = roster_find_thread(roster, placement->guide);
+    struct task_stat stat;
+    /* A release often sends a thread to another core, so the last survey's is out of date. */
+    if (!guide || !task_read_stat(&guide->task, &stat) || stat.core == sched_getcpu() ||
+        !CPU_ISSET(stat.core, &placement->allowed))
+        return;
+    CPU_ZERO(&placement->chosen);
+    CPU_SET(stat.core, &placement->chosen);
+    sched_setaffinity(0, sizeof placement->chosen, &placement->chosen);
+    /* The move itself came from another core, and has skidded like an interrupt. */
+    nanosleep(&(struct timespec){.tv_nsec = g_random_int_range(SHORTEST_NAP_NS, LONGEST_NAP_NS)},
+              NULL);
+}
+
+bool placement_is_apart(const struct placement *placement, const struct thread *thread)
+{
+    return thread->core != sched_getcpu() && CPU_ISSET(thread->core, &placement->allowed);
 }

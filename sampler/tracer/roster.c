@@ -145,6 +145,7 @@ static void add_thread(void *context, pid_t tid)
     bool usurper = tid == process->pid && process->listed;
     if (!process->counts_from_birth || usurper) {
         added.reported = added.clock;
+        added.user_ticks = stat.user_ticks;
         added.reported_at_ns = monotonic_ns();
     }
     task_rest(&added.task);
@@ -177,6 +178,7 @@ void roster_update(struct roster *roster, struct thread *thread, const struct ta
 {
     struct process *process = thread->process;
     process->virtual_bytes = stat->virtual_bytes;
+    thread_note_user_time(thread, stat);
     if (!g_str_equal(thread->name, stat->name))
         announce_thread(roster, thread, stat->name);
     bool same_program = memcmp(&stat->image, &process->image, sizeof stat->image) == 0;

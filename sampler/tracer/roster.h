@@ -21,6 +21,7 @@ struct thread {
     struct task_clock clock;    /* as last read */
     struct task_clock reported; /* as far as its samples account for it */
     int64_t reported_at_ns;
+    uint64_t user_ticks;     /* as last read */
     enum thread_state state; /* as last read */
     int core;
     bool at_rest; /* it was off its core at its last sample, which holds until the clock moves */
@@ -46,6 +47,7 @@ struct thread {
     struct registers learned_registers;
 
     bool seized;
+    bool skids;           /* in this stop, so that it is to draw no CPU time */
     int64_t disturbed_ns; /* when it was last asked to stop */
     int64_t displaced_ns; /* how long the tracer had been on its core by then */
     unsigned refusals;    /* of a seize, in a row */

@@ -101,6 +101,7 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
     thread->state = state_at_stop(thread, event, &capture->snapshot, was_off_core);
     if (thread->state == THREAD_RUNNING && queued_after_waking(thread, &before, &call, seen_ns))
         thread->state = THREAD_WOKEN;
+    capture->sample.skidded = thread->skids && thread->state == THREAD_RUNNING;
     bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
     capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
     thread->at_rest = true;

@@ -99,6 +99,11 @@ static void survey(struct ticker *ticker, int64_t now_ns)
 
 void ticker_complete_tick(struct ticker *ticker)
 {
+    bool precise = ticker->stopper->config->options.precise;
+    for (unsigned index = 0; precise && index < ticker->runners->len; index++) {
+        struct thread *thread = ticker->runners->pdata[index];
+        thread->skids = placement_is_apart(&ticker->placement, thread);
+    }
     stopper_stop(ticker->stopper, ticker->runners, ticker->last_tick_ns);
     locks_report(ticker->roster);
 }
@@ -113,20 +118,33 @@ static bool any_without_threads(const struct roster *roster)
     return false;
 }
 
+/* These two tell whether the tracer competed with the target for a core. */
+static bool sample_from_afar(struct ticker *ticker, int64_t now_ns)
+{
+    /* First, since a thread may fall asleep in any time between the survey and its stop. */
+    stopper_rehearse(ticker->stopper, ticker->runners);
+    survey(ticker, now_ns);
+    ticker_complete_tick(ticker);
+    return placement_avoid(&ticker->placement, ticker->runners);
+}
+
+static bool sample_precisely(struct ticker *ticker)
+{
+    placement_join(&ticker->placement, ticker->roster);
+    survey(ticker, monotonic_ns());
+    ticker_complete_tick(ticker);
+    placement_choose_guide(&ticker->placement, ticker->runners);
+    return true;
+}
+
 static void tick(struct ticker *ticker, int64_t now_ns)
 {
     pass_time(ticker, 0, schedule_advance(&ticker->schedule, now_ns));
     bool taken = !reader_is_behind(ticker, now_ns);
     pass_time(ticker, taken, !taken);
-    bool competing = false;
-    if (taken) {
-        /* First, since a thread may fall asleep in any time between the survey and its stop. */
-        stopper_rehearse(ticker->stopper, ticker->runners);
-        survey(ticker, now_ns);
-        ticker_complete_tick(ticker);
-        competing = placement_avoid(&ticker->placement, ticker->runners);
-    }
-    charge_tick(ticker, competing);
+    bool precise = ticker->stopper->config->options.precise;
+    charge_tick(ticker,
+                taken && (precise ? sample_precisely(ticker) : sample_from_afar(ticker, now_ns)));
     if (any_without_threads(ticker->roster))
         roster_account(ticker->roster);
 }

@@ -20,6 +20,10 @@ struct profile_recording {
     struct record_start start;
     uint64_t duration_us;
     uint64_t skipped_us; /* how much later a slice has made its start */
+    uint64_t
+        threads_us; /* the CPU time of the threads that were seen, whatever the slice; of that: */
+    uint64_t calls_us; /* what their samples show in system calls */
+    uint64_t user_us;  /* what the kernel counted outside itself, at the least */
     bool cut_off;
     enum end_reason end_reason; /* unless it was cut off */
 };
@@ -165,6 +169,7 @@ struct profile_sample {
     enum thread_state state;
     enum wait_cause cause; /* of its waiting time */
     bool timed;            /* it waits on a futex with a time limit */
+    bool skidded;          /* as in its record */
     bool left_out;
 };
 

@@ -145,6 +145,7 @@ static void add_thread(struct timeline *timeline, const struct record_thread *th
 static void charge(struct timeline *timeline, struct thread_account *thread, uint64_t cpu_us)
 {
     process_account(timeline, thread->process)->thread_clocks_us += cpu_us;
+    profile_recording(timeline->profile, timeline->recording)->threads_us += cpu_us;
 }
 
 static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, uint64_t queue_us)
@@ -168,17 +169,22 @@ static void add_unsampled(struct profile *profile, uint32_t thread, uint64_t cpu
 }
 
 struct creditee {
-    struct profile *profile;
+    const struct timeline *timeline;
     uint32_t thread;
 };
 
-static void credit(void *context, uint32_t sample, uint64_t cpu_us)
+static void credit(void *context, uint32_t number, uint64_t cpu_us)
 {
     const struct creditee *creditee = context;
-    if (sample)
-        profile_sample(creditee->profile, sample)->weight_us[MODE_CPU] += cpu_us;
-    else
-        add_unsampled(creditee->profile, creditee->thread, cpu_us);
+    struct profile *profile = creditee->timeline->profile;
+    if (!number) {
+        add_unsampled(profile, creditee->thread, cpu_us);
+        return;
+    }
+    struct profile_sample *sample = profile_sample(profile, number);
+    struct profile_recording *recording = profile_recording(profile, creditee->timeline->recording);
+    sample->weight_us[MODE_CPU] += cpu_us;
+    recording->calls_us += sample->call ? cpu_us : 0;
 }
 
 /* A sleeper that has been woken looks the same until it has had a core. If that took longer than a
@@ -220,10 +226,11 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
         .state = sample->state,
         .timed = sample->timed,
+        .skidded = sample->skidded,
     };
     thread->last_sample = rows_append(profile->samples, &row);
     cpu_spreader_add(&thread->cpu, sample, timeline->now_unix_us, thread->last_sample,
-                     (struct cpu_creditor){credit, &(struct creditee){profile, row.thread}});
+                     (struct cpu_creditor){credit, &(struct creditee){timeline, row.thread}});
 }
 
 static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_us)
@@ -238,7 +245,7 @@ static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_
     if (thread->last_sample)
         close_sample(profile_sample(profile, thread->last_sample), end_unix_us, 0);
     charge(timeline, thread, cpu_us);
-    struct creditee creditee = {profile, timeline->threads_before + number};
+    struct creditee creditee = {timeline, timeline->threads_before + number};
     cpu_spreader_settle(&thread->cpu, cpu_us, (struct cpu_creditor){credit, &creditee});
     cpu_spreader_clear(&thread->cpu);
 }
@@ -267,6 +274,7 @@ void timeline_add(struct timeline *timeline, const struct record *record)
     case RECORD_PROCESS_CPU:
         process_account(timeline, record->process_cpu.process)->own_clock_us +=
             record->process_cpu.cpu_us;
+        recording->user_us += record->process_cpu.user_us;
         break;
     case RECORD_PROCESS_END:
         end_process(timeline, record->process_end.process);

@@ -17,6 +17,8 @@ static const double NOTABLE_SHARE = 0.01;
 /* Of the time at work, and of the CPU time: from both of these on, the reader is warned. */
 static const double CROWDED_QUEUE_SHARE = 0.25;
 static const double CROWDED_CALL_SHARE = 0.1;
+/* The kernel tells its own time from the program's by sampling too, at least this often. */
+static const double KERNEL_TICK_US = 10000;
 
 static double share_of_total(const struct view_request *request, uint64_t weight_us)
 {
@@ -168,7 +170,8 @@ static uint64_t count_evidence(const struct view_request *request)
     uint64_t count = 0;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        count += sample->state == THREAD_RUNNING && stack_has_code(profile, sample->stack) &&
+        count += sample->state == THREAD_RUNNING && !sample->skidded &&
+                 stack_has_code(profile, sample->stack) &&
                  (sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL]);
     }
     return count;
@@ -182,8 +185,36 @@ static void append_gap(GString *text, const struct view_request *request, uint64
                                figure_share(share_of_total(request, weight_us)).text, what);
 }
 
+/* Of a share of a half, at 95% confidence. */
+static double margin(double samples)
+{
+    return 0.98 / sqrt(samples);
+}
+
+/* A thread that makes a system call while an interrupt is on its way stops in that call. */
+static void append_skid(GString *text, const struct view_request *request, uint64_t count)
+{
+    const struct profile *profile = request->profile;
+    double threads_us = 0, calls_us = 0, user_us = 0;
+    for (uint32_t number = 1; number < profile->recordings->len; number++) {
+        const struct profile_recording *recording = profile_recording(profile, number);
+        threads_us += (double)recording->threads_us;
+        calls_us += (double)recording->calls_us;
+        user_us += (double)recording->user_us;
+    }
+    if (request->selection->mode != MODE_CPU || count == 0 || threads_us == 0)
+        return;
+    double calls = calls_us / threads_us, kernel = MAX(1 - user_us / threads_us, 0);
+    if (calls - kernel >
+        NOTABLE_SHARE + margin((double)count) + margin(threads_us / KERNEL_TICK_US))
+        g_string_append_printf(text,
+                               "; but system calls were given %s of all CPU time, where the kernel "
+                               "counts %s as its own: record with --precise",
+                               figure_share(calls).text, figure_share(kernel).text);
+}
+
 /* A queued thread is found where it lost its core, which is often in a call that woke another. */
-static void append_crowding(GString *text, const struct view_request *request)
+static bool append_crowding(GString *text, const struct view_request *request)
 {
     const struct profile *profile = request->profile;
     double cpu_us = 0, queue_us = 0, calls_us = 0;
@@ -195,12 +226,14 @@ static void append_crowding(GString *text, const struct view_request *request)
         queue_us += (double)sample->weight_us[MODE_WAIT];
         calls_us += sample->call ? (double)sample->weight_us[MODE_CPU] : 0;
     }
-    if (request->selection->mode == MODE_CPU && calls_us > CROWDED_CALL_SHARE * cpu_us &&
-        queue_us > CROWDED_QUEUE_SHARE * (cpu_us + queue_us))
+    bool crowded = request->selection->mode == MODE_CPU && calls_us > CROWDED_CALL_SHARE * cpu_us &&
+                   queue_us > CROWDED_QUEUE_SHARE * (cpu_us + queue_us);
+    if (crowded)
         g_string_append_printf(text,
                                "; but threads queued for a core %s of their time at work, so "
                                "system calls may have far less than is shown",
                                figure_share(queue_us / (cpu_us + queue_us)).text);
+    return crowded;
 }
 
 void add_trust_finding(const struct view_request *request)
@@ -212,14 +245,15 @@ void add_trust_finding(const struct view_request *request)
                     count == 1 ? "" : "s");
     if (count < FEW_SAMPLES)
         g_string_append(text, ", which is few: record for longer or raise -F");
-    else /* at 95% confidence, for a share of a half */
+    else
         g_string_append_printf(text, ", and are good to %.1f points either way",
-                               98 / sqrt((double)count));
+                               100 * margin((double)count));
     append_gap(text, request, weight_of_label(request->tree, PROFILE_TRUNCATED), "has cut stacks");
     append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
                "was never seen running");
     append_gap(text, request, weight_without_names(request), "has no name");
-    append_crowding(text, request);
+    if (!append_crowding(text, request))
+        append_skid(text, request, count);
     document_add_fact(request->document, "Trust", "%s", text->str);
 }
 

@@ -33,6 +33,7 @@ double folded_share(const char *folded, const char *pattern)
 struct reading {
     struct tally *tally;
     enum end_reason end_reason;
+    uint64_t user_us;
 };
 
 static void take_record(void *context, const struct record *record)
@@ -41,6 +42,8 @@ static void take_record(void *context, const struct record *record)
     tally_add(reading->tally, record);
     if (record->type == RECORD_END)
         reading->end_reason = record->end.reason;
+    if (record->type == RECORD_PROCESS_CPU)
+        reading->user_us += record->process_cpu.user_us;
 }
 
 struct recording_facts read_facts(const char *path)
@@ -51,8 +54,8 @@ struct recording_facts read_facts(const char *path)
     if (recording_is_at(path) &&
         !recording_read(path, (struct record_sink){take_record, &reading}, &extent, &error))
         fail_test("%s\n", error->message);
-    struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off,
-                                    reading.end_reason};
+    struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off, reading.end_reason,
+                                    reading.user_us};
     tally_destroy(reading.tally);
     return facts;
 }

@@ -19,6 +19,7 @@ struct recording_facts {
     struct sampling_totals totals;
     bool cut_off;
     enum end_reason end_reason;
+    uint64_t user_us;
 };
 
 /* All zero for a file that is not a recording yet. */

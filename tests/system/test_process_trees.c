@@ -200,6 +200,23 @@ TEST(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors)
                    1800, 2000.1);
 }
 
+/* At this rate the sleepers are counted at one tick in ten. */
+TEST(beside_many_sleepers_a_busy_thread_is_sampled_between_their_countings)
+{
+    struct child *target = start_target(TARGET("crowd"), "4000", "busy");
+    await(threads_in_state(target->pid, "S") == 4001);
+    struct child *recorder = attach(target, EVERY_TICK, "-F", "500");
+    await_ticks(5);
+    struct sampling_totals before = read_facts(RECORDING).totals;
+    await_ticks(before.ticks + 300);
+    struct sampling_totals after = read_facts(RECORDING).totals;
+    assert_true(after.stops - before.stops > (after.ticks - before.ticks) / 3);
+    send_byte(target);
+    await_stack("wait", "sleep_at_last");
+    end_recorder(recorder);
+    assert_true(folded_weight(cpu_stacks(), "work_when_called") > 0);
+}
+
 static unsigned count_descriptors(pid_t pid)
 {
     g_autoptr(GDir) directory = g_dir_open(scratch_printf("/proc/%d/fd", pid), 0, NULL);
@@ -238,6 +255,7 @@ int main(void)
         scratch_test(all_takes_every_process_of_a_name),
         scratch_test(wait_waits_for_a_process_of_a_name),
         scratch_test(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors),
+        scratch_test(beside_many_sleepers_a_busy_thread_is_sampled_between_their_countings),
         scratch_test(processes_that_have_gone_cost_no_descriptor),
     };
     return run_test_group(tests);
