@@ -41,7 +41,7 @@ static bool flush_writers(const struct dump *dump, GError **error)
 static bool conclude(const struct dump *dump, const struct sampler_status *status, GError **error)
 {
     struct sampling_totals totals = tally_totals(dump->tally);
-    record_summary_warn_of_calls(&status->shortfall, &totals, "");
+    record_summary_warn_of_shortfall(&status->shortfall, &totals, "");
     if (status->lost_access)
         message("stacks are missing, because %s", status->lost_access);
     if (status->failure)

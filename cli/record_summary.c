@@ -70,9 +70,12 @@ static void explain_no_samples(const struct sampler_status *status, double secon
                 seconds * 1000);
 }
 
-void record_summary_warn_of_calls(const struct sampler_shortfall *shortfall,
-                                  const struct sampling_totals *totals, const char *advice)
+void record_summary_warn_of_shortfall(const struct sampler_shortfall *shortfall,
+                                      const struct sampling_totals *totals, const char *advice)
 {
+    if (shortfall->lacked_descriptors)
+        message("some processes were left out, since each takes an open file; raise the hard limit "
+                "of those (ulimit -Hn)");
     if (shortfall->transfers_abandoned > 0)
         message("%" PRIu64
                 " transfer%s still blocked at the end returned early, with the true count",
@@ -100,7 +103,7 @@ static void tell_shortfall(const struct record_options *options,
         message(
             "%.0f%% of the ticks were dropped while stopframe was suspended or could not keep up",
             floor(100 * unread));
-    record_summary_warn_of_calls(shortfall, totals, " (-v names them)");
+    record_summary_warn_of_shortfall(shortfall, totals, " (-v names them)");
 }
 
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,

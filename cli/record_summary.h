@@ -9,9 +9,9 @@
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
                          const struct tally *tally, bool closed);
 
-/* The part of that which is about system calls that a stop has disturbed. */
-void record_summary_warn_of_calls(const struct sampler_shortfall *shortfall,
-                                  const struct sampling_totals *totals, const char *advice);
+/* The part of that which top and dump tell too: disturbed calls, and processes left out. */
+void record_summary_warn_of_shortfall(const struct sampler_shortfall *shortfall,
+                                      const struct sampling_totals *totals, const char *advice);
 
 void record_summary_print(const struct record_options *options, const struct tally *tally,
                           struct store_status stored);

@@ -56,6 +56,7 @@ struct sampler_shortfall {
     uint64_t ticks_over_budget;
     uint64_t ticks_unread;        /* dropped while the caller did not pump */
     uint64_t transfers_abandoned; /* still blocked at the end, and handed back short */
+    bool lacked_descriptors;      /* so that some processes were not followed */
 };
 
 /* Descendants that outlived the target. The count may be more than there is room for. */

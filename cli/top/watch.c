@@ -198,7 +198,7 @@ static void run(struct watch *watch)
     print_last_snapshot(watch);
     if (status->end_reason == END_TARGET_EXITED)
         message("the target has exited");
-    record_summary_warn_of_calls(
+    record_summary_warn_of_shortfall(
         &status->shortfall,
         &(struct sampling_totals){.cost.unrepaired_calls = watch->unrepaired_calls}, "");
     if (status->failure && !watch->failure)

@@ -1,6 +1,7 @@
 #include "sampler/procfs/task.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 enum {
     PATH_BYTES = 64,
     TEXT_BYTES = 1280,
+    SPARE_DESCRIPTORS = 8, /* for files that are open only while they are read */
 };
 
 static const char *const file_names[TASK_FILE_COUNT] = {
@@ -41,6 +43,12 @@ bool task_directory_open(struct task_directory *directory, pid_t pid)
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     directory->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory->descriptor >= 0 &&
+        (rlim_t)directory->descriptor + SPARE_DESCRIPTORS >= limit.rlim_cur) {
+        task_directory_close(directory);
+        directory->descriptor = -1;
+        errno = EMFILE;
+    }
     return directory->descriptor >= 0;
 }
 

@@ -25,7 +25,7 @@ struct task {
     int descriptors[TASK_FILE_COUNT];
 };
 
-/* False, with errno set, if there is no such process. */
+/* False, with errno set, if there is no such process, or no descriptor to spare (EMFILE). */
 bool task_directory_open(struct task_directory *directory, pid_t pid);
 void task_directory_close(struct task_directory *directory);
 

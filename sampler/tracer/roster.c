@@ -96,8 +96,11 @@ struct process *roster_add_process(struct roster *roster, pid_t pid, bool newbor
         .counts_from_birth = newborn,
     };
     struct task_stat stat;
-    if (!task_directory_open(&added.directory, pid) || !procfs_stat(pid, &stat) ||
-        !ledger_open(&added.ledger, pid, &stat, newborn)) {
+    if (!task_directory_open(&added.directory, pid)) {
+        roster->lacked_descriptors |= errno == EMFILE;
+        return NULL;
+    }
+    if (!procfs_stat(pid, &stat) || !ledger_open(&added.ledger, pid, &stat, newborn)) {
         task_directory_close(&added.directory);
         return NULL;
     }

@@ -107,13 +107,14 @@ struct roster {
     uint64_t thread_count;
     uint64_t ticks;
     unsigned live_targets;
-    pid_t command_pid;  /* 0 unless one was launched */
-    int command_status; /* once it is reaped; else -1 */
+    bool lacked_descriptors; /* for a process, which was left out */
+    pid_t command_pid;       /* 0 unless one was launched */
+    int command_status;      /* once it is reaped; else -1 */
 };
 
 void roster_init(struct roster *roster, struct outbox *outbox, bool follows_children);
 
-/* NULL for a process that is known, or gone. */
+/* NULL for a process that is known, gone, or one too many. */
 struct process *roster_add_process(struct roster *roster, pid_t pid, bool newborn, bool is_target);
 
 /* Appends threads that have appeared to the process's array. */

@@ -231,6 +231,7 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     ticker_end(&tracer->ticker, reason);
     struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
     outcome.shortfall.transfers_abandoned = tracer->stopper.repairer.abandoned;
+    outcome.shortfall.lacked_descriptors = tracer->roster.lacked_descriptors;
     if (tracer->roster.command_pid) {
         g_autoptr(GArray) descendants = kin_list_descendants(&tracer->roster);
         outcome.fate = settle_command(tracer, reason);

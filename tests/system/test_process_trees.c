@@ -226,6 +226,19 @@ static unsigned count_descriptors(pid_t pid)
     return count;
 }
 
+TEST(processes_beyond_the_limit_of_descriptors_are_left_out_aloud)
+{
+    struct child *target = start_target(
+        "sh", "-c", "exec 3<&0; for n in $(seq 80); do read line <&3 & done; echo ready; wait");
+    struct child *recorder =
+        start("prlimit", "--nofile=64", STOPFRAME, "record", EVERY_TICK, "-p", target->pid_text);
+    await_ticks(3);
+    assert_contains(end_recorder(recorder)->errors, "some processes were left out");
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    assert_between((double)totals.threads, 20, 64);
+    assert_between((double)totals.whole_stacks / (double)totals.samples, 0.9, 1);
+}
+
 TEST(processes_that_have_gone_cost_no_descriptor)
 {
     struct child *recorder = start(STOPFRAME, "record", HARD, "--", "sh", "-c",
@@ -256,6 +269,7 @@ int main(void)
         scratch_test(wait_waits_for_a_process_of_a_name),
         scratch_test(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors),
         scratch_test(beside_many_sleepers_a_busy_thread_is_sampled_between_their_countings),
+        scratch_test(processes_beyond_the_limit_of_descriptors_are_left_out_aloud),
         scratch_test(processes_that_have_gone_cost_no_descriptor),
     };
     return run_test_group(tests);
