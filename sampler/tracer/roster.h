@@ -49,6 +49,7 @@ struct thread {
     bool seized;
     bool skids;           /* in this stop, so that it is to draw no CPU time */
     int64_t disturbed_ns; /* when it was last asked to stop */
+    int64_t released_ns;  /* when its release began */
     int64_t displaced_ns; /* how long the tracer had been on its core by then */
     unsigned refusals;    /* of a seize, in a row */
     struct walk_thread *walk;

@@ -15,6 +15,8 @@
 #define POLL_NS (80 * NS_PER_US)
 #define WAIT_NS (1 * NS_PER_MS)
 #define FINAL_WAIT_NS (500 * NS_PER_MS)
+/* A release that takes longer has handed the tracer's core to the thread, which is then at work. */
+#define RELEASE_NS (25 * NS_PER_US)
 /* After this long a thread that was running may be asleep, and must not be woken. */
 #define SURVEY_FRESH_NS (50 * NS_PER_US)
 
@@ -67,7 +69,8 @@ static int64_t pause_ns(const struct thread *thread, const struct task_clock *be
                         int64_t seen_ns)
 {
     int64_t queued_ns = MAX((int64_t)(thread->clock.queue_ns - before->queue_ns), 0);
-    return thread->displaced_ns + monotonic_ns() - MIN(thread->disturbed_ns + queued_ns, seen_ns);
+    int64_t end_ns = MIN(monotonic_ns(), thread->released_ns + RELEASE_NS);
+    return thread->displaced_ns + end_ns - MIN(thread->disturbed_ns + queued_ns, seen_ns);
 }
 
 static struct capture *copy_thread(struct stopper *stopper, struct thread *thread,

@@ -131,6 +131,15 @@ BENCHMARK(slowdown_cpu)
                                   PROFILER_LIMIT, 1});
 }
 
+BENCHMARK(slowdown_cpu_fast)
+{
+    require_peers(table);
+    struct child *target =
+        start_target(TRACEABLE, "env", WITH_GPERFTOOLS("1000"), BENCH_TARGET("steady_work"));
+    compare(table, (struct trial){"a CPU-bound program at 1 kHz, slowed by", target, "1000", "100",
+                                  200000, PROFILER_LIMIT, 0});
+}
+
 static struct child *start_redis(struct table *table, const char *rate)
 {
     benchmark_require(table, "redis-server");

@@ -77,6 +77,7 @@ enum repair repairer_release(struct repairer *repairer, struct thread *thread,
         register_set_put_result(set, RESULT_RESTART_UNLESS_HANDLED);
         trace_write_registers(event->tid, set);
     }
+    thread->released_ns = monotonic_ns();
     if (repair != REPAIR_COMPLETING) {
         trace_release(event);
         return repair;
