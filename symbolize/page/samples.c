@@ -95,7 +95,7 @@ static void add_sample(struct payload_table *table, const struct profile *profil
     enum sample_kind kind = kind_of(profile, sample);
     const uint64_t *weight_us = sample->weight_us;
     payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause,
-                    wait_is_idle(profile, sample), sample->object, weight_us[MODE_CPU],
+                    wait_is_idle(profile, sample), awaited_object(sample), weight_us[MODE_CPU],
                     payload_signed(sample->duration_us - weight_us[MODE_WALL]),
                     kind != SAMPLE_WAITING ? weight_us[MODE_WAIT]
                                            : weight_us[MODE_WALL] - weight_us[MODE_WAIT]);

@@ -5,6 +5,7 @@
 
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/stack_frames.h"
+#include "symbolize/waits/wait_groups.h"
 
 #define FIELD(kind, key)                                                                           \
     {                                                                                              \
@@ -52,13 +53,14 @@ static struct thread_cells describe(const struct profile *profile, uint32_t thre
     const struct profile_frame *frame =
         profile_frame(profile, program_frame(profile, sample->stack));
     bool has_stack = stack_has_code(profile, sample->stack);
+    uint32_t object = awaited_object(sample);
     return (struct thread_cells){
         .host.text = profile_recording(profile, process->recording)->start.host,
         .pid.number = process->pid,
         .tid.number = profile_thread(profile, thread)->tid,
         .name.text = profile_thread(profile, thread)->name,
         .cause.text = sample->state == THREAD_RUNNING ? "" : wait_cause_name(sample->cause),
-        .object.text = sample->object ? profile_object(profile, sample->object)->name : "",
+        .object.text = object ? profile_object(profile, object)->name : "",
         .holder_pid.number = thread_process(profile, sighting->holder)->pid,
         .holder_tid.number = profile_thread(profile, sighting->holder)->tid,
         .function.text = has_stack ? profile_function(profile, frame->function)->name : "",

@@ -1,6 +1,7 @@
 #include "symbolize/views/stack_groups.h"
 
 #include "symbolize/tables/row_index.h"
+#include "symbolize/waits/wait_groups.h"
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
@@ -185,8 +186,8 @@ static int compare_threads(const void *left_pointer, const void *right_pointer, 
     const struct profile_thread *left_row = profile_thread(order->profile, left);
     const struct profile_thread *right_row = profile_thread(order->profile, right);
     return COMPARE(left_row->process, right_row->process)
-               ?: COMPARE(order->sightings[left].sample->object,
-                          order->sightings[right].sample->object)
+               ?: COMPARE(awaited_object(order->sightings[left].sample),
+                          awaited_object(order->sightings[right].sample))
                   ?: COMPARE(left_row->tid, right_row->tid);
 }
 

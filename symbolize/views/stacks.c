@@ -9,6 +9,7 @@
 #include "symbolize/views/stack_data.h"
 #include "symbolize/views/stack_frames.h"
 #include "symbolize/views/stack_ranks.h"
+#include "symbolize/waits/wait_groups.h"
 
 enum {
     /* Threads that wait on more objects than this, none of them held, are listed as one. */
@@ -131,7 +132,7 @@ static void add_holding(const struct story *story, uint32_t thread, bool alone)
 
 static uint32_t object_of(const struct story *story, uint32_t thread)
 {
-    return story->groups.sightings[thread].sample->object;
+    return awaited_object(story->groups.sightings[thread].sample);
 }
 
 /* Threads of one process, that wait on so many objects. */

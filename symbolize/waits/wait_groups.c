@@ -40,9 +40,8 @@ static uint64_t weight_of(const struct profile_sample *sample, enum wait_groupin
 {
     if (grouping == CPU_BY_CALL)
         return sample->call ? sample->weight_us[MODE_CPU] : 0;
-    return grouping == WAITS_BY_OBJECT && (!sample->object || sample->cause == CAUSE_CORE)
-               ? 0
-               : sample->weight_us[MODE_WAIT];
+    return grouping == WAITS_BY_OBJECT && !awaited_object(sample) ? 0
+                                                                  : sample->weight_us[MODE_WAIT];
 }
 
 static struct wait_group key_of(const struct profile *profile, const struct profile_sample *sample,

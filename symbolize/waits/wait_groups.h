@@ -30,6 +30,13 @@ struct wait_group {
 /* Whether the thread had nothing to do, as far as that can be told from outside. */
 bool wait_is_idle(const struct profile *profile, const struct profile_sample *sample);
 
+/* The object that the thread waits for, or 0. One that needs only a core waits for none, though its
+ * call may have one: it was woken from that object, or has just woken another thread through it. */
+static inline uint32_t awaited_object(const struct profile_sample *sample)
+{
+    return sample->cause == CAUSE_CORE ? 0 : sample->object;
+}
+
 /* An array of struct wait_group: waits that hold a thread up, and then idle ones, the longest
  * first. Of one thread, or of all for 0. */
 GArray *wait_groups(const struct profile *profile, struct census *census,

@@ -51,6 +51,19 @@ browserTest("lanes are coloured by state, under a curve of the threads at work",
   assert.equal(await colourAt(page.locator("#curve"), 0.75, 5), await themeColour(page, "running"));
 });
 
+browserTest("a thread that needs only a core waits for no lock", async (open) => {
+  const recording = new Recording();
+  const waker = recording.thread("waker");
+  const lock = recording.emit("object", 1, 1, 64, "ledger");
+  recording.sample(waker, "woken", "post;__lll_lock_wake", { call: "futex", more: [lock] });
+  const page = await openProfile(open, recording.run("main", 1_000_000).save());
+  const lane = page.locator("#lanes canvas").nth(1);
+  await lane.hover({ position: { x: 100, y: 7 } });
+  const tooltip = await textOf(page, "#tooltip");
+  assert.match(tooltip, /^waker 101: runnable/);
+  assert.doesNotMatch(tooltip, /ledger/);
+});
+
 browserTest("dragging over a range filters the graph and the table", async (open) => {
   const page = await openProfile(open, phases);
   await pointAt(page, "#curve", 0.4);

@@ -98,6 +98,20 @@ TEST(a_thread_that_moved_or_a_new_holder_voids_the_first_look)
     assert_lacks(report(), "deadlock");
 }
 
+TEST(a_thread_that_needs_only_a_core_waits_for_no_lock)
+{
+    struct scene scene = begin(RECORDING, 1);
+    uint64_t lock =
+        emit(scene.recording, RECORD_OBJECT, .object = {OBJECT_FUTEX, 1, LOCK_BYTES, "ledger"});
+    uint64_t waking = synthetic_stack(scene.recording, "main;__lll_lock_wake");
+    emit(scene.recording, RECORD_SAMPLE,
+         .sample = {1, THREAD_WOKEN, waking, .call = scene.futex, .object = lock});
+    end_after(&scene, 1);
+    assert_contains(report(), "1 thread waiting for a core, in futex");
+    assert_lacks(report(), "waits for");
+    assert_lacks(report("--format", "csv"), "ledger");
+}
+
 TEST(a_wait_with_a_time_limit_ends_a_cycle)
 {
     struct scene scene = begin(RECORDING, 2);
@@ -232,6 +246,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_cycle_is_a_deadlock_only_once_it_was_seen_twice),
         scratch_test(a_thread_that_moved_or_a_new_holder_voids_the_first_look),
+        scratch_test(a_thread_that_needs_only_a_core_waits_for_no_lock),
         scratch_test(a_wait_with_a_time_limit_ends_a_cycle),
         scratch_test(a_slice_keeps_the_deadlock_that_its_threads_are_behind),
         scratch_test(a_circle_of_many_threads_takes_linear_time),

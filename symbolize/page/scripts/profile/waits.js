@@ -30,7 +30,7 @@ export function gatherWaits({ samples, siteOfNode, causes }, filter) {
   const add = (/** @type {number} */ sample, /** @type {number} */ number) => {
     const weight = weights[sample];
     const cause = samples.cause[sample];
-    const object = cause === runnable ? 0 : samples.object[sample];
+    const object = samples.object[sample];
     const site = cause === runnable ? 0 : siteOfNode[samples.node[sample]];
     const key = 2 * (object * causes.length + cause) + samples.idle[sample];
     let bySite = known.get(key);
