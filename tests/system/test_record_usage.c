@@ -54,6 +54,17 @@ TEST(durations_and_rates_read_as_people_type_them)
         assert_int_equal(parse_rate_interval_ns(NULL, "", same_rate[index]), 500000);
 }
 
+TEST(a_bad_option_leads_to_help_that_exists)
+{
+    const char *commands[] = {"record", "report", "dump", "top", "diff", "doctor"};
+    const char *options[] = {"--bogus", "-Z", "--help=x", "-o"};
+    for (size_t command = 0; command < G_N_ELEMENTS(commands); command++)
+        for (size_t option = 0; option < G_N_ELEMENTS(options); option++)
+            assert_matches(run_expecting(2, STOPFRAME, commands[command], options[option])->errors,
+                           scratch_printf("\\Astopframe.*option.*\nTry 'stopframe %s --help'.\n\\z",
+                                          commands[command]));
+}
+
 TEST(help_and_version_go_to_standard_output)
 {
     assert_string_equal(run(STOPFRAME, "--version")->output, "stopframe " STOPFRAME_VERSION "\n");
@@ -128,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(misuse_is_named_and_exits_2),
         cmocka_unit_test(durations_and_rates_read_as_people_type_them),
+        scratch_test(a_bad_option_leads_to_help_that_exists),
         scratch_test(help_and_version_go_to_standard_output),
         scratch_test(options_after_the_command_are_the_commands_own),
         scratch_test(a_name_matches_comm_the_executable_or_the_first_argument),
