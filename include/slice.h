@@ -18,10 +18,11 @@ enum grouping {
 struct slice {
     GPtrArray *processes; /* ids with commas between them, or patterns: any one must match */
     GPtrArray *threads;
-    GPtrArray *focus;  /* patterns: a function on the stack must match one */
-    GPtrArray *ignore; /* and none may match one of these */
-    uint64_t from_us;  /* both count from the start of each recording */
-    uint64_t to_us;    /* 0 for its end */
+    GPtrArray *focus;       /* patterns: a function on the stack must match one */
+    GPtrArray *ignore;      /* and none may match one of these */
+    GPtrArray *whole_names; /* those of these two that are never regular expressions */
+    uint64_t from_us;       /* both count from the start of each recording */
+    uint64_t to_us;         /* 0 for its end */
     enum grouping grouping;
 };
 

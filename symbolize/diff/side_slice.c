@@ -12,18 +12,12 @@ static bool has_function(const struct profile *profile, const char *name)
 
 /* A pattern that is a whole name on the other side must not turn into a search on this one, where
  * `parse` would then stand for parse_options. */
-static GPtrArray *align_patterns(const GPtrArray *patterns,
-                                 struct profile *const profiles[SIDE_LIMIT], enum side side)
+static void add_whole_names(GPtrArray *names, const GPtrArray *patterns,
+                            const struct profile *other)
 {
-    GPtrArray *aligned = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned index = 0; patterns && index < patterns->len; index++) {
-        const char *pattern = patterns->pdata[index];
-        g_autofree char *escaped = g_regex_escape_string(pattern, -1);
-        bool lost =
-            has_function(profiles[!side], pattern) && !has_function(profiles[side], pattern);
-        g_ptr_array_add(aligned, lost ? g_strconcat("^", escaped, "$", NULL) : g_strdup(pattern));
-    }
-    return aligned;
+    for (unsigned index = 0; patterns && index < patterns->len; index++)
+        if (has_function(other, patterns->pdata[index]))
+            g_ptr_array_add(names, patterns->pdata[index]);
 }
 
 static enum grouping without_ids(enum grouping grouping)
@@ -36,11 +30,11 @@ static enum grouping without_ids(enum grouping grouping)
 static bool slice_side(struct profile *const profiles[SIDE_LIMIT], enum side side,
                        const struct slice *slice, GPtrArray *warnings, GError **error)
 {
-    g_autoptr(GPtrArray) focus = align_patterns(slice->focus, profiles, side);
-    g_autoptr(GPtrArray) ignore = align_patterns(slice->ignore, profiles, side);
+    g_autoptr(GPtrArray) whole_names = g_ptr_array_new();
+    add_whole_names(whole_names, slice->focus, profiles[!side]);
+    add_whole_names(whole_names, slice->ignore, profiles[!side]);
     struct slice aligned = *slice;
-    aligned.focus = focus;
-    aligned.ignore = ignore;
+    aligned.whole_names = whole_names;
     aligned.grouping = without_ids(slice->grouping);
 
     g_autofree char *name = name_side(profiles[side], side);

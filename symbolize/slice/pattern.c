@@ -136,7 +136,9 @@ static bool choose(const struct choice *choice, const char *pattern, bool *found
 {
     bool by_id = choice->has_ids && is_id_list(pattern);
     *found = by_id ? choose_ids(choice, pattern) : choose_whole_name(choice, pattern);
-    return *found || by_id || choose_by_expression(choice, pattern, found, error);
+    bool is_whole = choice->whole_names && g_ptr_array_find_with_equal_func(
+                                               choice->whole_names, pattern, g_str_equal, NULL);
+    return *found || by_id || is_whole || choose_by_expression(choice, pattern, found, error);
 }
 
 bool choose_by_patterns(const struct choice *choice, const GPtrArray *patterns, GPtrArray *warnings,

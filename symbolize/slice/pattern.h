@@ -17,6 +17,7 @@ struct choice {
     bool has_ids;
     bool may_be_empty;
     GArray *candidates;
+    GPtrArray *whole_names; /* patterns that are never regular expressions; may be NULL */
 };
 
 /* Marks the candidates that any of the patterns matches, and warns of patterns that match none.

@@ -165,8 +165,9 @@ static bool apply_filter(struct slicing *slicing, const struct filter *filter,
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
     add_candidate(candidates, NULL, 0);
     filter->list(slicing->profile, candidates);
-    struct choice choice = {filter->option, filter->noun, filter->has_ids, filter->drops,
-                            candidates};
+    struct choice choice = {
+        filter->option, filter->noun, filter->has_ids,
+        filter->drops,  candidates,   filter->list == list_functions ? slice->whole_names : NULL};
     if (!choose_by_patterns(&choice, patterns, slicing->warnings, error))
         return false;
     filter->apply(slicing->profile, (void *)candidates->data, filter->drops);

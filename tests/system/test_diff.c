@@ -163,6 +163,19 @@ TEST(slices_apply_to_both_sides_and_groups_go_by_name)
                    "^\"app \\[threads\\]\"");
 }
 
+TEST(a_name_that_one_side_lacks_stays_whole_and_is_quoted_as_typed)
+{
+    record_run("old.rec", "main;parse=100 main;emit=100");
+    record_run("new.rec", "main;parse_options=100 main;emit=100");
+    assert_contains(diff_expecting(1, "old.rec", "new.rec", "--focus", "parse")->errors,
+                    "--focus 'parse' matches no function");
+    struct child *diff = diff_expecting(0, "old.rec", "new.rec", "--ignore", "parse");
+    assert_contains(diff->output, "from 1.00 s to 2.00 s");
+    assert_contains(scratch_printf("%s%s", diff->output, diff->errors),
+                    "--ignore 'parse' matches no function");
+    assert_lacks(diff->output, "^parse");
+}
+
 TEST(json_holds_every_table_and_the_gate)
 {
     record_pair();
@@ -255,6 +268,7 @@ int main(void)
         scratch_test(a_long_sleep_is_one_sample_and_still_no_noise),
         scratch_test(windows_of_different_lengths_are_scaled_to_one),
         scratch_test(slices_apply_to_both_sides_and_groups_go_by_name),
+        scratch_test(a_name_that_one_side_lacks_stays_whole_and_is_quoted_as_typed),
         scratch_test(json_holds_every_table_and_the_gate),
         scratch_test(a_suffix_chooses_a_picture_and_the_gate_still_decides),
         scratch_test(names_stay_text),
