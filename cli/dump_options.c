@@ -45,15 +45,9 @@ static void check_combination(const struct argp_state *state, const struct dump_
         command_misuse(state, "--table goes with --format csv");
     if (!output)
         return;
-    if (!*output)
-        command_misuse(state, "--output was given no file name");
+    output_name_check(state, output);
     if (options->prints && g_str_equal(output, "-"))
         command_misuse(state, "standard output can take the recording or the stacks, not both");
-    if (g_regex_match_simple("\\.(txt|json|csv)$", output, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        command_misuse(state,
-                       "-o saves a recording, which %s does not sound like; to keep the "
-                       "printed stacks, redirect them with >",
-                       output);
 }
 
 static int parse_depth(const struct argp_state *state, const char *text)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/output_options.h"
 #include "printable.h"
 #include "privileges.h"
 #include "rank.h"
@@ -53,6 +54,17 @@ const char *output_name_parse(const struct argp_state *state, const char *option
                        "%s knows %%r (rank), %%h (host), %%p (process id) and %%%%, but not %%%c",
                        option, field);
     return pattern;
+}
+
+void output_name_check(const struct argp_state *state, const char *name)
+{
+    if (!*name)
+        command_misuse(state, "--output was given no file name");
+    if (report_path_implies_format(name) || promises_other_format(name))
+        command_misuse(state,
+                       "-o saves a recording, which %s does not sound like; name it NAME.rec, and "
+                       "make a report of that with 'stopframe report NAME.rec -o OUT'",
+                       name);
 }
 
 /* One stopframe on each node has a rank of its own, in another job than its targets. */

@@ -15,6 +15,9 @@ bool is_later_rank(void);
 const char *output_name_parse(const struct argp_state *state, const char *option,
                               const char *pattern);
 
+/* Exits on misuse: a name for a recording that is empty, or that promises another kind of file. */
+void output_name_check(const struct argp_state *state, const char *name);
+
 /* Replaces a pattern, unless it is NULL, by the name for this target. That is never freed. */
 bool output_name_fill(const char **name, const struct sampler_options *target, GError **error);
 

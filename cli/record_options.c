@@ -64,8 +64,7 @@ static void check_combination(const struct argp_state *state, const struct recor
                        command[0]);
     if (command && g_str_equal(options->output, "-"))
         command_misuse(state, "a launched command keeps standard output, so -o needs a file");
-    if (!*options->output)
-        command_misuse(state, "--output was given no file name");
+    output_name_check(state, options->output);
     if (options->store.keep && !options->store.rotation_us)
         command_misuse(state, "--keep goes with --rotate");
     if (options->store.rotation_us && g_str_equal(options->output, "-"))

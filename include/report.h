@@ -54,6 +54,7 @@ bool report_takes_function(const struct report_options *options);
 
 /* The format that the longest suffix of path implies, or else the default one. */
 size_t report_format_for_path(const char *path);
+bool report_path_implies_format(const char *path);
 
 /* Applies the threshold to the profile itself, for a format that shows no view. */
 bool report_prepare(struct profile *profile, const struct report_options *options, GError **error);

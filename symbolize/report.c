@@ -66,17 +66,29 @@ bool report_takes_function(const struct report_options *options)
     return formats[options->format].shows_view && views[options->view].takes_function;
 }
 
-size_t report_format_for_path(const char *path)
+/* NULL if no suffix matches. */
+static const struct format *implied_format(const char *path)
 {
     g_autofree char *lower_path = g_ascii_strdown(path, -1);
-    size_t format = 0, longest = 0;
+    const struct format *format = NULL;
+    size_t longest = 0;
     for (size_t index = 0; index < G_N_ELEMENTS(formats); index++)
         for (const char *const *suffix = formats[index].suffixes; *suffix; suffix++)
             if (g_str_has_suffix(lower_path, *suffix) && strlen(*suffix) > longest) {
                 longest = strlen(*suffix);
-                format = index;
+                format = &formats[index];
             }
     return format;
+}
+
+size_t report_format_for_path(const char *path)
+{
+    return (implied_format(path) ?: formats) - formats;
+}
+
+bool report_path_implies_format(const char *path)
+{
+    return implied_format(path) != NULL;
 }
 
 bool report_prepare(struct profile *profile, const struct report_options *options, GError **error)

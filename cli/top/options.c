@@ -1,6 +1,7 @@
 #include "cli/top/options.h"
 
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "cli/quantity.h"
 #include "cli/sampling_options.h"
 
@@ -56,7 +57,10 @@ static void check_combination(const struct argp_state *state, const struct top_o
 {
     if (!target_is_given(&options->target))
         command_misuse(state, "say what to watch: -p PID or -n NAME");
-    if (options->output && (!*options->output || g_str_equal(options->output, "-")))
+    if (!options->output)
+        return;
+    output_name_check(state, options->output);
+    if (g_str_equal(options->output, "-"))
         command_misuse(state, "--output needs a file name, as standard output has the display");
 }
 

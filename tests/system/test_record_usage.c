@@ -65,6 +65,19 @@ TEST(a_bad_option_leads_to_help_that_exists)
                                           commands[command]));
 }
 
+TEST(no_command_saves_a_recording_under_the_name_of_a_report)
+{
+    const char *commands[] = {"record", "dump", "top"};
+    const char *names[] = {"t.txt", "t.HTML", "t.json", "t.folded", "t.rec.gz"};
+    for (size_t command = 0; command < G_N_ELEMENTS(commands); command++)
+        for (size_t name = 0; name < G_N_ELEMENTS(names); name++)
+            assert_contains(
+                run_expecting(2, STOPFRAME, commands[command], "-p99999999", "-o", names[name])
+                    ->errors,
+                "-o saves a recording");
+    run(STOPFRAME, "record", "-o", "t.html.data", "true");
+}
+
 TEST(help_and_version_go_to_standard_output)
 {
     assert_string_equal(run(STOPFRAME, "--version")->output, "stopframe " STOPFRAME_VERSION "\n");
@@ -140,6 +153,7 @@ int main(void)
         scratch_test(misuse_is_named_and_exits_2),
         cmocka_unit_test(durations_and_rates_read_as_people_type_them),
         scratch_test(a_bad_option_leads_to_help_that_exists),
+        scratch_test(no_command_saves_a_recording_under_the_name_of_a_report),
         scratch_test(help_and_version_go_to_standard_output),
         scratch_test(options_after_the_command_are_the_commands_own),
         scratch_test(a_name_matches_comm_the_executable_or_the_first_argument),
