@@ -2,22 +2,35 @@
 
 #include <glib.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "printable.h"
+#include "rank.h"
 
-G_GNUC_PRINTF(2, 0)
-static void print_line(const char *prefix, const char *format, va_list arguments)
+/* A launcher mixes the lines of all ranks. Free it with g_free. */
+static char *speaker(int lowest_named_rank)
+{
+    int rank = rank_in_environment(environ);
+    return rank < lowest_named_rank ? g_strdup("")
+                                    : g_strdup_printf("rank %d on %s: ", rank, g_get_host_name());
+}
+
+G_GNUC_PRINTF(3, 0)
+static void print_line(const char *prefix, int lowest_named_rank, const char *format,
+                       va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_autofree char *safe_text = printable(text);
-    fprintf(stderr, "%s%s\n", prefix, safe_text);
+    g_autofree char *name = speaker(lowest_named_rank);
+    g_autofree char *line = g_strconcat(prefix, name, text, NULL);
+    g_autofree char *safe_line = printable(line);
+    fprintf(stderr, "%s\n", safe_line);
 }
 
 void message(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line("stopframe: ", format, arguments);
+    print_line("stopframe: ", 0, format, arguments);
     va_end(arguments);
 }
 
@@ -25,6 +38,6 @@ void message_detail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line("  ", format, arguments);
+    print_line("  ", 1, format, arguments);
     va_end(arguments);
 }

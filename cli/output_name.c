@@ -8,6 +8,7 @@
 #include "printable.h"
 #include "privileges.h"
 #include "rank.h"
+#include "recording_store.h"
 
 static const char FIELDS[] = "hpr";
 
@@ -112,15 +113,17 @@ bool output_name_fill(const char **name, const struct sampler_options *target, G
     return true;
 }
 
-char *output_name_wildcard(const char *pattern)
+char *output_name_wildcard(const char *pattern, bool is_series)
 {
     g_autoptr(GString) words = g_string_new(*pattern == '-' ? "./" : "");
     g_autoptr(GString) text = g_string_new(NULL);
     unsigned fields = 0;
     for (bool more = true; more; g_string_truncate(text, 0)) {
         more = next_field(&pattern, text) != 0;
-        g_autofree char *quoted = shell_word(text->str);
-        g_string_append_printf(words, "%s%s", text->len ? quoted : "", more ? "*" : "");
+        g_autofree char *quoted =
+            is_series && !more ? store_series_pattern(text->str) : shell_word(text->str);
+        const char *piece = g_str_has_prefix(quoted, "''") ? quoted + strlen("''") : quoted;
+        g_string_append_printf(words, "%s%s", piece, more ? "*" : "");
         fields += more;
     }
     return fields && own_rank() != NO_RANK ? g_strdup(words->str) : NULL;

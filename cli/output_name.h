@@ -21,6 +21,6 @@ void output_name_check(const struct argp_state *state, const char *name);
 /* Replaces a pattern, unless it is NULL, by the name for this target. That is never freed. */
 bool output_name_fill(const char **name, const struct sampler_options *target, GError **error);
 
-/* What a shell expands to the files of all ranks. NULL unless a launcher started this stopframe and
- * the pattern varies. Free it with g_free. */
-char *output_name_wildcard(const char *pattern);
+/* What a shell expands to the files of all ranks, or to all files of their series. NULL unless a
+ * launcher started this stopframe and the pattern varies. Free it with g_free. */
+char *output_name_wildcard(const char *pattern, bool is_series);

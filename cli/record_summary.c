@@ -144,7 +144,7 @@ static void print_hottest(const struct tally *tally)
 void record_summary_suggest(const char *output, const char *pattern, const char *report_options)
 {
     g_autofree char *quoted = shell_word(output);
-    g_autofree char *of_all_ranks = output_name_wildcard(pattern);
+    g_autofree char *of_all_ranks = output_name_wildcard(pattern, false);
     if (of_all_ranks)
         message_detail("next: stopframe report%s %s", report_options, of_all_ranks);
     else if (g_str_equal(output, DEFAULT_RECORDING))
@@ -167,10 +167,13 @@ static char *describe_files(const struct record_options *options, uint64_t files
 static void suggest_report(const struct record_options *options)
 {
     g_autofree char *series = store_series_pattern(options->output);
-    if (options->store.rotation_us)
-        message_detail("next: stopframe report %s%s", *options->output == '-' ? "./" : "", series);
-    else
+    g_autofree char *of_all_ranks = output_name_wildcard(options->output_pattern, true);
+    if (!options->store.rotation_us)
         record_summary_suggest(options->output, options->output_pattern, "");
+    else if (of_all_ranks)
+        message_detail("next: stopframe report %s", of_all_ranks);
+    else
+        message_detail("next: stopframe report %s%s", *options->output == '-' ? "./" : "", series);
 }
 
 void record_summary_print(const struct record_options *options, const struct tally *tally,

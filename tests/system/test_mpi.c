@@ -159,6 +159,41 @@ TEST(later_ranks_print_their_errors_and_no_summary)
         "missing");
 }
 
+TEST(messages_say_which_rank_they_come_from)
+{
+    const char *speaker = scratch_printf("rank 5 on %s: ", g_get_host_name());
+    const char *errors =
+        run("env", "PMI_RANK=5", STOPFRAME, "record", "-d", "0.1", "--", "sleep", "1000")->errors;
+    assert_contains(errors, scratch_printf("stopframe: %sthe duration is up", speaker));
+    assert_int_equal(count_of(errors, speaker), count_of(errors, "\n"));
+    assert_contains(run_expecting(1, "env", "PMI_RANK=0", STOPFRAME, "dump", "-p99999999")->errors,
+                    "stopframe: rank 0 on ");
+}
+
+/* Returns the messages of a rank, once its log shows a sample and time after it. */
+static const char *record_series(const char *rank, const char *pattern)
+{
+    const char *log = scratch_printf("%s.log", rank);
+    write_bytes_to(log, "", 0);
+    struct child *recorder =
+        start("env", scratch_printf("PMI_RANK=%s", rank), STOPFRAME, "record", EVERY_TICK, "-vv",
+              "--log", log, "--rotate", "1h", "-o", pattern, "--", "cat");
+    await(g_regex_match_simple(": sleeping in read.* ticks, ", scratch_read(log, NULL),
+                               G_REGEX_DOTALL | G_REGEX_RAW, 0));
+    return child_expect(recorder, 0)->errors;
+}
+
+TEST(the_next_command_covers_the_series_of_all_ranks)
+{
+    record_series("1", "my job%r.rec");
+    assert_contains(record_series("0", "my job%r.rec"),
+                    "next: stopframe report 'my job'*-*Z-*.rec\n");
+    assert_matches(
+        run("sh", "-c", "exec \"$0\" report -m wall -v ranks 'my job'*-*Z-*.rec", STOPFRAME)
+            ->output,
+        "^Ranks: 2 ");
+}
+
 TEST(a_batch_script_is_no_rank)
 {
     run("env", "SLURM_JOB_ID=7", "SLURM_PROCID=0", STOPFRAME, "record", "--", "true");
@@ -185,6 +220,8 @@ int main(void)
         scratch_test(a_dump_of_the_launcher_points_at_the_rank_that_hangs),
         scratch_test(an_attach_takes_the_rank_from_the_target_and_nothing_else_of_its_environment),
         scratch_test(later_ranks_print_their_errors_and_no_summary),
+        scratch_test(messages_say_which_rank_they_come_from),
+        scratch_test(the_next_command_covers_the_series_of_all_ranks),
         scratch_test(a_batch_script_is_no_rank),
         scratch_test(a_name_that_cannot_be_filled_in_is_refused_before_the_launch),
     };
