@@ -4,6 +4,7 @@
 
 #include "symbolize/diff/module_families.h"
 #include "symbolize/diff/stable_name.h"
+#include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
 
 #define LUMP_PREFIX "[code in "
@@ -15,9 +16,20 @@ enum {
 /* A module that is not stripped has a few frames without names too. */
 static const double STRIPPED_SHARE = 0.05;
 
+/* So many samples of a module may have met, or missed, its code without names by chance. */
+static const double CHANCE_SAMPLES = 3;
+
 struct module_use {
     double frames_us;
     double unnamed_us;
+    double samples;         /* how many its time amounts to */
+    bool misses_known_name; /* it has none for a function that another of its family names */
+};
+
+struct function_start {
+    uint64_t family;
+    uint64_t address;
+    bool named;
 };
 
 /* What the builds of one module that have time have in common. */
@@ -26,8 +38,8 @@ struct family {
     bool builds_differ;
     bool some_have_debug_info;
     bool some_lack_debug_info;
-    bool some_are_stripped; /* while another is not */
-    double least_unnamed_share;
+    bool some_are_stripped;     /* while another is not */
+    double usual_unnamed_share; /* the most that its best-named build may have */
     double most_unnamed_share;
 };
 
@@ -65,14 +77,29 @@ bool continues_caller(const struct profile *profile, const struct profile_locati
            strstr(location->symbol, ".part.") || strstr(location->symbol, ".cold.");
 }
 
+static double longest_interval_us(const struct profile *profile)
+{
+    uint64_t longest_ns = 1;
+    for (uint32_t number = 1; number < profile->recordings->len; number++)
+        longest_ns = MAX(longest_ns, profile_recording(profile, number)->start.interval_ns);
+    return (double)longest_ns / 1e3;
+}
+
+static const struct profile_location *leaf_of(const struct profile *profile, uint32_t stack)
+{
+    return profile_location(profile, profile_stack(profile, stack)->location);
+}
+
 static struct module_use *measure_modules(const struct profile *profile,
                                           const struct selection *selection)
 {
     struct module_use *uses = g_new0(struct module_use, profile->modules->len);
     g_autofree uint64_t *totals_us = stack_totals_us(profile, selection);
+    double interval_us = longest_interval_us(profile);
     for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->stacks->len; number++) {
-        const struct profile_location *location =
-            profile_location(profile, profile_stack(profile, number)->location);
+        const struct profile_location *location = leaf_of(profile, number);
+        if (leaf_of(profile, profile_stack(profile, number)->caller)->module != location->module)
+            uses[location->module].samples += (double)totals_us[number] / interval_us;
         uses[location->module].frames_us += totals_us[number];
         if (totals_us[number] && real_function(profile, location)->unnamed)
             uses[location->module].unnamed_us += totals_us[number];
@@ -101,19 +128,54 @@ static void join_family(struct family *family, const struct profile_module *modu
                              (family->model && !is_same_build(family->model, module));
     family->some_have_debug_info |= module->has_debug_info;
     family->some_lack_debug_info |= !module->has_debug_info;
-    family->least_unnamed_share =
-        family->model ? MIN(family->least_unnamed_share, unnamed_share) : unnamed_share;
+    double doubt = module->has_debug_info ? 0 : CHANCE_SAMPLES / (use->samples + CHANCE_SAMPLES);
+    double ceiling = unnamed_share + doubt * (1 - unnamed_share);
+    family->usual_unnamed_share =
+        family->model ? MIN(family->usual_unnamed_share, ceiling) : ceiling;
     family->most_unnamed_share = MAX(family->most_unnamed_share, unnamed_share);
     family->model = module;
 }
 
+/* Notes the functions that a side names, or else the modules that lack one of those names. */
+static void compare_names(struct leveller *leveller, enum side side, bool named, GArray *starts,
+                          struct row_index *index)
+{
+    const struct profile *profile = leveller->profiles[side];
+    for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->locations->len; number++) {
+        const struct profile_location *location = profile_location(profile, number);
+        if (!location->frame_count || real_function(profile, location)->unnamed == named)
+            continue;
+        struct function_start start = {leveller->numbers.of_module[side][location->module],
+                                       location->function_address, named};
+        uint32_t row = row_index_add(index, &start);
+        leveller->uses[side][location->module].misses_known_name |=
+            !named && g_array_index(starts, struct function_start, row).named;
+    }
+}
+
+static void find_missed_names(struct leveller *leveller)
+{
+    g_autoptr(GArray) starts = rows_create(sizeof(struct function_start));
+    struct row_index *index = row_index_create(starts, offsetof(struct function_start, named));
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        compare_names(leveller, side, true, starts, index);
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        compare_names(leveller, side, false, starts, index);
+    row_index_destroy(index);
+}
+
+/* Whether it has fewer symbols than another of its family. More time without names may also be
+ * other work, which within one build the addresses tell. */
 static bool is_stripped(const struct leveller *leveller, enum side side, uint32_t number)
 {
     const struct profile_module *module = profile_module(leveller->profiles[side], number);
     const struct module_use *use = &leveller->uses[side][number];
-    double usual_share = family_of(leveller, side, number)->least_unnamed_share;
-    return module->kind == MODULE_FILE && !module->has_debug_info &&
-           use->unnamed_us > (2 * usual_share + STRIPPED_SHARE) * use->frames_us;
+    const struct family *family = family_of(leveller, side, number);
+    if (module->kind != MODULE_FILE || module->has_debug_info || use->samples <= CHANCE_SAMPLES)
+        return false;
+    double least_share = use->unnamed_us / use->frames_us - CHANCE_SAMPLES / use->samples;
+    return least_share > 2 * family->usual_unnamed_share + STRIPPED_SHARE &&
+           (family->builds_differ || use->misses_known_name);
 }
 
 static void survey_modules(struct leveller *leveller, enum side side,
@@ -242,6 +304,7 @@ void level_profiles(struct profile *const profiles[SIDE_LIMIT], const struct sel
     leveller.families = g_new0(struct family, leveller.numbers.count);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
         survey_modules(&leveller, side, selection);
+    find_missed_names(&leveller);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
         stabilize_names(&leveller, side);
     for (enum side side = 0; side < SIDE_LIMIT; side++) {

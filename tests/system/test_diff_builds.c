@@ -76,6 +76,26 @@ TEST(names_that_a_stripped_side_lacks_are_given_up)
     assert_contains(diff->errors, "symbols of server-2");
 }
 
+TEST(a_few_samples_do_not_show_that_a_module_is_stripped)
+{
+    record_build("named.rec", "/nowhere/libx.so.1", "aa11", "api=100");
+    record_build("few-named.rec", "/nowhere/libx.so.1", "aa11", "api=2");
+    record_build("mixed.rec", "/nowhere/libx.so.2", "bb22", "api;=100");
+    record_build("few-mixed.rec", "/nowhere/libx.so.2", "bb22", "api;=2");
+    assert_contains(diff_text("named.rec", "mixed.rec"), "symbols of");
+    assert_lacks(diff_text("named.rec", "few-mixed.rec"), "symbols of");
+    assert_lacks(diff_text("few-named.rec", "mixed.rec"), "symbols of");
+}
+
+TEST(one_build_is_stripped_only_where_the_same_code_lost_its_name)
+{
+    record_build("old.rec", "/nowhere/libx.so", "aa11", "api;inner=100");
+    record_build("stripped.rec", "/nowhere/libx.so", "aa11", "api;=100");
+    record_build("other-work.rec", "/nowhere/libx.so", "aa11", "api;inner;=100");
+    assert_contains(diff_text("old.rec", "stripped.rec"), "symbols of");
+    assert_lacks(diff_text("old.rec", "other-work.rec"), "symbols of");
+}
+
 static void build_and_record(const char *program, const char *flags, const char *path)
 {
     shell(scratch_printf("gcc -Wl,--build-id %s -o %s \"$SOURCES/revised.c\"", flags, program));
@@ -130,6 +150,8 @@ int main(void)
         scratch_test(clones_parts_and_rust_hashes_are_one_function),
         scratch_test(offsets_match_only_within_one_build),
         scratch_test(names_that_a_stripped_side_lacks_are_given_up),
+        scratch_test(a_few_samples_do_not_show_that_a_module_is_stripped),
+        scratch_test(one_build_is_stripped_only_where_the_same_code_lost_its_name),
         scratch_test(a_real_change_is_found_and_an_unchanged_program_is_not_flagged),
         scratch_test(real_builds_are_compared_at_the_detail_of_the_poorer),
     };
