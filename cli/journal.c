@@ -22,8 +22,6 @@ struct journal {
     } status; /* since the last line about it */
 };
 
-static const char *const states[THREAD_STATE_LIMIT] = {"running", "woken", "sleeping",
-                                                       "in disk sleep", "stopped"};
 static const char *const end_reasons[] = {"the target has exited", "the duration is up",
                                           "an end was asked for", "the tracer failed"};
 
@@ -132,7 +130,7 @@ static void add_sample(struct journal *journal, const struct record_sample *samp
                                ? g_strdup_printf("held for %.0f us", (double)sample->pause_ns / 1e3)
                                : g_strdup(sample->stack ? "read where it lies" : "no stack");
     note(journal, "thread %" PRIu64 ": %s%s%s; %s", id_of(journal->tids, sample->thread),
-         states[sample->state], sample->call ? " in " : "",
+         thread_state_name(sample->state), sample->call ? " in " : "",
          sample->call ? (char *)journal->calls->pdata[sample->call - journal->forgotten_calls - 1]
                       : "",
          how);

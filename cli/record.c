@@ -5,14 +5,9 @@
 #include "cli/journal.h"
 #include "cli/message.h"
 #include "cli/output_name.h"
+#include "cli/periods.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
-
-enum {
-    /* Records can be a tenth of a second on their way, and at most one second may be lost. */
-    FLUSH_PERIOD_US = 800000,
-    WAKE_PERIOD_US = 100000,
-};
 
 struct recording {
     const struct record_options *options;
@@ -167,34 +162,38 @@ static int record_to(struct record_options *options, struct recording_store *sto
     return status;
 }
 
-int record_command(int argc, char **argv)
+static int open_and_record(struct record_options *options)
 {
-    struct record_options options;
-    record_options_parse(&options, argc, argv);
-    G_GNUC_UNUSED g_autoptr(GArray) pids = options.target.pids;
-    if (!target_choose(&options.target, &options.sampler))
-        return STATUS_FAILURE;
-
     /* The target is checked first, so that a mistake does not cost the previous recording. */
     g_autoptr(GError) error = NULL;
-    if (!sampler_check(&options.sampler, &error) ||
-        !output_name_fill(&options.output, &options.sampler, &error) ||
-        !output_name_fill(&options.log_path, &options.sampler, &error))
-        return refuse(&options, error);
-    bool logs = options.log_path || options.verbosity;
+    if (!sampler_check(&options->sampler, &error) ||
+        !output_name_fill(&options->output, &options->sampler, &error) ||
+        !output_name_fill(&options->log_path, &options->sampler, &error))
+        return refuse(options, error);
+    bool logs = options->log_path || options->verbosity;
     struct journal *journal =
-        logs ? journal_create(options.log_path, options.verbosity > 1, &error) : NULL;
-    options.store.path = options.output;
-    struct recording_store *store = error ? NULL : store_create(&options.store, &error);
-    int status = failure_status(&options);
+        logs ? journal_create(options->log_path, options->verbosity > 1, &error) : NULL;
+    options->store.path = options->output;
+    struct recording_store *store = error ? NULL : store_create(&options->store, &error);
+    int status = failure_status(options);
     if (store) {
-        interruption_defer(&options.sampler.command_mask);
+        interruption_defer(&options->sampler.command_mask);
         interruption_defer_pauses();
-        status = record_to(&options, store, journal);
+        status = record_to(options, store, journal);
     } else {
         message("%s", error->message);
     }
     store_destroy(store);
     journal_destroy(journal);
+    return status;
+}
+
+int record_command(int argc, char **argv)
+{
+    struct record_options options;
+    record_options_parse(&options, argc, argv);
+    int status = target_choose(&options.target, &options.sampler) ? open_and_record(&options)
+                                                                  : STATUS_FAILURE;
+    record_options_deinit(&options);
     return status;
 }

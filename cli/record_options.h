@@ -16,5 +16,6 @@ struct record_options {
     bool quiet;
 };
 
-/* Exits on misuse. The caller frees options->target.pids. */
+/* Exits on misuse. */
 void record_options_parse(struct record_options *options, int argc, char **argv);
+void record_options_deinit(struct record_options *options);

@@ -17,5 +17,6 @@ struct top_options {
     const char *output; /* or NULL */
 };
 
-/* Exits on misuse. The caller frees options->target.pids. */
+/* Exits on misuse. */
 void top_options_parse(struct top_options *options, int argc, char **argv);
+void top_options_deinit(struct top_options *options);

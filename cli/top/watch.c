@@ -7,13 +7,12 @@
 #include "cli/interruption.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "cli/periods.h"
 #include "cli/record_summary.h"
 #include "cli/top/keeper.h"
 #include "cli/top/screen.h"
 
 enum {
-    WAKE_PERIOD_MS = 100,
-    FLUSH_PERIOD_US = 800000,
     FIRST_DRAWING_US = 200000,
     /* At the end, less than this part of an interval is not worth another snapshot. */
     INTERVAL_PARTS = 4,
@@ -156,7 +155,7 @@ static void take_step(struct watch *watch)
         {.fd = sampler_descriptor(watch->sampler), .events = POLLIN},
         {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN},
     };
-    poll(sources, G_N_ELEMENTS(sources), WAKE_PERIOD_MS);
+    poll(sources, G_N_ELEMENTS(sources), WAKE_PERIOD_US / 1000);
     if (sources[0].revents)
         sampler_pump(watch->sampler);
     /* Under nohup a terminal goes away without a signal. */

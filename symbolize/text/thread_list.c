@@ -7,7 +7,7 @@ enum {
     SHORTEST_RUN = 3
 };
 
-static size_t stem_length(const char *name)
+size_t thread_stem_length(const char *name)
 {
     size_t length = strlen(name);
     while (length > 0 && g_ascii_isdigit(name[length - 1]))
@@ -19,12 +19,12 @@ static unsigned count_kin(const struct profile *profile, const uint32_t *threads
                           bool by_stem)
 {
     const char *first = profile_thread(profile, *threads)->name;
-    size_t stem = stem_length(first);
+    size_t stem = thread_stem_length(first);
     unsigned kin = 1;
     for (; kin < count; kin++) {
         const char *name = profile_thread(profile, threads[kin])->name;
         if (name != first &&
-            (!by_stem || stem_length(name) != stem || strncmp(name, first, stem) != 0))
+            (!by_stem || thread_stem_length(name) != stem || strncmp(name, first, stem) != 0))
             break;
     }
     return kin;
@@ -56,8 +56,8 @@ char *thread_list(const struct profile *profile, const uint32_t *threads, unsign
         unsigned family = count_kin(profile, threads + index, count - index, true);
         run = family >= SHORTEST_RUN ? family : namesakes;
         g_string_append_printf(text, "%s%.*s%s", index ? ", " : "",
-                               (int)(run > namesakes ? stem_length(name) : strlen(name)), name,
-                               run > namesakes ? "*" : "");
+                               (int)(run > namesakes ? thread_stem_length(name) : strlen(name)),
+                               name, run > namesakes ? "*" : "");
         append_ids(text, profile, threads + index, run);
     }
     return g_string_free(text, false);

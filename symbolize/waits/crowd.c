@@ -4,6 +4,7 @@
 
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
+#include "symbolize/text/thread_list.h"
 
 struct membership {
     uint32_t crowd;
@@ -19,14 +20,6 @@ struct census {
     struct row_index *index;
     uint32_t crowd_count;
 };
-
-static int family_bytes(const char *name)
-{
-    size_t bytes = strlen(name);
-    while (bytes > 0 && g_ascii_isdigit(name[bytes - 1]))
-        bytes--;
-    return (int)bytes;
-}
 
 static uint32_t first_with(GHashTable *firsts, void *key, uint32_t thread)
 {
@@ -50,7 +43,7 @@ struct census *census_create(const struct profile *profile)
     g_autoptr(GHashTable) namesakes = g_hash_table_new(NULL, NULL);
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
         const char *name = profile_thread(profile, thread)->name;
-        const char *stem = text_pool_take(stems, g_strndup(name, family_bytes(name)));
+        const char *stem = text_pool_take(stems, g_strndup(name, thread_stem_length(name)));
         census->families[thread] = first_with(families, (void *)stem, thread);
         uint32_t namesake = first_with(namesakes, (void *)name, thread);
         census->shares_name[thread] = census->shares_name[namesake] = namesake != thread;
@@ -104,7 +97,7 @@ char *census_label(const struct census *census, const struct crowd *crowd)
     if (crowd->families_differ)
         return g_strdup_printf("%s and %u more", leader->name, crowd->count - 1);
     if (crowd->names_differ)
-        return g_strdup_printf("%.*s* (%u threads)", family_bytes(leader->name), leader->name,
-                               crowd->count);
+        return g_strdup_printf("%.*s* (%u threads)", (int)thread_stem_length(leader->name),
+                               leader->name, crowd->count);
     return g_strdup_printf("%s (%u threads)", leader->name, crowd->count);
 }

@@ -1,0 +1,8 @@
+/* How often a command that samples looks up from its work, and writes out what it has. */
+#pragma once
+
+enum {
+    WAKE_PERIOD_US = 100000,
+    /* Records can be a tenth of a second on their way, and at most one second may be lost. */
+    FLUSH_PERIOD_US = 800000,
+};
