@@ -33,11 +33,20 @@ PACKAGES_mutants := $(PACKAGES_test)
 
 # Debian's redis-server is a link to this program. Its own package would also start a service.
 REDIS_SERVER := $(BUILD)/tests/bin/redis-server
-test bench: export PATH := $(abspath $(BUILD))/tests/bin:$(PATH)
+test sanitize bench: export PATH := $(abspath $(BUILD))/tests/bin:$(PATH)
 
 $(REDIS_SERVER): | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	ln -sf "$$(command -v redis-check-rdb)" $@
+
+# Installing nginx would start a service too, so `deps` takes the program out of its package.
+# Without it, its tests are skipped.
+NGINX := $(BUILD)/tests/bin/nginx
+test sanitize: $(if $(AFTER_DEPS),$(NGINX))
+
+$(NGINX): | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	-scripts/unpack-program nginx /usr/sbin/nginx $@
 
 $(TARGETS): | $(AFTER_DEPS)
 $(BUILD)/tests/targets/openmp: TARGET_FLAGS += -fopenmp
