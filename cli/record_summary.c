@@ -56,14 +56,19 @@ static void tell_survivors(const struct survivors *survivors)
         message_detail("and %u more", survivors->count - SAMPLER_MAX_SURVIVORS);
 }
 
-static void explain_no_samples(const struct sampler_status *status, double seconds)
+static void explain_no_samples(const struct sampler_status *status,
+                               const struct sampling_totals *totals)
 {
+    double seconds = (double)totals->duration_us / 1e6;
     if (status->paused && seconds == 0)
         message("no samples: %s while the recording was still paused",
                 status->end_reason == END_TARGET_EXITED ? "the target exited" : "the end came");
     else if (status->end_reason == END_TARGET_EXITED)
         message("no samples: the target exited after %.1f ms, before it could be sampled; "
                 "give it more to do, or raise -F",
+                seconds * 1000);
+    else if (totals->ticks > 0)
+        message("no samples: no thread could be stopped safely in %.1f ms (-v says why)",
                 seconds * 1000);
     else
         message("no samples: the recording ended after %.1f ms, before any could be taken",
@@ -125,7 +130,7 @@ void record_summary_warn(const struct record_options *options, const struct samp
     if (closed && totals.samples == 0)
         message("no samples: none could be written");
     else if (totals.stops == 0 && totals.whole_stacks == 0 && !status->lost_access)
-        explain_no_samples(status, (double)totals.duration_us / 1e6);
+        explain_no_samples(status, &totals);
     if (status->lost_access)
         message("stacks are missing, because %s", status->lost_access);
 }

@@ -7,14 +7,31 @@
 
 #define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 
-TEST(a_leak_check_at_exit_passes)
+TEST(a_leak_check_that_has_begun_is_never_refused)
 {
+    struct child *target = start_target(TARGET("leak_checked-sanitized"), "helper");
+    struct child *recorder = press(target, NULL);
+    await_in_log(target, "its leak check needs ptrace", 1);
+    child_expect(target, 0);
+    child_expect(recorder, 0);
+}
+
+/* A check that begins between the tracer's look and its stop cannot be helped. At this rate that
+ * befalls one exit in 300. Without the look, one in five fails. */
+TEST(a_leak_check_at_exit_is_recognized)
+{
+    unsigned collisions = 0;
     run(TARGET("leak_checked-sanitized"));
-    for (int round = 0; round < 60; round++)
-        assert_lacks(run(STOPFRAME, "record", "-F", "20000", "--max-overhead", "100", "--log", LOG,
-                         "--", TARGET("leak_checked-sanitized"))
-                         ->errors,
-                     "Sanitizer");
+    for (int round = 0; round < 60; round++) {
+        struct child *recorder =
+            child_finish(start(STOPFRAME, "record", "-F", "20000", EVERY_TICK, "--log", LOG, "--",
+                               TARGET("leak_checked-sanitized")));
+        if (strstr(recorder->errors, "LeakSanitizer does not work under ptrace"))
+            collisions++;
+        else
+            assert_lacks(child_expect(recorder, 0)->errors, "Sanitizer");
+    }
+    assert_between(collisions, 0, 4);
     assert_true(count_in_log("its leak check needs ptrace") > 0);
 }
 
@@ -55,7 +72,8 @@ TEST(so_does_one_that_a_wrapper_execs)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(a_leak_check_at_exit_passes),
+        scratch_test(a_leak_check_that_has_begun_is_never_refused),
+        scratch_test(a_leak_check_at_exit_is_recognized),
         scratch_test(a_set_uid_program_that_a_script_runs_keeps_its_privilege),
         scratch_test(so_does_one_that_a_wrapper_execs),
     };

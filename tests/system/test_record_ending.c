@@ -163,9 +163,16 @@ TEST(children_that_do_the_work_and_outlive_the_command_are_named)
 
 TEST(a_recording_with_no_samples_says_why)
 {
-    struct child *target = start_target(TARGET("split"));
+    struct child *target = start_target(TARGET("leak_checked-sanitized"), "helper");
     assert_contains(child_expect(attach(target, "-d", "1us"), 0)->errors,
-                    "no samples: the recording ended");
+                    "no samples: no thread could be stopped");
+    child_expect(target, 0);
+}
+
+TEST(the_shortest_recording_has_a_tick)
+{
+    child_expect(attach(start_target(TARGET("split")), "-d", "1us"), 0);
+    assert_int_equal(read_facts(RECORDING).totals.ticks, 1);
 }
 
 TEST(a_killed_recorder_leaves_its_data_and_an_untraced_target)
@@ -249,6 +256,7 @@ int main(void)
         scratch_test(a_link_is_followed_and_stays_a_link),
         scratch_test(children_that_do_the_work_and_outlive_the_command_are_named),
         scratch_test(a_recording_with_no_samples_says_why),
+        scratch_test(the_shortest_recording_has_a_tick),
         scratch_test(a_killed_recorder_leaves_its_data_and_an_untraced_target),
         scratch_test(a_killed_tracer_ends_the_recording_with_a_failure),
         scratch_test(a_file_that_cannot_grow_keeps_what_was_written),
