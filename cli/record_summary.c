@@ -13,6 +13,7 @@ enum {
     HOT_FUNCTIONS = 3,
     NAME_COLUMNS = 70,
     NOTABLE_DROPPED_TICKS = 10,
+    SHORTEST_IDLE_US = 20000, /* in less, the clocks of a busy target may not have moved */
 };
 
 /* Below this share of one core, waiting is the story. */
@@ -27,7 +28,8 @@ static const char *plural(uint64_t count)
 
 static bool is_idle(const struct sampling_totals *totals)
 {
-    return (double)totals->cpu_us < IDLE_CPU_SHARE * (double)totals->duration_us;
+    return totals->duration_us >= SHORTEST_IDLE_US &&
+           (double)totals->cpu_us < IDLE_CPU_SHARE * (double)totals->duration_us;
 }
 
 static void tell_fate(const char *name, const struct sampler_status *status)

@@ -264,9 +264,8 @@ struct record_sample {
     uint64_t pause_ns; /* how long taking this sample held it; 0 if it was not stopped */
     uint64_t call;     /* the system call that it is in */
     uint64_t object;
-    uint64_t timed; /* 1 if it waits on a futex with a time limit */
-    uint64_t
-        skidded; /* 1 if it ran on for a moment before it stopped, and is to draw no CPU time */
+    uint64_t timed;   /* 1 if it waits on a futex with a time limit */
+    uint64_t skidded; /* 1 if it is to draw no CPU time, as its place may be biased */
 };
 
 /* What sampling cost since the previous such record. */

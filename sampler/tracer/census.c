@@ -61,7 +61,8 @@ static void survey_process(struct round *round, struct process *process)
 {
     g_ptr_array_set_size(round->skipped, 0);
     round->clocks_ns = 0;
-    round->moved = ledger_read(process) || !process->listed;
+    round->moved = ledger_read(process) || !process->listed || process->moved_in_respite;
+    process->moved_in_respite = false;
     visit_all_but_dormant(round, process);
     if (round->skipped->len == 0 ||
         process->ledger.read_ns - round->clocks_ns > process->unexplained_ns) {
@@ -106,6 +107,7 @@ static void visit_active(struct round *round, struct process *process)
     round->moved = false;
     for (unsigned index = 0; index < MIN(process->active_threads, process->threads->len); index++)
         visit(round, process->threads->pdata[index]);
+    process->moved_in_respite |= round->moved;
 }
 
 void census_take(struct roster *roster, struct kin *kin, const struct sampler_options *options,

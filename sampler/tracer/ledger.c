@@ -74,9 +74,10 @@ void ledger_hand_over(const struct ledger *child, struct ledger *parent)
 
 void thread_note_user_time(struct thread *thread, const struct task_stat *stat)
 {
-    if (stat->user_ticks > thread->user_ticks)
-        thread->process->ledger.user_ns += ticks_in_ns(stat->user_ticks - thread->user_ticks);
+    if (stat->user_ticks > thread->user_ticks && !thread->user_ticks_stale)
+        thread->untaken_user_ns += ticks_in_ns(stat->user_ticks - thread->user_ticks);
     thread->user_ticks = stat->user_ticks;
+    thread->user_ticks_stale = false;
 }
 
 /* In whole microseconds, leaving the rest for next time. */
@@ -99,10 +100,14 @@ void thread_take_time(struct thread *thread, struct record_sample *sample)
     sample->cpu_us = take_gain_us(thread->clock.cpu_ns, &thread->reported.cpu_ns, possible_ns);
     sample->queue_us = take_gain_us(thread->clock.queue_ns, &thread->reported.queue_ns, INT64_MAX);
     thread->reported_at_ns = now_ns;
+    thread->process->ledger.user_ns += thread->untaken_user_ns;
+    thread->untaken_user_ns = 0;
     thread->process->ledger.taken_ns += (int64_t)sample->cpu_us * NS_PER_US;
 }
 
 void thread_skip_time(struct thread *thread)
 {
+    thread->untaken_user_ns = 0;
+    thread->user_ticks_stale = true;
     thread_take_time(thread, &(struct record_sample){0});
 }

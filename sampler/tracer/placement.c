@@ -78,23 +78,35 @@ void placement_choose_guide(struct placement *placement, const GPtrArray *runner
     placement->guide = thread->task.tid;
 }
 
-void placement_join(struct placement *placement, const struct roster *roster)
+/* The tracer cannot take the core of a real-time thread. */
+static bool can_be_joined(const struct placement *placement, pid_t tid, int core)
+{
+    int policy = sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK;
+    return CPU_ISSET(core, &placement->allowed) &&
+           (policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE);
+}
+
+void placement_join(const struct placement *placement, const struct roster *roster)
 {
     struct thread *guide = roster_find_thread(roster, placement->guide);
     struct task_stat stat;
     /* A release often sends a thread to another core, so the last survey's is out of date. */
-    if (!guide || !task_read_stat(&guide->task, &stat) || stat.core == sched_getcpu() ||
-        !CPU_ISSET(stat.core, &placement->allowed))
+    if (!guide || !task_read_stat(&guide->task, &stat) ||
+        !can_be_joined(placement, placement->guide, stat.core))
         return;
-    CPU_ZERO(&placement->chosen);
-    CPU_SET(stat.core, &placement->chosen);
-    sched_setaffinity(0, sizeof placement->chosen, &placement->chosen);
+    cpu_set_t core;
+    CPU_ZERO(&core);
+    CPU_SET(stat.core, &core);
+    sched_setaffinity(0, sizeof core, &core);
     /* The move itself came from another core, and has skidded like an interrupt. */
     nanosleep(&(struct timespec){.tv_nsec = g_random_int_range(SHORTEST_NAP_NS, LONGEST_NAP_NS)},
               NULL);
+    /* While it holds threads, it must be free to leave a core that is taken from it. */
+    sched_setaffinity(0, sizeof placement->allowed, &placement->allowed);
 }
 
 bool placement_is_apart(const struct placement *placement, const struct thread *thread)
 {
-    return thread->core != sched_getcpu() && CPU_ISSET(thread->core, &placement->allowed);
+    return thread->core != sched_getcpu() &&
+           can_be_joined(placement, thread->task.tid, thread->core);
 }

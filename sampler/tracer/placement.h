@@ -33,7 +33,7 @@ bool placement_avoid(struct placement *placement, const GPtrArray *runners);
 void placement_choose_guide(struct placement *placement, const GPtrArray *runners);
 
 /* Moves to the core of that thread, and sleeps there for a moment. Call it just before a tick. */
-void placement_join(struct placement *placement, const struct roster *roster);
+void placement_join(const struct placement *placement, const struct roster *roster);
 
 /* Whether the thread works on another core, where placement_join may find it some other time. */
 bool placement_is_apart(const struct placement *placement, const struct thread *thread);

@@ -21,6 +21,8 @@ struct thread {
     struct task_clock clock;    /* as last read */
     struct task_clock reported; /* as far as its samples account for it */
     int64_t reported_at_ns;
+    int64_t untaken_user_ns; /* gained since its last sample */
+    bool user_ticks_stale;   /* time was skipped, so the next gain does not count */
     uint64_t user_ticks;     /* as last read */
     enum thread_state state; /* as last read */
     int core;
@@ -47,10 +49,10 @@ struct thread {
     struct registers learned_registers;
 
     bool seized;
-    bool skids;           /* in this stop, so that it is to draw no CPU time */
+    bool is_apart;        /* from the tracer in this stop, as placement_is_apart tells */
     int64_t disturbed_ns; /* when it was last asked to stop */
-    int64_t released_ns;  /* when its release began */
     int64_t displaced_ns; /* how long the tracer had been on its core by then */
+    int64_t released_ns;  /* when its release began */
     unsigned refusals;    /* of a seize, in a row */
     struct walk_thread *walk;
 
@@ -89,6 +91,7 @@ struct process {
     int64_t unexplained_ns;  /* its clock less those of its threads, when all were last read */
     int64_t respite_end_ns;  /* until then only its active threads are surveyed, */
     unsigned active_threads; /* which come first in the array */
+    bool moved_in_respite;   /* and so may have made threads */
     bool listed;
     bool counts_from_birth; /* what is found from now on was born during the recording */
     bool has_exited;

@@ -15,7 +15,9 @@
 #define POLL_NS (80 * NS_PER_US)
 #define WAIT_NS (1 * NS_PER_MS)
 #define FINAL_WAIT_NS (500 * NS_PER_MS)
-/* A release that takes longer has handed the tracer's core to the thread, which is then at work. */
+/* From the tracer's taking a core to its first look at the clock, at most. */
+#define WAKE_NS (100 * NS_PER_US)
+/* A release that takes longer has mostly handed the tracer's core to the thread, which works. */
 #define RELEASE_NS (25 * NS_PER_US)
 /* After this long a thread that was running may be asleep, and must not be woken. */
 #define SURVEY_FRESH_NS (50 * NS_PER_US)
@@ -53,15 +55,12 @@ static enum thread_state state_at_stop(const struct thread *thread, const struct
     return thread->state == THREAD_SLEEPING ? THREAD_SLEEPING : THREAD_WOKEN;
 }
 
-/* A thread that wakes another often loses its core to it, and then stands at the end of that call
- * for as long as it queues. One that was queueing there before the tick has not been working there.
- */
-static bool queued_after_waking(const struct thread *thread, const struct task_clock *before,
-                                const struct system_call *call, int64_t seen_ns)
+/* For how long it had been waiting for a core when the tick began. Negative if it had one. */
+static int64_t queued_before_ns(const struct thread *thread, const struct task_clock *before,
+                                int64_t seen_ns)
 {
     int64_t queued_ns = (int64_t)(thread->clock.queue_ns - before->queue_ns);
-    return call->kind->traits & CALL_ON_FUTEX &&
-           queued_ns > thread->displaced_ns + seen_ns - thread->disturbed_ns;
+    return queued_ns - (thread->displaced_ns + seen_ns - thread->disturbed_ns);
 }
 
 /* Time that it spent waiting for a core in order to stop, it would have waited anyway. */
@@ -102,9 +101,13 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
 
     bool was_off_core = thread->clock.arrivals != before.arrivals || !before.arrivals;
     thread->state = state_at_stop(thread, event, &capture->snapshot, was_off_core);
-    if (thread->state == THREAD_RUNNING && queued_after_waking(thread, &before, &call, seen_ns))
+    int64_t queued_ns = queued_before_ns(thread, &before, seen_ns);
+    /* A thread that wakes another often loses its core to it, and then stands at the end of that
+     * call for as long as it queues. It has not been working there. */
+    if (thread->state == THREAD_RUNNING && call.kind->traits & CALL_ON_FUTEX && queued_ns > 0)
         thread->state = THREAD_WOKEN;
-    capture->sample.skidded = thread->skids && thread->state == THREAD_RUNNING;
+    capture->sample.skidded = stopper->config->options.precise && thread->state == THREAD_RUNNING &&
+                              (thread->is_apart || queued_ns > WAKE_NS);
     bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
     capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
     thread->at_rest = true;

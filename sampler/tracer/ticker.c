@@ -102,7 +102,7 @@ void ticker_complete_tick(struct ticker *ticker)
     bool precise = ticker->stopper->config->options.precise;
     for (unsigned index = 0; precise && index < ticker->runners->len; index++) {
         struct thread *thread = ticker->runners->pdata[index];
-        thread->skids = placement_is_apart(&ticker->placement, thread);
+        thread->is_apart = placement_is_apart(&ticker->placement, thread);
     }
     stopper_stop(ticker->stopper, ticker->runners, ticker->last_tick_ns);
     locks_report(ticker->roster);

@@ -17,6 +17,8 @@ static const char *cause_of_no_samples(const struct profile *profile)
         return "it was cut off before the first one";
     if (recording->end_reason == END_TARGET_EXITED)
         return "the target exited before the first one; raise the rate with 'record -F'";
+    if (recording->end_reason == END_SIZE_LIMIT)
+        return "it reached its size limit before the first one";
     if (recording->end_reason == END_FAILURE)
         return "the recorder failed before the first one";
     return profile->totals.ticks ? "no thread of the target could be read"

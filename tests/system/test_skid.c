@@ -2,7 +2,7 @@
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"
 
-/* At 300 stops that draw CPU time, the bound is over ten standard deviations from a twentieth. */
+/* From another core, the call gets about half on a VM. It deserves a twentieth. */
 TEST(precise_stops_give_a_frequent_call_its_own_share)
 {
     struct child *target = start_target(TARGET("frequent_calls"));
