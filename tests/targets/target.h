@@ -63,12 +63,15 @@ __attribute__((always_inline)) static inline void spin(unsigned rounds)
         continue;
 }
 
-/* Works until this thread has used that much more CPU time. */
+/* Works until this thread has used that much more CPU time. That clock takes a system call, and
+ * frequent ones would catch the samples, so it is read only when the wall clock leaves room. */
 __attribute__((always_inline)) static inline void burn(int64_t cpu_us)
 {
     int64_t end_us = now_us(CLOCK_THREAD_CPUTIME_ID) + cpu_us;
-    while (now_us(CLOCK_THREAD_CPUTIME_ID) < end_us)
-        spin(20000);
+    for (int64_t left_us = cpu_us; left_us > 0; left_us = end_us - now_us(CLOCK_THREAD_CPUTIME_ID))
+        for (int64_t until_us = now_us(CLOCK_MONOTONIC) + left_us;
+             now_us(CLOCK_MONOTONIC) < until_us;)
+            spin(20000);
 }
 
 static inline pthread_t start_thread(void *(*body)(void *), void *argument)
