@@ -131,6 +131,6 @@ void dump_options_parse(struct dump_options *options, int argc, char **argv)
 
 void dump_options_deinit(struct dump_options *options)
 {
-    g_array_unref(options->target.pids);
+    target_deinit(&options->target);
     file_options_deinit(&options->files);
 }

@@ -194,6 +194,6 @@ int record_command(int argc, char **argv)
     record_options_parse(&options, argc, argv);
     int status = target_choose(&options.target, &options.sampler) ? open_and_record(&options)
                                                                   : STATUS_FAILURE;
-    record_options_deinit(&options);
+    target_deinit(&options.target);
     return status;
 }

@@ -173,8 +173,3 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     };
     command_parse(&parser, argc, argv, options);
 }
-
-void record_options_deinit(struct record_options *options)
-{
-    g_array_unref(options->target.pids);
-}

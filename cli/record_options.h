@@ -16,6 +16,5 @@ struct record_options {
     bool quiet;
 };
 
-/* Exits on misuse. */
+/* Exits on misuse. The caller ends with target_deinit. */
 void record_options_parse(struct record_options *options, int argc, char **argv);
-void record_options_deinit(struct record_options *options);

@@ -125,8 +125,7 @@ void record_summary_warn(const struct record_options *options, const struct samp
     else if (status->end_reason == END_TARGET_EXITED && !exited_in_pause && !options->quiet)
         message("the target has exited");
     tell_survivors(&status->survivors);
-    if (options->sampler.no_children && status->waited_for_children && is_idle(&totals) &&
-        !options->quiet)
+    if (status->waited_for_children && is_idle(&totals) && !options->quiet)
         message("the target waited for its children, which --no-children leaves out");
     tell_shortfall(options, &status->shortfall, &totals);
     if (closed && totals.samples == 0)

@@ -93,6 +93,11 @@ const struct argp sampling_target_parser = {
     .parser = parse_sampling_option,
     .children = (const struct argp_child[]){{.argp = &target_parser}, {0}}};
 
+void target_deinit(struct target *target)
+{
+    g_array_unref(target->pids);
+}
+
 bool target_is_given(const struct target *target)
 {
     return target->name || target->pids->len > 0;

@@ -8,7 +8,7 @@
 #include "sampler.h"
 
 struct target {
-    GArray *pids; /* pid_t; the caller creates and frees it */
+    GArray *pids; /* pid_t; the caller creates it */
     const char *name;
     bool can_take_all; /* the command has that option */
     bool all;
@@ -21,6 +21,8 @@ extern const struct argp target_parser;
 
 /* The same with --all, --wait and --no-children, for the commands that sample. */
 extern const struct argp sampling_target_parser;
+
+void target_deinit(struct target *target);
 
 bool target_is_given(const struct target *target);
 

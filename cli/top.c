@@ -23,6 +23,6 @@ int top_command(int argc, char **argv)
     top_options_parse(&options, argc, argv);
     int status = target_choose(&options.target, &options.sampler) ? open_and_watch(&options)
                                                                   : STATUS_FAILURE;
-    top_options_deinit(&options);
+    target_deinit(&options.target);
     return status;
 }

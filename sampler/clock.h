@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
@@ -26,4 +27,10 @@ static inline struct timespec time_until(int64_t deadline_ns)
     int64_t left_ns = deadline_ns - monotonic_ns();
     return left_ns > 0 ? (struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S}
                        : (struct timespec){0};
+}
+
+/* The unit in which procfs gives times. */
+static inline int64_t procfs_tick_ns(void)
+{
+    return NS_PER_S / sysconf(_SC_CLK_TCK);
 }

@@ -125,8 +125,3 @@ void top_options_parse(struct top_options *options, int argc, char **argv)
             {.argp = &sampling_target_parser}, {.argp = &sampling_parser}, {0}}};
     command_parse(&parser, argc, argv, options);
 }
-
-void top_options_deinit(struct top_options *options)
-{
-    g_array_unref(options->target.pids);
-}

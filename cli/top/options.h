@@ -17,6 +17,5 @@ struct top_options {
     const char *output; /* or NULL */
 };
 
-/* Exits on misuse. */
+/* Exits on misuse. The caller ends with target_deinit. */
 void top_options_parse(struct top_options *options, int argc, char **argv);
-void top_options_deinit(struct top_options *options);

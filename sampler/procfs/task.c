@@ -131,7 +131,7 @@ bool task_read_clock(struct task *task, struct task_clock *clock)
     struct task_stat stat;
     if (!task_read_stat(task, &stat))
         return false;
-    *clock = (struct task_clock){.cpu_ns = stat.cpu_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK))};
+    *clock = (struct task_clock){.cpu_ns = stat.cpu_ticks * procfs_tick_ns()};
     return true;
 }
 

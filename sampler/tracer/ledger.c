@@ -1,21 +1,14 @@
 #include "sampler/tracer/ledger.h"
 
-#include <unistd.h>
-
 #include "sampler/clock.h"
 #include "sampler/tracer/roster.h"
 
 /* The most that a thread's clock can have been behind when it was last read. */
 #define CLOCK_LAG_NS (20 * NS_PER_MS)
 
-static int64_t ticks_in_ns(uint64_t ticks)
-{
-    return (int64_t)ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
-}
-
 void ledger_note_reaped(struct ledger *ledger, const struct task_stat *stat)
 {
-    ledger->reaped_ns = ticks_in_ns(stat->reaped_ticks);
+    ledger->reaped_ns = (int64_t)stat->reaped_ticks * procfs_tick_ns();
 }
 
 bool ledger_open(struct ledger *ledger, pid_t pid, const struct task_stat *stat, bool newborn)
@@ -75,7 +68,8 @@ void ledger_hand_over(const struct ledger *child, struct ledger *parent)
 void thread_note_user_time(struct thread *thread, const struct task_stat *stat)
 {
     if (stat->user_ticks > thread->user_ticks && !thread->user_ticks_stale)
-        thread->untaken_user_ns += ticks_in_ns(stat->user_ticks - thread->user_ticks);
+        thread->untaken_user_ns +=
+            (int64_t)(stat->user_ticks - thread->user_ticks) * procfs_tick_ns();
     thread->user_ticks = stat->user_ticks;
     thread->user_ticks_stale = false;
 }

@@ -17,7 +17,7 @@ static void measure_idleness(struct placement *placement, int64_t now_ns)
 {
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/stat", &text, NULL, NULL);
-    uint64_t elapsed_ticks = (now_ns - placement->measured_ns) / (NS_PER_S / sysconf(_SC_CLK_TCK));
+    uint64_t elapsed_ticks = (now_ns - placement->measured_ns) / procfs_tick_ns();
     placement->measured_ns = now_ns;
     CPU_ZERO(&placement->quiet);
     for (char *line = text; line && (line = strstr(line, "\ncpu"));) {

@@ -142,9 +142,12 @@ static void tick(struct ticker *ticker, int64_t now_ns)
     pass_time(ticker, 0, schedule_advance(&ticker->schedule, now_ns));
     bool taken = !reader_is_behind(ticker, now_ns);
     pass_time(ticker, taken, !taken);
-    bool precise = ticker->stopper->config->options.precise;
-    charge_tick(ticker,
-                taken && (precise ? sample_precisely(ticker) : sample_from_afar(ticker, now_ns)));
+    bool competing = false;
+    if (taken && ticker->stopper->config->options.precise)
+        competing = sample_precisely(ticker);
+    else if (taken)
+        competing = sample_from_afar(ticker, now_ns);
+    charge_tick(ticker, competing);
     if (any_without_threads(ticker->roster))
         roster_account(ticker->roster);
 }
