@@ -97,6 +97,7 @@ enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,
     MODULE_ANONYMOUS, /* code with no ELF file behind it: addresses are the process's own */
+    MODULE_KERNEL,    /* its functions have names, and addresses that only tell them apart */
 };
 
 enum object_kind {
@@ -138,6 +139,9 @@ struct record_start {
      * its first tick, a later part restates what was alive at the end of the one before. */
     uint64_t series;
     uint64_t part;
+    /* 1 if its samples have the fields from age_us on, so that every total can be taken from the
+     * kernel's accounts. Format 1 has 0. */
+    uint64_t has_accounts;
 };
 
 /* Advances the clock. Ticks in which nothing changed are counted in the next record. */
@@ -163,7 +167,11 @@ struct record_process {
 struct record_process_cpu {
     uint64_t process;
     uint64_t cpu_us;
-    uint64_t user_us; /* what the kernel counted outside itself, for the threads that were seen */
+    /* What the kernel counted for the threads that were seen: */
+    uint64_t user_us;
+    uint64_t kernel_us;
+    uint64_t minor_faults;
+    uint64_t major_faults;
 };
 
 struct record_process_end {
@@ -181,7 +189,9 @@ struct record_thread {
 /* The thread exited, or the recording is ending. */
 struct record_thread_end {
     uint64_t thread;
-    uint64_t cpu_us; /* since its last sample, as far as known */
+    uint64_t cpu_us; /* these three as in a sample, since its last one and as far as known */
+    uint64_t queue_us;
+    uint64_t stayed_awake;
 };
 
 struct record_module {
@@ -264,8 +274,15 @@ struct record_sample {
     uint64_t pause_ns; /* how long taking this sample held it; 0 if it was not stopped */
     uint64_t call;     /* the system call that it is in */
     uint64_t object;
-    uint64_t timed;   /* 1 if it waits on a futex with a time limit */
-    uint64_t skidded; /* 1 if it is to draw no CPU time, as its place may be biased */
+    uint64_t timed;  /* 1 if it waits on a futex with a time limit */
+    uint64_t queued; /* 1 if it is running but was not on a core, so that it draws no CPU time */
+    uint64_t age_us; /* how long before the recording's clock the thread was seen so */
+    /* How much of the thread's time it stands for: the mean time between ticks, for each tick that
+     * found the thread so and has no sample of its own. With 0 it only tells the state. */
+    uint64_t period_us;
+    uint64_t from_afar;    /* 1 if it was stopped from another core, and so perhaps a little late */
+    uint64_t stayed_awake; /* 1 if it is known not to have blocked since its previous sample */
+    uint64_t wchan;        /* the location of the kernel function that it sleeps in, or 0 */
 };
 
 /* What sampling cost since the previous such record. */

@@ -12,7 +12,7 @@ struct reference {
 };
 
 enum {
-    RECORD_MAX_REFERENCES = 4
+    RECORD_MAX_REFERENCES = 5
 };
 
 // clang-format off
@@ -32,7 +32,7 @@ static const struct reference record_references[RECORD_TYPE_LIMIT][RECORD_MAX_RE
     [RECORD_STACK] = {TO(LOCATION, stack.location)},
     [RECORD_OBJECT] = {TO(MODULE, object.module), TO(PROCESS, object.process)},
     [RECORD_SAMPLE] = {TO(STACK, sample.stack), TO(CALL, sample.call), TO(OBJECT, sample.object),
-                       TO(THREAD, sample.thread)},
+                       TO(LOCATION, sample.wchan), TO(THREAD, sample.thread)},
     [RECORD_LOCK] = {TO(PROCESS, lock.process), TO(THREAD, lock.holder)},
 };
 

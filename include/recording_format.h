@@ -16,7 +16,7 @@
 #define RECORDING_MAGIC "\x53\x2a\x4d\x18\x10\0\0\0stopframe\0\0\0"
 
 enum {
-    RECORDING_VERSION = 1,
+    RECORDING_VERSION = 2,
     RECORDING_MAGIC_BYTES = sizeof RECORDING_MAGIC - 1,
     RECORDING_HEADER_BYTES = RECORDING_MAGIC_BYTES + 4,
     RECORDING_MAX_FRAME_CONTENT_BYTES = 1 << 20,
@@ -46,7 +46,7 @@ struct field_layout {
 };
 
 enum {
-    RECORD_MAX_FIELDS = 12
+    RECORD_MAX_FIELDS = 15
 };
 
 // clang-format off
@@ -58,17 +58,19 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
     [RECORD_START] = {NUMBER(start.unix_time_us), NUMBER(start.interval_ns),
                       NUMBER(start.stop_policy), NUMBER(start.unwinder), NUMBER(start.launched),
                       TEXT(start.host), TEXT(start.version), NUMBER(start.series),
-                      NUMBER(start.part)},
+                      NUMBER(start.part), NUMBER(start.has_accounts)},
     [RECORD_TICK] = {NUMBER(tick.elapsed_us), NUMBER(tick.taken), NUMBER(tick.dropped)},
     [RECORD_PROCESS] = {NUMBER(process.process), NUMBER(process.pid), NUMBER(process.parent),
                         NUMBER(process.architecture), NUMBER(process.cores), TEXT(process.name),
                         TEXT(process.command), NUMBER(process.rank_plus_one)},
     [RECORD_PROCESS_CPU] = {NUMBER(process_cpu.process), NUMBER(process_cpu.cpu_us),
-                            NUMBER(process_cpu.user_us)},
+                            NUMBER(process_cpu.user_us), NUMBER(process_cpu.kernel_us),
+                            NUMBER(process_cpu.minor_faults), NUMBER(process_cpu.major_faults)},
     [RECORD_PROCESS_END] = {NUMBER(process_end.process)},
     [RECORD_THREAD] = {NUMBER(thread.thread), NUMBER(thread.process), NUMBER(thread.tid),
                        TEXT(thread.name)},
-    [RECORD_THREAD_END] = {NUMBER(thread_end.thread), NUMBER(thread_end.cpu_us)},
+    [RECORD_THREAD_END] = {NUMBER(thread_end.thread), NUMBER(thread_end.cpu_us),
+                           NUMBER(thread_end.queue_us), NUMBER(thread_end.stayed_awake)},
     [RECORD_MODULE] = {NUMBER(module.kind), TEXT(module.path), TEXT(module.build_id),
                        NUMBER(module.file_bytes), NUMBER(module.modified_unix_ns)},
     [RECORD_MAPPING] = {NUMBER(mapping.process), NUMBER(mapping.module), NUMBER(mapping.start),
@@ -85,7 +87,8 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
     [RECORD_SAMPLE] = {NUMBER(sample.thread), NUMBER(sample.state), NUMBER(sample.stack),
                        NUMBER(sample.cpu_us), NUMBER(sample.queue_us), NUMBER(sample.pause_ns),
                        NUMBER(sample.call), NUMBER(sample.object), NUMBER(sample.timed),
-                       NUMBER(sample.skidded)},
+                       NUMBER(sample.queued), NUMBER(sample.age_us), NUMBER(sample.period_us),
+                       NUMBER(sample.from_afar), NUMBER(sample.stayed_awake), NUMBER(sample.wchan)},
     [RECORD_COST] = {NUMBER(cost.profiler_cpu_us), NUMBER(cost.repaired_calls),
                      NUMBER(cost.unrepaired_calls)},
     [RECORD_END] = {NUMBER(end.reason)},

@@ -242,6 +242,8 @@ void capture_finish(struct outbox *outbox, struct capture *capture, struct threa
     capture->call_number = call->number;
     capture->call_name = call->name;
     add_object(outbox, capture, thread, call);
+    outbox_add_part(outbox, "", 1);
+    outbox_add_part(outbox, "", 1);
     outbox_commit(outbox);
 }
 

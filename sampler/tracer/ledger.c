@@ -55,7 +55,7 @@ void ledger_report(struct process *process, struct outbox *outbox)
     if (own_us + children_us == 0)
         return;
     struct record_process_cpu gain = {process->number, own_us + children_us,
-                                      ledger->user_ns / NS_PER_US};
+                                      .user_us = ledger->user_ns / NS_PER_US};
     ledger->user_ns = 0;
     outbox_add_record(outbox, &(struct record){RECORD_PROCESS_CPU, .process_cpu = gain});
 }

@@ -97,6 +97,8 @@ static void unpack_capture(const uint8_t *cursor, struct delivery *delivery)
     capture->testimony.sightings =
         take_part(&cursor, capture->testimony.count * sizeof(struct sighting));
     delivery->object_name = take_text(&cursor);
+    delivery->wchan = take_text(&cursor);
+    delivery->kernel_stack = take_text(&cursor);
 }
 
 bool link_next(struct tracer_link *link, struct delivery *delivery)

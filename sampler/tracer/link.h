@@ -25,6 +25,8 @@ struct delivery {
     };
     const uint64_t *frames; /* of a capture */
     const char *object_name;
+    const char *wchan;
+    const char *kernel_stack;
 };
 
 /* Returns once sampling has begun. Errors are as for sampler_start. */

@@ -50,13 +50,15 @@ struct program {
 };
 
 /* A sample whose stack has not been unwound. Its parts are the bytes of each range, libunwind's
- * program counters, the sightings, and the object's name with a zero byte. */
+ * program counters, the sightings, and three texts, each with a zero byte: the object's name, and
+ * what the thread's wchan and stack files in procfs held. Any of these may be empty. */
 struct capture {
     struct record_sample sample; /* without stack, call and object */
     uint64_t process;
     pid_t tid;
     struct snapshot snapshot;   /* no architecture if there is no stack; no pointers to bytes */
     bool is_gap;                /* it has no stack because sampling has paused */
+    bool in_page_fault;         /* the kernel was serving one for the innermost frame */
     bool copy_was_limited;      /* a larger window might have copied more */
     unsigned copy_growth;       /* as in struct copy_plan */
     bool follows_switches;      /* as REQUEST_BOTH_STACKS asks */

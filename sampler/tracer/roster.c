@@ -209,7 +209,7 @@ static void report_thread_end(struct roster *roster, struct thread *thread)
     task_read_clock(&thread->task, &thread->clock);
     struct record_sample rest;
     thread_take_time(thread, &rest);
-    struct record record = {RECORD_THREAD_END, .thread_end = {thread->number, rest.cpu_us}};
+    struct record record = {RECORD_THREAD_END, .thread_end = {thread->number, .cpu_us = rest.cpu_us}};
     outbox_add_record(roster->outbox, &record);
 }
 

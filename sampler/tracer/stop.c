@@ -106,8 +106,8 @@ static void sample_and_release(struct stopper *stopper, struct thread *thread,
      * call for as long as it queues. It has not been working there. */
     if (thread->state == THREAD_RUNNING && call.kind->traits & CALL_ON_FUTEX && queued_ns > 0)
         thread->state = THREAD_WOKEN;
-    capture->sample.skidded = stopper->config->options.precise && thread->state == THREAD_RUNNING &&
-                              (thread->is_apart || queued_ns > WAKE_NS);
+    capture->sample.queued = stopper->config->options.precise && thread->state == THREAD_RUNNING &&
+                             (thread->is_apart || queued_ns > WAKE_NS);
     bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
     capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
     thread->at_rest = true;

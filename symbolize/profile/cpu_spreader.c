@@ -33,7 +33,7 @@ static void add_to_batch(struct cpu_spreader *spreader, uint32_t key, struct cpu
 void cpu_spreader_add(struct cpu_spreader *spreader, const struct record_sample *sample,
                       uint64_t time_us, uint32_t key, struct cpu_creditor creditor)
 {
-    bool running = sample->state == THREAD_RUNNING && !sample->skidded;
+    bool running = sample->state == THREAD_RUNNING && !sample->queued;
     spreader->pending_us += sample->cpu_us;
     if (running && was_busy(spreader, sample, time_us))
         creditor.credit(creditor.context, key, spreader->pending_us);

@@ -162,14 +162,19 @@ struct profile_sample {
     uint64_t time_unix_us;
     uint64_t duration_us;
     uint64_t weight_us[MODE_LIMIT];
+    /* By the kernel's accounts, within its duration. The rest of that the thread was blocked. */
+    uint64_t on_core_us;
+    uint64_t queue_us;
     uint32_t thread;
     uint32_t stack; /* never 0 */
     uint32_t call;
     uint32_t object;
+    uint32_t wchan; /* the location of the kernel function that it sleeps in, or 0 */
     enum thread_state state;
     enum wait_cause cause; /* of its waiting time */
     bool timed;            /* it waits on a futex with a time limit */
-    bool skidded;          /* as in its record */
+    bool queued;           /* these two as in its record */
+    bool from_afar;
     bool left_out;
 };
 

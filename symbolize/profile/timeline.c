@@ -226,7 +226,9 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
         .state = sample->state,
         .timed = sample->timed,
-        .skidded = sample->skidded,
+        .wchan = merger_row(timeline->merger, RECORD_LOCATION, sample->wchan),
+        .queued = sample->queued,
+        .from_afar = sample->from_afar,
     };
     thread->last_sample = rows_append(profile->samples, &row);
     cpu_spreader_add(&thread->cpu, sample, timeline->now_unix_us, thread->last_sample,

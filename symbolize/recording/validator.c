@@ -164,12 +164,13 @@ static bool admit_thread_end(struct validator *validator, const struct record_th
         return false;
     thread_at(validator, end->thread)->ended = true;
     validator->live_threads--;
-    return add(validator, &validator->cpu_us, end->cpu_us);
+    return add(validator, &validator->cpu_us, end->cpu_us) &&
+           add(validator, &validator->queue_us, end->queue_us);
 }
 
 static bool admit_module(struct validator *validator, const struct record_module *module)
 {
-    return in_range(validator, "kind of module", module->kind, MODULE_ANONYMOUS) &&
+    return in_range(validator, "kind of module", module->kind, MODULE_KERNEL) &&
            (module->build_id[strspn(module->build_id, "0123456789abcdef")] == 0 ||
             fail(validator->error, "a build ID is not hexadecimal"));
 }
@@ -241,6 +242,8 @@ static bool admit_sample(struct validator *validator, const struct record_sample
            defined_or_none(validator, "stack", sample->stack, RECORD_STACK) &&
            defined_or_none(validator, "call", sample->call, RECORD_CALL) &&
            defined_or_none(validator, "object", sample->object, RECORD_OBJECT) &&
+           defined_or_none(validator, "location", sample->wchan, RECORD_LOCATION) &&
+           in_range(validator, "period of a sample", sample->period_us, RECORDING_MAX_TOTAL) &&
            add(validator, &validator->cpu_us, sample->cpu_us) &&
            add(validator, &validator->queue_us, sample->queue_us) &&
            add(validator, &validator->pause_ns, sample->pause_ns);

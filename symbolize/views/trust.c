@@ -170,7 +170,7 @@ static uint64_t count_evidence(const struct view_request *request)
     uint64_t count = 0;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        count += sample->state == THREAD_RUNNING && !sample->skidded &&
+        count += sample->state == THREAD_RUNNING && !sample->queued &&
                  stack_has_code(profile, sample->stack) &&
                  (sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL]);
     }
