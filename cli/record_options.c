@@ -10,6 +10,7 @@ enum {
     KEY_DELAY = 0x100,
     KEY_KEEP,
     KEY_KEEP_RUNNING,
+    KEY_KERNEL,
     KEY_LOG,
     KEY_MAX_SIZE,
     KEY_ROTATE,
@@ -31,6 +32,7 @@ static const struct argp_option table[] = {
     {"rotate", KEY_ROTATE, "DURATION", 0, "Begin a new file this often", 0},
     {"keep", KEY_KEEP, "N", 0, "With --rotate: keep only the newest N files", 0},
     {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 0},
+    {"kernel", KEY_KERNEL, NULL, 0, "Record the kernel's frames too; needs CAP_SYS_ADMIN", 0},
     {"stop", KEY_STOP, "THREADS", 0,
      "running (default), or all: also stop sleepers where that is harmless", 0},
     {"unwind", KEY_UNWIND, "UNWINDER", 0, "cached (default), or libunwind: unwind inside the stop",
@@ -135,6 +137,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case KEY_KEEP_RUNNING:
         sampler->keep_running = true;
+        break;
+    case KEY_KERNEL:
+        sampler->kernel_frames = true;
         break;
     case KEY_STOP:
         sampler->stop_policy = command_choose(state, "--stop", argument, stop_policies);

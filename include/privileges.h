@@ -17,6 +17,10 @@
 #define CAPABILITIES_TO_READ                                                                       \
     (CAPABILITY_BIT(CAP_DAC_READ_SEARCH) | CAPABILITY_BIT(CAP_DAC_OVERRIDE))
 
+/* For a thread's stack file in procfs. Where it is lent, privileges_raise leaves it out, and only
+ * privileges_open_kernel_stack uses it. */
+#define CAPABILITY_FOR_KERNEL_STACKS CAPABILITY_BIT(CAP_SYS_ADMIN)
+
 enum privilege_role {
     ROLE_REPORTER,          /* reads and writes files for the user, and never samples */
     ROLE_UNWINDER,          /* reads a target's memory and modules; its output is already open */
@@ -34,10 +38,17 @@ bool privileges_init(GError **error);
  * launched after this could not inherit them. */
 void privileges_limit(enum privilege_role role);
 
+/* The same, and keeps these too. */
+void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities);
+
 /* Puts the lent capabilities into effect, and takes them out again. Pairs nest. In between, open no
  * path that the user chose. */
 void privileges_raise(void);
 void privileges_lower(void);
+
+/* As openat, for reading. The kernel checks CAP_SYS_ADMIN at each read of a stack file, against the
+ * one who opened it. Any thread may call this, with privileges raised. It does not allocate. */
+int privileges_open_kernel_stack(int directory, const char *path);
 
 /* For a forked child that is about to exec. Gives up the lent capabilities, and puts back the
  * variables that the C library took out of the environment because of them. */

@@ -16,11 +16,17 @@
 
 enum {
     RECORD_MAX_STACK_DEPTH = 16384,
+    RECORD_MAX_KERNEL_DEPTH = 65,  /* of those frames, which are then the innermost */
+    RECORD_MAX_CGROUP_LEVELS = 32, /* a cgroup and its nearest ancestors */
     RECORD_MAX_TEXT_BYTES = 16384,
     /* The sampler's RECORD_FORGET comes after about this many definitions, and well before twice as
      * many of one type. */
     RECORD_RECALL_LIMIT = 1 << 17,
 };
+
+/* The path of the kernel's module, and the name of the outermost kernel frame in a page fault. */
+#define RECORD_KERNEL "[kernel]"
+#define RECORD_PAGE_FAULT "[page fault]"
 
 enum record_type {
     RECORD_START = 1,
@@ -46,6 +52,9 @@ enum record_type {
     RECORD_RESUME,
     RECORD_FORGET, /* has no fields. No later record refers to an earlier module, function,
                     * location, stack, call or object, or to a process that has ended. */
+    RECORD_CGROUP,
+    RECORD_QUOTA,
+    RECORD_STEAL,
     RECORD_TYPE_LIMIT,
 };
 
@@ -297,6 +306,31 @@ struct record_resume {
     uint64_t paused_us;
 };
 
+/* What limits a process, until its next such record. One that nothing has limited has none. */
+struct record_cgroup {
+    uint64_t process;
+    const char *path;      /* of its cgroup, if that or an ancestor has had a quota; else empty */
+    uint64_t cpuset_cores; /* 0 unless its cpuset has fewer than the machine */
+};
+
+/* A cgroup with a quota of its own, in the span of time that ends now. */
+struct record_quota {
+    uint64_t span_us;
+    const char *path;
+    uint64_t quota_us; /* of CPU time in each period */
+    uint64_t period_us;
+    uint64_t periods; /* in which it had work */
+    uint64_t throttled_periods;
+    uint64_t throttled_us; /* added up over the cores */
+};
+
+/* All cores of a virtual machine, in the span of time that ends now. */
+struct record_steal {
+    uint64_t span_us;
+    uint64_t steal_us; /* in which they had work, and the host ran something else */
+    uint64_t busy_us;
+};
+
 /* The last record. A recording without one was cut off. */
 struct record_end {
     uint64_t reason;
@@ -325,6 +359,9 @@ struct record {
         struct record_end end;
         struct record_lock lock;
         struct record_resume resume;
+        struct record_cgroup cgroup;
+        struct record_quota quota;
+        struct record_steal steal;
     };
 };
 

@@ -34,6 +34,7 @@ static const struct reference record_references[RECORD_TYPE_LIMIT][RECORD_MAX_RE
     [RECORD_SAMPLE] = {TO(STACK, sample.stack), TO(CALL, sample.call), TO(OBJECT, sample.object),
                        TO(LOCATION, sample.wchan), TO(THREAD, sample.thread)},
     [RECORD_LOCK] = {TO(PROCESS, lock.process), TO(THREAD, lock.holder)},
+    [RECORD_CGROUP] = {TO(PROCESS, cgroup.process)},
 };
 
 #undef TO

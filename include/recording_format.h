@@ -95,6 +95,11 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
     [RECORD_LOCK] = {NUMBER(lock.process), NUMBER(lock.address), NUMBER(lock.kind),
                      NUMBER(lock.offset), NUMBER(lock.holder)},
     [RECORD_RESUME] = {NUMBER(resume.paused_us)},
+    [RECORD_CGROUP] = {NUMBER(cgroup.process), TEXT(cgroup.path), NUMBER(cgroup.cpuset_cores)},
+    [RECORD_QUOTA] = {NUMBER(quota.span_us), TEXT(quota.path), NUMBER(quota.quota_us),
+                      NUMBER(quota.period_us), NUMBER(quota.periods),
+                      NUMBER(quota.throttled_periods), NUMBER(quota.throttled_us)},
+    [RECORD_STEAL] = {NUMBER(steal.span_us), NUMBER(steal.steal_us), NUMBER(steal.busy_us)},
 };
 
 #undef NUMBER

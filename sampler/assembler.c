@@ -18,6 +18,7 @@ struct assembler {
     struct rule_cache *rules;
     GHashTable *spaces; /* process number to struct address_space */
     struct call_stack stack;
+    struct kernel_stack kernel_stack;
 };
 
 struct assembler *assembler_create(struct tracer_link *link, struct record_sink sink)
@@ -139,6 +140,14 @@ static void ask_for_better(struct assembler *assembler, const struct capture *ca
         link_request(assembler->link, REQUEST_REGISTERS, capture->tid);
 }
 
+static enum kernel_entry entry_of(const struct capture *capture)
+{
+    if (capture->in_page_fault)
+        return ENTRY_PAGE_FAULT;
+    return capture->call_number >= 0 || capture->sample.state != THREAD_RUNNING ? ENTRY_OTHER
+                                                                                : ENTRY_NONE;
+}
+
 static uint64_t assemble_stack(struct assembler *assembler, const struct delivery *delivery)
 {
     const struct capture *capture = &delivery->capture;
@@ -155,7 +164,14 @@ static uint64_t assemble_stack(struct assembler *assembler, const struct deliver
         find_stack(assembler, space, delivery);
     }
     ask_for_better(assembler, capture);
-    return define_stack(assembler->definitions, space, &assembler->stack);
+    kernel_stack_build(&assembler->kernel_stack, delivery->kernel_stack, entry_of(capture));
+    return define_stack(assembler->definitions, space, &assembler->stack, &assembler->kernel_stack);
+}
+
+static uint64_t assemble_wchan(struct assembler *assembler, const char *text)
+{
+    char name[KERNEL_NAME_BYTES];
+    return parse_kernel_name(text, name) ? define_kernel_location(assembler->definitions, name) : 0;
 }
 
 static uint64_t assemble_call(struct assembler *assembler, const struct capture *capture)
@@ -175,6 +191,7 @@ const struct call_stack *assembler_add_capture(struct assembler *assembler,
     sweep_modules(assembler);
     record.sample.stack = assemble_stack(assembler, delivery);
     record.sample.call = assemble_call(assembler, capture);
+    record.sample.wchan = assemble_wchan(assembler, delivery->wchan);
     struct record_object object = {capture->object_kind, capture->process, capture->object_value,
                                    .name = delivery->object_name};
     const struct address_space *space = find_space(assembler, capture->process);

@@ -7,6 +7,7 @@
 #include "sampler/access/admission.h"
 #include "sampler/assembler.h"
 #include "sampler/clock.h"
+#include "sampler/cpu_supply.h"
 #include "sampler/procfs/process.h"
 #include "version.h"
 
@@ -15,9 +16,11 @@ struct sampler {
     void (*log)(void *context, const char *line);
     struct tracer_link link;
     struct assembler *assembler;
+    struct cpu_supply *supply;
     struct sampler_status status;
     int64_t reported_cpu_us;
     bool no_children;
+    bool is_late;      /* more has come from the tracer than has been received */
     bool clock_stands; /* from a pause until the first tick after it */
 };
 
@@ -67,7 +70,7 @@ static void deliver_record(struct sampler *sampler, struct record record)
         sampler->status.recording_ended = true;
         sampler->status.end_reason = record.end.reason;
     }
-    pass_to_sink(sampler, &record);
+    cpu_supply_add(sampler->supply, &record, sampler->is_late);
 }
 
 static bool waits_for_child(const struct capture *capture)
@@ -141,6 +144,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
     privileges_limit(options->creates_files ? ROLE_ROTATING_UNWINDER : ROLE_UNWINDER);
     sampler->assembler =
         assembler_create(&sampler->link, (struct record_sink){pass_to_sink, sampler});
+    sampler->supply = cpu_supply_create((struct record_sink){pass_to_sink, sampler});
     sampler->status.command_pid = sampler->link.start.command_pid;
     struct record_start start = {
         .unix_time_us = sampler->link.start.unix_time_us,
@@ -159,6 +163,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
 void sampler_destroy(struct sampler *sampler)
 {
     g_clear_pointer(&sampler->assembler, assembler_destroy);
+    g_clear_pointer(&sampler->supply, cpu_supply_destroy);
     link_close(&sampler->link);
     g_clear_error(&sampler->status.failure);
     g_free(sampler->status.lost_access);
@@ -174,6 +179,8 @@ void sampler_pump(struct sampler *sampler)
 {
     struct sampler_status *status = &sampler->status;
     status->finished = !link_receive(&sampler->link);
+    sampler->is_late =
+        poll(&(struct pollfd){.fd = sampler->link.messages, .events = POLLIN}, 1, 0) > 0;
     deliver_received(sampler);
     if (!status->finished || status->recording_ended)
         return;

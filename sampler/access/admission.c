@@ -6,6 +6,7 @@
 
 #include "privileges.h"
 #include "sampler.h"
+#include "sampler/access/probes.h"
 
 enum {
     MAX_LOOKS = 5,
@@ -96,9 +97,38 @@ static bool check_attach(const struct own_facts *own, pid_t *pid, GError **error
     return fail(error, "cannot attach to process %d: %s", *pid, text);
 }
 
+/* NULL if nothing is in the way. */
+static const char *obstacle_to_kernel_frames(const struct own_facts *own)
+{
+    privileges_raise();
+    int failure = probe_kernel_stack();
+    privileges_lower();
+    if (failure == 0)
+        return NULL;
+    if (failure == ENOENT)
+        return "this kernel has no /proc/PID/stack, which takes CONFIG_STACKTRACE";
+    if (!(own->capabilities & CAPABILITY_FOR_KERNEL_STACKS))
+        return "the kernel shows its stacks only with CAP_SYS_ADMIN; run stopframe as root outside "
+               "a container, or grant it that capability";
+    /* Capabilities from the file make a process undumpable, so that root owns its files in /proc.
+     */
+    if (privileges_lent() && !(own->capabilities & CAPABILITIES_TO_READ))
+        return "CAP_SYS_ADMIN from the file needs CAP_DAC_READ_SEARCH beside it";
+    return "the kernel does not show its stacks to this process; CAP_SYS_ADMIN counts only in the "
+           "initial user namespace, and a security module may forbid it";
+}
+
+static bool check_kernel_frames(const struct own_facts *own, GError **error)
+{
+    const char *obstacle = obstacle_to_kernel_frames(own);
+    return !obstacle || fail(error, "cannot record with --kernel: %s", obstacle);
+}
+
 bool sampler_check(struct sampler_options *options, GError **error)
 {
     struct own_facts own = facts_about_self();
+    if (options->kernel_frames && !own.procfs_is_foreign && !check_kernel_frames(&own, error))
+        return false;
     if (options->command)
         return check_launch(&own, options->command[0], error);
     for (unsigned index = 0; index < options->pid_count; index++)

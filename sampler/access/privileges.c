@@ -1,5 +1,6 @@
 #include "privileges.h"
 
+#include <fcntl.h>
 #include <linux/securebits.h>
 #include <sys/capability.h>
 #include <unistd.h>
@@ -82,9 +83,15 @@ static bool write_sets(struct sets sets)
     return written;
 }
 
+/* Before Linux 5.9 it also stands in for CAP_CHECKPOINT_RESTORE. */
+static uint64_t never_raised(void)
+{
+    return CAP_IS_SUPPORTED(CAP_CHECKPOINT_RESTORE) ? state.lent & CAPABILITY_FOR_KERNEL_STACKS : 0;
+}
+
 static bool apply(struct sets sets)
 {
-    sets.effective = sets.permitted & ~(state.raises ? 0 : state.lent);
+    sets.effective = sets.permitted & ~(state.raises ? never_raised() : state.lent);
     return write_sets(sets);
 }
 
@@ -131,14 +138,19 @@ static uint64_t with_substitutes(uint64_t needed, uint64_t permitted)
     return needed;
 }
 
-void privileges_limit(enum privilege_role role)
+void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities)
 {
     struct sets sets = read_sets();
     uint64_t needed = with_substitutes(role_needs[role].for_targets, sets.permitted) |
-                      (role_needs[role].for_user & ~state.lent);
+                      (role_needs[role].for_user & ~state.lent) | capabilities;
     /* The kernel keeps the ambient set within the inheritable one. */
     if (sets.permitted || sets.inheritable)
         enforce((struct sets){.permitted = sets.permitted & needed});
+}
+
+void privileges_limit(enum privilege_role role)
+{
+    privileges_limit_keeping(role, 0);
 }
 
 void privileges_raise(void)
@@ -151,6 +163,22 @@ void privileges_lower(void)
 {
     if (--state.raises == 0 && state.lent)
         enforce(read_sets());
+}
+
+int privileges_open_kernel_stack(int directory, const char *path)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+    if (!never_raised() || capget(&header, sets) != 0)
+        return openat(directory, path, O_RDONLY | O_CLOEXEC);
+    sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective |= CAP_TO_MASK(CAP_SYS_ADMIN);
+    capset(&header, sets);
+    int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC), failure = errno;
+    sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+    if (capset(&header, sets) != 0)
+        g_error("cannot change capabilities: %s", g_strerror(errno));
+    errno = failure;
+    return descriptor;
 }
 
 void privileges_prepare_exec(void)

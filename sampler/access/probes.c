@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "privileges.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/trace.h"
 
@@ -59,4 +60,14 @@ bool probe_attach(pid_t tid)
 bool probe_attach_from_child(pid_t tid)
 {
     return passes_in_child(probe_attach, tid);
+}
+
+int probe_kernel_stack(void)
+{
+    int descriptor = privileges_open_kernel_stack(AT_FDCWD, "/proc/self/stack");
+    if (descriptor < 0)
+        return errno;
+    int failure = read(descriptor, &(char){0}, 1) < 0 ? errno : 0;
+    close(descriptor);
+    return failure;
 }

@@ -23,6 +23,7 @@ struct definitions {
     uint64_t counts[RECORD_TYPE_LIMIT];
     uint64_t forgotten[RECORD_TYPE_LIMIT]; /* the counts at the last RECORD_FORGET */
     uint64_t weight;                       /* of the records since */
+    uint64_t kernel_module;
     struct socket_names socket_names;
 };
 
@@ -199,6 +200,33 @@ static uint64_t define_address(struct definitions *definitions, const struct add
                     : define_location(definitions, mapping, address);
 }
 
+/* A hash of the name, so that it is the same in every recording and tells nothing of where the
+ * kernel lies. It has 47 bits, which a reader in JavaScript can hold. */
+static uint64_t kernel_address(const char *name)
+{
+    const uint64_t fnv_basis = UINT64_C(0xcbf29ce484222325), fnv_prime = UINT64_C(0x100000001b3);
+    uint64_t hash = fnv_basis;
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * fnv_prime;
+    return (hash ^ hash << 17) >> 17;
+}
+
+uint64_t define_kernel_location(struct definitions *definitions, const char *name)
+{
+    if (definitions->kernel_module <= definitions->forgotten[RECORD_MODULE])
+        definitions->kernel_module =
+            emit(definitions,
+                 &(struct record){RECORD_MODULE,
+                                  .module = {MODULE_KERNEL, RECORD_KERNEL, .build_id = ""}});
+    uint64_t module = definitions->kernel_module;
+    struct symbol symbol = {.address = kernel_address(name), .bytes = 1, .name = name};
+    struct entry entry = {.key = {module, symbol.address}};
+    struct record record = {
+        RECORD_LOCATION,
+        .location = {module, .function = define_function(definitions, module, symbol)}};
+    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
+}
+
 static uint64_t define_frame(struct definitions *definitions, uint64_t caller, uint64_t location,
                              enum stack_end end)
 {
@@ -209,17 +237,23 @@ static uint64_t define_frame(struct definitions *definitions, uint64_t caller, u
 }
 
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
-                      const struct call_stack *stack)
+                      const struct call_stack *stack, const struct kernel_stack *kernel)
 {
     forget_if_due(definitions);
+    unsigned depth = MIN(stack->depth, RECORD_MAX_STACK_DEPTH - kernel->depth);
+    enum stack_end end = depth < stack->depth ? STACK_TOO_DEEP : stack->end;
     uint64_t number = 0;
-    for (unsigned index = stack->depth; index-- > 0;) {
+    for (unsigned index = depth; index-- > 0;) {
         uint64_t address = stack->addresses[index];
-        uint64_t location = !number && stack->outermost_in_doubt
+        uint64_t location = index + 1 == stack->depth && stack->outermost_in_doubt
                                 ? define_location(definitions, NULL, address)
                                 : define_address(definitions, space, address);
-        number = define_frame(definitions, number, location, number ? STACK_WHOLE : stack->end);
+        number = define_frame(definitions, number, location, number ? STACK_WHOLE : end);
     }
+    for (unsigned index = kernel->depth; number && index-- > 0;)
+        number =
+            define_frame(definitions, number,
+                         define_kernel_location(definitions, kernel->names[index]), STACK_WHOLE);
     return number;
 }
 

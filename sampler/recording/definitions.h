@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "sampler/kernel_stack.h"
 #include "sampler/modules/address_space.h"
 
 struct definitions;
@@ -13,9 +14,11 @@ void definitions_destroy(struct definitions *definitions);
 void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
                      const GArray *after);
 
-/* Each returns the number, which holds until the next define_stack or define_mappings. */
+/* Each returns the number, which holds until the next define_stack or define_mappings. A stack
+ * with no frames of its own is 0. */
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
-                      const struct call_stack *stack);
+                      const struct call_stack *stack, const struct kernel_stack *kernel);
+uint64_t define_kernel_location(struct definitions *definitions, const char *name);
 uint64_t define_call(struct definitions *definitions, const char *name);
 
 /* Looks up what is behind an object that the thread was just seen to wait on, if that is new. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolize/concurrency/activity.h"
+#include "symbolize/profile/cpu_limits.h"
 #include "symbolize/ranks/mpi_calls.h"
 
 /* Clocks can put a target this far above the cores that it has. */
@@ -37,7 +38,8 @@ struct sweep {
 };
 
 /* Processes on one host are taken to share their cores. */
-static unsigned count_cores(const struct profile *profile)
+static unsigned count_cores(const struct profile *profile, const struct cpu_limits *limits,
+                            enum core_limit *limit)
 {
     g_autoptr(GHashTable) by_host = g_hash_table_new(NULL, NULL);
     uint64_t total = 0;
@@ -46,10 +48,13 @@ static unsigned count_cores(const struct profile *profile)
         const struct profile_process *process = profile_process(profile, thread->process);
         const char *host = profile_recording(profile, process->recording)->start.host;
         unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(by_host, host));
-        if (thread->left_out || process->cores <= known)
+        unsigned cpuset = limits->processes[thread->process].cpuset_cores;
+        unsigned cores = MIN(process->cores, cpuset ?: UINT_MAX);
+        if (thread->left_out || cores <= known)
             continue;
-        total += process->cores - known;
-        g_hash_table_insert(by_host, (void *)host, GUINT_TO_POINTER(process->cores));
+        total += cores - known;
+        *limit = cores == cpuset ? LIMIT_CPUSET : LIMIT_AFFINITY;
+        g_hash_table_insert(by_host, (void *)host, GUINT_TO_POINTER(cores));
     }
     return MIN(total, G_MAXINT);
 }
@@ -128,9 +133,19 @@ static void settle_cores(struct concurrency *result, const struct profile *profi
     double used = ceil(fmax((result->work_us + result->spin_us) / elapsed_us - CORE_TOLERANCE,
                             phase_cores - PHASE_CORE_TOLERANCE));
     result->mean_cores = result->elapsed_us ? result->work_us / elapsed_us : 0;
-    result->cores = count_cores(profile);
-    if (result->cores && used > result->cores)
-        result->cores = MAX(result->cores, (unsigned)MIN(used, result->threads));
+    struct cpu_limits limits;
+    cpu_limits_init(&limits, profile);
+    result->cores = count_cores(profile, &limits, &result->limit);
+    if (result->cores && MIN(used, result->threads) > result->cores) {
+        result->cores = (unsigned)MIN(used, result->threads);
+        result->limit = LIMIT_AFFINITY;
+    }
+    result->allowed_cores = cpu_limits_allowed_cores(&limits, profile, result->cores);
+    cpu_limits_deinit(&limits);
+    if (result->allowed_cores < result->cores) {
+        result->cores = (unsigned)ceil(result->allowed_cores);
+        result->limit = LIMIT_QUOTA;
+    }
     result->width = result->cores ? MIN(result->cores, result->threads) : result->threads;
 }
 

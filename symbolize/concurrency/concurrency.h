@@ -20,9 +20,18 @@ struct bottleneck {
     uint64_t cost_us;
 };
 
+/* What keeps a target from using more cores. */
+enum core_limit {
+    LIMIT_AFFINITY, /* or the machine */
+    LIMIT_CPUSET,
+    LIMIT_QUOTA,
+};
+
 struct concurrency {
     uint64_t elapsed_us;
-    unsigned cores;      /* that the target may use; 0 if unknown */
+    unsigned cores;       /* that the target may use, with a quota rounded up; 0 if unknown */
+    double allowed_cores; /* the same, not rounded */
+    enum core_limit limit;
     unsigned threads;    /* that have samples */
     unsigned width;      /* the cores, or the threads where those are fewer */
     double mean_cores;   /* threads at work on a core, on average: work_us over elapsed_us */

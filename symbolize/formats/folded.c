@@ -4,6 +4,7 @@
 
 #include "printable.h"
 #include "symbolize/formats/formats.h"
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/text/figure.h"
 
@@ -14,7 +15,7 @@ struct folding {
 
 /* The format has no escaping. flamegraph.pl takes a number at the end of a name for a second count,
  * and cuts off an ending such as _[k], which tells it the colour. */
-static GString *make_label(const char *name)
+static GString *make_label(const char *name, bool in_kernel)
 {
     g_autofree char *text = printable(name);
     GString *label = g_string_new(g_strdelimit(text, ";", ':'));
@@ -23,16 +24,20 @@ static GString *make_label(const char *name)
         strspn(last_word + 1, "0123456789.") == strlen(last_word + 1))
         *last_word = '_';
     const char *ending = label->str + label->len - MIN(label->len, strlen("_[k]"));
-    if (g_pattern_match_simple("_[?]", ending))
+    if (in_kernel && !g_str_equal(name, RECORD_PAGE_FAULT))
+        g_string_append(label, "_[k]");
+    else if (g_pattern_match_simple("_[?]", ending))
         g_string_append_c(label, '_');
     return g_string_append_c(label, ';');
 }
 
 static const GString *label_of(struct folding *folding, uint32_t node)
 {
-    GString **label = &folding->labels[call_node(folding->tree, node)->function];
+    uint32_t function = call_node(folding->tree, node)->function;
+    GString **label = &folding->labels[function];
     if (!*label)
-        *label = make_label(call_node_name(folding->tree, node));
+        *label = make_label(call_node_name(folding->tree, node),
+                            is_kernel_function(folding->tree->profile, function));
     return *label;
 }
 

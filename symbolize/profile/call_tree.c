@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/tables/row_index.h"
 
 struct stack_use {
     uint64_t self_us;
+    uint64_t kernel_us;
     uint32_t node;
     bool needed;
 };
@@ -19,7 +21,9 @@ static struct stack_use *weigh_stacks(const struct profile *profile,
     struct stack_use *uses = g_new0(struct stack_use, profile->stacks->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        uses[sample->stack].self_us += sample_weight_us(sample, selection);
+        uint64_t weight_us = sample_weight_us(sample, selection);
+        uses[sample->stack].self_us += weight_us;
+        uses[sample->stack].kernel_us += is_in_kernel(profile, sample) ? weight_us : 0;
     }
     for (uint32_t number = profile->stacks->len - 1; number > 0; number--) {
         uses[number].needed |= uses[number].self_us > 0;
@@ -59,6 +63,7 @@ static bool add_nodes(struct call_tree *tree, const struct selection *selection,
             continue;
         use->node = add_location(tree, index, kind, uses[stack->caller].node, stack->location);
         call_node(tree, use->node)->self_us += use->self_us;
+        call_node(tree, use->node)->kernel_self_us += use->kernel_us;
         fits = tree->nodes->len <= limit_frames(profile);
     }
     row_index_destroy(index);
@@ -70,7 +75,9 @@ static void add_up_totals(struct call_tree *tree)
     for (uint32_t number = tree->nodes->len - 1; number > 0; number--) {
         struct call_node *node = call_node(tree, number);
         node->total_us += node->self_us;
+        node->kernel_total_us += node->kernel_self_us;
         call_node(tree, node->parent)->total_us += node->total_us;
+        call_node(tree, node->parent)->kernel_total_us += node->kernel_total_us;
     }
 }
 

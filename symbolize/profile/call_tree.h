@@ -12,6 +12,8 @@ struct call_node {
     uint32_t next_sibling;
     uint64_t self_us;
     uint64_t total_us;
+    uint64_t kernel_self_us; /* the parts of those two in the kernel */
+    uint64_t kernel_total_us;
     bool inlined; /* in every sample that it stands for */
 };
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/prefix.h"
 
@@ -125,6 +126,7 @@ static uint8_t *judge_functions(struct profile *profile)
     for (uint32_t number = 1; number < profile->functions->len; number++) {
         struct profile_function *function = profile_function(profile, number);
         function->in_runtime =
+            is_kernel_function(profile, number) ||
             starts_with_any(profile_module(profile, function->module)->name, runtime_modules) ||
             starts_with_any(function->name, runtime_functions) ||
             is_called(profile, function->name);

@@ -1,6 +1,7 @@
 #include "profile_loader.h"
 
 #include "recording_reader.h"
+#include "symbolize/profile/kernel_counts.h"
 #include "symbolize/profile/naming.h"
 #include "symbolize/profile/objects.h"
 #include "symbolize/profile/timeline.h"
@@ -24,6 +25,7 @@ static void accept_record(void *context, const struct record *record)
     struct loader *loader = context;
     sampling_meter_add(loader->meter, record);
     merger_add(loader->merger, record);
+    kernel_counts_add(loader->profile, record);
     timeline_add(loader->timeline, record);
 }
 

@@ -20,6 +20,7 @@ struct naming {
     struct binary **module_binaries;
     struct row_index *function_index;
     GHashTable *namesakes; /* the first function's number, by name */
+    GHashTable *kernel_namesakes;
     GArray *source_frames; /* of the location in hand */
     const char *empty;
 };
@@ -55,7 +56,8 @@ static const char *wanted_debug_file(struct naming *naming, const struct profile
 static struct binary *binary_of(struct naming *naming, uint32_t number)
 {
     struct profile_module *module = profile_module(naming->profile, number);
-    if (module->kind == MODULE_ANONYMOUS || module->file_status != FILE_NOT_SOUGHT)
+    if (module->kind == MODULE_ANONYMOUS || module->kind == MODULE_KERNEL ||
+        module->file_status != FILE_NOT_SOUGHT)
         return naming->module_binaries[number];
     struct record_module identity = {module->kind, module->path, module->build_id,
                                      module->file_bytes, module->modified_unix_ns};
@@ -86,10 +88,12 @@ static void add_frame(struct naming *naming, const struct profile_location *loca
                                           location->function_address));
     if (*function.file)
         function.file_name = text_pool_take(profile->texts, g_path_get_basename(function.file));
-    function.namesake = GPOINTER_TO_UINT(g_hash_table_lookup(naming->namesakes, function.name))
-                            ?: profile->functions->len;
-    g_hash_table_insert(naming->namesakes, (void *)function.name,
-                        GUINT_TO_POINTER(function.namesake));
+    GHashTable *namesakes = profile_module(profile, location->module)->kind == MODULE_KERNEL
+                                ? naming->kernel_namesakes
+                                : naming->namesakes;
+    function.namesake =
+        GPOINTER_TO_UINT(g_hash_table_lookup(namesakes, function.name)) ?: profile->functions->len;
+    g_hash_table_insert(namesakes, (void *)function.name, GUINT_TO_POINTER(function.namesake));
     struct profile_frame frame = {
         .function = row_index_add(naming->function_index, &function),
         .line = source->position.line,
@@ -206,6 +210,7 @@ bool profile_name_code(struct profile *profile, const struct file_search *search
         .function_index =
             row_index_create(profile->functions, offsetof(struct profile_function, file)),
         .namesakes = g_hash_table_new(NULL, NULL),
+        .kernel_namesakes = g_hash_table_new(NULL, NULL),
         .source_frames = g_array_new(false, true, sizeof(struct source_frame)),
         .empty = text_pool_add(profile->texts, ""),
     };
@@ -218,6 +223,7 @@ bool profile_name_code(struct profile *profile, const struct file_search *search
     g_free(naming.module_binaries);
     row_index_destroy(naming.function_index);
     g_hash_table_unref(naming.namesakes);
+    g_hash_table_unref(naming.kernel_namesakes);
     g_array_unref(naming.source_frames);
     return succeeded;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "symbolize/names/labels.h"
+#include "symbolize/profile/kernel_counts.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
 
@@ -47,6 +48,7 @@ struct profile *profile_create(void)
         .samples = rows_create(sizeof(struct profile_sample)),
         .holds = rows_create(sizeof(struct profile_hold)),
         .pauses = rows_create(sizeof(struct profile_pause)),
+        .counts = kernel_counts_create(),
         .texts = text_pool_create(),
     };
     const char *empty = text_pool_add(profile->texts, "");
@@ -75,6 +77,7 @@ void profile_destroy(struct profile *profile)
     };
     for (size_t index = 0; index < G_N_ELEMENTS(tables); index++)
         g_array_unref(tables[index]);
+    kernel_counts_destroy(profile->counts);
     text_pool_destroy(profile->texts);
     g_free(profile);
 }

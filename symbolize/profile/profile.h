@@ -81,8 +81,8 @@ struct profile_function {
     uint32_t module;
     /* Not part of its identity: */
     const char *file;  /* empty if unknown */
-    uint32_t namesake; /* the first function of this name */
-    bool in_runtime;   /* of the C library or a language, and not the program's own */
+    uint32_t namesake; /* the first function of this name; the kernel's are apart */
+    bool in_runtime;   /* of the kernel, the C library or a language, and not the program's own */
     bool unnamed;      /* its name is module+0xOFFSET */
     bool is_label;     /* it stands for no code: a fixed row, a group or "[other]" */
 };
@@ -192,6 +192,7 @@ struct profile {
     GArray *samples;
     GArray *holds;
     GArray *pauses;
+    struct kernel_counts *counts;
     struct text_pool *texts;
     struct sampling_totals totals;
     uint64_t file_bytes; /* of all recordings: what a report may cost goes by it */

@@ -1,5 +1,7 @@
 #include "symbolize/profile/waiting.h"
 
+#include "symbolize/profile/kernel_frames.h"
+
 enum {
     MAX_RUNTIME_FRAMES = 48
 };
@@ -18,6 +20,8 @@ const char *wait_cause_name(enum wait_cause cause)
 
 bool frame_walk_next(const struct profile *profile, struct frame_walk *walk)
 {
+    if (!walk->frame)
+        walk->stack = user_stack(profile, walk->stack);
     const struct profile_stack *stack = profile_stack(profile, walk->stack);
     if (walk->frame > profile_location(profile, stack->location)->first_frame) {
         walk->frame--;

@@ -6,7 +6,8 @@
 /* "lock", "pipe" and the like: one word, which is also the value in csv and json. */
 const char *wait_cause_name(enum wait_cause cause);
 
-/* A walk from the innermost frame of a stack outwards. It starts with just the stack. */
+/* A walk from the innermost frame of a stack outwards, without the kernel's frames. It starts with
+ * just the stack. */
 struct frame_walk {
     uint32_t stack;
     uint32_t frame;

@@ -25,7 +25,7 @@ struct validator {
 
     uint64_t live_threads;
     uint64_t clock_us, thread_time_us, ticks, thread_ticks, cpu_us, queue_us, pause_ns, costs;
-    uint64_t paused_us;
+    uint64_t paused_us, period_us, kernel_counts;
     GError **error; /* of the call in progress */
 };
 
@@ -109,7 +109,8 @@ static bool admit_start(struct validator *validator, const struct record_start *
     return in_range(validator, "date", start->unix_time_us, RECORDING_MAX_TOTAL) &&
            in_range(validator, "stop policy", start->stop_policy, STOP_ALL) &&
            in_range(validator, "unwinder", start->unwinder, UNWINDER_LIBUNWIND) &&
-           in_range(validator, "launch flag", start->launched, 1);
+           in_range(validator, "launch flag", start->launched, 1) &&
+           in_range(validator, "flag for accounts", start->has_accounts, 1);
 }
 
 static bool admit_tick(struct validator *validator, const struct record_tick *tick)
@@ -133,6 +134,16 @@ static bool admit_process(struct validator *validator, const struct record_proce
            in_range(validator, "architecture", process->architecture, ARCHITECTURE_AARCH64) &&
            in_range(validator, "rank", process->rank_plus_one, INT32_MAX) &&
            in_range(validator, "number of cores", process->cores, INT32_MAX);
+}
+
+static bool admit_process_cpu(struct validator *validator, const struct record_process_cpu *gain)
+{
+    return known_process(validator, gain->process) &&
+           add(validator, &validator->cpu_us, gain->cpu_us) &&
+           add(validator, &validator->kernel_counts, gain->user_us) &&
+           add(validator, &validator->kernel_counts, gain->kernel_us) &&
+           add(validator, &validator->kernel_counts, gain->minor_faults) &&
+           add(validator, &validator->kernel_counts, gain->major_faults);
 }
 
 static bool admit_process_end(struct validator *validator, const struct record_process_end *end)
@@ -164,7 +175,8 @@ static bool admit_thread_end(struct validator *validator, const struct record_th
         return false;
     thread_at(validator, end->thread)->ended = true;
     validator->live_threads--;
-    return add(validator, &validator->cpu_us, end->cpu_us) &&
+    return in_range(validator, "flag", end->stayed_awake, 1) &&
+           add(validator, &validator->cpu_us, end->cpu_us) &&
            add(validator, &validator->queue_us, end->queue_us);
 }
 
@@ -243,10 +255,38 @@ static bool admit_sample(struct validator *validator, const struct record_sample
            defined_or_none(validator, "call", sample->call, RECORD_CALL) &&
            defined_or_none(validator, "object", sample->object, RECORD_OBJECT) &&
            defined_or_none(validator, "location", sample->wchan, RECORD_LOCATION) &&
-           in_range(validator, "period of a sample", sample->period_us, RECORDING_MAX_TOTAL) &&
+           in_range(validator, "age of a sample", sample->age_us, RECORDING_MAX_TOTAL) &&
+           in_range(validator, "flag", sample->from_afar | sample->stayed_awake, 1) &&
+           add(validator, &validator->period_us, sample->period_us) &&
            add(validator, &validator->cpu_us, sample->cpu_us) &&
            add(validator, &validator->queue_us, sample->queue_us) &&
            add(validator, &validator->pause_ns, sample->pause_ns);
+}
+
+static bool admit_cgroup(struct validator *validator, const struct record_cgroup *cgroup)
+{
+    return known_process(validator, cgroup->process) &&
+           in_range(validator, "number of cores", cgroup->cpuset_cores, INT32_MAX);
+}
+
+static bool admit_quota(struct validator *validator, const struct record_quota *quota)
+{
+    if (!quota->quota_us || !quota->period_us)
+        return fail(validator->error, "a quota or its period is 0");
+    return in_range(validator, "span of time", quota->span_us, RECORDING_MAX_TOTAL) &&
+           in_range(validator, "quota", quota->quota_us, RECORDING_MAX_TOTAL) &&
+           in_range(validator, "period of a quota", quota->period_us, RECORDING_MAX_TOTAL) &&
+           in_range(validator, "count of throttled periods", quota->throttled_periods,
+                    quota->periods) &&
+           add(validator, &validator->kernel_counts, quota->periods) &&
+           add(validator, &validator->kernel_counts, quota->throttled_us);
+}
+
+static bool admit_steal(struct validator *validator, const struct record_steal *steal)
+{
+    return in_range(validator, "span of time", steal->span_us, RECORDING_MAX_TOTAL) &&
+           add(validator, &validator->kernel_counts, steal->steal_us) &&
+           add(validator, &validator->kernel_counts, steal->busy_us);
 }
 
 static bool admit_fields(struct validator *validator, const struct record *record)
@@ -259,8 +299,7 @@ static bool admit_fields(struct validator *validator, const struct record *recor
     case RECORD_PROCESS:
         return admit_process(validator, &record->process);
     case RECORD_PROCESS_CPU:
-        return known_process(validator, record->process_cpu.process) &&
-               add(validator, &validator->cpu_us, record->process_cpu.cpu_us);
+        return admit_process_cpu(validator, &record->process_cpu);
     case RECORD_PROCESS_END:
         return admit_process_end(validator, &record->process_end);
     case RECORD_THREAD:
@@ -291,6 +330,12 @@ static bool admit_fields(struct validator *validator, const struct record *recor
                add(validator, &validator->costs, record->cost.unrepaired_calls);
     case RECORD_RESUME:
         return add(validator, &validator->paused_us, record->resume.paused_us);
+    case RECORD_CGROUP:
+        return admit_cgroup(validator, &record->cgroup);
+    case RECORD_QUOTA:
+        return admit_quota(validator, &record->quota);
+    case RECORD_STEAL:
+        return admit_steal(validator, &record->steal);
     case RECORD_END:
         return in_range(validator, "reason to end", record->end.reason, END_REASON_LIMIT - 1);
     default:

@@ -7,6 +7,7 @@
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/brief_name.h"
 #include "symbolize/text/figure.h"
+#include "symbolize/views/kernel_findings.h"
 #include "symbolize/views/timelines.h"
 
 enum {
@@ -50,10 +51,8 @@ static void add_serial_fact(const struct view_request *request, const struct con
 static void add_findings(const struct view_request *request, const struct concurrency *run)
 {
     struct document *document = request->document;
-    const char *cores = run->cores ? document_printf(document, " of %u", run->cores) : "";
-    document_add_text(document, BLOCK_TITLE,
-                      "Concurrency: %.2f%s core%s at work over %s, in %s thread%s", run->mean_cores,
-                      cores, run->cores == 1 ? "" : "s", figure_us(run->elapsed_us).text,
+    document_add_text(document, BLOCK_TITLE, "Concurrency: %s at work over %s, in %s thread%s",
+                      describe_cores_at_work(request, run), figure_us(run->elapsed_us).text,
                       figure_count(run->threads).text, run->threads == 1 ? "" : "s");
     if (run->most_serial.function)
         add_serial_fact(request, run);
@@ -66,6 +65,8 @@ static void add_findings(const struct view_request *request, const struct concur
     if (run->queue_us > NOTABLE_SHARE * run->work_us)
         document_add_fact(document, "Queueing", "threads with work waited %s for a core",
                           figure_us(run->queue_us).text);
+    add_quota_finding(request);
+    add_steal_finding(request);
 }
 
 static void add_levels(const struct view_request *request, const struct concurrency *run)
@@ -183,19 +184,22 @@ static void add_bottlenecks(const struct view_request *request, const struct con
 static void add_totals(const struct view_request *request, const struct concurrency *run)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_TIME, "elapsed_us"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "cores"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},
-        {NOT_IN_TEXT, COLUMN_REAL, "mean_cores"},
-        {NOT_IN_TEXT, COLUMN_FRACTION, "serial_share"},
-        {NOT_IN_TEXT, COLUMN_TIME, "work_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "spin_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},
-        {0},
+        {NOT_IN_TEXT, COLUMN_TIME, "elapsed_us"},       {NOT_IN_TEXT, COLUMN_COUNT, "cores"},
+        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},         {NOT_IN_TEXT, COLUMN_REAL, "mean_cores"},
+        {NOT_IN_TEXT, COLUMN_FRACTION, "serial_share"}, {NOT_IN_TEXT, COLUMN_TIME, "work_us"},
+        {NOT_IN_TEXT, COLUMN_TIME, "spin_us"},          {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},
+        {NOT_IN_TEXT, COLUMN_REAL, "allowed_cores"},    {0},
     };
     union cell cells[] = {
-        {run->elapsed_us},           {run->cores},   {run->threads}, {.real = run->mean_cores},
-        {.real = run->serial_share}, {run->work_us}, {run->spin_us}, {run->queue_us},
+        {run->elapsed_us},
+        {run->cores},
+        {run->threads},
+        {.real = run->mean_cores},
+        {.real = run->serial_share},
+        {run->work_us},
+        {run->spin_us},
+        {run->queue_us},
+        {.real = run->allowed_cores},
     };
     table_add_row(document_add_table(request->document, "totals", columns), (struct row_shape){0},
                   cells);

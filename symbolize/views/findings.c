@@ -4,6 +4,7 @@
 #include "symbolize/profile/lock_cycles.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/figure.h"
+#include "symbolize/views/kernel_findings.h"
 #include "symbolize/views/rank_findings.h"
 #include "symbolize/views/trust.h"
 #include "symbolize/waits/verdict.h"
@@ -180,8 +181,10 @@ static void add_worst_wait(const struct view_request *request)
         worst.cause == CAUSE_LOCK ? worst_contest(profile, census, brief) : NULL;
     if (!verdict && worst.time_us)
         verdict = wait_verdict(profile, census, &worst, brief);
-    document_add_fact(request->document, "Worst wait", "%s",
-                      verdict ?: "none that held a thread up for long");
+    bool is_throttled = verdict && worst.cause == CAUSE_CORE && waits_for_quota(profile);
+    document_add_fact(request->document, "Worst wait", "%s%s",
+                      verdict ?: "none that held a thread up for long",
+                      is_throttled ? ", because of a cgroup's quota" : "");
     census_destroy(census);
 }
 
@@ -204,10 +207,8 @@ static void add_parallelism(const struct view_request *request)
     g_autoptr(GString) text = g_string_new(NULL);
     if (concurrency->threads == 1)
         g_string_append(text, "one thread; ");
-    g_string_append_printf(text, "%.2f", concurrency->mean_cores);
-    if (concurrency->cores)
-        g_string_append_printf(text, " of %u", concurrency->cores);
-    g_string_append_printf(text, " core%s at work on average", concurrency->cores == 1 ? "" : "s");
+    g_string_append_printf(text, "%s at work on average",
+                           describe_cores_at_work(request, concurrency));
     if (concurrency->width > 1 && concurrency->serial_share >= NOTABLE_SERIAL_SHARE &&
         concurrency->most_serial.stack) {
         g_string_append_printf(text, "; one thread worked alone for %s of the time, most of all",
@@ -245,13 +246,18 @@ bool add_findings(const struct view_request *request, GError **error)
     add_deadlock_finding(request);
     add_job_findings(request);
     if (request->selection->mode == MODE_CPU && hardly_ran(profile)) {
+        add_fault_finding(request);
         add_worst_wait(request);
+        add_quota_finding(request);
         return add_waiting_trust(request, error);
     }
     if (has_weight)
         add_hottest(request);
+    add_fault_finding(request);
     if (has_time) {
         add_worst_wait(request);
+        add_quota_finding(request);
+        add_steal_finding(request);
         add_parallelism(request);
     }
     if (has_weight)

@@ -1,7 +1,10 @@
 #include <string.h>
 
+#include "symbolize/profile/kernel_time.h"
 #include "symbolize/views/function_times.h"
 #include "symbolize/views/trust.h"
+
+static const double NOTABLE_KERNEL_SHARE = 0.01;
 
 static int compare_times(const void *left_pointer, const void *right_pointer, void *profile)
 {
@@ -29,8 +32,11 @@ GArray *function_times(const struct call_tree *tree)
         time->inlined = node->inlined && (time->inlined || time->function == 0);
         time->function = node->function;
         time->self_us += node->self_us;
-        if (times_on_stack[node->function]++ == 0)
-            time->total_us += node->total_us;
+        time->kernel_self_us += node->kernel_self_us;
+        if (times_on_stack[node->function]++ > 0)
+            continue;
+        time->total_us += node->total_us;
+        time->kernel_total_us += node->kernel_total_us;
     }
     GArray *ranking = g_array_new(false, false, sizeof(struct function_time));
     for (uint32_t function = 1; function < count; function++)
@@ -40,30 +46,57 @@ GArray *function_times(const struct call_tree *tree)
     return ranking;
 }
 
+/* Text has room for the split only where there is one to see. */
+static bool shows_kernel_time(const struct view_request *request)
+{
+    const struct call_node *root = call_node(request->tree, 0);
+    return request->selection->mode == MODE_CPU && knows_kernel_time(request->profile) &&
+           (double)root->kernel_total_us >= NOTABLE_KERNEL_SHARE * (double)root->total_us;
+}
+
+/* clang-format off */
+#define COLUMNS(user_title, kernel_title)                                                          \
+    {"SELF", COLUMN_SHARE, "self_share"},                                                          \
+    {"TIME", COLUMN_TIME, "self_us"},                                                              \
+    {"TOTAL", COLUMN_SHARE, "total_share"},                                                        \
+    {NOT_IN_TEXT, COLUMN_TIME, "total_us"},                                                        \
+    {user_title, COLUMN_SHARE, NULL},                                                              \
+    {kernel_title, COLUMN_SHARE, NULL},                                                            \
+    FUNCTION_COLUMNS,                                                                              \
+    {NOT_IN_TEXT, COLUMN_FLAG, "inlined"},                                                         \
+    {NOT_IN_TEXT, COLUMN_TIME, "self_user_us"},                                                    \
+    {NOT_IN_TEXT, COLUMN_TIME, "self_kernel_us"},                                                  \
+    {NOT_IN_TEXT, COLUMN_TIME, "total_user_us"},                                                   \
+    {NOT_IN_TEXT, COLUMN_TIME, "total_kernel_us"}
+/* clang-format on */
+
 struct block *add_function_table(const struct view_request *request)
 {
-    static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE, "self_share"},
-        {"TIME", COLUMN_TIME, "self_us"},
-        {"TOTAL", COLUMN_SHARE, "total_share"},
-        {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
-        FUNCTION_COLUMNS,
-        {NOT_IN_TEXT, COLUMN_FLAG, "inlined"},
-        {0},
-    };
-    return document_add_table(request->document, "functions", columns);
+    static const struct column plain[] = {COLUMNS(NOT_IN_TEXT, NOT_IN_TEXT), {0}};
+    static const struct column split[] = {COLUMNS("USER", "KERNEL"), {0}};
+    return document_add_table(request->document, "functions",
+                              shows_kernel_time(request) ? split : plain);
 }
 
 void add_function_row(const struct view_request *request, struct block *table,
                       const struct function_time *time)
 {
+    bool sampled = time->function != PROFILE_UNSAMPLED;
+    uint64_t user_self_us = sampled ? time->self_us - time->kernel_self_us : 0;
+    uint64_t user_total_us = sampled ? time->total_us - time->kernel_total_us : 0;
     union cell cells[] = {
         {time->self_us},
         {time->self_us},
         {time->total_us},
         {time->total_us},
+        {user_total_us},
+        {time->kernel_total_us},
         FUNCTION_CELLS(request, time->function),
         {time->inlined},
+        {user_self_us},
+        {time->kernel_self_us},
+        {user_total_us},
+        {time->kernel_total_us},
     };
     table_add_row(table, (struct row_shape){.inlined = time->inlined}, cells);
 }

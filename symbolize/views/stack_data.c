@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/stack_frames.h"
 #include "symbolize/waits/wait_groups.h"
@@ -13,16 +14,13 @@
     }
 
 static const struct column thread_columns[] = {
-    FIELD(NUMBER, "stack"),      FIELD(WORD, "host"),
-    FIELD(NUMBER, "pid"),        FIELD(WORD, "process"),
-    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
-    FIELD(WORD, "state"),        FIELD(WORD, "call"),
-    FIELD(WORD, "cause"),        FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
-    FIELD(NUMBER, "deadlock"),   FIELD(WORD, "function"),
-    FIELD(WORD, "file"),         FIELD(NUMBER, "line"),
-    FIELD(WORD, "stack_end"),    FIELD(REAL, "rank"),
-    FIELD(WORD, "mpi_call"),     {0},
+    FIELD(NUMBER, "stack"),    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),
+    FIELD(WORD, "process"),    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
+    FIELD(WORD, "state"),      FIELD(WORD, "call"),         FIELD(WORD, "cause"),
+    FIELD(WORD, "object"),     FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "deadlock"), FIELD(WORD, "function"),     FIELD(WORD, "file"),
+    FIELD(NUMBER, "line"),     FIELD(WORD, "stack_end"),    FIELD(REAL, "rank"),
+    FIELD(WORD, "mpi_call"),   FIELD(WORD, "wchan"),        {0},
 };
 
 static const struct column frame_columns[] = {
@@ -102,6 +100,7 @@ static void add_threads(const struct view_request *request, struct block *table,
             {.text = call.stack ? document_printf(request->document, "%s",
                                                   mpi_call_name(profile, call.frame).text)
                                 : ""},
+            {.text = wchan_name(profile, sample)},
         };
         table_add_row(table, (struct row_shape){0}, cells);
     }
@@ -123,7 +122,9 @@ static void add_frames(const struct view_request *request, struct block *table, 
             {.text = frame->file},
             {frame->line},
             {.text = profile_module(profile, location->module)->path},
-            {.text = document_printf(request->document, "0x%" PRIx64, location->address)},
+            {.text = is_kernel_function(profile, frame->function)
+                         ? ""
+                         : document_printf(request->document, "0x%" PRIx64, location->address)},
         };
         table_add_row(table, (struct row_shape){0}, cells);
     }

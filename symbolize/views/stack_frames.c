@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/text/figure.h"
 
@@ -76,9 +77,10 @@ static void add_text_row(const struct view_request *request, struct block *table
         {.text = frame->line ? document_printf(request->document, "%s:%u",
                                                slash ? slash + 1 : frame->file, frame->line)
                              : ""},
-        {.text = frame->line ? module
-                             : document_printf(request->document, "%s+0x%" PRIx64, module,
-                                               location->address)},
+        {.text =
+             frame->line || is_kernel_function(profile, frame->function)
+                 ? module
+                 : document_printf(request->document, "%s+0x%" PRIx64, module, location->address)},
     };
     table_add_row(table, (struct row_shape){.inlined = line.inlined}, cells);
 }

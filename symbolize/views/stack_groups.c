@@ -140,6 +140,7 @@ static struct stack_group new_group(const struct stack_groups *groups, const uin
         group.likeness = likeness[profile_stack(profile, call.stack)->caller];
     } else {
         group.likeness = likeness[sample->stack];
+        group.wchan = sample->wchan;
         group.call = sample->call;
         group.state = sample->state;
         group.cause = sample->cause;

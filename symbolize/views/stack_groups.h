@@ -18,6 +18,7 @@ struct stack_group {
     uint32_t mpi_function;
     uint32_t likeness; /* the same for stacks that read the same */
     uint32_t call;
+    uint32_t wchan;
     enum thread_state state;
     enum wait_cause cause;
 

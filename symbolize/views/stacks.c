@@ -2,6 +2,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/text/figure.h"
@@ -198,6 +199,9 @@ static void add_group(const struct story *story, const struct stack_group *group
         if (end - first == count || is_worth_listing(story, threads + first, end - first))
             add_parties(story, threads + first, end - first);
     }
+    const char *wchan = wchan_name(story->profile, story->groups.sightings[*threads].sample);
+    if (group->wchan && *wchan)
+        document_add_fact(story->document, "sleeps in", "the kernel's %s", wchan);
     add_stack_text(story->request, group->stack);
     if (group->differs_in_mpi)
         document_add_text(story->document, BLOCK_NOTE, "They are at different places inside MPI.");
@@ -278,6 +282,7 @@ static bool names_fit(const struct story *story, GError **error)
         bytes += title_bytes(story, thread) + title_bytes(story, sighting->holder) +
                  strlen(profile_object(profile, sighting->sample->object)->name ?: "") +
                  strlen(profile_call(profile, sighting->sample->call)) +
+                 strlen(wchan_name(profile, sighting->sample)) +
                  strlen(frame_function(profile, frame)->name);
     }
     return bytes <= limit_bytes || fail(error,

@@ -3,6 +3,7 @@
 #include "symbolize/views/findings.h"
 #include "symbolize/views/function_times.h"
 #include "symbolize/views/hot_paths.h"
+#include "symbolize/views/kernel_findings.h"
 #include "symbolize/views/thread_times.h"
 #include "symbolize/views/trust.h"
 #include "symbolize/views/wait_tables.h"
@@ -78,6 +79,7 @@ static void add_totals(const struct view_request *request, uint64_t elapsed_us)
         g_string_append_printf(text, ", %s of one core", figure_share(cores).text);
     append_count(g_string_append(text, ", in "), totals->threads, "thread", "threads");
     document_add_fact(request->document, "CPU time", "%s", text->str);
+    add_kernel_time(request);
 
     enum time_mode mode = request->selection->mode;
     if (mode != MODE_CPU)
@@ -154,5 +156,6 @@ bool view_summary(const struct view_request *request, GError **error)
     }
     if (has_weight || request->profile->totals.samples > 0)
         add_trust(request);
+    add_kernel_time_table(request);
     return true;
 }

@@ -1,7 +1,9 @@
 /* Why threads waited, on what, where, and for whom. */
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/findings.h"
+#include "symbolize/views/kernel_findings.h"
 #include "symbolize/views/wait_tables.h"
+#include "symbolize/views/wchans.h"
 #include "symbolize/waits/verdict.h"
 
 static const struct column holder_columns[] = {
@@ -109,10 +111,13 @@ bool view_waits(const struct view_request *request, GError **error)
     if (succeeded) {
         add_title(request, "Waits");
         add_deadlock_finding(request);
+        add_quota_finding(request);
         add_wait_table(&view, WAITS_BY_CAUSE);
         add_contests(&view, &contention);
-        for (enum wait_grouping grouping = WAITS_BY_OBJECT; grouping <= CPU_BY_CALL; grouping++)
-            add_wait_table(&view, grouping);
+        add_wait_table(&view, WAITS_BY_OBJECT);
+        add_wait_table(&view, WAITS_BY_SITE);
+        add_wchan_table(&view);
+        add_wait_table(&view, CPU_BY_CALL);
         contention_deinit(&contention);
     }
     census_destroy(view.census);

@@ -42,6 +42,17 @@ $(BUILD)/corpus/procfs_text:
 	printf '0: %032d:1F90 %032d:0000 0A 0:0 0:0 0 0 0 78 1\n' 1 0 >$@/tcp6
 	echo '0: 2 0 10000 0001 01 79 /run/a b' >$@/unix
 
+$(BUILD)/corpus/kernel_text:
+	@mkdir -p $@
+	head -n 1 /proc/stat >$@/stat
+	printf '2:cpu,cpuacct:/a\n0::/../b\n' >$@/cgroup
+	printf '%s' '37 36 0:33 /a /c\040d rw - cgroup cgroup rw,cpu' >$@/mount
+	printf '%s' '46 36 0:42 / /c rw shared:9 - cgroup2 none rw' >$@/mount2
+	printf 'nr_periods 9\nnr_throttled 4\nthrottled_usec 7\n' >$@/throttling
+	echo '25000 100000' >$@/quota
+	echo '0-3,8' >$@/cores
+	printf '[<0>] irqentry_exit+0x1/0x2\n[<0>] asm_exc_page_fault+0x1/0x2 [m]\n' >$@/stack
+
 $(BUILD)/corpus/elf_symbols:
 	@mkdir -p $@
 	for bits in 32 64; do gcc -m$$bits -O1 -fPIC -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \

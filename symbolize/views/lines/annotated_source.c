@@ -1,6 +1,7 @@
 /* One function's source, with the time of each line. */
 #include <string.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/lines/annotation.h"
 
@@ -151,8 +152,10 @@ bool annotate_source(const struct annotation *annotation, const struct function_
         inlined_us += lines[index].time.self_us;
     inlined_us -= MIN(inlined_us, time->self_us);
     if (inlined_us)
-        document_add_text(request->document, BLOCK_NOTE,
-                          "SELF includes %s in inlined calls, on the lines that make them.",
-                          figure_us(inlined_us).text);
+        document_add_text(
+            request->document, BLOCK_NOTE, "SELF includes %s in %s.", figure_us(inlined_us).text,
+            time->kernel_total_us > time->kernel_self_us && has_kernel_frames(request->profile)
+                ? "the kernel and in inlined calls, on the lines that lead there"
+                : "inlined calls, on the lines that make them");
     return true;
 }

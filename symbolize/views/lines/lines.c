@@ -1,6 +1,7 @@
 /* The hottest lines, or else the annotated source or instructions of chosen functions. */
 #include <string.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/source/disassembler.h"
 #include "symbolize/text/figure.h"
 #include "symbolize/views/lines/annotation.h"
@@ -83,13 +84,9 @@ static void explain_missing_lines(const struct view_request *request, const GArr
     }
 }
 
-static bool list_hottest(const struct view_request *request, GError **error)
+static void add_lines(const struct view_request *request, GArray *ranking)
 {
-    g_autoptr(GArray) ranking = line_times(request, 0, error);
-    if (!ranking)
-        return false;
     g_array_sort(ranking, compare_times);
-    add_title(request, "Lines");
     struct block *table = add_line_table(request->document);
     for (unsigned rank = 0; rank < ranking->len; rank++) {
         const struct line_time *time = &g_array_index(ranking, struct line_time, rank);
@@ -100,7 +97,24 @@ static bool list_hottest(const struct view_request *request, GError **error)
     table->omitted_rows = ranking->len - table->shapes->len;
     add_omission(request, table->omitted_rows, "line");
     explain_missing_lines(request, ranking);
+}
+
+static bool list_hottest(const struct view_request *request, GError **error)
+{
+    g_autoptr(GArray) ranking = line_times(request, 0, error);
+    if (!ranking)
+        return false;
+    add_title(request, "Lines");
+    add_lines(request, ranking);
     return true;
+}
+
+static void list_entries(const struct view_request *request, uint32_t function)
+{
+    g_autoptr(GArray) ranking = entry_line_times(request, function);
+    document_add_text(request->document, BLOCK_NOTE,
+                      "This is the kernel's work. These lines led to it:");
+    add_lines(request, ranking);
 }
 
 static bool annotate(const struct annotation *annotation, const struct function_time *time,
@@ -114,6 +128,10 @@ static bool annotate(const struct annotation *annotation, const struct function_
                       time->inlined ? ", inlined" : "", *module ? " in " : "", module,
                       figure_us(time->total_us).text, mode_title(request->selection->mode),
                       figure_share((double)time->total_us / document->total_us).text);
+    if (is_kernel_function(request->profile, time->function)) {
+        list_entries(request, time->function);
+        return true;
+    }
     return annotation->disassembler ? annotate_code(annotation, time->function, error)
                                     : annotate_source(annotation, time, error);
 }

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
+#include "symbolize/profile/waiting.h"
 #include "symbolize/tables/row_index.h"
 
 struct stack_node {
@@ -31,7 +33,8 @@ static uint64_t link_stacks(const struct view_request *request, struct stack_nod
     const struct profile *profile = request->profile;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        nodes[sample->stack].self_us += sample_weight_us(sample, request->selection);
+        nodes[user_stack(profile, sample->stack)].self_us +=
+            sample_weight_us(sample, request->selection);
     }
     uint64_t frames = 0;
     for (uint32_t number = profile->stacks->len - 1; number > 0; number--) {
@@ -134,4 +137,30 @@ GArray *line_times(const struct view_request *request, uint32_t function, GError
                                     times[place],
                                 });
     return result;
+}
+
+GArray *entry_line_times(const struct view_request *request, uint32_t function)
+{
+    const struct profile *profile = request->profile;
+    g_autofree bool *reaches = g_new0(bool, profile->stacks->len);
+    for (uint32_t number = 1; number < profile->stacks->len; number++)
+        reaches[number] =
+            reaches[profile_stack(profile, number)->caller] ||
+            profile_frame(profile, location_of(profile, number)->first_frame)->function == function;
+    GArray *lines = rows_create(sizeof(struct line_time));
+    struct row_index *index = row_index_create(lines, sizeof(struct profile_frame));
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        uint64_t weight_us = sample_weight_us(sample, request->selection);
+        if (weight_us == 0 || !reaches[sample->stack])
+            continue;
+        struct frame_walk walk = {.stack = sample->stack};
+        frame_walk_next(profile, &walk);
+        uint32_t row =
+            row_index_add(index, &(struct line_time){.line = *profile_frame(profile, walk.frame)});
+        struct place_time *time = &g_array_index(lines, struct line_time, row).time;
+        time->total_us = time->self_us += weight_us;
+    }
+    row_index_destroy(index);
+    return g_array_remove_index(lines, 0);
 }

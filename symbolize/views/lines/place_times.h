@@ -1,4 +1,5 @@
-/* The time of places that are finer than functions: lines and instructions. */
+/* The time of places that are finer than functions: lines and instructions. Time in the kernel
+ * is self time of the place that entered it. */
 #pragma once
 
 #include "symbolize/views/views.h"
@@ -24,3 +25,7 @@ struct line_time {
 /* Of struct line_time, in no order: the lines that have time, of one function or for 0 of all. In
  * one function, the self time of a line includes the calls that are inlined in it. */
 GArray *line_times(const struct view_request *request, uint32_t function, GError **error);
+
+/* The same for the innermost lines from which a function of the kernel was reached, with the time
+ * in it. */
+GArray *entry_line_times(const struct view_request *request, uint32_t function);

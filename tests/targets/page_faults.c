@@ -1,0 +1,29 @@
+/* Touches fresh memory, so that nearly all of its time is the kernel's. */
+#include <sys/mman.h>
+
+#include "tests/targets/target.h"
+
+enum {
+    TABLE_BYTES = 16 << 20,
+    PAGE_BYTES = 4096,
+};
+
+KEEP_FRAME static void fill_table(char *table)
+{
+    for (long offset = 0; offset < TABLE_BYTES; offset += PAGE_BYTES)
+        table[offset] = 1;
+}
+
+int main(void)
+{
+    say("ready");
+    while (input_is_open()) {
+        char *table =
+            mmap(NULL, TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(table != MAP_FAILED);
+        madvise(table, TABLE_BYTES, MADV_NOHUGEPAGE);
+        fill_table(table);
+        munmap(table, TABLE_BYTES);
+    }
+    return 0;
+}
