@@ -7,6 +7,7 @@ struct actor {
     uint64_t number; /* in the file; 0 until it is written there */
     struct entry *description;
     struct entry *sample; /* a thread's last */
+    struct entry *cgroup; /* a process's last */
     GTree *mappings;      /* these two are a process's entries, by address */
     GTree *locks;
 };
@@ -38,6 +39,7 @@ static void actor_destroy(struct actor *actor)
 {
     entry_release(actor->description);
     entry_release(actor->sample);
+    entry_release(actor->cgroup);
     g_tree_unref(actor->mappings);
     g_tree_unref(actor->locks);
     g_free(actor);
@@ -172,6 +174,9 @@ static void remember(struct carrier *carrier, struct entry *entry)
         place_at(find(processes, record->lock.process)->locks, record->lock.address,
                  record->lock.holder ? entry : NULL);
         break;
+    case RECORD_CGROUP:
+        replace(&find(processes, record->cgroup.process)->cgroup, entry);
+        break;
     case RECORD_SAMPLE:
         record->sample.cpu_us = record->sample.queue_us = record->sample.pause_ns = 0;
         replace(&find(threads, record->sample.thread)->sample, entry);
@@ -224,6 +229,8 @@ static int restate_state(void *number G_GNUC_UNUSED, void *element, void *lexico
     struct actor *actor = element;
     if (actor->sample)
         lexicon_write(lexicon, actor->sample);
+    if (actor->cgroup)
+        lexicon_write(lexicon, actor->cgroup);
     g_tree_foreach(actor->locks, restate_entry, lexicon);
     return false;
 }
