@@ -69,10 +69,10 @@ TEST(the_histogram_counts_threads_at_work_and_not_those_that_spin)
                                            "2,0.1,100000,200000,0\r\n"
                                            "3,0,0,0,0\r\n"
                                            "4,0.4,400000,1600000,0\r\n");
-    assert_string_equal(
-        view("-f", "csv", "--table", "totals"),
-        "elapsed_us,cores,threads,mean_cores,serial_share,work_us,spin_us,queue_us\r\n"
-        "1000000,4,4,2.2,0.4,2200000,200000,0\r\n");
+    assert_string_equal(view("-f", "csv", "--table", "totals"),
+                        "elapsed_us,cores,threads,mean_cores,serial_share,work_us,spin_us,queue_us,"
+                        "allowed_cores\r\n"
+                        "1000000,4,4,2.2,0.4,2200000,200000,0,4\r\n");
     const char *text = view();
     assert_matches(text, "^Concurrency: 2.20 of 4 cores at work over 1.00 s, in 4 threads$");
     assert_matches(text, "^Serial +40.0% .* in serial < main$");
@@ -94,7 +94,7 @@ TEST(threads_that_queue_for_a_core_are_not_counted_as_on_one)
 {
     play(begin(RECORDING, 2, 4), ARGUMENTS("qq", "qq", "qq", "qq", "qq"));
     assert_contains(rows("histogram"), "\n5,1,200000,400000,600000\r\n");
-    assert_string_equal(rows("totals"), "200000,2,5,2,0,400000,0,600000\r\n");
+    assert_string_equal(rows("totals"), "200000,2,5,2,0,400000,0,600000,2\r\n");
     assert_string_equal(rows("functions"), "");
     assert_matches(view(), "^40.0% +100 +app +\\+{60}$");
 }
@@ -103,7 +103,7 @@ TEST(a_slice_narrows_what_counts_as_work)
 {
     record_phases();
     assert_string_equal(rows("totals", "--from", "0.35", "--to", "0.45"),
-                        "100000,4,4,2.5,0.5,250000,0,0\r\n");
+                        "100000,4,4,2.5,0.5,250000,0,0,4\r\n");
     assert_string_equal(rows("totals", "--thread", "worker-[12]"),
                         "1000000,4,2,0.8,0,800000,0,0\r\n");
     assert_string_equal(rows("totals", "--ignore", "serial"),

@@ -29,12 +29,12 @@ static const char *evaluate(const char *path, const char *expression)
 TEST(each_table_has_its_documented_fields)
 {
     record_server();
-    assert_string_equal(
-        csv("-v", "functions"),
-        "self_share,self_us,total_share,total_us,function,file,line,module,inlined\r\n"
-        "0.75,750000,0.75,750000,copy,,0,app,false\r\n"
-        "0.25,250000,0.75,750000,parse,,0,app,false\r\n"
-        "0,0,1,1000000,main,,0,app,false\r\n");
+    assert_string_equal(csv("-v", "functions"),
+                        "self_share,self_us,total_share,total_us,function,file,line,module,inlined,"
+                        "self_user_us,self_kernel_us,total_user_us,total_kernel_us\r\n"
+                        "0.75,750000,0.75,750000,copy,,0,app,false,750000,0,750000,0\r\n"
+                        "0.25,250000,0.75,750000,parse,,0,app,false,250000,0,750000,0\r\n"
+                        "0,0,1,1000000,main,,0,app,false,0,0,1000000,0\r\n");
     assert_string_equal(
         csv("-v", "tree"),
         "depth,total_share,total_us,self_share,self_us,function,file,line,module,inlined\r\n"
@@ -70,7 +70,7 @@ TEST(json_says_what_it_is_about)
 TEST(a_source_place_is_a_whole_path_and_a_line)
 {
     run(STOPFRAME, "record", EVERY_TICK, "-F", "400", "--", TARGET("split"), "300");
-    assert_matches(csv("-v", "functions"), ",spin,\"?/.*/target\\.h\"?,[1-9]\\d+,split,true\r?$");
+    assert_matches(csv("-v", "functions"), ",spin,\"?/.*/target\\.h\"?,[1-9]\\d+,split,true,");
 }
 
 TEST(the_longest_suffix_chooses_the_format)

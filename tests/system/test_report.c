@@ -266,7 +266,7 @@ TEST(a_file_that_cannot_be_read_is_named_with_the_cause)
         {"mkdir bad", "cannot read bad: Is a directory"},
         {": >bad", "bad is empty"},
         {"echo hello >bad", "bad is not a stopframe recording"},
-        {"{ head -c 20 a.rec; printf '\\2\\0\\0\\0'; } >bad", "bad has format version 2"},
+        {"{ head -c 20 a.rec; printf '\\3\\0\\0\\0'; } >bad", "bad has format version 3"},
         {"{ head -c 24 a.rec; echo 'not a frame'; } >bad", "bad is damaged at byte 24: "},
         {"cat a.rec a.rec >bad", "records follow its end"},
     };

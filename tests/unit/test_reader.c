@@ -243,7 +243,7 @@ TEST(unknown_types_and_fields_are_skipped)
                                           "\2\6\7\1\0\xff\xff\xff"
                                           "\x12\0");
     assert_null(outcome.failure);
-    assert_string_equal(outcome.records, "1 0 0 0 0 0 '' '' 0 0\n2 7 1 0\n18 0\n");
+    assert_string_equal(outcome.records, "1 0 0 0 0 0 '' '' 0 0 0\n2 7 1 0\n18 0\n");
 }
 
 TEST(malformed_records_are_refused)
