@@ -44,8 +44,9 @@ bool is_in_page_fault(const struct profile *profile, uint32_t stack)
 
 bool is_in_kernel(const struct profile *profile, const struct profile_sample *sample)
 {
-    return sample->call || sample->state != THREAD_RUNNING ||
-           ends_in_kernel(profile, sample->stack);
+    return profile_stack(profile, sample->stack)->location != PROFILE_UNSAMPLED &&
+           (sample->call || sample->state != THREAD_RUNNING ||
+            ends_in_kernel(profile, sample->stack));
 }
 
 const char *wchan_name(const struct profile *profile, const struct profile_sample *sample)

@@ -16,7 +16,7 @@ uint32_t user_stack(const struct profile *profile, uint32_t stack);
 
 bool is_in_page_fault(const struct profile *profile, uint32_t stack);
 
-/* Whether the thread was in a system call or a page fault, or blocked. */
+/* Whether the thread was seen in a system call or a page fault, or blocked. */
 bool is_in_kernel(const struct profile *profile, const struct profile_sample *sample);
 
 /* The kernel function that the thread sleeps in; empty if none is known. */

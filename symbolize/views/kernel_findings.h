@@ -18,4 +18,4 @@ bool waits_for_quota(const struct profile *profile);
 
 /* "0.98 of 2 cores", or "0.25 of 0.25 cores (its cgroup's quota)". */
 const char *describe_cores_at_work(const struct view_request *request,
-                                   const struct concurrency *concurrency);
+                                   const struct concurrency *run);

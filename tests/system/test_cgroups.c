@@ -73,6 +73,16 @@ TEST(a_quota_is_named_as_the_reason_for_waiting)
     assert_matches(text, "^Worst wait .* for a core, because of a cgroup's quota$");
 }
 
+TEST(a_quota_is_found_from_inside_a_cgroup_namespace)
+{
+    struct child *target = start_under_quota();
+    if (child_finish(start("unshare", "--cgroup", "true"))->status != 0)
+        skip_because("cannot make a cgroup namespace");
+    run("sh", "-c", "echo $$ >\"$0\"/cgroup.procs && exec unshare --cgroup \"$@\"", inner,
+        STOPFRAME, "record", "-p", target->pid_text, "-d", "1");
+    expect_quota(summary());
+}
+
 TEST(a_later_file_of_a_series_has_the_quota_too)
 {
     child_expect(attach(start_under_quota(), "-d", "2.5", "--rotate", "1s"), 0);
@@ -108,6 +118,7 @@ int main(void)
     g_setenv("LC_ALL", "C", true);
     const struct CMUnitTest tests[] = {
         cgroup_test(a_quota_is_named_as_the_reason_for_waiting),
+        cgroup_test(a_quota_is_found_from_inside_a_cgroup_namespace),
         cgroup_test(a_later_file_of_a_series_has_the_quota_too),
         cgroup_test(throttling_before_the_start_is_left_out),
         cgroup_test(a_cpuset_that_narrows_meanwhile_is_followed),

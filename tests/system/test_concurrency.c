@@ -105,9 +105,9 @@ TEST(a_slice_narrows_what_counts_as_work)
     assert_string_equal(rows("totals", "--from", "0.35", "--to", "0.45"),
                         "100000,4,4,2.5,0.5,250000,0,0,4\r\n");
     assert_string_equal(rows("totals", "--thread", "worker-[12]"),
-                        "1000000,4,2,0.8,0,800000,0,0\r\n");
+                        "1000000,4,2,0.8,0,800000,0,0,4\r\n");
     assert_string_equal(rows("totals", "--ignore", "serial"),
-                        "1000000,4,4,1.8,0,1800000,200000,0\r\n");
+                        "1000000,4,4,1.8,0,1800000,200000,0,4\r\n");
 }
 
 TEST(each_thread_has_a_timeline_that_fits_the_page)
