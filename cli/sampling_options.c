@@ -40,8 +40,7 @@ static const struct argp_option sampling_table[] = {
     {"frequency", 'F', "HZ", 0, "Samples a second (default 100)", 0},
     {"max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
      "Drop ticks that would cost any thread more of its time (default 5)", 0},
-    {"precise", KEY_PRECISE, NULL, 0,
-     "Pause longer, so that frequent system calls get only their own CPU time", 0},
+    {"precise", KEY_PRECISE, NULL, 0, "Accepted for old scripts; it changes nothing", 0},
     {0},
 };
 
@@ -64,7 +63,6 @@ static error_t parse_sampling(int key, char *argument, struct argp_state *state)
         options->max_overhead = parse_percentage(state, "--max-overhead", argument);
         break;
     case KEY_PRECISE:
-        options->precise = true;
         break;
     default:
         return ARGP_ERR_UNKNOWN;

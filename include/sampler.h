@@ -31,7 +31,6 @@ struct sampler_options {
     bool keep_running;      /* leave a launched command alone when the duration is up */
     double max_overhead;    /* as a share of any thread's time; 0 for no limit */
     bool no_repair;         /* never write a register */
-    bool precise;           /* credit CPU time only to stops made on the thread's own core */
     bool kernel_frames;     /* add the kernel's stack to the thread's own; needs CAP_SYS_ADMIN */
     bool spare_main_thread; /* never stop that of a process with other threads */
     /* Ends by itself, after as few ticks as show every thread twice and give each its best stack.

@@ -49,7 +49,7 @@ static void discount_pause(struct sampler *sampler, struct record *record)
     if (record->type == RECORD_PAUSE || record->type == RECORD_TICK)
         sampler->clock_stands = record->type == RECORD_PAUSE;
     if (sampler->clock_stands && record->type == RECORD_THREAD_END)
-        record->thread_end.cpu_us = 0;
+        record->thread_end.cpu_us = record->thread_end.queue_us = 0;
     if (sampler->clock_stands && record->type == RECORD_COST)
         record->cost.profiler_cpu_us = 0;
 }
@@ -154,6 +154,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         .launched = options->command != NULL,
         .host = g_get_host_name(),
         .version = STOPFRAME_VERSION,
+        .has_accounts = true,
     };
     sink.accept(sink.context, &(struct record){RECORD_START, .start = start});
     deliver_received(sampler);

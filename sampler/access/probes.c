@@ -34,7 +34,7 @@ static bool passes_in_child(bool (*probe)(pid_t), pid_t tid)
 /* No thread has the id 0, so a call that reaches the kernel finds none. */
 static bool can_call_ptrace(pid_t unused G_GNUC_UNUSED)
 {
-    return trace_seize(0) == SEIZE_GONE;
+    return trace_seize(0, false) == SEIZE_GONE;
 }
 
 static bool can_read_memory(pid_t unused G_GNUC_UNUSED)

@@ -97,6 +97,8 @@ struct architecture {
     int8_t register_slots[REGISTER_LIMIT];
     int8_t call_number_slot;
     int8_t thread_pointer_slot; /* or NO_SLOT */
+    int8_t flags_slot;
+    uint64_t fault_flag; /* that a thread has among its flags on its way back from a fault */
 
     const char *const *call_names; /* by number, with gaps */
     size_t call_name_count;
@@ -104,6 +106,10 @@ struct architecture {
     /* If the bytes hold the frame that the kernel pushed on entering an alternate signal stack, the
      * stack pointer of the code that the signal interrupted. Else 0. */
     uint64_t (*find_interrupted_sp)(struct memory_range stack);
+
+    /* Whether an interrupt, and no fault, has set fault_flag at the instruction that starts here.
+     */
+    bool (*was_interrupted)(struct memory_range code, const struct registers *registers);
 
     /* The shape at address, within the code of a whole function. */
     struct frame_shape (*frame_shape)(struct memory_range function, uint64_t address);

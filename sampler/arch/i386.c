@@ -30,7 +30,8 @@ enum {
     SLOT_EAX,
     SLOT_ORIG_EAX = 11,
     SLOT_EIP,
-    SLOT_ESP = 15,
+    SLOT_EFLAGS = 14,
+    SLOT_ESP,
     SLOT_COUNT = 17,
 };
 
@@ -77,6 +78,11 @@ static struct frame_shape frame_shape(struct memory_range function, uint64_t add
 }
 
 /* Signal handlers return through the vDSO, which has a table. */
+static bool was_interrupted(struct memory_range code, const struct registers *registers)
+{
+    return x86_was_interrupted(code, registers->value[DWARF_ESI], registers->value[DWARF_EDI]);
+}
+
 static enum landing landing(struct memory_range code)
 {
     /* glibc's makecontext: lea (%esp,%ebx,4), %esp */
@@ -107,11 +113,14 @@ const struct architecture architecture_i386 = {
                        SLOT_EDI, SLOT_EIP},
     .call_number_slot = SLOT_ORIG_EAX,
     .thread_pointer_slot = NO_SLOT,
+    .flags_slot = SLOT_EFLAGS,
+    .fault_flag = X86_RESUME_FLAG,
 
     .call_names = call_names,
     .call_name_count = G_N_ELEMENTS(call_names),
 
     .find_interrupted_sp = find_interrupted_sp,
+    .was_interrupted = was_interrupted,
     .frame_shape = frame_shape,
     .call_before = x86_call_before,
     .trace_frame = x86_trace_frame,

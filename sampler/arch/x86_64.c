@@ -69,6 +69,11 @@ static struct frame_shape frame_shape(struct memory_range function, uint64_t add
     return x86_frame_shape(WORD_BYTES, function, address);
 }
 
+static bool was_interrupted(struct memory_range code, const struct registers *registers)
+{
+    return x86_was_interrupted(code, registers->value[DWARF_RSI], registers->value[DWARF_RDI]);
+}
+
 static enum landing landing(struct memory_range code)
 {
     /* mov $__NR_rt_sigreturn, %rax; syscall */
@@ -105,11 +110,14 @@ const struct architecture architecture_x86_64 = {
                        RIP},
     .call_number_slot = ORIG_RAX,
     .thread_pointer_slot = FS_BASE,
+    .flags_slot = EFLAGS,
+    .fault_flag = X86_RESUME_FLAG,
 
     .call_names = call_names,
     .call_name_count = G_N_ELEMENTS(call_names),
 
     .find_interrupted_sp = find_interrupted_sp,
+    .was_interrupted = was_interrupted,
     .frame_shape = frame_shape,
     .call_before = x86_call_before,
     .trace_frame = x86_trace_frame,

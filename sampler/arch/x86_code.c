@@ -154,3 +154,21 @@ struct call_site x86_call_before(struct memory_range code)
     }
     return (struct call_site){.kind = CALL_NONE};
 }
+
+/* Intel's processors also set the flag when they interrupt a repeated string instruction. If that
+ * has faulted instead, it stands at the start of the page that was missing. */
+bool x86_was_interrupted(struct memory_range code, uint64_t source, uint64_t destination)
+{
+    const uint64_t page_bytes = 4096, line_bytes = 64;
+    const uint8_t rep = 0xf3, repne = 0xf2, operand_size = 0x66, rex = 0x40;
+    const uint8_t movs = 0xa4, scas = 0xaf;
+    bool repeats = false;
+    size_t at = 0;
+    for (; at < code.length; at++)
+        if (code.bytes[at] == rep || code.bytes[at] == repne)
+            repeats = true;
+        else if (code.bytes[at] != operand_size && (code.bytes[at] & 0xf0) != rex)
+            break;
+    return repeats && at < code.length && code.bytes[at] >= movs && code.bytes[at] <= scas &&
+           source % page_bytes >= line_bytes && destination % page_bytes >= line_bytes;
+}

@@ -10,19 +10,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "privileges.h"
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 
 enum {
     PATH_BYTES = 64,
     TEXT_BYTES = 1280,
+    SCHED_BYTES =
+        4096, /* the switches come after some thirty lines of statistics, if those are on */
     SPARE_DESCRIPTORS = 8, /* for files that are open only while they are read */
 };
 
 static const char *const file_names[TASK_FILE_COUNT] = {
-    [TASK_SCHEDSTAT] = "schedstat",
-    [TASK_STAT] = "stat",
-    [TASK_SYSCALL] = "syscall",
+    [TASK_SCHEDSTAT] = "schedstat", [TASK_SCHED] = "sched", [TASK_SYSCALL] = "syscall",
+    [TASK_STAT] = "stat",           [TASK_WCHAN] = "wchan", [TASK_STACK] = "stack",
 };
 
 /* Some kernels lack the file, and some keep it at zero. */
@@ -40,6 +42,7 @@ bool task_directory_open(struct task_directory *directory, pid_t pid)
     directory->descriptor_limit =
         (int)MIN(limit.rlim_cur, INT_MAX) / 2; /* the rest is for processes */
     directory->has_schedstat = kernel_has_schedstat();
+    directory->has_sched = access("/proc/self/sched", F_OK) == 0;
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     directory->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -93,8 +96,8 @@ static void close_file(struct task *task, enum task_file file)
 
 void task_rest(struct task *task)
 {
-    close_file(task, TASK_STAT);
-    close_file(task, TASK_SYSCALL);
+    for (enum task_file file = TASK_SCHEDSTAT + 1; file < TASK_FILE_COUNT; file++)
+        close_file(task, file);
 }
 
 void task_deinit(struct task *task)
@@ -103,16 +106,39 @@ void task_deinit(struct task *task)
     close_file(task, TASK_SCHEDSTAT);
 }
 
-static bool read_file(struct task *task, enum task_file file, char text[TEXT_BYTES])
+/* The caller closes it, unless the task has kept it. */
+static int open_file(struct task *task, enum task_file file)
 {
-    if (task->descriptors[file] < 0) {
-        char path[PATH_BYTES];
-        snprintf(path, sizeof path, "%d/%s", task->tid, file_names[file]);
-        task->descriptors[file] = openat(task->directory->descriptor, path, O_RDONLY | O_CLOEXEC);
-    }
-    ssize_t length = pread(task->descriptors[file], text, TEXT_BYTES - 1, 0);
-    if (task->descriptors[file] > task->directory->descriptor_limit)
-        close_file(task, file);
+    if (task->descriptors[file] >= 0)
+        return task->descriptors[file];
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "%d/%s", task->tid, file_names[file]);
+    int directory = task->directory->descriptor;
+    int descriptor = file == TASK_STACK ? privileges_open_kernel_stack(directory, path)
+                                        : openat(directory, path, O_RDONLY | O_CLOEXEC);
+    if (!task->is_shared && descriptor <= task->directory->descriptor_limit)
+        task->descriptors[file] = descriptor;
+    return descriptor;
+}
+
+static void close_unless_kept(const struct task *task, enum task_file file, int descriptor)
+{
+    if (descriptor != task->descriptors[file] && descriptor >= 0)
+        close(descriptor);
+}
+
+void task_share(struct task *task)
+{
+    for (enum task_file file = TASK_SCHEDSTAT; file <= TASK_SYSCALL; file++)
+        close_unless_kept(task, file, open_file(task, file));
+    task->is_shared = true;
+}
+
+bool task_read_text(struct task *task, enum task_file file, char *text, size_t capacity)
+{
+    int descriptor = open_file(task, file);
+    ssize_t length = pread(descriptor, text, capacity - 1, 0);
+    close_unless_kept(task, file, descriptor);
     text[MAX(length, 0)] = '\0';
     return length > 0;
 }
@@ -120,25 +146,40 @@ static bool read_file(struct task *task, enum task_file file, char text[TEXT_BYT
 bool task_read_stat(struct task *task, struct task_stat *stat)
 {
     char text[TEXT_BYTES];
-    return read_file(task, TASK_STAT, text) && parse_stat(text, stat);
+    return task_read_text(task, TASK_STAT, text, sizeof text) && parse_stat(text, stat);
 }
 
 bool task_read_clock(struct task *task, struct task_clock *clock)
 {
     char text[TEXT_BYTES];
     if (task->directory->has_schedstat)
-        return read_file(task, TASK_SCHEDSTAT, text) && parse_schedstat(text, clock);
+        return task_read_text(task, TASK_SCHEDSTAT, text, sizeof text) &&
+               parse_schedstat(text, clock);
     struct task_stat stat;
     if (!task_read_stat(task, &stat))
         return false;
-    *clock = (struct task_clock){.cpu_ns = stat.cpu_ticks * procfs_tick_ns()};
+    *clock = (struct task_clock){.cpu_ns = (stat.usage.user_ticks + stat.usage.kernel_ticks) *
+                                           procfs_tick_ns()};
     return true;
+}
+
+bool task_read_switches(struct task *task, struct task_switches *switches)
+{
+    char text[SCHED_BYTES];
+    if (task->directory->has_sched)
+        return task_read_text(task, TASK_SCHED, text, sizeof text) && parse_sched(text, switches);
+    g_autofree char *status = procfs_read(task->tid, "status", NULL);
+    if (status)
+        *switches = (struct task_switches){
+            .sleeps = parse_status_number(status, "voluntary_ctxt_switches"),
+            .preemptions = parse_status_number(status, "nonvoluntary_ctxt_switches")};
+    return status != NULL;
 }
 
 bool task_read_call(struct task *task, struct task_call *call)
 {
     char text[TEXT_BYTES];
-    return read_file(task, TASK_SYSCALL, text) && parse_syscall(text, call);
+    return task_read_text(task, TASK_SYSCALL, text, sizeof text) && parse_syscall(text, call);
 }
 
 void task_name_descriptor(const struct task *task, int descriptor, char *name, size_t capacity)

@@ -10,12 +10,16 @@ struct task_directory {
     int descriptor;       /* of /proc/PID/task. It never comes to mean a later process. */
     int descriptor_limit; /* files that get a descriptor above this are not kept open */
     bool has_schedstat;
+    bool has_sched;
 };
 
 enum task_file {
     TASK_SCHEDSTAT,
-    TASK_STAT,
+    TASK_SCHED,
     TASK_SYSCALL,
+    TASK_STAT,
+    TASK_WCHAN,
+    TASK_STACK,
     TASK_FILE_COUNT,
 };
 
@@ -23,6 +27,7 @@ struct task {
     const struct task_directory *directory;
     pid_t tid;
     int descriptors[TASK_FILE_COUNT];
+    bool is_shared;
 };
 
 /* False, with errno set, if there is no such process, or no descriptor to spare (EMFILE). */
@@ -38,13 +43,21 @@ void task_directory_list(const struct task_directory *directory,
 void task_init(struct task *task, const struct task_directory *directory, pid_t tid);
 void task_deinit(struct task *task);
 
+/* Opens the files that a stopper reads. From then on reading changes nothing in the task, so that
+ * several threads may do so at once. */
+void task_share(struct task *task);
+
 /* Closes the files that a sleeping thread has no use for. */
 void task_rest(struct task *task);
 
 /* These are false once the thread is gone, and the last also without permission to trace it. */
 bool task_read_clock(struct task *task, struct task_clock *clock);
 bool task_read_stat(struct task *task, struct task_stat *stat);
+bool task_read_switches(struct task *task, struct task_switches *switches);
 bool task_read_call(struct task *task, struct task_call *call);
+
+/* Writes the file's text, which is empty if it cannot be read. */
+bool task_read_text(struct task *task, enum task_file file, char *text, size_t capacity);
 
 /* Writes what a descriptor refers to, or an empty text. */
 void task_name_descriptor(const struct task *task, int descriptor, char *name, size_t capacity);

@@ -1,6 +1,7 @@
 #include "sampler/procfs/text.h"
 
 #include <glib.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,8 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_REAPED_USER_TICKS = 16,
@@ -19,6 +22,7 @@ enum {
     STAT_STACK_START = 28,
     STAT_EXIT_SIGNAL = 38,
     STAT_CORE = 39,
+    STAT_POLICY = 41,
 };
 
 enum {
@@ -48,8 +52,8 @@ bool parse_stat(const char *text, struct task_stat *stat)
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
     if (!open || !close || close < open || close[1] != ' ' || !close[2])
         return false;
-    uint64_t field[STAT_CORE + 1];
-    unsigned wanted = STAT_CORE - STAT_PARENT + 1;
+    uint64_t field[STAT_POLICY + 1];
+    unsigned wanted = STAT_POLICY - STAT_PARENT + 1;
     if (parse_numbers(close + 3, 10, field + STAT_PARENT, wanted) != wanted)
         return false;
     *stat = (struct task_stat){
@@ -57,14 +61,16 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .parent_pid = (int)field[STAT_PARENT],
         .kernel_thread = field[STAT_FLAGS] & FLAG_KERNEL_THREAD,
         .exiting = field[STAT_FLAGS] & (FLAG_EXITING | FLAG_KILLED),
-        .cpu_ticks = field[STAT_USER_TICKS] + field[STAT_SYSTEM_TICKS],
-        .user_ticks = field[STAT_USER_TICKS],
+        .usage = {field[STAT_USER_TICKS], field[STAT_SYSTEM_TICKS], field[STAT_MINOR_FAULTS],
+                  field[STAT_MAJOR_FAULTS]},
         .reaped_ticks = field[STAT_REAPED_USER_TICKS] + field[STAT_REAPED_SYSTEM_TICKS],
         .is_fork = field[STAT_FLAGS] & FLAG_FORK,
         .threads = field[STAT_THREADS],
         .virtual_bytes = field[STAT_VIRTUAL_BYTES],
         .exit_signal = (int)field[STAT_EXIT_SIGNAL],
         .core = (int)field[STAT_CORE],
+        .real_time = field[STAT_POLICY] == SCHED_FIFO || field[STAT_POLICY] == SCHED_RR ||
+                     field[STAT_POLICY] == SCHED_DEADLINE,
     };
     /* Without permission the code addresses read as 1, and the stack's as 0. */
     if (field[STAT_STACK_START] != 0 && field[STAT_CODE_START] != 0)
@@ -113,6 +119,30 @@ static bool take_number(const char **cursor, int base, char separator, uint64_t 
         return false;
     *cursor = end + 1;
     return true;
+}
+
+/* Reads "KEY   :   NUMBER" further on in the text, and moves on to the number's end. */
+static bool take_sched_field(const char **cursor, const char *key, uint64_t *number)
+{
+    const char *line = strstr(*cursor, key), *colon = line ? strchr(line, ':') : NULL;
+    char *end = NULL;
+    *number = colon ? strtoull(colon + 1, &end, 10) : 0;
+    *cursor = end;
+    return colon && end != colon + 1;
+}
+
+bool parse_sched(const char *text, struct task_switches *switches)
+{
+    const uint64_t ns_per_ms = 1000000;
+    /* The name comes first, and is too short to hold a rule of this length. */
+    const char *cursor = strstr(text, "--------------------\n");
+    uint64_t ms, ns;
+    if (!cursor || !take_sched_field(&cursor, "\nse.exec_start ", &ms) || *cursor++ != '.' ||
+        !take_number(&cursor, 10, '\n', &ns))
+        return false;
+    switches->charged_at_ns = (int64_t)(ms * ns_per_ms + ns);
+    return take_sched_field(&cursor, "nr_voluntary_switches ", &switches->sleeps) &&
+           take_sched_field(&cursor, "nr_involuntary_switches ", &switches->preemptions);
 }
 
 bool parse_maps_line(const char *line, struct maps_entry *entry)

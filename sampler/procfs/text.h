@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     TASK_NAME_BYTES = 64,
@@ -16,6 +17,14 @@ struct image_layout {
     uint64_t initial_sp;
 };
 
+/* What the kernel counts for a thread. It tells the two times apart by sampling. */
+struct task_usage {
+    uint64_t user_ticks;
+    uint64_t kernel_ticks;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+};
+
 struct task_stat {
     char name[TASK_NAME_BYTES];
     char state; /* R, S, D, T, t, Z, ... */
@@ -25,14 +34,14 @@ struct task_stat {
     bool kernel_worker; /* such as io_uring's: it has no stack, and a stop would cut its work short
                          */
     bool is_fork;       /* it has not called exec */
-    uint64_t cpu_ticks;
-    uint64_t user_ticks;   /* of those */
+    struct task_usage usage;
     uint64_t reaped_ticks; /* of the children that its process has waited for */
     unsigned threads;
     uint64_t virtual_bytes;
     struct image_layout image;
     int exit_signal;
     int core; /* that it last ran on */
+    bool real_time;
 };
 
 static inline bool task_has_exited(const struct task_stat *stat)
@@ -47,6 +56,14 @@ struct task_clock {
     uint64_t arrivals; /* times it was put on a core; 0 where the kernel does not count them */
 };
 
+struct task_switches {
+    /* The scheduler's clock when it last left a core, or was last charged while on one. Each core
+     * has its own. 0 where the kernel does not tell. */
+    int64_t charged_at_ns;
+    uint64_t sleeps; /* times it left a core of its own accord, as for a stop */
+    uint64_t preemptions;
+};
+
 struct task_call {
     bool running;   /* then nothing else is known */
     int64_t number; /* -1 outside a system call */
@@ -54,6 +71,14 @@ struct task_call {
     uint64_t sp;
     uint64_t pc;
 };
+
+/* Whether both show a sleep at the same place, with the same arguments. The numbers may differ,
+ * since a call that was stopped can go on as restart_syscall. */
+static inline bool task_calls_match(const struct task_call *one, const struct task_call *other)
+{
+    return !one->running && !other->running && one->sp == other->sp && one->pc == other->pc &&
+           memcmp(one->arguments, other->arguments, sizeof one->arguments) == 0;
+}
 
 struct maps_entry {
     uint64_t start;
@@ -67,6 +92,7 @@ struct maps_entry {
 
 bool parse_stat(const char *text, struct task_stat *stat);
 bool parse_schedstat(const char *text, struct task_clock *clock);
+bool parse_sched(const char *text, struct task_switches *switches);
 bool parse_syscall(const char *text, struct task_call *call);
 
 /* The line has no newline. */

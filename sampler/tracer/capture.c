@@ -1,38 +1,64 @@
 #include "sampler/tracer/capture.h"
 
-#include <limits.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
+#include "sampler/tracer/outbox.h"
 #include "sampler/tracer/walk.h"
-#include "sampler/tracer/witness.h"
 
 enum {
-    /* With this much waiting to be sent, a stack is not copied further on a mere guess. */
-    CROWDED_OUTBOX_BYTES = 8 << 20,
+    BUFFER_BYTES = SNAPSHOT_MAX_RANGES * MAX_COPY_BYTES + (1 << 20),
+    /* Only the pages that are used cost memory. These first ones are touched outside any stop. */
+    WARM_BYTES = 64 << 10,
+    CROWDED_BYTES = 8 << 20,
     SAME_HEAP_BYTES = 1 << 30,
     SMALLEST_STACK_BYTES = 16 << 10,
     CALLER_FRAME_BYTES = 1024, /* copied below a frame pointer that leads to another stack */
     PAGE_BYTES = 4096,         /* the smallest there is */
-    MAX_REHEARSED_BYTES = 64 << 10,
 };
 
-G_STATIC_ASSERT(SNAPSHOT_MAX_RANGES *MAX_COPY_BYTES + (1 << 20) < OUTBOX_MAX_MESSAGE_BYTES);
+G_STATIC_ASSERT(BUFFER_BYTES + (1 << 20) < OUTBOX_MAX_MESSAGE_BYTES);
 
-struct capture *capture_begin(struct outbox *outbox, const struct thread *thread,
-                              const struct architecture *architecture,
-                              const struct registers *registers)
+bool capture_buffer_init(struct capture_buffer *buffer)
 {
-    outbox_begin(outbox, MESSAGE_CAPTURE);
-    struct capture *capture = outbox_claim_part(outbox, sizeof *capture);
-    *capture = (struct capture){
-        .process = thread->process->number,
-        .tid = thread->task.tid,
-        .snapshot = {architecture, *registers, .initial_sp = thread->process->image.initial_sp},
+    void *bytes = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    madvise(bytes, BUFFER_BYTES, MADV_NOHUGEPAGE);
+    *buffer = (struct capture_buffer){.capture = memset(bytes, 0, WARM_BYTES)};
+    return true;
+}
+
+void capture_buffer_deinit(struct capture_buffer *buffer)
+{
+    if (buffer->capture)
+        munmap(buffer->capture, BUFFER_BYTES);
+}
+
+static void *next_part(const struct capture_buffer *buffer)
+{
+    return (uint8_t *)buffer->capture + buffer->bytes;
+}
+
+static void *claim_part(struct capture_buffer *buffer, size_t bytes)
+{
+    void *part = next_part(buffer);
+    buffer->bytes += message_padded(bytes);
+    return part;
+}
+
+static void begin(struct capture_buffer *buffer, struct stack_source source,
+                  const struct architecture *architecture, const struct registers *registers)
+{
+    buffer->bytes = message_padded(sizeof *buffer->capture);
+    *buffer->capture = (struct capture){
+        .tid = source.task->tid,
+        .snapshot = {architecture, *registers, .initial_sp = source.program->initial_sp},
     };
-    return capture;
 }
 
 static bool lies_below(uint64_t sp, uint64_t top)
@@ -50,29 +76,29 @@ static uint64_t thread_data_address(pid_t tid)
 }
 
 /* The main stack ends where exec left it. */
-static struct copy_plan plan_copy(const struct outbox *outbox, const struct thread *thread,
-                                  uint64_t sp)
+static struct copy_plan plan_copy(struct stack_source source, uint64_t sp)
 {
-    bool is_main = thread->task.tid == thread->process->pid;
-    uint64_t top = thread->process->image.initial_sp;
+    bool is_main = source.task->tid == source.program->pid;
+    uint64_t top = source.program->initial_sp;
     if (!lies_below(sp, top) && !is_main)
-        top = thread_data_address(thread->task.tid);
+        top = thread_data_address(source.task->tid);
     if (lies_below(sp, top))
         return (struct copy_plan){.bytes = top - sp};
-    return stack_bounds_plan(&thread->bounds, sp, is_main ? 0 : thread->thread_pointer,
-                             outbox->committed < CROWDED_OUTBOX_BYTES);
+    return stack_bounds_plan(&source.stack->bounds, sp, is_main ? 0 : source.stack->thread_pointer,
+                             source.unsent_bytes < CROWDED_BYTES);
 }
 
-static struct memory_range copy_from(struct outbox *outbox, struct capture *capture,
-                                     const struct thread *thread, uint64_t sp, size_t below)
+static struct memory_range copy_from(struct capture_buffer *buffer, struct stack_source source,
+                                     uint64_t sp, size_t below)
 {
-    struct copy_plan plan = plan_copy(outbox, thread, sp);
+    struct capture *capture = buffer->capture;
+    struct copy_plan plan = plan_copy(source, sp);
     size_t above = plan.bytes;
-    void *bytes = outbox_next_part(outbox);
+    void *bytes = next_part(buffer);
     /* The C library makes no stack smaller than a few pages, so nothing else lies that near. */
-    bool own_stack =
-        sp + above == capture->snapshot.initial_sp ||
-        ((!plan.limited || sp + above == thread->thread_pointer) && above <= SMALLEST_STACK_BYTES);
+    bool own_stack = sp + above == capture->snapshot.initial_sp ||
+                     ((!plan.limited || sp + above == source.stack->thread_pointer) &&
+                      above <= SMALLEST_STACK_BYTES);
     size_t length = own_stack
                         ? process_read_memory(capture->tid, sp - below, bytes, below + above)
                         : process_read_resident(capture->tid, sp - below, bytes, below + above);
@@ -83,7 +109,7 @@ static struct memory_range copy_from(struct outbox *outbox, struct capture *capt
     }
     capture->copy_was_limited |= plan.limited;
     capture->copy_growth = MAX(capture->copy_growth, plan.growth);
-    return (struct memory_range){sp - below, outbox_claim_part(outbox, length), length};
+    return (struct memory_range){sp - below, claim_part(buffer, length), length};
 }
 
 /* The first frame pointer in the chain that lies outside the copy, or 0. */
@@ -117,140 +143,143 @@ static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t mi
     return is_better ? missed : found;
 }
 
-static void copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
+static void copy_stack(struct capture_buffer *buffer, struct stack_source source)
 {
+    struct capture *capture = buffer->capture;
     struct snapshot *snapshot = &capture->snapshot;
     const struct architecture *architecture = snapshot->architecture;
-    capture->follows_switches = thread->process->switches_stacks;
+    capture->follows_switches = source.program->switches_stacks;
     size_t red_zone = architecture->red_zone_bytes;
     snapshot->ranges[0] =
-        copy_from(outbox, capture, thread, snapshot->registers.value[architecture->sp], red_zone);
+        copy_from(buffer, source, snapshot->registers.value[architecture->sp], red_zone);
     uint64_t interrupted_sp = architecture->find_interrupted_sp(snapshot->ranges[0]);
     uint64_t switched_fp = capture->follows_switches
-                               ? find_switched_frame(snapshot, thread->bounds.switched_frame)
+                               ? find_switched_frame(snapshot, source.stack->bounds.switched_frame)
                                : 0;
     /* Go keeps a signal stack just above the scheduler's, so the copy may hold a frame from an old
      * signal. In a handler that still runs, the chain leads to just above where it interrupted. */
     bool is_old_signal = switched_fp && share_a_heap(switched_fp, snapshot->ranges[0].address) &&
                          switched_fp - interrupted_sp > SMALLEST_STACK_BYTES;
     if (interrupted_sp && !is_old_signal)
-        snapshot->ranges[1] = copy_from(outbox, capture, thread, interrupted_sp, red_zone);
+        snapshot->ranges[1] = copy_from(buffer, source, interrupted_sp, red_zone);
     else if (switched_fp)
-        snapshot->ranges[1] = copy_from(outbox, capture, thread, switched_fp, CALLER_FRAME_BYTES);
+        snapshot->ranges[1] = copy_from(buffer, source, switched_fp, CALLER_FRAME_BYTES);
 }
 
-static const uint64_t *walk_stack_of(struct outbox *outbox, struct capture *capture,
-                                     struct thread *thread)
+/* The part after the ranges. */
+static const uint64_t *frames_of(const struct capture *capture)
 {
-    struct process *process = thread->process;
-    process->walk = process->walk ?: walk_space_create();
-    thread->walk = thread->walk ?: walk_thread_create(capture->tid);
-    capture->frame_count = walk_stack(process->walk, thread->walk, capture->tid,
-                                      outbox_next_part(outbox), RECORD_MAX_STACK_DEPTH);
-    if (walk_space_is_spoiled(process->walk))
-        g_clear_pointer(&process->walk, walk_space_destroy);
-    return outbox_claim_part(outbox, capture->frame_count * sizeof(uint64_t));
+    size_t offset = message_padded(sizeof *capture);
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        offset += message_padded(capture->snapshot.ranges[index].length);
+    return (const void *)((const uint8_t *)capture + offset);
+}
+
+const struct sighting *capture_sightings(const struct capture *capture)
+{
+    return (const void *)(frames_of(capture) + capture->frame_count);
 }
 
 /* Any word that the unwinder could take for a code address counts. */
-static void add_testimony(struct outbox *outbox, struct capture *capture, struct witness *witness,
-                          const uint64_t *frames)
+static void find_modules(const struct capture *capture, const GArray *modules,
+                         struct module_set *set)
 {
     const struct snapshot *snapshot = &capture->snapshot;
-    struct testimony *testimony = &capture->testimony;
+    module_set_init(set, modules);
+    module_set_scan(set, snapshot->registers.value, sizeof snapshot->registers.value,
+                    sizeof(uint64_t));
+    module_set_scan(set, frames_of(capture), capture->frame_count * sizeof(uint64_t),
+                    sizeof(uint64_t));
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        module_set_scan(set, snapshot->ranges[index].bytes, snapshot->ranges[index].length,
+                        snapshot->architecture->word_bytes);
+}
+
+static void add_sightings(struct capture_buffer *buffer, const GArray *modules)
+{
+    struct testimony *testimony = &buffer->capture->testimony;
     testimony->taken_ns = monotonic_ns();
     testimony->taken_unix_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
-    witness_scan(witness, snapshot->registers.value, sizeof snapshot->registers.value,
-                 sizeof *snapshot->registers.value);
-    witness_scan(witness, frames, capture->frame_count * sizeof *frames, sizeof *frames);
-    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
-        witness_scan(witness, snapshot->ranges[index].bytes, snapshot->ranges[index].length,
-                     snapshot->architecture->word_bytes);
-    testimony->count = witness_testify(witness, capture->tid, outbox_next_part(outbox));
-    outbox_claim_part(outbox, testimony->count * sizeof(struct sighting));
+    struct module_set set;
+    find_modules(buffer->capture, modules, &set);
+    testimony->count = module_set_sight(&set, buffer->capture->tid, next_part(buffer));
+    claim_part(buffer, testimony->count * sizeof(struct sighting));
 }
 
-void capture_copy_stack(struct outbox *outbox, struct capture *capture, const struct thread *thread)
+bool capture_covers(const struct capture *capture, const GArray *modules)
 {
-    witness_prepare(thread);
-    copy_stack(outbox, capture, thread);
-    add_testimony(outbox, capture, thread->process->witness, NULL);
+    struct module_set set;
+    find_modules(capture, modules, &set);
+    return module_set_was_sighted(&set, capture_sightings(capture), capture->testimony.count);
 }
 
-void capture_stopped_stack(struct outbox *outbox, struct capture *capture, struct thread *thread,
-                           const struct tracer_config *config)
+void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
+                     const struct architecture *architecture, const struct registers *registers,
+                     const struct tracer_config *config)
 {
+    const struct program_hints *program = source.program;
+    begin(buffer, source, architecture, registers);
     /* A 64-bit libunwind cannot walk a 32-bit thread. */
-    bool walk = config->walk_stacks && capture->snapshot.architecture->word_bytes == sizeof(void *);
+    bool walk = config->walk_stacks && architecture->word_bytes == sizeof(void *);
     if (config->copy_stacks || !walk)
-        copy_stack(outbox, capture, thread);
-    const uint64_t *frames = walk ? walk_stack_of(outbox, capture, thread) : NULL;
-    add_testimony(outbox, capture, thread->process->witness, frames);
-    const struct snapshot *snapshot = &capture->snapshot;
-    size_t bytes = snapshot->ranges[0].length + snapshot->ranges[1].length;
-    bool is_small = bytes > 0 && bytes <= MAX_REHEARSED_BYTES;
-    thread->rehearsal_sp = is_small ? snapshot->registers.value[snapshot->architecture->sp] : 0;
+        copy_stack(buffer, source);
+    if (walk)
+        buffer->capture->frame_count =
+            walk_stack(source.task->tid, program->process, program->code_version, next_part(buffer),
+                       RECORD_MAX_STACK_DEPTH);
+    claim_part(buffer, buffer->capture->frame_count * sizeof(uint64_t));
+    add_sightings(buffer, program->modules);
 }
 
-void capture_rehearse(struct outbox *outbox, const struct thread *thread)
+/* procfs shows two registers, and the arguments of a call. */
+static void copy_as_seen(struct capture_buffer *buffer, struct stack_source source,
+                         const struct task_call *seen)
 {
-    const struct architecture *architecture = thread->process->architecture;
-    if (thread->ended || !thread->rehearsal_sp || !architecture)
-        return;
+    const struct architecture *architecture = source.program->architecture;
     struct registers registers = {0};
-    registers_set(&registers, architecture->sp, thread->rehearsal_sp);
-    struct capture *capture = capture_begin(outbox, thread, architecture, &registers);
-    copy_stack(outbox, capture, thread);
-    add_testimony(outbox, capture, thread->process->witness, NULL);
+    registers_set(&registers, architecture->sp, seen->sp);
+    registers_set(&registers, architecture->pc, seen->pc);
+    for (unsigned index = 0; seen->number >= 0 && index < CALL_ARGUMENT_COUNT; index++)
+        registers_set(&registers, architecture->argument_registers[index], seen->arguments[index]);
+    begin(buffer, source, architecture, &registers);
+    copy_stack(buffer, source);
+    add_sightings(buffer, source.program->modules);
 }
 
-static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,
-                       const struct system_call *call)
+/* A thread cannot move without being put on a core. Where the kernel does not count that, the same
+ * call at the same place is the best evidence there is. */
+bool sleeper_stayed_still(struct task *task, const struct task_call *seen, struct task_clock *clock)
 {
-    char *name = outbox_next_part(outbox);
-    *name = '\0';
-    bool on_descriptor = call->kind->traits & CALL_ON_DESCRIPTOR;
-    capture->has_object =
-        thread->state != THREAD_RUNNING && (on_descriptor || call->kind->traits & CALL_ON_FUTEX);
-    capture->object_kind = on_descriptor ? OBJECT_DESCRIPTOR : OBJECT_FUTEX;
-    capture->object_value = on_descriptor ? (uint32_t)call->arguments[0] : call->arguments[0];
-    capture->sample.timed =
-        capture->has_object && !on_descriptor && call->arguments[FUTEX_TIMEOUT_ARGUMENT];
-    if (capture->has_object && on_descriptor)
-        task_name_descriptor(&thread->task, (int)capture->object_value, name, PATH_MAX);
-    outbox_claim_part(outbox, strlen(name) + 1);
+    uint64_t arrivals = clock->arrivals;
+    if (!task_read_clock(task, clock))
+        return false;
+    if (task->directory->has_schedstat)
+        return clock->arrivals == arrivals;
+    struct task_call again;
+    return task_read_call(task, &again) && task_calls_match(&again, seen);
 }
 
-static enum clone_side clone_side(const struct snapshot *snapshot, const struct system_call *call)
+bool capture_sleeper(struct capture_buffer *buffer, struct stack_source source,
+                     const struct task_call *seen, struct task_clock *clock)
 {
-    if (!call_is(call, "clone") && !call_is(call, "clone3"))
-        return CLONE_NEITHER;
-    unsigned result = snapshot->architecture->result_register;
-    bool child =
-        snapshot->registers.known & REGISTER_BIT(result) && !snapshot->registers.value[result];
-    return child ? CLONE_CHILD_SIDE : CLONE_PARENT_SIDE;
+    copy_as_seen(buffer, source, seen);
+    return sleeper_stayed_still(source.task, seen, clock);
 }
 
-void capture_finish(struct outbox *outbox, struct capture *capture, struct thread *thread,
-                    const struct system_call *call)
+void capture_rehearse(struct capture_buffer *buffer, struct stack_source source)
 {
-    capture->sample.thread = thread->number;
-    capture->sample.state = thread->state;
-    thread->slept_at_last_sample = thread->state == THREAD_SLEEPING;
-    thread_take_time(thread, &capture->sample);
-    capture->snapshot.clone_side = clone_side(&capture->snapshot, call);
-    capture->call_number = call->number;
-    capture->call_name = call->name;
-    add_object(outbox, capture, thread, call);
-    outbox_add_part(outbox, "", 1);
-    outbox_add_part(outbox, "", 1);
-    outbox_commit(outbox);
+    if (source.stack->rehearsal_sp && source.program->architecture)
+        copy_as_seen(buffer, source,
+                     &(struct task_call){.number = -1, .sp = source.stack->rehearsal_sp});
 }
 
-void capture_without_stack(struct outbox *outbox, struct thread *thread, bool is_gap)
+struct capture_buffer capture_keep(const struct capture_buffer *buffer)
 {
-    struct system_call none = call_identify(NULL, 0, -1, NULL);
-    struct capture *capture = capture_begin(outbox, thread, NULL, &(struct registers){0});
-    capture->is_gap = is_gap;
-    capture_finish(outbox, capture, thread, &none);
+    struct capture *copy = g_memdup2(buffer->capture, buffer->bytes);
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
+        struct memory_range *range = &copy->snapshot.ranges[index];
+        if (range->bytes)
+            range->bytes = (uint8_t *)copy + (range->bytes - (const uint8_t *)buffer->capture);
+    }
+    return (struct capture_buffer){copy, buffer->bytes};
 }

@@ -1,29 +1,75 @@
-/* Builds the message for one sample, in the outbox: begin it, add its stack in one of the two ways,
- * and finish it. */
+/* Copies a thread's stack, and sights the modules under it. Any thread of the tracer may do that,
+ * each into a buffer of its own. */
 #pragma once
 
-#include "sampler/tracer/roster.h"
+#include "sampler/procfs/task.h"
+#include "sampler/tracer/calls.h"
+#include "sampler/tracer/module_check.h"
+#include "sampler/tracer/protocol.h"
 
-struct capture *capture_begin(struct outbox *outbox, const struct thread *thread,
-                              const struct architecture *architecture,
-                              const struct registers *registers);
+enum {
+    /* For the texts of those files in procfs. */
+    WCHAN_BYTES = 128,
+    KERNEL_STACK_BYTES = 8192,
+};
 
-/* For a sleeper. Copies the part of the stack that is in use, and sights the modules under it. */
-void capture_copy_stack(struct outbox *outbox, struct capture *capture,
-                        const struct thread *thread);
+/* What a copy has to know of a process, */
+struct program_hints {
+    uint64_t process;
+    pid_t pid;
+    const struct architecture *architecture; /* NULL if unknown or not supported */
+    uint64_t initial_sp;
+    uint64_t code_version;
+    GArray *modules; /* of a module_check */
+    bool switches_stacks;
+};
 
-/* The same during a stop, or a walk by libunwind, which alone allocates. witness_prepare must have
- * come before the stop. */
-void capture_stopped_stack(struct outbox *outbox, struct capture *capture, struct thread *thread,
-                           const struct tracer_config *config);
+/* and of a thread. */
+struct stack_hints {
+    uint64_t thread_pointer; /* 0 until a stop has shown it */
+    uint64_t rehearsal_sp;   /* of its last stop, if that copy was a small one; else 0 */
+    struct stack_bounds bounds;
+};
+
+struct stack_source {
+    struct task *task;
+    const struct program_hints *program;
+    const struct stack_hints *stack;
+    size_t unsent_bytes; /* with many, no stack is copied further on a mere guess */
+};
+
+/* A capture and its parts up to the texts, in memory that was set aside beforehand. */
+struct capture_buffer {
+    struct capture *capture;
+    size_t bytes;
+};
+
+/* False, with errno set, if there is no memory. */
+bool capture_buffer_init(struct capture_buffer *buffer);
+void capture_buffer_deinit(struct capture_buffer *buffer);
+
+/* For a stopped thread: a copy, or a walk by libunwind, which alone allocates. */
+void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
+                     const struct architecture *architecture, const struct registers *registers,
+                     const struct tracer_config *config);
+
+/* For a thread that procfs showed in a call, after its clock had been read. False if it has moved
+ * since, or is gone. The clock is read anew. */
+bool capture_sleeper(struct capture_buffer *buffer, struct stack_source source,
+                     const struct task_call *seen, struct task_clock *clock);
+
+/* Whether such a thread still has not moved. */
+bool sleeper_stayed_still(struct task *task, const struct task_call *seen,
+                          struct task_clock *clock);
 
 /* Copies the stack of a running thread from where its last stop found it, and throws that away.
  * Between ticks the caches and the TLB go cold, and this takes the misses out of the next stop. */
-void capture_rehearse(struct outbox *outbox, const struct thread *thread);
+void capture_rehearse(struct capture_buffer *buffer, struct stack_source source);
 
-/* Adds the thread's state and the time on its clock, and commits. The thread need not be still. */
-void capture_finish(struct outbox *outbox, struct capture *capture, struct thread *thread,
-                    const struct system_call *call);
+/* Makes a copy of what the buffer holds, to be freed with g_free. */
+struct capture_buffer capture_keep(const struct capture_buffer *buffer);
 
-/* A whole sample, for a thread whose stack cannot be had. */
-void capture_without_stack(struct outbox *outbox, struct thread *thread, bool is_gap);
+const struct sighting *capture_sightings(const struct capture *capture);
+
+/* Whether it has a sighting of each of these modules that its stack points into. */
+bool capture_covers(const struct capture *capture, const GArray *modules);

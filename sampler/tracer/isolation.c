@@ -28,6 +28,9 @@ struct scheduling {
 static void wake_promptly(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
+    /* A stopper that waits for its turn keeps a thread waiting too. This may be refused. */
+    if (getpriority(PRIO_PROCESS, 0) > 0)
+        setpriority(PRIO_PROCESS, 0, 0);
     struct scheduling scheduling = {
         .size = sizeof scheduling,
         .policy = SCHED_OTHER,

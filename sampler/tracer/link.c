@@ -38,6 +38,14 @@ bool link_open(struct tracer_link *link, const struct tracer_config *config, GEr
         if (!link_receive(link))
             return fail(error, "the tracer process died before sampling began");
     link->start = first.start;
+    if (first.start.start_errno && first.start.command_pid)
+        return fail(error,
+                    "cannot start the tracer's threads: %s; %s is left running as process %d",
+                    g_strerror(first.start.start_errno), config->options.command[0],
+                    first.start.command_pid);
+    if (first.start.start_errno)
+        return fail(error, "cannot start the tracer's threads: %s",
+                    g_strerror(first.start.start_errno));
     errno = first.start.launch_errno;
     return !errno || fail_errno(error, "cannot run %s", config->options.command[0]);
 }

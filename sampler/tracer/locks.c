@@ -6,10 +6,11 @@
 #include "sampler/tracer/lock_layout.h"
 
 enum {
-    /* Each lengthens the pause by about a microsecond. More are read just after the stops. */
-    MAX_LOCKS_IN_STOP = 16,
     /* After so many looks that showed no lock, a futex is taken for something else. */
     MAX_FRUITLESS_LOOKS = 8,
+    /* A stop reads the locks that were known a tick earlier. So one that is often waited for is
+     * remembered through this many ticks without a waiter. */
+    REMEMBERED_TICKS = 100,
 };
 
 struct watched_lock {
@@ -17,16 +18,22 @@ struct watched_lock {
     unsigned waiters;
     bool is_resident; /* so that a read cannot wait for a userfaultfd */
     unsigned fruitless_looks;
+    uint64_t awaited_tick; /* the last at which it had waiters */
     uint64_t settled_tick; /* in which a stopped thread was found to hold it */
-    struct lock_reading settled_reading;
     struct record_lock reported;
     pid_t holder_tid;
     uint64_t holder_arrivals; /* if the holder was asleep; else 0 */
 };
 
+static struct lock_reading interpret(const struct watched_lock *lock, const struct process *process,
+                                     const uint32_t *words)
+{
+    return lock_read(&lock->wait, words,
+                     process->architecture ? process->architecture->word_bytes : sizeof(void *));
+}
+
 static struct lock_reading read_lock(struct watched_lock *lock, const struct thread *reader)
 {
-    const struct architecture *architecture = reader->process->architecture;
     uint32_t words[LOCK_WORDS] = {0};
     uint64_t address = lock->wait.address;
     lock->is_resident =
@@ -35,7 +42,7 @@ static struct lock_reading read_lock(struct watched_lock *lock, const struct thr
     if (!lock->is_resident) /* it may lie at the very start of a mapping */
         process_read_resident(reader->task.tid, address, (char *)words + LOCK_BYTES_BEFORE,
                               LOCK_BYTES_AFTER);
-    return lock_read(&lock->wait, words, architecture ? architecture->word_bytes : sizeof(void *));
+    return interpret(lock, reader->process, words);
 }
 
 void locks_note_wait(struct thread *thread, const struct system_call *call)
@@ -54,31 +61,31 @@ void locks_note_wait(struct thread *thread, const struct system_call *call)
         *lock = (struct watched_lock){
             wait, .reported = {.process = process->number, .address = wait.address}};
         g_hash_table_add(process->locks, lock);
-        read_lock(lock, thread); /* the first read is slow, and must not come in a stop */
+        read_lock(lock, thread); /* to learn whether a stop may read it */
     }
     lock->wait = wait;
     lock->fruitless_looks = 0;
     lock->waiters++;
-    thread->lock = lock;
+    thread->locks.awaited = lock;
 }
 
 void locks_forget_wait(struct thread *thread)
 {
-    if (thread->lock)
-        thread->lock->waiters--;
-    thread->lock = NULL;
+    if (thread->locks.awaited)
+        thread->locks.awaited->waiters--;
+    thread->locks.awaited = NULL;
 }
 
 /* An id that names none of the threads that could own the lock is not believed. */
-static struct thread *find_owner(struct roster *roster, struct process *process,
+static struct thread *find_owner(struct task_table *table, struct process *process,
                                  const struct watched_lock *lock, struct lock_reading reading)
 {
-    struct thread *owner = roster_find_by_own_id(roster, process, (pid_t)reading.owner);
+    struct thread *owner = task_table_find_by_own_id(table, process, (pid_t)reading.owner);
     bool shared = !(lock->wait.operation & FUTEX_PRIVATE_FLAG) && reading.kind != LOCK_THREAD;
     return owner && (owner->process == process || shared) ? owner : NULL;
 }
 
-static void report(struct roster *roster, struct watched_lock *lock, struct lock_reading reading,
+static void report(struct task_table *table, struct watched_lock *lock, struct lock_reading reading,
                    const struct thread *holder)
 {
     struct record_lock now = lock->reported;
@@ -88,18 +95,19 @@ static void report(struct roster *roster, struct watched_lock *lock, struct lock
         now.offset = reading.offset;
     }
     lock->holder_tid = holder ? holder->task.tid : 0;
-    lock->holder_arrivals = holder && holder->state != THREAD_RUNNING ? holder->clock.arrivals : 0;
+    lock->holder_arrivals =
+        holder && holder->poll.state != THREAD_RUNNING ? holder->poll.clock.arrivals : 0;
     if (memcmp(&now, &lock->reported, sizeof now) != 0)
-        outbox_add_record(roster->outbox, &(struct record){RECORD_LOCK, .lock = now});
+        outbox_add_record(table->outbox, &(struct record){RECORD_LOCK, .lock = now});
     lock->reported = now;
 }
 
-static bool needs_look(const struct roster *roster, const struct watched_lock *lock)
+static bool needs_look(const struct task_table *table, const struct watched_lock *lock)
 {
-    const struct thread *holder = roster_find_thread(roster, lock->holder_tid);
-    bool holder_lay_still = holder && holder->at_rest && lock->holder_arrivals &&
-                            holder->clock.arrivals == lock->holder_arrivals;
-    return lock->waiters > 0 && lock->settled_tick != roster->ticks && !holder_lay_still &&
+    const struct thread *holder = task_table_find_thread(table, lock->holder_tid);
+    bool holder_lay_still = holder && holder->sample.stands && lock->holder_arrivals &&
+                            holder->poll.clock.arrivals == lock->holder_arrivals;
+    return lock->waiters > 0 && lock->settled_tick != table->ticks && !holder_lay_still &&
            lock->fruitless_looks < MAX_FRUITLESS_LOOKS;
 }
 
@@ -108,65 +116,68 @@ static bool is_read_in_stops(const struct process *process)
     return process->locks && g_hash_table_size(process->locks) <= MAX_LOCKS_IN_STOP;
 }
 
-void locks_note_stop(struct roster *roster, struct thread *thread)
+struct lock_list locks_for_stops(const struct process *process)
 {
-    struct process *process = thread->process;
+    struct lock_list list = {0};
     if (!is_read_in_stops(process))
-        return;
-    thread->locks_read_tick = roster->ticks;
+        return list;
     GHashTableIter locks;
     g_hash_table_iter_init(&locks, process->locks);
     for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
-        struct watched_lock *lock = element;
-        if (!needs_look(roster, lock) || lock->reported.kind == LOCK_THREAD)
-            continue;
-        struct lock_reading reading = read_lock(lock, thread);
-        if (reading.owner && (pid_t)reading.owner == thread->own_id) {
-            lock->settled_tick = roster->ticks;
-            lock->settled_reading = reading;
-        }
+        const struct watched_lock *lock = element;
+        if (lock->is_resident && lock->fruitless_looks < MAX_FRUITLESS_LOOKS &&
+            lock->reported.kind != LOCK_THREAD && !lock->holder_arrivals)
+            list.addresses[list.count++] = lock->wait.address;
     }
+    return list;
 }
 
-void locks_note_sample(struct roster *roster, struct thread *thread)
+void locks_note_stop(struct task_table *table, struct thread *thread, const struct lock_list *list,
+                     const uint32_t (*words)[LOCK_WORDS], int64_t tick_ns)
 {
-    if (thread->locks_read_tick != roster->ticks)
-        return;
-    GHashTableIter locks;
-    g_hash_table_iter_init(&locks, thread->process->locks);
-    for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
-        struct watched_lock *lock = element;
-        if (lock->settled_tick == roster->ticks &&
-            (pid_t)lock->settled_reading.owner == thread->own_id)
-            report(roster, lock, lock->settled_reading, thread);
+    struct process *process = thread->process;
+    for (unsigned index = 0; tick_ns == table->tick_ns && index < list->count; index++) {
+        struct watched_lock *lock = g_hash_table_lookup(process->locks, &list->addresses[index]);
+        if (!lock || lock->waiters == 0)
+            continue;
+        struct lock_reading reading = interpret(lock, process, words[index]);
+        bool holds = reading.owner && (pid_t)reading.owner == thread->own_id;
+        if (holds)
+            lock->settled_tick = table->ticks;
+        if (holds || lock->reported.holder == thread->number)
+            report(table, lock, reading, holds ? thread : NULL);
     }
 }
 
-/* Whether it may have taken the lock only after the stack that stands for it in this tick. */
-static bool has_moved_on(const struct roster *roster, struct thread *holder)
+/* Whether it held the lock on the stack that stands for it at this tick. One that waits for a core
+ * is marked, so that it is stopped for its stack before it runs again. */
+static bool holds_on_its_stack(const struct poller *poller, const struct watched_lock *lock,
+                               struct thread *holder)
 {
     struct task_clock clock;
-    return holder->state == THREAD_RUNNING ? holder->locks_read_tick == roster->ticks
-                                           : !task_read_clock(&holder->task, &clock) ||
-                                                 clock.arrivals != holder->clock.arrivals;
+    if (holder->poll.state != THREAD_RUNNING)
+        return task_read_clock(&holder->task, &clock) &&
+               clock.arrivals == holder->poll.clock.arrivals;
+    if (!is_read_in_stops(holder->process) || !lock->is_resident ||
+        holder->process->number != lock->reported.process ||
+        thread_sparing(poller, holder).reason != SPARE_NOT)
+        return true;
+    /* Only a stop can tell for one that is at work, and none has said otherwise since it did. */
+    if (holder->stops.tick_ns == poller->tick.time_ns || thread_is_on_core(poller, holder))
+        return lock->reported.holder == holder->number;
+    holder->locks.holding_tick = poller->table->ticks;
+    return true;
 }
 
-static void look(struct roster *roster, struct watched_lock *lock, const struct thread *reader)
+static void look(const struct poller *poller, struct watched_lock *lock,
+                 const struct thread *reader)
 {
     struct lock_reading reading = read_lock(lock, reader);
-    struct thread *holder = find_owner(roster, reader->process, lock, reading);
+    struct thread *holder = find_owner(poller->table, reader->process, lock, reading);
     lock->fruitless_looks = holder || lock->reported.kind ? 0 : lock->fruitless_looks + 1;
-    bool is_lock = reading.kind != LOCK_THREAD;
-    /* One that is waiting for a core in order to stop is reported when it has. The one before it
-     * no longer holds the lock, and may by now be among its waiters. */
-    if (holder && is_lock && holder->seized && is_read_in_stops(holder->process) &&
-        holder->process == reader->process) {
-        if (holder->number != lock->reported.holder)
-            report(roster, lock, reading, NULL);
-        return;
-    }
-    report(roster, lock, reading,
-           holder && is_lock && has_moved_on(roster, holder) ? NULL : holder);
+    bool is_believed =
+        holder && (reading.kind == LOCK_THREAD || holds_on_its_stack(poller, lock, holder));
+    report(poller->table, lock, reading, is_believed ? holder : NULL);
 }
 
 static const struct thread *any_live_thread(const struct process *process)
@@ -177,27 +188,32 @@ static const struct thread *any_live_thread(const struct process *process)
     return NULL;
 }
 
-static void report_process(struct roster *roster, struct process *process)
+static void report_process(const struct poller *poller, struct process *process)
 {
+    struct task_table *table = poller->table;
     const struct thread *reader = any_live_thread(process);
     GHashTableIter locks;
     g_hash_table_iter_init(&locks, process->locks);
     for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
         struct watched_lock *lock = element;
-        if (needs_look(roster, lock))
-            look(roster, lock, reader);
-        if (lock->waiters > 0)
+        if (needs_look(table, lock))
+            look(poller, lock, reader);
+        if (lock->waiters > 0) {
+            lock->awaited_tick = table->ticks;
             continue;
-        report(roster, lock, (struct lock_reading){.kind = LOCK_UNKNOWN}, NULL);
-        g_hash_table_iter_remove(&locks);
+        }
+        report(table, lock, (struct lock_reading){.kind = LOCK_UNKNOWN}, NULL);
+        if (!lock->reported.kind || lock->reported.kind == LOCK_THREAD ||
+            !is_read_in_stops(process) || table->ticks - lock->awaited_tick > REMEMBERED_TICKS)
+            g_hash_table_iter_remove(&locks);
     }
 }
 
-void locks_report(struct roster *roster)
+void locks_report(const struct poller *poller)
 {
-    for (unsigned index = 0; index < roster->processes->len; index++) {
-        struct process *process = roster->processes->pdata[index];
+    for (unsigned index = 0; index < poller->table->processes->len; index++) {
+        struct process *process = poller->table->processes->pdata[index];
         if (process->locks)
-            report_process(roster, process);
+            report_process(poller, process);
     }
 }

@@ -9,8 +9,7 @@
 #include "sampler/clock.h"
 
 enum {
-    /* Only the pages that are used cost memory. These first ones are touched outside any stop. */
-    WARM_BYTES = 128 << 10,
+    LARGE_BYTES = 64 << 10,
     PIPE_BYTES = 1 << 20,
     LOG_LINE_BYTES = 256,
 };
@@ -20,7 +19,6 @@ void outbox_init(struct outbox *outbox, int descriptor, bool logging)
     *outbox = (struct outbox){
         .descriptor = descriptor, .capacity = 2 * OUTBOX_MAX_MESSAGE_BYTES, .logging = logging};
     outbox->bytes = g_malloc(outbox->capacity);
-    memset(outbox->bytes, 0, WARM_BYTES);
     fcntl(descriptor, F_SETFL, O_NONBLOCK);
     fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
 }
@@ -35,27 +33,39 @@ static void begin(struct outbox *outbox, enum message_type type)
     outbox_add_part(outbox, &(struct message){.type = type}, sizeof(struct message));
 }
 
+static void announce_time(struct outbox *outbox)
+{
+    struct record record = {RECORD_TICK, .tick = outbox->pending_tick};
+    if (!record.tick.elapsed_us && !record.tick.taken && !record.tick.dropped)
+        return;
+    outbox->pending_tick = (struct record_tick){0};
+    begin(outbox, MESSAGE_RECORD);
+    outbox_add_part(outbox, &record, sizeof record);
+    outbox_commit(outbox);
+}
+
 void outbox_begin(struct outbox *outbox, enum message_type type)
 {
-    outbox_announce_time(outbox);
+    announce_time(outbox);
     begin(outbox, type);
 }
 
-void *outbox_next_part(struct outbox *outbox)
+static void *claim_part(struct outbox *outbox, size_t bytes)
 {
-    return outbox->bytes + outbox->end;
-}
-
-void *outbox_claim_part(struct outbox *outbox, size_t bytes)
-{
-    void *part = outbox_next_part(outbox);
+    void *part = outbox->bytes + outbox->end;
     outbox->end += message_padded(bytes);
     return part;
 }
 
 void *outbox_add_part(struct outbox *outbox, const void *part, size_t bytes)
 {
-    return memcpy(outbox_claim_part(outbox, bytes), part, bytes);
+    return memcpy(claim_part(outbox, bytes), part, bytes);
+}
+
+void outbox_add_text(struct outbox *outbox, const char *text)
+{
+    size_t length = strnlen(text, RECORD_MAX_TEXT_BYTES);
+    g_strlcpy(claim_part(outbox, length + 1), text, length + 1);
 }
 
 void outbox_commit(struct outbox *outbox)
@@ -78,13 +88,9 @@ void outbox_add_record(struct outbox *outbox, const struct record *record)
 {
     outbox_begin(outbox, MESSAGE_RECORD);
     outbox_add_part(outbox, record, sizeof *record);
-    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
-        if (field->kind != FIELD_TEXT)
-            continue;
-        const char *text = *(const char *const *)((const char *)record + field->offset);
-        size_t length = strnlen(text, RECORD_MAX_TEXT_BYTES);
-        g_strlcpy(outbox_claim_part(outbox, length + 1), text, length + 1);
-    }
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++)
+        if (field->kind == FIELD_TEXT)
+            outbox_add_text(outbox, *(const char *const *)((const char *)record + field->offset));
     outbox_commit(outbox);
     outbox->ended |= record->type == RECORD_END;
 }
@@ -101,22 +107,14 @@ void outbox_log(struct outbox *outbox, const char *format, ...)
     outbox_add(outbox, MESSAGE_LOG, line, strlen(line) + 1);
 }
 
-void outbox_pass_time(struct outbox *outbox, struct record_tick tick)
+void outbox_pass_time(struct outbox *outbox, int64_t time_ns, uint64_t taken_ticks,
+                      uint64_t dropped_ticks)
 {
-    outbox->pending_tick.elapsed_us += tick.elapsed_us;
-    outbox->pending_tick.taken += tick.taken;
-    outbox->pending_tick.dropped += tick.dropped;
-}
-
-void outbox_announce_time(struct outbox *outbox)
-{
-    struct record record = {RECORD_TICK, .tick = outbox->pending_tick};
-    if (!record.tick.elapsed_us && !record.tick.taken && !record.tick.dropped)
-        return;
-    outbox->pending_tick = (struct record_tick){0};
-    begin(outbox, MESSAGE_RECORD);
-    outbox_add_part(outbox, &record, sizeof record);
-    outbox_commit(outbox);
+    int64_t elapsed_us = MAX(time_ns - outbox->clock_ns, 0) / NS_PER_US;
+    outbox->clock_ns += elapsed_us * NS_PER_US;
+    outbox->pending_tick.elapsed_us += elapsed_us;
+    outbox->pending_tick.taken += taken_ticks;
+    outbox->pending_tick.dropped += dropped_ticks;
 }
 
 bool outbox_is_empty(const struct outbox *outbox)
@@ -141,7 +139,7 @@ void outbox_send(struct outbox *outbox)
 
 void outbox_send_if_large(struct outbox *outbox)
 {
-    if (outbox->committed - outbox->tried >= WARM_BYTES / 2)
+    if (outbox->committed - outbox->tried >= LARGE_BYTES)
         outbox_send(outbox);
 }
 

@@ -1,4 +1,4 @@
-/* The tracer's messages, gathered in memory set aside beforehand and sent without blocking. */
+/* The tracer's messages, gathered in memory and sent without blocking. */
 #pragma once
 
 #include "sampler/tracer/protocol.h"
@@ -16,6 +16,7 @@ struct outbox {
     size_t tried;     /* what was committed at the last attempt to send */
     size_t end;       /* of the message being built */
     int64_t last_sent_ns;
+    int64_t clock_ns; /* the time that the records have reached, by CLOCK_MONOTONIC */
     struct record_tick pending_tick;
     bool logging;
     bool ended; /* after RECORD_END only the outcome gets through */
@@ -25,12 +26,8 @@ void outbox_init(struct outbox *outbox, int descriptor, bool logging);
 
 /* Starts a message, dropping one that was not committed. Pointers into it stay valid until then. */
 void outbox_begin(struct outbox *outbox, enum message_type type);
-
-/* Where the next part goes. Write it there, and then claim it. */
-void *outbox_next_part(struct outbox *outbox);
-void *outbox_claim_part(struct outbox *outbox, size_t bytes);
-
 void *outbox_add_part(struct outbox *outbox, const void *part, size_t bytes);
+void outbox_add_text(struct outbox *outbox, const char *text);
 void outbox_commit(struct outbox *outbox);
 
 /* Each of these is a whole message. */
@@ -38,9 +35,9 @@ void outbox_add(struct outbox *outbox, enum message_type type, const void *part,
 void outbox_add_record(struct outbox *outbox, const struct record *record);
 G_GNUC_PRINTF(2, 3) void outbox_log(struct outbox *outbox, const char *format, ...);
 
-/* Time that passes is held back until another message follows it, or until it is announced. */
-void outbox_pass_time(struct outbox *outbox, struct record_tick tick);
-void outbox_announce_time(struct outbox *outbox);
+/* Moves the clock on, never back. That is held back until another message follows it. */
+void outbox_pass_time(struct outbox *outbox, int64_t time_ns, uint64_t taken_ticks,
+                      uint64_t dropped_ticks);
 
 /* Sends what the pipe will take. With nobody reading, everything counts as sent. */
 void outbox_send(struct outbox *outbox);

@@ -1,39 +1,33 @@
-/* Moves the tracer off the cores where the target works, if another is idle. On the target's core
- * it takes its place for the whole tick. On another busy one it may hold up whatever feeds the
- * target, which it would then find waiting.
+/* What each core's stopper does at the next tick. This is a pure function.
  *
- * Or does the opposite, for the sake of precision. An interrupt from another core is on its way for
- * some microseconds, and a thread that makes a system call meanwhile stops there. One that the
- * tracer's own timer has taken off its core stands exactly where it was. */
+ * A detach wakes its thread. If the stopper is then on that thread's core while another is idle,
+ * the kernel moves the thread there, and it loses its caches. So a stopper on an idle core makes
+ * the stop as a proxy, and the one on the thread's core only occupies that until the interrupt is
+ * sent.
+ */
 #pragma once
 
-#include <glib.h>
-#include <sched.h>
 #include <stdbool.h>
-#include <stdint.h>
 
-#include "sampler/tracer/roster.h"
-
-struct placement {
-    cpu_set_t allowed;
-    unsigned cores;
-    cpu_set_t chosen;
-    cpu_set_t quiet; /* mostly idle, when last measured */
-    uint64_t idle_ticks[CPU_SETSIZE];
-    int64_t measured_ns;
-    pid_t guide; /* the thread whose core is to be joined next; 0 for none */
+struct core_use {
+    bool allowed;         /* the tracer may run there */
+    bool lately_used;     /* by a thread that a stopper can displace */
+    bool has_runner;      /* a thread of the target is runnable there now */
+    bool has_busy_runner; /* one that has not slept lately, and so would have stayed there */
+    double idle_share;    /* of its recent time */
 };
 
-void placement_init(struct placement *placement);
+struct core_role {
+    enum {
+        ROLE_NONE,
+        ROLE_STOP,
+        ROLE_OCCUPY, /* it stops the thread itself if its partner is late */
+        ROLE_PROXY,  /* unless it displaces a thread itself */
+    } kind;
+    unsigned partner;
+};
 
-/* Keeps away from the threads in the array. True if the tracer was in the way of one. */
-bool placement_avoid(struct placement *placement, const GPtrArray *runners);
+void placement_assign(const struct core_use *cores, unsigned count, struct core_role *roles);
 
-/* Picks one of the threads in the array at random, if it has any, for placement_join. */
-void placement_choose_guide(struct placement *placement, const GPtrArray *runners);
-
-/* Moves to the core of that thread, and sleeps there for a moment. Call it just before a tick. */
-void placement_join(const struct placement *placement, const struct roster *roster);
-
-/* Whether the thread works on another core, where placement_join may find it some other time. */
-bool placement_is_apart(const struct placement *placement, const struct thread *thread);
+/* How many cores' worth of time is idle, rounded up from four fifths. */
+unsigned placement_spare_cores(const struct core_use *cores, unsigned count);

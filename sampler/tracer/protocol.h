@@ -37,7 +37,8 @@ static inline size_t message_padded(size_t bytes)
 
 struct start_report {
     pid_t command_pid;
-    int launch_errno; /* 0 if sampling has begun */
+    int launch_errno; /* these two are 0 if sampling has begun */
+    int start_errno;
     int64_t unix_time_us;
 };
 

@@ -46,6 +46,13 @@ struct system_call register_set_call(const struct register_set *set, pid_t tid)
                          arguments);
 }
 
+bool register_set_has_fault_flag(const struct register_set *set)
+{
+    const struct architecture *architecture = set->architecture;
+    return get_signed(set, architecture->call_number_slot) < 0 &&
+           register_set_get(set, architecture->flags_slot) & architecture->fault_flag;
+}
+
 int64_t register_set_result(const struct register_set *set)
 {
     return get_signed(set, slot_of(set, set->architecture->result_register));

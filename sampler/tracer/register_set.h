@@ -23,6 +23,9 @@ struct registers register_set_for_unwinding(const struct register_set *set);
 /* The call that the thread is leaving. Its number is -1 if there is none. */
 struct system_call register_set_call(const struct register_set *set, pid_t tid);
 
+/* Whether it has the mark of a thread on its way back from a fault. */
+bool register_set_has_fault_flag(const struct register_set *set);
+
 int64_t register_set_result(const struct register_set *set);
 void register_set_put_result(struct register_set *set, int64_t result);
 

@@ -1,61 +1,41 @@
 #include "sampler/tracer/schedule.h"
 
-#include "sampler/clock.h"
+#include <glib.h>
 
-/* Budget that went unused is kept for this long, so that one slow stop drops no tick. */
-#define SAVINGS_NS (500 * NS_PER_MS)
-/* Ticks are planned for this much of the budget. The rest covers a debt, which is paid off slowly.
- */
-#define PLANNED_SHARE 0.9
+/* 2^64 divided by the golden ratio. Its multiples are spread as evenly as can be. */
+#define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
 
-enum {
-    SMOOTHING_TICKS = 128
-};
-
-void schedule_init(struct schedule *schedule, int64_t interval_ns, double budget, int64_t now_ns)
+static double as_fraction(uint64_t bits)
 {
-    *schedule = (struct schedule){
-        interval_ns,       budget,           .paid_ns = now_ns,     .start_ns = now_ns,
-        .slot_ns = now_ns, .due_ns = now_ns, .random = g_rand_new()};
+    return (double)(bits >> 11) / (double)(UINT64_C(1) << 53);
 }
 
-void schedule_deinit(struct schedule *schedule)
+static uint64_t scramble(uint64_t bits)
 {
-    g_rand_free(schedule->random);
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 32) * GOLDEN_STEP;
+    return bits;
 }
 
-static void move_on(struct schedule *schedule, int64_t intervals)
+uint64_t schedule_intervals(const struct schedule *schedule, int64_t time_ns)
 {
-    schedule->slot_ns += intervals * schedule->interval_ns;
-    schedule->due_ns = schedule->slot_ns +
-                       (int64_t)(g_rand_double(schedule->random) * (double)schedule->interval_ns);
+    return time_ns < schedule->start_ns
+               ? 0
+               : 1 + (time_ns - schedule->start_ns) / schedule->interval_ns;
 }
 
-uint64_t schedule_advance(struct schedule *schedule, int64_t now_ns)
+struct tick schedule_next(const struct schedule *schedule, int64_t after_ns)
 {
-    /* A tick due at the very end of its interval may begin in the next, which still gets its own.
-     */
-    int64_t missed = (now_ns - schedule->due_ns) / schedule->interval_ns;
-    move_on(schedule, 1 + missed);
-    return missed;
-}
-
-uint64_t schedule_charge(struct schedule *schedule, int64_t cost_ns, int64_t now_ns)
-{
-    double gap_ns = (double)cost_ns / (schedule->budget * PLANNED_SHARE);
-    schedule->charges = MIN(schedule->charges + 1, SMOOTHING_TICKS);
-    schedule->mean_gap_ns += (gap_ns - schedule->mean_gap_ns) / schedule->charges;
-    schedule->paid_ns = MAX(schedule->paid_ns, now_ns - SAVINGS_NS) + (int64_t)gap_ns;
-
-    double debt_ns = (double)(schedule->paid_ns - now_ns);
-    double debt_limit_ns =
-        MIN(SAVINGS_NS, (1 - PLANNED_SHARE) * (double)(now_ns - schedule->start_ns));
-    double wait_ns =
-        MAX(schedule->mean_gap_ns + debt_ns / SMOOTHING_TICKS, debt_ns - debt_limit_ns);
-    schedule->owed_intervals += MAX(wait_ns / (double)schedule->interval_ns - 1, 0);
-    int64_t dropped = (int64_t)schedule->owed_intervals;
-    schedule->owed_intervals -= (double)dropped;
-    if (dropped > 0)
-        move_on(schedule, dropped);
-    return dropped;
+    struct tick tick = {.period_ns = (int64_t)((double)schedule->interval_ns / schedule->rate)};
+    for (uint64_t number = MAX(schedule_intervals(schedule, after_ns), 1) - 1;; number++) {
+        if (as_fraction(number * GOLDEN_STEP) >= schedule->rate)
+            continue;
+        double offset = number ? as_fraction(scramble(schedule->seed + number)) : 0;
+        tick.time_ns = schedule->start_ns + (int64_t)number * schedule->interval_ns +
+                       (int64_t)(offset * (double)schedule->interval_ns);
+        if (tick.time_ns >= schedule->end_ns && number > 0)
+            return (struct tick){NO_TICK, tick.period_ns};
+        if (tick.time_ns > after_ns)
+            return tick;
+    }
 }

@@ -1,288 +1,352 @@
 #include "sampler/tracer/stop.h"
 
-#include <sched.h>
-
 #include "sampler/clock.h"
-#include "sampler/tracer/capture.h"
-#include "sampler/tracer/locks.h"
-#include "sampler/tracer/restraint.h"
-#include "sampler/tracer/survey.h"
-#include "sampler/tracer/trace.h"
-#include "sampler/tracer/witness.h"
+#include "sampler/procfs/process.h"
+#include "sampler/tracer/sanitizer.h"
 
-/* A thread on another core stops sooner than the tracer could sleep and wake. Polling for longer
- * would keep the tracer on a core that the thread may need in order to stop at all. */
-#define POLL_NS (80 * NS_PER_US)
-#define WAIT_NS (1 * NS_PER_MS)
-#define FINAL_WAIT_NS (500 * NS_PER_MS)
-/* From the tracer's taking a core to its first look at the clock, at most. */
-#define WAKE_NS (100 * NS_PER_US)
-/* A release that takes longer has mostly handed the tracer's core to the thread, which works. */
-#define RELEASE_NS (25 * NS_PER_US)
-/* After this long a thread that was running may be asleep, and must not be woken. */
-#define SURVEY_FRESH_NS (50 * NS_PER_US)
+/* A thread that takes longer to stop has probably done something else meanwhile. */
+#define PROMPT_STOP_NS (100 * NS_PER_US)
 
 enum {
-    /* Stopped together. With more, the first to stop would wait for the last to be seized. */
-    GROUP_THREADS = 8,
-    SPARE_SEIZE_TRIES = 4,
-    /* A transfer that is slow but not blocked gets more time. */
-    MAX_FINAL_WAITS = 10,
-    /* An exiting thread, or one that another profiler holds for a moment, refuses only briefly. */
-    REFUSALS_FORGIVEN = 2,
+    /* With so much left uncollected, no stop begins. */
+    MAX_RESULT_BYTES = 64 << 20
 };
 
-void stopper_init(struct stopper *stopper, const struct tracer_config *config,
-                  struct roster *roster)
+struct stop {
+    struct stop_result result;
+    int64_t began_ns; /* when the thread was displaced, or else interrupted */
+    int64_t interrupted_ns;
+    struct completion *completion; /* while it is finishing a transfer */
+    bool is_abandoned;
+};
+
+bool stops_init(struct stops *stops, struct stop_queue *queue)
 {
-    *stopper = (struct stopper){.config = config, .roster = roster, .pending = g_ptr_array_new()};
-    repairer_init(&stopper->repairer, !config->options.no_repair, roster->outbox);
+    *stops =
+        (struct stops){queue, .pending = g_array_sized_new(false, false, sizeof(struct stop), 1)};
+    return capture_buffer_init(&stops->buffer);
 }
 
-/* A thread that had to be given a core in order to stop, and that stands in a call where it sleeps,
- * was only just woken. It has not worked there, so it must not draw CPU time there. */
-static enum thread_state state_at_stop(const struct thread *thread, const struct trace_event *event,
-                                       const struct snapshot *snapshot, bool was_off_core)
+void stops_deinit(struct stops *stops)
 {
-    const uint64_t *value = snapshot->registers.value;
-    const struct architecture *architecture = snapshot->architecture;
-    if (event->type == EVENT_JOB_STOP)
-        return THREAD_STOPPED;
-    bool at_sleep_site =
-        thread_has_slept_at(thread, value[architecture->pc], value[architecture->sp]);
-    if (!at_sleep_site || !was_off_core)
-        return THREAD_RUNNING;
-    return thread->state == THREAD_SLEEPING ? THREAD_SLEEPING : THREAD_WOKEN;
+    capture_buffer_deinit(&stops->buffer);
+    g_array_unref(stops->pending);
 }
 
-/* For how long it had been waiting for a core when the tick began. Negative if it had one. */
-static int64_t queued_before_ns(const struct thread *thread, const struct task_clock *before,
-                                int64_t seen_ns)
+static void hand_over(struct stop_queue *queue, const struct stop_result *original,
+                      const struct capture_buffer *copy)
 {
-    int64_t queued_ns = (int64_t)(thread->clock.queue_ns - before->queue_ns);
-    return queued_ns - (thread->displaced_ns + seen_ns - thread->disturbed_ns);
+    struct stop_result *result = g_memdup2(original, sizeof *original);
+    result->copy = copy ? capture_keep(copy) : (struct capture_buffer){0};
+    result->kernel_stack = g_strdup(original->kernel_stack);
+    if (result->plan)
+        result->plan->users++;
+    queue->result_bytes += sizeof *result + result->copy.bytes;
+    result->next = queue->results;
+    while (!atomic_compare_exchange_weak(&queue->results, &result->next, result))
+        continue;
 }
 
-/* Time that it spent waiting for a core in order to stop, it would have waited anyway. */
-static int64_t pause_ns(const struct thread *thread, const struct task_clock *before,
-                        int64_t seen_ns)
+void stop_result_destroy(struct stop_queue *queue, struct stop_result *result)
 {
-    int64_t queued_ns = MAX((int64_t)(thread->clock.queue_ns - before->queue_ns), 0);
-    int64_t end_ns = MIN(monotonic_ns(), thread->released_ns + RELEASE_NS);
-    return thread->displaced_ns + end_ns - MIN(thread->disturbed_ns + queued_ns, seen_ns);
+    queue->result_bytes -= sizeof *result + result->copy.bytes;
+    if (result->plan)
+        result->plan->users--;
+    g_free(result->copy.capture);
+    g_free(result->kernel_stack);
+    g_free(result);
 }
 
-static struct capture *copy_thread(struct stopper *stopper, struct thread *thread,
-                                   const struct register_set *set)
+static struct stack_source source_of(const struct stops *stops, const struct planned_thread *thread)
+{
+    return (struct stack_source){&thread->handle->task, &thread->process->program, &thread->stack,
+                                 stops->queue->result_bytes};
+}
+
+void stops_rehearse(struct stops *stops, const struct planned_thread *thread)
+{
+    capture_rehearse(&stops->buffer, source_of(stops, thread));
+}
+
+/* What the thread holds now, it holds on the stack that is being taken. */
+static void read_locks(struct stop_result *result)
+{
+    const struct lock_list *locks = &result->thread->process->locks;
+    for (unsigned index = 0; index < locks->count; index++)
+        process_read_memory(result->tid, locks->addresses[index] - LOCK_BYTES_BEFORE,
+                            result->lock_words[index], sizeof *result->lock_words);
+}
+
+static bool claim(struct stops *stops, const struct stop_result *result)
+{
+    struct thread_handle *handle = result->thread->handle;
+    unsigned claims = handle->claims;
+    if (result->tick.time_ns < result->thread->spared_until_ns || claims_are_open(claims) ||
+        stops->queue->result_bytes > MAX_RESULT_BYTES ||
+        !atomic_compare_exchange_strong(&handle->claims, &claims, claims + 1))
+        return false;
+    result->plan->users++;
+    stops->queue->open_stops++;
+    return true;
+}
+
+static void end_stop(struct stops *stops, struct stop *stop)
+{
+    stop->result.thread->handle->claims++;
+    stop->result.plan->users--;
+    stops->queue->open_stops--;
+    g_free(stop->result.kernel_stack);
+    g_free(stop->result.copy.capture);
+    g_free(stop->completion);
+}
+
+static void read_kernel_stack(const struct stops *stops, struct stop_result *result)
+{
+    char text[KERNEL_STACK_BYTES];
+    if (result->thread->reason == STOP_ASLEEP)
+        task_read_text(&result->thread->handle->task, TASK_WCHAN, result->wchan,
+                       sizeof result->wchan);
+    if (stops->queue->config->options.kernel_frames && result->thread->reason != STOP_ON_CORE &&
+        task_read_text(&result->thread->handle->task, TASK_STACK, text, sizeof text))
+        result->kernel_stack = g_strdup(text);
+}
+
+/* It was in the kernel at the tick, and has blocked there. */
+static void sample_in_place(struct stops *stops, struct stop_result *result,
+                            const struct task_call *seen)
+{
+    const struct planned_thread *thread = result->thread;
+    const struct architecture *architecture = thread->process->program.architecture;
+    struct task_clock clock = result->clock;
+    read_locks(result);
+    if (!architecture || !seen->sp ||
+        !capture_sleeper(&stops->buffer, source_of(stops, thread), seen, &clock))
+        return;
+    result->call = call_identify(architecture, result->tid, seen->number, seen->arguments);
+    result->has_fault_flag = seen->number < 0;
+    result->missed_ns += atomic_exchange(&thread->handle->missed_ns, 0);
+    hand_over(stops->queue, result, &stops->buffer);
+}
+
+/* Returns whether the thread is now traced. */
+static bool interrupt(struct stops *stops, struct stop *stop)
+{
+    struct stop_result *result = &stop->result;
+    const struct planned_thread *thread = result->thread;
+    struct task *task = &thread->handle->task;
+    read_kernel_stack(stops, result);
+    if (stops->queue->is_closed ||
+        (thread->process->has_sanitizer &&
+         sanitizer_is_checking(task->directory, thread->process->program.pid)))
+        return false;
+    /* A sleeper must not be woken, unless it was chosen in this very call. */
+    struct task_call seen = {.running = true};
+    bool is_runnable =
+        thread->reason == STOP_DISPLACED && (int64_t)result->sleeps == thread->sleeps;
+    seen.running |= is_runnable || !task_read_call(task, &seen);
+    if (!seen.running && thread->reason == STOP_DISPLACED)
+        sample_in_place(stops, result, &seen);
+    if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
+                                      : !seen.running)
+        return false;
+    enum seize_result seized = trace_seize(result->tid, stops->pending->len > 0);
+    if (seized == SEIZE_REFUSED) {
+        result->type = RESULT_REFUSED;
+        hand_over(stops->queue, result, NULL);
+    }
+    if (seized != SEIZE_DONE)
+        return false;
+    stop->interrupted_ns = monotonic_ns();
+    stop->began_ns = stop->began_ns ?: stop->interrupted_ns;
+    trace_interrupt(result->tid);
+    return true;
+}
+
+static void begin(struct stops *stops, struct stop *stop)
+{
+    struct stop_result *result = &stop->result;
+    result->tid = result->thread->handle->task.tid;
+    if (!claim(stops, result)) {
+        if (result->thread->reason == STOP_DISPLACED)
+            result->thread->handle->missed_ns += result->tick.period_ns + result->missed_ns;
+    } else if (interrupt(stops, stop)) {
+        g_array_append_vals(stops->pending, stop, 1);
+    } else {
+        end_stop(stops, stop);
+    }
+}
+
+void stops_begin_displaced(struct stops *stops, struct plan *plan, struct tick tick, unsigned core,
+                           struct arrival arrival, const struct displaced *displaced)
+{
+    /* A kernel that does not preempt itself can keep the core through several ticks. */
+    int64_t kept_ns = MIN(arrival.woke_ns - tick.time_ns,
+                          (int64_t)(displaced->clock.cpu_ns - displaced->thread->cpu_ns));
+    struct stop_result result = {
+        .plan = plan,
+        .thread = displaced->thread,
+        .tick = tick,
+        .core = (int)core,
+        .clock = displaced->clock,
+        .sleeps = displaced->switches.sleeps,
+        .missed_ns = kept_ns > tick.period_ns ? kept_ns - tick.period_ns / 2 : 0,
+    };
+    begin(stops, &(struct stop){result, .began_ns = arrival.woke_ns});
+}
+
+void stops_begin_ordered(struct stops *stops, struct plan *plan,
+                         const struct planned_thread *thread)
+{
+    struct stop stop = {.result = {.plan = plan, .thread = thread, .tick = plan->tick, .core = -1}};
+    struct task_switches switches;
+    if (!task_read_clock(&thread->handle->task, &stop.result.clock) ||
+        !task_read_switches(&thread->handle->task, &switches))
+        return;
+    stop.result.sleeps = switches.sleeps;
+    begin(stops, &stop);
+}
+
+/* Of the time from the interrupt until the stop was seen, what the thread lost. It did not lose
+ * what it worked or slept in the kernel, nor what it would have waited for a core anyway. */
+static int64_t lost_before_stop_ns(const struct stop *stop, int64_t seen_ns)
+{
+    const struct stop_result *result = &stop->result;
+    struct task *task = &result->thread->handle->task;
+    int64_t lost_ns = seen_ns - stop->interrupted_ns;
+    struct task_clock clock;
+    struct task_switches switches;
+    if (lost_ns > PROMPT_STOP_NS && task_read_clock(task, &clock))
+        lost_ns = seen_ns - stop->began_ns - (int64_t)(clock.cpu_ns - result->clock.cpu_ns) -
+                  (int64_t)(clock.queue_ns - result->clock.queue_ns);
+    bool has_slept = lost_ns > PROMPT_STOP_NS && task_read_switches(task, &switches) &&
+                     switches.sleeps > result->sleeps + 1;
+    return has_slept ? 0 : MAX(lost_ns, 0);
+}
+
+static void copy(struct stops *stops, struct stop_result *result, const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
-    struct outbox *outbox = stopper->roster->outbox;
     struct registers registers = register_set_for_unwinding(set);
+    struct stack_hints hints = result->thread->stack;
     if (architecture->thread_pointer_slot != NO_SLOT)
-        thread->thread_pointer = register_set_get(set, architecture->thread_pointer_slot);
-    struct capture *capture = capture_begin(outbox, thread, architecture, &registers);
-    capture_stopped_stack(outbox, capture, thread, stopper->config);
-    return capture;
+        hints.thread_pointer = result->thread_pointer =
+            register_set_get(set, architecture->thread_pointer_slot);
+    struct stack_source source = source_of(stops, result->thread);
+    source.stack = &hints;
+    capture_stopped(&stops->buffer, source, architecture, &registers, stops->queue->config);
+    read_locks(result);
+    result->call = register_set_call(set, result->tid);
+    result->has_fault_flag = register_set_has_fault_flag(set);
 }
 
-static void sample_and_release(struct stopper *stopper, struct thread *thread,
-                               const struct trace_event *event, struct register_set *set)
+/* For how long it has been asleep in this very call, as far as its last sample shows. */
+static int64_t time_asleep_in(const struct last_sleep *sleep, const struct system_call *call)
+{
+    bool same = sleep->since_ns && call->number == sleep->call.number &&
+                memcmp(call->arguments, sleep->call.arguments, sizeof call->arguments) == 0;
+    return same ? monotonic_ns() - sleep->since_ns : 0;
+}
+
+/* Returns whether the thread has been released. */
+static bool settle_transfer(struct stops *stops, struct stop *stop,
+                            enum completion_progress progress)
+{
+    struct stop_result *result = &stop->result;
+    if (progress == COMPLETION_RUNNING)
+        return false;
+    result->type = RESULT_TRANSFER_ENDED;
+    result->progress = progress;
+    result->missed_ns = atomic_exchange(&result->thread->handle->missed_ns, 0);
+    hand_over(stops->queue, result, &result->copy);
+    return true;
+}
+
+/* The same. */
+static bool sample_and_release(struct stops *stops, struct stop *stop,
+                               const struct trace_event *event)
 {
     int64_t seen_ns = monotonic_ns();
-    struct capture *capture = copy_thread(stopper, thread, set);
-    locks_note_stop(stopper->roster, thread);
-    /* Off its core, the thread's clock is exact. */
-    struct task_clock before = thread->clock;
-    task_read_clock(&thread->task, &thread->clock);
-    struct system_call call = register_set_call(set, event->tid);
-    enum repair repair = repairer_release(&stopper->repairer, thread, event, set, &call);
-    capture->sample.pause_ns = pause_ns(thread, &before, seen_ns);
-    stopper->longest_pause_ns = MAX(stopper->longest_pause_ns, (int64_t)capture->sample.pause_ns);
-
-    bool was_off_core = thread->clock.arrivals != before.arrivals || !before.arrivals;
-    thread->state = state_at_stop(thread, event, &capture->snapshot, was_off_core);
-    int64_t queued_ns = queued_before_ns(thread, &before, seen_ns);
-    /* A thread that wakes another often loses its core to it, and then stands at the end of that
-     * call for as long as it queues. It has not been working there. */
-    if (thread->state == THREAD_RUNNING && call.kind->traits & CALL_ON_FUTEX && queued_ns > 0)
-        thread->state = THREAD_WOKEN;
-    capture->sample.queued = stopper->config->options.precise && thread->state == THREAD_RUNNING &&
-                             (thread->is_apart || queued_ns > WAKE_NS);
-    bool resumed = thread->state != THREAD_RUNNING && call_is(&call, "restart_syscall");
-    capture_finish(stopper->roster->outbox, capture, thread, resumed ? &thread->sleep_call : &call);
-    thread->at_rest = true;
-    locks_note_sample(stopper->roster, thread);
-    thread_learn_registers(thread, &capture->snapshot);
-    repairer_note(&stopper->repairer, thread, &call, repair);
-}
-
-static void forget_seizure(struct stopper *stopper, struct thread *thread)
-{
-    thread->seized = false;
-    g_ptr_array_remove_fast(stopper->pending, thread);
-}
-
-/* Before the zombie is reaped, while its clocks can be read. */
-static void note_exit(struct stopper *stopper, struct thread *thread,
-                      const struct trace_event *event)
-{
-    if (thread)
-        roster_end_thread(stopper->roster, thread);
-    struct process *process = roster_find_process(stopper->roster, event->tid);
-    if (process)
-        roster_end_process(stopper->roster, process);
-    if (event->tid == stopper->roster->command_pid && stopper->roster->command_status < 0)
-        stopper->roster->command_status = event->exit_status;
-}
-
-/* A thread that execs takes the main thread's id, so an event may come from one that we do not
- * know to be seized. It is released like any other, but its stack belongs to a program unknown. */
-static void handle_event(struct stopper *stopper, const struct trace_event *event)
-{
-    struct thread *thread = roster_find_thread(stopper->roster, event->tid);
-    bool expected = thread && thread->seized;
+    struct stop_result *result = &stop->result;
+    const struct planned_thread *thread = result->thread;
     struct register_set set;
-    if (expected)
-        forget_seizure(stopper, thread);
-    if (event->type == EVENT_EXITED)
-        note_exit(stopper, thread, event);
-    if (thread && thread->completion)
-        repairer_continue(&stopper->repairer, thread, event);
-    else if (expected && event->type != EVENT_EXITED && event->type != EVENT_EXITING &&
-             trace_read_registers(event->tid, &set))
-        sample_and_release(stopper, thread, event, &set);
-    else
+    if (event->type == EVENT_EXITED || event->type == EVENT_EXITING ||
+        !trace_read_registers(event->tid, &set)) {
         trace_release(event);
-}
-
-void stopper_handle_events(struct stopper *stopper)
-{
-    for (struct trace_event event; trace_peek_event(&event);)
-        handle_event(stopper, &event);
-}
-
-static bool still_needs_stop(struct stopper *stopper, struct thread *thread)
-{
-    return !thread->ended &&
-           (monotonic_ns() - thread->surveyed_ns < SURVEY_FRESH_NS ||
-            survey_thread(stopper->roster, thread, stopper->config->options.stop_policy));
-}
-
-static void seize(struct stopper *stopper, struct thread *thread)
-{
-    enum seize_result result = SEIZE_POSTPONED;
-    /* Each thread that is yet to stop can get in the way once. */
-    for (unsigned tries = stopper->pending->len + SPARE_SEIZE_TRIES;
-         result == SEIZE_POSTPONED && tries > 0; tries--) {
-        if (!still_needs_stop(stopper, thread) ||
-            restraint_forbids_now(stopper->roster->outbox, thread))
-            return;
-        result = trace_seize(thread->task.tid);
-        if (result == SEIZE_POSTPONED)
-            stopper_handle_events(stopper);
+        return true;
     }
-    thread->refusals = result == SEIZE_REFUSED ? thread->refusals + 1 : 0;
-    if (thread->refusals == 1)
-        outbox_log(stopper->roster->outbox, "thread %d: the kernel refused a stop",
-                   thread->task.tid);
-    if (thread->refusals > REFUSALS_FORGIVEN)
-        capture_without_stack(stopper->roster->outbox, thread, false);
-    if (result != SEIZE_DONE)
-        return;
-    thread->seized = true;
-    g_ptr_array_add(stopper->pending, thread);
-    thread->disturbed_ns = monotonic_ns();
+    copy(stops, result, &set);
+    struct transfer transfer = {set.architecture, thread->process->program.pid, event->tid,
+                                result->call,
+                                .slept_ns = time_asleep_in(&thread->last_sleep, &result->call)};
+    result->repair =
+        repair_prepare(&transfer, event, &set, !stops->queue->config->options.no_repair);
+    result->job_stopped = event->type == EVENT_JOB_STOP;
+    result->missed_ns += atomic_exchange(&thread->handle->missed_ns, 0);
+    result->pause_ns = stop->interrupted_ns - stop->began_ns + lost_before_stop_ns(stop, seen_ns);
+    /* A release often hands the core to the thread, so the clock is read before it. */
+    result->pause_ns += monotonic_ns() - seen_ns;
+    if (result->repair != REPAIR_COMPLETING) {
+        trace_release(event);
+        hand_over(stops->queue, result, &stops->buffer);
+        return true;
+    }
+    enum completion_progress progress;
+    stop->completion = completion_begin(&transfer, &set, event, &progress);
+    result->copy = capture_keep(&stops->buffer);
+    hand_over(stops->queue, result, &stops->buffer);
+    return settle_transfer(stops, stop, progress);
 }
 
-static void stop_group(struct stopper *stopper, struct thread **threads, unsigned count,
-                       int64_t start_ns)
+static struct stop *pending_at(const struct stops *stops, unsigned index)
 {
-    for (unsigned index = 0; index < count; index++)
-        seize(stopper, threads[index]);
-    for (unsigned index = 0; index < count; index++) {
-        if (!threads[index]->seized)
+    return &g_array_index(stops->pending, struct stop, index);
+}
+
+static void forget(struct stops *stops, unsigned index)
+{
+    end_stop(stops, pending_at(stops, index));
+    g_array_remove_index_fast(stops->pending, index);
+}
+
+void stops_handle_event(struct stops *stops, const struct trace_event *event)
+{
+    /* If that is the launched command, the main thread can no longer wait for it. */
+    if (event->type == EVENT_EXITED)
+        hand_over(stops->queue,
+                  &(struct stop_result){.type = RESULT_REAPED, event->tid, event->exit_status},
+                  NULL);
+    for (unsigned index = stops->pending->len; index-- > 0;) {
+        struct stop *stop = pending_at(stops, index);
+        if (stop->result.tid != event->tid)
             continue;
-        /* A thread on the tracer's own core has been off it since the tracer woke. */
-        bool displaced =
-            threads[index]->core == sched_getcpu() && threads[index]->state == THREAD_RUNNING;
-        threads[index]->disturbed_ns = monotonic_ns();
-        threads[index]->displaced_ns = displaced ? threads[index]->disturbed_ns - start_ns : 0;
-        trace_interrupt(threads[index]->task.tid);
-    }
-}
-
-static bool any_on_other_core(const GPtrArray *threads)
-{
-    int core = sched_getcpu();
-    for (unsigned index = 0; index < threads->len; index++)
-        if (((const struct thread *)threads->pdata[index])->core != core)
-            return true;
-    return false;
-}
-
-static void await_pending(struct stopper *stopper, bool all, int64_t poll_end_ns,
-                          int64_t deadline_ns)
-{
-    struct trace_event event;
-    while (all ? stopper_is_busy(stopper) : stopper->pending->len > 0) {
-        if (trace_peek_event(&event))
-            handle_event(stopper, &event);
-        else if (monotonic_ns() >= poll_end_ns && !trace_await_event(deadline_ns))
-            return;
-    }
-}
-
-void stopper_rehearse(struct stopper *stopper, const GPtrArray *threads)
-{
-    for (unsigned index = 0; threads->len <= GROUP_THREADS && index < threads->len; index++) {
-        const struct thread *thread = threads->pdata[index];
-        if (thread->state == THREAD_RUNNING && thread->core != sched_getcpu())
-            capture_rehearse(stopper->roster->outbox, thread);
-    }
-}
-
-void stopper_stop(struct stopper *stopper, const GPtrArray *threads, int64_t woke_ns)
-{
-    if (threads->len == 0)
+        if (stop->completion
+                ? settle_transfer(stops, stop, completion_advance(stop->completion, event))
+                : sample_and_release(stops, stop, event))
+            forget(stops, index);
         return;
-    for (unsigned index = 0; index < threads->len; index++)
-        witness_prepare(threads->pdata[index]);
-    for (unsigned first = 0; first < threads->len; first += GROUP_THREADS) {
-        if (first > 0)
-            stopper_handle_events(stopper);
-        stop_group(stopper, (struct thread **)threads->pdata + first,
-                   MIN(GROUP_THREADS, threads->len - first), first ? monotonic_ns() : woke_ns);
     }
-    int64_t now_ns = monotonic_ns();
-    await_pending(stopper, false, any_on_other_core(threads) ? now_ns + POLL_NS : 0,
-                  now_ns + WAIT_NS);
-    /* SIGCHLD may have been taken for an event that is still there. */
-    stopper_handle_events(stopper);
+    /* A thread that execs takes the main thread's id. Its stack belongs to a program unknown. */
+    trace_release(event);
 }
 
-void stopper_prune(struct stopper *stopper)
+void stops_prune(struct stops *stops)
 {
-    stopper_handle_events(stopper);
-    repairer_prune(&stopper->repairer);
-    for (unsigned index = stopper->pending->len; index-- > 0;) {
-        struct thread *thread = stopper->pending->pdata[index];
-        if (thread->ended || !trace_interrupt(thread->task.tid))
-            forget_seizure(stopper, thread);
+    for (unsigned index = stops->pending->len; index-- > 0;) {
+        struct stop *stop = pending_at(stops, index);
+        if (trace_is_tracee(stop->result.tid))
+            continue;
+        if (stop->completion)
+            settle_transfer(stops, stop, COMPLETION_DONE);
+        forget(stops, index);
     }
 }
 
-void stopper_finish(struct stopper *stopper)
+void stops_abandon_transfers(struct stops *stops)
 {
-    stopper_prune(stopper);
-    unsigned rounds = 0;
-    do
-        await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
-    while (++rounds < MAX_FINAL_WAITS && repairer_has_moved(&stopper->repairer));
-    repairer_abandon(&stopper->repairer);
-    await_pending(stopper, true, 0, monotonic_ns() + FINAL_WAIT_NS);
-}
-
-bool stopper_is_busy(const struct stopper *stopper)
-{
-    return stopper->pending->len > 0 || stopper->repairer.completing->len > 0;
+    for (unsigned index = 0; index < stops->pending->len; index++) {
+        struct stop *stop = pending_at(stops, index);
+        if (stop->completion && !stop->is_abandoned)
+            completion_abandon(stop->completion);
+        stop->is_abandoned = stop->completion != NULL;
+    }
 }

@@ -1,37 +1,78 @@
-/* Stops threads together, and samples and releases each as soon as it has stopped. */
+/* A stopper's stops: it seizes and interrupts a thread, and once that has stopped it copies,
+ * repairs and releases. A thread that is slow to stop, as in a long call or behind others on its
+ * core, stays pending and holds up no other. */
 #pragma once
 
+#include "sampler/tracer/displaced.h"
+#include "sampler/tracer/repair/completion.h"
 #include "sampler/tracer/repair/repair.h"
 
-struct stopper {
-    const struct tracer_config *config;
-    struct roster *roster;
-    GPtrArray *pending; /* threads that are seized and have not stopped yet */
-    struct repairer repairer;
-    int64_t longest_pause_ns; /* since the caller last reset it */
+/* What a stopper hands to the main thread. */
+struct stop_result {
+    struct stop_result *next;
+    enum result_type {
+        RESULT_SAMPLE,
+        RESULT_REFUSED,
+        RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */
+        RESULT_REAPED,         /* it has only a tid and an exit status */
+    } type;
+    pid_t tid;
+    int exit_status;
+    struct plan *plan;
+    const struct planned_thread *thread;
+    struct tick tick;
+    int core;                /* where it was displaced; else -1 */
+    struct task_clock clock; /* these two at the tick */
+    uint64_t sleeps;
+    int64_t missed_ns;
+    int64_t pause_ns; /* 0 if it had just fallen asleep, and was read where it lay */
+    bool job_stopped;
+    bool has_fault_flag;
+    uint64_t thread_pointer;
+    struct system_call call;
+    enum repair repair;
+    enum completion_progress progress;
+    struct capture_buffer copy;
+    char wchan[WCHAN_BYTES];
+    char *kernel_stack; /* or NULL */
+    uint32_t lock_words[MAX_LOCKS_IN_STOP][LOCK_WORDS];
 };
 
-void stopper_init(struct stopper *stopper, const struct tracer_config *config,
-                  struct roster *roster);
+/* What all stoppers share with the main thread. */
+struct stop_queue {
+    const struct tracer_config *config;
+    struct stop_result *_Atomic results; /* the latest first */
+    atomic_size_t result_bytes;
+    atomic_uint open_stops;
+    atomic_bool is_closed; /* no stop begins any more */
+};
 
-/* Shortens the next stop of threads that were stopped before. One on the tracer's own core would
- * only be kept off it for longer, and is left out. */
-void stopper_rehearse(struct stopper *stopper, const GPtrArray *threads);
+/* For the main thread. */
+void stop_result_destroy(struct stop_queue *queue, struct stop_result *result);
 
-/* Returns when all are released, or after a short wait. One that is slow to stop, as in vfork or
- * waiting for a core, stays pending and holds up no other. woke_ns is when the tick began. */
-void stopper_stop(struct stopper *stopper, const GPtrArray *threads, int64_t woke_ns);
+struct stops {
+    struct stop_queue *queue;
+    struct capture_buffer buffer;
+    GArray *pending;
+};
 
-/* Deals with every event there is, without waiting. Call it on SIGCHLD. */
-void stopper_handle_events(struct stopper *stopper);
+/* False, with errno set, if there is no memory. */
+bool stops_init(struct stops *stops, struct stop_queue *queue);
+void stops_deinit(struct stops *stops);
 
-/* Forgets pending threads that have ended or are no longer traced. Call it before a sweep. */
-void stopper_prune(struct stopper *stopper);
+/* Both return as soon as the thread has been interrupted, or has turned out to need no stop. With
+ * stops pending, the caller's alarm must be about to ring. */
+void stops_begin_displaced(struct stops *stops, struct plan *plan, struct tick tick, unsigned core,
+                           struct arrival arrival, const struct displaced *displaced);
+void stops_begin_ordered(struct stops *stops, struct plan *plan,
+                         const struct planned_thread *thread);
 
-/* Waits briefly for the pending threads and for transfers being finished, and then has those that
- * are still blocked hand back their count. */
-void stopper_finish(struct stopper *stopper);
+void stops_rehearse(struct stops *stops, const struct planned_thread *thread);
 
-/* Whether any thread is still traced. The tracer must not exit before it has released that one,
- * or its call would go unrepaired. */
-bool stopper_is_busy(const struct stopper *stopper);
+void stops_handle_event(struct stops *stops, const struct trace_event *event);
+
+/* Forgets pending threads that are no longer traced. */
+void stops_prune(struct stops *stops);
+
+/* Makes every transfer that is still going on hand back its count. */
+void stops_abandon_transfers(struct stops *stops);

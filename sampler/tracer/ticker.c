@@ -1,251 +1,317 @@
 #include "sampler/tracer/ticker.h"
 
+#include "sampler/cgroup/cgroup.h"
 #include "sampler/clock.h"
-#include "sampler/tracer/census.h"
+#include "sampler/tracer/choose.h"
 #include "sampler/tracer/locks.h"
-#include "sampler/tracer/survey.h"
 
+/* The scan comes this long after the tick, when the stoppers are done. */
+#define SCAN_DELAY_NS (500 * NS_PER_US)
 /* How often time and costs are reported, and an exit is looked for, whatever the rate. */
 #define HEARTBEAT_NS (100 * NS_PER_MS)
 /* After this long in which the reader has taken nothing, the last stacks no longer stand for what
  * the threads do. */
 #define GAP_NS (500 * NS_PER_MS)
-/* What a released thread takes to get back onto a core, which the tracer cannot see. */
-#define RESUME_NS (50 * NS_PER_US)
+/* What a thread takes to leave its core and to get back onto one, which the tracer cannot see. */
+#define SWITCHES_NS (50 * NS_PER_US)
 
-void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_ns)
+static void publish(struct ticker *ticker, struct tick tick, const GPtrArray *threads,
+                    bool gives_orders)
 {
-    const struct sampler_options *options = &stopper->config->options;
-    *ticker = (struct ticker){
-        .stopper = stopper,
-        .roster = stopper->roster,
-        .outbox = stopper->roster->outbox,
-        .runners = g_ptr_array_new(),
-        .reported_ns = start_ns,
-        .charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
-        .last_tick_ns = start_ns,
-        .heartbeat_ns = start_ns + HEARTBEAT_NS,
-    };
-    schedule_init(&ticker->schedule, options->interval_ns, options->max_overhead, monotonic_ns());
-    restraint_init(&ticker->restraint, options, ticker->outbox);
-    kin_init(&ticker->kin);
-    placement_init(&ticker->placement);
+    struct plan *plan = plan_create(&ticker->schedule, tick, ticker->stoppers.cores.count);
+    if (threads)
+        choose_stops(&ticker->scan.poller, &ticker->stoppers, threads, gives_orders, plan);
+    stoppers_publish(&ticker->stoppers, plan);
 }
 
-static int64_t pass_time(struct ticker *ticker, uint64_t taken, uint64_t dropped)
+static void publish_progress(void *context)
+{
+    struct ticker *ticker = context;
+    if (!ticker->paused && !ticker->options->single_moment)
+        publish(ticker, ticker->scan.poller.tick, ticker->scan.active, false);
+}
+
+static void start_schedule(struct ticker *ticker)
 {
     int64_t now_ns = monotonic_ns();
-    if (ticker->paused)
-        return now_ns;
-    int64_t elapsed_us = (now_ns - ticker->reported_ns) / NS_PER_US;
-    ticker->reported_ns += elapsed_us * NS_PER_US;
-    outbox_pass_time(ticker->outbox, (struct record_tick){elapsed_us, taken, dropped});
-    return now_ns;
+    ticker->schedule.start_ns = now_ns;
+    ticker->schedule.rate = 1;
+    ticker->next = schedule_next(&ticker->schedule, now_ns - 1);
+    ticker->counted_intervals = 0;
+    ticker->charged_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    budget_init(&ticker->budget, ticker->options->max_overhead, ticker->schedule.interval_ns,
+                now_ns);
 }
 
-/* While the reader is behind, sampling waits for it. The target never does. */
-static bool reader_is_behind(struct ticker *ticker, int64_t now_ns)
+bool ticker_init(struct ticker *ticker, const struct tracer_config *config,
+                 struct task_table *table, int64_t start_ns)
 {
-    bool behind = !outbox_is_empty(ticker->outbox);
-    ticker->shortfall.ticks_unread += behind;
-    if (behind && !ticker->in_gap &&
-        now_ns - MAX(ticker->last_tick_ns, ticker->outbox->last_sent_ns) > GAP_NS) {
-        outbox_log(ticker->outbox, "sampling pauses until the samples so far have been read");
-        survey_open_gap(ticker->roster);
-        ticker->in_gap = true;
+    const struct sampler_options *options = &config->options;
+    *ticker = (struct ticker){
+        .options = options,
+        .table = table,
+        .outbox = table->outbox,
+        .schedule = {.end_ns = options->duration_ns ? start_ns + options->duration_ns : INT64_MAX,
+                     .interval_ns = options->interval_ns,
+                     .seed = g_random_int()},
+        .scanned_ns = start_ns,
+        .heartbeat_ns = start_ns + HEARTBEAT_NS,
+    };
+    ticker->outbox->clock_ns = start_ns;
+    if (!scan_init(&ticker->scan, table, options) || !stoppers_init(&ticker->stoppers, config))
+        return false;
+    ticker->scan.on_progress = publish_progress;
+    ticker->scan.context = ticker;
+    double cores = CPU_COUNT(&ticker->stoppers.cores.allowed), quota = cgroup_quota_cores(getpid());
+    ticker->budget_cores = quota > 0 ? MIN(quota, cores) : cores;
+    start_schedule(ticker);
+    return true;
+}
+
+/* Moves the clock to a tick. The intervals since the last one that was counted were dropped. */
+static void count_tick(struct ticker *ticker, int64_t tick_ns, bool taken)
+{
+    if (ticker->paused || tick_ns <= ticker->counted_ns)
+        return;
+    uint64_t intervals = schedule_intervals(&ticker->schedule, tick_ns);
+    uint64_t passed =
+        ticker->options->single_moment ? 1 : MAX(intervals - ticker->counted_intervals, 1);
+    ticker->counted_ns = tick_ns;
+    ticker->counted_intervals = intervals;
+    ticker->shortfall.ticks_over_budget += ticker->schedule.rate < 1 ? passed - 1 : 0;
+    outbox_pass_time(ticker->outbox, tick_ns, taken, passed - taken);
+}
+
+/* The stoppers keep to the schedule while the main thread is late, and those ticks count too. */
+static void collect(struct ticker *ticker, int64_t before_ns)
+{
+    for (struct stop_result *result;
+         (result = stoppers_next_result(&ticker->stoppers, before_ns));) {
+        count_tick(ticker, result->tick.time_ns, true);
+        stop_result_account(ticker->table, &ticker->stoppers, result, &ticker->totals);
+        stop_result_destroy(&ticker->stoppers.queue, result);
     }
-    if (!behind && ticker->in_gap)
-        survey_close_gap(ticker->roster);
-    ticker->in_gap &= behind;
-    return behind;
 }
 
-/* A tick costs a thread its pause, and costs all of them the tracer's CPU time. Where the tracer
- * competes with them, so do the unwinding and their own side of each stop, which take as long
- * again. */
-static void charge_tick(struct ticker *ticker, bool competing)
+void ticker_collect(struct ticker *ticker)
 {
-    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    int64_t shared_ns =
-        (cpu_ns - ticker->charged_cpu_ns) * (competing ? 2 : 1) / ticker->placement.cores;
-    int64_t pause_ns = ticker->stopper->longest_pause_ns;
-    int64_t cost_ns = MAX(shared_ns, pause_ns ? pause_ns + RESUME_NS : 0);
-    ticker->charged_cpu_ns = cpu_ns;
-    ticker->stopper->longest_pause_ns = 0;
-    if (ticker->schedule.budget == 0)
-        return;
-    uint64_t dropped = schedule_charge(&ticker->schedule, cost_ns, monotonic_ns());
-    if (dropped && !ticker->shortfall.ticks_over_budget)
-        outbox_log(ticker->outbox, "a tick cost %.0f us, so ticks are dropped to keep the budget",
-                   (double)cost_ns / NS_PER_US);
-    ticker->shortfall.ticks_over_budget += dropped;
-    outbox_pass_time(ticker->outbox, (struct record_tick){.dropped = dropped});
+    collect(ticker, INT64_MAX);
 }
 
-static void survey(struct ticker *ticker, int64_t now_ns)
+void ticker_pass_time(struct ticker *ticker)
 {
-    ticker->last_tick_ns = now_ns;
-    stopper_prune(ticker->stopper);
-    g_ptr_array_set_size(ticker->runners, 0);
-    census_take(ticker->roster, &ticker->kin, &ticker->stopper->config->options, ticker->runners);
-    restraint_apply(&ticker->restraint, ticker->roster, ticker->runners);
-    if (ticker->roster->ticks > 2)
+    ticker_collect(ticker);
+    if (!ticker->paused && !ticker->options->single_moment)
+        outbox_pass_time(ticker->outbox, monotonic_ns(), 0, 0);
+}
+
+static void for_each_thread(struct ticker *ticker, void (*visit)(struct poller *, struct thread *))
+{
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, ticker->table->threads);
+    for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
+        visit(&ticker->scan.poller, thread);
+}
+
+static void set_gap(struct ticker *ticker, bool in_gap)
+{
+    if (in_gap == ticker->in_gap)
         return;
+    ticker->in_gap = in_gap;
+    ticker->scan.poller.tick.time_ns = ticker->outbox->clock_ns;
+    if (in_gap)
+        outbox_log(ticker->outbox, "sampling pauses until the samples so far have been read");
+    for_each_thread(ticker, in_gap ? thread_poll_open_gap : thread_poll_close_gap);
+}
+
+/* A tick costs a thread its pause, and costs all of them the tracer's CPU time. Where no core is
+ * idle, so do the unwinding and their own side of each stop, which take about half as long again.
+ */
+static void charge_tick(struct ticker *ticker)
+{
+    const struct cores *cores = &ticker->stoppers.cores;
+    int64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID),
+            pause_ns = ticker->totals.longest_pause_ns;
+    double shared_ns = (double)(cpu_ns - ticker->charged_cpu_ns) / ticker->budget_cores;
+    if (cores->measured_ns && placement_spare_cores(cores->use, cores->count) == 0)
+        shared_ns *= 1.5;
     /* The first two ticks read every sleeper. That is the cost of attaching, and says nothing about
      * the ticks to come: with thousands of threads the budget would take a minute to pay it off. */
-    ticker->last_tick_ns = monotonic_ns();
-    ticker->charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cost_ns = MAX(ticker->table->ticks > 2 ? (int64_t)shared_ns : 0,
+                          pause_ns ? pause_ns + SWITCHES_NS : 0);
+    ticker->charged_cpu_ns = cpu_ns;
+    ticker->totals.longest_pause_ns = 0;
+    bool was_within = ticker->schedule.rate == 1 && !ticker->shortfall.ticks_over_budget;
+    ticker->schedule.rate = budget_charge(&ticker->budget, cost_ns, monotonic_ns());
+    if (was_within && ticker->schedule.rate < 1)
+        outbox_log(ticker->outbox, "a tick cost %.0f us, so ticks are dropped to keep the budget",
+                   (double)cost_ns / NS_PER_US);
 }
 
-void ticker_complete_tick(struct ticker *ticker)
+void ticker_begin_tick(struct ticker *ticker, struct tick tick)
 {
-    bool precise = ticker->stopper->config->options.precise;
-    for (unsigned index = 0; precise && index < ticker->runners->len; index++) {
-        struct thread *thread = ticker->runners->pdata[index];
-        thread->is_apart = placement_is_apart(&ticker->placement, thread);
-    }
-    stopper_stop(ticker->stopper, ticker->runners, ticker->last_tick_ns);
-    locks_report(ticker->roster);
+    ticker->scan.poller.arrived_at_ns = stoppers_main_arrival_ns(&ticker->stoppers);
+    collect(ticker, tick.time_ns);
+    count_tick(ticker, tick.time_ns, true);
+    scan_run(&ticker->scan, tick);
+    ticker->scanned_ns = monotonic_ns();
 }
 
-static bool any_without_threads(const struct roster *roster)
+/* A thread may have run at the tick and be asleep at the scan. Both samples count, and the one at
+ * the tick comes last, so that it stands for the moment that the other threads' stacks are of. */
+void ticker_complete_tick(struct ticker *ticker, struct tick tick)
 {
-    for (unsigned index = 0; index < roster->processes->len; index++) {
-        const struct process *process = roster->processes->pdata[index];
+    collect(ticker, tick.time_ns + 1);
+    locks_report(&ticker->scan.poller);
+    charge_tick(ticker);
+    publish(ticker, tick, ticker->scan.active, true);
+}
+
+static bool any_without_threads(const struct task_table *table)
+{
+    for (unsigned index = 0; index < table->processes->len; index++) {
+        const struct process *process = table->processes->pdata[index];
         if (!process->ended && process->live_threads == 0)
             return true;
     }
     return false;
 }
 
-/* These two tell whether the tracer competed with the target for a core. */
-static bool sample_from_afar(struct ticker *ticker, int64_t now_ns)
+/* While the reader is behind, sampling waits for it. The target never does. */
+static void drop_tick(struct ticker *ticker, struct tick tick)
 {
-    /* First, since a thread may fall asleep in any time between the survey and its stop. */
-    stopper_rehearse(ticker->stopper, ticker->runners);
-    survey(ticker, now_ns);
-    ticker_complete_tick(ticker);
-    return placement_avoid(&ticker->placement, ticker->runners);
+    collect(ticker, tick.time_ns + 1);
+    ticker->shortfall.ticks_unread += tick.time_ns > ticker->counted_ns;
+    count_tick(ticker, tick.time_ns, false);
+    publish(ticker, tick, NULL, false);
+    if (tick.time_ns - MAX(ticker->scanned_ns, ticker->outbox->last_sent_ns) > GAP_NS)
+        set_gap(ticker, true);
 }
 
-static bool sample_precisely(struct ticker *ticker)
+static int64_t scan_delay_ns(const struct ticker *ticker)
 {
-    placement_join(&ticker->placement, ticker->roster);
-    survey(ticker, monotonic_ns());
-    ticker_complete_tick(ticker);
-    placement_choose_guide(&ticker->placement, ticker->runners);
-    return true;
+    return ticker->next.time_ns == ticker->schedule.start_ns
+               ? 0
+               : MIN(SCAN_DELAY_NS, ticker->next.period_ns / 2);
 }
 
-static void tick(struct ticker *ticker, int64_t now_ns)
+static void take_tick(struct ticker *ticker, int64_t now_ns)
 {
-    pass_time(ticker, 0, schedule_advance(&ticker->schedule, now_ns));
-    bool taken = !reader_is_behind(ticker, now_ns);
-    pass_time(ticker, taken, !taken);
-    bool competing = false;
-    if (taken && ticker->stopper->config->options.precise)
-        competing = sample_precisely(ticker);
-    else if (taken)
-        competing = sample_from_afar(ticker, now_ns);
-    charge_tick(ticker, competing);
-    if (any_without_threads(ticker->roster))
-        roster_account(ticker->roster);
+    /* If it is late, it scans for the last tick that has passed. */
+    struct tick tick = ticker->next;
+    int64_t passed_ns = now_ns - scan_delay_ns(ticker);
+    for (struct tick later;
+         ticker->table->ticks > 0 &&
+         (later = schedule_next(&ticker->schedule, tick.time_ns)).time_ns <= passed_ns;)
+        tick = later;
+    if (!outbox_is_empty(ticker->outbox)) {
+        drop_tick(ticker, tick);
+    } else {
+        if (ticker->in_gap)
+            outbox_pass_time(ticker->outbox, tick.time_ns, 0, 0);
+        set_gap(ticker, false);
+        ticker_begin_tick(ticker, tick);
+        ticker_complete_tick(ticker, tick);
+    }
+    ticker->next = schedule_next(&ticker->schedule, tick.time_ns);
+    if (any_without_threads(ticker->table))
+        task_table_account(ticker->table);
 }
 
 static void report_cost(struct ticker *ticker)
 {
-    struct record record = {RECORD_COST, .cost = ticker->stopper->repairer.cost};
+    struct record record = {RECORD_COST, .cost = ticker->totals.cost};
     int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
     record.cost.profiler_cpu_us = cpu_us - ticker->reported_cpu_us;
     ticker->reported_cpu_us = cpu_us;
-    ticker->stopper->repairer.cost = (struct record_cost){0};
+    ticker->totals.cost = (struct record_cost){0};
     outbox_add_record(ticker->outbox, &record);
 }
 
 static void heartbeat(struct ticker *ticker)
 {
-    ticker->heartbeat_ns = pass_time(ticker, 0, 0) + HEARTBEAT_NS;
+    ticker->heartbeat_ns = monotonic_ns() + HEARTBEAT_NS;
     if (ticker->paused ? !outbox_is_empty(ticker->outbox) : ticker->in_gap)
         return;
-    roster_account(ticker->roster);
+    task_table_account(ticker->table);
     if (!ticker->paused)
         report_cost(ticker);
 }
 
+static int64_t tick_due_ns(const struct ticker *ticker)
+{
+    return ticker->paused || ticker->next.time_ns == NO_TICK
+               ? INT64_MAX
+               : ticker->next.time_ns + scan_delay_ns(ticker);
+}
+
+/* A heartbeat goes with a tick if one comes soon enough. */
 int64_t ticker_due_ns(const struct ticker *ticker)
 {
-    return MIN(ticker->paused ? INT64_MAX : ticker->schedule.due_ns, ticker->heartbeat_ns);
+    int64_t due_ns = tick_due_ns(ticker);
+    return due_ns - ticker->heartbeat_ns < HEARTBEAT_NS / 2 ? due_ns : ticker->heartbeat_ns;
 }
 
 void ticker_run(struct ticker *ticker)
 {
     int64_t now_ns = monotonic_ns();
-    if (!ticker->paused && now_ns >= ticker->schedule.due_ns)
-        tick(ticker, now_ns);
+    if (now_ns < ticker_due_ns(ticker))
+        return;
+    if (now_ns >= tick_due_ns(ticker))
+        take_tick(ticker, now_ns);
+    else
+        ticker_pass_time(ticker);
     if (now_ns >= ticker->heartbeat_ns)
         heartbeat(ticker);
 }
 
 void ticker_pause(struct ticker *ticker)
 {
-    if (ticker->roster->ticks > 0) {
-        pass_time(ticker, 0, 0);
-        roster_account(ticker->roster);
+    if (ticker->table->ticks > 0) {
+        publish(ticker, ticker->next, NULL, false);
+        ticker_pass_time(ticker);
+        task_table_account(ticker->table);
         report_cost(ticker);
     }
     ticker->paused = true;
     outbox_add_record(ticker->outbox, &(struct record){.type = RECORD_PAUSE});
 }
 
-static void skip_time(void *tid G_GNUC_UNUSED, void *thread, void *unused G_GNUC_UNUSED)
+static void skip_time(struct poller *poller G_GNUC_UNUSED, struct thread *thread)
 {
-    thread_skip_time(thread);
+    thread_accounts_skip(thread);
 }
 
-/* Before the clock goes on, a survey finds who has come and gone, and the accounts are evened. */
-int64_t ticker_resume(struct ticker *ticker)
+/* Before the clock goes on, a scan finds who has come and gone, and the accounts are evened. */
+void ticker_resume(struct ticker *ticker)
 {
-    const struct sampler_options *options = &ticker->stopper->config->options;
-    int64_t paused_at_ns = ticker->reported_ns, now_ns = monotonic_ns();
+    int64_t paused_at_ns = ticker->outbox->clock_ns, now_ns = monotonic_ns();
     outbox_add_record(
         ticker->outbox,
         &(struct record){RECORD_RESUME, .resume = {(now_ns - paused_at_ns) / NS_PER_US}});
-    survey(ticker, now_ns);
-    roster_account(ticker->roster);
-    g_hash_table_foreach(ticker->roster->threads, skip_time, NULL);
+    ticker_begin_tick(ticker, (struct tick){now_ns, ticker->schedule.interval_ns});
+    task_table_account(ticker->table);
+    for_each_thread(ticker, skip_time);
     report_cost(ticker);
     ticker->paused = ticker->in_gap = false;
-    ticker->charged_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    ticker->reported_ns = monotonic_ns();
-    int64_t stood_ns = ticker->reported_ns - paused_at_ns;
-    schedule_deinit(&ticker->schedule);
-    schedule_init(&ticker->schedule, options->interval_ns, options->max_overhead,
-                  ticker->reported_ns);
-    schedule_advance(&ticker->schedule, ticker->reported_ns);
-    ticker_begin_tick(ticker);
-    ticker_complete_tick(ticker);
-    return stood_ns;
-}
-
-void ticker_begin_tick(struct ticker *ticker)
-{
-    survey(ticker, pass_time(ticker, 1, 0));
-}
-
-void ticker_pass_time(struct ticker *ticker)
-{
-    if (!ticker->stopper->config->options.single_moment)
-        pass_time(ticker, 0, 0);
+    start_schedule(ticker);
+    ticker->outbox->clock_ns = ticker->schedule.start_ns;
+    ticker->schedule.end_ns +=
+        MIN(ticker->schedule.start_ns - paused_at_ns, INT64_MAX - ticker->schedule.end_ns);
+    struct tick tick = ticker->next;
+    ticker_begin_tick(ticker, tick);
+    ticker_complete_tick(ticker, tick);
+    ticker->next = schedule_next(&ticker->schedule, tick.time_ns);
 }
 
 void ticker_end(struct ticker *ticker, enum end_reason reason)
 {
+    publish(ticker, ticker->next, NULL, false);
     ticker_pass_time(ticker);
-    if (ticker->stopper->config->options.single_moment)
-        outbox_pass_time(ticker->outbox, (struct record_tick){.elapsed_us = 1});
-    if (ticker->in_gap)
-        survey_close_gap(ticker->roster);
-    roster_close(ticker->roster);
+    if (ticker->options->single_moment)
+        outbox_pass_time(ticker->outbox, ticker->outbox->clock_ns + NS_PER_US, 0, 0);
+    set_gap(ticker, false);
+    task_table_close(ticker->table);
     report_cost(ticker);
     outbox_add_record(ticker->outbox, &(struct record){RECORD_END, .end = {reason}});
 }

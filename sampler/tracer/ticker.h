@@ -1,49 +1,54 @@
-/* Takes the ticks, keeps the recording's clock, and accounts for what ticks cost. */
+/* The main thread's part of each tick, which comes just after the stoppers': it scans, takes their
+ * results, and makes the next plan. It also keeps the recording's clock and the budget. */
 #pragma once
 
-#include "sampler/tracer/kin.h"
-#include "sampler/tracer/placement.h"
-#include "sampler/tracer/restraint.h"
-#include "sampler/tracer/schedule.h"
-#include "sampler/tracer/stop.h"
+#include "sampler/tracer/budget.h"
+#include "sampler/tracer/scan.h"
+#include "sampler/tracer/stop_results.h"
 
 struct ticker {
-    struct stopper *stopper;
-    struct roster *roster;
+    const struct sampler_options *options;
+    struct task_table *table;
     struct outbox *outbox;
-    struct schedule schedule;
-    struct restraint restraint;
-    struct kin kin;
-    struct placement placement;
+    struct schedule schedule; /* its end is the recording's */
+    struct budget budget;
+    double budget_cores; /* over which the tracer's CPU time is spread */
+    struct scan scan;
+    struct stoppers stoppers;
+    struct stop_totals totals;
     struct sampler_shortfall shortfall;
-    GPtrArray *runners;
-    int64_t reported_ns; /* the time that the records have reached */
+    struct tick next;
+    int64_t counted_ns;         /* the last tick that the records have counted, */
+    uint64_t counted_intervals; /* and how many intervals had begun by then */
     int64_t reported_cpu_us;
     int64_t charged_cpu_ns;
-    int64_t last_tick_ns;
+    int64_t scanned_ns;
     int64_t heartbeat_ns;
     bool in_gap;
     bool paused;
 };
 
-/* The recording's clock starts at start_ns. */
-void ticker_init(struct ticker *ticker, struct stopper *stopper, int64_t start_ns);
+/* The recording's clock starts at start_ns. False, with errno set, if the stoppers cannot start. */
+bool ticker_init(struct ticker *ticker, const struct tracer_config *config,
+                 struct task_table *table, int64_t start_ns);
 
 /* When ticker_run next has something to do. */
 int64_t ticker_due_ns(const struct ticker *ticker);
 
 void ticker_run(struct ticker *ticker);
 
-/* A tick outside the schedule and the budget. In between, the caller may take threads out of the
- * runners, which are about to be stopped. */
-void ticker_begin_tick(struct ticker *ticker);
-void ticker_complete_tick(struct ticker *ticker);
+/* A tick outside the schedule. In between, the caller may say which samples are to stand. */
+void ticker_begin_tick(struct ticker *ticker, struct tick tick);
+void ticker_complete_tick(struct ticker *ticker, struct tick tick);
+
+/* Takes the results that the stoppers have so far. */
+void ticker_collect(struct ticker *ticker);
 
 /* Stops the clock where it is. Until it is resumed, ticker_run only looks for exits. */
 void ticker_pause(struct ticker *ticker);
 
-/* Takes a tick at once. Returns for how long the clock stood. */
-int64_t ticker_resume(struct ticker *ticker);
+/* Takes a tick at once, and puts off the end by as long as the clock stood. */
+void ticker_resume(struct ticker *ticker);
 
 /* Brings the recording's clock up to now, unless it is of a single moment. */
 void ticker_pass_time(struct ticker *ticker);

@@ -15,55 +15,81 @@ static const long SEIZE_OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT;
 static const int CALL_STOP_SIGNAL = SIGTRAP | 0x80;
 static const int SIGNAL_STATUS_BASE = 128;
 
-/* PTRACE_SEIZE waits for an exec in the target, and exec waits for the tracer to release the
- * threads that it kills. So SIGCHLD must get the tracer out of a seize, and since the kernel
- * restarts that call whatever the flags say, the handler has to jump. */
-static sigjmp_buf seize_escape;
+static const int ALARM_SIGNAL = SIGALRM;
 
-static void escape_seize(int signal G_GNUC_UNUSED)
+/* The kernel restarts a seize whatever the flags say, and a signal that comes just before a wait
+ * would not end it. So the alarm's handler has to jump. */
+static _Thread_local struct {
+    sigjmp_buf target;
+    volatile sig_atomic_t may_jump, has_rung;
+    timer_t timer;
+} alarm_state;
+
+static void ring(int signal G_GNUC_UNUSED)
 {
-    siglongjmp(seize_escape, 1);
+    alarm_state.has_rung = true;
+    if (!alarm_state.may_jump)
+        return;
+    alarm_state.may_jump = false;
+    siglongjmp(alarm_state.target, 1);
 }
 
-static sigset_t child_signal(void)
+static sigset_t alarm_signal(void)
 {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, ALARM_SIGNAL);
     return set;
 }
 
 void trace_init(struct sigaction *previous)
 {
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = escape_seize}, previous);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDSTOP}, previous);
 }
 
-void trace_start_watchdog(void)
+bool trace_init_alarm(void)
 {
-    const struct timespec period = {.tv_nsec = 250 * NS_PER_MS};
-    timer_t timer;
-    if (timer_create(CLOCK_MONOTONIC,
-                     &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD},
-                     &timer) == 0)
-        timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+    sigaction(ALARM_SIGNAL,
+              &(struct sigaction){.sa_handler = ring, .sa_flags = SA_NODEFER | SA_RESTART}, NULL);
+    sigset_t set = alarm_signal();
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = ALARM_SIGNAL};
+    event._sigev_un._tid = gettid();
+    return timer_create(CLOCK_MONOTONIC, &event, &alarm_state.timer) == 0;
 }
 
-enum seize_result trace_seize(pid_t tid)
+void trace_set_alarm(int64_t time_ns)
 {
-    /* The jump leaves SIGCHLD blocked, as it is in the handler. It may follow a success. */
-    if (sigsetjmp(seize_escape, false)) {
-        if (!trace_interrupt(tid))
-            return SEIZE_POSTPONED;
-        raise(SIGCHLD); /* its event is still there, and the next seize must not wait on it */
-        return SEIZE_DONE;
-    }
-    sigset_t set = child_signal();
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
-    int failure = ptrace(PTRACE_SEIZE, tid, 0, SEIZE_OPTIONS) == 0 ? 0 : errno;
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    if (!failure)
-        return SEIZE_DONE;
-    return failure == ESRCH ? SEIZE_GONE : SEIZE_REFUSED;
+    struct itimerspec setting = {.it_value = {time_ns / NS_PER_S, time_ns % NS_PER_S}};
+    timer_settime(alarm_state.timer, TIMER_ABSTIME, &setting, NULL);
+}
+
+void trace_ring_alarm(pthread_t thread)
+{
+    pthread_kill(thread, ALARM_SIGNAL);
+}
+
+bool trace_take_alarm(void)
+{
+    bool has_rung = alarm_state.has_rung;
+    if (has_rung)
+        alarm_state.has_rung = false;
+    return has_rung;
+}
+
+enum seize_result trace_seize(pid_t tid, bool heeds_alarm)
+{
+    /* The jump may follow a success. */
+    if (sigsetjmp(alarm_state.target, false))
+        return trace_interrupt(tid) ? SEIZE_DONE : SEIZE_POSTPONED;
+    alarm_state.may_jump = heeds_alarm;
+    enum seize_result result = SEIZE_POSTPONED;
+    if (!heeds_alarm || !alarm_state.has_rung)
+        result = ptrace(PTRACE_SEIZE, tid, 0, SEIZE_OPTIONS) == 0 ? SEIZE_DONE
+                 : errno == ESRCH                                 ? SEIZE_GONE
+                                                                  : SEIZE_REFUSED;
+    alarm_state.may_jump = false;
+    return result;
 }
 
 bool trace_interrupt(pid_t tid)
@@ -91,24 +117,42 @@ static struct trace_event name_event(const siginfo_t *report)
     return event;
 }
 
-bool trace_peek_event(struct trace_event *event)
+/* A tracee's stops are reported without WSTOPPED, which would add a launched child's own. */
+static bool wait_for_event(struct trace_event *event, int flags)
 {
-    /* A tracee's stops are reported without WSTOPPED, which would add a launched child's own. */
     siginfo_t report = {0};
     /* A tracer that a filter keeps from waiting could never release a thread. Its exit does. */
-    if (waitid(P_ALL, 0, &report, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno != ECHILD)
+    if (waitid(P_ALL, 0, &report, flags | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) != 0 &&
+        errno != ECHILD)
         _exit(1);
-    if (!report.si_pid)
-        return false;
-    *event = name_event(&report);
-    return true;
+    if (report.si_pid)
+        *event = name_event(&report);
+    return report.si_pid != 0;
 }
 
-bool trace_await_event(int64_t deadline_ns)
+bool trace_peek_event(struct trace_event *event)
 {
-    sigset_t set = child_signal();
-    struct timespec timeout = time_until(deadline_ns);
-    return sigtimedwait(&set, NULL, &timeout) == SIGCHLD;
+    return wait_for_event(event, WNOHANG);
+}
+
+bool trace_await_event(struct trace_event *event)
+{
+    if (sigsetjmp(alarm_state.target, false))
+        return false;
+    alarm_state.may_jump = true;
+    bool found = !alarm_state.has_rung && wait_for_event(event, 0);
+    sigset_t set = alarm_signal();
+    /* This takes the signal without the cost of running its handler. */
+    if (!found && !alarm_state.has_rung && sigwaitinfo(&set, NULL) > 0)
+        alarm_state.has_rung = true;
+    alarm_state.may_jump = false;
+    return found;
+}
+
+bool trace_is_tracee(pid_t tid)
+{
+    return waitid(P_PID, tid, &(siginfo_t){0},
+                  WNOHANG | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) == 0;
 }
 
 void trace_release(const struct trace_event *event)

@@ -1,6 +1,9 @@
-/* Every use of ptrace and wait. A thread that has vanished is an ordinary result here. */
+/* Every use of ptrace and wait. A thread that has vanished is an ordinary result here.
+ *
+ * A tracee belongs to the thread that seized it, and only that thread gets its events. */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/types.h>
 
@@ -10,7 +13,7 @@ enum seize_result {
     SEIZE_DONE,
     SEIZE_GONE,
     SEIZE_REFUSED,   /* no permission, or it is exiting, or another tracer has it */
-    SEIZE_POSTPONED, /* an event came first; handle that, and try again */
+    SEIZE_POSTPONED, /* the alarm rang first */
 };
 
 struct trace_event {
@@ -27,15 +30,22 @@ struct trace_event {
     int exit_status; /* with EVENT_EXITED, as a shell gives it */
 };
 
-/* Takes over SIGCHLD, which the caller must keep blocked, and gives the disposition it had. */
+/* Has SIGCHLD come for exits only, and gives the disposition it had. */
 void trace_init(struct sigaction *previous);
 
-/* Has SIGCHLD come regularly, so that a seize cannot wait long, however slow the exec. */
-void trace_start_watchdog(void);
+/* A thread that seizes has an alarm, which ends its waits. Its timer fires on the core where it was
+ * set, at a time of CLOCK_MONOTONIC. False, with errno set, if there is no timer to be had. */
+bool trace_init_alarm(void);
+void trace_set_alarm(int64_t time_ns);
+void trace_ring_alarm(pthread_t thread);
 
-/* Begins tracing a thread, which goes on running. If an event is waiting, SIGCHLD must be pending.
+/* Whether it has rung since this was last asked. Until then no wait waits. */
+bool trace_take_alarm(void);
+
+/* Begins tracing a thread, which goes on running. A seize waits for an exec in the target, and exec
+ * waits for the release of the threads that it kills. So a caller with tracees must heed its alarm.
  */
-enum seize_result trace_seize(pid_t tid);
+enum seize_result trace_seize(pid_t tid, bool heeds_alarm);
 
 /* Asks a seized thread to stop. False if no thread of ours has this id any more. */
 bool trace_interrupt(pid_t tid);
@@ -44,8 +54,12 @@ bool trace_interrupt(pid_t tid);
  * thread was about to receive is not lost if the tracer dies first. */
 bool trace_peek_event(struct trace_event *event);
 
-/* Waits until there may be an event. False at the deadline. */
-bool trace_await_event(int64_t deadline_ns);
+/* The same, but waits for one, or for the alarm. */
+bool trace_await_event(struct trace_event *event);
+
+/* A tracee loses its id without an event if it execs, or if it is a main thread and another does.
+ */
+bool trace_is_tracee(pid_t tid);
 
 /* Ends the event: detaches from a stopped thread, or reaps a zombie. */
 void trace_release(const struct trace_event *event);

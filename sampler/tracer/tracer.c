@@ -7,67 +7,73 @@
 
 #include "privileges.h"
 #include "sampler/clock.h"
+#include "sampler/tracer/dump.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
-#include "sampler/tracer/looker.h"
+#include "sampler/tracer/samples.h"
 #include "sampler/tracer/trace.h"
-#include "sampler/tracer/walk.h"
-#include "sampler/tracer/witness.h"
 
 #define LINGER_NS (100 * NS_PER_MS)
+/* How often results are looked for while nothing else is going on. */
+#define RESULT_POLL_NS (250 * NS_PER_US)
+#define FINAL_WAIT_NS (500 * NS_PER_MS)
 /* How long a single moment waits, over all its ticks, for threads that need a core to stop. */
 #define STOP_PATIENCE_NS (5 * NS_PER_S)
+
+enum {
+    /* A transfer that is slow but not blocked gets more time. */
+    MAX_FINAL_WAITS = 10
+};
 
 struct tracer {
     const struct tracer_config *config;
     int requests;
     int signals;
     struct outbox outbox;
-    struct roster roster;
-    struct stopper stopper;
+    struct task_table table;
     struct ticker ticker;
-    int64_t deadline_ns;
     int64_t resume_ns; /* it is to be paused until then */
     bool retired;
     bool end_requested;
     bool may_go_on;
+    bool may_have_zombies;
 };
-
-static void forget_code(struct process *process)
-{
-    g_clear_pointer(&process->walk, walk_space_destroy);
-    for (unsigned index = 0; index < process->threads->len; index++) {
-        struct thread *thread = process->threads->pdata[index];
-        g_clear_pointer(&thread->walk, walk_thread_destroy);
-    }
-}
 
 static void grant(struct thread *thread, const struct request *request)
 {
-    enum request_type type = request->type;
-    if (type == REQUEST_STACK_EXTENT) {
-        stack_bounds_learn(&thread->bounds, request->extent);
-        return;
+    struct stack_bounds *bounds = &thread->stack.bounds;
+    struct process *process = thread->process;
+    bool needs_new_stack = false;
+    switch (request->type) {
+    case REQUEST_STACK_EXTENT:
+        stack_bounds_learn(bounds, request->extent);
+        break;
+    case REQUEST_FORGET_CODE:
+        process->code_version++;
+        break;
+    case REQUEST_OTHER_STACK:
+        needs_new_stack = bounds->switched_frame != request->frame_address;
+        bounds->switched_frame = request->frame_address;
+        break;
+    case REQUEST_FIND_MODULES:
+        needs_new_stack =
+            module_check_reconsider(&process->modules, thread->task.tid, request->taken_ns);
+        break;
+    case REQUEST_REGISTERS:
+        thread_poll_want_registers(thread);
+        break;
+    case REQUEST_BOTH_STACKS:
+        needs_new_stack = process->switches_stacks = true;
+        break;
+    case REQUEST_LARGER_COPY:
+        stack_bounds_grow(bounds, request->copy_growth);
+        needs_new_stack = true;
+        break;
+    default:
+        break;
     }
-    if (type == REQUEST_FORGET_CODE) {
-        forget_code(thread->process);
-        return;
-    }
-    if (type == REQUEST_OTHER_STACK) {
-        thread->at_rest &= thread->bounds.switched_frame == request->frame_address;
-        thread->bounds.switched_frame = request->frame_address;
-        return;
-    }
-    if (type == REQUEST_FIND_MODULES) {
-        thread->at_rest &= !witness_reconsider(thread, request->taken_ns);
-        return;
-    }
-    /* Its next look takes the stack again, unless it has been asked before to no avail. */
-    thread->at_rest &= type == REQUEST_REGISTERS && thread->needs_registers;
-    thread->needs_registers |= type == REQUEST_REGISTERS;
-    thread->process->switches_stacks |= type == REQUEST_BOTH_STACKS;
-    if (type == REQUEST_LARGER_COPY)
-        stack_bounds_grow(&thread->bounds, request->copy_growth);
+    if (needs_new_stack)
+        sample_retake(thread);
 }
 
 static void read_requests(struct tracer *tracer)
@@ -76,7 +82,7 @@ static void read_requests(struct tracer *tracer)
     ssize_t bytes = read(tracer->requests, requests, sizeof requests);
     tracer->end_requested |= bytes == 0;
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
-        struct thread *thread = roster_find_thread(&tracer->roster, requests[index].tid);
+        struct thread *thread = task_table_find_thread(&tracer->table, requests[index].tid);
         enum request_type type = requests[index].type;
         tracer->may_go_on |= type == REQUEST_GO_ON;
         tracer->retired |= type == REQUEST_RETIRE;
@@ -89,13 +95,25 @@ static void read_requests(struct tracer *tracer)
     }
 }
 
+/* The children are the launched command and its orphans. The stop of one is a stopper's to handle,
+ * and hides the others for a moment. */
+static void reap_children(struct tracer *tracer)
+{
+    struct trace_event event;
+    while ((tracer->may_have_zombies = trace_peek_event(&event)) && event.type == EVENT_EXITED) {
+        ticker_pass_time(&tracer->ticker);
+        task_table_note_exit(&tracer->table, event.tid, event.exit_status);
+        trace_release(&event);
+    }
+}
+
 static void read_signals(struct tracer *tracer)
 {
     struct signalfd_siginfo signal;
     if (read(tracer->signals, &signal, sizeof signal) != sizeof signal)
         return;
     if (signal.ssi_signo == SIGCHLD)
-        stopper_handle_events(&tracer->stopper);
+        tracer->may_have_zombies = true;
     else
         tracer->end_requested = true;
 }
@@ -112,10 +130,10 @@ static void serve(struct tracer *tracer, int64_t deadline_ns)
     };
     struct timespec timeout = time_until(deadline_ns);
     ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
-    if (sources[0].revents) {
-        ticker_pass_time(&tracer->ticker);
+    if (sources[0].revents)
         read_signals(tracer);
-    }
+    if (tracer->may_have_zombies)
+        reap_children(tracer);
     if (sources[1].revents)
         read_requests(tracer);
     outbox_send(&tracer->outbox);
@@ -124,17 +142,15 @@ static void serve(struct tracer *tracer, int64_t deadline_ns)
 static void pause_or_resume(struct tracer *tracer)
 {
     bool is_to_pause = monotonic_ns() < tracer->resume_ns;
-    if (is_to_pause && !tracer->ticker.paused) {
+    if (is_to_pause && !tracer->ticker.paused)
         ticker_pause(&tracer->ticker);
-    } else if (!is_to_pause && tracer->ticker.paused) {
-        int64_t paused_ns = ticker_resume(&tracer->ticker);
-        tracer->deadline_ns += MIN(paused_ns, INT64_MAX - tracer->deadline_ns);
-    }
+    else if (!is_to_pause && tracer->ticker.paused)
+        ticker_resume(&tracer->ticker);
 }
 
 static int64_t current_deadline_ns(const struct tracer *tracer)
 {
-    return tracer->ticker.paused && !tracer->retired ? INT64_MAX : tracer->deadline_ns;
+    return tracer->ticker.paused && !tracer->retired ? INT64_MAX : tracer->ticker.schedule.end_ns;
 }
 
 static enum end_reason sample(struct tracer *tracer)
@@ -143,7 +159,7 @@ static enum end_reason sample(struct tracer *tracer)
     for (bool first = true;; first = false) {
         int64_t due_ns = MIN(ticker_due_ns(&tracer->ticker), current_deadline_ns(tracer));
         serve(tracer, tracer->ticker.paused ? MIN(due_ns, tracer->resume_ns) : due_ns);
-        if (tracer->roster.live_targets == 0)
+        if (tracer->table.live_targets == 0)
             return END_TARGET_EXITED;
         if (!first && monotonic_ns() >= current_deadline_ns(tracer))
             return END_DURATION;
@@ -154,13 +170,22 @@ static enum end_reason sample(struct tracer *tracer)
     }
 }
 
-static void await_stops(struct tracer *tracer, int64_t deadline_ns)
+/* The longer it has taken, the less often it looks. */
+static void serve_stoppers(struct tracer *tracer, int64_t since_ns, int64_t deadline_ns)
 {
-    while (tracer->stopper.pending->len > 0 && !tracer->end_requested &&
-           monotonic_ns() < deadline_ns) {
-        serve(tracer, MIN(deadline_ns, monotonic_ns() + LINGER_NS));
-        stopper_prune(&tracer->stopper);
-    }
+    int64_t now_ns = monotonic_ns();
+    serve(tracer,
+          MIN(deadline_ns, now_ns + CLAMP((now_ns - since_ns) / 8, RESULT_POLL_NS, LINGER_NS)));
+    ticker_collect(&tracer->ticker);
+}
+
+static void await_stops(struct tracer *tracer, int64_t deadline_ns, bool heeds_end)
+{
+    int64_t since_ns = monotonic_ns();
+    while (stoppers_are_busy(&tracer->ticker.stoppers) && !(heeds_end && tracer->end_requested) &&
+           monotonic_ns() < deadline_ns)
+        serve_stoppers(tracer, since_ns, deadline_ns);
+    ticker_collect(&tracer->ticker);
 }
 
 /* The unwinder's requests for better stacks come before its answer. */
@@ -172,15 +197,15 @@ static void await_unwinder(struct tracer *tracer)
         serve(tracer, monotonic_ns() + LINGER_NS);
 }
 
-static enum end_reason keep_looking(struct tracer *tracer, struct looker *looker)
+static enum end_reason keep_looking(struct tracer *tracer, struct dump *dump)
 {
     while (!tracer->end_requested) {
-        int64_t next_ns = looker_look(looker);
-        await_stops(tracer, looker->start_ns + STOP_PATIENCE_NS);
+        int64_t next_ns = dump_look(dump);
+        await_stops(tracer, dump->start_ns + STOP_PATIENCE_NS, true);
         await_unwinder(tracer);
-        if (tracer->roster.live_targets == 0)
+        if (tracer->table.live_targets == 0)
             return END_TARGET_EXITED;
-        if (looker_is_done(looker))
+        if (dump_is_done(dump))
             return END_DURATION;
         while (!tracer->end_requested && monotonic_ns() < next_ns)
             serve(tracer, next_ns);
@@ -190,64 +215,105 @@ static enum end_reason keep_looking(struct tracer *tracer, struct looker *looker
 
 static enum end_reason sample_moment(struct tracer *tracer)
 {
-    struct looker looker;
-    looker_init(&looker, &tracer->ticker);
-    enum end_reason reason = keep_looking(tracer, &looker);
-    looker_finish(&looker);
+    struct dump dump;
+    dump_init(&dump, &tracer->ticker);
+    enum end_reason reason = keep_looking(tracer, &dump);
+    dump_finish(&dump);
     return reason;
 }
 
 static bool await_exit(struct tracer *tracer)
 {
     int64_t deadline_ns = monotonic_ns() + SAMPLER_GRACE_SECONDS * NS_PER_S;
-    while (tracer->roster.command_status < 0 && monotonic_ns() < deadline_ns)
-        serve(tracer, deadline_ns);
-    return tracer->roster.command_status >= 0;
+    while (tracer->table.command_status < 0 && monotonic_ns() < deadline_ns)
+        serve_stoppers(tracer, 0, deadline_ns);
+    return tracer->table.command_status >= 0;
 }
 
 /* The command is our child and has not been reaped, so its pid cannot have been reused. */
 static enum command_fate settle_command(struct tracer *tracer, enum end_reason reason)
 {
-    if (tracer->roster.command_status >= 0)
+    if (tracer->table.command_status >= 0)
         return FATE_EXITED;
     /* After Ctrl-C the command has had its own SIGINT, and may be on its way out. */
     if (reason != END_DURATION)
         return await_exit(tracer) ? FATE_EXITED : FATE_LEFT_RUNNING;
     if (tracer->config->options.keep_running)
         return FATE_LEFT_RUNNING;
-    if (kill(tracer->roster.command_pid, SIGTERM) != 0)
+    if (kill(tracer->table.command_pid, SIGTERM) != 0)
         return FATE_OUT_OF_REACH;
     if (await_exit(tracer))
         return FATE_TERMINATED;
-    if (kill(tracer->roster.command_pid, SIGKILL) != 0)
+    if (kill(tracer->table.command_pid, SIGKILL) != 0)
         return FATE_OUT_OF_REACH;
     await_exit(tracer);
     return FATE_KILLED;
 }
 
+struct transfers {
+    unsigned count;
+    bool moved; /* one has run, or wants to, since they were last counted */
+    uint64_t cpu_ns;
+};
+
+static void count_transfer(void *tid G_GNUC_UNUSED, void *element, void *context)
+{
+    struct thread *thread = element;
+    struct transfers *transfers = context;
+    struct task_clock clock;
+    struct task_stat stat;
+    if (!thread->stops.is_completing || !task_read_clock(&thread->task, &clock) ||
+        !task_read_stat(&thread->task, &stat))
+        return;
+    transfers->count++;
+    transfers->moved |= stat.state == 'R';
+    transfers->cpu_ns += clock.cpu_ns;
+}
+
+static struct transfers count_transfers(const struct tracer *tracer, uint64_t earlier_cpu_ns)
+{
+    struct transfers transfers = {0};
+    g_hash_table_foreach(tracer->table.threads, count_transfer, &transfers);
+    transfers.moved |= transfers.count > 0 && transfers.cpu_ns != earlier_cpu_ns;
+    return transfers;
+}
+
+/* Waits briefly for the pending threads and for transfers being finished, and then has those that
+ * are still blocked hand back their count. Returns how many those were. */
+static unsigned finish_stops(struct tracer *tracer)
+{
+    stoppers_close(&tracer->ticker.stoppers);
+    struct transfers transfers = count_transfers(tracer, 0);
+    unsigned rounds = 0;
+    do {
+        await_stops(tracer, monotonic_ns() + FINAL_WAIT_NS, false);
+        transfers = count_transfers(tracer, transfers.cpu_ns);
+    } while (++rounds < MAX_FINAL_WAITS && transfers.moved);
+    stoppers_abandon_transfers(&tracer->ticker.stoppers);
+    await_stops(tracer, monotonic_ns() + FINAL_WAIT_NS, false);
+    return transfers.count;
+}
+
 static void finish(struct tracer *tracer, enum end_reason reason)
 {
-    stopper_finish(&tracer->stopper);
+    unsigned abandoned = finish_stops(tracer);
     ticker_end(&tracer->ticker, reason);
     struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
-    outcome.shortfall.transfers_abandoned = tracer->stopper.repairer.abandoned;
-    outcome.shortfall.lacked_descriptors = tracer->roster.lacked_descriptors;
-    if (tracer->roster.command_pid) {
-        g_autoptr(GArray) descendants = kin_list_descendants(&tracer->roster);
+    outcome.shortfall.transfers_abandoned = abandoned;
+    outcome.shortfall.lacked_descriptors = tracer->table.lacked_descriptors;
+    if (tracer->table.command_pid) {
+        g_autoptr(GArray) descendants = children_list_descendants(&tracer->table);
         outcome.fate = settle_command(tracer, reason);
-        outcome.exit_status = tracer->roster.command_status;
+        outcome.exit_status = tracer->table.command_status;
         if (outcome.exit_status >= 0)
-            kin_find_survivors(descendants, &outcome.survivors);
+            children_find_survivors(descendants, &outcome.survivors);
     } else if (reason == END_TARGET_EXITED) {
-        g_autoptr(GArray) descendants = kin_list_descendants(&tracer->roster);
-        kin_find_survivors(descendants, &outcome.survivors);
+        g_autoptr(GArray) descendants = children_list_descendants(&tracer->table);
+        children_find_survivors(descendants, &outcome.survivors);
     }
-    outcome.tracer_lingers = stopper_is_busy(&tracer->stopper);
+    outcome.tracer_lingers = stoppers_are_busy(&tracer->ticker.stoppers);
     outbox_add(&tracer->outbox, MESSAGE_OUTCOME, &outcome, sizeof outcome);
-    while (stopper_is_busy(&tracer->stopper)) {
-        serve(tracer, monotonic_ns() + LINGER_NS);
-        stopper_prune(&tracer->stopper);
-    }
+    await_stops(tracer, INT64_MAX, false);
 }
 
 static int open_signals(void)
@@ -278,33 +344,35 @@ static bool start(struct tracer *tracer, int messages)
         report.launch_errno = errno;
     }
     isolate_tracer(&tracer->requests, &messages);
-    privileges_limit(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER);
+    privileges_limit_keeping(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER,
+                             options->kernel_frames ? CAPABILITY_FOR_KERNEL_STACKS : 0);
     privileges_raise();
     tracer->signals = open_signals();
     outbox_init(&tracer->outbox, messages, options->log != NULL);
+    task_table_init(&tracer->table, &tracer->outbox, !options->no_children);
+    if (!report.launch_errno &&
+        !ticker_init(&tracer->ticker, tracer->config, &tracer->table, start_ns))
+        report.start_errno = errno;
     outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);
-    roster_init(&tracer->roster, &tracer->outbox, !options->no_children);
-    if (report.launch_errno)
+    if (report.launch_errno || report.start_errno)
         return false;
     if (options->command)
-        roster_add_process(&tracer->roster, report.command_pid, true, true);
+        task_table_add_process(&tracer->table, report.command_pid, true, true);
     for (unsigned index = 0; index < options->pid_count; index++)
-        roster_add_process(&tracer->roster, options->pids[index], false, true);
-    tracer->roster.command_pid = report.command_pid;
-    stopper_init(&tracer->stopper, tracer->config, &tracer->roster);
-    ticker_init(&tracer->ticker, &tracer->stopper, start_ns);
+        task_table_add_process(&tracer->table, options->pids[index], false, true);
+    tracer->table.command_pid = report.command_pid;
     if (options->delay_ns) {
         tracer->resume_ns = start_ns + MIN(options->delay_ns, INT64_MAX - start_ns);
         ticker_pause(&tracer->ticker);
     }
-    trace_start_watchdog();
-    tracer->deadline_ns = options->duration_ns ? start_ns + options->duration_ns : INT64_MAX;
     return true;
 }
 
 void tracer_main(const struct tracer_config *config, int requests, int messages)
 {
-    struct tracer tracer = {.config = config, .requests = requests};
+    static struct tracer tracer;
+    tracer.config = config;
+    tracer.requests = requests;
     if (start(&tracer, messages))
         finish(&tracer, config->options.single_moment ? sample_moment(&tracer) : sample(&tracer));
     outbox_drain(&tracer.outbox);

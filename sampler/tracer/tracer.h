@@ -1,5 +1,6 @@
-/* The tracer process. It ticks, stops threads and copies their stacks, and does nothing that could
- * block while it holds one. When the requests pipe closes it finishes what it began, and exits. */
+/* The tracer process. Its main thread scans, plans and accounts, and never calls ptrace. Its
+ * stoppers stop threads and copy their stacks. When the requests pipe closes it finishes what it
+ * began, and exits. */
 #pragma once
 
 #include "sampler/tracer/protocol.h"

@@ -3,6 +3,7 @@
 #include <libunwind-ptrace.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "sampler/tracer/loaded_tables.h"
@@ -15,6 +16,7 @@ enum {
     /* libunwind follows a table's expression for ever, but it reads each byte through us. */
     MAX_READS_A_STEP = 20000,
     KEPT_WORDS = 16, /* so that such a loop makes no system calls */
+    MAX_SPACES = 64,
 };
 
 static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
@@ -22,11 +24,12 @@ static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
 struct walk_space {
     unw_addr_space_t handle;
     GArray *tables; /* struct loaded_table */
+    uint64_t code_version;
     bool spoiled;
 };
 
 /* The accessors get libunwind-ptrace's own argument, which has no room for one of ours. */
-static struct {
+static _Thread_local struct {
     struct walk_space *space; /* NULL between walks */
     unsigned count, reads;
     bool lacked_table;
@@ -92,7 +95,7 @@ static int access_memory(unw_addr_space_t handle, unw_word_t address, unw_word_t
     return 0;
 }
 
-struct walk_space *walk_space_create(void)
+static struct walk_space *create_space(pid_t tid, uint64_t code_version)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(crash_signals); index++)
         signal(crash_signals[index], escape_crash);
@@ -102,32 +105,34 @@ struct walk_space *walk_space_create(void)
     struct walk_space *space = g_new0(struct walk_space, 1);
     space->handle = unw_create_addr_space(&accessors, 0);
     unw_set_caching_policy(space->handle, UNW_CACHE_GLOBAL);
+    space->tables = loaded_tables_read(tid);
+    space->code_version = code_version;
     return space;
 }
 
-void walk_space_destroy(struct walk_space *space)
+static void destroy_space(void *element)
 {
+    struct walk_space *space = element;
     unw_destroy_addr_space(space->handle);
-    g_clear_pointer(&space->tables, g_array_unref);
+    g_array_unref(space->tables);
     g_free(space);
 }
 
-bool walk_space_is_spoiled(const struct walk_space *space)
+static struct walk_space *find_space(pid_t tid, uint64_t process, uint64_t code_version)
 {
-    return space->spoiled;
+    static _Thread_local GHashTable *spaces;
+    spaces = spaces ?: g_hash_table_new_full(NULL, NULL, NULL, destroy_space);
+    struct walk_space *space = g_hash_table_lookup(spaces, (void *)process);
+    if (space && space->code_version == code_version && !space->spoiled)
+        return space;
+    if (g_hash_table_size(spaces) >= MAX_SPACES)
+        g_hash_table_remove_all(spaces);
+    space = create_space(tid, code_version);
+    g_hash_table_insert(spaces, (void *)process, space);
+    return space;
 }
 
-struct walk_thread *walk_thread_create(pid_t tid)
-{
-    return _UPT_create(tid);
-}
-
-void walk_thread_destroy(struct walk_thread *thread)
-{
-    _UPT_destroy(thread);
-}
-
-static void walk_frames(struct walk_thread *thread, uint64_t *pcs, unsigned limit)
+static void walk_frames(void *thread, uint64_t *pcs, unsigned limit)
 {
     unw_cursor_t cursor;
     bool more = unw_init_remote(&cursor, walking.space->handle, thread) == 0;
@@ -139,12 +144,11 @@ static void walk_frames(struct walk_thread *thread, uint64_t *pcs, unsigned limi
     }
 }
 
-unsigned walk_stack(struct walk_space *space, struct walk_thread *thread, pid_t tid, uint64_t *pcs,
+unsigned walk_stack(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
                     unsigned limit)
 {
-    if (!space->tables)
-        space->tables = loaded_tables_read(tid);
-    walking.space = space;
+    void *thread = _UPT_create(tid);
+    walking.space = find_space(tid, process, code_version);
     walking.count = walking.reads = 0;
     walking.lacked_table = false;
     memset(walking.words, 0, sizeof walking.words);
@@ -153,5 +157,6 @@ unsigned walk_stack(struct walk_space *space, struct walk_thread *thread, pid_t 
     else
         walking.space->spoiled = true;
     walking.space = NULL;
+    _UPT_destroy(thread);
     return walking.count;
 }

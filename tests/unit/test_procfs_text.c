@@ -15,7 +15,7 @@ TEST(a_name_may_hold_anything)
     assert_string_equal(stat.name, "a) R 1 (\nb");
     assert_int_equal(stat.state, 'S');
     assert_int_equal(stat.parent_pid, 7);
-    assert_int_equal(stat.cpu_ticks, 42);
+    assert_int_equal(stat.usage.user_ticks + stat.usage.kernel_ticks, 42);
     assert_int_equal(stat.threads, 3);
     assert_int_equal(stat.image.initial_sp, 140000);
     assert_int_equal(stat.core, 5);

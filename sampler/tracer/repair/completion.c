@@ -211,8 +211,3 @@ void completion_abandon(struct completion *completion)
     completion->abandoned = true;
     trace_interrupt(completion->transfer.tid);
 }
-
-const struct system_call *completion_call(const struct completion *completion)
-{
-    return &completion->transfer.call;
-}

@@ -31,6 +31,3 @@ enum completion_progress completion_advance(struct completion *completion,
 
 /* Makes it end at its next events, with whatever has been transferred. */
 void completion_abandon(struct completion *completion);
-
-/* The call as the thread made it. */
-const struct system_call *completion_call(const struct completion *completion);

@@ -3,7 +3,7 @@
 
 #include "sampler/tracer/ticker.h"
 
-struct looker {
+struct dump {
     struct ticker *ticker;
     int64_t start_ns;
     unsigned looks;
@@ -11,13 +11,13 @@ struct looker {
     GHashTable *sampled; /* by thread number: the last look before which it had a good sample */
 };
 
-void looker_init(struct looker *looker, struct ticker *ticker);
+void dump_init(struct dump *dump, struct ticker *ticker);
 
 /* Gives a sample without a stack to each running thread that no stop has shown running. */
-void looker_finish(struct looker *looker);
+void dump_finish(struct dump *dump);
 
 /* Takes a tick now, outside the schedule and the budget. Returns when the next may be taken. */
-int64_t looker_look(struct looker *looker);
+int64_t dump_look(struct dump *dump);
 
 /* Call it once after each look, when the unwinder has asked for any better stacks. */
-bool looker_is_done(struct looker *looker);
+bool dump_is_done(struct dump *dump);

@@ -1,4 +1,4 @@
-#include "sampler/tracer/kin.h"
+#include "sampler/tracer/children.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -13,18 +13,20 @@ enum {
     DISTRUST_TICKS = 16,
 };
 
-void kin_init(struct kin *kin)
+void children_init(struct children *finder)
 {
-    *kin = (struct kin){getppid(), .load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
+    *finder =
+        (struct children){getppid(), .load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
 }
 
-static bool may_have_births(const struct kin *kin, const struct roster *roster)
+static bool may_have_births(const struct children *finder, const struct task_table *table)
 {
-    return roster->follows_children && (roster->ticks - kin->last_birth_tick < BIRTH_TICKS ||
-                                        roster->ticks % DISTRUST_TICKS == 0);
+    return table->follows_children && (table->ticks - finder->last_birth_tick < BIRTH_TICKS ||
+                                       table->ticks % DISTRUST_TICKS == 0);
 }
 
-static void adopt_children(const struct kin *kin, struct roster *roster, pid_t parent, pid_t tid)
+static void adopt_children(const struct children *finder, struct task_table *table, pid_t parent,
+                           pid_t tid)
 {
     g_autoptr(GArray) children = procfs_children(parent, tid);
     for (unsigned index = 0; index < children->len; index++) {
@@ -32,43 +34,43 @@ static void adopt_children(const struct kin *kin, struct roster *roster, pid_t p
         struct task_stat stat;
         /* A clone that sends no signal at its exit is a helper of its parent's, such as a leak
          * check. */
-        if (pid != kin->recorder && pid != roster->command_pid &&
-            !roster_find_process(roster, pid) && procfs_stat(pid, &stat) && stat.exit_signal != 0 &&
-            (!stat.exiting || stat.threads > 1))
-            roster_add_process(roster, pid, roster->ticks > 1 || roster->command_pid, false);
+        if (pid != finder->recorder && pid != table->command_pid &&
+            !task_table_find_process(table, pid) && procfs_stat(pid, &stat) &&
+            stat.exit_signal != 0 && (!stat.exiting || stat.threads > 1))
+            task_table_add_process(table, pid, table->ticks > 1 || table->command_pid, false);
     }
 }
 
-void kin_begin_tick(struct kin *kin, struct roster *roster)
+void children_begin_tick(struct children *finder, struct task_table *table)
 {
-    if (!roster->follows_children)
+    if (!table->follows_children)
         return;
     char text[128] = "";
     const char *last_word =
-        pread(kin->load_file, text, sizeof text - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
+        pread(finder->load_file, text, sizeof text - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
     int64_t last_id = last_word ? strtoll(last_word, NULL, 10) : 0;
-    if (last_id != kin->last_id || last_id == 0)
-        kin->last_birth_tick = roster->ticks;
-    kin->last_id = last_id;
-    if (roster->command_pid && may_have_births(kin, roster))
-        adopt_children(kin, roster, getpid(), getpid());
+    if (last_id != finder->last_id || last_id == 0)
+        finder->last_birth_tick = table->ticks;
+    finder->last_id = last_id;
+    if (table->command_pid && may_have_births(finder, table))
+        adopt_children(finder, table, getpid(), getpid());
 }
 
-void kin_discover(const struct kin *kin, struct roster *roster, struct process *process,
-                  bool has_run)
+void children_discover(const struct children *finder, struct task_table *table,
+                       struct process *process)
 {
-    process->may_have_forked |= has_run;
-    if (!process->may_have_forked || !may_have_births(kin, roster))
+    uint64_t listed_tick = process->children_tick;
+    if (process->moved_tick <= listed_tick || !may_have_births(finder, table))
         return;
-    process->may_have_forked = false;
+    process->children_tick = table->ticks;
     /* The children of a thread that has exited, perhaps unseen, go to the main one while it lives.
      */
-    bool has_main_thread = roster_find_thread(roster, process->pid) != NULL;
+    bool has_main_thread = task_table_find_thread(table, process->pid) != NULL;
     for (unsigned index = 0; index < process->threads->len; index++) {
-        struct thread *thread = process->threads->pdata[index];
-        if (thread->may_have_forked || thread->task.tid == process->pid || !has_main_thread)
-            adopt_children(kin, roster, process->pid, thread->task.tid);
-        thread->may_have_forked = false;
+        const struct thread *thread = process->threads->pdata[index];
+        if (thread->poll.moved_tick > listed_tick || thread->task.tid == process->pid ||
+            !has_main_thread)
+            adopt_children(finder, table, process->pid, thread->task.tid);
     }
 }
 
@@ -80,12 +82,12 @@ static void add_children(GArray *pids, GHashTable *seen, pid_t pid)
             g_array_append_val(pids, g_array_index(children, pid_t, index));
 }
 
-GArray *kin_list_descendants(const struct roster *roster)
+GArray *children_list_descendants(const struct task_table *table)
 {
     GArray *pids = g_array_new(false, false, sizeof(pid_t));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (unsigned index = 0; index < roster->processes->len; index++) {
-        const struct process *process = roster->processes->pdata[index];
+    for (unsigned index = 0; index < table->processes->len; index++) {
+        const struct process *process = table->processes->pdata[index];
         if (!process->ended && g_hash_table_add(seen, GINT_TO_POINTER(process->pid)))
             g_array_append_val(pids, process->pid);
     }
@@ -96,7 +98,7 @@ GArray *kin_list_descendants(const struct roster *roster)
     return pids;
 }
 
-void kin_find_survivors(const GArray *descendants, struct survivors *survivors)
+void children_find_survivors(const GArray *descendants, struct survivors *survivors)
 {
     for (unsigned index = 0; index < descendants->len; index++) {
         pid_t pid = g_array_index(descendants, pid_t, index);

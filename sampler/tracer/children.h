@@ -1,0 +1,26 @@
+/* Finds the descendants of the processes being sampled. */
+#pragma once
+
+#include "sampler/tracer/task_table.h"
+
+struct children {
+    pid_t recorder;
+    int load_file; /* /proc/loadavg, which ends with the last id given out */
+    int64_t last_id;
+    uint64_t last_birth_tick; /* in which that had changed */
+};
+
+void children_init(struct children *finder);
+
+/* Adds the orphans that the tracer has inherited. */
+void children_begin_tick(struct children *finder, struct task_table *table);
+
+/* Appends the new children of a process that has just been scanned to the table. */
+void children_discover(const struct children *finder, struct task_table *table,
+                       struct process *process);
+
+/* The pids of all that descend from the targets now, followed or not. */
+GArray *children_list_descendants(const struct task_table *table);
+
+/* Those of them that still live. */
+void children_find_survivors(const GArray *descendants, struct survivors *survivors);

@@ -1,0 +1,184 @@
+#include "sampler/tracer/choose.h"
+
+#include "sampler/clock.h"
+#include "sampler/tracer/locks.h"
+#include "sampler/tracer/samples.h"
+
+struct choosing {
+    struct poller *poller;
+    struct stoppers *stoppers;
+    struct plan *plan;
+    const struct thread *next_in_turn; /* of the runnable threads, for a stop while it is queued */
+    unsigned runners[CPU_SETSIZE];
+    const struct planned_process *process; /* the last that was added */
+};
+
+void choose_forget(struct thread *thread)
+{
+    g_clear_pointer(&thread->choice.handle, thread_handle_release);
+    thread->choice.is_candidate = false;
+}
+
+static struct sparing spare(const struct choosing *choosing, struct thread *thread)
+{
+    static const char *const reasons[] = {
+        [SPARE_MAIN_THREAD] = "it is the main thread",
+        [SPARE_TRACER] = "it is another stopframe's tracer",
+        [SPARE_TRANSFERS] = "it makes large transfers",
+        [SPARE_EXEC] = "it has just started, and may exec a set-uid program",
+    };
+    struct sparing sparing = thread_sparing(choosing->poller, thread);
+    struct thread_choice *choice = &thread->choice;
+    if (sparing.reason != SPARE_NOT && sparing.reason != choice->logged_reason &&
+        thread->poll.state == THREAD_RUNNING) {
+        outbox_log(choosing->poller->table->outbox, "thread %d: spared stops, as %s",
+                   thread->task.tid, reasons[sparing.reason]);
+        choice->logged_reason = sparing.reason;
+    }
+    return sparing;
+}
+
+static bool has_sanitizer(const struct thread *thread)
+{
+    struct process *process = thread->process;
+    if (process->sanitizer == SANITIZER_UNKNOWN)
+        process->sanitizer = sanitizer_find(thread->task.tid, process->virtual_bytes);
+    return process->sanitizer == SANITIZER_PRESENT;
+}
+
+/* A thread that queues stays seized until it gets a core, and a leak check may begin meanwhile. */
+static bool may_stay_seized(const struct choosing *choosing, const struct thread *thread)
+{
+    return !has_sanitizer(thread) || choosing->runners[thread->poll.core % CPU_SETSIZE] <= 1;
+}
+
+static void add_to_plan(struct choosing *choosing, struct thread *thread, enum stop_reason reason,
+                        int64_t spared_until_ns)
+{
+    if (!choosing->process || choosing->process->program.process != thread->process->number) {
+        struct planned_process process = {task_table_program(thread),
+                                          locks_for_stops(thread->process), has_sanitizer(thread)};
+        choosing->process = plan_add_process(choosing->plan, &process);
+    }
+    const struct thread_poll *poll = &thread->poll;
+    thread->choice.handle =
+        thread->choice.handle ?: thread_handle_create(thread->task.directory, thread->task.tid);
+    struct planned_thread planned = {
+        .handle = thread->choice.handle,
+        .process = choosing->process,
+        .reason = reason,
+        .core = poll->core,
+        .cpu_ns = poll->clock.cpu_ns,
+        .sleeps = poll->state == THREAD_RUNNING ? thread->accounts.sleeps : UNKNOWN_SLEEPS,
+        .spared_until_ns = spared_until_ns,
+        .stack = thread->stack,
+        .last_sleep = poll->last_sleep,
+    };
+    plan_add_thread(choosing->plan, &planned);
+}
+
+static bool is_unsampled_runner(const struct choosing *choosing, const struct thread *thread)
+{
+    return !thread->ended && thread->poll.state == THREAD_RUNNING &&
+           thread->stops.tick_ns < choosing->plan->tick.time_ns;
+}
+
+static bool stack_is_known(const struct thread *thread)
+{
+    return thread->sample.has_stack && thread->sample.stands;
+}
+
+static enum stop_reason choose_for_runner(const struct choosing *choosing, struct thread *thread)
+{
+    const struct sampler_options *options = choosing->poller->options;
+    struct runnable_thread facts = {
+        .was_watched = thread->choice.is_candidate &&
+                       stoppers_watch(choosing->stoppers, thread->poll.core) &&
+                       thread->stops.discarded_ns < choosing->plan->tick.time_ns,
+        .stack_is_due = may_stay_seized(choosing, thread) &&
+                        (options->single_moment || options->stop_policy == STOP_ALL ||
+                         thread == choosing->next_in_turn ||
+                         thread->locks.holding_tick == choosing->poller->table->ticks),
+        .stack_is_known = stack_is_known(thread),
+    };
+    /* Whether it is on a core takes a read, and for most it makes no difference. */
+    if (facts.was_watched && policy_choose(facts) == STOP_NOT_NEEDED)
+        return STOP_NOT_NEEDED;
+    facts.on_core = thread_is_on_core(choosing->poller, thread);
+    return policy_choose(facts);
+}
+
+static void order_for_runner(struct choosing *choosing, struct thread *thread,
+                             struct sparing sparing)
+{
+    struct outbox *outbox = choosing->poller->table->outbox;
+    struct tick tick = choosing->plan->tick;
+    bool is_claimed = thread_is_claimed(thread);
+    enum stop_reason reason =
+        sparing.until_ns == INT64_MAX ? STOP_NOT_NEEDED : choose_for_runner(choosing, thread);
+    if (reason != STOP_NOT_NEEDED && !is_claimed && tick.time_ns >= sparing.until_ns) {
+        add_to_plan(choosing, thread, reason, 0);
+        return;
+    }
+    if (reason == STOP_ON_CORE && thread->choice.handle)
+        thread->choice.handle->missed_ns += tick.period_ns;
+    if (is_claimed || choosing->poller->options->single_moment)
+        return;
+    bool seems_asleep = !thread->sample.exists || (thread->sample.state != THREAD_RUNNING &&
+                                                   thread->sample.state != THREAD_WOKEN);
+    if (seems_asleep || sparing.reason == SPARE_EXEC)
+        thread_is_on_core(choosing->poller, thread); /* for its count of sleeps */
+    if (sparing.reason == SPARE_EXEC)
+        sample_send_unsampled(outbox, thread, tick);
+    else if (seems_asleep)
+        sample_send_bare(outbox, thread, tick, AWAKE_WEIGHT, true);
+}
+
+static void choose_for_thread(struct choosing *choosing, struct thread *thread, bool gives_orders)
+{
+    struct cores *cores = &choosing->stoppers->cores;
+    const struct thread_poll *poll = &thread->poll;
+    struct sparing sparing = spare(choosing, thread);
+    if (gives_orders && poll->wants_stop)
+        add_to_plan(choosing, thread, STOP_ASLEEP, 0);
+    else if (gives_orders && is_unsampled_runner(choosing, thread))
+        order_for_runner(choosing, thread, sparing);
+    bool is_candidate = sparing.until_ns != INT64_MAX && !poll->real_time &&
+                        may_stay_seized(choosing, thread) &&
+                        !choosing->poller->options->single_moment;
+    if (gives_orders)
+        thread->choice.is_candidate = is_candidate;
+    if (poll->state == THREAD_RUNNING)
+        cores_note_runner(cores, poll->core, !thread->accounts.has_slept);
+    if (!is_candidate)
+        return;
+    add_to_plan(choosing, thread, STOP_DISPLACED, sparing.until_ns);
+    if (poll->state == THREAD_RUNNING || poll->moved_tick == choosing->poller->table->ticks)
+        cores_note_use(cores, poll->core, monotonic_ns());
+}
+
+static void count_runners(struct choosing *choosing, const GPtrArray *threads)
+{
+    for (unsigned index = 0; index < threads->len; index++) {
+        const struct thread *thread = threads->pdata[index];
+        choosing->runners[thread->poll.core % CPU_SETSIZE] +=
+            !thread->ended && thread->poll.state == THREAD_RUNNING;
+        const struct thread *rival = choosing->next_in_turn;
+        if (is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
+            !thread_is_claimed(thread) &&
+            thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
+            (!rival || thread->sample.stack_ns < rival->sample.stack_ns))
+            choosing->next_in_turn = thread;
+    }
+}
+
+void choose_stops(struct poller *poller, struct stoppers *stoppers, const GPtrArray *threads,
+                  bool gives_orders, struct plan *plan)
+{
+    struct choosing choosing = {poller, stoppers, .plan = plan};
+    cores_begin_tick(&stoppers->cores);
+    count_runners(&choosing, threads);
+    for (unsigned index = 0; index < threads->len; index++)
+        if (!((const struct thread *)threads->pdata[index])->ended)
+            choose_for_thread(&choosing, threads->pdata[index], gives_orders);
+}

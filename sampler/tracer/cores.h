@@ -1,0 +1,34 @@
+/* The machine's cores: which the tracer may use, which the target uses, and how idle each is. */
+#pragma once
+
+#include <sched.h>
+#include <stdint.h>
+
+#include "sampler/tracer/placement.h"
+
+struct cores {
+    unsigned count; /* one more than the highest number that is allowed */
+    cpu_set_t allowed;
+    struct core_use use[CPU_SETSIZE];
+    int64_t used_ns[CPU_SETSIZE]; /* when the target was last seen there */
+    uint64_t idle_ticks[CPU_SETSIZE];
+    int64_t measured_ns;
+};
+
+void cores_init(struct cores *cores);
+
+static inline bool core_is_allowed(const struct cores *cores, int core)
+{
+    return core >= 0 && (unsigned)core < cores->count && cores->use[core].allowed;
+}
+
+/* A thread that a stopper can displace has run there. */
+void cores_note_use(struct cores *cores, int core, int64_t time_ns);
+
+/* Forgets the runners of the last tick. Then note each of this one, and update. */
+void cores_begin_tick(struct cores *cores);
+void cores_note_runner(struct cores *cores, int core, bool is_busy);
+void cores_update(struct cores *cores, int64_t now_ns);
+
+/* Those for the tracer's other work: not the busy runners', as long as another is idle. */
+cpu_set_t cores_for_other_work(const struct cores *cores);

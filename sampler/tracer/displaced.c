@@ -1,0 +1,50 @@
+#include "sampler/tracer/displaced.h"
+
+#include "sampler/clock.h"
+
+/* The core may be another program's, which waits meanwhile. */
+#define SEARCH_NS (500 * NS_PER_US)
+
+/* The stoppers search at the same time, each from another place in the list. Whatever one of them
+ * read after this one arrived is still true of the thread that this one displaced. */
+static bool was_displaced(const struct planned_thread *thread, struct arrival arrival,
+                          struct displaced *found)
+{
+    struct thread_handle *handle = thread->handle;
+    if (handle->read_ns > arrival.woke_ns && handle->charged_at_ns != arrival.charged_at_ns)
+        return false;
+    int64_t read_ns = monotonic_ns();
+    /* The cheaper file shows most threads not to have run at all. */
+    bool has_run =
+        task_read_clock(&handle->task, &found->clock) &&
+        (found->clock.cpu_ns != thread->cpu_ns || !handle->task.directory->has_schedstat) &&
+        task_read_switches(&handle->task, &found->switches);
+    handle->charged_at_ns = has_run ? found->switches.charged_at_ns : 0;
+    handle->read_ns = read_ns;
+    found->thread = thread;
+    return has_run && found->switches.charged_at_ns == arrival.charged_at_ns;
+}
+
+bool displaced_find_on(const struct plan *plan, unsigned core, struct arrival arrival,
+                       struct displaced *found)
+{
+    const struct core_plan *home = &plan->cores[core];
+    for (unsigned index = 0; index < home->count; index++)
+        if (was_displaced(planned_at(plan->candidates, home->first + index), arrival, found))
+            return true;
+    return false;
+}
+
+bool displaced_find(const struct plan *plan, unsigned core, struct arrival arrival,
+                    struct displaced *found)
+{
+    if (displaced_find_on(plan, core, arrival, found))
+        return true;
+    const struct core_plan *home = &plan->cores[core];
+    unsigned count = plan->candidates->len, first = home->count ? home->first : core;
+    int64_t end_ns = monotonic_ns() + SEARCH_NS;
+    for (unsigned step = home->count; step < count && monotonic_ns() < end_ns; step++)
+        if (was_displaced(planned_at(plan->candidates, (first + step) % count), arrival, found))
+            return true;
+    return false;
+}

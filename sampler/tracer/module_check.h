@@ -1,0 +1,57 @@
+/* Sees which modules lie under a stack, while its thread is still and so keeps them loaded. */
+#pragma once
+
+#include "sampler/modules/sighting.h"
+#include "sampler/procfs/text.h"
+
+enum {
+    MAX_SIGHTINGS = 1024,          /* under one stack */
+    MAX_CHECKED_MODULES = 1 << 16, /* the kernel's usual limit on mappings */
+};
+
+/* Where the modules of a process are. Start it at zero. */
+struct module_check {
+    GArray *modules; /* it is replaced and never changed, so a stopper may keep a reference */
+    bool runs_go;
+    int64_t read_ns, changed_ns;
+    bool is_stale;
+    /* What the process had when it was last looked at. */
+    struct image_layout image;
+    uint64_t virtual_bytes;
+    int64_t library_kib;
+    int64_t second_look_ns; /* 0 unless one is owed */
+};
+
+void module_check_deinit(struct module_check *check);
+
+/* Reads the mappings through one of the threads, if they may have changed. */
+void module_check_refresh(struct module_check *check, pid_t tid, struct image_layout image,
+                          uint64_t virtual_bytes);
+
+/* For when a stack of that time had a module that was not sighted. Tells whether a new one would
+ * be seen differently. */
+bool module_check_reconsider(struct module_check *check, pid_t tid, int64_t taken_ns);
+
+/* Has the next refresh read the mappings if a module was found to be gone. */
+void module_check_note(struct module_check *check, const struct sighting *sightings,
+                       unsigned count);
+
+/* The modules under one stack. Nothing here allocates, or touches a file system but procfs. */
+struct module_set {
+    const GArray *modules;
+    unsigned count;
+    uint16_t members[MAX_SIGHTINGS];
+    bool has[MAX_CHECKED_MODULES];
+};
+
+void module_set_init(struct module_set *set, const GArray *modules);
+
+/* Adds each module that one of these words points into, or all where that is quicker. */
+void module_set_scan(struct module_set *set, const void *words, size_t bytes, unsigned word_bytes);
+
+/* Writes a sighting of each member, and returns how many. */
+unsigned module_set_sight(const struct module_set *set, pid_t tid, struct sighting *sightings);
+
+/* Whether each member is among sightings that were made with an older list of modules. */
+bool module_set_was_sighted(const struct module_set *set, const struct sighting *sightings,
+                            unsigned count);

@@ -1,0 +1,98 @@
+/* All that the stoppers know of the target. The main thread makes a plan after each tick, and does
+ * not change it. A stopper keeps to the last one that it was given, so it never waits for another.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "sampler/tracer/capture.h"
+#include "sampler/tracer/lock_layout.h"
+#include "sampler/tracer/placement.h"
+#include "sampler/tracer/policy.h"
+#include "sampler/tracer/schedule.h"
+
+enum {
+    /* Each lengthens the pause. If more are awaited, they are read only by the main thread. */
+    MAX_LOCKS_IN_STOP = 16
+};
+
+/* What the stoppers share about a thread, from plan to plan. It is a GRcBox. */
+struct thread_handle {
+    struct task task;
+    atomic_uint claims;        /* odd while a stopper has the thread */
+    _Atomic int64_t missed_ns; /* as in struct finding, since its last stop */
+    /* What a stopper last read of it, and when, so that the others need not. */
+    _Atomic int64_t charged_at_ns, read_ns;
+};
+
+/* The directory must be a GRcBox. */
+struct thread_handle *thread_handle_create(const struct task_directory *directory, pid_t tid);
+void thread_handle_release(struct thread_handle *handle);
+
+static inline bool claims_are_open(unsigned claims)
+{
+    return claims % 2 == 1;
+}
+
+struct lock_list {
+    unsigned count;
+    uint64_t addresses[MAX_LOCKS_IN_STOP];
+};
+
+struct planned_process {
+    struct program_hints program;
+    struct lock_list locks;
+    bool has_sanitizer;
+};
+
+/* Where a thread was last seen asleep. */
+struct last_sleep {
+    struct task_call site;
+    struct system_call call;
+    int64_t since_ns; /* when it was sampled there, if that is its latest sample; else 0 */
+};
+
+struct planned_thread {
+    struct thread_handle *handle;
+    const struct planned_process *process;
+    enum stop_reason reason;
+    int core; /* these two as last read */
+    uint64_t cpu_ns;
+    int64_t sleeps; /* while its count is still this, it is runnable; or -1 */
+    int64_t spared_until_ns;
+    struct stack_hints stack;
+    struct last_sleep last_sleep;
+};
+
+struct core_plan {
+    struct core_role role;
+    unsigned first, count; /* of the candidates that were last seen there */
+};
+
+struct plan {
+    atomic_uint users; /* stoppers, their stops and their results; the main thread frees it */
+    struct schedule schedule;
+    GArray *candidates; /* struct planned_thread by core: those that a stopper may displace */
+    GArray *orders;     /* the same: those to be stopped from afar, at once */
+    struct tick tick;   /* for which the orders are */
+    atomic_bool orders_done;
+    GPtrArray *processes;
+    struct core_plan cores[];
+};
+
+/* It has no threads, and gives no core a role. */
+struct plan *plan_create(const struct schedule *schedule, struct tick tick, unsigned core_count);
+void plan_destroy(struct plan *plan);
+
+/* These take a reference of the modules, and of the handle. */
+const struct planned_process *plan_add_process(struct plan *plan,
+                                               const struct planned_process *process);
+void plan_add_thread(struct plan *plan, const struct planned_thread *thread);
+
+/* Sorts the candidates by core, the likeliest first. */
+void plan_finish(struct plan *plan, unsigned core_count);
+
+static inline const struct planned_thread *planned_at(const GArray *threads, unsigned index)
+{
+    return &g_array_index(threads, struct planned_thread, index);
+}

@@ -1,0 +1,69 @@
+#include "sampler/tracer/policy.h"
+
+#include "sampler/clock.h"
+
+#define TRANSFER_MEMORY_NS (2 * NS_PER_S)
+/* Wrappers and scripts that end in exec are done with less CPU time than this. */
+#define WRAPPER_CPU_NS (5 * NS_PER_MS)
+#define FORK_AGE_NS (100 * NS_PER_MS)
+
+enum {
+    TRANSFER_INTERVALS = 10
+};
+
+enum stop_reason policy_choose(struct runnable_thread thread)
+{
+    /* A watched thread has got its core only since the tick. A sample would count it twice. */
+    if (thread.on_core)
+        return thread.was_watched ? STOP_NOT_NEEDED : STOP_ON_CORE;
+    return thread.stack_is_due && !thread.stack_is_known ? STOP_QUEUED : STOP_NOT_NEEDED;
+}
+
+struct sample_weight policy_weigh(struct finding finding)
+{
+    int64_t period_ns = finding.period_ns;
+    if (finding.job_stopped)
+        return (struct sample_weight){THREAD_STOPPED, .period_ns = period_ns};
+    if (finding.reason == STOP_DISPLACED || finding.reason == STOP_ON_CORE)
+        return (struct sample_weight){THREAD_RUNNING, .from_afar = finding.reason == STOP_ON_CORE,
+                                      .period_ns = period_ns + finding.missed_ns};
+    if (finding.reason == STOP_ASLEEP)
+        return finding.at_sleep_site
+                   ? (struct sample_weight){THREAD_SLEEPING, .period_ns = period_ns}
+                   : AWAKE_WEIGHT;
+    /* A queued thread went on into a long call before it could stop, and ticks found it there. */
+    if (finding.missed_ns > 0)
+        return (struct sample_weight){THREAD_RUNNING, .period_ns = finding.missed_ns};
+    return finding.at_sleep_site
+               ? (struct sample_weight){THREAD_WOKEN, .period_ns = period_ns}
+               : (struct sample_weight){THREAD_RUNNING, .queued = true, .period_ns = period_ns};
+}
+
+/* An exec that begins under an unprivileged tracer loses set-uid and file capabilities. And under
+ * any tracer a debugger's child would fail to ask for PTRACE_TRACEME. */
+static bool may_be_about_to_exec(struct spare_rules rules, struct thread_history thread)
+{
+    if (!thread.exec_seen || !thread.is_main)
+        return false;
+    bool has_hardly_run = thread.program_cpu_ns < WRAPPER_CPU_NS;
+    if (rules.privileged)
+        return thread.is_fork && has_hardly_run;
+    return has_hardly_run || (thread.is_fork && thread.process_age_ns < FORK_AGE_NS);
+}
+
+struct sparing policy_spare(struct spare_rules rules, struct thread_history thread)
+{
+    if (rules.spare_main_thread && thread.is_main && thread.has_siblings)
+        return (struct sparing){SPARE_MAIN_THREAD, INT64_MAX};
+    /* Two that stopped each other at once would both stay so. */
+    if (thread.is_tracer)
+        return (struct sparing){SPARE_TRACER, INT64_MAX};
+    if (may_be_about_to_exec(rules, thread))
+        return (struct sparing){SPARE_EXEC, INT64_MAX};
+    /* Finishing a transfer is the one time that the tracer's death could hurt, so it is kept rare.
+     */
+    if (thread.transfer_ns && thread.stopped_ns - thread.transfer_ns < TRANSFER_MEMORY_NS)
+        return (struct sparing){SPARE_TRANSFERS,
+                                thread.stopped_ns + TRANSFER_INTERVALS * rules.interval_ns};
+    return (struct sparing){SPARE_NOT, 0};
+}

@@ -1,0 +1,114 @@
+#include "sampler/tracer/samples.h"
+
+#include <limits.h>
+
+#include "sampler/clock.h"
+
+static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,
+                       const struct system_call *call)
+{
+    char name[PATH_MAX];
+    *name = '\0';
+    bool on_descriptor = call->kind->traits & CALL_ON_DESCRIPTOR;
+    capture->has_object = capture->sample.state != THREAD_RUNNING &&
+                          (on_descriptor || call->kind->traits & CALL_ON_FUTEX);
+    capture->object_kind = on_descriptor ? OBJECT_DESCRIPTOR : OBJECT_FUTEX;
+    capture->object_value = on_descriptor ? (uint32_t)call->arguments[0] : call->arguments[0];
+    capture->sample.timed =
+        capture->has_object && !on_descriptor && call->arguments[FUTEX_TIMEOUT_ARGUMENT];
+    if (capture->has_object && on_descriptor)
+        task_name_descriptor(&thread->task, (int)capture->object_value, name, sizeof name);
+    outbox_add_text(outbox, name);
+}
+
+static enum clone_side clone_side(const struct snapshot *snapshot, const struct system_call *call)
+{
+    if (!snapshot->architecture || (!call_is(call, "clone") && !call_is(call, "clone3")))
+        return CLONE_NEITHER;
+    unsigned result = snapshot->architecture->result_register;
+    bool child =
+        snapshot->registers.known & REGISTER_BIT(result) && !snapshot->registers.value[result];
+    return child ? CLONE_CHILD_SIDE : CLONE_PARENT_SIDE;
+}
+
+static struct record_sample make_record(const struct outbox *outbox, struct thread *thread,
+                                        const struct sample *sample)
+{
+    struct thread_gains gains = thread_accounts_take(thread, sample->reading);
+    return (struct record_sample){
+        .thread = thread->number,
+        .state = sample->weight.state,
+        .cpu_us = gains.cpu_us,
+        .queue_us = gains.queue_us,
+        .pause_ns = sample->pause_ns,
+        .queued = sample->weight.queued,
+        .age_us = MAX(outbox->clock_ns - sample->reading.time_ns, 0) / NS_PER_US,
+        .period_us = (sample->weight.period_ns + NS_PER_US - 1) / NS_PER_US,
+        .from_afar = sample->weight.from_afar,
+        .stayed_awake = gains.stayed_awake,
+    };
+}
+
+static void remember(struct thread *thread, const struct sample *sample)
+{
+    struct thread_sample *latest = &thread->sample;
+    latest->exists = true;
+    latest->state = sample->weight.state;
+    latest->has_stack = sample->copy.capture != NULL;
+    bool is_runnable = latest->state == THREAD_RUNNING || latest->state == THREAD_WOKEN;
+    /* A stopper's sample may be older than the last poll. */
+    latest->stands = !sample->is_gap && is_runnable == (thread->poll.state == THREAD_RUNNING) &&
+                     thread->poll.clock.arrivals <= sample->reading.clock.arrivals + 1;
+    latest->stack_ns = latest->has_stack ? sample->reading.time_ns : latest->stack_ns;
+}
+
+void sample_send(struct outbox *outbox, struct thread *thread, const struct sample *sample)
+{
+    struct system_call call = sample->call ? *sample->call : call_identify(NULL, 0, -1, NULL);
+    outbox_begin(outbox, MESSAGE_CAPTURE);
+    struct capture *capture =
+        sample->copy.capture
+            ? outbox_add_part(outbox, sample->copy.capture, sample->copy.bytes)
+            : outbox_add_part(outbox, &(struct capture){.tid = thread->task.tid}, sizeof *capture);
+    capture->sample = make_record(outbox, thread, sample);
+    capture->process = thread->process->number;
+    capture->is_gap = sample->is_gap;
+    capture->in_page_fault = sample->in_page_fault;
+    capture->snapshot.clone_side = clone_side(&capture->snapshot, &call);
+    capture->call_number = call.number;
+    capture->call_name = call.name;
+    add_object(outbox, capture, thread, &call);
+    outbox_add_text(outbox, sample->wchan ?: "");
+    outbox_add_text(outbox, sample->kernel_stack ?: "");
+    outbox_commit(outbox);
+    remember(thread, sample);
+}
+
+void sample_send_bare(struct outbox *outbox, struct thread *thread, struct tick tick,
+                      struct sample_weight weight, bool is_gap)
+{
+    const struct thread_poll *poll = &thread->poll;
+    bool knows_sleeps = poll->state == THREAD_RUNNING && poll->switches_tick >= poll->moved_tick;
+    struct account_reading reading = {tick.time_ns, poll->clock,
+                                      .sleeps = knows_sleeps ? (int64_t)poll->switches.sleeps
+                                                             : UNKNOWN_SLEEPS};
+    sample_send(outbox, thread, &(struct sample){weight, reading, .is_gap = is_gap});
+}
+
+void sample_send_unsampled(struct outbox *outbox, struct thread *thread, struct tick tick)
+{
+    int64_t gained_ns = (int64_t)(thread->poll.clock.cpu_ns - thread->accounts.reported.cpu_ns);
+    if (gained_ns >= NS_PER_US)
+        sample_send_bare(outbox, thread, tick,
+                         (struct sample_weight){THREAD_RUNNING, .period_ns = gained_ns}, true);
+}
+
+void sample_retake(struct thread *thread)
+{
+    thread->sample.stands = false;
+}
+
+void sample_keep(struct thread *thread)
+{
+    thread->sample.stands = true;
+}

@@ -1,0 +1,31 @@
+/* Sends samples: a stack, how its thread was found, and what the thread's accounts have gained. */
+#pragma once
+
+#include "sampler/tracer/task_table.h"
+
+struct sample {
+    struct sample_weight weight;
+    struct account_reading reading;
+    struct capture_buffer copy;     /* empty if there is no stack */
+    const struct system_call *call; /* these three may be NULL */
+    const char *wchan;
+    const char *kernel_stack;
+    int64_t pause_ns;
+    bool in_page_fault;
+    bool is_gap; /* it has no stack because none was sought */
+};
+
+void sample_send(struct outbox *outbox, struct thread *thread, const struct sample *sample);
+
+/* One without a stack, of the thread as it was last polled. */
+void sample_send_bare(struct outbox *outbox, struct thread *thread, struct tick tick,
+                      struct sample_weight weight, bool is_gap);
+
+/* For a thread whose stack was not sought. What CPU time it has gained then goes to no function. */
+void sample_send_unsampled(struct outbox *outbox, struct thread *thread, struct tick tick);
+
+/* Has the next tick take the thread's stack again, even if it has not moved. */
+void sample_retake(struct thread *thread);
+
+/* Has it not do so. */
+void sample_keep(struct thread *thread);

@@ -1,0 +1,173 @@
+#include "sampler/tracer/scan.h"
+
+#include "sampler/clock.h"
+#include "sampler/tracer/choose.h"
+
+/* The kernel adds up a process's clock from all its threads, at about 0.2 us each. So each dormant
+ * thread puts off the next reading by this much, and all of them cost a bounded share of a core. */
+#define BACKOFF_A_THREAD_NS (5 * NS_PER_US)
+#define PROGRESS_PERIOD_NS (2 * NS_PER_MS)
+
+enum {
+    /* After so many ticks at rest a thread is dormant, as is one that was never seen to move. */
+    DORMANT_TICKS = 100,
+    /* So few dormant threads are polled anyway: one that has only just got a core does not show in
+     * its process's clock yet. */
+    FEW_DORMANT = 32,
+    /* With fewer than these there is no backoff. */
+    MANY_DORMANT = 500,
+};
+
+bool scan_init(struct scan *scan, struct task_table *table, const struct sampler_options *options)
+{
+    *scan = (struct scan){.active = g_ptr_array_new(), .dormant = g_ptr_array_new()};
+    children_init(&scan->children);
+    return poller_init(&scan->poller, table, options);
+}
+
+bool thread_is_dormant(const struct task_table *table, const struct thread *thread)
+{
+    const struct thread_poll *poll = &thread->poll;
+    return thread->sample.stands && poll->state != THREAD_RUNNING && !thread_is_claimed(thread) &&
+           (!poll->has_moved || table->ticks - poll->moved_tick >= DORMANT_TICKS);
+}
+
+static void report_progress(struct scan *scan)
+{
+    if (!scan->progress_ns || monotonic_ns() < scan->progress_ns)
+        return;
+    scan->progress_ns = 0;
+    scan->on_progress(scan->context);
+}
+
+/* Returns what its clock has gained. */
+static int64_t visit(struct scan *scan, struct thread *thread)
+{
+    struct task_table *table = scan->poller.table;
+    uint64_t before_ns = thread->poll.clock.cpu_ns;
+    if (thread_poll(&scan->poller, thread))
+        thread->process->moved_tick = table->ticks;
+    if (thread_is_dormant(table, thread)) {
+        task_rest(&thread->task);
+        choose_forget(thread);
+    } else if (!thread->ended) {
+        g_ptr_array_add(scan->active, thread);
+    }
+    outbox_send_if_large(table->outbox);
+    report_progress(scan);
+    return (int64_t)(thread->poll.clock.cpu_ns - before_ns);
+}
+
+/* A process's clock is the sum of its threads', the dead ones' included. So while the threads that
+ * were read explain all that it has gained, none of the others can have run. It is read first: what
+ * they gain in between can only hide a gain until the next tick. */
+static void visit_known_threads(struct scan *scan, struct process *process)
+{
+    int64_t clocks_ns = 0;
+    g_ptr_array_set_size(scan->dormant, 0);
+    for (unsigned index = 0; index < process->threads->len; index++) {
+        struct thread *thread = process->threads->pdata[index];
+        if (thread_is_dormant(scan->poller.table, thread) && !thread->choice.handle)
+            g_ptr_array_add(scan->dormant, thread);
+        else
+            visit(scan, thread);
+        clocks_ns += (int64_t)thread->poll.clock.cpu_ns;
+    }
+    if (scan->dormant->len > FEW_DORMANT &&
+        process->accounts.read_ns - clocks_ns <= process->scan.unexplained_ns)
+        return;
+    for (unsigned index = 0; index < scan->dormant->len; index++)
+        clocks_ns += visit(scan, scan->dormant->pdata[index]);
+    process->scan.unexplained_ns = process->accounts.read_ns - clocks_ns;
+}
+
+struct listing {
+    struct scan *scan;
+    struct process *process;
+    GPtrArray *sleepers;
+};
+
+static void visit_new(struct scan *scan, struct thread *thread)
+{
+    visit(scan, thread);
+    thread->process->scan.unexplained_ns -= (int64_t)thread->poll.clock.cpu_ns;
+}
+
+/* The running threads go first, and the stoppers begin on them while the sleepers are read. */
+static void add_thread(void *context, pid_t tid)
+{
+    const struct listing *listing = context;
+    struct scan *scan = listing->scan;
+    struct thread *thread = task_table_add_thread(scan->poller.table, listing->process, tid);
+    if (thread && thread->poll.state == THREAD_RUNNING) {
+        scan->progress_ns = scan->progress_ns ?: monotonic_ns() + PROGRESS_PERIOD_NS;
+        visit_new(scan, thread);
+    } else if (thread) {
+        g_ptr_array_add(listing->sleepers, thread);
+        report_progress(scan);
+    }
+}
+
+static void visit_new_threads(struct scan *scan, struct process *process)
+{
+    g_autoptr(GPtrArray) sleepers = g_ptr_array_new();
+    task_table_list_threads(scan->poller.table, process, add_thread,
+                            &(struct listing){scan, process, sleepers});
+    for (unsigned index = 0; index < sleepers->len; index++)
+        visit_new(scan, sleepers->pdata[index]);
+}
+
+static void begin_backoff(const struct task_table *table, struct process *process)
+{
+    void **threads = process->threads->pdata;
+    unsigned active = 0;
+    for (unsigned index = 0; index < process->threads->len; index++) {
+        struct thread *thread = threads[index];
+        if (thread_is_dormant(table, thread))
+            continue;
+        threads[index] = threads[active];
+        threads[active++] = thread;
+    }
+    process->scan.active_threads = active;
+    process->scan.backoff_end_ns =
+        monotonic_ns() + (process->threads->len - active) * BACKOFF_A_THREAD_NS;
+}
+
+static void scan_process(struct scan *scan, struct process *process)
+{
+    const struct task_table *table = scan->poller.table;
+    const struct sampler_options *options = scan->poller.options;
+    if (monotonic_ns() < process->scan.backoff_end_ns) {
+        for (unsigned index = 0; index < MIN(process->scan.active_threads, process->threads->len);
+             index++)
+            visit(scan, process->threads->pdata[index]);
+        process->scan.moved_in_backoff |= process->moved_tick == table->ticks;
+        return;
+    }
+    if (process_accounts_read(process) || !process->listed || process->scan.moved_in_backoff)
+        process->moved_tick = table->ticks;
+    process->scan.moved_in_backoff = false;
+    /* The known threads go first: one that has ended may have hidden a new one in the count. */
+    visit_known_threads(scan, process);
+    if (process->moved_tick == table->ticks)
+        visit_new_threads(scan, process);
+    if (scan->dormant->len >= MANY_DORMANT && !options->single_moment)
+        begin_backoff(table, process);
+}
+
+void scan_run(struct scan *scan, struct tick tick)
+{
+    struct task_table *table = scan->poller.table;
+    table->ticks++;
+    table->tick_ns = tick.time_ns;
+    scan->poller.tick = tick;
+    scan->progress_ns = 0;
+    g_ptr_array_set_size(scan->active, 0);
+    task_table_sweep(table);
+    children_begin_tick(&scan->children, table);
+    for (unsigned index = 0; index < table->processes->len; index++) {
+        struct process *process = table->processes->pdata[index];
+        scan_process(scan, process);
+        children_discover(&scan->children, table, process);
+    }
+}

@@ -1,0 +1,26 @@
+/* Chooses the threads that a tick polls, so that thousands of sleepers cost little. */
+#pragma once
+
+#include "sampler/tracer/children.h"
+#include "sampler/tracer/thread_poll.h"
+
+struct scan {
+    struct poller poller;
+    struct children children;
+    GPtrArray *active;  /* the threads that have run lately, or want a stop */
+    GPtrArray *dormant; /* of the process in hand */
+    /* Called in a long scan when `active` has grown, so that those need not wait for the rest. */
+    void (*on_progress)(void *context);
+    void *context;
+    int64_t progress_ns;
+};
+
+/* False, with errno set, if there is no memory. */
+bool scan_init(struct scan *scan, struct task_table *table, const struct sampler_options *options);
+
+/* Polls every thread that may have run, old or new. Beside very many sleepers, one that wakes or is
+ * born may be noticed some ticks late. */
+void scan_run(struct scan *scan, struct tick tick);
+
+/* Whether it has been at rest for so long that it is not expected to run. */
+bool thread_is_dormant(const struct task_table *table, const struct thread *thread);

@@ -1,0 +1,173 @@
+#include "sampler/tracer/stop_results.h"
+
+#include "sampler/clock.h"
+#include "sampler/procfs/process.h"
+#include "sampler/tracer/locks.h"
+#include "sampler/tracer/samples.h"
+
+enum {
+    MAX_REHEARSED_BYTES = 64 << 10,
+    INSTRUCTION_BYTES = 4,
+};
+
+static bool is_at_sleep_site(const struct stop_result *result)
+{
+    const struct task_call *site = &result->thread->last_sleep.site;
+    if (!result->copy.capture)
+        return result->thread->reason == STOP_ASLEEP;
+    const struct snapshot *snapshot = &result->copy.capture->snapshot;
+    return snapshot->registers.value[snapshot->architecture->pc] == site->pc &&
+           snapshot->registers.value[snapshot->architecture->sp] == site->sp;
+}
+
+static bool is_in_page_fault(const struct stop_result *result)
+{
+    if (!result->has_fault_flag || result->job_stopped)
+        return false;
+    const struct snapshot *snapshot = &result->copy.capture->snapshot;
+    const struct architecture *architecture = snapshot->architecture;
+    uint8_t code[INSTRUCTION_BYTES];
+    uint64_t pc = snapshot->registers.value[architecture->pc];
+    size_t length =
+        result->pause_ns ? process_read_resident(result->tid, pc, code, sizeof code) : 0;
+    return !architecture->was_interrupted((struct memory_range){pc, code, length},
+                                          &snapshot->registers);
+}
+
+static struct sample sample_of(const struct thread *thread, const struct stop_result *result,
+                               bool single_moment)
+{
+    struct finding finding = {result->thread->reason, result->tick.period_ns, result->missed_ns,
+                              is_at_sleep_site(result), result->job_stopped};
+    struct sample sample = {
+        .weight = policy_weigh(finding),
+        .reading = {result->tick.time_ns, result->clock, (int64_t)result->sleeps,
+                    result->pause_ns > 0, result->pause_ns == 0},
+        .copy = result->copy,
+        .call = result->copy.capture ? &result->call : NULL,
+        .wchan = finding.at_sleep_site ? result->wchan : NULL,
+        .kernel_stack = result->kernel_stack,
+        .pause_ns = result->pause_ns,
+        .in_page_fault = result->copy.capture && is_in_page_fault(result),
+    };
+    /* A single moment has no CPU time to share out. */
+    sample.weight.queued &= !single_moment;
+    if (sample.weight.state != THREAD_RUNNING && call_is(&result->call, "restart_syscall") &&
+        finding.at_sleep_site)
+        sample.call = &thread->poll.last_sleep.call;
+    return sample;
+}
+
+/* The plan was made a tick before the stop, and the process may have run exec or dlopen since. */
+static bool is_out_of_date(const struct thread *thread, const struct stop_result *result)
+{
+    const struct program_hints *planned = &result->thread->process->program;
+    const struct capture *capture = result->copy.capture;
+    module_check_note(&thread->process->modules, capture_sightings(capture),
+                      capture->testimony.count);
+    if (result->thread->reason != STOP_DISPLACED)
+        return false;
+    struct program_hints now = task_table_program(thread);
+    return now.initial_sp != planned->initial_sp ||
+           (now.modules != planned->modules && !capture_covers(capture, now.modules));
+}
+
+static void note_stack(struct thread *thread, const struct stop_result *result)
+{
+    const struct snapshot *snapshot = &result->copy.capture->snapshot;
+    size_t bytes = snapshot->ranges[0].length + snapshot->ranges[1].length;
+    bool is_small = bytes > 0 && bytes <= MAX_REHEARSED_BYTES;
+    thread->stack.rehearsal_sp =
+        is_small ? snapshot->registers.value[snapshot->architecture->sp] : 0;
+    thread->stack.thread_pointer = result->thread_pointer ?: thread->stack.thread_pointer;
+}
+
+static void account_sample(struct task_table *table, struct thread *thread,
+                           const struct stop_result *result, bool single_moment)
+{
+    struct thread_stops *stops = &thread->stops;
+    stops->refusals = 0;
+    stops->released_ns = result->pause_ns ? monotonic_ns() : stops->released_ns;
+    stops->is_completing = result->repair == REPAIR_COMPLETING;
+    stops->completed_call = result->call;
+    stops->transfer_ns = stops->is_completing ? stops->released_ns : stops->transfer_ns;
+    if (is_out_of_date(thread, result)) {
+        stops->discarded_ns = result->tick.time_ns;
+        return;
+    }
+    stops->tick_ns = result->tick.time_ns;
+    struct sample sample = sample_of(thread, result, single_moment);
+    sample_send(table->outbox, thread, &sample);
+    note_stack(thread, result);
+    locks_note_stop(table, thread, &result->thread->process->locks, result->lock_words,
+                    result->tick.time_ns);
+}
+
+static void account_refusal(struct outbox *outbox, struct thread *thread,
+                            const struct stop_result *result)
+{
+    thread->stops.tick_ns = result->tick.time_ns;
+    if (++thread->stops.refusals == 1)
+        outbox_log(outbox, "thread %d: the kernel refused a stop", result->tid);
+    struct sample sample = sample_of(thread, result, false);
+    sample.reading.sleeps = UNKNOWN_SLEEPS;
+    if (thread->stops.refusals > REFUSALS_FORGIVEN)
+        sample_send(outbox, thread, &sample);
+}
+
+/* The ticks that found it on a core meanwhile found it in that transfer. */
+static void account_transfer_end(struct outbox *outbox, struct thread *thread,
+                                 const struct stop_result *result)
+{
+    thread->stops.is_completing = false;
+    struct sample sample = sample_of(thread, result, false);
+    sample.weight = (struct sample_weight){THREAD_RUNNING, .period_ns = result->missed_ns};
+    sample.reading.sleeps = UNKNOWN_SLEEPS;
+    sample.pause_ns = 0;
+    if (result->missed_ns > 0)
+        sample_send(outbox, thread, &sample);
+}
+
+static void count_repair(struct outbox *outbox, const struct stop_result *result,
+                         struct record_cost *cost)
+{
+    static const char *const outcomes[] = {
+        [REPAIR_REISSUED] = "it is issued again",
+        [REPAIR_COMPLETING] = "the rest is issued",
+        [REPAIR_IMPOSSIBLE] = "it is left as it is",
+    };
+    if (result->type == RESULT_TRANSFER_ENDED) {
+        bool done = result->progress == COMPLETION_DONE;
+        cost->repaired_calls += done;
+        cost->unrepaired_calls += !done;
+        outbox_log(outbox, "thread %d: released, with its transfer %s", result->tid,
+                   done ? "finished" : "left short");
+    } else if (result->repair != REPAIR_NOT_NEEDED) {
+        cost->repaired_calls += result->repair == REPAIR_REISSUED;
+        cost->unrepaired_calls += result->repair == REPAIR_IMPOSSIBLE;
+        outbox_log(outbox, "thread %d: the stop disturbed %s; %s", result->tid,
+                   result->call.name ?: "a system call", outcomes[result->repair]);
+    }
+}
+
+void stop_result_account(struct task_table *table, struct stoppers *stoppers,
+                         const struct stop_result *result, struct stop_totals *totals)
+{
+    if (result->type == RESULT_REAPED) {
+        task_table_note_exit(table, result->tid, result->exit_status);
+        return;
+    }
+    count_repair(table->outbox, result, &totals->cost);
+    cores_note_use(&stoppers->cores, result->core, result->tick.time_ns);
+    if (result->type == RESULT_SAMPLE)
+        totals->longest_pause_ns = MAX(totals->longest_pause_ns, result->pause_ns);
+    struct thread *thread = task_table_find_thread(table, result->tid);
+    if (!thread || thread->choice.handle != result->thread->handle)
+        return;
+    if (result->type == RESULT_SAMPLE)
+        account_sample(table, thread, result, stoppers->queue.config->options.single_moment);
+    else if (result->type == RESULT_REFUSED)
+        account_refusal(table->outbox, thread, result);
+    else
+        account_transfer_end(table->outbox, thread, result);
+}

@@ -1,0 +1,290 @@
+#include "sampler/tracer/stopper.h"
+
+#include <sched.h>
+
+#include "sampler/clock.h"
+
+/* A proxy wakes this long before the tick, to leave its idle state and warm its caches. */
+#define PROXY_LEAD_NS (200 * NS_PER_US)
+/* How long either of two partners spins for the other. */
+#define PARTNER_WAIT_NS (300 * NS_PER_US)
+/* A thread on another core stops sooner than its stopper could sleep and wake. */
+#define POLL_NS (80 * NS_PER_US)
+/* How long an exec may have to wait for a stopper that is caught in a seize. */
+#define SEIZE_NS (2 * NS_PER_MS)
+#define PRUNE_PERIOD_NS (100 * NS_PER_MS)
+
+enum {
+    STACK_BYTES = 512 << 10
+};
+
+static struct core_role role_of(const struct stopper *stopper, const struct plan *plan)
+{
+    return plan && stopper->core != NO_CORE ? plan->cores[stopper->core].role
+                                            : (struct core_role){0};
+}
+
+static int64_t lead_ns(const struct stopper *stopper, const struct plan *plan)
+{
+    return role_of(stopper, plan).kind == ROLE_PROXY
+               ? MIN(PROXY_LEAD_NS, plan->schedule.interval_ns / 4)
+               : 0;
+}
+
+static struct tick next_tick(const struct stopper *stopper, const struct plan *plan,
+                             int64_t after_ns)
+{
+    return role_of(stopper, plan).kind == ROLE_NONE ? (struct tick){.time_ns = NO_TICK}
+                                                    : schedule_next(&plan->schedule, after_ns);
+}
+
+static void set_alarm(struct stopper *stopper, int64_t time_ns)
+{
+    if (time_ns != stopper->alarm_ns)
+        trace_set_alarm(time_ns);
+    stopper->alarm_ns = time_ns;
+}
+
+static bool is_on_its_core(struct stopper *stopper)
+{
+    if (sched_getcpu() == stopper->core)
+        return true;
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(stopper->core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+    return false;
+}
+
+/* The timer must be set on the stopper's own core. Fired from another, it would flag the thread
+ * some microseconds before interrupting it, and the thread would stop in its next system call. */
+static void prepare_for_tick(struct stopper *stopper)
+{
+    int64_t now_ns = monotonic_ns(), lead = lead_ns(stopper, stopper->plan);
+    stopper->tick = next_tick(stopper, stopper->plan, MAX(now_ns + lead, stopper->served_ns));
+    int64_t alarm_ns = stopper->tick.time_ns - lead;
+    if (stopper->tick.time_ns != NO_TICK && !is_on_its_core(stopper))
+        stopper->alarm_ns = 0;
+    /* The alarm for that is set only if it comes first by far, as a tick will do for it too. */
+    if (stopper->stops.pending->len > 0 && alarm_ns - now_ns > 2 * PRUNE_PERIOD_NS)
+        alarm_ns = now_ns + PRUNE_PERIOD_NS;
+    set_alarm(stopper, alarm_ns);
+}
+
+static void prepare_for_seize(struct stopper *stopper)
+{
+    if (stopper->stops.pending->len == 0)
+        return;
+    trace_take_alarm();
+    set_alarm(stopper, monotonic_ns() + SEIZE_NS);
+}
+
+static void handle_events(struct stopper *stopper)
+{
+    for (struct trace_event event; stopper->stops.pending->len > 0 && trace_peek_event(&event);)
+        stops_handle_event(&stopper->stops, &event);
+}
+
+/* Until no more stops are pending than before. */
+static void poll_for_stop(struct stopper *stopper, unsigned pending)
+{
+    for (int64_t end_ns = monotonic_ns() + POLL_NS;
+         stopper->stops.pending->len > pending && monotonic_ns() < end_ns;)
+        handle_events(stopper);
+}
+
+/* While `occupier` is still on its core. */
+static struct arrival arrival_of(struct stopper *occupier, int64_t woke_ns)
+{
+    struct task_switches switches;
+    return (struct arrival){
+        task_read_switches(&occupier->task, &switches) ? switches.charged_at_ns : -1, woke_ns};
+}
+
+static void stop_displaced(struct stopper *stopper, struct tick tick, struct stopper *occupier,
+                           int64_t woke_ns)
+{
+    struct arrival arrival = arrival_of(occupier, woke_ns);
+    struct displaced displaced;
+    if (!displaced_find(stopper->plan, occupier->core, arrival, &displaced))
+        return;
+    prepare_for_seize(stopper);
+    stops_begin_displaced(&stopper->stops, stopper->plan, tick, occupier->core, arrival,
+                          &displaced);
+}
+
+static bool change_proxy(struct stopper *occupier, typeof(+occupier->proxy) from, unsigned to)
+{
+    return atomic_compare_exchange_strong(&occupier->proxy, &from, to);
+}
+
+/* Spins while the proxy's state is this one, and ends that state after a while. False if so. */
+static bool await_change(struct stopper *occupier, unsigned state, int64_t since_ns)
+{
+    while (occupier->proxy == state)
+        if (monotonic_ns() > since_ns + PARTNER_WAIT_NS &&
+            change_proxy(occupier, state, PROXY_ABSENT))
+            return false;
+    return true;
+}
+
+static void act_as_proxy(struct stopper *stopper, struct tick tick, struct stopper *occupier,
+                         int64_t woke_ns)
+{
+    struct plan *plan = stopper->plan;
+    struct arrival arrival = arrival_of(stopper, woke_ns);
+    struct displaced displaced;
+    /* The thread may have moved here. If not, the search has warmed the caches. */
+    if (displaced_find_on(plan, stopper->core, arrival, &displaced) ||
+        displaced_find_on(plan, occupier->core, arrival, &displaced)) {
+        prepare_for_seize(stopper);
+        stops_begin_displaced(&stopper->stops, plan, tick, stopper->core, arrival, &displaced);
+        return;
+    }
+    const struct core_plan *busy = &plan->cores[occupier->core];
+    if (busy->count > 0)
+        stops_rehearse(&stopper->stops, planned_at(plan->candidates, busy->first));
+    if (occupier->served_ns >= tick.time_ns || !change_proxy(occupier, PROXY_ABSENT, PROXY_READY) ||
+        !await_change(occupier, PROXY_READY, tick.time_ns))
+        return;
+    unsigned pending = stopper->stops.pending->len;
+    stop_displaced(stopper, tick, occupier, occupier->woke_ns);
+    change_proxy(occupier, PROXY_WORKING, PROXY_ABSENT);
+    poll_for_stop(stopper, pending);
+}
+
+static void take_tick(struct stopper *stopper, int64_t woke_ns)
+{
+    struct plan *plan = stopper->plan;
+    struct tick tick = next_tick(stopper, plan, stopper->tick.time_ns - 1);
+    struct core_role role = role_of(stopper, plan);
+    if (tick.time_ns != stopper->tick.time_ns || woke_ns < tick.time_ns - lead_ns(stopper, plan) ||
+        !is_on_its_core(stopper))
+        return;
+    stopper->served_ns = tick.time_ns;
+    stopper->woke_ns = woke_ns;
+    /* It displaces nobody at a random instant unless it was asleep when its timer fired. */
+    if (stopper->slept_ns >= stopper->alarm_ns)
+        return;
+    if (role.kind == ROLE_PROXY && stopper->by_core[role.partner]) {
+        act_as_proxy(stopper, tick, stopper->by_core[role.partner], woke_ns);
+    } else if (change_proxy(stopper, PROXY_READY, PROXY_WORKING)) {
+        prepare_for_tick(stopper);
+        await_change(stopper, PROXY_WORKING, woke_ns);
+    } else {
+        stop_displaced(stopper, tick, stopper, woke_ns);
+    }
+}
+
+/* Each thread is released as soon as it has stopped, so that none waits for the rest. */
+static void carry_out_orders(struct stopper *stopper)
+{
+    struct plan *plan = stopper->plan;
+    for (unsigned index = 0; index < plan->orders->len; index++) {
+        const struct planned_thread *thread = planned_at(plan->orders, index);
+        unsigned pending = stopper->stops.pending->len;
+        prepare_for_seize(stopper);
+        stops_begin_ordered(&stopper->stops, plan, thread);
+        if (thread->reason == STOP_ON_CORE && thread->core != sched_getcpu())
+            poll_for_stop(stopper, pending);
+        handle_events(stopper);
+    }
+    plan->orders_done = true;
+}
+
+static void replace_plan(struct stopper *stopper, struct plan *plan)
+{
+    if (stopper->plan)
+        stopper->plan->users--;
+    stopper->plan = plan;
+}
+
+static void act(struct stopper *stopper)
+{
+    int64_t woke_ns = monotonic_ns();
+    trace_take_alarm();
+    struct plan *plan = atomic_exchange(&stopper->mailbox, NULL);
+    if (plan)
+        replace_plan(stopper, plan);
+    if (plan && stopper->core == NO_CORE)
+        carry_out_orders(stopper);
+    if (role_of(stopper, stopper->plan).kind == ROLE_NONE)
+        replace_plan(stopper, NULL);
+    if (stopper->tick.time_ns != NO_TICK)
+        take_tick(stopper, woke_ns);
+    if (stopper->must_abandon)
+        stops_abandon_transfers(&stopper->stops);
+    if (woke_ns - stopper->pruned_ns >= PRUNE_PERIOD_NS) {
+        stopper->pruned_ns = woke_ns;
+        stops_prune(&stopper->stops);
+    }
+}
+
+static void *run(void *context)
+{
+    struct stopper *stopper = context;
+    task_init(&stopper->task, stopper->task.directory, gettid());
+    task_share(&stopper->task);
+    bool has_alarm = trace_init_alarm();
+    stopper->start_errno = has_alarm ? 0 : errno;
+    while (has_alarm) {
+        act(stopper);
+        prepare_for_tick(stopper);
+        stopper->pending = stopper->stops.pending->len;
+        stopper->slept_ns = monotonic_ns();
+        /* The main thread may have judged a new plan by an alarm that is no longer set. */
+        struct trace_event event;
+        if (!stopper->mailbox && trace_await_event(&event)) {
+            stops_handle_event(&stopper->stops, &event);
+            stopper->slept_ns = monotonic_ns();
+        }
+    }
+    return NULL;
+}
+
+struct stopper *stopper_start(int core, struct stopper *_Atomic *by_core, struct stop_queue *queue,
+                              const struct task_directory *own_threads)
+{
+    struct stopper *stopper = g_new(struct stopper, 1);
+    *stopper = (struct stopper){core, by_core, .task.directory = own_threads,
+                                .start_errno = EINPROGRESS, .tick.time_ns = NO_TICK};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    if (core != NO_CORE) {
+        cpu_set_t cores;
+        CPU_ZERO(&cores);
+        CPU_SET(core, &cores);
+        pthread_attr_setaffinity_np(&attributes, sizeof cores, &cores);
+    }
+    int failure = stops_init(&stopper->stops, queue)
+                      ? pthread_create(&stopper->thread, &attributes, run, stopper)
+                      : errno;
+    pthread_attr_destroy(&attributes);
+    if (failure) {
+        stops_deinit(&stopper->stops);
+        g_free(stopper);
+    }
+    errno = failure;
+    return failure ? NULL : stopper;
+}
+
+void stopper_give(struct stopper *stopper, struct plan *plan, int64_t now_ns)
+{
+    plan->users++;
+    struct plan *unused = atomic_exchange(&stopper->mailbox, plan);
+    if (unused)
+        unused->users--;
+    int64_t lead = lead_ns(stopper, plan);
+    int64_t due_ns =
+        stopper->core == NO_CORE ? now_ns : next_tick(stopper, plan, now_ns + lead).time_ns;
+    if (stopper->start_errno == 0 && due_ns - lead < stopper->alarm_ns)
+        trace_ring_alarm(stopper->thread);
+}
+
+void stopper_abandon_transfers(struct stopper *stopper)
+{
+    stopper->must_abandon = true;
+    if (stopper->start_errno == 0)
+        trace_ring_alarm(stopper->thread);
+}

@@ -1,0 +1,48 @@
+/* A thread of the tracer that makes stops. Each core has one once it is needed, which is pinned
+ * there and wakes at each tick. One more belongs to no core, and stops threads from afar.
+ *
+ * A stopper takes no lock and waits for no other thread for long. It gets plans, and gives results.
+ */
+#pragma once
+
+#include "sampler/tracer/stop.h"
+
+enum {
+    NO_CORE = -1
+};
+
+struct stopper {
+    int core;
+    struct stopper *_Atomic *by_core; /* all of them, for finding a partner */
+    pthread_t thread;
+    struct plan *_Atomic mailbox;
+    _Atomic int64_t alarm_ns;  /* when it will next wake by itself */
+    _Atomic int64_t served_ns; /* the last tick at which it was on its core */
+    atomic_uint pending;       /* of its stops */
+    atomic_bool must_abandon;
+    _Atomic enum {
+        PROXY_ABSENT,
+        PROXY_READY,
+        PROXY_WORKING,
+    } proxy;
+    int64_t woke_ns; /* with PROXY_WORKING */
+    struct task task;
+    atomic_int start_errno; /* EINPROGRESS until it knows */
+
+    /* Its own: */
+    struct stops stops;
+    struct plan *plan;
+    struct tick tick; /* that the alarm is set for */
+    int64_t slept_ns; /* when it last began to wait */
+    int64_t pruned_ns;
+};
+
+/* NULL, with errno set, if it cannot be started. It runs until the process exits. */
+struct stopper *stopper_start(int core, struct stopper *_Atomic *by_core, struct stop_queue *queue,
+                              const struct task_directory *own_threads);
+
+/* Wakes the stopper if it would otherwise be late for the plan. */
+void stopper_give(struct stopper *stopper, struct plan *plan, int64_t now_ns);
+
+/* Has its transfers hand back their counts. */
+void stopper_abandon_transfers(struct stopper *stopper);

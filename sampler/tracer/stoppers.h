@@ -1,0 +1,51 @@
+/* The main thread's side of the stoppers: starts them, gives them plans, and takes their results.
+ */
+#pragma once
+
+#include "sampler/tracer/cores.h"
+#include "sampler/tracer/stopper.h"
+
+struct core_stopper {
+    bool has_role;
+    bool has_failed;     /* to start */
+    int64_t expected_ns; /* a tick for which it has had time to wake; 0 if none */
+    int64_t next_ns;     /* the one after that */
+};
+
+struct stoppers {
+    struct stop_queue queue;
+    struct cores cores;
+    struct task_directory own_threads;
+    struct task main_task;
+    struct stopper *far;
+    struct stopper *_Atomic by_core[CPU_SETSIZE];
+    struct core_stopper states[CPU_SETSIZE];
+    cpu_set_t other_work; /* the cores of the main thread and the far stopper */
+    GPtrArray *plans;     /* that may still be in use */
+    struct plan *ordered; /* the last of them with orders, until those are done */
+    GQueue results;       /* in the order of their ticks */
+};
+
+/* False, with errno set, if not even the far stopper can be started. */
+bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config);
+
+/* When the main thread got its core, as in struct arrival. Ask it just after waking. */
+int64_t stoppers_main_arrival_ns(struct stoppers *stoppers);
+
+/* Whether the last plan had a stopper on the core, and that has been waking for its ticks. */
+bool stoppers_watch(const struct stoppers *stoppers, int core);
+
+/* Gives each core its role, and the plan to all that have to know. Takes over the plan. */
+void stoppers_publish(struct stoppers *stoppers, struct plan *plan);
+
+/* Destroy it with stop_result_destroy. NULL if there is none of a tick before that time. */
+struct stop_result *stoppers_next_result(struct stoppers *stoppers, int64_t before_ns);
+
+/* Whether an order is yet to be carried out, or any thread is still traced. The tracer must not
+ * exit before it has released that one, or its call would go unrepaired. */
+bool stoppers_are_busy(const struct stoppers *stoppers);
+
+/* After this no stop begins. */
+void stoppers_close(struct stoppers *stoppers);
+
+void stoppers_abandon_transfers(struct stoppers *stoppers);
