@@ -165,6 +165,8 @@ struct profile_sample {
     /* By the kernel's accounts, within its duration. The rest of that the thread was blocked. */
     uint64_t on_core_us;
     uint64_t queue_us;
+    uint64_t left_out_cpu_us; /* the weights that a slice took, which the page's ranges pass over */
+    uint64_t left_out_wait_us;
     uint32_t thread;
     uint32_t stack; /* never 0 */
     uint32_t call;

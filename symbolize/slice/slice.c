@@ -51,6 +51,8 @@ static void list_functions(const struct profile *profile, GArray *candidates)
 static void leave_out(struct profile_sample *sample)
 {
     sample->left_out = true;
+    sample->left_out_cpu_us += sample->weight_us[MODE_CPU];
+    sample->left_out_wait_us += sample->weight_us[MODE_WAIT];
     for (int mode = 0; mode < MODE_LIMIT; mode++)
         sample->weight_us[mode] = 0;
 }
