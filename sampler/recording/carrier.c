@@ -179,6 +179,7 @@ static void remember(struct carrier *carrier, struct entry *entry)
         break;
     case RECORD_SAMPLE:
         record->sample.cpu_us = record->sample.queue_us = record->sample.pause_ns = 0;
+        record->sample.age_us = record->sample.period_us = record->sample.stayed_awake = 0;
         replace(&find(threads, record->sample.thread)->sample, entry);
         break;
     default:

@@ -1,4 +1,4 @@
-/* Spreads one thread's CPU time over its running samples.
+/* Spreads one thread's CPU time over its running samples, in a recording without accounts.
  *
  * What a thread used while it was busy from one running sample to the next goes to the later one.
  * The rest is shared equally among a batch of its other running samples. Giving that to the next

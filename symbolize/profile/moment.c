@@ -36,7 +36,8 @@ struct sighting *moment_sightings(const struct profile *profile)
         const struct profile_sample *sample = profile_sample(profile, number);
         struct sighting *sighting = &sightings[sample->thread];
         uint64_t moment = moments[thread_process(profile, sample->thread)->recording];
-        if (sample->time_unix_us <= moment && moment < end_of(sample))
+        bool was_seen = profile_stack(profile, sample->stack)->location != PROFILE_UNSAMPLED;
+        if (was_seen && sample->time_unix_us <= moment && moment < end_of(sample))
             *sighting = (struct sighting){sample, moment, find_holder(profile, sample, moment),
                                           .selected = !sample->left_out};
     }

@@ -4,8 +4,9 @@
 #include "symbolize/profile/profile.h"
 
 struct sighting {
-    const struct profile_sample *sample; /* NULL if the thread did not live then */
-    uint64_t time_unix_us;               /* the moment */
+    const struct profile_sample
+        *sample;           /* NULL if the thread did not live then, or had not been seen */
+    uint64_t time_unix_us; /* the moment */
     uint32_t holder; /* the thread that holds the lock it waits for, or that it joins; else 0 */
     bool selected;   /* the slice has it */
 };

@@ -1,21 +1,33 @@
 #include "symbolize/profile/timeline.h"
 
 #include "symbolize/names/labels.h"
-#include "symbolize/profile/cpu_spreader.h"
+#include "symbolize/profile/legacy_weights.h"
+#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
+#include "symbolize/weights/history.h"
 
 struct process_account {
     uint64_t own_clock_us;
     uint64_t thread_clocks_us;
+    uint64_t dropped_us; /* of that, what did not fit in the threads' lives */
     bool ended;
 };
 
+/* What a sample's row will have besides times and weights. */
+struct place {
+    uint32_t stack, call, object, wchan;
+    uint8_t state;
+    bool timed, queued, from_afar;
+};
+
 struct thread_account {
-    struct cpu_spreader cpu; /* keyed by rows of the profile's samples */
-    uint32_t process;        /* as the recording numbers it */
-    uint32_t last_sample;
+    uint32_t process; /* as the recording numbers it */
     bool ended;
+    /* With accounts, it gets its rows when it ends. */
+    struct history history;
+    GArray *places; /* by interval */
+    struct legacy_weights legacy;
 };
 
 struct timeline {
@@ -23,7 +35,8 @@ struct timeline {
     const struct merger *merger;
     struct hold_log *holds;
     uint32_t recording;
-    uint64_t now_unix_us;
+    struct stream_clock clock; /* counts from 1970 */
+    bool has_accounts;
     bool resumed;
     /* Added to the recording's numbers, these give the profile's. */
     uint32_t processes_before;
@@ -81,7 +94,9 @@ static void add_start(struct timeline *timeline, const struct record_start *star
     *copy = *start;
     copy->host = pooled(timeline, start->host);
     copy->version = pooled(timeline, start->version);
-    timeline->now_unix_us = start->unix_time_us;
+    timeline->clock.start_us = timeline->clock.now_us = start->unix_time_us;
+    timeline->clock.interval_us = start->interval_ns / 1000;
+    timeline->has_accounts = start->has_accounts;
 }
 
 /* A pause is cut out of the clock. One at the very beginning only makes the start later. */
@@ -89,15 +104,16 @@ static void add_resume(struct timeline *timeline, uint64_t paused_us)
 {
     struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
     if (timeline->resumed || recording->duration_us > 0 || timeline->threads->len > 1) {
-        rows_append(timeline->profile->pauses,
-                    &(struct profile_pause){timeline->now_unix_us, paused_us, timeline->recording});
+        rows_append(
+            timeline->profile->pauses,
+            &(struct profile_pause){timeline->clock.now_us, paused_us, timeline->recording});
         return;
     }
     timeline->resumed = true;
-    timeline->now_unix_us = recording->start.unix_time_us += paused_us;
+    timeline->clock.start_us = timeline->clock.now_us = recording->start.unix_time_us += paused_us;
     for (unsigned number = 1; number < timeline->processes->len; number++)
         process_row(timeline, number)->start_unix_us = process_row(timeline, number)->end_unix_us =
-            timeline->now_unix_us;
+            timeline->clock.now_us;
 }
 
 static void add_process(struct timeline *timeline, const struct record_process *process)
@@ -106,7 +122,7 @@ static void add_process(struct timeline *timeline, const struct record_process *
         rows_append(timeline->processes, &(struct process_account){0});
         rows_append(timeline->profile->processes,
                     &(struct profile_process){.recording = timeline->recording,
-                                              .start_unix_us = timeline->now_unix_us});
+                                              .start_unix_us = timeline->clock.now_us});
     }
     struct profile_process *row = process_row(timeline, process->process);
     row->parent = process->parent ? timeline->processes_before + process->parent : 0;
@@ -125,17 +141,29 @@ static void add_process(struct timeline *timeline, const struct record_process *
 static void end_process(struct timeline *timeline, uint64_t number)
 {
     process_account(timeline, number)->ended = true;
-    process_row(timeline, number)->end_unix_us = timeline->now_unix_us;
+    process_row(timeline, number)->end_unix_us = timeline->clock.now_us;
+}
+
+static void begin_thread(struct timeline *timeline, uint64_t process)
+{
+    struct profile *profile = timeline->profile;
+    uint32_t row = rows_append(profile->threads,
+                               &(struct profile_thread){.start_unix_us = timeline->clock.now_us});
+    struct thread_account thread = {.process = process, .legacy = {profile, row}};
+    if (timeline->has_accounts) {
+        history_init(&thread.history, &timeline->clock);
+        thread.places = g_array_new(false, false, sizeof(struct place));
+        rows_append(thread.places,
+                    &(struct place){.stack = PROFILE_UNSAMPLED, .state = THREAD_SLEEPING});
+    }
+    rows_append(timeline->threads, &thread);
 }
 
 static void add_thread(struct timeline *timeline, const struct record_thread *thread)
 {
     struct profile *profile = timeline->profile;
-    if (thread->thread == timeline->threads->len) {
-        rows_append(timeline->threads, &(struct thread_account){.process = thread->process});
-        rows_append(profile->threads,
-                    &(struct profile_thread){.start_unix_us = timeline->now_unix_us});
-    }
+    if (thread->thread == timeline->threads->len)
+        begin_thread(timeline, thread->process);
     struct profile_thread *row = profile_thread(profile, timeline->threads_before + thread->thread);
     row->process = timeline->processes_before + thread->process;
     row->tid = thread->tid;
@@ -148,115 +176,99 @@ static void charge(struct timeline *timeline, struct thread_account *thread, uin
     profile_recording(timeline->profile, timeline->recording)->threads_us += cpu_us;
 }
 
-static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, uint64_t queue_us)
+static struct profile_sample row_at(const struct place *place, uint32_t thread)
 {
-    uint64_t wall_us = end_unix_us - sample->time_unix_us;
-    sample->duration_us = sample->weight_us[MODE_WALL] = wall_us;
-    sample->weight_us[MODE_WAIT] =
-        sample->state == THREAD_RUNNING ? MIN(queue_us, wall_us) : wall_us;
-}
-
-static void add_unsampled(struct profile *profile, uint32_t thread, uint64_t cpu_us)
-{
-    struct profile_sample row = {
-        .time_unix_us = profile_thread(profile, thread)->end_unix_us,
-        .weight_us[MODE_CPU] = cpu_us,
+    return (struct profile_sample){
         .thread = thread,
-        .stack = PROFILE_UNSAMPLED,
-        .state = THREAD_RUNNING,
+        .stack = place->stack,
+        .call = place->call,
+        .object = place->object,
+        .wchan = place->wchan,
+        .state = place->state,
+        .timed = place->timed,
+        .queued = place->queued,
+        .from_afar = place->from_afar,
     };
-    rows_append(profile->samples, &row);
-}
-
-struct creditee {
-    const struct timeline *timeline;
-    uint32_t thread;
-};
-
-static void credit(void *context, uint32_t number, uint64_t cpu_us)
-{
-    const struct creditee *creditee = context;
-    struct profile *profile = creditee->timeline->profile;
-    if (!number) {
-        add_unsampled(profile, creditee->thread, cpu_us);
-        return;
-    }
-    struct profile_sample *sample = profile_sample(profile, number);
-    struct profile_recording *recording = profile_recording(profile, creditee->timeline->recording);
-    sample->weight_us[MODE_CPU] += cpu_us;
-    recording->calls_us += sample->call ? cpu_us : 0;
-}
-
-/* A sleeper that has been woken looks the same until it has had a core. If that took longer than a
- * tick, the end of its sleep was a wait for one. */
-static void split_off_wakeup(struct timeline *timeline, struct thread_account *thread,
-                             uint64_t queue_us)
-{
-    struct profile *profile = timeline->profile;
-    struct profile_sample *sleep = profile_sample(profile, thread->last_sample);
-    uint64_t interval_us =
-        profile_recording(profile, timeline->recording)->start.interval_ns / 1000;
-    if (sleep->state != THREAD_SLEEPING || queue_us <= interval_us ||
-        queue_us >= timeline->now_unix_us - sleep->time_unix_us)
-        return;
-    struct profile_sample woken = {.time_unix_us = timeline->now_unix_us - queue_us,
-                                   .thread = sleep->thread,
-                                   .stack = sleep->stack,
-                                   .state = THREAD_WOKEN};
-    close_sample(sleep, woken.time_unix_us, 0);
-    thread->last_sample = rows_append(profile->samples, &woken);
 }
 
 static void add_sample(struct timeline *timeline, const struct record_sample *sample)
 {
-    struct profile *profile = timeline->profile;
     struct thread_account *thread = thread_account(timeline, sample->thread);
-    bool running = sample->state == THREAD_RUNNING;
-    if (thread->last_sample) {
-        split_off_wakeup(timeline, thread, sample->queue_us);
-        close_sample(profile_sample(profile, thread->last_sample), timeline->now_unix_us,
-                     running ? sample->queue_us : 0);
-    }
-    charge(timeline, thread, sample->cpu_us);
-    struct profile_sample row = {
-        .time_unix_us = timeline->now_unix_us,
-        .thread = timeline->threads_before + sample->thread,
+    struct place place = {
         .stack = merger_row(timeline->merger, RECORD_STACK, sample->stack),
         .call = merger_row(timeline->merger, RECORD_CALL, sample->call),
         .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
+        .wchan = merger_row(timeline->merger, RECORD_LOCATION, sample->wchan),
         .state = sample->state,
         .timed = sample->timed,
-        .wchan = merger_row(timeline->merger, RECORD_LOCATION, sample->wchan),
         .queued = sample->queued,
         .from_afar = sample->from_afar,
     };
-    thread->last_sample = rows_append(profile->samples, &row);
-    cpu_spreader_add(&thread->cpu, sample, timeline->now_unix_us, thread->last_sample,
-                     (struct cpu_creditor){credit, &(struct creditee){timeline, row.thread}});
+    charge(timeline, thread, sample->cpu_us);
+    if (!timeline->has_accounts) {
+        struct profile_sample row = row_at(&place, timeline->threads_before + sample->thread);
+        row.time_unix_us = timeline->clock.now_us;
+        legacy_weights_add(&thread->legacy, sample, &row);
+        return;
+    }
+    if (sample_is_state_only(sample))
+        place.stack = g_array_index(thread->places, struct place, thread->places->len - 1).stack;
+    rows_append(thread->places, &place);
+    history_add(&thread->history, sample, &timeline->clock);
 }
 
-static void end_thread(struct timeline *timeline, uint64_t number, uint64_t cpu_us)
+static uint64_t cpu_in(const struct history *history)
 {
-    struct profile *profile = timeline->profile;
+    uint64_t cpu_us = 0;
+    for (unsigned number = 0; number < history->intervals->len; number++)
+        cpu_us += history_at(history, number)->account_us[TIME_ON_CORE];
+    return cpu_us;
+}
+
+static void add_rows(struct timeline *timeline, struct thread_account *thread, uint32_t row)
+{
+    struct history *history = &thread->history;
+    uint64_t gained_us = cpu_in(history);
+    history_weigh(history, &timeline->clock);
+    process_account(timeline, thread->process)->dropped_us += gained_us - cpu_in(history);
+    for (unsigned number = 0; number < history->intervals->len; number++)
+        add_weighed_rows(timeline->profile,
+                         row_at(&g_array_index(thread->places, struct place, number), row),
+                         history_at(history, number));
+    uint64_t start_unix_us = history_at(history, 0)->time_us;
+    struct profile_process *process = process_row(timeline, thread->process);
+    profile_thread(timeline->profile, row)->start_unix_us = start_unix_us;
+    process->start_unix_us = MIN(process->start_unix_us, start_unix_us);
+    history_deinit(history);
+    g_clear_pointer(&thread->places, g_array_unref);
+}
+
+/* There is no record where the recording ends first. */
+static void end_thread(struct timeline *timeline, uint64_t number,
+                       const struct record_thread_end *end)
+{
     struct thread_account *thread = thread_account(timeline, number);
-    uint64_t end_unix_us = process_account(timeline, thread->process)->ended
-                               ? process_row(timeline, thread->process)->end_unix_us
-                               : timeline->now_unix_us;
+    uint32_t row = timeline->threads_before + number;
+    uint64_t cpu_us = end ? end->cpu_us : 0;
+    struct stream_clock clock = timeline->clock;
+    if (process_account(timeline, thread->process)->ended)
+        clock.now_us = process_row(timeline, thread->process)->end_unix_us;
     thread->ended = true;
-    profile_thread(profile, timeline->threads_before + number)->end_unix_us = end_unix_us;
-    if (thread->last_sample)
-        close_sample(profile_sample(profile, thread->last_sample), end_unix_us, 0);
+    profile_thread(timeline->profile, row)->end_unix_us = clock.now_us;
     charge(timeline, thread, cpu_us);
-    struct creditee creditee = {timeline, timeline->threads_before + number};
-    cpu_spreader_settle(&thread->cpu, cpu_us, (struct cpu_creditor){credit, &creditee});
-    cpu_spreader_clear(&thread->cpu);
+    if (!timeline->has_accounts) {
+        legacy_weights_end(&thread->legacy, cpu_us);
+        return;
+    }
+    history_close(&thread->history, end, &clock);
+    add_rows(timeline, thread, row);
 }
 
 static void add_lock(struct timeline *timeline, struct record_lock lock)
 {
     lock.process += timeline->processes_before;
     lock.holder += lock.holder ? timeline->threads_before : 0;
-    hold_log_add(timeline->holds, lock, timeline->now_unix_us);
+    hold_log_add(timeline->holds, lock, timeline->clock.now_us);
 }
 
 void timeline_add(struct timeline *timeline, const struct record *record)
@@ -267,7 +279,7 @@ void timeline_add(struct timeline *timeline, const struct record *record)
         add_start(timeline, &record->start);
         break;
     case RECORD_TICK:
-        timeline->now_unix_us += record->tick.elapsed_us;
+        stream_clock_tick(&timeline->clock, &record->tick);
         recording->duration_us += record->tick.elapsed_us;
         break;
     case RECORD_PROCESS:
@@ -285,7 +297,7 @@ void timeline_add(struct timeline *timeline, const struct record *record)
         add_thread(timeline, &record->thread);
         break;
     case RECORD_THREAD_END:
-        end_thread(timeline, record->thread_end.thread, record->thread_end.cpu_us);
+        end_thread(timeline, record->thread_end.thread, &record->thread_end);
         break;
     case RECORD_SAMPLE:
         add_sample(timeline, &record->sample);
@@ -305,11 +317,14 @@ void timeline_add(struct timeline *timeline, const struct record *record)
     }
 }
 
-/* The two kinds of clock jitter against each other, so only their totals are compared. */
+/* The two kinds of clock jitter against each other, so only their totals are compared. The
+ * stand-in may be for any number of threads, so it has no time but that on a core. */
 static void add_unseen_threads(struct timeline *timeline, uint64_t number)
 {
     const struct process_account *account = process_account(timeline, number);
-    if (account->own_clock_us <= account->thread_clocks_us)
+    uint64_t cpu_us = MAX(account->own_clock_us, account->thread_clocks_us) -
+                      account->thread_clocks_us + account->dropped_us;
+    if (cpu_us == 0)
         return;
     struct profile_thread stand_in = {
         .process = timeline->processes_before + number,
@@ -317,15 +332,22 @@ static void add_unseen_threads(struct timeline *timeline, uint64_t number)
         .start_unix_us = process_row(timeline, number)->start_unix_us,
         .end_unix_us = process_row(timeline, number)->end_unix_us,
     };
-    add_unsampled(timeline->profile, rows_append(timeline->profile->threads, &stand_in),
-                  account->own_clock_us - account->thread_clocks_us);
+    struct profile_sample row = {
+        .time_unix_us = stand_in.end_unix_us,
+        .weight_us[MODE_CPU] = cpu_us,
+        .weight_us[MODE_WALL] = timeline->has_accounts ? cpu_us : 0,
+        .thread = rows_append(timeline->profile->threads, &stand_in),
+        .stack = PROFILE_UNSAMPLED,
+        .state = THREAD_RUNNING,
+    };
+    rows_append(timeline->profile->samples, &row);
 }
 
 void timeline_finish(struct timeline *timeline)
 {
     for (unsigned number = 1; number < timeline->threads->len; number++)
         if (!thread_account(timeline, number)->ended)
-            end_thread(timeline, number, 0);
+            end_thread(timeline, number, NULL);
     for (unsigned number = 1; number < timeline->processes->len; number++) {
         if (!process_account(timeline, number)->ended)
             end_process(timeline, number);

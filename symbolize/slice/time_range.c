@@ -1,10 +1,8 @@
 #include "symbolize/slice/time_range.h"
 
-/* From its start up to, but without, its end. */
-struct span {
-    uint64_t start_us;
-    uint64_t end_us;
-};
+#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/slice/legacy_range.h"
+#include "symbolize/weights/account_range.h"
 
 struct clipping {
     struct profile *profile;
@@ -30,27 +28,6 @@ static uint32_t recording_of(const struct profile *profile, uint32_t thread)
     return profile_process(profile, profile_thread(profile, thread)->process)->recording;
 }
 
-static bool touches(struct span span, struct span range)
-{
-    return span.start_us < range.end_us &&
-           (span.end_us > range.start_us || span.start_us >= range.start_us);
-}
-
-/* Of an amount that is spread evenly over a span. */
-static uint64_t part_before(uint64_t amount, struct span span, uint64_t time_us)
-{
-    if (time_us <= span.start_us)
-        return 0;
-    if (time_us >= span.end_us)
-        return amount;
-    return (unsigned __int128)amount * (time_us - span.start_us) / (span.end_us - span.start_us);
-}
-
-static uint64_t part_within(uint64_t amount, struct span span, struct span range)
-{
-    return part_before(amount, span, range.end_us) - part_before(amount, span, range.start_us);
-}
-
 static uint64_t clamp_time(const struct profile *profile, uint32_t recording, uint64_t time_us)
 {
     const struct profile_recording *row = profile_recording(profile, recording);
@@ -66,41 +43,67 @@ static void clamp_interval(const struct profile *profile, uint32_t thread, uint6
     *duration_us = end_us - *time_us;
 }
 
-/* When a sample's CPU time was used: a running sample is credited with the time that led up to it.
- * running is the span of the thread's previous sample if that ran too, and else zeros. */
-static struct span cpu_span(const struct profile *profile, const struct profile_sample *sample,
-                            struct span own, struct span running)
+/* How far the clipping of one thread has come. */
+struct thread_clip {
+    struct account_range accounts;
+    struct span running; /* without accounts */
+};
+
+/* By thread. Free it with g_free. */
+static struct thread_clip *measure_accounts(const struct clipping *clipping)
+{
+    const struct profile *profile = clipping->profile;
+    struct thread_clip *clips = g_new0(struct thread_clip, profile->threads->len);
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        struct span range = clipping->ranges[recording_of(profile, thread)];
+        clips[thread].accounts.from_us = range.start_us;
+        clips[thread].accounts.to_us = range.end_us;
+    }
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        struct interval interval = interval_of_row(sample);
+        account_range_measure(&clips[sample->thread].accounts, &interval);
+    }
+    return clips;
+}
+
+static void clip_weights(const struct profile *profile, struct profile_sample *sample,
+                         struct span range, struct account_range *accounts)
 {
     const struct profile_thread *thread = profile_thread(profile, sample->thread);
-    if (sample->stack == PROFILE_UNSAMPLED && sample->duration_us == 0)
-        return (struct span){thread->start_unix_us, thread->end_unix_us};
-    return running.end_us > running.start_us ? running : own;
+    struct interval interval = interval_of_row(sample);
+    if (sample_is_lifelong(profile, sample))
+        interval.weight_us[TIME_ON_CORE] =
+            part_within(interval.weight_us[TIME_ON_CORE],
+                        (struct span){thread->start_unix_us, thread->end_unix_us}, range);
+    else
+        account_range_cut(accounts, &interval);
+    set_row_interval(sample, &interval);
 }
 
 /* False if nothing of it is left. */
 static bool clip_sample(const struct clipping *clipping, struct profile_sample *sample,
-                        struct span *running)
+                        struct thread_clip *clip)
 {
     const struct profile *profile = clipping->profile;
     struct span range = clipping->ranges[recording_of(profile, sample->thread)];
     struct span own = {sample->time_unix_us, sample->time_unix_us + sample->duration_us};
-    struct span used = cpu_span(profile, sample, own, *running);
-    *running = sample->state == THREAD_RUNNING ? own : (struct span){0};
-    for (int mode = 0; mode < MODE_LIMIT; mode++)
-        sample->weight_us[mode] =
-            part_within(sample->weight_us[mode], mode == MODE_CPU ? used : own, range);
+    if (thread_has_accounts(profile, sample->thread))
+        clip_weights(profile, sample, range, &clip->accounts);
+    else
+        clip_legacy_weights(profile, sample, range, &clip->running);
     clamp_interval(profile, sample->thread, &sample->time_unix_us, &sample->duration_us);
-    return touches(own, range) || sample->weight_us[MODE_CPU] > 0;
+    return touches(own, range) || sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL];
 }
 
 static void clip_samples(const struct clipping *clipping)
 {
     struct profile *profile = clipping->profile;
-    g_autofree struct span *running = g_new0(struct span, profile->threads->len);
+    g_autofree struct thread_clip *clips = measure_accounts(clipping);
     uint32_t kept = 1;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         struct profile_sample sample = *profile_sample(profile, number);
-        if (clip_sample(clipping, &sample, &running[sample.thread]))
+        if (clip_sample(clipping, &sample, &clips[sample.thread]))
             *profile_sample(profile, kept++) = sample;
     }
     g_array_set_size(profile->samples, kept);

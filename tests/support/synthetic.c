@@ -4,17 +4,31 @@
 
 #include "recording_format.h"
 
-struct synthetic *synthetic_begin(const char *path)
+static struct synthetic *begin(const char *path, bool has_accounts)
 {
     struct synthetic *recording = scratch_keep(g_new0(struct synthetic, 1));
     recording->writer = recording_writer_create(path, NULL);
+    recording->has_accounts = has_accounts;
     assert_non_null(recording->writer);
     emit(recording, RECORD_START,
-         .start = {.unix_time_us = 1700000000000000, .interval_ns = 10000000, .host = "example"});
+         .start = {.unix_time_us = 1700000000000000,
+                   .interval_ns = 10000000,
+                   .host = "example",
+                   .has_accounts = has_accounts});
     emit(recording, RECORD_PROCESS, .process = {1, 100, .name = "app", .command = "app --flag"});
     synthetic_thread(recording, "app");
     recording->module = emit(recording, RECORD_MODULE, .module = {.path = "/nowhere/app"});
     return recording;
+}
+
+struct synthetic *synthetic_begin(const char *path)
+{
+    return begin(path, false);
+}
+
+struct synthetic *synthetic_begin_with_accounts(const char *path)
+{
+    return begin(path, true);
 }
 
 uint64_t synthetic_add(struct synthetic *recording, struct record record)
@@ -69,7 +83,8 @@ void synthetic_tick(struct synthetic *recording, uint64_t elapsed_us)
 
 void synthetic_run(struct synthetic *recording, uint64_t stack, uint64_t time_us)
 {
-    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack});
+    emit(recording, RECORD_SAMPLE,
+         .sample = {1, THREAD_RUNNING, stack, .period_us = recording->has_accounts ? time_us : 0});
     synthetic_tick(recording, time_us);
     emit(recording, RECORD_SAMPLE,
          .sample = {1, THREAD_RUNNING, stack, time_us, .pause_ns = 40000});

@@ -11,12 +11,16 @@ struct synthetic {
     struct recording_writer *writer;
     uint64_t counts[RECORD_TYPE_LIMIT]; /* of the records so far */
     uint64_t threads;
+    bool has_accounts;
     uint64_t module; /* that new functions are in */
 };
 
 /* A recording at 100 Hz of process 1, "app --flag" with PID 100. It has thread 1, "app", and
  * module 1, /nowhere/app. */
 struct synthetic *synthetic_begin(const char *path);
+
+/* The same with accounts, as the sampler writes it. The other is as format 1 has it. */
+struct synthetic *synthetic_begin_with_accounts(const char *path);
 
 /* Texts that are left NULL become empty. Returns the record's number among those of its type. */
 uint64_t synthetic_add(struct synthetic *recording, struct record record);
