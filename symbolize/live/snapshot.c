@@ -1,9 +1,11 @@
 #include "symbolize/live/snapshot.h"
 
 #include "symbolize/tables/row_index.h"
+#include "symbolize/weights/account_range.h"
 
 struct taking {
     struct live_snapshot *snapshot;
+    const struct stream_clock *clock;
     uint64_t start_us;
 };
 
@@ -19,78 +21,60 @@ static void clear_path(void *pointer)
     g_bytes_unref(((struct weighed_path *)pointer)->path);
 }
 
-static void add_unsampled(struct live_snapshot *snapshot, uint32_t tid, uint64_t cpu_us)
-{
-    struct weighed_path row = {g_bytes_new(&(uint32_t){LIVE_UNSAMPLED}, sizeof(uint32_t)), tid,
-                               .weight_us[MODE_CPU] = cpu_us};
-    rows_append(snapshot->paths, &row);
-}
-
 /* Whether what was used up to a moment lies in the window. */
 static bool is_within(const struct taking *taking, uint64_t time_us)
 {
     return time_us > taking->start_us || taking->start_us == 0;
 }
 
-static uint32_t function_to_show(const struct glossary *glossary, const struct live_sample *sample)
+static uint32_t function_to_show(const struct glossary *glossary, const struct live_thread *thread)
 {
     size_t bytes;
-    const uint32_t *path = g_bytes_get_data(sample->path, &bytes);
+    const uint32_t *path = g_bytes_get_data(thread->paths->pdata[thread->paths->len - 1], &bytes);
     const char *home = glossary_function(glossary, path[0]).module;
-    for (size_t level = 1; sample->state != THREAD_RUNNING && level < bytes / sizeof *path; level++)
+    for (size_t level = 1; thread->state != THREAD_RUNNING && level < bytes / sizeof *path; level++)
         if (path[level] != LIVE_TRUNCATED &&
             glossary_function(glossary, path[level]).module != home)
             return path[level];
     return path[0];
 }
 
-static struct weighed_path weigh_sample(const struct taking *taking,
-                                        const struct live_thread *thread, unsigned index)
+/* A copy, closed as if the thread ended now. */
+static struct history weigh_thread(const struct taking *taking, const struct live_thread *thread)
 {
-    const struct live_sample *sample = &g_array_index(thread->samples, struct live_sample, index);
-    uint64_t end_us = index + 1 < thread->samples->len
-                          ? sample[1].time_us
-                          : MIN(thread->end_us, taking->snapshot->clock_us);
-    uint64_t wall_us = end_us - MIN(end_us, MAX(sample->time_us, taking->start_us));
-    return (struct weighed_path){
-        .path = g_bytes_ref(sample->path),
-        .tid = thread->tid,
-        .weight_us[MODE_WALL] = wall_us,
-        .weight_us[MODE_WAIT] =
-            sample->state == THREAD_RUNNING ? MIN(sample->queue_us, wall_us) : wall_us,
-    };
+    struct history history = {g_array_copy(thread->history.intervals), thread->history.ticks};
+    if (thread->end_us == UINT64_MAX)
+        history_close(&history, NULL, taking->clock);
+    history_weigh(&history, taking->clock);
+    return history;
 }
 
-/* The spreader may give time from within the window to samples before it, and the other way round.
- * So it decides the shares, and the thread's clock the amount. */
 static void add_paths(const struct taking *taking, const struct live_thread *thread,
                       struct snapshot_thread *row)
 {
     struct live_snapshot *snapshot = taking->snapshot;
-    const struct live_sample *samples = (const void *)thread->samples->data;
-    g_autoptr(GArray) credits = live_thread_credits(thread);
-    uint64_t *credits_us = (void *)credits->data;
-    uint64_t cpu_us = thread->last_cpu_us, credited_us = 0, held_ns = 0;
-    for (unsigned index = 0; index < credits->len; index++) {
-        bool within = is_within(taking, samples[index].time_us);
-        credits_us[index] *= within;
-        credited_us += credits_us[index];
-        cpu_us += samples[index].cpu_us * within;
-        held_ns += samples[index].pause_ns * within;
-    }
-    double scale = credited_us ? (double)cpu_us / credited_us : 0;
-    for (unsigned index = 0; index < credits->len; index++) {
-        struct weighed_path path = weigh_sample(taking, thread, index);
-        path.weight_us[MODE_CPU] = (uint64_t)((double)credits_us[index] * scale + 0.5);
-        row->weight_us[MODE_WALL] += path.weight_us[MODE_WALL];
-        row->weight_us[MODE_WAIT] += path.weight_us[MODE_WAIT];
+    struct history history = weigh_thread(taking, thread);
+    struct account_range range = {taking->start_us, .to_us = snapshot->clock_us};
+    uint64_t held_us = 0;
+    for (unsigned number = 0; number < thread->paths->len; number++)
+        account_range_measure(&range, history_at(&history, number));
+    for (unsigned number = 0; number < thread->paths->len; number++) {
+        struct interval *interval = history_at(&history, number);
+        held_us += is_within(taking, interval->time_us) ? interval->pause_us : 0;
+        account_range_cut(&range, interval);
+        uint64_t cpu_us = interval->weight_us[TIME_ON_CORE];
+        uint64_t wait_us = interval->weight_us[TIME_QUEUED] + interval->weight_us[TIME_BLOCKED];
+        struct weighed_path path = {
+            g_bytes_ref(thread->paths->pdata[number]),
+            thread->tid,
+            {[MODE_CPU] = cpu_us, [MODE_WALL] = cpu_us + wait_us, [MODE_WAIT] = wait_us}};
+        for (enum time_mode mode = 0; mode < MODE_LIMIT; mode++)
+            row->weight_us[mode] += path.weight_us[mode];
         rows_append(snapshot->paths, &path);
     }
-    if (credited_us == 0)
-        add_unsampled(snapshot, thread->tid, cpu_us);
-    row->weight_us[MODE_CPU] = cpu_us;
-    snapshot->cpu_us += cpu_us;
-    snapshot->overhead = MAX(snapshot->overhead, held_ns / 1e3 / MAX(snapshot->span_us, 1));
+    history_deinit(&history);
+    snapshot->cpu_us += row->weight_us[MODE_CPU];
+    snapshot->overhead = MAX(snapshot->overhead, (double)held_us / MAX(snapshot->span_us, 1));
 }
 
 static void add_thread(void *number G_GNUC_UNUSED, void *pointer, void *context)
@@ -99,14 +83,10 @@ static void add_thread(void *number G_GNUC_UNUSED, void *pointer, void *context)
     const struct live_thread *thread = pointer;
     if (!is_within(taking, thread->end_us))
         return;
-    struct snapshot_thread row = {thread->tid, THREAD_RUNNING, g_strdup(thread->name),
+    struct snapshot_thread row = {thread->tid, thread->state, g_strdup(thread->name),
                                   .call = g_strdup(thread->call ?: "")};
-    if (thread->samples->len > 0) {
-        const struct live_sample *last =
-            &g_array_index(thread->samples, struct live_sample, thread->samples->len - 1);
-        row.state = last->state;
-        row.function = function_to_show(taking->snapshot->glossary, last);
-    }
+    if (thread->paths->len > 1)
+        row.function = function_to_show(taking->snapshot->glossary, thread);
     /* The end of the recording ends every thread, at its very last moment. */
     if (thread->end_us < taking->snapshot->clock_us)
         row.state = THREAD_STATE_LIMIT;
@@ -144,11 +124,14 @@ struct live_snapshot *live_snapshot_take(const struct live_window *window)
     };
     g_array_set_clear_func(snapshot.threads, clear_thread);
     g_array_set_clear_func(snapshot.paths, clear_path);
-    g_hash_table_foreach(window->threads, add_thread, &(struct taking){&snapshot, start->time_us});
+    g_hash_table_foreach(window->threads, add_thread,
+                         &(struct taking){&snapshot, &window->clock, start->time_us});
     g_array_sort(snapshot.threads, compare_threads);
     int64_t unseen_us = window->clock_lead_us - (int64_t)start->unseen_cpu_us;
     if (unseen_us > 0) {
-        add_unsampled(&snapshot, 0, unseen_us);
+        struct weighed_path path = {live_unsampled_path(),
+                                    .weight_us = {[MODE_CPU] = unseen_us, [MODE_WALL] = unseen_us}};
+        rows_append(snapshot.paths, &path);
         snapshot.cpu_us += unseen_us;
     }
     return g_memdup2(&snapshot, sizeof snapshot);

@@ -12,22 +12,11 @@ enum {
     BYTES_PER_THREAD = 512,
 };
 
-struct creditee {
-    GArray *credits_us;
-    uint32_t first_key;
-};
-
-static void clear_sample(void *sample)
-{
-    g_bytes_unref(((struct live_sample *)sample)->path);
-}
-
 static void destroy_thread(void *pointer)
 {
     struct live_thread *thread = pointer;
-    cpu_spreader_clear(&thread->spreader);
-    g_array_unref(thread->samples);
-    g_array_unref(thread->credits_us);
+    history_deinit(&thread->history);
+    g_ptr_array_unref(thread->paths);
     g_free(thread->name);
     g_free(thread->call);
     g_free(thread);
@@ -59,7 +48,7 @@ uint64_t live_window_clock_us(const struct live_window *window)
     return window->now.time_us;
 }
 
-static struct live_totals *history_at(const struct live_window *window, unsigned step)
+static struct live_totals *totals_at(const struct live_window *window, unsigned step)
 {
     return &g_array_index(window->history, struct live_totals, step);
 }
@@ -68,31 +57,20 @@ const struct live_totals *live_window_start(const struct live_window *window)
 {
     unsigned step = 0;
     while (step + 1 < window->history->len &&
-           history_at(window, step + 1)->time_us + window->span_us <= window->now.time_us)
+           totals_at(window, step + 1)->time_us + window->span_us <= window->now.time_us)
         step++;
-    return history_at(window, step);
+    return totals_at(window, step);
 }
 
-/* The key of a sample that has left the window lies beyond the array. Keys may wrap around. */
-static void credit(void *context, uint32_t key, uint64_t cpu_us)
+GBytes *live_unsampled_path(void)
 {
-    const struct creditee *creditee = context;
-    uint32_t index = key - creditee->first_key;
-    if (key && index < creditee->credits_us->len)
-        g_array_index(creditee->credits_us, uint64_t, index) += cpu_us;
+    static const uint32_t path[] = {LIVE_UNSAMPLED};
+    return g_bytes_new_static(path, sizeof path);
 }
 
-GArray *live_thread_credits(const struct live_thread *thread)
+static size_t sample_bytes(GBytes *path)
 {
-    struct creditee creditee = {g_array_copy(thread->credits_us), thread->first_key};
-    cpu_spreader_settle(&thread->spreader, thread->last_cpu_us,
-                        (struct cpu_creditor){credit, &creditee});
-    return creditee.credits_us;
-}
-
-static size_t sample_bytes(const struct live_sample *sample)
-{
-    return sizeof *sample + sizeof(uint64_t) + BYTES_PER_PATH + g_bytes_get_size(sample->path);
+    return sizeof(struct interval) + sizeof(void *) + BYTES_PER_PATH + g_bytes_get_size(path);
 }
 
 /* Returns whether nothing is left of the thread. */
@@ -100,18 +78,20 @@ static int trim_thread(void *number G_GNUC_UNUSED, void *pointer, void *context)
 {
     struct live_window *window = context;
     struct live_thread *thread = pointer;
-    uint64_t start_us = history_at(window, 0)->time_us;
-    const struct live_sample *samples = (const void *)thread->samples->data;
+    uint64_t start_us = totals_at(window, 0)->time_us;
     bool gone = thread->end_us <= start_us;
-    unsigned count = 0;
-    while (count < thread->samples->len &&
-           (gone || (count + 1 < thread->samples->len && samples[count + 1].time_us <= start_us)))
-        window->sample_bytes -= sample_bytes(&samples[count++]);
-    window->sample_bytes -= gone ? BYTES_PER_THREAD : 0;
-    g_array_remove_range(thread->samples, 0, count);
-    g_array_remove_range(thread->credits_us, 0, count);
-    thread->first_key += count;
-    return gone;
+    unsigned count = 0, samples = thread->paths->len - 1;
+    while (count < samples &&
+           (gone ||
+            (count + 1 < samples && history_at(&thread->history, count + 2)->time_us <= start_us)))
+        window->sample_bytes -= sample_bytes(thread->paths->pdata[++count]);
+    if (gone) {
+        window->sample_bytes -= BYTES_PER_THREAD;
+        return true;
+    }
+    history_forget(&thread->history, count);
+    g_ptr_array_remove_range(thread->paths, 1, count);
+    return false;
 }
 
 static void trim(struct live_window *window, unsigned steps)
@@ -125,15 +105,16 @@ static void add_tick(struct live_window *window, const struct record_tick *tick)
 {
     GArray *history = window->history;
     bool full = window->sample_bytes > (uint64_t)LIVE_MAX_MIB << 20;
-    uint64_t step_us = (window->now.time_us - history_at(window, 0)->time_us) / HISTORY_STEPS;
-    if (full || window->now.time_us > history_at(window, history->len - 1)->time_us + step_us)
+    uint64_t step_us = (window->now.time_us - totals_at(window, 0)->time_us) / HISTORY_STEPS;
+    if (full || window->now.time_us > totals_at(window, history->len - 1)->time_us + step_us)
         rows_append(history, &window->now);
-    window->now.time_us += tick->elapsed_us;
+    stream_clock_tick(&window->clock, tick);
+    window->now.time_us = window->clock.now_us;
     window->now.ticks += tick->taken;
     if (full)
         trim(window, MAX(history->len / TRIMS_PER_SPAN, 1));
     else if (window->now.time_us >= window->next_trim_us)
-        trim(window, live_window_start(window) - history_at(window, 0));
+        trim(window, live_window_start(window) - totals_at(window, 0));
 }
 
 static void add_process(struct live_window *window, const struct record_process *process)
@@ -160,12 +141,11 @@ static void add_thread(struct live_window *window, const struct record_thread *r
     if (!thread) {
         thread = g_new(struct live_thread, 1);
         *thread = (struct live_thread){
-            .samples = g_array_new(false, false, sizeof(struct live_sample)),
-            .credits_us = g_array_new(false, true, sizeof(uint64_t)),
-            .first_key = 1,
+            .paths = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
             .end_us = UINT64_MAX,
         };
-        g_array_set_clear_func(thread->samples, clear_sample);
+        history_init(&thread->history, &window->clock);
+        g_ptr_array_add(thread->paths, live_unsampled_path());
         g_hash_table_insert(window->threads, GSIZE_TO_POINTER(record->thread), thread);
         window->sample_bytes += BYTES_PER_THREAD;
     }
@@ -177,38 +157,32 @@ static void add_thread(struct live_window *window, const struct record_thread *r
 static void add_sample(struct live_window *window, const struct record_sample *record)
 {
     struct live_thread *thread = find_thread(window, record->thread);
-    GArray *samples = thread->samples;
-    if (samples->len > 0 && record->state == THREAD_RUNNING)
-        g_array_index(samples, struct live_sample, samples->len - 1).queue_us = record->queue_us;
-    struct live_sample sample = {
-        .time_us = window->now.time_us,
-        .cpu_us = record->cpu_us,
-        .pause_ns = record->pause_ns,
-        .path = glossary_path(window->glossary, record->stack),
-        .state = record->state,
-    };
-    uint32_t key = thread->first_key + rows_append(samples, &sample);
-    g_array_set_size(thread->credits_us, samples->len);
-    window->sample_bytes += sample_bytes(&sample);
+    GBytes *path = sample_is_state_only(record)
+                       ? g_bytes_ref(thread->paths->pdata[thread->paths->len - 1])
+                       : glossary_path(window->glossary, record->stack);
+    g_ptr_array_add(thread->paths, path);
+    history_add(&thread->history, record, &window->clock);
+    window->sample_bytes += sample_bytes(path);
     window->clock_lead_us -= (int64_t)record->cpu_us;
+    thread->state = record->state;
     g_free(thread->call);
     thread->call = glossary_call(window->glossary, record);
-    struct creditee creditee = {thread->credits_us, thread->first_key};
-    cpu_spreader_add(&thread->spreader, record, sample.time_us, key,
-                     (struct cpu_creditor){credit, &creditee});
 }
 
 static void end_thread(struct live_window *window, const struct record_thread_end *end)
 {
     struct live_thread *thread = find_thread(window, end->thread);
     thread->end_us = window->now.time_us;
-    thread->last_cpu_us = end->cpu_us;
+    history_close(&thread->history, end, &window->clock);
     window->clock_lead_us -= (int64_t)end->cpu_us;
 }
 
 void live_window_add(struct live_window *window, const struct record *record)
 {
     switch (record->type) {
+    case RECORD_START:
+        window->clock.interval_us = record->start.interval_ns / 1000;
+        break;
     case RECORD_TICK:
         add_tick(window, &record->tick);
         break;

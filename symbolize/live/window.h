@@ -3,27 +3,16 @@
 
 #include "live.h"
 #include "symbolize/live/glossary.h"
-#include "symbolize/profile/cpu_spreader.h"
-
-struct live_sample {
-    uint64_t time_us;
-    uint64_t cpu_us;   /* as recorded, so used before time_us */
-    uint64_t queue_us; /* after time_us, where it was running and so is the next one */
-    uint64_t pause_ns;
-    GBytes *path; /* from glossary_path */
-    enum thread_state state;
-};
+#include "symbolize/weights/history.h"
 
 struct live_thread {
     uint32_t tid;
     char *name;
     char *call;
-    GArray *samples; /* oldest first; each lasts until the next, and the last until end_us */
-    uint32_t first_key;
-    GArray *credits_us; /* of uint64_t: the CPU time that has been spread to each sample */
-    struct cpu_spreader spreader;
-    uint64_t end_us;      /* UINT64_MAX while it lives */
-    uint64_t last_cpu_us; /* between its last sample and its end */
+    enum thread_state state;
+    struct history history; /* closed once the thread has ended */
+    GPtrArray *paths;       /* by interval, from glossary_path */
+    uint64_t end_us;        /* UINT64_MAX while it lives */
 };
 
 /* What adds up over all threads, since the start. */
@@ -41,6 +30,7 @@ struct live_window {
     GHashTable *threads;   /* by number; those that have ended stay while they have time here */
     GHashTable *processes; /* "name (pid)" by number */
     uint64_t cores;
+    struct stream_clock clock;
     struct live_totals now;
     int64_t clock_lead_us; /* that difference now */
     GArray *history;       /* of earlier totals, oldest first. The window starts at the first. */
@@ -51,5 +41,5 @@ struct live_window {
 /* The totals at the latest moment that lets the window have its whole span, or else its oldest. */
 const struct live_totals *live_window_start(const struct live_window *window);
 
-/* By sample: what the thread's spreader has given it, and would if it ended now. */
-GArray *live_thread_credits(const struct live_thread *thread);
+/* The path of time that no sample can carry. */
+GBytes *live_unsampled_path(void);

@@ -2,6 +2,7 @@
 
 #include "symbolize/tally/histogram.h"
 #include "symbolize/tally/recent_rows.h"
+#include "symbolize/weights/history.h"
 
 struct metered_process {
     uint64_t own_clock_us;
@@ -30,6 +31,7 @@ struct sampling_meter {
     uint64_t most_held_ns;
     uint64_t sampled_threads; /* that are alive */
     uint64_t whole_threads;
+    bool has_accounts;
     bool in_tick; /* the latest tick record took a tick */
 };
 
@@ -64,6 +66,7 @@ static void add_start(struct sampling_meter *meter, const struct record_start *s
     totals->overhead = overhead(meter);
     totals->live_threads = 0;
     meter->started = true;
+    meter->has_accounts = start->has_accounts;
     g_hash_table_remove_all(meter->processes);
     g_hash_table_remove_all(meter->threads);
     recent_rows_forget(&meter->stack_is_whole);
@@ -157,7 +160,8 @@ static void add_sample(struct sampling_meter *meter, const struct record_sample 
     struct metered_thread *thread = g_hash_table_lookup(meter->threads, (void *)sample->thread);
     retire_sample(meter, thread, true);
     thread->sampled = true;
-    thread->whole = recent_rows_at(&meter->stack_is_whole, sample->stack);
+    thread->whole = recent_rows_at(&meter->stack_is_whole, sample->stack) ||
+                    (meter->has_accounts && sample_is_state_only(sample));
     thread->sampled_tick = meter->totals.ticks;
     meter->sampled_threads++;
     meter->whole_threads += thread->whole;

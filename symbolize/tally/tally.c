@@ -5,13 +5,13 @@
 #include "record_references.h"
 #include "symbolize/names/demangler.h"
 #include "symbolize/names/labels.h"
-#include "symbolize/profile/cpu_spreader.h"
 #include "symbolize/tables/row_index.h"
+#include "symbolize/tally/cpu_batch.h"
 #include "symbolize/tally/recent_rows.h"
 #include "symbolize/tally/sampling_meter.h"
 
 enum {
-    PLACE_UNSAMPLED, /* the key that the spreader gives to what no sample can carry */
+    PLACE_UNSAMPLED, /* the key of what no sample can carry */
     PLACE_NO_STACK,
     /* At a RECORD_FORGET only the hottest are kept. */
     KEPT_PLACES = 4096,
@@ -35,8 +35,8 @@ struct tally {
     struct sampling_meter *meter;
     struct places places;
     struct recent_rows definitions[RECORD_STACK + 1]; /* their places; a module has one too */
-    GHashTable *threads; /* live ones by number, to a struct cpu_spreader keyed by places */
-    uint64_t clock_us;
+    GHashTable *threads; /* live ones by number, to a struct cpu_batch keyed by places */
+    struct stream_clock clock;
     uint64_t forgotten_us; /* of the places that were not kept */
 };
 
@@ -68,17 +68,11 @@ static void places_deinit(struct places *places)
     text_pool_destroy(places->texts);
 }
 
-static void destroy_spreader(void *spreader)
-{
-    cpu_spreader_clear(spreader);
-    g_free(spreader);
-}
-
 struct tally *tally_create(void)
 {
     struct tally *tally = g_new0(struct tally, 1);
     tally->meter = sampling_meter_create();
-    tally->threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_spreader);
+    tally->threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cpu_batch_destroy);
     places_init(&tally->places);
     for (enum record_type type = RECORD_MODULE; type <= RECORD_STACK; type++)
         recent_rows_init(&tally->definitions[type]);
@@ -137,14 +131,14 @@ static uint32_t define_place(struct tally *tally, const struct record *record)
     return place_of(tally, RECORD_LOCATION, record->stack.location);
 }
 
-static struct cpu_spreader *spreader_of(const struct tally *tally, uint64_t thread)
+static struct cpu_batch *batch_of(const struct tally *tally, uint64_t thread)
 {
-    struct cpu_spreader *spreader = g_hash_table_lookup(tally->threads, (void *)thread);
-    if (!spreader) {
-        spreader = g_new0(struct cpu_spreader, 1);
-        g_hash_table_insert(tally->threads, (void *)thread, spreader);
+    struct cpu_batch *batch = g_hash_table_lookup(tally->threads, (void *)thread);
+    if (!batch) {
+        batch = cpu_batch_create(&tally->clock);
+        g_hash_table_insert(tally->threads, (void *)thread, batch);
     }
-    return spreader;
+    return batch;
 }
 
 static void credit_place(void *places, uint32_t place, uint64_t cpu_us)
@@ -152,9 +146,9 @@ static void credit_place(void *places, uint32_t place, uint64_t cpu_us)
     place_at(places, place)->cpu_us += cpu_us;
 }
 
-static void settle(void *thread G_GNUC_UNUSED, void *spreader, void *places)
+static void settle(void *thread G_GNUC_UNUSED, void *batch, void *places)
 {
-    cpu_spreader_settle(spreader, 0, (struct cpu_creditor){credit_place, places});
+    cpu_batch_settle(batch, 0, (struct cpu_credits){credit_place, places});
 }
 
 static int compare_hotter(const void *left_pointer, const void *right_pointer)
@@ -199,16 +193,16 @@ static void forget(struct tally *tally)
 void tally_add(struct tally *tally, const struct record *record)
 {
     sampling_meter_add(tally->meter, record);
-    struct cpu_creditor creditor = {credit_place, tally->places.rows};
+    struct cpu_credits credits = {credit_place, tally->places.rows};
     if (record->type == RECORD_TICK) {
-        tally->clock_us += record->tick.elapsed_us;
+        stream_clock_tick(&tally->clock, &record->tick);
     } else if (record->type == RECORD_SAMPLE) {
-        cpu_spreader_add(
-            spreader_of(tally, record->sample.thread), &record->sample, tally->clock_us,
-            place_of(tally, RECORD_STACK, record->sample.stack) ?: PLACE_NO_STACK, creditor);
+        cpu_batch_add(batch_of(tally, record->sample.thread), &record->sample,
+                      place_of(tally, RECORD_STACK, record->sample.stack) ?: PLACE_NO_STACK,
+                      &tally->clock, credits);
     } else if (record->type == RECORD_THREAD_END) {
-        cpu_spreader_settle(spreader_of(tally, record->thread_end.thread),
-                            record->thread_end.cpu_us, creditor);
+        cpu_batch_settle(batch_of(tally, record->thread_end.thread), record->thread_end.cpu_us,
+                         credits);
         g_hash_table_remove(tally->threads, (void *)record->thread_end.thread);
     } else if (record->type == RECORD_FORGET) {
         forget(tally);

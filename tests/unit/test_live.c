@@ -51,7 +51,7 @@ static const char *after(enum board_action action)
 /* Thread 1 runs for 10 s in all, and thread 2 sleeps meanwhile. */
 static struct synthetic *record_two_threads(void)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     emit(recording, RECORD_SAMPLE,
          .sample = {synthetic_thread(recording, "idler"), THREAD_SLEEPING,
                     synthetic_stack(recording, "doze"),
@@ -106,9 +106,9 @@ TEST(a_pause_holds_the_figures_but_not_the_keys)
     assert_contains(after(ACTION_PAUSE), "0:00:15");
 }
 
-TEST(cpu_time_is_spread_as_in_a_report)
+TEST(time_is_spread_as_in_a_report)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     const char *const names[] = {"first", "second", "third", "\\[unsampled\\]"};
     uint64_t stacks[3];
     for (int index = 0; index < 3; index++)
@@ -118,21 +118,26 @@ TEST(cpu_time_is_spread_as_in_a_report)
         synthetic_tick(recording, 10000);
         uint64_t cpu_us = g_rand_int_range(random, 0, 10000);
         emit(recording, RECORD_SAMPLE,
-             .sample = {1, g_rand_int_range(random, 0, 2), stacks[g_rand_int_range(random, 0, 3)],
-                        cpu_us});
+             .sample = {1, g_rand_int_range(random, 0, 3), stacks[g_rand_int_range(random, 0, 3)],
+                        cpu_us, (10000 - cpu_us) / 3, .period_us = 10000});
         emit(recording, RECORD_PROCESS_CPU, .process_cpu = {1, cpu_us + 500});
     }
     watch(recording, 60 * SECOND);
-    const char *text = after(ACTION_NONE), *folded = folded_report(RECORDING, "cpu");
-    for (size_t index = 0; index < G_N_ELEMENTS(names); index++)
-        assert_matches(text,
-                       scratch_printf(" %.1f%% .* %s", 100 * folded_share(folded, names[index]),
-                                      names[index]));
+    const char *const modes[] = {"cpu", "wall", "wait"};
+    for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
+        const char *text = after(mode ? ACTION_MODE : ACTION_NONE);
+        const char *folded = folded_report(RECORDING, modes[mode]);
+        /* Threads that were never seen have no waiting time. */
+        for (size_t index = 0; index < G_N_ELEMENTS(names) - (mode == MODE_WAIT); index++)
+            assert_matches(text,
+                           scratch_printf(" %.1f%% .* %s", 100 * folded_share(folded, names[index]),
+                                          names[index]));
+    }
 }
 
 TEST(a_process_clock_that_comes_in_lumps_is_not_unsampled_time)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     uint64_t busy = synthetic_stack(recording, "busy");
     for (int tick = 1; tick <= 100; tick++) {
         synthetic_run(recording, busy, SECOND / 10);
@@ -145,7 +150,7 @@ TEST(a_process_clock_that_comes_in_lumps_is_not_unsampled_time)
 
 TEST(threads_that_end_leave_with_the_window)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     for (int second = 0; second < 100; second++) {
         uint64_t thread = synthetic_thread(recording, "brief");
         synthetic_tick(recording, SECOND / 2);
@@ -158,7 +163,7 @@ TEST(threads_that_end_leave_with_the_window)
 
 TEST(the_window_shortens_at_its_limit_of_memory)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     uint64_t location = synthetic_location(recording, "deep"), stack = 0;
     for (int level = 0; level < RECORD_MAX_STACK_DEPTH; level++)
         stack = synthetic_frame(recording, stack, location);
@@ -171,7 +176,7 @@ TEST(the_window_shortens_at_its_limit_of_memory)
 
 TEST(names_stay_right_after_old_stacks_are_forgotten)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     uint64_t filler = synthetic_location(recording, "filler");
     uint64_t forgotten = synthetic_stack(recording, "forgotten");
     for (int count = 0; count < 300000; count++)
@@ -211,7 +216,7 @@ int main(void)
         live_test(only_the_window_counts),
         live_test(actions_choose_the_order_the_thread_and_the_callers),
         live_test(a_pause_holds_the_figures_but_not_the_keys),
-        live_test(cpu_time_is_spread_as_in_a_report),
+        live_test(time_is_spread_as_in_a_report),
         live_test(a_process_clock_that_comes_in_lumps_is_not_unsampled_time),
         live_test(threads_that_end_leave_with_the_window),
         live_test(the_window_shortens_at_its_limit_of_memory),

@@ -94,11 +94,11 @@ static const char *hottest(const struct tally *tally, unsigned limit)
 
 TEST(the_hottest_keep_overloads_apart_and_include_unsampled_time)
 {
-    struct synthetic *recording = synthetic_begin("t.rec");
+    struct synthetic *recording = synthetic_begin_with_accounts("t.rec");
     synthetic_run(recording, synthetic_stack(recording, "main;"), 100);
     synthetic_run(recording, synthetic_stack(recording, "main;_ZN2ns4workEi"), 200);
     uint64_t waiting = synthetic_stack(recording, "main;wait");
-    /* Its CPU time is shared by the two samples that begin a spell of running. */
+    /* Its CPU time goes to the running samples, by their periods. */
     emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, waiting, 100});
     synthetic_run(recording, synthetic_stack(recording, "_ZN2ns4workEd"), 200);
     synthetic_run(recording, synthetic_stack(recording, "main"), 150);
@@ -109,8 +109,26 @@ TEST(the_hottest_keep_overloads_apart_and_include_unsampled_time)
     assert_int_equal(tally_totals(tally).cpu_us, 1000);
     assert_string_equal(
         hottest(tally, 9),
-        "ns::work 0.25, [unsampled] 0.20, ns::work 0.20, main 0.20, app+0x2000 0.15, ");
+        "ns::work 0.25, ns::work 0.25, [unsampled] 0.20, main 0.18, app+0x2000 0.12, ");
     assert_string_equal(hottest(tally, 1), "ns::work 0.25, ");
+    tally_destroy(tally);
+}
+
+TEST(many_batches_lose_no_time_and_a_gap_keeps_its_own)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts("t.rec");
+    uint64_t work = synthetic_stack(recording, "work"),
+             queued = synthetic_stack(recording, "queued");
+    for (unsigned round = 0; round < 500; round++) {
+        synthetic_run(recording, work, 500);
+        emit(recording, RECORD_SAMPLE,
+             .sample = {1, THREAD_RUNNING, queued, 200, .queued = 1, .period_us = 500});
+        emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING});
+        emit(recording, RECORD_SAMPLE,
+             .sample = {1, THREAD_SLEEPING, queued, 300, .period_us = 500});
+    }
+    struct tally *tally = tally_of(recording);
+    assert_string_equal(hottest(tally, 9), "work 0.70, [truncated] 0.30, ");
     tally_destroy(tally);
 }
 
@@ -121,6 +139,7 @@ int main(void)
         scratch_test(overhead_is_that_of_the_thread_held_longest),
         cmocka_unit_test(the_median_is_within_one_percent_at_every_size),
         scratch_test(the_hottest_keep_overloads_apart_and_include_unsampled_time),
+        scratch_test(many_batches_lose_no_time_and_a_gap_keeps_its_own),
     };
     return run_test_group(tests);
 }
