@@ -15,6 +15,8 @@ enum activity {
 /* Of enum activity, by sample. Free it with g_free. */
 uint8_t *sample_activities(const struct profile *profile);
 
-/* By sample, the CPU time that was used while it lasted. That is not its weight: a running sample
- * is credited with the time that led up to it. Free it with g_free. */
+/* By sample, the CPU time that was used while it lasted, and the time queued for a core. That is
+ * not its weight, which may have been used at other times. Work that ticks missed counts for the
+ * thread's next sample that is awake. Free them with g_free. */
 uint64_t *cpu_while_lasting(const struct profile *profile);
+uint64_t *queue_while_lasting(const struct profile *profile);

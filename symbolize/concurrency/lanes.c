@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
 
@@ -29,9 +30,8 @@ double thread_use_work_share(const struct thread_use *use)
     return MIN((double)use->work_us / MAX(thread_use_alive_us(use), 1), 1);
 }
 
-/* Adds so much of a sample's time. */
-static void add_sample(struct thread_use *use, const struct lanes *lanes, uint32_t number,
-                       uint64_t time_us)
+static void add_legacy_part(struct thread_use *use, const struct lanes *lanes, uint32_t number,
+                            uint64_t time_us)
 {
     const struct profile_sample *sample = profile_sample(lanes->profile, number);
     use->activity_us[lanes->activities[number]] += time_us;
@@ -40,6 +40,61 @@ static void add_sample(struct thread_use *use, const struct lanes *lanes, uint32
     double part = (double)time_us / sample->duration_us;
     use->work_us += llround(part * lanes->cpu_us[number]);
     use->queue_us += llround(part * sample->weight_us[MODE_WAIT]);
+}
+
+static void add_times(struct thread_use *use, enum activity activity, uint64_t cpu_us,
+                      uint64_t queue_us)
+{
+    use->activity_us[activity] += cpu_us + queue_us;
+    if (activity == ACTIVITY_WORK) {
+        use->work_us += cpu_us;
+        use->queue_us += queue_us;
+    }
+}
+
+/* Adds so much of a sample's duration, as the accounts divide it. */
+static void add_part(struct thread_use *use, const struct lanes *lanes, uint32_t number,
+                     uint64_t time_us)
+{
+    const struct profile_sample *sample = profile_sample(lanes->profile, number);
+    if (!thread_has_accounts(lanes->profile, sample->thread)) {
+        add_legacy_part(use, lanes, number, time_us);
+        return;
+    }
+    uint64_t whole_us = MAX(sample->duration_us, 1);
+    uint64_t cpu_us = (unsigned __int128)sample->on_core_us * time_us / whole_us;
+    uint64_t awake_us =
+        (unsigned __int128)(sample->on_core_us + sample->queue_us) * time_us / whole_us;
+    enum activity seen = lanes->activities[number], missed = lanes->missed[number];
+    add_times(use, sample_is_awake(sample) ? seen : missed, cpu_us, awake_us - cpu_us);
+    use->activity_us[sample_is_awake(sample) ? missed : seen] += time_us - awake_us;
+}
+
+/* Totals go by the weights, so that they agree with every other view. */
+static void add_whole(struct thread_use *use, const struct lanes *lanes, uint32_t number)
+{
+    const struct profile_sample *sample = profile_sample(lanes->profile, number);
+    if (!thread_has_accounts(lanes->profile, sample->thread))
+        add_legacy_part(use, lanes, number, sample->duration_us);
+    else if (!sample_is_lifelong(lanes->profile, sample))
+        add_times(use, lanes->activities[number], sample->weight_us[MODE_CPU],
+                  sample->weight_us[MODE_WAIT]);
+}
+
+/* Between two ticks a thread is taken to have worked, or waited, as it was last seen to. */
+static uint8_t *find_missed(const struct profile *profile, const uint8_t *activities)
+{
+    uint8_t *missed = g_new0(uint8_t, profile->samples->len);
+    g_autofree uint32_t *last_awake = g_new0(uint32_t, profile->threads->len);
+    g_autofree uint32_t *last_asleep = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        bool is_awake = sample_is_awake(sample);
+        uint32_t unlike = (is_awake ? last_asleep : last_awake)[sample->thread];
+        missed[number] = unlike ? activities[unlike] : is_awake ? ACTIVITY_WAITING : ACTIVITY_WORK;
+        (is_awake ? last_awake : last_asleep)[sample->thread] = number;
+    }
+    return missed;
 }
 
 /* "worker-*" for "worker-12". Free it with g_free. */
@@ -94,7 +149,7 @@ static uint32_t *place_threads(struct lanes *lanes, unsigned limit)
     g_autofree struct thread_use *uses = g_new0(struct thread_use, profile->threads->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        add_sample(&uses[sample->thread], lanes, number, sample->duration_us);
+        add_whole(&uses[sample->thread], lanes, number);
     }
     unsigned count = 0;
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
@@ -118,7 +173,7 @@ static void link_samples(struct lanes *lanes, const uint32_t *places)
         if (!places[sample->thread] || sample->left_out)
             continue;
         struct lane *lane = lane_at(lanes, places[sample->thread] - 1);
-        add_sample(&lane->use, lanes, number, sample->duration_us);
+        add_whole(&lane->use, lanes, number);
         lanes->next_samples[number] = lane->first_sample;
         lane->first_sample = number;
     }
@@ -157,6 +212,7 @@ struct lanes *lanes_create(const struct profile *profile, unsigned limit)
         .starts_us = g_new0(uint64_t, profile->recordings->len),
         .names = text_pool_create(),
     };
+    lanes->missed = find_missed(profile, lanes->activities);
     lanes->elapsed_us = profile_line_up(profile, lanes->starts_us);
     g_autofree uint32_t *places = place_threads(lanes, limit);
     link_samples(lanes, places);
@@ -169,6 +225,7 @@ void lanes_destroy(struct lanes *lanes)
 {
     g_array_unref(lanes->rows);
     g_free(lanes->activities);
+    g_free(lanes->missed);
     g_free(lanes->cpu_us);
     g_free(lanes->next_samples);
     g_free(lanes->starts_us);
@@ -195,7 +252,7 @@ struct thread_use *lane_parts(const struct lanes *lanes, const struct lane *lane
              part < count && start_us < end_us; part++) {
             uint64_t next_us =
                 MIN(end_us, (unsigned __int128)lanes->elapsed_us * (part + 1) / count);
-            add_sample(&parts[part], lanes, number, next_us - start_us);
+            add_part(&parts[part], lanes, number, next_us - start_us);
             start_us = next_us;
         }
     }

@@ -5,9 +5,9 @@
 
 /* Time of threads, added up. */
 struct thread_use {
-    uint64_t activity_us[ACTIVITY_LIMIT]; /* elapsed */
-    uint64_t work_us;                     /* the CPU time of ACTIVITY_WORK */
-    uint64_t queue_us;                    /* the part of ACTIVITY_WORK that had no core */
+    uint64_t activity_us[ACTIVITY_LIMIT];
+    uint64_t work_us;  /* the CPU time of ACTIVITY_WORK */
+    uint64_t queue_us; /* the part of ACTIVITY_WORK that had no core */
 };
 
 /* One thread, or several that are alike. */
@@ -24,7 +24,8 @@ struct lanes {
     GArray *rows; /* of struct lane, in the order of their first threads */
     unsigned omitted_threads;
     uint8_t *activities;    /* by sample */
-    uint64_t *cpu_us;       /* by sample */
+    uint8_t *missed;        /* by sample, the activity in the part of its time that is unlike it */
+    uint64_t *cpu_us;       /* by sample, without accounts */
     uint32_t *next_samples; /* by sample, another of its lane */
     uint64_t *starts_us;    /* by recording, on a line that has no gaps */
     uint64_t elapsed_us;

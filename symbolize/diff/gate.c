@@ -4,6 +4,7 @@
 #include "symbolize/diff/noise.h"
 #include "symbolize/diff/runs.h"
 #include "symbolize/diff/wording.h"
+#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/views/views.h"
 
 enum {
@@ -77,6 +78,18 @@ static char *doubt_lengths(const struct comparison *comparison)
         figure_us(longest->duration_us).text);
 }
 
+/* A thread that queues has no room for more CPU time either. */
+static uint64_t time_filled_us(const struct profile *profile, const struct profile_sample *sample,
+                               enum time_mode mode)
+{
+    if (!thread_has_accounts(profile, sample->thread))
+        return sample_measures(profile, sample, mode) && sample_counts(profile, sample, mode)
+                   ? sample->duration_us
+                   : 0;
+    bool fills = mode == MODE_WALL || sample_is_awake(sample) == (mode == MODE_CPU);
+    return fills && !sample_is_lifelong(profile, sample) ? sample->weight_us[MODE_WALL] : 0;
+}
+
 static char *doubt_room(const struct comparison *comparison)
 {
     const struct profile *profile = comparison->sides[SIDE_NEW].profile;
@@ -88,8 +101,7 @@ static char *doubt_room(const struct comparison *comparison)
         const struct profile_sample *sample = profile_sample(profile, number);
         const struct profile_recording *recording =
             profile_recording(profile, recording_of_sample(profile, sample));
-        if (sample_measures(profile, sample, mode) && sample_counts(sample, mode))
-            filled_us[sample->thread] += sample->duration_us;
+        filled_us[sample->thread] += time_filled_us(profile, sample, mode);
         if (filled_us[sample->thread] > FULL_SHARE * recording->duration_us)
             return g_strdup_printf(
                 "%s ends before its target did, and the %s of thread %s fills it, so a slowdown "

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolize/diff/runs.h"
+#include "symbolize/profile/weighed_rows.h"
 
 static const double STANDARD_ERRORS = 3;
 
@@ -20,23 +21,28 @@ bool sample_measures(const struct profile *profile, const struct profile_sample 
                      enum time_mode mode)
 {
     return profile_stack(profile, sample->stack)->location != PROFILE_UNSAMPLED &&
-           (mode != MODE_CPU || sample->state == THREAD_RUNNING);
+           (mode != MODE_CPU || sample_is_on_core(profile, sample));
 }
 
-/* A sleeper's sample lasts until the thread moves, so only its ends are in doubt. Time that no
- * sample carries is exact, but chance decides how much of it there is. */
+/* A sleeper's sample lasts until the thread moves, so only its ends are in doubt, and what it
+ * carries beyond them. Time that no sample carries is exact, but chance decides how much of it
+ * there is. */
 double sample_doubt_us(const struct profile *profile, const struct profile_sample *sample,
                        const struct selection *selection)
 {
     double weight_us = sample_weight_us(sample, selection), tick_us = mean_tick_us(profile);
     if (!sample_measures(profile, sample, selection->mode))
         return sqrt(weight_us * tick_us);
-    return sample->state == THREAD_RUNNING ? weight_us : MIN(weight_us, tick_us);
+    if (sample->state == THREAD_RUNNING)
+        return weight_us;
+    return MAX(MIN(weight_us, tick_us), weight_us - (double)sample->duration_us);
 }
 
-bool sample_counts(const struct profile_sample *sample, enum time_mode mode)
+bool sample_counts(const struct profile *profile, const struct profile_sample *sample,
+                   enum time_mode mode)
 {
-    return !sample->left_out && (mode != MODE_WAIT || sample->state != THREAD_RUNNING);
+    return !sample->left_out && (mode != MODE_WAIT || sample->state != THREAD_RUNNING ||
+                                 thread_has_accounts(profile, sample->thread));
 }
 
 struct spell {
@@ -57,7 +63,7 @@ double *whole_time_variances(const struct profile *profile, const struct selecti
             (!sample->duration_us && !sample_weight_us(sample, selection)))
             continue;
         struct spell *spell = &spells[sample->thread];
-        bool counted = sample_counts(sample, selection->mode);
+        bool counted = sample_counts(profile, sample, selection->mode);
         double doubt_us = sample_doubt_us(profile, sample, selection);
         if (spell->seen && counted != spell->open)
             variances[recording_of_sample(profile, sample)] +=

@@ -25,9 +25,10 @@ double mean_tick_us(const struct profile *profile);
 bool sample_measures(const struct profile *profile, const struct profile_sample *sample,
                      enum time_mode mode);
 
-/* Of one that measures: whether the whole time runs on during it. The wait for a core is left
- * aside, since the kernel counts that exactly. */
-bool sample_counts(const struct profile_sample *sample, enum time_mode mode);
+/* Of one that measures: whether the whole time runs on during it. What the kernel counts exactly is
+ * left aside: the wait for a core, and with accounts every change between running and waiting. */
+bool sample_counts(const struct profile *profile, const struct profile_sample *sample,
+                   enum time_mode mode);
 
 /* How much time is put in the wrong place if a sample was a stroke of luck. */
 double sample_doubt_us(const struct profile *profile, const struct profile_sample *sample,

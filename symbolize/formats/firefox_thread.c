@@ -252,7 +252,7 @@ const struct firefox_thread *firefox_build_thread(struct firefox_builder *builde
         uint64_t weight_us = sample_weight_us(sample, builder->selection);
         if (weight_us)
             add_sample(builder, sample, weight_us);
-        if (sample->state != THREAD_RUNNING && sample->weight_us[MODE_WAIT])
+        if (sample->state != THREAD_RUNNING && sample->weight_us[MODE_WAIT] && sample->duration_us)
             add_wait(builder, number);
     }
     if (builder->reached_us)

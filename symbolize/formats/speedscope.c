@@ -4,6 +4,7 @@
 
 #include "symbolize/formats/export.h"
 #include "symbolize/formats/json_writer.h"
+#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/tables/row_index.h"
 #include "version.h"
 
@@ -48,7 +49,8 @@ static void add_span(struct speedscope *scope, struct lane *lane, uint32_t stack
 }
 
 /* CPU and waiting time fill only a part of a running sample. A spell of such samples begins at its
- * true time, and has no gaps, which would break its frames into slivers. */
+ * true time, and has no gaps, which would break its frames into slivers. With accounts, wall
+ * time fills a thread's life though it does not fill each sample, so all of that is one spell. */
 static void add_thread_lane(struct speedscope *scope, const struct thread_samples *lists,
                             uint32_t thread)
 {
@@ -56,18 +58,22 @@ static void add_thread_lane(struct speedscope *scope, const struct thread_sample
     uint32_t recording =
         profile_process(profile, profile_thread(profile, thread)->process)->recording;
     uint64_t origin_us = profile_recording(profile, recording)->start.unix_time_us;
+    bool fills_life = scope->selection->mode == MODE_WALL && thread_has_accounts(profile, thread);
     bool in_spell = false;
     struct lane lane = {.thread = thread, .first_span = scope->spans->len};
     for (uint32_t number = lists->first[thread]; number; number = lists->next[number]) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample_weight_us(sample, scope->selection);
         uint64_t reached_us = origin_us + lane.length_us;
-        bool running = sample->state == THREAD_RUNNING;
-        if (weight_us && !(in_spell && running) && sample->time_unix_us > reached_us)
+        bool joins = fills_life || sample->state == THREAD_RUNNING;
+        if (weight_us && !(in_spell && joins) && sample->time_unix_us > reached_us)
             add_span(scope, &lane, 0, sample->time_unix_us - reached_us);
         if (weight_us)
             add_span(scope, &lane, sample->stack, weight_us);
-        in_spell = running && weight_us;
+        if (weight_us || sample->left_out || !thread_has_accounts(profile, thread))
+            in_spell = joins && weight_us;
+        else
+            in_spell &= joins;
     }
     if (lane.length_us)
         rows_append(scope->lanes, &lane);

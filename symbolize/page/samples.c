@@ -2,6 +2,7 @@
  * table. That takes a bit or two, where the microseconds would take fifteen. */
 #include "symbolize/page/tables.h"
 #include "symbolize/profile/waiting.h"
+#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/waits/wait_groups.h"
 
@@ -69,10 +70,14 @@ static void add_times(struct payload *payload, const GArray *times)
 
 static enum sample_kind kind_of(const struct profile *profile, const struct profile_sample *sample)
 {
-    if (profile_stack(profile, sample->stack)->location == PROFILE_UNSAMPLED &&
-        !sample->duration_us)
+    if (sample_is_lifelong(profile, sample))
         return SAMPLE_LIFELONG;
-    return sample->state == THREAD_RUNNING ? SAMPLE_RUNNING : SAMPLE_WAITING;
+    return sample_is_on_core(profile, sample) ? SAMPLE_RUNNING : SAMPLE_WAITING;
+}
+
+static bool follows_accounts(const struct profile *profile, const struct profile_sample *sample)
+{
+    return thread_has_accounts(profile, sample->thread) && !sample_is_lifelong(profile, sample);
 }
 
 /* Links each thread's samples: returns the first by thread, and fills `next` by sample. */
@@ -87,27 +92,40 @@ static uint32_t *chain_samples(const struct profile *profile, uint32_t *next)
     return first;
 }
 
-/* Weights are given by how they differ from what is usual, which is mostly not at all. */
+/* The page works out wall time where there are accounts, and else is given how it differs from the
+ * duration. Other times too are given by how they differ from what is usual, which is often not at
+ * all. */
 static void add_sample(struct payload_table *table, const struct profile *profile,
                        const struct profile_sample *sample, uint32_t node, int64_t gap,
                        int64_t span)
 {
     enum sample_kind kind = kind_of(profile, sample);
     const uint64_t *weight_us = sample->weight_us;
-    payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause,
-                    wait_is_idle(profile, sample), awaited_object(sample), weight_us[MODE_CPU],
-                    payload_signed(sample->duration_us - weight_us[MODE_WALL]),
-                    kind != SAMPLE_WAITING ? weight_us[MODE_WAIT]
-                                           : weight_us[MODE_WALL] - weight_us[MODE_WAIT]);
+    uint64_t cpu_us = weight_us[MODE_CPU], wait_us = weight_us[MODE_WAIT], shortfall = 0;
+    if (follows_accounts(profile, sample)) {
+        cpu_us += sample->left_out_cpu_us;
+        wait_us += sample->left_out_wait_us;
+    } else {
+        shortfall = payload_signed(sample->duration_us - weight_us[MODE_WALL]);
+        wait_us = kind == SAMPLE_WAITING ? weight_us[MODE_WALL] - wait_us : wait_us;
+    }
+    uint64_t blocked_us = sample->duration_us - sample->on_core_us - sample->queue_us;
+    payload_add_row(
+        table, payload_signed(gap), span, node, kind, sample->cause, wait_is_idle(profile, sample),
+        awaited_object(sample), cpu_us, shortfall, wait_us, sample->left_out, sample->queue_us,
+        kind == SAMPLE_RUNNING && follows_accounts(profile, sample) ? blocked_us
+                                                                    : sample->on_core_us);
 }
 
 static void add_threads(struct payload *payload, const struct profile *profile, GArray *times,
                         const uint32_t *nodes_by_stack)
 {
     struct payload_table *threads =
-        payload_add_table(payload, "threads", "name tid process start end samples");
-    struct payload_table *samples = payload_add_table(
-        payload, "samples", "gap span node kind cause idle object cpu wallShortfall waitOrRest");
+        payload_add_table(payload, "threads", "name tid process start end samples hasAccounts");
+    struct payload_table *samples =
+        payload_add_table(payload, "samples",
+                          "gap span node kind cause idle object cpu wallShortfall waitOrRest "
+                          "leftOut queued onCoreOrBlocked");
     g_autofree uint32_t *next = g_new0(uint32_t, profile->samples->len);
     g_autofree uint32_t *first = chain_samples(profile, next);
     for (uint32_t owner = 0; owner < profile->threads->len; owner++) {
@@ -122,7 +140,9 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
         const struct profile_thread *thread = profile_thread(profile, owner);
         payload_add_row(threads, payload_pooled_text(payload, thread->name), thread->tid,
                         thread->process, page_time_us(profile, owner, thread->start_unix_us),
-                        page_time_us(profile, owner, thread->end_unix_us), count);
+                        page_time_us(profile, owner, thread->end_unix_us), count,
+                        first[owner] &&
+                            follows_accounts(profile, profile_sample(profile, first[owner])));
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
+#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/waits/overlap.h"
 
@@ -16,6 +17,7 @@ struct turn {
 };
 
 struct sweep {
+    const struct profile *profile;
     GArray *held_stacks;
     struct row_index *index;
     uint32_t contest;
@@ -26,6 +28,12 @@ static bool is_contested(const struct profile_sample *sample)
 {
     return sample->weight_us[MODE_WAIT] && sample->object &&
            (sample->cause == CAUSE_LOCK || sample->cause == CAUSE_JOIN);
+}
+
+/* A wait that was seen for no time still had a holder at that moment. */
+static uint64_t seen_us(const struct profile_sample *sample)
+{
+    return MAX(sample->duration_us, 1);
 }
 
 static struct contest key_of(const struct contention *contention,
@@ -53,10 +61,12 @@ static void find_contests(struct contention *contention, GArray *contests)
         struct contest key = key_of(contention, sample);
         uint32_t row = row_index_add(index, &key);
         struct contest *contest = &g_array_index(contests, struct contest, row);
-        contest->time_us += sample->duration_us;
-        census_add(contention->census, &contest->waiters, sample->thread, sample->duration_us);
-        if (sample->duration_us > contest->longest_us) {
-            contest->longest_us = sample->duration_us;
+        uint64_t wait_us = sample->weight_us[MODE_WAIT];
+        contest->time_us += wait_us;
+        contest->seen_us += seen_us(sample);
+        census_add(contention->census, &contest->waiters, sample->thread, wait_us);
+        if (wait_us > contest->longest_us) {
+            contest->longest_us = wait_us;
             contest->frame = program_frame(profile, sample->stack);
         }
     }
@@ -89,7 +99,7 @@ static GArray *list_turns(struct contention *contention)
         struct contest key = key_of(contention, sample);
         uint32_t row = row_index_add(index, &key);
         struct turn pair[] = {{sample->time_unix_us, row, 1},
-                              {sample->time_unix_us + sample->duration_us, row, -1}};
+                              {sample->time_unix_us + seen_us(sample), row, -1}};
         g_array_append_vals(turns, pair, G_N_ELEMENTS(pair));
     }
     row_index_destroy(index);
@@ -104,7 +114,7 @@ static void add_held_stack(void *context, uint32_t holder, const struct profile_
     struct held_stack key = {sweep->contest, holder, .activity = HOLDER_UNSEEN};
     if (sample) {
         key.stack = sample->stack;
-        key.activity = sample->state == THREAD_RUNNING ? HOLDER_RUNNING : sample->cause;
+        key.activity = sample_is_on_core(sweep->profile, sample) ? HOLDER_RUNNING : sample->cause;
     }
     uint32_t row = row_index_add(sweep->index, &key);
     g_array_index(sweep->held_stacks, struct held_stack, row).time_us +=
@@ -117,7 +127,7 @@ static bool find_held_stacks(struct contention *contention)
     const struct profile *profile = contention->profile;
     g_autoptr(GArray) turns = list_turns(contention);
     struct sweep sweep = {
-        contention->held_stacks,
+        profile, contention->held_stacks,
         .index = row_index_create(contention->held_stacks, offsetof(struct held_stack, time_us))};
     struct overlap overlap;
     overlap_init(&overlap, profile);
@@ -134,6 +144,23 @@ static bool find_held_stacks(struct contention *contention)
     overlap_deinit(&overlap);
     row_index_destroy(sweep.index);
     return fits;
+}
+
+/* Holders are found by when the waits were seen, and share what those waits weigh. */
+static void scale_held_stacks(struct contention *contention)
+{
+    uint64_t left_us = 0, seen_left_us = 0;
+    for (uint32_t number = 1; number < contention->held_stacks->len; number++) {
+        struct held_stack *held =
+            &g_array_index(contention->held_stacks, struct held_stack, number);
+        if (held->contest != held[-1].contest) {
+            left_us = contest_at(contention, held->contest)->time_us;
+            seen_left_us = contest_at(contention, held->contest)->seen_us;
+        }
+        uint64_t share_us = (unsigned __int128)left_us * held->time_us / MAX(seen_left_us, 1);
+        seen_left_us -= held->time_us;
+        left_us -= held->time_us = share_us;
+    }
 }
 
 static int compare_blames(const void *left_pointer, const void *right_pointer)
@@ -189,6 +216,7 @@ bool contention_init(struct contention *contention, const struct profile *profil
                     "--thread, --from or --to",
                     limit_frames(profile));
     }
+    scale_held_stacks(contention);
     find_blames(contention);
     return true;
 }

@@ -11,6 +11,7 @@ struct contest {
 
     enum wait_cause cause;
     uint64_t time_us;
+    uint64_t seen_us; /* for which their samples lasted */
     struct crowd waiters;
     uint32_t frame; /* the site of its longest wait */
     uint64_t longest_us;

@@ -36,8 +36,8 @@ export class Recording {
   #known = new Map();
   #threads = 0;
 
-  constructor({ name = "app", command = "app --flag", module = "/nowhere/app" } = {}) {
-    this.emit("start", 1700000000000000, 10000000, 0, 0, 0, "example");
+  constructor({ name = "app", command = "app --flag", module = "/nowhere/app", accounts } = {}) {
+    this.emit("start", 1700000000000000, 10000000, 0, 0, 0, "example", "", 0, 0, accounts ? 1 : 0);
     this.emit("process", 1, 100, 0, 1, 4, name, command);
     this.thread(name);
     this.module = this.emit("module", 0, module);

@@ -1,6 +1,5 @@
 // What threads were doing, summed into the columns of pixels of the timeline.
 import { palette } from "../common/palette.js";
-import { WAITING } from "./samples.js";
 
 /** @import { Interval } from "../common/store.js" */
 /** @import { Profile } from "./model.js" */
@@ -14,6 +13,7 @@ export const ACTIVITIES = [
   { title: "I/O or other", colour: "io" },
   { title: "idle", colour: "idle" },
 ];
+const [RUNNING_LAYER, QUEUED_LAYER] = [0, 1];
 const OTHER_LAYER = ACTIVITIES.length - 2;
 const IDLE_LAYER = ACTIVITIES.length - 1;
 /** One more layer holds the time in which a search matches. */
@@ -33,24 +33,36 @@ export class Activity {
    */
   constructor(profile, threads, shown, columns, matchedNodes) {
     const { samples } = profile;
-    const { start, end, node, kind, cause, idle } = samples;
-    const { wall, wait } = samples.weights;
+    const { start, end, node, cause, idle, onCore, queued } = samples;
+    const { wait } = samples.weights;
     const layerOfCause = profile.causes.map((name) => activityOf(name, false));
     const scale = columns / (shown.to - shown.from);
     this.columns = columns;
     /** By activity and then by column: how many threads were at it, on average. */
     this.layers = Array.from({ length: MATCH_LAYER + 1 }, () => new Float32Array(columns));
     for (const thread of threads) {
+      // Between two ticks a thread is taken to have been blocked as it was last seen to be.
+      let blockedLayer = OTHER_LAYER;
       let sample = samples.at(thread, shown.from);
       for (; sample < thread.end && start[sample] < shown.to; sample++) {
-        if (!wall[sample]) continue;
+        const duration = end[sample] - start[sample];
+        const layer = idle[sample] ? IDLE_LAYER : layerOfCause[cause[sample]];
+        if (!samples.isAwake(sample)) blockedLayer = layer;
+        if (!duration || samples.leftOut[sample]) continue;
         const left = Math.max((start[sample] - shown.from) * scale, 0);
         const right = Math.min((end[sample] - shown.from) * scale, columns);
-        const waiting = kind[sample] === WAITING ? 1 : wait[sample] / wall[sample];
-        if (waiting < 1) spread(this.layers[0], left, right, 1 - waiting);
-        const layer = idle[sample] ? IDLE_LAYER : layerOfCause[cause[sample]];
-        if (waiting > 0) spread(this.layers[layer], left, right, waiting);
-        if (matchedNodes?.[node[sample]]) spread(this.layers[MATCH_LAYER], left, right, 1);
+        const add = (/** @type {number} */ place, /** @type {number} */ time) => {
+          if (time > 0) spread(this.layers[place], left, right, time / duration);
+        };
+        if (thread.hasAccounts) {
+          add(RUNNING_LAYER, onCore[sample]);
+          add(QUEUED_LAYER, queued[sample]);
+          add(blockedLayer, duration - onCore[sample] - queued[sample]);
+        } else {
+          add(RUNNING_LAYER, duration - wait[sample]);
+          add(layer, wait[sample]);
+        }
+        if (matchedNodes?.[node[sample]]) add(MATCH_LAYER, duration);
       }
     }
   }

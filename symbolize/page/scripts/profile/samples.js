@@ -1,6 +1,7 @@
 // Every sample, in columns: thread after thread, and each thread's in the order of time. Times are
 // microseconds from the start of the recording.
 import { signed } from "../common/payload.js";
+import { weighByAccounts } from "./accounts.js";
 
 /** @import { CallTree } from "../common/call_tree.js" */
 /** @import { Payload } from "../common/payload.js" */
@@ -15,6 +16,7 @@ import { signed } from "../common/payload.js";
  * @property {number} tid 0 in the stand-in for time that none of its process's threads can carry
  * @property {Process} process
  * @property {Interval} life
+ * @property {boolean} hasAccounts
  * @property {number} first its first sample
  * @property {number} end one past its last
  *
@@ -50,6 +52,7 @@ function readThreads(payload) {
   const [tids, owners, starts, ends, counts] = ["tid", "process", "start", "end", "samples"].map(
     (name) => payload.numbers(`threads.${name}`),
   );
+  const accounted = payload.indexes("threads.hasAccounts");
   let next = 0;
   return payload.texts("threads.name").map((name, number) => ({
     number,
@@ -57,6 +60,7 @@ function readThreads(payload) {
     tid: tids[number],
     process: processes[owners[number]],
     life: { from: starts[number], to: ends[number] },
+    hasAccounts: Boolean(accounted[number]),
     first: next,
     end: (next += counts[number]),
   }));
@@ -64,6 +68,7 @@ function readThreads(payload) {
 
 export class Samples {
   #filtered;
+  #runnable;
 
   /** @param {Payload} payload @param {CallTree} tree */
   constructor(payload, tree) {
@@ -78,23 +83,45 @@ export class Samples {
     /** Whether it had nothing to do, as `report` judges that. */
     this.idle = payload.indexes("samples.idle");
     this.object = payload.indexes("samples.object");
-    // These four are worked out in place, from what samples.c stored of them.
+    /** Whether the report's own options left it out. */
+    this.leftOut = payload.indexes("samples.leftOut");
+    this.#runnable = payload.texts("causes.name").indexOf("runnable");
+    /** This and `onCore` are what the kernel counted while it lasted, if there are accounts. */
+    this.queued = payload.numbers("samples.queued");
+    // These are worked out in place, from what samples.c stored of them.
+    const onCore = (this.onCore = payload.numbers("samples.onCoreOrBlocked"));
+    const cpu = payload.numbers("samples.cpu");
     const start = (this.start = payload.numbers("samples.gap"));
     const end = (this.end = payload.numbers("samples.span"));
     const wall = payload.numbers("samples.wallShortfall");
     const wait = payload.numbers("samples.waitOrRest");
+    /** With the weights of samples that are left out, if there are accounts. */
+    this.unsliced = this.leftOut.includes(1) ? { cpu: cpu.slice(), wait: wait.slice() } : { cpu, wait };
     for (const thread of this.threads) {
       for (let sample = thread.first, place = 0; sample < thread.end; sample++) {
         start[sample] = times[(place += signed(start[sample]))];
         end[sample] = times[(place += end[sample])];
-        wall[sample] = end[sample] - start[sample] - signed(wall[sample]);
-        if (this.kind[sample] === WAITING) wait[sample] = wall[sample] - wait[sample];
+        const duration = end[sample] - start[sample];
+        if (thread.hasAccounts) {
+          if (this.kind[sample] === RUNNING)
+            onCore[sample] = duration - this.queued[sample] - onCore[sample];
+          if (this.leftOut[sample]) cpu[sample] = wait[sample] = 0;
+          wall[sample] = cpu[sample] + wait[sample];
+        } else {
+          wall[sample] = duration - signed(wall[sample]);
+          if (this.kind[sample] === WAITING) wait[sample] = wall[sample] - wait[sample];
+        }
         this.node[sample] = tree.nodeOfRow[this.node[sample]];
       }
     }
     /** By mode. @type {Record<string, Float64Array>} */
-    this.weights = { cpu: payload.numbers("samples.cpu"), wall, wait };
+    this.weights = { cpu, wall, wait };
     this.#filtered = new Float64Array(start.length);
+  }
+
+  /** Whether it was on a core, or waited for one. @param {number} sample */
+  isAwake(sample) {
+    return this.cause[sample] === this.#runnable;
   }
 
   /** A thread's first sample that ends after a moment. @param {Thread} thread @param {number} time */
@@ -102,7 +129,7 @@ export class Samples {
     return firstAbove(this.end, time, thread.first, thread.end);
   }
 
-  /** The part of a sample's weight that lies in a range, by the rules of --from and --to: a running
+  /** The part of a sample's weight that lies in a range, without accounts: a running
    * sample's CPU time was used in the time that led up to it.
    * @param {Thread} thread @param {number} sample
    * @param {boolean} isCpu @param {Interval} range */
@@ -124,7 +151,10 @@ export class Samples {
   weigh({ threads, range }, mode) {
     if (threads === this.threads && range === this.whole) return this.weights[mode];
     this.#filtered.fill(0);
-    for (const thread of threads) this.#weighThread(thread, mode, range);
+    for (const thread of threads) {
+      if (thread.hasAccounts) weighByAccounts(this, thread, mode, range, this.#filtered);
+      else this.#weighThread(thread, mode, range);
+    }
     return this.#filtered;
   }
 

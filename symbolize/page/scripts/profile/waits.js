@@ -58,10 +58,14 @@ export function gatherWaits({ samples, siteOfNode, causes }, filter) {
  * was lost during any stretch is one subtraction, however many threads waited.
  * @param {Profile} profile @param {Wait} wait @param {Interval} range */
 function timeBefore({ samples }, wait, range) {
-  const edges = [samples.start, samples.end].map((column) => {
-    const clip = (/** @type {number} */ sample) =>
-      Math.min(Math.max(column[sample], range.from), range.to);
-    const moments = Float64Array.from(wait.samples, clip).sort();
+  const clip = (/** @type {number} */ time) => Math.min(Math.max(time, range.from), range.to);
+  const starts = Float64Array.from(wait.samples, (sample) => clip(samples.start[sample]));
+  // A wait that was seen for no time still had a holder at that moment.
+  const ends = starts.map((start, place) =>
+    Math.max(clip(samples.end[wait.samples[place]]), start + 1),
+  );
+  const edges = [starts, ends].map((moments) => {
+    moments.sort();
     const sums = new Float64Array(moments.length + 1);
     moments.forEach((moment, place) => (sums[place + 1] = sums[place] + moment));
     return (/** @type {number} */ time) => {
@@ -69,7 +73,10 @@ function timeBefore({ samples }, wait, range) {
       return count * time - sums[count];
     };
   });
-  return (/** @type {number} */ time) => edges[0](time) - edges[1](time);
+  const seenBefore = (/** @type {number} */ time) => edges[0](time) - edges[1](time);
+  // Holders are found by when the waits were seen, and share what those waits weigh.
+  const scale = wait.time / seenBefore(range.to + 1);
+  return (/** @type {number} */ time) => scale * seenBefore(time);
 }
 
 /** Calls `visit` for each hold of a wait's object, with what the wait lost in any stretch.
