@@ -5,6 +5,7 @@
 #include "symbolize/names/labels.h"
 #include "symbolize/profile/moment.h"
 #include "symbolize/text/figure.h"
+#include "symbolize/views/legacy_trust.h"
 #include "symbolize/views/module_times.h"
 
 enum {
@@ -14,11 +15,8 @@ enum {
 
 /* A gap that has less of the time than this is not worth a line. */
 static const double NOTABLE_SHARE = 0.01;
-/* Of the time at work, and of the CPU time: from both of these on, the reader is warned. */
-static const double CROWDED_QUEUE_SHARE = 0.25;
-static const double CROWDED_CALL_SHARE = 0.1;
-/* The kernel tells its own time from the program's by sampling too, at least this often. */
-static const double KERNEL_TICK_US = 10000;
+/* Every thread's first stop is from another core. */
+static const double NOTABLE_AFAR_SHARE = 0.05;
 
 static double share_of_total(const struct view_request *request, uint64_t weight_us)
 {
@@ -50,6 +48,27 @@ static void add_pauses(const struct view_request *request)
     document_add_fact(request->document, "Pauses", "median %s, worst %s; overhead %.2f%%",
                       figure_ns(totals->median_pause_ns).text,
                       figure_ns(totals->worst_pause_ns).text, 100 * totals->overhead);
+}
+
+/* Of the CPU time. */
+static double share_from_afar(const struct profile *profile)
+{
+    uint64_t cpu_us = 0, afar_us = 0;
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        cpu_us += sample->weight_us[MODE_CPU];
+        afar_us += sample->from_afar ? sample->weight_us[MODE_CPU] : 0;
+    }
+    return (double)afar_us / MAX(cpu_us, 1);
+}
+
+static void add_stops_from_afar(const struct view_request *request)
+{
+    double share = share_from_afar(request->profile);
+    if (share >= NOTABLE_AFAR_SHARE)
+        document_add_fact(request->document, "Stops",
+                          "from another core for %s of the CPU time; the totals are still exact",
+                          figure_share(share).text);
 }
 
 static void add_disturbed_calls(const struct view_request *request)
@@ -87,10 +106,12 @@ static void add_stacks(const struct view_request *request)
 static void add_unsampled(const struct view_request *request)
 {
     uint64_t weight_us = weight_of_label(request->tree, PROFILE_UNSAMPLED);
+    enum time_mode mode = request->selection->mode;
     if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE)
         document_add_fact(request->document, "Unsampled",
-                          "%s of the CPU time is in threads that were never seen running",
-                          figure_share(share_of_total(request, weight_us)).text);
+                          "%s of the %s is in threads that were never seen %s",
+                          figure_share(share_of_total(request, weight_us)).text, mode_title(mode),
+                          mode == MODE_CPU ? "running" : "in that state");
 }
 
 static bool lacks_names(const struct view_request *request, const struct module_time *time)
@@ -185,55 +206,20 @@ static void append_gap(GString *text, const struct view_request *request, uint64
                                figure_share(share_of_total(request, weight_us)).text, what);
 }
 
-/* Of a share of a half, at 95% confidence. */
-static double margin(double samples)
+double share_margin(double samples)
 {
     return 0.98 / sqrt(samples);
 }
 
 /* A thread that makes a system call while an interrupt is on its way stops in that call. */
-static void append_skid(GString *text, const struct view_request *request, uint64_t count)
+static void append_afar(GString *text, const struct profile *profile)
 {
-    const struct profile *profile = request->profile;
-    double threads_us = 0, calls_us = 0, user_us = 0;
-    for (uint32_t number = 1; number < profile->recordings->len; number++) {
-        const struct profile_recording *recording = profile_recording(profile, number);
-        threads_us += (double)recording->threads_us;
-        calls_us += (double)recording->calls_us;
-        user_us += (double)recording->user_us;
-    }
-    if (request->selection->mode != MODE_CPU || count == 0 || threads_us == 0)
-        return;
-    double calls = calls_us / threads_us, kernel = MAX(1 - user_us / threads_us, 0);
-    if (calls - kernel >
-        NOTABLE_SHARE + margin((double)count) + margin(threads_us / KERNEL_TICK_US))
+    double share = share_from_afar(profile);
+    if (share >= NOTABLE_AFAR_SHARE)
         g_string_append_printf(text,
-                               "; but system calls were given %s of all CPU time, where the kernel "
-                               "counts %s as its own: record with --precise",
-                               figure_share(calls).text, figure_share(kernel).text);
-}
-
-/* A queued thread is found where it lost its core, which is often in a call that woke another. */
-static bool append_crowding(GString *text, const struct view_request *request)
-{
-    const struct profile *profile = request->profile;
-    double cpu_us = 0, queue_us = 0, calls_us = 0;
-    for (uint32_t number = 1; number < profile->samples->len; number++) {
-        const struct profile_sample *sample = profile_sample(profile, number);
-        if (sample->state != THREAD_RUNNING)
-            continue;
-        cpu_us += (double)sample->weight_us[MODE_CPU];
-        queue_us += (double)sample->weight_us[MODE_WAIT];
-        calls_us += sample->call ? (double)sample->weight_us[MODE_CPU] : 0;
-    }
-    bool crowded = request->selection->mode == MODE_CPU && calls_us > CROWDED_CALL_SHARE * cpu_us &&
-                   queue_us > CROWDED_QUEUE_SHARE * (cpu_us + queue_us);
-    if (crowded)
-        g_string_append_printf(text,
-                               "; but threads queued for a core %s of their time at work, so "
-                               "system calls may have far less than is shown",
-                               figure_share(queue_us / (cpu_us + queue_us)).text);
-    return crowded;
+                               "; %s was stopped from another core, which can overrate short "
+                               "system calls",
+                               figure_share(share).text);
 }
 
 void add_trust_finding(const struct view_request *request)
@@ -247,13 +233,15 @@ void add_trust_finding(const struct view_request *request)
         g_string_append(text, ", which is few: record for longer or raise -F");
     else
         g_string_append_printf(text, ", and are good to %.1f points either way",
-                               100 * margin((double)count));
+                               100 * share_margin((double)count));
     append_gap(text, request, weight_of_label(request->tree, PROFILE_TRUNCATED), "has cut stacks");
     append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
-               "was never seen running");
+               request->selection->mode == MODE_CPU ? "was never seen running" : "has no sample");
     append_gap(text, request, weight_without_names(request), "has no name");
-    if (!append_crowding(text, request))
-        append_skid(text, request, count);
+    if (request->selection->mode == MODE_CPU) {
+        append_afar(text, request->profile);
+        append_legacy_warning(text, request->profile, count);
+    }
     document_add_fact(request->document, "Trust", "%s", text->str);
 }
 
@@ -268,6 +256,7 @@ void add_trust(const struct view_request *request)
     add_samples(request);
     add_stacks(request);
     add_pauses(request);
+    add_stops_from_afar(request);
     add_disturbed_calls(request);
     add_unsampled(request);
     add_names(request);

@@ -3,6 +3,9 @@
 
 #include "symbolize/views/views.h"
 
+/* The error of a share of a half that rests on so many samples, at 95% confidence. */
+double share_margin(double samples);
+
 /* Facts about the samples, the stacks, the pauses and the names. */
 void add_trust(const struct view_request *request);
 
