@@ -28,7 +28,8 @@ struct account {
 struct sweep {
     const struct profile *profile;
     struct concurrency *result;
-    const uint64_t *cpu_us;   /* by sample, used while it lasted */
+    const uint64_t *cpu_us; /* these two by sample, while it lasted */
+    const uint64_t *queue_us;
     struct account *accounts; /* by stack */
     uint64_t now_us;
     unsigned at_work;
@@ -175,7 +176,7 @@ static void apply_event(struct sweep *sweep, struct event event)
     pass_time(sweep, event.time_us);
     sweep->at_work += event.change;
     sweep->cpu_rate += rate * sweep->cpu_us[event.sample];
-    sweep->queue_rate += rate * sample->weight_us[MODE_WAIT];
+    sweep->queue_rate += rate * sweep->queue_us[event.sample];
     account->serial_us -= event.change * sweep->so_far.serial_us;
     account->cost_us -= event.change * sweep->so_far.cost_us;
 }
@@ -231,9 +232,10 @@ static void sweep_time(struct concurrency *result, const struct profile *profile
 {
     g_autoptr(GArray) events = list_events(profile, activities);
     g_autofree uint64_t *cpu_us = cpu_while_lasting(profile);
+    g_autofree uint64_t *queue_us = queue_while_lasting(profile);
     g_autofree struct account *accounts = g_new0(struct account, profile->stacks->len);
     settle_cores(result, profile, busiest_phase(profile, events, cpu_us));
-    struct sweep sweep = {profile, result, cpu_us, .accounts = accounts};
+    struct sweep sweep = {profile, result, cpu_us, queue_us, .accounts = accounts};
     for (unsigned index = 0; index < events->len; index++)
         apply_event(&sweep, g_array_index(events, struct event, index));
     rank_bottlenecks(&sweep);
