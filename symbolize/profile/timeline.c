@@ -149,7 +149,7 @@ static void begin_thread(struct timeline *timeline, uint64_t process)
     struct profile *profile = timeline->profile;
     uint32_t row = rows_append(profile->threads,
                                &(struct profile_thread){.start_unix_us = timeline->clock.now_us});
-    struct thread_account thread = {.process = process, .legacy = {profile, row}};
+    struct thread_account thread = {.process = process, .legacy = {profile, .thread = row}};
     if (timeline->has_accounts) {
         history_init(&thread.history, &timeline->clock);
         thread.places = g_array_new(false, false, sizeof(struct place));

@@ -96,7 +96,8 @@ export class Samples {
     const wall = payload.numbers("samples.wallShortfall");
     const wait = payload.numbers("samples.waitOrRest");
     /** With the weights of samples that are left out, if there are accounts. */
-    this.unsliced = this.leftOut.includes(1) ? { cpu: cpu.slice(), wait: wait.slice() } : { cpu, wait };
+    this.unsliced = { cpu, wait };
+    if (this.leftOut.includes(1)) this.unsliced = { cpu: cpu.slice(), wait: wait.slice() };
     for (const thread of this.threads) {
       for (let sample = thread.first, place = 0; sample < thread.end; sample++) {
         start[sample] = times[(place += signed(start[sample]))];
@@ -124,7 +125,8 @@ export class Samples {
     return this.cause[sample] === this.#runnable;
   }
 
-  /** A thread's first sample that ends after a moment. @param {Thread} thread @param {number} time */
+  /** A thread's first sample that ends after a moment.
+   * @param {Thread} thread @param {number} time */
   at(thread, time) {
     return firstAbove(this.end, time, thread.first, thread.end);
   }
