@@ -11,6 +11,7 @@ enum sample_kind {
     SAMPLE_WAITING,
     SAMPLE_RUNNING,
     SAMPLE_LIFELONG, /* CPU time that is only known to lie within its thread's life */
+    SAMPLE_KIND_LIMIT,
 };
 
 /* Counts from the start of the recording, as --from does. */
@@ -92,29 +93,54 @@ static uint32_t *chain_samples(const struct profile *profile, uint32_t *next)
     return first;
 }
 
-/* The page works out wall time where there are accounts, and else is given how it differs from the
- * duration. Other times too are given by how they differ from what is usual, which is often not at
- * all. */
+/* A row's cells of weights and accounts. */
+struct time_cells {
+    uint64_t cpu, wall_shortfall, wait, queued, on_core;
+};
+
+/* Weights are given by how they differ from what is usual, which is mostly not at all. */
+static struct time_cells cells_without_accounts(const struct profile_sample *sample,
+                                                enum sample_kind kind)
+{
+    const uint64_t *weight_us = sample->weight_us;
+    return (struct time_cells){
+        .cpu = weight_us[MODE_CPU],
+        .wall_shortfall = payload_signed(sample->duration_us - weight_us[MODE_WALL]),
+        .wait = kind != SAMPLE_WAITING ? weight_us[MODE_WAIT]
+                                       : weight_us[MODE_WALL] - weight_us[MODE_WAIT],
+    };
+}
+
+/* The samples of a batch weigh alike, so weights are given by how they differ from those of the
+ * thread's last sample of this kind. A running one gives its blocked time for that on a core. */
+static struct time_cells cells_with_accounts(const struct profile_sample *sample,
+                                             enum sample_kind kind, struct time_cells *last)
+{
+    uint64_t cpu_us = sample->weight_us[MODE_CPU] + sample->left_out_cpu_us;
+    uint64_t wait_us = sample->weight_us[MODE_WAIT] + sample->left_out_wait_us;
+    uint64_t blocked_us = sample->duration_us - sample->on_core_us - sample->queue_us;
+    struct time_cells cells = {
+        .cpu = payload_signed(cpu_us - last->cpu),
+        .wait = payload_signed(wait_us - last->wait),
+        .queued = sample->queue_us,
+        .on_core = kind == SAMPLE_RUNNING ? blocked_us : sample->on_core_us,
+    };
+    *last = (struct time_cells){.cpu = cpu_us, .wait = wait_us};
+    return cells;
+}
+
+/* `last` is by kind. */
 static void add_sample(struct payload_table *table, const struct profile *profile,
                        const struct profile_sample *sample, uint32_t node, int64_t gap,
-                       int64_t span)
+                       int64_t span, struct time_cells *last)
 {
     enum sample_kind kind = kind_of(profile, sample);
-    const uint64_t *weight_us = sample->weight_us;
-    uint64_t cpu_us = weight_us[MODE_CPU], wait_us = weight_us[MODE_WAIT], shortfall = 0;
-    if (follows_accounts(profile, sample)) {
-        cpu_us += sample->left_out_cpu_us;
-        wait_us += sample->left_out_wait_us;
-    } else {
-        shortfall = payload_signed(sample->duration_us - weight_us[MODE_WALL]);
-        wait_us = kind == SAMPLE_WAITING ? weight_us[MODE_WALL] - wait_us : wait_us;
-    }
-    uint64_t blocked_us = sample->duration_us - sample->on_core_us - sample->queue_us;
-    payload_add_row(
-        table, payload_signed(gap), span, node, kind, sample->cause, wait_is_idle(profile, sample),
-        awaited_object(sample), cpu_us, shortfall, wait_us, sample->left_out, sample->queue_us,
-        kind == SAMPLE_RUNNING && follows_accounts(profile, sample) ? blocked_us
-                                                                    : sample->on_core_us);
+    struct time_cells cells = follows_accounts(profile, sample)
+                                  ? cells_with_accounts(sample, kind, &last[kind])
+                                  : cells_without_accounts(sample, kind);
+    payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause,
+                    wait_is_idle(profile, sample), awaited_object(sample), sample->left_out,
+                    cells.cpu, cells.wall_shortfall, cells.wait, cells.queued, cells.on_core);
 }
 
 static void add_threads(struct payload *payload, const struct profile *profile, GArray *times,
@@ -124,18 +150,20 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
         payload_add_table(payload, "threads", "name tid process start end samples hasAccounts");
     struct payload_table *samples =
         payload_add_table(payload, "samples",
-                          "gap span node kind cause idle object cpu wallShortfall waitOrRest "
-                          "leftOut queued onCoreOrBlocked");
+                          "gap span node kind cause idle object leftOut "
+                          "cpu wallShortfall waitOrRest queued onCoreOrBlocked");
     g_autofree uint32_t *next = g_new0(uint32_t, profile->samples->len);
     g_autofree uint32_t *first = chain_samples(profile, next);
     for (uint32_t owner = 0; owner < profile->threads->len; owner++) {
         int64_t count = 0, end = 0;
+        struct time_cells last[SAMPLE_KIND_LIMIT] = {0};
         for (uint32_t number = first[owner]; number; number = next[number], count++) {
             const struct profile_sample *sample = profile_sample(profile, number);
             uint64_t start_us = page_time_us(profile, owner, sample->time_unix_us);
             int64_t start = place_of(times, start_us), gap = start - end;
             end = place_of(times, start_us + sample->duration_us);
-            add_sample(samples, profile, sample, nodes_by_stack[sample->stack], gap, end - start);
+            add_sample(samples, profile, sample, nodes_by_stack[sample->stack], gap, end - start,
+                       last);
         }
         const struct profile_thread *thread = profile_thread(profile, owner);
         payload_add_row(threads, payload_pooled_text(payload, thread->name), thread->tid,

@@ -95,18 +95,18 @@ export class Samples {
     const end = (this.end = payload.numbers("samples.span"));
     const wall = payload.numbers("samples.wallShortfall");
     const wait = payload.numbers("samples.waitOrRest");
-    /** With the weights of samples that are left out, if there are accounts. */
-    this.unsliced = { cpu, wait };
-    if (this.leftOut.includes(1)) this.unsliced = { cpu: cpu.slice(), wait: wait.slice() };
     for (const thread of this.threads) {
+      const lastCpu = [0, 0]; // these two by kind
+      const lastWait = [0, 0];
       for (let sample = thread.first, place = 0; sample < thread.end; sample++) {
         start[sample] = times[(place += signed(start[sample]))];
         end[sample] = times[(place += end[sample])];
         const duration = end[sample] - start[sample];
         if (thread.hasAccounts) {
-          if (this.kind[sample] === RUNNING)
-            onCore[sample] = duration - this.queued[sample] - onCore[sample];
-          if (this.leftOut[sample]) cpu[sample] = wait[sample] = 0;
+          const kind = this.kind[sample];
+          if (kind === RUNNING) onCore[sample] = duration - this.queued[sample] - onCore[sample];
+          cpu[sample] = lastCpu[kind] += signed(cpu[sample]);
+          wait[sample] = lastWait[kind] += signed(wait[sample]);
           wall[sample] = cpu[sample] + wait[sample];
         } else {
           wall[sample] = duration - signed(wall[sample]);
@@ -115,8 +115,14 @@ export class Samples {
         this.node[sample] = tree.nodeOfRow[this.node[sample]];
       }
     }
+    /** With the weights of samples that are left out, if there are accounts. */
+    this.unsliced = { cpu, wait };
+    const sliced = (/** @type {Float64Array} */ weights) =>
+      this.leftOut.includes(1)
+        ? weights.map((weight, sample) => (this.leftOut[sample] ? 0 : weight))
+        : weights;
     /** By mode. @type {Record<string, Float64Array>} */
-    this.weights = { cpu, wall, wait };
+    this.weights = { cpu: sliced(cpu), wall: sliced(wall), wait: sliced(wait) };
     this.#filtered = new Float64Array(start.length);
   }
 
