@@ -63,6 +63,18 @@ test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)
 test: test-programs browser-programs ## run the tests
 	@BUILD=$(BUILD) tests/run $(TESTS) $(BROWSER_TESTS)
 
+CHECKS := $(filter $(BUILD)/tests/unit/%,$(TESTS)) $(BUILD)/tests/system/test_commands
+PACKAGES_check := libcmocka-dev g++
+.PHONY: check check-programs
+check-programs: $(BUILD)/stopframe $(CHECKS) \
+	$(addprefix $(BUILD)/tests/targets/,crowd inlined_c inlined_cxx split)
+
+# It builds on every core, unless -j says otherwise. It waits for `all`, so that two makes never
+# build one file.
+check: | $(filter all deps,$(MAKECMDGOALS)) ## run the unit tests and each command once, in about a minute
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) check-programs
+	@BUILD=$(BUILD) tests/run $(CHECKS)
+
 SOAK := $(BUILD)/tests/soak/soak
 SOAK_MINUTES ?= 10
 .PHONY: soak mutants
