@@ -116,3 +116,4 @@ $(BUILD)/tests/targets/%: tests/targets/%.cc
 include tests/browser/Makefile
 include tests/bench/Makefile
 include tests/fuzz/Makefile
+include tests/guest/Makefile

@@ -4,7 +4,7 @@
 
 #include "elf_file.h"
 #include "symbolize/names/debug_info.h"
-#include "tests/support/child.h"
+#include "tests/support/binaries.h"
 
 struct subject {
     struct elf_file *file;
@@ -81,6 +81,7 @@ static void check_place(struct source_position position, const char *theirs)
 /* Returns how many inlined frames it compared. */
 static unsigned compare_with_llvm(const char *path)
 {
+    require_programs("llvm-symbolizer");
     struct subject subject = open_subject(path);
     g_auto(GStrv) answers = ask_llvm(&subject, path);
     unsigned inlined = 0;
