@@ -7,18 +7,25 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/bench/*.c))
 BENCH_TARGETS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/targets/*.c))
 
 PACKAGES_bench-programs := libcmocka-dev
-PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools libgoogle-perftools4 elfutils
+PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools wrk libgoogle-perftools4 elfutils
 # Ubuntu has a perf for each kernel, under another name.
 PACKAGES_bench += $(shell grep -qsx ID=debian /etc/os-release && echo linux-perf)
+
+POSTGRESQL := $(BUILD)/tests/postgresql
 
 .PHONY: bench-programs
 
 # Without redis, the benchmarks that need it are skipped.
 bench: $(if $(AFTER_DEPS)$(shell command -v redis-check-rdb),$(REDIS_SERVER))
-bench: bench-programs ## measure against the yardsticks; ONLY='NAME...' picks benchmarks
-	@$(BENCH) $(ONLY)
+bench: $(if $(AFTER_DEPS),$(NGINX) $(POSTGRESQL))
+bench: bench-programs ## measure against the yardsticks; ONLY='PATTERN...' picks, SCALE=0.1 hurries
+	@set -f; $(BENCH) $(ONLY)
 
-bench-programs: $(BUILD)/stopframe $(BUILD)/tests/targets/crowd $(BENCH) $(BENCH_TARGETS)
+# After nginx, since apt runs only once at a time.
+$(POSTGRESQL): | $(AFTER_DEPS) $(NGINX)
+	-scripts/unpack-postgresql $@
+
+bench-programs: $(BUILD)/stopframe $(BUILD)/tests/targets/churn $(BENCH) $(BENCH_TARGETS)
 
 $(BENCH): $(BENCH_OBJECTS) $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS) -lcmocka

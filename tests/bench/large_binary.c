@@ -1,6 +1,8 @@
 /* What a binary with 100,000 functions and full debug info costs a report, and the target. */
+#include <signal.h>
+
 #include "elf_file.h"
-#include "tests/bench/harness/benchmark.h"
+#include "tests/bench/harness/windows.h"
 #include "tests/support/binaries.h"
 
 #define TOUR BENCH_TARGET("large/tour")
@@ -8,7 +10,8 @@
 enum {
     FUNCTIONS = 100000,
     REPORT_ROUNDS = 5,
-    PAUSE_ROUNDS = 9,
+    PAUSE_ROUNDS = 21,
+    PAUSE_WINDOW_MS = 300,
 };
 
 static double report_ms(const char *path, const char *expected)
@@ -46,29 +49,26 @@ BENCHMARK(large_report)
     add_report_time(table, "the same, a sample in each function");
 }
 
-static double pause_us(const char *program, int target_core, int sampler_core)
+static double lost_percent(const char *program)
 {
-    pin_to_core(target_core);
-    struct child *target = start_target(TRACEABLE, program, "800");
-    pin_to_core(sampler_core);
-    await_success(attach(target, "-q", EVERY_TICK));
-    if (number_after(await_success(target)->output, "stops") < 20)
-        fail_test("the target felt too few stops: %s", target->output);
-    return number_after(target->output, "median_ns") / NS_PER_US;
+    struct subject subject = start_clock_loop(ARGUMENTS(program, "1"));
+    confine(subject.child->pid, allowed_core(1), allowed_core(1));
+    double percent = sampled_window(&subject, PAUSE_WINDOW_MS, NULL).lost_percent;
+    kill(subject.child->pid, SIGKILL);
+    return percent;
 }
 
 BENCHMARK(large_pause)
 {
-    const int cores[] = {allowed_core(0), allowed_core(1)};
-    if (cores[1] < 0)
-        benchmark_skip(table, "it needs two cores");
+    benchmark_use_two_cores(table);
     struct series large = {0}, small = {0};
-    for (unsigned round = 0; round < PAUSE_ROUNDS; round++) {
-        series_add(&large, pause_us(BENCH_TARGET("large/clock_loop"), cores[1], cores[0]));
-        series_add(&small, pause_us(BENCH_TARGET("clock_loop"), cores[1], cores[0]));
+    for (unsigned round = 0; round < scaled(PAUSE_ROUNDS); round++) {
+        series_add(&large, lost_percent(BENCH_TARGET("large/clock_loop")));
+        series_add(&small, lost_percent(BENCH_TARGET("clock_loop")));
     }
-    table_add(table, (struct figure){"pause with 100,000 functions", "µs", series_median(&large),
+    table_add(table, (struct figure){"time lost with 100,000 functions", "%", series_median(&large),
                                      "without them", series_median(&small), RATIO_AT_MOST, 1.1});
+    table_add_note(table, "with them %s%%, without %s%%", series_text(&large), series_text(&small));
 }
 
 /* Samples at random among the stacks of a tree in which each function calls four others. */

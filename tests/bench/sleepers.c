@@ -1,67 +1,84 @@
 /* One busy thread beside thousands that sleep. */
+#include <math.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "tests/bench/harness/benchmark.h"
+#include "tests/bench/harness/running_samples.h"
+
+#define RECORD_WITH_FEW_DESCRIPTORS "prlimit", "--nofile=1024:", STOPFRAME, "record", "-q"
 
 enum {
-    ROUNDS = 3
+    ATTACHING_MS = 2000,
+    STEADY_MS = 4000,
 };
 
-struct costs {
-    struct series held_percent, core_percent, file_kb, sleepers;
-};
-
-static struct costs measure(unsigned sleepers)
+static struct child *start_crowd(unsigned sleepers, unsigned before_busy)
 {
-    struct costs costs = {0};
     struct child *target =
-        start_target(TRACEABLE, TARGET("crowd"), scratch_printf("%u", sleepers), "busy");
-    await(threads_in_state(target->pid, "S") == sleepers + 1);
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        await_success(start("prlimit", "--nofile=1024:", STOPFRAME, "record", "-q", "-d", "4", "-p",
-                            target->pid_text));
-        struct sampling_totals totals = read_facts(RECORDING).totals;
-        double duration_us = (double)totals.duration_us;
-        struct stat status = {0};
-        stat(RECORDING, &status);
-        series_add(&costs.held_percent, 100 * totals.overhead);
-        series_add(&costs.core_percent, 100 * (double)totals.cost.profiler_cpu_us / duration_us);
-        series_add(&costs.file_kb, (double)status.st_size / 1000);
-        series_add(&costs.sleepers,
-                   folded_weight(folded_report(RECORDING, "wait"), "sleep_at_first") / duration_us);
+        start_target(TRACEABLE, BENCH_TARGET("many_sleepers"), scratch_printf("%u", sleepers),
+                     scratch_printf("%u", before_busy));
+    await(threads_in_state(target->pid, "S") == sleepers);
+    return target;
+}
+
+static void measure_start(struct table *table, unsigned sleepers)
+{
+    const unsigned places[] = {1, sleepers / 2, sleepers};
+    double latest_ms = 0, fewest = INFINITY;
+    for (unsigned index = 0; index < G_N_ELEMENTS(places); index++) {
+        struct child *target = start_crowd(sleepers, places[index]);
+        int64_t launch_us = g_get_real_time();
+        await_success(start(RECORD_WITH_FEW_DESCRIPTORS, "-d", "1.2", "-p", target->pid_text));
+        child_expect(target, 0);
+        struct running_samples samples = read_running_samples(RECORDING);
+        double first_ms =
+            samples.count > 0 ? (double)(samples.first_unix_us - launch_us) / 1000 : INFINITY;
+        table_add_note(table, "created after %u: first sampled at %.0f ms, %ju times in a second",
+                       places[index], first_ms, (uintmax_t)samples.in_first_second);
+        latest_ms = MAX(latest_ms, first_ms);
+        fewest = MIN(fewest, (double)samples.in_first_second);
     }
+    table_add(table, (struct figure){"the busy thread's first sample", "ms", latest_ms, "ten ticks",
+                                     100, RATIO_AT_MOST, 1});
+    table_add(table, (struct figure){"its samples in the first second", "Hz", fewest, "asked for",
+                                     100, RATIO_AT_LEAST, 0.9});
+}
+
+static void measure_cost(struct table *table, unsigned sleepers)
+{
+    struct child *target = start_crowd(sleepers, sleepers);
+    struct child *recorder = start(RECORD_WITH_FEW_DESCRIPTORS, "-p", target->pid_text);
+    g_usleep(ATTACHING_MS * 1000UL);
+    const pid_t *sampler = process_family(recorder->pid);
+    int64_t start_ns = monotonic_ns(), attaching_ns = cpu_time_ns(sampler);
+    g_usleep(scaled(STEADY_MS) * 1000UL);
+    double percent =
+        100 * (double)(cpu_time_ns(sampler) - attaching_ns) / (double)(monotonic_ns() - start_ns);
+    end_recorder(recorder);
     child_expect(target, 0);
-    return costs;
+    table_add(table, (struct figure){"the sampler's share of a core", "%", percent, "the limit", 5,
+                                     FIGURE_UNDER, 5});
+    double asleep_us = folded_weight(folded_report(RECORDING, "wait"), ";sleeper;|;main;");
+    table_add(table, (struct figure){"waiting time over the duration", "threads",
+                                     asleep_us / (double)read_facts(RECORDING).totals.duration_us,
+                                     "all", sleepers, WITHIN_PERCENT, 1});
+    struct stat status = {0};
+    stat(RECORDING, &status);
+    table_add(table, (struct figure){"the recording, for each sleeper", "B",
+                                     (double)status.st_size / sleepers, "the limit", 200,
+                                     FIGURE_UNDER, 200});
+    table_add_note(table, "the first %d s took %.0f ms of CPU time", ATTACHING_MS / 1000,
+                   (double)attaching_ns / NS_PER_MS);
 }
 
-static void add_rate(struct table *table, const char *work)
+BENCHMARK(sleepers_1000)
 {
-    struct sampling_totals totals = read_facts(RECORDING).totals;
-    table_add_note(table, "%s: %.0f ticks a second were taken", work,
-                   1e6 * (double)totals.ticks / (double)totals.duration_us);
+    measure_start(table, 1000);
+    measure_cost(table, 1000);
 }
 
-BENCHMARK(sleepers)
+BENCHMARK(sleepers_10000)
 {
-    struct costs few = measure(1000);
-    double core_percent = series_median(&few.core_percent);
-    table_add(table,
-              (struct figure){"beside 1,000: the busy thread is held", "%",
-                              series_median(&few.held_percent), "the limit", 1, FIGURE_UNDER, 1});
-    table_add(table, (struct figure){"the profiler's share of a core", "%", core_percent,
-                                     "the limit", 10, FIGURE_UNDER, 10});
-    table_add(table, (struct figure){"4 s of them", "kB", series_median(&few.file_kb), "the limit",
-                                     200, FIGURE_UNDER, 200});
-    table_add(table, (struct figure){"their waiting time over the duration", "threads",
-                                     series_median(&few.sleepers), "all", 1000, WITHIN_PERCENT, 1});
-    add_rate(table, "1,000 sleepers");
-    struct costs many = measure(10000);
-    table_add(table, (struct figure){"10,000: the profiler's share of a core", "%",
-                                     series_median(&many.core_percent), "of 1,000", core_percent,
-                                     RATIO_AT_MOST, 10});
-    table_add(table,
-              (struct figure){"their waiting time over the duration", "threads",
-                              series_median(&many.sleepers), "all", 10000, WITHIN_PERCENT, 1});
-    add_rate(table, "10,000 sleepers");
+    measure_start(table, 10000);
+    measure_cost(table, 10000);
 }

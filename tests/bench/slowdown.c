@@ -1,176 +1,114 @@
-/* How much slower a program gets under stopframe, perf and gperftools. One process runs throughout,
- * in rounds of short laps, and each profiler's lap is compared with the bare laps on either side.
- */
+/* How much less work a program gets done under stopframe, perf and gperftools. */
 #include <signal.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "tests/bench/harness/benchmark.h"
+#include "tests/bench/harness/perf.h"
+#include "tests/bench/harness/running_samples.h"
+#include "tests/bench/harness/windows.h"
 
-#define PERF_DATA "perf.data"
+#define CLOCK_LOOP BENCH_TARGET("clock_loop")
+#define FAST "-F", "1000", EVERY_TICK
 #define SOCKET "redis.socket"
-/* Loaded all along, but it samples only between two SIGUSR2. */
-#define WITH_GPERFTOOLS(rate)                                                                      \
-    "LD_PRELOAD=libprofiler.so.0", "CPUPROFILE=gperftools", "CPUPROFILESIGNAL=12",                 \
-        scratch_printf("CPUPROFILE_FREQUENCY=%s", rate)
+#define GPERFTOOLS "LD_PRELOAD=libprofiler.so.0"
 
-enum profiler {
-    PROFILER_STOPFRAME,
-    PROFILER_PERF,
-    PROFILER_GPERFTOOLS,
-    PROFILER_LIMIT,
-};
-
-enum {
-    ROUNDS = 21,
-    SETTLING_US = 100000,
-};
-
-struct trial {
-    const char *work;
-    struct child *target;
-    const char *rate;
-    const char *max_overhead;
-    unsigned lap_us;
-    enum profiler profiler_limit;
-    double limit_percent; /* 0 for none */
-};
-
-static double writes_of(const struct child *target)
+static struct window under_stopframe(const struct subject *subject, unsigned ms)
 {
-    return number_after(scratch_read(scratch_printf("/proc/%d/io", target->pid), NULL), "syscw: ");
+    return sampled_window(subject, ms, NULL);
 }
 
-static double lap_speed(const struct trial *trial)
+static struct window under_fast_stopframe(const struct subject *subject, unsigned ms)
 {
-    g_usleep(SETTLING_US);
-    double writes = writes_of(trial->target);
-    int64_t start_ns = monotonic_ns();
-    g_usleep(trial->lap_us);
-    return (writes_of(trial->target) - writes) / (double)(monotonic_ns() - start_ns);
+    return sampled_window(subject, ms, ARGUMENTS(FAST));
 }
 
-static bool has_content(const char *path)
+static struct window under_perf(const struct subject *subject, unsigned ms)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0;
+    struct child *perf = perf_start((pid_t[]){subject->child->pid, 0},
+                                    ARGUMENTS("-F", "100", "--call-graph", "dwarf"));
+    struct window window = plain_window(subject, ms);
+    perf_end(perf);
+    return window;
 }
 
-static double profiled_speed(const struct trial *trial, enum profiler profiler)
+/* It is loaded all along, but samples only between two SIGUSR2. */
+static struct window under_gperftools(const struct subject *subject, unsigned ms)
 {
-    struct child *target = trial->target;
-    if (profiler == PROFILER_GPERFTOOLS) {
-        kill(target->pid, SIGUSR2);
-        double speed = lap_speed(trial);
-        kill(target->pid, SIGUSR2);
-        await(has_content("gperftools.0"));
-        return speed;
-    }
-    const char *output = profiler == PROFILER_PERF ? PERF_DATA : RECORDING;
-    unlink(output);
-    struct child *recorder =
-        profiler == PROFILER_PERF
-            ? start("perf", "record", "--call-graph", "dwarf", "-e", "cpu-clock", "-F", trial->rate,
-                    "--no-buildid", "--no-bpf-event", "-o", output, "-p", target->pid_text)
-            : attach(target, "-q", "-F", trial->rate, "--max-overhead", trial->max_overhead);
-    await(has_content(output));
-    double speed = lap_speed(trial);
-    kill(recorder->pid, SIGINT);
-    child_finish(recorder);
-    return speed;
+    kill(subject->child->pid, SIGUSR2);
+    struct window window = plain_window(subject, ms);
+    kill(subject->child->pid, SIGUSR2);
+    await(access("gperftools.0", F_OK) == 0);
+    return window;
 }
 
-static void compare(struct table *table, struct trial trial)
+static void add_slowdown(struct table *table, const char *work, struct series *losses, double limit)
 {
-    static const char *const names[PROFILER_LIMIT] = {"stopframe", "perf", "gperftools"};
-    struct series losses[PROFILER_LIMIT] = {0};
-    double before = lap_speed(&trial);
-    for (unsigned lap = 0; lap < ROUNDS * trial.profiler_limit; lap++) {
-        double speed = profiled_speed(&trial, lap % trial.profiler_limit),
-               after = lap_speed(&trial);
-        series_add(&losses[lap % trial.profiler_limit], 100 * (1 - 2 * speed / (before + after)));
-        before = after;
-    }
-    struct sampling_totals totals = read_facts(RECORDING).totals;
-    if (totals.stops == 0)
-        fail_test("the program was never found running\n");
-    double ours = series_median(&losses[PROFILER_STOPFRAME]);
-    if (trial.limit_percent > 0)
-        table_add(table, (struct figure){trial.work, "%", ours, "the limit", trial.limit_percent,
-                                         FIGURE_UNDER, trial.limit_percent});
-    g_autoptr(GString) spreads = g_string_new(NULL);
-    for (enum profiler profiler = 0; profiler < trial.profiler_limit; profiler++) {
-        struct span span = series_confidence(&losses[profiler]);
-        g_string_append_printf(spreads, " %s %+.2f%% to %+.2f%%;", names[profiler], span.low,
-                               span.high);
-        if (profiler != PROFILER_STOPFRAME)
-            table_add(table, (struct figure){trial.work, "%", ours, names[profiler],
-                                             series_median(&losses[profiler]), FOR_INFORMATION, 0});
-    }
-    table_add_note(table, "%s, at 95%% confidence:%s %.0f ticks a second were taken", trial.work,
-                   spreads->str, 1e6 * (double)totals.ticks / (double)totals.duration_us);
+    table_add(table, (struct figure){work, "%", series_median(losses), "the limit", limit,
+                                     FIGURE_UNDER, limit});
+    table_add_note(table, "%s %s%%", work, series_text(losses));
 }
 
-static void require_peers(struct table *table)
+static void add_peer(struct table *table, struct series *ours, const char *name,
+                     struct series theirs)
 {
-    benchmark_require(table, "perf");
-    if (child_finish(start("perf", "record", "-e", "cpu-clock", "--no-buildid", "-o", PERF_DATA,
-                           "--", "true"))
-            ->status != 0)
-        benchmark_skip(table, "perf cannot record here: see kernel.perf_event_paranoid");
-    if (strstr(run("env", "LD_PRELOAD=libprofiler.so.0", "true")->errors, "cannot be preloaded"))
-        benchmark_skip(table, "gperftools' libprofiler is not installed");
+    table_add(table, (struct figure){"the same", "%", series_median(ours), name,
+                                     series_median(&theirs), FOR_INFORMATION, 0});
+    table_add_note(table, "under %s %s%%", name, series_text(&theirs));
 }
 
 BENCHMARK(slowdown_cpu)
 {
-    require_peers(table);
-    struct child *target =
-        start_target(TRACEABLE, "env", WITH_GPERFTOOLS("100"), BENCH_TARGET("steady_work"));
-    compare(table, (struct trial){"a CPU-bound program, slowed by", target, "100", "5", 300000,
-                                  PROFILER_LIMIT, 1});
-}
-
-BENCHMARK(slowdown_cpu_fast)
-{
-    require_peers(table);
-    struct child *target =
-        start_target(TRACEABLE, "env", WITH_GPERFTOOLS("1000"), BENCH_TARGET("steady_work"));
-    compare(table, (struct trial){"a CPU-bound program at 1 kHz, slowed by", target, "1000", "100",
-                                  200000, PROFILER_LIMIT, 0});
-}
-
-static struct child *start_redis(struct table *table, const char *rate)
-{
-    benchmark_require(table, "redis-server");
-    require_peers(table);
-    struct child *server = start(TRACEABLE, "env", WITH_GPERFTOOLS(rate), "redis-server", "--port",
-                                 "0", "--unixsocket", SOCKET, "--save", "");
-    await(access(SOCKET, F_OK) == 0);
-    start("redis-benchmark", "-s", SOCKET, "-q", "-n", "2000000000", "-r", "10000", "-t", "incr");
-    await(writes_of(server) > 100000);
-    return server;
-}
-
-BENCHMARK(slowdown_redis)
-{
-    compare(table, (struct trial){"redis-server, slowed by", start_redis(table, "100"), "100", "5",
-                                  300000, PROFILER_LIMIT, 1});
-}
-
-/* The server's own speed varies by more than the figure at 100 Hz. */
-BENCHMARK(slowdown_redis_fast)
-{
-    compare(table, (struct trial){"redis-server at 1 kHz, slowed by", start_redis(table, "1000"),
-                                  "1000", "100", 200000, PROFILER_LIMIT, 0});
+    const unsigned rounds = 41, ms = 100;
+    bool has_gperftools = !*run("env", GPERFTOOLS, "true")->errors;
+    struct subject subject = start_clock_loop(
+        ARGUMENTS("env", has_gperftools ? GPERFTOOLS : "LD_PRELOAD=", "CPUPROFILE=gperftools",
+                  "CPUPROFILESIGNAL=12", CLOCK_LOOP, "1"));
+    struct series ours = measure_slowdown(&subject, rounds, ms, under_stopframe);
+    add_slowdown(table, "a busy thread, slowed by", &ours, 1);
+    const char *obstacle = perf_obstacle();
+    if (obstacle)
+        table_add_skip(table, obstacle);
+    else
+        add_peer(table, &ours, "perf", measure_slowdown(&subject, rounds, ms, under_perf));
+    if (has_gperftools)
+        add_peer(table, &ours, "gperftools",
+                 measure_slowdown(&subject, rounds, ms, under_gperftools));
+    else
+        table_add_skip(table, "gperftools' libprofiler is not installed");
 }
 
 BENCHMARK(slowdown_crowded)
 {
-    struct child *target = start_target(
-        TRACEABLE, "env", "THREADS=64", "taskset", "-c",
-        scratch_printf("%d,%d", allowed_core(0), MAX(allowed_core(1), allowed_core(0))),
-        BENCH_TARGET("steady_work"));
-    compare(table, (struct trial){"64 busy threads on two cores, slowed by", target, "100", "5",
-                                  1000000, PROFILER_STOPFRAME + 1, 3});
+    benchmark_use_two_cores(table);
+    struct subject subject = start_clock_loop(ARGUMENTS(CLOCK_LOOP, "64"));
+    struct series losses = measure_slowdown(&subject, 25, 500, under_stopframe);
+    add_slowdown(table, "64 busy threads on two cores, slowed by", &losses, 1.5);
+    await_success(attach(subject.child, "-q", "-d", scratch_printf("%ums", scaled(5000))));
+    struct running_samples samples = read_running_samples(RECORDING);
+    double displaced = 1 - (double)samples.from_afar / (double)samples.count;
+    table_add(table, (struct figure){"running samples on each core", "Hz",
+                                     displaced * samples.per_second / 2, "asked for", 100,
+                                     RATIO_AT_LEAST, 0.95});
+}
+
+/* The server's own speed varies by more than it loses at 100 Hz, so the rate is raised. */
+BENCHMARK(slowdown_redis)
+{
+    benchmark_use_two_cores(table);
+    benchmark_require(table, "redis-server");
+    benchmark_require(table, "redis-benchmark");
+    struct subject subject = {.child = start(TRACEABLE, "redis-server", "--port", "0",
+                                             "--unixsocket", SOCKET, "--save", "")};
+    await(access(SOCKET, F_OK) == 0);
+    struct child *load = start("redis-benchmark", "-s", SOCKET, "-q", "-n", "2000000000", "-r",
+                               "10000", "-t", "incr");
+    confine(subject.child->pid, allowed_core(1), allowed_core(1));
+    confine(load->pid, allowed_core(0), allowed_core(0));
+    await(window_begin(&subject).work > 100000);
+    struct series losses = measure_slowdown(&subject, 201, 50, under_fast_stopframe);
+    await_success(attach(subject.child, "-q", FAST, "-d", "1"));
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    double rate = 1e6 * (double)totals.ticks / (double)totals.duration_us;
+    table_add(table, (struct figure){"redis-server, slowed for each 100 Hz by", "%",
+                                     series_median(&losses) * 100 / rate, "the limit", 1,
+                                     FIGURE_UNDER, 1});
+    table_add_note(table, "at %.0f ticks a second, slowed by %s%%", rate, series_text(&losses));
 }

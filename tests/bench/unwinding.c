@@ -84,7 +84,7 @@ static void compare(struct table *table, const char *program, const struct child
 
 BENCHMARK(unwind_deep)
 {
-    struct child *target = start_target(TRACEABLE, BENCH_TARGET("clock_loop"), "60000");
+    struct child *target = start_target(TRACEABLE, BENCH_TARGET("clock_loop"), "1");
     compare(table, "a 36-frame stack", target);
 }
 

@@ -1,27 +1,34 @@
 #include "tests/bench/harness/bare_stops.h"
 
 #include <sys/ptrace.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 
-#include "failure.h"
 #include "sampler/clock.h"
+#include "tests/support/testing.h"
 
-static bool stop_once(pid_t child)
+static bool stop_once(pid_t tid)
 {
-    siginfo_t event;
-    return ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0 &&
-           ptrace(PTRACE_INTERRUPT, child, NULL, NULL) == 0 &&
-           waitid(P_PID, child, &event, WSTOPPED | WEXITED | WNOWAIT) == 0 &&
-           ptrace(PTRACE_DETACH, child, NULL, NULL) == 0;
+    struct user_regs_struct registers;
+    return ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 &&
+           ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 && waitpid(tid, NULL, __WALL) == tid &&
+           ptrace(PTRACE_GETREGS, tid, NULL, &registers) == 0 &&
+           ptrace(PTRACE_DETACH, tid, NULL, NULL) == 0;
 }
 
-void stop_barely_until_exit(pid_t child, int64_t interval_ns)
+static void sleep_until(int64_t time_ns)
+{
+    struct timespec delay = time_until(time_ns);
+    nanosleep(&delay, NULL);
+}
+
+void stop_barely(pid_t tid, int64_t interval_ns, unsigned count)
 {
     int64_t slot_ns = monotonic_ns();
-    do {
-        struct timespec delay =
-            time_until(slot_ns + (int64_t)(g_random_double() * (double)interval_ns));
-        nanosleep(&delay, NULL);
-        slot_ns += interval_ns;
-    } while (stop_once(child));
+    for (; count > 0; count--, slot_ns += interval_ns) {
+        sleep_until(slot_ns + (int64_t)(g_random_double() * (double)interval_ns));
+        if (!stop_once(tid))
+            fail_test("cannot stop %d: %s\n", tid, g_strerror(errno));
+    }
+    sleep_until(slot_ns);
 }

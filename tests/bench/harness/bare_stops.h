@@ -1,9 +1,9 @@
-/* The least that any ptrace sampler must do: seize, interrupt, wait, detach. */
+/* The least that a ptrace sampler must do from a thread's own core: wake by a timer there, seize,
+ * interrupt, wait, read the registers, and detach. */
 #pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Stops a single-threaded child at a random point of each interval until it exits, and leaves it to
- * be reaped. */
-void stop_barely_until_exit(pid_t child, int64_t interval_ns);
+/* Stops a thread at a random point of each interval, so many times, from the caller's core. */
+void stop_barely(pid_t tid, int64_t interval_ns, unsigned count);

@@ -24,3 +24,9 @@ G_NORETURN void benchmark_skip(struct table *table, const char *reason);
 
 /* Skips the benchmark unless the program is in PATH. */
 void benchmark_require(struct table *table, const char *program);
+
+/* A count or a duration, times $SCALE, and at least 1. A small scale makes a quick, rough run. */
+unsigned scaled(unsigned amount);
+
+/* Confines the benchmark, and what it starts from now on, to two cores, or else skips it. */
+void benchmark_use_two_cores(struct table *table);

@@ -1,4 +1,4 @@
-/* Runs the benchmarks that are named, or all of them, and prints one table. */
+/* Runs the benchmarks whose names match a pattern, or all of them, and prints one table. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -15,12 +15,20 @@ enum {
 extern const struct benchmark benchmarks[] __asm__("__start_benchmarks");
 extern const struct benchmark benchmarks_end[] __asm__("__stop_benchmarks");
 
-static bool is_benchmark(const char *name)
+static bool is_benchmark(const char *pattern)
 {
     for (const struct benchmark *each = benchmarks; each != benchmarks_end; each++)
-        if (g_str_equal(each->name, name))
+        if (g_pattern_match_simple(pattern, each->name))
             return true;
     return false;
+}
+
+static bool is_chosen(const struct benchmark *benchmark, const char *const *patterns)
+{
+    for (const char *const *pattern = patterns; *pattern; pattern++)
+        if (g_pattern_match_simple(*pattern, benchmark->name))
+            return true;
+    return !*patterns;
 }
 
 static int reject(const char *name)
@@ -72,7 +80,7 @@ static bool run_benchmark(const struct benchmark *benchmark, struct table *table
     return !WIFSIGNALED(status) || WTERMSIG(status) != SIGINT;
 }
 
-int main(int argc, char **argv)
+int main(int argc G_GNUC_UNUSED, char **argv)
 {
     const char *const *names = (const char *const *)argv + 1;
     for (const char *const *name = names; *name; name++)
@@ -82,7 +90,7 @@ int main(int argc, char **argv)
     signal(SIGINT, SIG_IGN);
     struct table *table = table_create();
     for (const struct benchmark *each = benchmarks; each != benchmarks_end; each++)
-        if ((argc == 1 || g_strv_contains(names, each->name)) && !run_benchmark(each, table))
+        if (is_chosen(each, names) && !run_benchmark(each, table))
             break;
     table_print(table);
     return table_has_miss(table);

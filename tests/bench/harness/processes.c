@@ -1,7 +1,11 @@
 #include "tests/bench/harness/processes.h"
 
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/wait.h>
+
+#include "sampler/clock.h"
+#include "sampler/procfs/process.h"
 
 int allowed_core(unsigned index)
 {
@@ -14,12 +18,18 @@ int allowed_core(unsigned index)
     return -1;
 }
 
-void pin_to_core(int core)
+void confine(pid_t tid, int core, int other_core)
 {
     cpu_set_t cores = {0};
     CPU_SET(core, &cores);
-    if (sched_setaffinity(0, sizeof cores, &cores) != 0)
+    CPU_SET(other_core, &cores);
+    if (sched_setaffinity(tid, sizeof cores, &cores) != 0)
         fail_test("cannot move to core %d: %s\n", core, g_strerror(errno));
+}
+
+void pin_to_core(int core)
+{
+    confine(0, core, core);
 }
 
 struct child *await_success(struct child *child)
@@ -27,4 +37,51 @@ struct child *await_success(struct child *child)
     siginfo_t event;
     waitid(P_PID, child->pid, &event, WEXITED | WNOWAIT);
     return child_expect(child, 0);
+}
+
+const char *const *joined(const char *const *first, const char *const *second)
+{
+    GPtrArray *words = g_ptr_array_new();
+    for (; first && *first; first++)
+        g_ptr_array_add(words, (char *)*first);
+    for (; second && *second; second++)
+        g_ptr_array_add(words, (char *)*second);
+    g_ptr_array_add(words, NULL);
+    return scratch_keep(g_ptr_array_free(words, false));
+}
+
+/* PostgreSQL wants its user to have a name, which "nobody" has. */
+#define NOBODY 65534
+
+const char *const *as_ordinary_user(void)
+{
+    static const char *const prefix[] = {AS(NOBODY), NULL};
+    if (getuid() != 0)
+        return NULL;
+    if (chown(".", NOBODY, NOBODY) != 0)
+        fail_test("cannot give the directory away: %s\n", g_strerror(errno));
+    return prefix;
+}
+
+const pid_t *process_family(pid_t pid)
+{
+    GArray *pids = g_array_new(true, false, sizeof pid);
+    g_array_append_val(pids, pid);
+    g_autoptr(GDir) directory = g_dir_open("/proc", 0, NULL);
+    for (const char *name; (name = g_dir_read_name(directory));) {
+        struct task_stat stat;
+        pid_t other = atoi(name);
+        if (procfs_stat(other, &stat) && stat.parent_pid == pid)
+            g_array_append_val(pids, other);
+    }
+    return scratch_keep(g_array_free(pids, false));
+}
+
+int64_t cpu_time_ns(const pid_t *pids)
+{
+    int64_t total_ns = 0;
+    for (clockid_t clock; *pids; pids++)
+        if (clock_getcpuclockid(*pids, &clock) == 0)
+            total_ns += MAX(clock_read_ns(clock), 0);
+    return total_ns;
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tests/support/testing.h"
+#include "tests/support/child.h"
 
 void series_add(struct series *series, double value)
 {
@@ -50,4 +50,10 @@ struct span series_confidence(struct series *series)
     const double deviations = 1.96;
     double count = length(series);
     return trim(series, (unsigned)fmax((count - deviations * sqrt(count) - 1) / 2, 0));
+}
+
+const char *series_text(struct series *series)
+{
+    struct span span = series_confidence(series);
+    return scratch_printf("%.2f (%.2f to %.2f)", series_median(series), span.low, span.high);
 }

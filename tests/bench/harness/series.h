@@ -20,3 +20,6 @@ struct span series_range(struct series *series);
 
 /* A 95% confidence interval for the median, which assumes nothing about the distribution. */
 struct span series_confidence(struct series *series);
+
+/* The median and that interval, as in "0.31 (0.29 to 0.34)". */
+const char *series_text(struct series *series);

@@ -20,7 +20,7 @@ enum column {
 enum {
     MAX_ROWS = 256,
     CELL_BYTES = 128,
-    NOTES_BYTES = 16384,
+    NOTES_BYTES = 65536,
 };
 
 struct row {
@@ -85,6 +85,8 @@ static struct verdict judge(const struct figure *figure)
     case WITHIN_POINTS:
         return (struct verdict){fabs(figure->ours - figure->theirs) <= limit,
                                 scratch_printf("within %g point%s", limit, limit == 1 ? "" : "s")};
+    case NO_MORE:
+        return (struct verdict){figure->ours <= figure->theirs, "no more"};
     case FIGURE_UNDER:
         return (struct verdict){figure->ours < limit,
                                 scratch_printf("under %g %s", limit, figure->unit)};
@@ -95,7 +97,8 @@ static struct verdict judge(const struct figure *figure)
 
 static const char *format_amount(double value, const char *unit)
 {
-    return scratch_printf("%.*f%s%s", value < 1000, value, *unit == '%' ? "" : " ", unit);
+    int decimals = (value < 1000) + (value < 2);
+    return scratch_printf("%.*f%s%s", decimals, value, *unit == '%' ? "" : " ", unit);
 }
 
 void table_add(struct table *table, struct figure figure)
@@ -111,7 +114,7 @@ void table_add(struct table *table, struct figure figure)
              figure.yardstick);
     if (figure.goal == TIMES_LESS)
         set_cell(row, COLUMN_RATIO, "1/%.0f", floor(figure.theirs / figure.ours));
-    else
+    else if (figure.theirs != 0)
         set_cell(row, COLUMN_RATIO, "%.3f", figure.ours / figure.theirs);
     set_cell(row, COLUMN_TARGET, "%s", verdict.target ?: "none");
 }

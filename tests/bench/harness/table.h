@@ -11,6 +11,7 @@ enum goal {
     TIMES_LESS,     /* the ratio is at most one over the limit */
     WITHIN_PERCENT, /* of the yardstick */
     WITHIN_POINTS,  /* both figures are percentages */
+    NO_MORE,        /* than the yardstick, which may be zero */
     FIGURE_UNDER,   /* whatever the yardstick */
 };
 

@@ -1,61 +1,83 @@
-/* Reads the clock in a loop at the bottom of a deep stack, and prints the median of the gaps in
- * which it was stopped. The loop never sleeps, so only a stop counts as a voluntary context switch:
- * interrupts, preemption and the hypervisor leave gaps too, but no such switch. */
+/* COUNT threads read the clock for ever at the bottom of a deep stack, and add up the time in which
+ * they got to do so. Interrupts and the hypervisor leave gaps too, but no context switch. */
+#include "tests/bench/targets/clock_loop.h"
+
 #include <execinfo.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "tests/bench/targets/work.h"
 
 enum {
-    DEPTH = 36, /* from _start to the loop */
+    DEPTH = 36, /* from the outermost frame to the loop */
     FRAME_BYTES = 200,
     SHORTEST_GAP_NS = 1000,
-    MAX_STOPS = 4096,
 };
 
-static int64_t pauses_ns[MAX_STOPS];
+static pthread_barrier_t all_deep;
 
-static long voluntary_switches(void)
+static long context_switches(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
+    return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
-OWN_FRAME static unsigned watch_clock(int64_t duration_ns)
+OWN_FRAME static void watch_clock(struct clock_counters *counters)
 {
-    puts("ready");
-    fflush(stdout);
-    unsigned stops = 0;
-    long switches = voluntary_switches();
-    int64_t before_ns = monotonic_ns();
-    for (int64_t end_ns = before_ns + duration_ns; before_ns < end_ns;) {
-        int64_t now_ns = monotonic_ns(), gap_ns = now_ns - before_ns;
-        before_ns = now_ns;
-        if (gap_ns < SHORTEST_GAP_NS)
-            continue;
-        long earlier_switches = switches;
-        switches = voluntary_switches();
-        if (switches != earlier_switches && stops < MAX_STOPS)
-            pauses_ns[stops++] = gap_ns;
+    if (pthread_barrier_wait(&all_deep) != 0) {
+        puts("ready");
+        fflush(stdout);
     }
-    return stops;
+    long switches = context_switches();
+    for (int64_t before_ns = monotonic_ns(), now_ns; before_ns > 0; before_ns = now_ns) {
+        now_ns = monotonic_ns();
+        if (now_ns - before_ns < SHORTEST_GAP_NS) {
+            counters->worked_ns += now_ns - before_ns;
+            continue;
+        }
+        long earlier_switches = switches;
+        switches = context_switches();
+        now_ns = monotonic_ns();
+        if (switches != earlier_switches)
+            counters->lost_ns += now_ns - before_ns;
+    }
 }
 
-OWN_FRAME static unsigned descend(int64_t duration_ns)
+OWN_FRAME static void *descend(void *counters)
 {
-    static void *frames[DEPTH];
+    static __thread void *frames[DEPTH];
     char locals[FRAME_BYTES];
-    unsigned stops =
-        backtrace(frames, DEPTH) < DEPTH - 1 ? descend(duration_ns) : watch_clock(duration_ns);
+    if (backtrace(frames, DEPTH) < DEPTH - 1)
+        descend(counters);
+    else
+        watch_clock(counters);
     __asm__ volatile("" : : "r"(locals));
-    return stops;
+    return NULL;
 }
 
 int main(int argc, char **argv)
 {
-    unsigned stops = descend(duration_argument_ns(argc, argv));
-    printf("stops %u\nmedian_ns %jd\n", stops, (intmax_t)median_ns(pauses_ns, stops));
-    return 0;
+    long count = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
+    if (count < 1 || count > MAX_CLOCK_THREADS)
+        errx(2, "usage: clock_loop COUNT");
+    const size_t bytes = MAX_CLOCK_THREADS * sizeof(struct clock_counters);
+    unlink(COUNTERS_FILE);
+    /* Stores to a file on a disk would fault after each writeback. */
+    int memory = memfd_create(COUNTERS_FILE, 0);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), memory);
+    struct clock_counters *counters =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (counters == MAP_FAILED || ftruncate(memory, bytes) != 0 ||
+        symlink(path, COUNTERS_FILE) != 0)
+        err(1, "cannot share the counters");
+    pthread_barrier_init(&all_deep, NULL, count);
+    while (--count > 0)
+        if (pthread_create(&(pthread_t){0}, NULL, descend, &counters[count]) != 0)
+            errx(1, "cannot start a thread");
+    return descend(counters) != NULL;
 }

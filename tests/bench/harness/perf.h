@@ -1,0 +1,20 @@
+/* perf as a yardstick. */
+#pragma once
+
+#include "tests/bench/harness/benchmark.h"
+
+/* Why perf cannot sample user and kernel time here, or NULL if it can. */
+const char *perf_obstacle(void);
+
+/* Starts `perf record -e cpu-clock` on the processes, and returns once it samples them. */
+struct child *perf_start(const pid_t *pids, const char *const *options);
+void perf_end(struct child *perf);
+
+/* Options that perf_convert needs. The rate is a prime, so that it keeps step with nothing. */
+#define PERF_USER_ADDRESSES ARGUMENTS("-F", "997", "--user-regs=ip")
+
+/* Writes perf's samples as a recording, each at the address where the thread was in user code or
+ * had left it. Modules and functions are taken from a recording of the same program, so that a
+ * report gives both the same names. Returns the percentage of the samples that are in the kernel.
+ */
+double perf_convert(const char *model_path, const char *path);
