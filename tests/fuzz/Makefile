@@ -35,7 +35,7 @@ $(BUILD)/corpus/recording:
 
 $(BUILD)/corpus/procfs_text:
 	@mkdir -p $@
-	for name in stat schedstat status maps; do head -c 1000 /proc/self/$$name >$@/$$name; done
+	for name in stat sched schedstat status maps; do head -c 1000 /proc/self/$$name >$@/$$name; done
 	echo '7 0x1 0x2 0x3 0x4 0x5 0x6 0x7ffc00 0x401000' >$@/syscall
 	printf 'NSpid:\t4100\t7\n' >$@/nested
 	echo '0: 0100007F:1F90 0100007F:C350 01 0:0 0:0 0 0 0 77 1' >$@/tcp

@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (parse_maps_line(text, &entry))
         g_assert(entry.start < entry.end && entry.path + strlen(entry.path) == text + strlen(text));
     parse_schedstat(text, &(struct task_clock){0});
+    parse_sched(text, &(struct task_switches){0});
     parse_syscall(text, &(struct task_call){0});
     parse_status_number(text, "Seccomp");
     parse_status_mask(text, "SigIgn");

@@ -4,6 +4,8 @@
 
 enum {
     START = 0x1000,
+    RSI = 4,
+    RDI = 5,
     RBP = 6,
     RSP = 7,
 };
@@ -76,6 +78,26 @@ TEST(random_bytes_give_a_usable_frame_or_none)
     }
 }
 
+static bool was_interrupted(const char *code, uint64_t source, uint64_t destination)
+{
+    struct registers registers = {.value = {[RSI] = source, [RDI] = destination}};
+    return architecture_x86_64.was_interrupted(
+        (struct memory_range){START, (const uint8_t *)code, strlen(code)}, &registers);
+}
+
+TEST(a_string_instruction_has_faulted_only_at_the_start_of_a_page)
+{
+    const char *rep_movsb = "\xf3\xa4", *rep_stosq = "\xf3\x48\xab", *store = "\x88\x07",
+               *movss = "\xf3\x0f\x11\x07";
+    assert_true(was_interrupted(rep_movsb, 0x5100, 0x7200));
+    assert_true(was_interrupted(rep_stosq, 0x5100, 0x7200));
+    assert_false(was_interrupted(rep_movsb, 0x5100, 0x7000));
+    assert_false(was_interrupted(rep_movsb, 0x5000, 0x7200));
+    assert_false(was_interrupted(store, 0x5100, 0x7200));
+    assert_false(was_interrupted(movss, 0x5100, 0x7200));
+    assert_false(was_interrupted("\xf3", 0x5100, 0x7200));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -83,6 +105,7 @@ int main(void)
         cmocka_unit_test(a_half_built_frame_is_found_from_either_end),
         cmocka_unit_test(a_call_that_never_returns_does_not_lead_into_the_next_function),
         cmocka_unit_test(an_endless_loop_needs_the_entry),
+        cmocka_unit_test(a_string_instruction_has_faulted_only_at_the_start_of_a_page),
         cmocka_unit_test(random_bytes_give_a_usable_frame_or_none),
     };
     return run_test_group(tests);

@@ -15,11 +15,33 @@ TEST(a_name_may_hold_anything)
     assert_string_equal(stat.name, "a) R 1 (\nb");
     assert_int_equal(stat.state, 'S');
     assert_int_equal(stat.parent_pid, 7);
-    assert_int_equal(stat.usage.user_ticks + stat.usage.kernel_ticks, 42);
+    assert_int_equal(stat.usage.user_ticks, 30);
+    assert_int_equal(stat.usage.kernel_ticks, 12);
+    assert_int_equal(stat.usage.minor_faults, 1);
     assert_int_equal(stat.threads, 3);
     assert_int_equal(stat.image.initial_sp, 140000);
     assert_int_equal(stat.core, 5);
     assert_false(stat.kernel_thread);
+}
+
+TEST(the_sched_file_gives_the_last_switch_to_the_nanosecond)
+{
+    struct task_switches switches;
+    const char *text = "\nse.exec_start  (42, #threads: 1)\n"
+                       "-------------------------------------------------------------------\n"
+                       "se.exec_start                                :        122721.040053\n"
+                       "se.sum_exec_runtime                          :             0.262802\n"
+                       "nr_switches                                  :                   12\n"
+                       "nr_voluntary_switches                        :                    5\n"
+                       "nr_involuntary_switches                      :                    7\n";
+    assert_true(parse_sched(text, &switches));
+    assert_int_equal(switches.charged_at_ns, 122721040053);
+    assert_int_equal(switches.sleeps, 5);
+    assert_int_equal(switches.preemptions, 7);
+    for (size_t length = 0; length < strlen(text) - 1; length++) {
+        g_autofree char *part = g_strndup(text, length);
+        assert_false(parse_sched(part, &switches));
+    }
 }
 
 TEST(the_syscall_file_has_three_forms)
@@ -108,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_may_hold_anything),
+        cmocka_unit_test(the_sched_file_gives_the_last_switch_to_the_nanosecond),
         cmocka_unit_test(the_syscall_file_has_three_forms),
         cmocka_unit_test(a_mapped_path_keeps_its_spaces),
         cmocka_unit_test(a_status_key_matches_whole_and_at_the_start_of_a_line),
