@@ -9,7 +9,6 @@ struct choosing {
     struct stoppers *stoppers;
     struct plan *plan;
     const struct thread *next_in_turn; /* of the runnable threads, for a stop while it is queued */
-    unsigned runners[CPU_SETSIZE];
     const struct planned_process *process; /* the last that was added */
 };
 
@@ -49,7 +48,7 @@ static bool has_sanitizer(const struct thread *thread)
 /* A thread that queues stays seized until it gets a core, and a leak check may begin meanwhile. */
 static bool may_stay_seized(const struct choosing *choosing, const struct thread *thread)
 {
-    return !has_sanitizer(thread) || choosing->runners[thread->poll.core % CPU_SETSIZE] <= 1;
+    return !has_sanitizer(thread) || plan_runners_on(choosing->plan, thread->poll.core) <= 1;
 }
 
 static void add_to_plan(struct choosing *choosing, struct thread *thread, enum stop_reason reason,
@@ -70,6 +69,7 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
         .core = poll->core,
         .cpu_ns = poll->clock.cpu_ns,
         .sleeps = poll->state == THREAD_RUNNING ? thread->accounts.sleeps : UNKNOWN_SLEEPS,
+        .moved_tick = poll->moved_tick,
         .spared_until_ns = spared_until_ns,
         .stack = thread->stack,
         .last_sleep = poll->last_sleep,
@@ -97,7 +97,7 @@ static enum stop_reason choose_for_runner(const struct choosing *choosing, struc
                        thread->stops.discarded_ns < choosing->plan->tick.time_ns,
         .stack_is_due = may_stay_seized(choosing, thread) &&
                         (options->single_moment || options->stop_policy == STOP_ALL ||
-                         thread == choosing->next_in_turn ||
+                         thread == choosing->next_in_turn || !thread->sample.has_worked ||
                          thread->locks.holding_tick == choosing->poller->table->ticks),
         .stack_is_known = stack_is_known(thread),
     };
@@ -161,11 +161,13 @@ static void count_runners(struct choosing *choosing, const GPtrArray *threads)
 {
     for (unsigned index = 0; index < threads->len; index++) {
         const struct thread *thread = threads->pdata[index];
-        choosing->runners[thread->poll.core % CPU_SETSIZE] +=
-            !thread->ended && thread->poll.state == THREAD_RUNNING;
+        if (!thread->ended && thread->poll.state == THREAD_RUNNING &&
+            (unsigned)thread->poll.core < choosing->plan->core_count)
+            choosing->plan->cores[thread->poll.core].runners++;
+        /* One that never sleeps waits for a core where it works, as its running samples show. */
         const struct thread *rival = choosing->next_in_turn;
-        if (is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
-            !thread_is_claimed(thread) &&
+        if (thread->accounts.has_slept && is_unsampled_runner(choosing, thread) &&
+            !stack_is_known(thread) && !thread_is_claimed(thread) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
             (!rival || thread->sample.stack_ns < rival->sample.stack_ns))
             choosing->next_in_turn = thread;

@@ -8,6 +8,9 @@
 
 #include "sampler/clock.h"
 
+#define HOLD_NS (50 * NS_PER_MS)
+#define QUIET_NS (500 * NS_PER_MS)
+
 enum {
     LARGE_BYTES = 64 << 10,
     PIPE_BYTES = 1 << 20,
@@ -74,6 +77,13 @@ void outbox_commit(struct outbox *outbox)
     if (outbox->ended && message->type != MESSAGE_OUTCOME)
         return;
     message->bytes = outbox->end - outbox->committed;
+    const struct record *record = (const void *)(message + 1);
+    bool is_routine = message->type == MESSAGE_CAPTURE ||
+                      (message->type == MESSAGE_RECORD &&
+                       (record->type == RECORD_TICK || record->type == RECORD_COST ||
+                        record->type == RECORD_PROCESS_CPU || record->type == RECORD_LOCK));
+    if (!is_routine)
+        outbox_note_event(outbox, monotonic_ns());
     outbox->committed = outbox->end;
 }
 
@@ -117,14 +127,24 @@ void outbox_pass_time(struct outbox *outbox, int64_t time_ns, uint64_t taken_tic
     outbox->pending_tick.dropped += dropped_ticks;
 }
 
-bool outbox_is_empty(const struct outbox *outbox)
+bool outbox_is_behind(const struct outbox *outbox)
+{
+    return outbox->sent < outbox->tried;
+}
+
+void outbox_note_event(struct outbox *outbox, int64_t time_ns)
+{
+    outbox->eventful_ns = MAX(outbox->eventful_ns, time_ns);
+}
+
+static bool is_empty(const struct outbox *outbox)
 {
     return outbox->committed == 0;
 }
 
 void outbox_send(struct outbox *outbox)
 {
-    if (outbox_is_empty(outbox))
+    if (is_empty(outbox))
         return;
     size_t waiting = outbox->committed - outbox->sent;
     ssize_t written = write(outbox->descriptor, outbox->bytes + outbox->sent, waiting);
@@ -137,6 +157,16 @@ void outbox_send(struct outbox *outbox)
     outbox->tried = outbox->committed;
 }
 
+void outbox_send_if_due(struct outbox *outbox)
+{
+    int64_t now_ns = monotonic_ns();
+    if (outbox_is_behind(outbox) || now_ns - outbox->eventful_ns < QUIET_NS ||
+        now_ns - outbox->last_sent_ns >= HOLD_NS)
+        outbox_send(outbox);
+    else
+        outbox_send_if_large(outbox);
+}
+
 void outbox_send_if_large(struct outbox *outbox)
 {
     if (outbox->committed - outbox->tried >= LARGE_BYTES)
@@ -145,7 +175,7 @@ void outbox_send_if_large(struct outbox *outbox)
 
 void outbox_drain(struct outbox *outbox)
 {
-    while (!outbox_is_empty(outbox)) {
+    while (!is_empty(outbox)) {
         poll(&(struct pollfd){.fd = outbox->descriptor, .events = POLLOUT}, 1, -1);
         outbox_send(outbox);
     }

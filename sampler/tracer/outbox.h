@@ -16,7 +16,8 @@ struct outbox {
     size_t tried;     /* what was committed at the last attempt to send */
     size_t end;       /* of the message being built */
     int64_t last_sent_ns;
-    int64_t clock_ns; /* the time that the records have reached, by CLOCK_MONOTONIC */
+    int64_t eventful_ns; /* when the reader last had more to do than to unwind known code */
+    int64_t clock_ns;    /* the time that the records have reached, by CLOCK_MONOTONIC */
     struct record_tick pending_tick;
     bool logging;
     bool ended; /* after RECORD_END only the outcome gets through */
@@ -41,9 +42,17 @@ void outbox_pass_time(struct outbox *outbox, int64_t time_ns, uint64_t taken_tic
 
 /* Sends what the pipe will take. With nobody reading, everything counts as sent. */
 void outbox_send(struct outbox *outbox);
+
+/* The same, unless there are only a few samples of a target whose code has not changed lately. Then
+ * the reader is woken for several ticks at once. */
+void outbox_send_if_due(struct outbox *outbox);
+void outbox_note_event(struct outbox *outbox, int64_t time_ns);
+
 /* For the middle of a long tick, so that the reader works meanwhile and the buffer stays small. */
 void outbox_send_if_large(struct outbox *outbox);
-bool outbox_is_empty(const struct outbox *outbox);
+
+/* Whether the pipe has not taken all that it was last offered. */
+bool outbox_is_behind(const struct outbox *outbox);
 
 /* Sends everything, however long the reader takes. */
 void outbox_drain(struct outbox *outbox);

@@ -43,6 +43,7 @@ struct plan *plan_create(const struct schedule *schedule, struct tick tick, unsi
     struct plan *plan = g_malloc0(sizeof *plan + core_count * sizeof *plan->cores);
     plan->schedule = *schedule;
     plan->tick = tick;
+    plan->core_count = core_count;
     plan->candidates = create_threads();
     plan->orders = create_threads();
     plan->processes = g_ptr_array_new_with_free_func(destroy_process);
@@ -73,19 +74,21 @@ void plan_add_thread(struct plan *plan, const struct planned_thread *thread)
                         1);
 }
 
+/* Runnable threads take turns, so the one that has waited longest is the likeliest to be next. */
 static int compare_candidates(const void *left_pointer, const void *right_pointer)
 {
     const struct planned_thread *left = left_pointer, *right = right_pointer;
     return left->core - right->core
-               ?: (left->last_sleep.since_ns != 0) - (right->last_sleep.since_ns != 0);
+               ?: (left->last_sleep.since_ns != 0) - (right->last_sleep.since_ns != 0)
+               ?: (left->moved_tick > right->moved_tick) - (left->moved_tick < right->moved_tick);
 }
 
-void plan_finish(struct plan *plan, unsigned core_count)
+void plan_finish(struct plan *plan)
 {
     g_array_sort(plan->candidates, compare_candidates);
     for (unsigned index = plan->candidates->len; index-- > 0;) {
         unsigned core = planned_at(plan->candidates, index)->core;
-        if (core >= core_count)
+        if (core >= plan->core_count)
             continue;
         plan->cores[core].first = index;
         plan->cores[core].count++;

@@ -59,6 +59,7 @@ struct planned_thread {
     int core; /* these two as last read */
     uint64_t cpu_ns;
     int64_t sleeps; /* while its count is still this, it is runnable; or -1 */
+    uint64_t moved_tick;
     int64_t spared_until_ns;
     struct stack_hints stack;
     struct last_sleep last_sleep;
@@ -67,6 +68,7 @@ struct planned_thread {
 struct core_plan {
     struct core_role role;
     unsigned first, count; /* of the candidates that were last seen there */
+    unsigned runners;      /* how many of the target's threads were runnable there */
 };
 
 struct plan {
@@ -77,6 +79,7 @@ struct plan {
     struct tick tick;   /* for which the orders are */
     atomic_bool orders_done;
     GPtrArray *processes;
+    unsigned core_count;
     struct core_plan cores[];
 };
 
@@ -90,7 +93,12 @@ const struct planned_process *plan_add_process(struct plan *plan,
 void plan_add_thread(struct plan *plan, const struct planned_thread *thread);
 
 /* Sorts the candidates by core, the likeliest first. */
-void plan_finish(struct plan *plan, unsigned core_count);
+void plan_finish(struct plan *plan);
+
+static inline unsigned plan_runners_on(const struct plan *plan, int core)
+{
+    return (unsigned)core < plan->core_count ? plan->cores[core].runners : 0;
+}
 
 static inline const struct planned_thread *planned_at(const GArray *threads, unsigned index)
 {

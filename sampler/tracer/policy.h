@@ -17,7 +17,7 @@ enum stop_reason {
 struct runnable_thread {
     bool on_core;
     bool was_watched;    /* if it was on a core at the tick, a stopper has found it */
-    bool stack_is_due;   /* it is its turn among the queued threads, or it holds an awaited lock */
+    bool stack_is_due;   /* it is its turn, it has none yet, or it holds an awaited lock */
     bool stack_is_known; /* it has not run since its last stack was taken */
 };
 

@@ -59,6 +59,7 @@ static void remember(struct thread *thread, const struct sample *sample)
     /* A stopper's sample may be older than the last poll. */
     latest->stands = !sample->is_gap && is_runnable == (thread->poll.state == THREAD_RUNNING) &&
                      thread->poll.clock.arrivals <= sample->reading.clock.arrivals + 1;
+    latest->has_worked |= latest->has_stack && is_runnable;
     latest->stack_ns = latest->has_stack ? sample->reading.time_ns : latest->stack_ns;
 }
 
@@ -82,6 +83,8 @@ void sample_send(struct outbox *outbox, struct thread *thread, const struct samp
     outbox_add_text(outbox, sample->kernel_stack ?: "");
     outbox_commit(outbox);
     remember(thread, sample);
+    /* The reader must open a new module while it is still there. */
+    outbox_note_event(outbox, thread->process->modules.changed_ns);
 }
 
 void sample_send_bare(struct outbox *outbox, struct thread *thread, struct tick tick,

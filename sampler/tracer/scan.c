@@ -3,9 +3,10 @@
 #include "sampler/clock.h"
 #include "sampler/tracer/choose.h"
 
-/* The kernel adds up a process's clock from all its threads, at about 0.2 us each. So each dormant
+/* The kernel adds up a process's clock from all its threads, at about 0.25 us each. So each dormant
  * thread puts off the next reading by this much, and all of them cost a bounded share of a core. */
-#define BACKOFF_A_THREAD_NS (5 * NS_PER_US)
+#define BACKOFF_A_THREAD_NS (50 * NS_PER_US)
+#define LONGEST_BACKOFF_NS (100 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (2 * NS_PER_MS)
 
 enum {
@@ -130,7 +131,8 @@ static void begin_backoff(const struct task_table *table, struct process *proces
     }
     process->scan.active_threads = active;
     process->scan.backoff_end_ns =
-        monotonic_ns() + (process->threads->len - active) * BACKOFF_A_THREAD_NS;
+        monotonic_ns() +
+        MIN((process->threads->len - active) * BACKOFF_A_THREAD_NS, LONGEST_BACKOFF_NS);
 }
 
 static void scan_process(struct scan *scan, struct process *process)

@@ -91,12 +91,15 @@ static void account_sample(struct task_table *table, struct thread *thread,
     stops->is_completing = result->repair == REPAIR_COMPLETING;
     stops->completed_call = result->call;
     stops->transfer_ns = stops->is_completing ? stops->released_ns : stops->transfer_ns;
+    struct sample sample = sample_of(thread, result, single_moment);
     if (is_out_of_date(thread, result)) {
         stops->discarded_ns = result->tick.time_ns;
+        sample_send(table->outbox, thread,
+                    &(struct sample){AWAKE_WEIGHT, sample.reading, .pause_ns = sample.pause_ns,
+                                     .is_gap = true});
         return;
     }
     stops->tick_ns = result->tick.time_ns;
-    struct sample sample = sample_of(thread, result, single_moment);
     sample_send(table->outbox, thread, &sample);
     note_stack(thread, result);
     locks_note_stop(table, thread, &result->thread->process->locks, result->lock_words,
@@ -159,8 +162,10 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
     }
     count_repair(table->outbox, result, &totals->cost);
     cores_note_use(&stoppers->cores, result->core, result->tick.time_ns);
+    /* The threads that share a core are stopped in turn. */
+    unsigned turns = MAX(plan_runners_on(result->plan, result->thread->core), 1);
     if (result->type == RESULT_SAMPLE)
-        totals->longest_pause_ns = MAX(totals->longest_pause_ns, result->pause_ns);
+        totals->longest_pause_ns = MAX(totals->longest_pause_ns, result->pause_ns / turns);
     struct thread *thread = task_table_find_thread(table, result->tid);
     if (!thread || thread->choice.handle != result->thread->handle)
         return;

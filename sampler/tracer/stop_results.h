@@ -6,7 +6,7 @@
 
 struct stop_totals {
     struct record_cost cost;
-    int64_t longest_pause_ns;
+    int64_t longest_pause_ns; /* that a tick costs any one thread */
 };
 
 void stop_result_account(struct task_table *table, struct stoppers *stoppers,

@@ -5,7 +5,7 @@
 #include "sampler/clock.h"
 
 /* A proxy wakes this long before the tick, to leave its idle state and warm its caches. */
-#define PROXY_LEAD_NS (200 * NS_PER_US)
+#define PROXY_LEAD_NS (120 * NS_PER_US)
 /* How long either of two partners spins for the other. */
 #define PARTNER_WAIT_NS (300 * NS_PER_US)
 /* A thread on another core stops sooner than its stopper could sleep and wake. */
@@ -15,7 +15,9 @@
 #define PRUNE_PERIOD_NS (100 * NS_PER_MS)
 
 enum {
-    STACK_BYTES = 512 << 10
+    STACK_BYTES = 512 << 10,
+    OFFER_NONE = 0,
+    OFFER_TAKEN = -1,
 };
 
 static struct core_role role_of(const struct stopper *stopper, const struct plan *plan)
@@ -113,19 +115,26 @@ static void stop_displaced(struct stopper *stopper, struct tick tick, struct sto
                           &displaced);
 }
 
-static bool change_proxy(struct stopper *occupier, typeof(+occupier->proxy) from, unsigned to)
+static bool change_offer(struct stopper *occupier, int64_t from_ns, int64_t to_ns)
 {
-    return atomic_compare_exchange_strong(&occupier->proxy, &from, to);
+    return atomic_compare_exchange_strong(&occupier->offered_ns, &from_ns, to_ns);
 }
 
-/* Spins while the proxy's state is this one, and ends that state after a while. False if so. */
-static bool await_change(struct stopper *occupier, unsigned state, int64_t since_ns)
+/* Takes up the occupier's offer for this tick. */
+static bool await_occupier(struct stopper *occupier, struct tick tick)
 {
-    while (occupier->proxy == state)
-        if (monotonic_ns() > since_ns + PARTNER_WAIT_NS &&
-            change_proxy(occupier, state, PROXY_ABSENT))
-            return false;
-    return true;
+    while (occupier->served_ns < tick.time_ns && monotonic_ns() < tick.time_ns + PARTNER_WAIT_NS)
+        continue;
+    return change_offer(occupier, tick.time_ns, OFFER_TAKEN);
+}
+
+/* Keeps the core until the proxy has sent its interrupt. False if the proxy did not come. */
+static bool await_proxy(struct stopper *stopper, struct tick tick)
+{
+    prepare_for_tick(stopper);
+    while (stopper->offered_ns != OFFER_NONE && monotonic_ns() < stopper->woke_ns + PARTNER_WAIT_NS)
+        continue;
+    return atomic_exchange(&stopper->offered_ns, OFFER_NONE) != tick.time_ns;
 }
 
 static void act_as_proxy(struct stopper *stopper, struct tick tick, struct stopper *occupier,
@@ -137,6 +146,7 @@ static void act_as_proxy(struct stopper *stopper, struct tick tick, struct stopp
     /* The thread may have moved here. If not, the search has warmed the caches. */
     if (displaced_find_on(plan, stopper->core, arrival, &displaced) ||
         displaced_find_on(plan, occupier->core, arrival, &displaced)) {
+        stopper->displaced_ns = tick.time_ns;
         prepare_for_seize(stopper);
         stops_begin_displaced(&stopper->stops, plan, tick, stopper->core, arrival, &displaced);
         return;
@@ -144,12 +154,11 @@ static void act_as_proxy(struct stopper *stopper, struct tick tick, struct stopp
     const struct core_plan *busy = &plan->cores[occupier->core];
     if (busy->count > 0)
         stops_rehearse(&stopper->stops, planned_at(plan->candidates, busy->first));
-    if (occupier->served_ns >= tick.time_ns || !change_proxy(occupier, PROXY_ABSENT, PROXY_READY) ||
-        !await_change(occupier, PROXY_READY, tick.time_ns))
+    if (!await_occupier(occupier, tick))
         return;
     unsigned pending = stopper->stops.pending->len;
     stop_displaced(stopper, tick, occupier, occupier->woke_ns);
-    change_proxy(occupier, PROXY_WORKING, PROXY_ABSENT);
+    change_offer(occupier, OFFER_TAKEN, OFFER_NONE);
     poll_for_stop(stopper, pending);
 }
 
@@ -161,19 +170,19 @@ static void take_tick(struct stopper *stopper, int64_t woke_ns)
     if (tick.time_ns != stopper->tick.time_ns || woke_ns < tick.time_ns - lead_ns(stopper, plan) ||
         !is_on_its_core(stopper))
         return;
-    stopper->served_ns = tick.time_ns;
-    stopper->woke_ns = woke_ns;
     /* It displaces nobody at a random instant unless it was asleep when its timer fired. */
-    if (stopper->slept_ns >= stopper->alarm_ns)
-        return;
-    if (role.kind == ROLE_PROXY && stopper->by_core[role.partner]) {
-        act_as_proxy(stopper, tick, stopper->by_core[role.partner], woke_ns);
-    } else if (change_proxy(stopper, PROXY_READY, PROXY_WORKING)) {
-        prepare_for_tick(stopper);
-        await_change(stopper, PROXY_WORKING, woke_ns);
-    } else {
+    bool was_asleep = stopper->slept_ns < stopper->alarm_ns;
+    struct stopper *partner = stopper->by_core[role.partner];
+    /* A proxy that has displaced a thread is busy with that one. */
+    bool has_proxy =
+        was_asleep && role.kind == ROLE_OCCUPY && partner && partner->displaced_ns != tick.time_ns;
+    stopper->woke_ns = woke_ns;
+    stopper->offered_ns = has_proxy ? tick.time_ns : OFFER_NONE;
+    stopper->served_ns = tick.time_ns;
+    if (was_asleep && role.kind == ROLE_PROXY && partner)
+        act_as_proxy(stopper, tick, partner, woke_ns);
+    else if (was_asleep && !(has_proxy && await_proxy(stopper, tick)))
         stop_displaced(stopper, tick, stopper, woke_ns);
-    }
 }
 
 /* Each thread is released as soon as it has stopped, so that none waits for the rest. */

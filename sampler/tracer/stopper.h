@@ -20,12 +20,9 @@ struct stopper {
     _Atomic int64_t served_ns; /* the last tick at which it was on its core */
     atomic_uint pending;       /* of its stops */
     atomic_bool must_abandon;
-    _Atomic enum {
-        PROXY_ABSENT,
-        PROXY_READY,
-        PROXY_WORKING,
-    } proxy;
-    int64_t woke_ns; /* with PROXY_WORKING */
+    _Atomic int64_t offered_ns;   /* the tick for which it occupies its core, until a proxy comes */
+    _Atomic int64_t woke_ns;      /* for that tick */
+    _Atomic int64_t displaced_ns; /* the last tick at which, as a proxy, it displaced a thread */
     struct task task;
     atomic_int start_errno; /* EINPROGRESS until it knows */
 

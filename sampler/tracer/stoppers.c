@@ -11,7 +11,6 @@ bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config
     stoppers->other_work = stoppers->cores.allowed;
     if (!task_directory_open(&stoppers->own_threads, getpid()))
         return false;
-    task_init(&stoppers->main_task, &stoppers->own_threads, getpid());
     stoppers->far =
         stopper_start(NO_CORE, stoppers->by_core, &stoppers->queue, &stoppers->own_threads);
     if (!stoppers->far)
@@ -20,14 +19,6 @@ bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config
         g_usleep(50);
     errno = stoppers->far->start_errno;
     return errno == 0;
-}
-
-int64_t stoppers_main_arrival_ns(struct stoppers *stoppers)
-{
-    struct task_switches switches;
-    return stoppers->own_threads.has_sched && task_read_switches(&stoppers->main_task, &switches)
-               ? switches.charged_at_ns
-               : -1;
 }
 
 static bool is_overdue(const struct stoppers *stoppers, unsigned core)
@@ -104,7 +95,7 @@ void stoppers_publish(struct stoppers *stoppers, struct plan *plan)
     struct core_role roles[CPU_SETSIZE];
     cores_update(&stoppers->cores, now_ns);
     placement_assign(stoppers->cores.use, count, roles);
-    plan_finish(plan, count);
+    plan_finish(plan);
     for (unsigned core = 0; core < count && plan->candidates->len > 0; core++)
         plan->cores[core].role = roles[core];
     free_unused_plans(stoppers);

@@ -16,7 +16,6 @@ struct stoppers {
     struct stop_queue queue;
     struct cores cores;
     struct task_directory own_threads;
-    struct task main_task;
     struct stopper *far;
     struct stopper *_Atomic by_core[CPU_SETSIZE];
     struct core_stopper states[CPU_SETSIZE];
@@ -28,9 +27,6 @@ struct stoppers {
 
 /* False, with errno set, if not even the far stopper can be started. */
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config);
-
-/* When the main thread got its core, as in struct arrival. Ask it just after waking. */
-int64_t stoppers_main_arrival_ns(struct stoppers *stoppers);
 
 /* Whether the last plan had a stopper on the core, and that has been waking for its ticks. */
 bool stoppers_watch(const struct stoppers *stoppers, int core);

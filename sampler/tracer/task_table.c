@@ -255,7 +255,7 @@ static int compare_generations(const void *first, const void *second)
 
 /* Parents are put before their children. So a child whose time is in what its parent has reaped is
  * found to be gone, and hands that time over before the parent reports. */
-void task_table_account(struct task_table *table)
+static void account(struct task_table *table, bool exactly)
 {
     g_ptr_array_sort(table->processes, compare_generations);
     for (unsigned index = 0; index < table->processes->len; index++) {
@@ -264,7 +264,8 @@ void task_table_account(struct task_table *table)
             continue;
         /* Exiting takes CPU time. One look can catch the old main thread just as exec replaces it.
          */
-        bool moved = process_accounts_read(process) || process->live_threads == 0 ||
+        bool is_due = exactly || monotonic_ns() >= process->scan.backoff_end_ns;
+        bool moved = (is_due && process_accounts_read(process)) || process->live_threads == 0 ||
                      process->accounts.read_ns - process->accounts.reported_ns >= NS_PER_US;
         bool suspected = moved && looks_exited(table, process);
         process->has_exited |= suspected && looks_exited(table, process);
@@ -276,6 +277,16 @@ void task_table_account(struct task_table *table)
         else if (!process->ended)
             process_accounts_report(process, table->outbox);
     }
+}
+
+void task_table_account(struct task_table *table)
+{
+    account(table, true);
+}
+
+void task_table_account_cheaply(struct task_table *table)
+{
+    account(table, false);
 }
 
 void task_table_note_exit(struct task_table *table, pid_t tid, int exit_status)

@@ -54,6 +54,7 @@ struct thread_sample {
     bool exists;
     enum thread_state state;
     bool has_stack;
+    bool has_worked;  /* any of its samples has had a stack, and found it runnable */
     int64_t stack_ns; /* when its stack was last taken */
 };
 
@@ -168,6 +169,9 @@ struct program_hints task_table_program(const struct thread *thread);
 
 /* Reports each process's CPU time, and ends those that have exited. */
 void task_table_account(struct task_table *table);
+
+/* The same, but it goes by the last scan where reading a clock is costly. */
+void task_table_account_cheaply(struct task_table *table);
 
 void task_table_end_thread(struct task_table *table, struct thread *thread);
 

@@ -246,6 +246,16 @@ bool thread_poll(struct poller *poller, struct thread *thread)
     return true;
 }
 
+/* As in displaced.h. Where the kernel does not tell, any thread that has run on this core may have.
+ */
+static bool left_for_main_thread(const struct thread *thread)
+{
+    g_autofree char *text = procfs_read(getpid(), "sched", NULL);
+    struct task_switches own;
+    return !text ||
+           (parse_sched(text, &own) && own.charged_at_ns == thread->poll.switches.charged_at_ns);
+}
+
 bool thread_is_on_core(const struct poller *poller, struct thread *thread)
 {
     struct thread_poll *poll = &thread->poll;
@@ -256,10 +266,8 @@ bool thread_is_on_core(const struct poller *poller, struct thread *thread)
     if (!task_read_switches(&thread->task, &poll->switches) ||
         !task_read_clock(&thread->task, &clock))
         return poll->on_core = false;
-    bool was_displaced =
-        thread->task.directory->has_sched
-            ? poll->switches.charged_at_ns == poller->arrived_at_ns
-            : poll->core == sched_getcpu() && poll->moved_tick == poller->table->ticks;
+    bool was_displaced = poll->core == sched_getcpu() && poll->moved_tick == poller->table->ticks &&
+                         left_for_main_thread(thread);
     /* Else it has been put on a core once more than it has been taken off. */
     return poll->on_core = was_displaced || !clock.arrivals ||
                            clock.arrivals > poll->switches.sleeps + poll->switches.preemptions;

@@ -9,7 +9,6 @@ struct poller {
     struct spare_rules rules;
     struct capture_buffer buffer;
     struct tick tick;
-    int64_t arrived_at_ns; /* when the main thread got its core, as in struct arrival */
 };
 
 /* False, with errno set, if there is no memory. */

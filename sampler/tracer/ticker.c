@@ -125,7 +125,7 @@ static void set_gap(struct ticker *ticker, bool in_gap)
 }
 
 /* A tick costs a thread its pause, and costs all of them the tracer's CPU time. Where no core is
- * idle, so do the unwinding and their own side of each stop, which take about half as long again.
+ * idle, so do the unwinding and their own side of each stop, which add about a quarter.
  */
 static void charge_tick(struct ticker *ticker)
 {
@@ -134,7 +134,7 @@ static void charge_tick(struct ticker *ticker)
             pause_ns = ticker->totals.longest_pause_ns;
     double shared_ns = (double)(cpu_ns - ticker->charged_cpu_ns) / ticker->budget_cores;
     if (cores->measured_ns && placement_spare_cores(cores->use, cores->count) == 0)
-        shared_ns *= 1.5;
+        shared_ns *= 1.25;
     /* The first two ticks read every sleeper. That is the cost of attaching, and says nothing about
      * the ticks to come: with thousands of threads the budget would take a minute to pay it off. */
     int64_t cost_ns = MAX(ticker->table->ticks > 2 ? (int64_t)shared_ns : 0,
@@ -150,7 +150,6 @@ static void charge_tick(struct ticker *ticker)
 
 void ticker_begin_tick(struct ticker *ticker, struct tick tick)
 {
-    ticker->scan.poller.arrived_at_ns = stoppers_main_arrival_ns(&ticker->stoppers);
     collect(ticker, tick.time_ns);
     count_tick(ticker, tick.time_ns, true);
     scan_run(&ticker->scan, tick);
@@ -204,7 +203,7 @@ static void take_tick(struct ticker *ticker, int64_t now_ns)
          ticker->table->ticks > 0 &&
          (later = schedule_next(&ticker->schedule, tick.time_ns)).time_ns <= passed_ns;)
         tick = later;
-    if (!outbox_is_empty(ticker->outbox)) {
+    if (outbox_is_behind(ticker->outbox)) {
         drop_tick(ticker, tick);
     } else {
         if (ticker->in_gap)
@@ -231,9 +230,9 @@ static void report_cost(struct ticker *ticker)
 static void heartbeat(struct ticker *ticker)
 {
     ticker->heartbeat_ns = monotonic_ns() + HEARTBEAT_NS;
-    if (ticker->paused ? !outbox_is_empty(ticker->outbox) : ticker->in_gap)
+    if (ticker->paused ? outbox_is_behind(ticker->outbox) : ticker->in_gap)
         return;
-    task_table_account(ticker->table);
+    task_table_account_cheaply(ticker->table);
     if (!ticker->paused)
         report_cost(ticker);
 }

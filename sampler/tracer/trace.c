@@ -42,11 +42,6 @@ static sigset_t alarm_signal(void)
     return set;
 }
 
-void trace_init(struct sigaction *previous)
-{
-    sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDSTOP}, previous);
-}
-
 bool trace_init_alarm(void)
 {
     sigaction(ALARM_SIGNAL,

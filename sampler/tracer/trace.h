@@ -30,9 +30,6 @@ struct trace_event {
     int exit_status; /* with EVENT_EXITED, as a shell gives it */
 };
 
-/* Has SIGCHLD come for exits only, and gives the disposition it had. */
-void trace_init(struct sigaction *previous);
-
 /* A thread that seizes has an alarm, which ends its waits. Its timer fires on the core where it was
  * set, at a time of CLOCK_MONOTONIC. False, with errno set, if there is no timer to be had. */
 bool trace_init_alarm(void);

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "privileges.h"
@@ -28,7 +27,7 @@ enum {
 struct tracer {
     const struct tracer_config *config;
     int requests;
-    int signals;
+    sigset_t waiting_mask; /* the signals that are blocked in ppoll */
     struct outbox outbox;
     struct task_table table;
     struct ticker ticker;
@@ -36,8 +35,26 @@ struct tracer {
     bool retired;
     bool end_requested;
     bool may_go_on;
-    bool may_have_zombies;
 };
+
+/* A signalfd would wake the main thread at each of the stoppers' alarms. */
+static volatile sig_atomic_t may_have_zombies, end_was_signalled;
+
+static void note_signal(int signal)
+{
+    *(signal == SIGCHLD ? &may_have_zombies : &end_was_signalled) = true;
+}
+
+static void catch_signals(sigset_t *waiting_mask)
+{
+    const int signals[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
+    sigfillset(waiting_mask);
+    for (size_t index = 0; index < G_N_ELEMENTS(signals); index++) {
+        sigaction(signals[index],
+                  &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_NOCLDSTOP}, NULL);
+        sigdelset(waiting_mask, signals[index]);
+    }
+}
 
 static void grant(struct thread *thread, const struct request *request)
 {
@@ -81,6 +98,7 @@ static void read_requests(struct tracer *tracer)
     struct request requests[64];
     ssize_t bytes = read(tracer->requests, requests, sizeof requests);
     tracer->end_requested |= bytes == 0;
+    outbox_note_event(&tracer->outbox, monotonic_ns());
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
         struct thread *thread = task_table_find_thread(&tracer->table, requests[index].tid);
         enum request_type type = requests[index].type;
@@ -100,43 +118,30 @@ static void read_requests(struct tracer *tracer)
 static void reap_children(struct tracer *tracer)
 {
     struct trace_event event;
-    while ((tracer->may_have_zombies = trace_peek_event(&event)) && event.type == EVENT_EXITED) {
+    while ((may_have_zombies = trace_peek_event(&event)) && event.type == EVENT_EXITED) {
         ticker_pass_time(&tracer->ticker);
         task_table_note_exit(&tracer->table, event.tid, event.exit_status);
         trace_release(&event);
     }
 }
 
-static void read_signals(struct tracer *tracer)
-{
-    struct signalfd_siginfo signal;
-    if (read(tracer->signals, &signal, sizeof signal) != sizeof signal)
-        return;
-    if (signal.ssi_signo == SIGCHLD)
-        tracer->may_have_zombies = true;
-    else
-        tracer->end_requested = true;
-}
-
 /* Waits for one thing to happen, or for the deadline. */
 static void serve(struct tracer *tracer, int64_t deadline_ns)
 {
-    outbox_send(&tracer->outbox);
+    outbox_send_if_due(&tracer->outbox);
     struct pollfd sources[] = {
-        {.fd = tracer->signals, .events = POLLIN},
         {.fd = tracer->end_requested ? -1 : tracer->requests, .events = POLLIN},
-        {.fd = outbox_is_empty(&tracer->outbox) ? -1 : tracer->outbox.descriptor,
+        {.fd = outbox_is_behind(&tracer->outbox) ? tracer->outbox.descriptor : -1,
          .events = POLLOUT},
     };
     struct timespec timeout = time_until(deadline_ns);
-    ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
-    if (sources[0].revents)
-        read_signals(tracer);
-    if (tracer->may_have_zombies)
+    ppoll(sources, G_N_ELEMENTS(sources), &timeout, &tracer->waiting_mask);
+    tracer->end_requested |= end_was_signalled;
+    if (may_have_zombies)
         reap_children(tracer);
-    if (sources[1].revents)
+    if (sources[0].revents)
         read_requests(tracer);
-    outbox_send(&tracer->outbox);
+    outbox_send_if_due(&tracer->outbox);
 }
 
 static void pause_or_resume(struct tracer *tracer)
@@ -316,25 +321,15 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     await_stops(tracer, INT64_MAX, false);
 }
 
-static int open_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGHUP);
-    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
 static bool start(struct tracer *tracer, int messages)
 {
     const struct sampler_options *options = &tracer->config->options;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
+    /* If it were ignored, the command could not be waited for. */
     struct sigaction child_action;
-    trace_init(&child_action);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
     struct start_report report = {.unix_time_us = g_get_real_time()};
     int64_t start_ns = monotonic_ns();
     if (options->command) {
@@ -347,7 +342,7 @@ static bool start(struct tracer *tracer, int messages)
     privileges_limit_keeping(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER,
                              options->kernel_frames ? CAPABILITY_FOR_KERNEL_STACKS : 0);
     privileges_raise();
-    tracer->signals = open_signals();
+    catch_signals(&tracer->waiting_mask);
     outbox_init(&tracer->outbox, messages, options->log != NULL);
     task_table_init(&tracer->table, &tracer->outbox, !options->no_children);
     if (!report.launch_errno &&

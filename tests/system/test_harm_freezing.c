@@ -135,7 +135,7 @@ TEST(a_reused_pid_is_not_mistaken_for_the_target)
     await_stops(1);
     pid_t tracer = first_child(recorder->pid);
     /* The tracer must sleep through the change, and without holding the target. */
-    await((kill(tracer, SIGSTOP), threads_in_state(tracer, "T") == 1) &&
+    await((kill(tracer, SIGSTOP), threads_in_state(tracer, "RSD") == 0) &&
           (!is_traced(target) || kill(tracer, SIGCONT) != 0));
     kill(target, SIGKILL);
     waitpid(target, NULL, 0);
