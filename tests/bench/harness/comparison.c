@@ -62,6 +62,10 @@ static void await_cpu_time(const pid_t *pids)
 static void note_samples(struct table *table)
 {
     struct running_samples samples = read_running_samples(RECORDING);
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    if (totals.dropped_ticks > totals.ticks / 100)
+        table_add_note(table, "%ju ticks were taken, and %ju dropped", (uintmax_t)totals.ticks,
+                       (uintmax_t)totals.dropped_ticks);
     table_add_note(table, "%ju running samples, %ju from another core; shares are ±%.1f points",
                    (uintmax_t)samples.count, (uintmax_t)samples.from_afar,
                    1.96 * 50 / sqrt((double)samples.count));
@@ -73,15 +77,20 @@ struct comparison record_beside_perf(struct table *table, const struct child *ta
     const pid_t *pids = process_family(target->pid);
     const char *obstacle = perf_obstacle();
     struct child *perf = obstacle ? NULL : perf_start(pids, PERF_USER_ADDRESSES);
+    int64_t before_ns = cpu_time_ns(pids);
     struct child *recorder =
         start_joined(program, ARGUMENTS("record", "-q", "-p", target->pid_text));
     await_cpu_time(pids);
     end_recorder(recorder);
+    double used_ns = (double)(cpu_time_ns(pids) - before_ns);
     struct comparison comparison = {0};
     if (perf) {
         perf_end(perf);
-        comparison.perf.kernel_percent = perf_convert(RECORDING, PERF_RECORDING);
-        comparison.perf.functions = read_functions(PERF_RECORDING);
+        struct perf_totals totals = perf_convert(RECORDING, PERF_RECORDING);
+        comparison.perf =
+            (struct cpu_shares){read_functions(PERF_RECORDING), totals.kernel_percent};
+        table_add_note(table, "%.1f s of CPU time, of which perf's samples stand for %.0f%%",
+                       used_ns / NS_PER_S, 100 * totals.cpu_ns / used_ns);
     } else {
         table_add_skip(table, obstacle);
     }

@@ -90,7 +90,7 @@ static struct record_location locate(const struct conversion *conversion, uint64
     return location;
 }
 
-double perf_convert(const char *model_path, const char *path)
+struct perf_totals perf_convert(const char *model_path, const char *path)
 {
     struct synthetic *recording = synthetic_begin(path);
     g_autoptr(GArray) mappings = g_array_new(false, false, sizeof(struct record_mapping));
@@ -122,5 +122,5 @@ double perf_convert(const char *model_path, const char *path)
     if (count == 0)
         fail_test("perf took no samples\n");
     synthetic_end(recording);
-    return 100.0 * in_kernel / count;
+    return (struct perf_totals){1e9 * count / PERF_RATE_HZ, 100.0 * in_kernel / count};
 }
