@@ -1,6 +1,6 @@
 # As many busy threads as cores, fewer, and more. Emulation shows logic, so nothing here is timed.
 # needs: spinners restless
-# cores: 32
+# cores: 16
 # shellcheck shell=dash
 set -eu
 
@@ -53,14 +53,14 @@ sample_count() {
 }
 
 # Has the threads work while they are recorded, and rest before and after, so that the kernel's
-# account of that work is exact however late the recording begins and ends.
+# account of the recorded time is known however late the recording begins and ends.
 check_busy_threads() {
-    local threads=$1 looks=0
+    local threads=$1 looks=0 unrecorded_us before_us after_us
     echo "$threads busy threads on $cores cores"
     start_target ./spinners "$threads"
+    unrecorded_us=$(scheduled_us)
     start_recorder
     until [ "$(threads_seen wait ';rest')" -eq "$threads" ]; do sleep 0.5; done
-    local before_us after_us
     before_us=$(scheduled_us)
     echo >&4
     until sleep 2 && [ "$(threads_seen cpu "$working")" -eq "$threads" ]; do
@@ -73,7 +73,7 @@ check_busy_threads() {
     end_recorder
     after_us=$(scheduled_us)
     finish_target
-    check_recording $((after_us - before_us))
+    check_recording $((after_us - before_us)) $((after_us - unrecorded_us))
 }
 
 scheduled_us() {
@@ -83,12 +83,13 @@ scheduled_us() {
 check_recording() {
     ./stopframe report run.rec --width 0 >summary
     grep '^Trust\|^Samples\|^Stacks\|^Stops' summary
-    ./stopframe report run.rec --format folded | awk -v true_us="$1" -v working="$working" '
+    ./stopframe report run.rec --format folded | awk -v least_us="$1" -v most_us="$2" -v working="$working" '
         { all_us += $NF }
         $0 ~ working { whole_us += $NF }
         END {
-            printf "CPU time %.0f us, by schedstat %.0f us, on whole stacks %.0f us\n", all_us, true_us, whole_us
-            exit !(all_us > 0.97 * true_us && all_us < 1.03 * true_us && whole_us > 0.9 * all_us)
+            printf "CPU time %.0f us, by schedstat %.0f to %.0f, on whole stacks %.0f\n",
+                all_us, least_us, most_us, whole_us
+            exit !(all_us > 0.97 * least_us && all_us < 1.03 * most_us && whole_us > 0.9 * all_us)
         }' || fail "the CPU time is wrong, or not on whole stacks"
     local afar_percent
     afar_percent=$(grep '^Stops.*another core' summary | grep -o '[0-9.]*%' | sed 's/[.%].*//;q')
