@@ -76,13 +76,18 @@ INLINED uint64_t read_clock(void)
     return cycles;
 }
 
+INLINED void read_zeros(void)
+{
+    call_kernel(SYS_preadv, job.zeros, job.pieces, job.piece_count);
+}
+
 OWN_FRAME static uint64_t in_kernel(struct worker *worker)
 {
     if (job.faults)
         for (unsigned fault = 0; fault < FAULTS_A_ROUND; fault++, worker->touched += PAGE_BYTES)
             ((volatile char *)worker->area)[worker->touched] = 1;
     else if (job.piece_count > 0)
-        call_kernel(SYS_preadv, job.zeros, job.pieces, job.piece_count);
+        read_zeros();
     else
         call_kernel(SYS_getppid, 0, NULL, 0);
     return read_clock();
@@ -168,7 +173,7 @@ static void size_call(int64_t call_ns)
         set_read_size(buffer, (size_t)bytes);
         int64_t start_ns = thread_cpu_ns(), repeats = 1 + NS_PER_MS / call_ns;
         for (int64_t repeat = 0; repeat < repeats; repeat++)
-            in_kernel(NULL);
+            read_zeros();
         bytes *= (double)(call_ns * repeats) / (double)(thread_cpu_ns() - start_ns);
     }
 }
