@@ -5,6 +5,7 @@
 #include "symbolize/profile/weighed_rows.h"
 #include "symbolize/tables/row_index.h"
 #include "symbolize/tables/text_pool.h"
+#include "symbolize/weights/account_range.h"
 
 enum {
     WORK_CLASSES = 4
@@ -52,22 +53,23 @@ static void add_times(struct thread_use *use, enum activity activity, uint64_t c
     }
 }
 
-/* Adds so much of a sample's duration, as the accounts divide it. */
+/* Adds a part of a sample's duration, as the accounts divide it. */
 static void add_part(struct thread_use *use, const struct lanes *lanes, uint32_t number,
-                     uint64_t time_us)
+                     uint64_t offset_us, uint64_t time_us)
 {
     const struct profile_sample *sample = profile_sample(lanes->profile, number);
     if (!thread_has_accounts(lanes->profile, sample->thread)) {
         add_legacy_part(use, lanes, number, time_us);
         return;
     }
-    uint64_t whole_us = MAX(sample->duration_us, 1);
-    uint64_t cpu_us = (unsigned __int128)sample->on_core_us * time_us / whole_us;
-    uint64_t awake_us =
-        (unsigned __int128)(sample->on_core_us + sample->queue_us) * time_us / whole_us;
+    struct interval interval = interval_of_row(sample);
+    uint64_t from_us = interval.time_us + offset_us;
+    struct account_range part = {from_us, .to_us = from_us + time_us};
+    account_range_measure(&part, &interval);
     enum activity seen = lanes->activities[number], missed = lanes->missed[number];
-    add_times(use, sample_is_awake(sample) ? seen : missed, cpu_us, awake_us - cpu_us);
-    use->activity_us[sample_is_awake(sample) ? missed : seen] += time_us - awake_us;
+    add_times(use, sample_is_awake(sample) ? seen : missed, part.within_us[TIME_ON_CORE],
+              part.within_us[TIME_QUEUED]);
+    use->activity_us[sample_is_awake(sample) ? missed : seen] += part.within_us[TIME_BLOCKED];
 }
 
 /* Totals go by the weights, so that they agree with every other view. */
@@ -252,7 +254,8 @@ struct thread_use *lane_parts(const struct lanes *lanes, const struct lane *lane
              part < count && start_us < end_us; part++) {
             uint64_t next_us =
                 MIN(end_us, (unsigned __int128)lanes->elapsed_us * (part + 1) / count);
-            add_part(&parts[part], lanes, number, next_us - start_us);
+            add_part(&parts[part], lanes, number, sample->duration_us - (end_us - start_us),
+                     next_us - start_us);
             start_us = next_us;
         }
     }
