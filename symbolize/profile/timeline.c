@@ -24,7 +24,7 @@ struct place {
 struct thread_account {
     uint32_t process; /* as the recording numbers it */
     bool ended;
-    /* With accounts, it gets its rows when it ends. */
+    /* With accounts, it gets its rows when the recording ends. */
     struct history history;
     GArray *places; /* by interval */
     struct legacy_weights legacy;
@@ -237,7 +237,9 @@ static void add_rows(struct timeline *timeline, struct thread_account *thread, u
                          history_at(history, number));
     uint64_t start_unix_us = history_at(history, 0)->time_us;
     struct profile_process *process = process_row(timeline, thread->process);
+    const struct interval *last = history_at(history, history->intervals->len - 1);
     profile_thread(timeline->profile, row)->start_unix_us = start_unix_us;
+    profile_thread(timeline->profile, row)->end_unix_us = last->time_us + last->duration_us;
     process->start_unix_us = MIN(process->start_unix_us, start_unix_us);
     history_deinit(history);
     g_clear_pointer(&thread->places, g_array_unref);
@@ -256,12 +258,10 @@ static void end_thread(struct timeline *timeline, uint64_t number,
     thread->ended = true;
     profile_thread(timeline->profile, row)->end_unix_us = clock.now_us;
     charge(timeline, thread, cpu_us);
-    if (!timeline->has_accounts) {
+    if (timeline->has_accounts)
+        history_close(&thread->history, end, &clock);
+    else
         legacy_weights_end(&thread->legacy, cpu_us);
-        return;
-    }
-    history_close(&thread->history, end, &clock);
-    add_rows(timeline, thread, row);
 }
 
 static void add_lock(struct timeline *timeline, struct record_lock lock)
@@ -345,9 +345,12 @@ static void add_unseen_threads(struct timeline *timeline, uint64_t number)
 
 void timeline_finish(struct timeline *timeline)
 {
-    for (unsigned number = 1; number < timeline->threads->len; number++)
+    for (unsigned number = 1; number < timeline->threads->len; number++) {
         if (!thread_account(timeline, number)->ended)
             end_thread(timeline, number, NULL);
+        if (timeline->has_accounts)
+            add_rows(timeline, thread_account(timeline, number), timeline->threads_before + number);
+    }
     for (unsigned number = 1; number < timeline->processes->len; number++) {
         if (!process_account(timeline, number)->ended)
             end_process(timeline, number);

@@ -100,6 +100,15 @@ static void find_start(struct history *history, uint64_t earliest_us)
     lead->time_us = end_us - lead->duration_us;
 }
 
+/* An exit is noticed late too, and what the thread did since its last sample is seldom known. */
+static void find_end(struct history *history, uint64_t now_us)
+{
+    struct interval *last = last_interval(history);
+    bool has_exited = last->time_us + last->duration_us < now_us;
+    if (has_exited && last->role != ROLE_SLEEPING && last->role != ROLE_GAP)
+        last->duration_us = MIN(last->duration_us, awake_us(last) + last->pause_us);
+}
+
 static void reach_back(struct interval *lead, struct interval *first)
 {
     for (enum time_kind kind = 0; kind < TIME_KIND_LIMIT; kind++) {
@@ -119,6 +128,7 @@ void history_weigh(struct history *history, const struct stream_clock *clock)
     struct interval *intervals = history_at(history, 0);
     unsigned count = history->intervals->len;
     find_start(history, clock->start_us);
+    find_end(history, clock->now_us);
     partition_intervals(intervals, count);
     if (count > 1)
         reach_back(&intervals[0], &intervals[1]);

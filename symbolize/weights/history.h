@@ -45,7 +45,8 @@ void history_forget(struct history *history, unsigned count);
  * and for each kind of time all weights add up to all accounts.
  *
  * Interval 0 then begins at the thread's start, and has the weight that no sample can carry. The
- * first sample reaches back over it, unless that would make a sleeper of a thread that ran. */
+ * first sample reaches back over it, unless that would make a sleeper of a thread that ran. If it
+ * was closed before the clock's time the thread has exited, and it ends with its known time. */
 void history_weigh(struct history *history, const struct stream_clock *clock);
 
 static inline struct interval *history_at(const struct history *history, unsigned number)

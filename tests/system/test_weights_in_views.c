@@ -210,6 +210,29 @@ TEST(a_thread_without_samples_has_its_whole_life_but_no_stack)
     assert_lacks(report("-v", "stacks"), "brief");
 }
 
+TEST(a_thread_is_not_blocked_from_its_exit_until_that_is_noticed)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
+    synthetic_run(recording, synthetic_stack(recording, "main"), 5000);
+    synthetic_tick(recording, TICK_US);
+    emit(recording, RECORD_THREAD_END, .thread_end = {1, 2000, 1000});
+    synthetic_tick(recording, TICK_US);
+    synthetic_end(recording);
+    assert_contains(report("-v", "threads", "-f", "csv"), ",7000,1040,8040,100,100,app,");
+}
+
+TEST(the_timeline_has_the_work_of_a_sleeper_at_the_end_of_its_sleep)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
+    uint64_t nap = synthetic_stack(recording, "nap");
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, nap, .period_us = TICK_US});
+    synthetic_tick(recording, 600000);
+    emit(recording, RECORD_THREAD_END, .thread_end = {1, TICK_US});
+    synthetic_end(recording);
+    assert_matches(report("-v", "concurrency", "-f", "csv", "--table", "timeline"),
+                   ",app,\\.{59}#");
+}
+
 TEST(a_holder_that_queues_is_said_to_wait_for_a_core)
 {
     struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
@@ -239,6 +262,8 @@ int main(void)
         scratch_test(a_range_has_only_its_own_phases_and_a_gap_has_no_function),
         scratch_test(the_summary_says_how_much_was_stopped_from_another_core),
         scratch_test(a_thread_without_samples_has_its_whole_life_but_no_stack),
+        scratch_test(a_thread_is_not_blocked_from_its_exit_until_that_is_noticed),
+        scratch_test(the_timeline_has_the_work_of_a_sleeper_at_the_end_of_its_sleep),
         scratch_test(a_holder_that_queues_is_said_to_wait_for_a_core),
     };
     return run_test_group(tests);
