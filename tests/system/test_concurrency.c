@@ -1,6 +1,9 @@
 /* The view `concurrency`, on made-up recordings and on a real OpenMP program. */
 #include <string.h>
 
+#include "profile_loader.h"
+#include "slice.h"
+#include "symbolize/profile/profile.h"
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"
 
@@ -153,14 +156,30 @@ static double serial_us(const char *function)
     return number_after(memrchr(table, ',', field - table), ",");
 }
 
+/* For how long the samples in a function lasted. Its wall time is another estimate of that. */
+static double seen_us(const char *function)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) focus = g_ptr_array_new();
+    g_ptr_array_add(focus, (char *)function);
+    struct profile *profile =
+        profile_load(ARGUMENTS(RECORDING), &(struct file_search){0}, warnings, NULL);
+    assert_true(profile && profile_slice(profile, &(struct slice){.focus = focus}, warnings, NULL));
+    uint64_t time_us = 0;
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        if (!profile_sample(profile, number)->left_out)
+            time_us += profile_sample(profile, number)->duration_us;
+    profile_destroy(profile);
+    return (double)time_us;
+}
+
 /* However the two threads are scheduled, `prepare` runs alone and the other thread has no work. */
 static void expect_serial_phase(const char *policy)
 {
     run("env", "OMP_NUM_THREADS=2", "OMP_DYNAMIC=false", policy, STOPFRAME, "record", EVERY_TICK,
         "-F", "400", "--", TARGET("openmp"), "4");
-    double prepare_us = folded_weight(folded_report(RECORDING, "wall"), ";prepare\\b");
     double work_us = folded_weight(folded_report(RECORDING, "cpu"), ";(prepare|compute)\\b");
-    assert_between(serial_us("prepare") / prepare_us, 0.5, 1);
+    assert_between(serial_us("prepare") / seen_us("prepare"), 0.5, 1);
     const char *totals = strstr(view("-f", "json"), "\"totals\"");
     assert_between(number_after(totals, "\"work_us\": ") / work_us, 1, 1.25);
 }
