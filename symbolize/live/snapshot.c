@@ -65,7 +65,9 @@ static void add_paths(const struct taking *taking, const struct live_thread *thr
         uint64_t cpu_us = interval->weight_us[TIME_ON_CORE];
         uint64_t wait_us = interval->weight_us[TIME_QUEUED] + interval->weight_us[TIME_BLOCKED];
         struct weighed_path path = {
-            g_bytes_ref(thread->paths->pdata[number]),
+            interval->role == ROLE_GAP && interval->is_state_only
+                ? glossary_path(snapshot->glossary, 0)
+                : g_bytes_ref(thread->paths->pdata[number]),
             thread->tid,
             {[MODE_CPU] = cpu_us, [MODE_WALL] = cpu_us + wait_us, [MODE_WAIT] = wait_us}};
         for (enum time_mode mode = 0; mode < MODE_LIMIT; mode++)

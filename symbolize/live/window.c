@@ -154,12 +154,19 @@ static void add_thread(struct live_window *window, const struct record_thread *r
     thread->name = g_strdup(record->name);
 }
 
+static GBytes *path_of(const struct live_window *window, const struct live_thread *thread,
+                       const struct record_sample *record)
+{
+    if (sample_is_state_only(record))
+        return g_bytes_ref(thread->paths->pdata[thread->paths->len - 1]);
+    return sample_is_unsought(record) ? live_unsampled_path()
+                                      : glossary_path(window->glossary, record->stack);
+}
+
 static void add_sample(struct live_window *window, const struct record_sample *record)
 {
     struct live_thread *thread = find_thread(window, record->thread);
-    GBytes *path = sample_is_state_only(record)
-                       ? g_bytes_ref(thread->paths->pdata[thread->paths->len - 1])
-                       : glossary_path(window->glossary, record->stack);
+    GBytes *path = path_of(window, thread, record);
     g_ptr_array_add(thread->paths, path);
     history_add(&thread->history, record, &window->clock);
     window->sample_bytes += sample_bytes(path);

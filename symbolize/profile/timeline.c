@@ -211,10 +211,17 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         legacy_weights_add(&thread->legacy, sample, &row);
         return;
     }
-    if (sample_is_state_only(sample))
-        place.stack = g_array_index(thread->places, struct place, thread->places->len - 1).stack;
-    rows_append(thread->places, &place);
+    unsigned last = thread->places->len - 1;
+    struct place *before = &g_array_index(thread->places, struct place, last);
     history_add(&thread->history, sample, &timeline->clock);
+    const struct interval *closed = history_at(&thread->history, last);
+    if (closed->is_state_only && closed->role == ROLE_GAP)
+        before->stack = PROFILE_TRUNCATED;
+    if (sample_is_state_only(sample))
+        place.stack = before->stack;
+    else if (sample_is_unsought(sample))
+        place.stack = PROFILE_UNSAMPLED;
+    rows_append(thread->places, &place);
 }
 
 static uint64_t cpu_in(const struct history *history)

@@ -45,8 +45,9 @@ void cpu_batch_add(struct cpu_batch *batch, const struct record_sample *sample, 
     unsigned number = batch->history.intervals->len;
     enum sample_role role = sample_role(sample);
     batch->open_us += sample->cpu_us;
-    if (role != ROLE_RUNNING && role != ROLE_GAP &&
-        history_at(&batch->history, number - 1)->role != ROLE_GAP)
+    const struct interval *last = history_at(&batch->history, number - 1);
+    bool may_bound_gap = sample_is_state_only(sample) || last->role == ROLE_GAP;
+    if (role != ROLE_RUNNING && role != ROLE_GAP && !may_bound_gap)
         return;
     struct record_sample kept = *sample;
     kept.cpu_us = batch->open_us;

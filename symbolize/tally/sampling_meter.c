@@ -160,8 +160,9 @@ static void add_sample(struct sampling_meter *meter, const struct record_sample 
     struct metered_thread *thread = g_hash_table_lookup(meter->threads, (void *)sample->thread);
     retire_sample(meter, thread, true);
     thread->sampled = true;
-    thread->whole = recent_rows_at(&meter->stack_is_whole, sample->stack) ||
-                    (meter->has_accounts && sample_is_state_only(sample));
+    thread->whole =
+        recent_rows_at(&meter->stack_is_whole, sample->stack) ||
+        (meter->has_accounts && (sample_is_state_only(sample) || sample_is_unsought(sample)));
     thread->sampled_tick = meter->totals.ticks;
     meter->sampled_threads++;
     meter->whole_threads += thread->whole;

@@ -131,6 +131,12 @@ static uint32_t define_place(struct tally *tally, const struct record *record)
     return place_of(tally, RECORD_LOCATION, record->stack.location);
 }
 
+static uint32_t place_of_sample(const struct tally *tally, const struct record_sample *sample)
+{
+    return sample_is_unsought(sample) ? PLACE_UNSAMPLED
+                                      : place_of(tally, RECORD_STACK, sample->stack) ?: PLACE_NO_STACK;
+}
+
 static struct cpu_batch *batch_of(const struct tally *tally, uint64_t thread)
 {
     struct cpu_batch *batch = g_hash_table_lookup(tally->threads, (void *)thread);
@@ -198,8 +204,7 @@ void tally_add(struct tally *tally, const struct record *record)
         stream_clock_tick(&tally->clock, &record->tick);
     } else if (record->type == RECORD_SAMPLE) {
         cpu_batch_add(batch_of(tally, record->sample.thread), &record->sample,
-                      place_of(tally, RECORD_STACK, record->sample.stack) ?: PLACE_NO_STACK,
-                      &tally->clock, credits);
+                      place_of_sample(tally, &record->sample), &tally->clock, credits);
     } else if (record->type == RECORD_THREAD_END) {
         cpu_batch_settle(batch_of(tally, record->thread_end.thread), record->thread_end.cpu_us,
                          credits);

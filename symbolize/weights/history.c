@@ -3,9 +3,16 @@
 #include "symbolize/weights/partition.h"
 #include "symbolize/weights/spread.h"
 
+bool sample_is_unsought(const struct record_sample *sample)
+{
+    /* The period is rounded up, and the gain down. */
+    return sample->state == THREAD_RUNNING && !sample->queued && !sample->stack &&
+           sample->period_us && sample->period_us - sample->cpu_us <= 1;
+}
+
 enum sample_role sample_role(const struct record_sample *sample)
 {
-    if (!sample->stack && !sample->period_us && !sample->queued)
+    if ((!sample->stack && !sample->period_us && !sample->queued) || sample_is_unsought(sample))
         return ROLE_GAP;
     if (sample->state == THREAD_RUNNING && !sample->queued)
         return ROLE_RUNNING;
@@ -58,9 +65,12 @@ void history_add(struct history *history, const struct record_sample *sample,
         .period_us = MIN(sample->period_us, UINT32_MAX),
         .pause_us = MIN((sample->pause_ns + 500) / 1000, UINT32_MAX),
         .role = sample_role(sample),
+        .is_state_only = sample_is_state_only(sample),
         .in_call = sample->call,
         .from_afar = sample->from_afar,
     };
+    if (sample_is_unsought(sample) && last_interval(history)->is_state_only)
+        last_interval(history)->role = ROLE_GAP;
     g_array_append_val(history->intervals, next);
     history->ticks = clock->ticks;
 }

@@ -28,6 +28,10 @@ enum sample_role sample_role(const struct record_sample *sample);
 /* Whether it says no more than that the thread is no longer asleep. */
 bool sample_is_state_only(const struct record_sample *sample);
 
+/* Whether it only reports CPU time for which no stack was sought, as after a gap. Its period is
+ * that time. It is a gap itself, and makes one of a sample before it that only told the state. */
+bool sample_is_unsought(const struct record_sample *sample);
+
 void history_init(struct history *history, const struct stream_clock *clock);
 void history_deinit(struct history *history);
 

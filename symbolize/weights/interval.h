@@ -31,6 +31,7 @@ struct interval {
     uint32_t period_us;
     uint32_t pause_us;
     enum sample_role role;
+    bool is_state_only;
     bool in_call;
     bool from_afar;
     /* Of what followed: */

@@ -233,6 +233,23 @@ TEST(the_timeline_has_the_work_of_a_sleeper_at_the_end_of_its_sleep)
                    ",app,\\.{59}#");
 }
 
+TEST(time_for_which_no_stack_was_sought_goes_to_no_function)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
+    const struct record_sample unsought = {1, THREAD_RUNNING, 0, 3000, .period_us = 3000};
+    synthetic_tick(recording, 3000);
+    emit(recording, RECORD_SAMPLE, .sample = unsought);
+    synthetic_run(recording, synthetic_stack(recording, "main"), TICK_US);
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, .queued = 1});
+    synthetic_tick(recording, 5000);
+    emit(recording, RECORD_SAMPLE, .sample = unsought);
+    synthetic_end(recording);
+    const char *folded = folded_report(RECORDING, "wall");
+    assert_int_equal(folded_weight(folded, "unsampled"), 3000);
+    assert_int_equal(folded_weight(folded, "main"), TICK_US);
+    assert_int_equal(folded_weight(folded, "truncated"), 5000);
+}
+
 TEST(a_holder_that_queues_is_said_to_wait_for_a_core)
 {
     struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
@@ -264,6 +281,7 @@ int main(void)
         scratch_test(a_thread_without_samples_has_its_whole_life_but_no_stack),
         scratch_test(a_thread_is_not_blocked_from_its_exit_until_that_is_noticed),
         scratch_test(the_timeline_has_the_work_of_a_sleeper_at_the_end_of_its_sleep),
+        scratch_test(time_for_which_no_stack_was_sought_goes_to_no_function),
         scratch_test(a_holder_that_queues_is_said_to_wait_for_a_core),
     };
     return run_test_group(tests);
