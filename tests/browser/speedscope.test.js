@@ -109,7 +109,9 @@ browserTest("a gap is no part of the app's shares", async (open) => {
 
 test("each thread has a profile, and a frame has its source", async () => {
   const { file } = exportValid(await shared.assorted(), "--mode", "wall");
-  const names = file.profiles.map((profile) => profile.name.match(/^\w+/)[0]);
+  // The process's clock may be a little ahead of its threads', and that time has a profile too.
+  const threads = file.profiles.filter(({ name }) => !name.startsWith("[unsampled] in assorted"));
+  const names = threads.map((profile) => profile.name.match(/^\w+/)[0]);
   assert.deepEqual(names.sort(), ["All", "assorted", "inlining", "losing", "recursing"]);
   const inner = file.shared.frames.find((frame) => frame.name === "inner");
   assert.match(readFileSync(inner.file, "utf8").split("\n")[inner.line - 1], /void inner\(void\)/);
