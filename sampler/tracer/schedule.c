@@ -17,6 +17,11 @@ static uint64_t scramble(uint64_t bits)
     return bits;
 }
 
+int64_t schedule_period_ns(const struct schedule *schedule)
+{
+    return (int64_t)((double)schedule->interval_ns / schedule->rate);
+}
+
 uint64_t schedule_intervals(const struct schedule *schedule, int64_t time_ns)
 {
     return time_ns < schedule->start_ns
@@ -26,7 +31,7 @@ uint64_t schedule_intervals(const struct schedule *schedule, int64_t time_ns)
 
 struct tick schedule_next(const struct schedule *schedule, int64_t after_ns)
 {
-    struct tick tick = {.period_ns = (int64_t)((double)schedule->interval_ns / schedule->rate)};
+    struct tick tick = {.period_ns = schedule_period_ns(schedule)};
     for (uint64_t number = MAX(schedule_intervals(schedule, after_ns), 1) - 1;; number++) {
         if (as_fraction(number * GOLDEN_STEP) >= schedule->rate)
             continue;

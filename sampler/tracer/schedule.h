@@ -24,5 +24,7 @@ struct tick {
  * rate takes ticks away, and moves none. */
 struct tick schedule_next(const struct schedule *schedule, int64_t after_ns);
 
+int64_t schedule_period_ns(const struct schedule *schedule);
+
 /* How many intervals have begun by a time. */
 uint64_t schedule_intervals(const struct schedule *schedule, int64_t time_ns);

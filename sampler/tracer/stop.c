@@ -6,6 +6,9 @@
 
 /* A thread that takes longer to stop has probably done something else meanwhile. */
 #define PROMPT_STOP_NS (100 * NS_PER_US)
+/* The scheduler does not always let a stopper preempt. One that gets the core this late, and only
+ * because the thread has blocked, has learned nothing about the tick. */
+#define LATE_NS (300 * NS_PER_US)
 
 enum {
     /* With so much left uncollected, no stop begins. */
@@ -135,16 +138,21 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     const struct planned_thread *thread = result->thread;
     struct task *task = &thread->handle->task;
     read_kernel_stack(stops, result);
-    if (stops->queue->is_closed ||
-        (thread->process->has_sanitizer &&
-         sanitizer_is_checking(task->directory, thread->process->program.pid)))
+    if (stops->queue->is_closed)
         return false;
+    if (thread->process->has_sanitizer &&
+        sanitizer_is_checking(task->directory, thread->process->program.pid)) {
+        result->type = RESULT_LEAK_CHECK;
+        hand_over(stops->queue, result, NULL);
+        return false;
+    }
     /* A sleeper must not be woken, unless it was chosen in this very call. */
     struct task_call seen = {.running = true};
     bool is_runnable =
         thread->reason == STOP_DISPLACED && (int64_t)result->sleeps == thread->sleeps;
     seen.running |= is_runnable || !task_read_call(task, &seen);
-    if (!seen.running && thread->reason == STOP_DISPLACED)
+    if (!seen.running && thread->reason == STOP_DISPLACED &&
+        stop->began_ns - result->tick.time_ns < LATE_NS)
         sample_in_place(stops, result, &seen);
     if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
                                       : !seen.running)

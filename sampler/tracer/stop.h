@@ -13,6 +13,7 @@ struct stop_result {
     enum result_type {
         RESULT_SAMPLE,
         RESULT_REFUSED,
+        RESULT_LEAK_CHECK,     /* it was spared for one */
         RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */
         RESULT_REAPED,         /* it has only a tid and an exit status */
     } type;

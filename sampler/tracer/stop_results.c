@@ -118,6 +118,14 @@ static void account_refusal(struct outbox *outbox, struct thread *thread,
         sample_send(outbox, thread, &sample);
 }
 
+static void note_leak_check(struct outbox *outbox, struct thread *thread)
+{
+    if (!thread->stops.met_leak_check)
+        outbox_log(outbox, "thread %d: spared stops, as its leak check needs ptrace",
+                   thread->task.tid);
+    thread->stops.met_leak_check = true;
+}
+
 /* The ticks that found it on a core meanwhile found it in that transfer. */
 static void account_transfer_end(struct outbox *outbox, struct thread *thread,
                                  const struct stop_result *result)
@@ -173,6 +181,8 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
         account_sample(table, thread, result, stoppers->queue.config->options.single_moment);
     else if (result->type == RESULT_REFUSED)
         account_refusal(table->outbox, thread, result);
+    else if (result->type == RESULT_LEAK_CHECK)
+        note_leak_check(table->outbox, thread);
     else
         account_transfer_end(table->outbox, thread, result);
 }

@@ -120,25 +120,33 @@ static bool change_offer(struct stopper *occupier, int64_t from_ns, int64_t to_n
     return atomic_compare_exchange_strong(&occupier->offered_ns, &from_ns, to_ns);
 }
 
-/* Takes up the occupier's offer for this tick. */
-static bool await_occupier(struct stopper *occupier, struct tick tick)
+/* Makes the stop for its partner, if that occupies its core just now. */
+static void take_offer(struct stopper *stopper, struct stopper *occupier)
 {
-    while (occupier->served_ns < tick.time_ns && monotonic_ns() < tick.time_ns + PARTNER_WAIT_NS)
-        continue;
-    return change_offer(occupier, tick.time_ns, OFFER_TAKEN);
+    int64_t offered_ns = occupier->offered_ns;
+    if (offered_ns <= OFFER_NONE || !change_offer(occupier, offered_ns, OFFER_TAKEN))
+        return;
+    unsigned pending = stopper->stops.pending->len;
+    struct tick tick = {offered_ns, schedule_period_ns(&stopper->plan->schedule)};
+    stop_displaced(stopper, tick, occupier, occupier->woke_ns);
+    change_offer(occupier, OFFER_TAKEN, OFFER_NONE);
+    poll_for_stop(stopper, pending);
 }
 
 /* Keeps the core until the proxy has sent its interrupt. False if the proxy did not come. */
-static bool await_proxy(struct stopper *stopper, struct tick tick)
+static bool await_proxy(struct stopper *stopper, struct tick tick, const struct stopper *proxy)
 {
+    if (monotonic_ns() > tick.time_ns + PARTNER_WAIT_NS)
+        trace_ring_alarm(proxy->thread);
     prepare_for_tick(stopper);
     while (stopper->offered_ns != OFFER_NONE && monotonic_ns() < stopper->woke_ns + PARTNER_WAIT_NS)
         continue;
     return atomic_exchange(&stopper->offered_ns, OFFER_NONE) != tick.time_ns;
 }
 
-static void act_as_proxy(struct stopper *stopper, struct tick tick, struct stopper *occupier,
-                         int64_t woke_ns)
+/* Returns when the partner has woken for the tick, or is late. */
+static void prepare_as_proxy(struct stopper *stopper, struct tick tick, struct stopper *occupier,
+                             int64_t woke_ns)
 {
     struct plan *plan = stopper->plan;
     struct arrival arrival = arrival_of(stopper, woke_ns);
@@ -154,12 +162,8 @@ static void act_as_proxy(struct stopper *stopper, struct tick tick, struct stopp
     const struct core_plan *busy = &plan->cores[occupier->core];
     if (busy->count > 0)
         stops_rehearse(&stopper->stops, planned_at(plan->candidates, busy->first));
-    if (!await_occupier(occupier, tick))
-        return;
-    unsigned pending = stopper->stops.pending->len;
-    stop_displaced(stopper, tick, occupier, occupier->woke_ns);
-    change_offer(occupier, OFFER_TAKEN, OFFER_NONE);
-    poll_for_stop(stopper, pending);
+    while (occupier->served_ns < tick.time_ns && monotonic_ns() < tick.time_ns + PARTNER_WAIT_NS)
+        continue;
 }
 
 static void take_tick(struct stopper *stopper, int64_t woke_ns)
@@ -174,14 +178,14 @@ static void take_tick(struct stopper *stopper, int64_t woke_ns)
     bool was_asleep = stopper->slept_ns < stopper->alarm_ns;
     struct stopper *partner = stopper->by_core[role.partner];
     /* A proxy that has displaced a thread is busy with that one. */
-    bool has_proxy =
-        was_asleep && role.kind == ROLE_OCCUPY && partner && partner->displaced_ns != tick.time_ns;
+    bool has_proxy = was_asleep && role.kind == ROLE_OCCUPY && partner &&
+                     partner->start_errno == 0 && partner->displaced_ns != tick.time_ns;
     stopper->woke_ns = woke_ns;
     stopper->offered_ns = has_proxy ? tick.time_ns : OFFER_NONE;
     stopper->served_ns = tick.time_ns;
     if (was_asleep && role.kind == ROLE_PROXY && partner)
-        act_as_proxy(stopper, tick, partner, woke_ns);
-    else if (was_asleep && !(has_proxy && await_proxy(stopper, tick)))
+        prepare_as_proxy(stopper, tick, partner, woke_ns);
+    else if (was_asleep && !(has_proxy && await_proxy(stopper, tick, partner)))
         stop_displaced(stopper, tick, stopper, woke_ns);
 }
 
@@ -221,6 +225,9 @@ static void act(struct stopper *stopper)
         replace_plan(stopper, NULL);
     if (stopper->tick.time_ns != NO_TICK)
         take_tick(stopper, woke_ns);
+    struct core_role role = role_of(stopper, stopper->plan);
+    if (role.kind == ROLE_PROXY && stopper->by_core[role.partner])
+        take_offer(stopper, stopper->by_core[role.partner]);
     if (stopper->must_abandon)
         stops_abandon_transfers(&stopper->stops);
     if (woke_ns - stopper->pruned_ns >= PRUNE_PERIOD_NS) {

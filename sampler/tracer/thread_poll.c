@@ -275,10 +275,8 @@ bool thread_is_on_core(const struct poller *poller, struct thread *thread)
 
 void thread_poll_open_gap(struct poller *poller, struct thread *thread)
 {
-    bool is_running = thread->poll.state == THREAD_RUNNING;
-    sample_send_bare(
-        poller->table->outbox, thread, poller->tick,
-        is_running ? AWAKE_WEIGHT : (struct sample_weight){.state = thread->poll.state}, true);
+    struct sample_weight weight = {.state = thread->poll.state};
+    sample_send_bare(poller->table->outbox, thread, poller->tick, weight, true);
 }
 
 void thread_poll_close_gap(struct poller *poller, struct thread *thread)

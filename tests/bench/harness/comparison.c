@@ -76,7 +76,7 @@ struct comparison record_beside_perf(struct table *table, const struct child *ta
 {
     const pid_t *pids = process_family(target->pid);
     const char *obstacle = perf_obstacle();
-    struct child *perf = obstacle ? NULL : perf_start(pids, PERF_USER_ADDRESSES);
+    struct child *perf = obstacle ? NULL : perf_start(NULL, PERF_USER_ADDRESSES);
     int64_t before_ns = cpu_time_ns(pids);
     struct child *recorder =
         start_joined(program, ARGUMENTS("record", "-q", "-p", target->pid_text));
@@ -86,7 +86,7 @@ struct comparison record_beside_perf(struct table *table, const struct child *ta
     struct comparison comparison = {0};
     if (perf) {
         perf_end(perf);
-        struct perf_totals totals = perf_convert(RECORDING, PERF_RECORDING);
+        struct perf_totals totals = perf_convert(pids, RECORDING, PERF_RECORDING);
         comparison.perf =
             (struct cpu_shares){read_functions(PERF_RECORDING), totals.kernel_percent};
         table_add_note(table, "%.1f s of CPU time, of which perf's samples stand for %.0f%%",

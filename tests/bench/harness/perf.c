@@ -19,7 +19,7 @@ const char *perf_obstacle(void)
 {
     if (!scratch_keep(g_find_program_in_path("perf")))
         return "perf is not installed";
-    if (child_finish(start(PERF_RECORD, "-e", "cpu-clock:k", "--", "true"))->status != 0)
+    if (child_finish(start(PERF_RECORD, "-e", "cpu-clock:k", "-a", "--", "true"))->status != 0)
         return "perf cannot sample the kernel: see kernel.perf_event_paranoid";
     return NULL;
 }
@@ -30,14 +30,21 @@ static bool has_content(const char *path)
     return stat(path, &status) == 0 && status.st_size > 0;
 }
 
-struct child *perf_start(const pid_t *pids, const char *const *options)
+static const char *list_of(const pid_t *pids)
 {
     const char *list = scratch_printf("%d", *pids);
     while (*++pids)
         list = scratch_printf("%s,%d", list, *pids);
+    return list;
+}
+
+struct child *perf_start(const pid_t *pids, const char *const *options)
+{
     unlink(PERF_DATA);
     struct child *perf =
-        start_joined(ARGUMENTS(PERF_RECORD, "-e", "cpu-clock", "-p", list), options);
+        start_joined(pids ? ARGUMENTS(PERF_RECORD, "-e", "cpu-clock", "-p", list_of(pids))
+                          : ARGUMENTS(PERF_RECORD, "-e", "cpu-clock", "-a"),
+                     options);
     await(has_content(PERF_DATA));
     return perf;
 }
@@ -90,7 +97,7 @@ static struct record_location locate(const struct conversion *conversion, uint64
     return location;
 }
 
-struct perf_totals perf_convert(const char *model_path, const char *path)
+struct perf_totals perf_convert(const pid_t *pids, const char *model_path, const char *path)
 {
     struct synthetic *recording = synthetic_begin(path);
     g_autoptr(GArray) mappings = g_array_new(false, false, sizeof(struct record_mapping));
@@ -104,8 +111,9 @@ struct perf_totals perf_convert(const char *model_path, const char *path)
         fail_test("%s\n", error->message);
 
     /* A line is like "K  ABI:2  IP:0x7f01", with K for a sample in the kernel. */
-    g_auto(GStrv) lines =
-        g_strsplit(run("perf", "script", "-i", PERF_DATA, "-F", "misc,uregs")->output, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(
+        run("perf", "script", "-i", PERF_DATA, "--pid", list_of(pids), "-F", "misc,uregs")->output,
+        "\n", -1);
     unsigned count = 0, in_kernel = 0;
     for (char **line = lines; *line; line++) {
         const char *address = strstr(*line, "IP:");
