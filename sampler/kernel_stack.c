@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+enum {
+    /* As many as the kernel gives. That leaves a place for a page fault. */
+    MAX_LINES = RECORD_MAX_KERNEL_DEPTH - 1
+};
+
 /* Parts of the names of functions that switch threads, take an interrupt or return to user space.
  * The kernel itself leaves out schedule() and its like. */
 static const char *const switching_names[] = {
@@ -9,6 +14,17 @@ static const char *const switching_names[] = {
     "sysvec_",       "common_interrupt", "__switch_to",   "do_notify_resume", "work_pending",
     "el1_interrupt", "el1h_64_irq",      "arm64_preempt", "rcu_all_qs",       "might_resched",
 };
+
+/* How the names begin through which user code enters the kernel. */
+static const char *const entry_names[] = {"entry_", "asm_", "ret_from_", "el0"};
+
+static bool is_entry(const char *name)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(entry_names); index++)
+        if (g_str_has_prefix(name, entry_names[index]))
+            return true;
+    return false;
+}
 
 static bool only_switches(const char *name)
 {
@@ -27,22 +43,27 @@ bool parse_kernel_name(const char *text, char name[KERNEL_NAME_BYTES])
     return true;
 }
 
-/* A line is "[<0>] name+0x1d/0x2a0 [module]". One place is left free, for a page fault. */
-static void add_lines(struct kernel_stack *stack, const char *text)
+/* A line is "[<0>] name+0x1d/0x2a0 [module]". Returns how many lines it read. */
+static unsigned add_lines(struct kernel_stack *stack, const char *text)
 {
     const char *const mark = ">] ";
-    while (stack->depth < RECORD_MAX_KERNEL_DEPTH - 1 && (text = strstr(text, mark))) {
+    unsigned lines = 0;
+    for (; lines < MAX_LINES && (text = strstr(text, mark)); lines++) {
         text += strlen(mark);
         char *name = stack->names[stack->depth];
         if (parse_kernel_name(text, name) && (stack->depth > 0 || !only_switches(name)))
             stack->depth++;
     }
+    return lines;
 }
 
 void kernel_stack_build(struct kernel_stack *stack, const char *text, enum kernel_entry entry)
 {
     stack->depth = 0;
-    add_lines(stack, text);
+    /* The kernel walks the stack even if the thread runs on meanwhile, and then goes astray. */
+    if (add_lines(stack, text) < MAX_LINES && stack->depth > 0 &&
+        !is_entry(stack->names[stack->depth - 1]))
+        stack->depth = 0;
     if (stack->depth > 0 && strstr(stack->names[stack->depth - 1], "exc_page_fault"))
         entry = ENTRY_PAGE_FAULT;
     if (entry == ENTRY_NONE)

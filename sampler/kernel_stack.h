@@ -20,7 +20,8 @@ enum kernel_entry {
 };
 
 /* Takes the text of /proc/TID/stack, which may be empty. It leaves out the frames that only show
- * how the thread was taken off its core. A page fault has RECORD_PAGE_FAULT as its outermost frame.
+ * how the thread was taken off its core, and all of a stack that does not lead back to user code. A
+ * page fault has RECORD_PAGE_FAULT as its outermost frame.
  */
 void kernel_stack_build(struct kernel_stack *stack, const char *text, enum kernel_entry entry);
 

@@ -4,6 +4,7 @@
 
 #define LINE(name) "[<0>] " name "+0x1d/0x2a0\n"
 #define IN_CALL LINE("do_syscall_64") LINE("entry_SYSCALL_64_after_hwframe")
+#define CALL_FRAMES "do_syscall_64 entry_SYSCALL_64_after_hwframe "
 #define TIMER LINE("sysvec_apic_timer_interrupt") LINE("asm_sysvec_apic_timer_interrupt")
 
 TEST(only_the_frames_of_the_threads_own_work_are_kept)
@@ -15,21 +16,23 @@ TEST(only_the_frames_of_the_threads_own_work_are_kept)
     } cases[] = {
         {"", ENTRY_OTHER, ""},
         {"", ENTRY_PAGE_FAULT, "[page fault] "},
-        {LINE("pipe_read") IN_CALL, ENTRY_OTHER,
-         "pipe_read do_syscall_64 entry_SYSCALL_64_after_hwframe "},
-        {"[<0>] jbd2_log_wait_commit.part.0+0xb0/0x120 [jbd2]\n", ENTRY_OTHER,
-         "jbd2_log_wait_commit.part.0 "},
-        {"[<0>] 0xffffffffc0001000\n" LINE("vfs_read"), ENTRY_OTHER, "vfs_read "},
+        {LINE("pipe_read") IN_CALL, ENTRY_OTHER, "pipe_read " CALL_FRAMES},
+        {"[<0>] jbd2_log_wait_commit.part.0+0xb0/0x120 [jbd2]\n" IN_CALL, ENTRY_OTHER,
+         "jbd2_log_wait_commit.part.0 " CALL_FRAMES},
+        {"[<0>] 0xffffffffc0001000\n" IN_CALL, ENTRY_OTHER, CALL_FRAMES},
         {LINE("irqentry_exit_to_user_mode") TIMER, ENTRY_NONE, ""},
-        {LINE("an_entry_of_another_kernel"), ENTRY_NONE, ""},
+        {LINE("asm_an_unknown_interrupt"), ENTRY_NONE, ""},
         {LINE("exit_to_user_mode_loop") LINE("syscall_exit_to_user_mode") IN_CALL, ENTRY_OTHER,
-         "do_syscall_64 entry_SYSCALL_64_after_hwframe "},
-        {LINE("irqentry_exit") TIMER LINE("read_zero"), ENTRY_OTHER, "read_zero "},
-        {LINE("__fput") LINE("exit_to_user_mode_loop"), ENTRY_OTHER,
-         "__fput exit_to_user_mode_loop "},
+         CALL_FRAMES},
+        {LINE("irqentry_exit") TIMER LINE("read_zero") IN_CALL, ENTRY_OTHER,
+         "read_zero " CALL_FRAMES},
+        {LINE("__fput") LINE("exit_to_user_mode_loop") IN_CALL, ENTRY_OTHER,
+         "__fput exit_to_user_mode_loop " CALL_FRAMES},
         {LINE("irqentry_exit") LINE("asm_exc_page_fault"), ENTRY_NONE,
          "asm_exc_page_fault [page fault] "},
-        {LINE("asm_exc_page_fault") LINE("vfs_read"), ENTRY_OTHER, "asm_exc_page_fault vfs_read "},
+        {LINE("asm_exc_page_fault") IN_CALL, ENTRY_OTHER, "asm_exc_page_fault " CALL_FRAMES},
+        {LINE("lruvec_stat_mod_folio") LINE("srso_return_thunk"), ENTRY_PAGE_FAULT,
+         "[page fault] "},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
         struct kernel_stack stack;

@@ -155,7 +155,7 @@ bool annotate_source(const struct annotation *annotation, const struct function_
         document_add_text(
             request->document, BLOCK_NOTE, "SELF includes %s in %s.", figure_us(inlined_us).text,
             time->kernel_total_us > time->kernel_self_us && has_kernel_frames(request->profile)
-                ? "the kernel and in inlined calls, on the lines that lead there"
+                ? "the kernel or in inlined calls, on the lines that lead there"
                 : "inlined calls, on the lines that make them");
     return true;
 }
