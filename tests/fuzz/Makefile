@@ -32,6 +32,7 @@ $(BUILD)/corpus/recording:
 	@mkdir -p $@
 	cp tests/recordings/*.rec $@
 	cat tests/recordings/format-1.rec | zstd -d >$@/records
+	cat tests/recordings/format-2.rec | zstd -d >$@/records-2
 
 $(BUILD)/corpus/procfs_text:
 	@mkdir -p $@

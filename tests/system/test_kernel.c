@@ -40,6 +40,13 @@ TEST(page_faults_are_a_leaf_under_the_line_that_caused_them)
                    "^ *\\d\\d\\.\\d% .* movb +\\$1, ");
 }
 
+TEST(a_stack_that_is_too_deep_makes_room_for_its_page_fault)
+{
+    struct child *recorder = attach(start_target(TARGET("page_faults"), "20000"), EVERY_TICK);
+    await_stack("cpu", "^\\[truncated\\];descend;.*;fill_table;\\[page fault\\]");
+    end_recorder(recorder);
+}
+
 TEST(a_dump_names_the_kernel_function_of_a_sleeper)
 {
     struct child *sleeper = start_sleeper();
@@ -132,6 +139,7 @@ int main(void)
     g_setenv("LC_ALL", "C", true);
     const struct CMUnitTest tests[] = {
         scratch_test(page_faults_are_a_leaf_under_the_line_that_caused_them),
+        scratch_test(a_stack_that_is_too_deep_makes_room_for_its_page_fault),
         scratch_test(a_dump_names_the_kernel_function_of_a_sleeper),
         scratch_test(kernel_frames_lie_under_a_sleepers_own),
         scratch_test(a_thread_that_computes_gets_no_frames_of_its_interruption),

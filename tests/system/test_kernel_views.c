@@ -118,6 +118,20 @@ TEST(a_recording_of_format_1_has_no_kernel_time_in_its_text)
     assert_lacks(text, "Of that");
 }
 
+TEST(a_real_recording_of_format_2_keeps_what_the_kernel_told)
+{
+    const char *path = SOURCE_DIRECTORY "/tests/recordings/format-2.rec";
+    const char *text = report(path);
+    assert_matches(text, "^Stacks +100.0% whole$");
+    assert_matches(text, "^Faults +.* in fill_table; there were 290,125 minor and 0 major ones$");
+    assert_contains(
+        text, "/example may use 0.50 cores, and was throttled in 15 of 15 periods, for 733 ms");
+    assert_contains(table("--table", "totals", path), "\n740712,91321,649391,true,");
+    assert_contains(table("-v", "waits", "--table", "wchans", path),
+                    ",true,sleep,hrtimer_nanosleep,clock_nanosleep,");
+    assert_contains(folded_report(path, "cpu"), ";fill_table;[page fault];asm_exc_page_fault_[k] ");
+}
+
 TEST(lines_lead_to_the_code_that_faulted)
 {
     record_faults_and_calls();
@@ -291,6 +305,7 @@ int main(void)
         scratch_test(kernel_time_comes_from_the_counts_unless_a_slice_divides_them),
         scratch_test(each_function_has_its_user_and_kernel_time),
         scratch_test(a_recording_of_format_1_has_no_kernel_time_in_its_text),
+        scratch_test(a_real_recording_of_format_2_keeps_what_the_kernel_told),
         scratch_test(lines_lead_to_the_code_that_faulted),
         scratch_test(kernel_frames_are_marked_in_folded_stacks),
         scratch_test(a_wait_keeps_its_cause_and_site_and_names_its_kernel_function),

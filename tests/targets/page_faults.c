@@ -1,4 +1,5 @@
-/* Touches fresh memory, so that nearly all of its time is the kernel's. */
+/* Touches fresh memory, so that nearly all of its time is the kernel's. It does so under DEPTH more
+ * calls. */
 #include <sys/mman.h>
 
 #include "tests/targets/target.h"
@@ -14,8 +15,12 @@ KEEP_FRAME static void fill_table(char *table)
         table[offset] = 1;
 }
 
-int main(void)
+KEEP_FRAME static void descend(int depth) // NOLINT(misc-no-recursion)
 {
+    if (depth > 0) {
+        descend(depth - 1);
+        return;
+    }
     say("ready");
     while (input_is_open()) {
         char *table =
@@ -25,5 +30,10 @@ int main(void)
         fill_table(table);
         munmap(table, TABLE_BYTES);
     }
+}
+
+int main(int argc, char **argv)
+{
+    descend(argc > 1 ? atoi(argv[1]) : 0);
     return 0;
 }
