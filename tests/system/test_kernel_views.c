@@ -10,10 +10,13 @@ enum {
     SECOND_US = 1000000,
 };
 
+static struct record_thread_end gains; /* of thread 1, that no record has yet */
+
 /* Thread 1 of process 1, on a machine with four cores. */
 static struct synthetic *begin_at(const char *path)
 {
     struct synthetic *recording = scratch_keep(g_new0(struct synthetic, 1));
+    gains = (struct record_thread_end){1};
     recording->writer = recording_writer_create(path, NULL);
     emit(recording, RECORD_START, .start = {.interval_ns = 10000000, .has_accounts = 1});
     emit(recording, RECORD_PROCESS, .process = {1, 100, .cores = 4, .name = "app"});
@@ -36,16 +39,24 @@ static uint64_t entering(struct synthetic *recording, uint64_t stack, const char
     return synthetic_frame(recording, stack, kernel_location(recording, name));
 }
 
+/* The sample's times are those of each tick, so it is the next record that has them. */
 static void work(struct synthetic *recording, unsigned ticks, struct record_sample sample)
 {
-    sample.thread = sample.thread ?: 1;
-    sample.cpu_us = sample.cpu_us ?: TICK_US;
-    sample.period_us = TICK_US;
-    sample.stayed_awake = 1;
+    struct record_thread_end each = {1, sample.cpu_us ?: TICK_US, sample.queue_us, 1};
     for (unsigned tick = 0; tick < ticks; tick++) {
+        emit(recording, RECORD_SAMPLE,
+             .sample = {1, THREAD_RUNNING, sample.stack, gains.cpu_us, gains.queue_us,
+                        .call = sample.call, .period_us = TICK_US,
+                        .stayed_awake = gains.stayed_awake});
         synthetic_tick(recording, TICK_US);
-        emit(recording, RECORD_SAMPLE, .sample = sample);
+        gains = each;
     }
+}
+
+static void finish(struct synthetic *recording)
+{
+    emit(recording, RECORD_THREAD_END, .thread_end = gains);
+    synthetic_end(recording);
 }
 
 static void count(struct synthetic *recording, struct record_process_cpu counts)
@@ -69,7 +80,7 @@ static void record_faults_and_calls(void)
          (struct record_sample){.stack = parse,
                                 .call = emit(recording, RECORD_CALL, .call = {"read"})});
     count(recording, (struct record_process_cpu){0, SECOND_US, 500000, 500000, 4, 0});
-    synthetic_end(recording);
+    finish(recording);
 }
 
 TEST(the_summary_names_page_faults_and_their_function)
@@ -155,7 +166,7 @@ static void record_sleep_under_kernel_frames(unsigned depth)
                     .object = emit(recording, RECORD_OBJECT, .object = {OBJECT_FUTEX, 1, 64}),
                     .period_us = TICK_US, .wchan = kernel_location(recording, "futex_do_wait")});
     synthetic_tick(recording, SECOND_US);
-    synthetic_end(recording);
+    finish(recording);
 }
 
 TEST(kernel_frames_are_marked_in_folded_stacks)
@@ -186,7 +197,7 @@ TEST(a_thread_that_waits_for_its_pages_is_said_to)
         entering(recording, synthetic_stack(recording, "main;scan"), RECORD_PAGE_FAULT);
     emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_DISK, fault, .period_us = TICK_US});
     synthetic_tick(recording, SECOND_US);
-    synthetic_end(recording);
+    finish(recording);
     assert_matches(report(),
                    "^Faults +page faults blocked threads for 1.00 s, most of all in scan");
     assert_matches(report(), "^Worst wait +app waited 1.00 s for the disk in scan$");
@@ -205,7 +216,7 @@ static void record_quota(const char *path, const char *own, const char *throttle
     struct synthetic *recording = begin_at(path);
     emit(recording, RECORD_CGROUP, .cgroup = {1, own});
     run_throttled(recording, throttler);
-    synthetic_end(recording);
+    finish(recording);
 }
 
 TEST(an_ancestors_quota_explains_the_waiting_and_bounds_the_cores)
@@ -243,7 +254,7 @@ TEST(limits_follow_a_range_of_time)
     emit(recording, RECORD_CGROUP, .cgroup = {1, "/", 2});
     run_throttled(recording, "/");
     emit(recording, RECORD_STEAL, .steal = {SECOND_US, 400000, 600000});
-    synthetic_end(recording);
+    finish(recording);
     const char *before = report("--to", "0.9s"), *after = report("--from", "1.5s");
     assert_contains(before, " of 2 cores (its cpuset) at work");
     assert_lacks(before, "uota");
@@ -261,7 +272,7 @@ TEST(a_quota_that_is_not_reached_is_no_reason_to_wait)
     uint64_t stack = synthetic_stack(recording, "main");
     work(recording, 100, (struct record_sample){.stack = stack, .cpu_us = 5000, .queue_us = 5000});
     emit(recording, RECORD_QUOTA, .quota = {SECOND_US, "/pod", 150000, 100000, 10, 0, 0});
-    synthetic_end(recording);
+    finish(recording);
     assert_matches(report(), "^Worst wait +app waited .* for a core$");
     assert_lacks(report(), "throttled");
     assert_contains(report(), "0.50 of 1.50 cores");
