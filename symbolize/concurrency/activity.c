@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/weighed_rows.h"
 #include "symbolize/ranks/mpi_calls.h"
 #include "symbolize/text/prefix.h"
@@ -55,9 +56,9 @@ uint8_t *sample_activities(const struct profile *profile)
     uint8_t *activities = g_new0(uint8_t, profile->samples->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        activities[number] =
-            activity_of(sample, spins[profile_stack(profile, sample->stack)->location],
-                        calls[sample->stack].stack != 0);
+        activities[number] = activity_of(
+            sample, spins[profile_stack(profile, user_stack(profile, sample->stack))->location],
+            calls[sample->stack].stack != 0);
     }
     return activities;
 }

@@ -138,7 +138,8 @@ static enum firefox_category category_of(const struct profile *profile, uint32_t
     const struct profile_module *module = profile_module(profile, number);
     if (module->kind == MODULE_ANONYMOUS)
         return number ? FIREFOX_GENERATED : FIREFOX_OTHER;
-    return module->kind == MODULE_VDSO || g_str_has_prefix(module->path, "/lib") ||
+    return module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL ||
+                   g_str_has_prefix(module->path, "/lib") ||
                    g_str_has_prefix(module->path, "/usr/lib")
                ? FIREFOX_SYSTEM
                : FIREFOX_PROGRAM;

@@ -106,12 +106,16 @@ static void add_header(const struct sheet *sheet)
     const struct live_snapshot *snapshot = sheet->snapshot;
     uint64_t seconds = snapshot->clock_us / G_USEC_PER_SEC;
     double span_us = (double)MAX(snapshot->span_us, 1);
+    g_autofree char *cores =
+        snapshot->quota_cores > 0 && snapshot->quota_cores < (double)snapshot->cores
+            ? g_strdup_printf("quota of %.2f cores", snapshot->quota_cores)
+            : g_strdup_printf("%" PRIu64 " core%s", snapshot->cores,
+                              snapshot->cores == 1 ? "" : "s");
     add_line(sheet, LINE_TITLE,
-             "%s  %" PRIu64 ":%02u:%02u  CPU %.0f%% (%" PRIu64 " core%s)  %.0f Hz  overhead %.1f%%",
+             "%s  %" PRIu64 ":%02u:%02u  CPU %.0f%% (%s)  %.0f Hz  overhead %.1f%%",
              snapshot->title, seconds / 3600, (unsigned)(seconds / 60 % 60),
-             (unsigned)(seconds % 60), 100 * (double)snapshot->cpu_us / span_us, snapshot->cores,
-             snapshot->cores == 1 ? "" : "s", 1e6 * (double)snapshot->ticks / span_us,
-             100 * snapshot->overhead);
+             (unsigned)(seconds % 60), 100 * (double)snapshot->cpu_us / span_us, cores,
+             1e6 * (double)snapshot->ticks / span_us, 100 * snapshot->overhead);
     unsigned counts[THREAD_STATE_LIMIT + 1] = {0};
     for (unsigned index = 0; index < snapshot->threads->len; index++)
         counts[thread_at(sheet, index)->state]++;

@@ -121,6 +121,7 @@ struct live_snapshot *live_snapshot_take(const struct live_window *window)
         .span_us = window->now.time_us - start->time_us,
         .ticks = window->now.ticks - start->ticks,
         .cores = window->cores,
+        .quota_cores = live_window_quota_cores(window),
         .threads = g_array_new(false, false, sizeof(struct snapshot_thread)),
         .paths = g_array_new(false, false, sizeof(struct weighed_path)),
     };

@@ -25,6 +25,7 @@ struct live_snapshot {
     uint64_t span_us;
     uint64_t ticks;
     uint64_t cores;
+    double quota_cores; /* 0 for none */
     uint64_t cpu_us;
     double overhead; /* the largest share of the span for which a thread was held */
     GArray *threads; /* the busiest first */

@@ -10,6 +10,7 @@ enum {
     TRIMS_PER_SPAN = 10,
     BYTES_PER_PATH = 80, /* of GBytes and of malloc */
     BYTES_PER_THREAD = 512,
+    QUOTA_LIFE_US = 1000000, /* one that is lifted has no more records */
 };
 
 static void destroy_thread(void *pointer)
@@ -124,6 +125,25 @@ static void add_process(struct live_window *window, const struct record_process 
     window->cores = MAX(window->cores, process->cores);
 }
 
+static void add_cgroup(struct live_window *window, const struct record_cgroup *cgroup)
+{
+    if (cgroup->cpuset_cores && g_hash_table_size(window->processes) == 1)
+        window->cores = MIN(window->cores, cgroup->cpuset_cores);
+}
+
+static void add_quota(struct live_window *window, const struct record_quota *quota)
+{
+    double cores = (double)quota->quota_us / (double)quota->period_us;
+    if (window->now.time_us > window->quota_at_us || cores < window->quota_cores)
+        window->quota_cores = cores;
+    window->quota_at_us = window->now.time_us;
+}
+
+double live_window_quota_cores(const struct live_window *window)
+{
+    return window->now.time_us - window->quota_at_us <= QUOTA_LIFE_US ? window->quota_cores : 0;
+}
+
 static void add_process_cpu(struct live_window *window, uint64_t cpu_us)
 {
     window->clock_lead_us += (int64_t)cpu_us;
@@ -198,6 +218,12 @@ void live_window_add(struct live_window *window, const struct record *record)
         break;
     case RECORD_PROCESS_CPU:
         add_process_cpu(window, record->process_cpu.cpu_us);
+        break;
+    case RECORD_CGROUP:
+        add_cgroup(window, &record->cgroup);
+        break;
+    case RECORD_QUOTA:
+        add_quota(window, &record->quota);
         break;
     case RECORD_THREAD:
         add_thread(window, &record->thread);

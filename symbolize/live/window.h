@@ -30,6 +30,8 @@ struct live_window {
     GHashTable *threads;   /* by number; those that have ended stay while they have time here */
     GHashTable *processes; /* "name (pid)" by number */
     uint64_t cores;
+    double quota_cores; /* the tightest of a cgroup over a process, as read at quota_at_us */
+    uint64_t quota_at_us;
     struct stream_clock clock;
     struct live_totals now;
     int64_t clock_lead_us; /* that difference now */
@@ -37,6 +39,9 @@ struct live_window {
     uint64_t sample_bytes;
     uint64_t next_trim_us;
 };
+
+/* 0 if there is none now. */
+double live_window_quota_cores(const struct live_window *window);
 
 /* The totals at the latest moment that lets the window have its whole span, or else its oldest. */
 const struct live_totals *live_window_start(const struct live_window *window);

@@ -95,6 +95,21 @@ TEST(actions_choose_the_order_the_thread_and_the_callers)
     assert_contains(after(ACTION_ALL_THREADS), "all threads");
 }
 
+TEST(the_header_follows_a_cpuset_and_a_quota)
+{
+    struct synthetic *recording = synthetic_begin(RECORDING);
+    emit(recording, RECORD_PROCESS, .process = {1, 100, .cores = 4});
+    emit(recording, RECORD_CGROUP, .cgroup = {1, "/pod/app", 2});
+    synthetic_tick(recording, SECOND);
+    emit(recording, RECORD_QUOTA, .quota = {SECOND, "/pod/app", 25000, 100000});
+    emit(recording, RECORD_QUOTA, .quota = {SECOND, "/pod", 50000, 100000});
+    watch(recording, SECOND);
+    assert_contains(after(ACTION_NONE), "(quota of 0.25 cores)");
+    live_window_add(window, &(struct record){RECORD_TICK, .tick = {2 * SECOND, 1}});
+    board_refresh(board);
+    assert_contains(after(ACTION_NONE), "(2 cores)");
+}
+
 TEST(a_pause_holds_the_figures_but_not_the_keys)
 {
     watch(record_two_threads(), SECOND);
@@ -215,6 +230,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         live_test(only_the_window_counts),
         live_test(actions_choose_the_order_the_thread_and_the_callers),
+        live_test(the_header_follows_a_cpuset_and_a_quota),
         live_test(a_pause_holds_the_figures_but_not_the_keys),
         live_test(time_is_spread_as_in_a_report),
         live_test(a_process_clock_that_comes_in_lumps_is_not_unsampled_time),
