@@ -284,7 +284,7 @@ struct record_sample {
     uint64_t call;     /* the system call that it is in */
     uint64_t object;
     uint64_t timed;  /* 1 if it waits on a futex with a time limit */
-    uint64_t queued; /* 1 if it is running but was not on a core, so that it draws no CPU time */
+    uint64_t queued; /* 1 if it is runnable, but was not on a core */
     uint64_t age_us; /* how long before the recording's clock the thread was seen so */
     /* How much of the thread's time it stands for: the mean time between ticks, for each tick that
      * found the thread so and has no sample of its own. With 0 it only tells the state. */

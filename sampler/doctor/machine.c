@@ -50,9 +50,9 @@ static void check_slice(GArray *findings)
         findings_add(findings, "scheduler", VERDICT_GOOD, NULL,
                      "the tracer can have a short slice, and wakes at once");
     else
-        findings_add(findings, "scheduler", VERDICT_LIMITED,
-                     "use Linux 6.12 or later, or give stopframe a core of its own with taskset",
-                     "no short slices: a target on the tracer's core is found at work less often");
+        findings_add(findings, "scheduler", VERDICT_LIMITED, "use Linux 6.12 or later",
+                     "no short slices: if the tracer has to wait for a core, threads that sleep "
+                     "are stopped from another one");
 }
 
 static void check_yama(GArray *findings, const struct own_facts *own)

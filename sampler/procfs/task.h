@@ -56,6 +56,14 @@ bool task_read_stat(struct task *task, struct task_stat *stat);
 bool task_read_switches(struct task *task, struct task_switches *switches);
 bool task_read_call(struct task *task, struct task_call *call);
 
+/* It has then been put on a core once more than it has been taken off. Where the kernel does not
+ * count that, any thread may be. */
+static inline bool task_is_on_core(const struct task_clock *clock,
+                                   const struct task_switches *switches)
+{
+    return !clock->arrivals || clock->arrivals > switches->sleeps + switches->preemptions;
+}
+
 /* Writes the file's text, which is empty if it cannot be read. */
 bool task_read_text(struct task *task, enum task_file file, char *text, size_t capacity);
 

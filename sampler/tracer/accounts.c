@@ -77,8 +77,9 @@ void process_accounts_hand_over(const struct process_accounts *child,
 void thread_accounts_open(struct thread *thread, const struct task_stat *stat, bool from_birth)
 {
     if (!from_birth)
-        thread->accounts = (struct thread_accounts){thread->poll.clock, monotonic_ns(),
-                                                    UNKNOWN_SLEEPS, .usage = stat->usage};
+        thread->accounts =
+            (struct thread_accounts){thread->poll.clock, monotonic_ns(), UNKNOWN_SLEEPS,
+                                     .usage = stat->usage, stat->usage.kernel_ticks};
 }
 
 static uint64_t gain_of(uint64_t now, uint64_t before)
@@ -117,7 +118,11 @@ struct thread_gains thread_accounts_take(struct thread *thread, struct account_r
         .cpu_us = take_gain_us(reading.clock.cpu_ns, &accounts->reported.cpu_ns),
         .queue_us = take_gain_us(reading.clock.queue_ns, &accounts->reported.queue_ns),
         .stayed_awake = reading.sleeps != UNKNOWN_SLEEPS && reading.sleeps == accounts->sleeps,
+        .kernel_ns =
+            (int64_t)gain_of(accounts->usage.kernel_ticks, accounts->reported_kernel_ticks) *
+            procfs_tick_ns(),
     };
+    accounts->reported_kernel_ticks = accounts->usage.kernel_ticks;
     accounts->reported_at_ns = MAX(accounts->reported_at_ns, reading.time_ns);
     bool is_awake = !reading.is_asleep && reading.sleeps != UNKNOWN_SLEEPS;
     if (!is_awake || accounts->sleeps != UNKNOWN_SLEEPS)

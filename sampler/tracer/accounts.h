@@ -53,7 +53,8 @@ struct thread_accounts {
     int64_t reported_at_ns;
     int64_t sleeps;          /* its count, unless it has blocked since; or UNKNOWN_SLEEPS */
     struct task_usage usage; /* as last read */
-    bool has_slept;          /* between its last two samples, as far as known */
+    uint64_t reported_kernel_ticks;
+    bool has_slept; /* between its last two samples, as far as known */
 };
 
 struct account_reading {
@@ -68,6 +69,7 @@ struct account_reading {
 struct thread_gains {
     uint64_t cpu_us, queue_us;
     bool stayed_awake;
+    int64_t kernel_ns; /* of the CPU time, by the kernel's coarser count */
 };
 
 /* For a thread whose clock has just been read for the first time. */

@@ -4,6 +4,11 @@
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/samples.h"
 
+enum {
+    /* One queued thread is stopped for its stack at so many ticks. */
+    QUEUED_TURN_TICKS = 4
+};
+
 struct choosing {
     struct poller *poller;
     struct stoppers *stoppers;
@@ -67,8 +72,11 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
         .process = choosing->process,
         .reason = reason,
         .core = poll->core,
-        .cpu_ns = poll->clock.cpu_ns,
-        .sleeps = poll->state == THREAD_RUNNING ? thread->accounts.sleeps : UNKNOWN_SLEEPS,
+        .clock = poll->clock,
+        .was_on_core = poll->switches_tick == choosing->poller->table->ticks && poll->on_core,
+        .sleeps = poll->state != THREAD_RUNNING ? UNKNOWN_SLEEPS
+                  : reason == STOP_ON_CORE      ? (int64_t)poll->switches.sleeps
+                                                : thread->accounts.sleeps,
         .moved_tick = poll->moved_tick,
         .spared_until_ns = spared_until_ns,
         .stack = thread->stack,
@@ -111,7 +119,7 @@ static enum stop_reason choose_for_runner(const struct choosing *choosing, struc
 static void order_for_runner(struct choosing *choosing, struct thread *thread,
                              struct sparing sparing)
 {
-    struct outbox *outbox = choosing->poller->table->outbox;
+    struct task_table *table = choosing->poller->table;
     struct tick tick = choosing->plan->tick;
     bool is_claimed = thread_is_claimed(thread);
     enum stop_reason reason =
@@ -126,12 +134,43 @@ static void order_for_runner(struct choosing *choosing, struct thread *thread,
         return;
     bool seems_asleep = !thread->sample.exists || (thread->sample.state != THREAD_RUNNING &&
                                                    thread->sample.state != THREAD_WOKEN);
-    if (seems_asleep || sparing.reason == SPARE_EXEC)
+    bool is_unsought = sparing.until_ns == INT64_MAX;
+    if (seems_asleep || is_unsought)
         thread_is_on_core(choosing->poller, thread); /* for its count of sleeps */
-    if (sparing.reason == SPARE_EXEC)
-        sample_send_unsampled(outbox, thread, tick);
+    if (is_unsought)
+        sample_send_unsampled(table, thread, tick);
     else if (seems_asleep)
-        sample_send_bare(outbox, thread, tick, AWAKE_WEIGHT, true);
+        sample_send_bare(table, thread, tick, AWAKE_WEIGHT, true);
+}
+
+static bool can_be_displaced(const struct choosing *choosing, const struct thread *thread)
+{
+    return !thread->poll.real_time &&
+           !(thread->accounts.has_slept &&
+             preemption_fails(&choosing->poller->table->preemption, choosing->plan->tick.time_ns));
+}
+
+/* The far stopper comes a little after the scan. If it only got the threads that the scan found on
+ * a core, it would never see the start of a spell of work. */
+static bool may_get_unwatched_core(const struct choosing *choosing, const struct thread *thread,
+                                   struct sparing sparing)
+{
+    return (!can_be_displaced(choosing, thread) ||
+            !core_is_allowed(&choosing->stoppers->cores, thread->poll.core)) &&
+           !choosing->poller->options->single_moment && !thread_is_claimed(thread) &&
+           thread->stops.tick_ns < choosing->plan->tick.time_ns &&
+           choosing->plan->tick.time_ns >= sparing.until_ns;
+}
+
+static void give_orders(struct choosing *choosing, struct thread *thread, struct sparing sparing)
+{
+    unsigned orders = choosing->plan->orders->len;
+    if (thread->poll.wants_stop)
+        add_to_plan(choosing, thread, STOP_ASLEEP, 0);
+    else if (is_unsampled_runner(choosing, thread))
+        order_for_runner(choosing, thread, sparing);
+    if (choosing->plan->orders->len == orders && may_get_unwatched_core(choosing, thread, sparing))
+        add_to_plan(choosing, thread, STOP_ON_CORE, 0);
 }
 
 static void choose_for_thread(struct choosing *choosing, struct thread *thread, bool gives_orders)
@@ -139,11 +178,9 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
     struct cores *cores = &choosing->stoppers->cores;
     const struct thread_poll *poll = &thread->poll;
     struct sparing sparing = spare(choosing, thread);
-    if (gives_orders && poll->wants_stop)
-        add_to_plan(choosing, thread, STOP_ASLEEP, 0);
-    else if (gives_orders && is_unsampled_runner(choosing, thread))
-        order_for_runner(choosing, thread, sparing);
-    bool is_candidate = sparing.until_ns != INT64_MAX && !poll->real_time &&
+    if (gives_orders)
+        give_orders(choosing, thread, sparing);
+    bool is_candidate = sparing.until_ns != INT64_MAX && can_be_displaced(choosing, thread) &&
                         may_stay_seized(choosing, thread) &&
                         !choosing->poller->options->single_moment;
     if (gives_orders)
@@ -166,8 +203,9 @@ static void count_runners(struct choosing *choosing, const GPtrArray *threads)
             choosing->plan->cores[thread->poll.core].runners++;
         /* One that never sleeps waits for a core where it works, as its running samples show. */
         const struct thread *rival = choosing->next_in_turn;
-        if (thread->accounts.has_slept && is_unsampled_runner(choosing, thread) &&
-            !stack_is_known(thread) && !thread_is_claimed(thread) &&
+        if (choosing->poller->table->ticks % QUEUED_TURN_TICKS == 0 && thread->accounts.has_slept &&
+            is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
+            !thread_is_claimed(thread) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
             (!rival || thread->sample.stack_ns < rival->sample.stack_ns))
             choosing->next_in_turn = thread;

@@ -17,7 +17,7 @@ static bool was_displaced(const struct planned_thread *thread, struct arrival ar
     /* The cheaper file shows most threads not to have run at all. */
     bool has_run =
         task_read_clock(&handle->task, &found->clock) &&
-        (found->clock.cpu_ns != thread->cpu_ns || !handle->task.directory->has_schedstat) &&
+        (found->clock.cpu_ns != thread->clock.cpu_ns || !handle->task.directory->has_schedstat) &&
         task_read_switches(&handle->task, &found->switches);
     handle->charged_at_ns = has_run ? found->switches.charged_at_ns : 0;
     handle->read_ns = read_ns;

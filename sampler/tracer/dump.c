@@ -94,7 +94,7 @@ static void mark_if_unseen(void *tid G_GNUC_UNUSED, void *element, void *context
     struct poller *poller = context;
     bool was_seen_awake = thread->sample.exists && thread->sample.state <= THREAD_WOKEN;
     if (!thread->sample.stands && thread->poll.state == THREAD_RUNNING && !was_seen_awake)
-        sample_send_bare(poller->table->outbox, thread, poller->tick,
+        sample_send_bare(poller->table, thread, poller->tick,
                          (struct sample_weight){.state = THREAD_RUNNING}, true);
 }
 

@@ -49,6 +49,12 @@ bool kernel_has_short_slices(void)
            scheduling.slice_ns > 0;
 }
 
+bool preemption_is_assured(void)
+{
+    return kernel_has_short_slices() && sched_getscheduler(0) == SCHED_OTHER &&
+           getpriority(PRIO_PROCESS, 0) <= 0;
+}
+
 /* The arguments are overwritten too, for the sake of `pkill -f`. They lie end to end. */
 static void take_own_name(void)
 {

@@ -56,8 +56,9 @@ struct planned_thread {
     struct thread_handle *handle;
     const struct planned_process *process;
     enum stop_reason reason;
-    int core; /* these two as last read */
-    uint64_t cpu_ns;
+    int core; /* these three as last read */
+    struct task_clock clock;
+    bool was_on_core;
     int64_t sleeps; /* while its count is still this, it is runnable; or -1 */
     uint64_t moved_tick;
     int64_t spared_until_ns;

@@ -8,7 +8,7 @@
 enum stop_reason {
     STOP_NOT_NEEDED,
     STOP_DISPLACED, /* a stopper took its core at the tick */
-    STOP_ON_CORE,   /* it was on a core, where no stopper could find it */
+    STOP_ON_CORE,   /* it is on a core, where no stopper can find it */
     STOP_QUEUED,    /* it waits for a core, and its stack is wanted */
     STOP_ASLEEP,    /* procfs shows too little of it, or --stop=all asks for it */
 };

@@ -31,10 +31,17 @@ static enum clone_side clone_side(const struct snapshot *snapshot, const struct 
     return child ? CLONE_CHILD_SIDE : CLONE_PARENT_SIDE;
 }
 
-static struct record_sample make_record(const struct outbox *outbox, struct thread *thread,
-                                        const struct sample *sample)
+static struct record_sample make_record(struct task_table *table, struct thread *thread,
+                                        const struct sample *sample, const struct system_call *call)
 {
     struct thread_gains gains = thread_accounts_take(thread, sample->reading);
+    bool is_on_core = sample->weight.state == THREAD_RUNNING && !sample->weight.queued;
+    struct sampled_time time = {(int64_t)gains.cpu_us * NS_PER_US, gains.kernel_ns,
+                                is_on_core ? sample->weight.period_ns : 0,
+                                call->number >= 0 || sample->in_page_fault, call->number};
+    preemption_note_sample(&table->preemption, time);
+    int64_t period_ns = sample->weight.period_ns +
+                        lost_ticks_add(&thread->sample.lost_ticks, &table->sample_totals, time);
     return (struct record_sample){
         .thread = thread->number,
         .state = sample->weight.state,
@@ -42,8 +49,8 @@ static struct record_sample make_record(const struct outbox *outbox, struct thre
         .queue_us = gains.queue_us,
         .pause_ns = sample->pause_ns,
         .queued = sample->weight.queued,
-        .age_us = MAX(outbox->clock_ns - sample->reading.time_ns, 0) / NS_PER_US,
-        .period_us = (sample->weight.period_ns + NS_PER_US - 1) / NS_PER_US,
+        .age_us = MAX(table->outbox->clock_ns - sample->reading.time_ns, 0) / NS_PER_US,
+        .period_us = (period_ns + NS_PER_US - 1) / NS_PER_US,
         .from_afar = sample->weight.from_afar,
         .stayed_awake = gains.stayed_awake,
     };
@@ -63,15 +70,16 @@ static void remember(struct thread *thread, const struct sample *sample)
     latest->stack_ns = latest->has_stack ? sample->reading.time_ns : latest->stack_ns;
 }
 
-void sample_send(struct outbox *outbox, struct thread *thread, const struct sample *sample)
+void sample_send(struct task_table *table, struct thread *thread, const struct sample *sample)
 {
+    struct outbox *outbox = table->outbox;
     struct system_call call = sample->call ? *sample->call : call_identify(NULL, 0, -1, NULL);
     outbox_begin(outbox, MESSAGE_CAPTURE);
     struct capture *capture =
         sample->copy.capture
             ? outbox_add_part(outbox, sample->copy.capture, sample->copy.bytes)
             : outbox_add_part(outbox, &(struct capture){.tid = thread->task.tid}, sizeof *capture);
-    capture->sample = make_record(outbox, thread, sample);
+    capture->sample = make_record(table, thread, sample, &call);
     capture->process = thread->process->number;
     capture->is_gap = sample->is_gap;
     capture->in_page_fault = sample->in_page_fault;
@@ -87,7 +95,7 @@ void sample_send(struct outbox *outbox, struct thread *thread, const struct samp
     outbox_note_event(outbox, thread->process->modules.changed_ns);
 }
 
-void sample_send_bare(struct outbox *outbox, struct thread *thread, struct tick tick,
+void sample_send_bare(struct task_table *table, struct thread *thread, struct tick tick,
                       struct sample_weight weight, bool is_gap)
 {
     const struct thread_poll *poll = &thread->poll;
@@ -95,14 +103,14 @@ void sample_send_bare(struct outbox *outbox, struct thread *thread, struct tick 
     struct account_reading reading = {tick.time_ns, poll->clock,
                                       .sleeps = knows_sleeps ? (int64_t)poll->switches.sleeps
                                                              : UNKNOWN_SLEEPS};
-    sample_send(outbox, thread, &(struct sample){weight, reading, .is_gap = is_gap});
+    sample_send(table, thread, &(struct sample){weight, reading, .is_gap = is_gap});
 }
 
-void sample_send_unsampled(struct outbox *outbox, struct thread *thread, struct tick tick)
+void sample_send_unsampled(struct task_table *table, struct thread *thread, struct tick tick)
 {
     int64_t gained_ns = (int64_t)(thread->poll.clock.cpu_ns - thread->accounts.reported.cpu_ns);
     if (gained_ns >= NS_PER_US)
-        sample_send_bare(outbox, thread, tick,
+        sample_send_bare(table, thread, tick,
                          (struct sample_weight){THREAD_RUNNING, .period_ns = gained_ns}, true);
 }
 

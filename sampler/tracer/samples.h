@@ -15,14 +15,14 @@ struct sample {
     bool is_gap; /* it has no stack because none was sought */
 };
 
-void sample_send(struct outbox *outbox, struct thread *thread, const struct sample *sample);
+void sample_send(struct task_table *table, struct thread *thread, const struct sample *sample);
 
 /* One without a stack, of the thread as it was last polled. */
-void sample_send_bare(struct outbox *outbox, struct thread *thread, struct tick tick,
+void sample_send_bare(struct task_table *table, struct thread *thread, struct tick tick,
                       struct sample_weight weight, bool is_gap);
 
 /* For a thread whose stack was not sought. What CPU time it has gained then goes to no function. */
-void sample_send_unsampled(struct outbox *outbox, struct thread *thread, struct tick tick);
+void sample_send_unsampled(struct task_table *table, struct thread *thread, struct tick tick);
 
 /* Has the next tick take the thread's stack again, even if it has not moved. */
 void sample_retake(struct thread *thread);

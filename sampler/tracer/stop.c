@@ -105,18 +105,21 @@ static void end_stop(struct stops *stops, struct stop *stop)
 
 static void read_kernel_stack(const struct stops *stops, struct stop_result *result)
 {
+    struct task *task = &result->thread->handle->task;
     char text[KERNEL_STACK_BYTES];
+    struct task_clock clock;
     if (result->thread->reason == STOP_ASLEEP)
-        task_read_text(&result->thread->handle->task, TASK_WCHAN, result->wchan,
-                       sizeof result->wchan);
+        task_read_text(task, TASK_WCHAN, result->wchan, sizeof result->wchan);
+    /* The kernel reads it even while the thread runs, and then joins parts of different stacks. */
     if (stops->queue->config->options.kernel_frames && result->thread->reason != STOP_ON_CORE &&
-        task_read_text(&result->thread->handle->task, TASK_STACK, text, sizeof text))
+        task_read_text(task, TASK_STACK, text, sizeof text) && task_read_clock(task, &clock) &&
+        clock.arrivals == result->clock.arrivals)
         result->kernel_stack = g_strdup(text);
 }
 
 /* It was in the kernel at the tick, and has blocked there. */
-static void sample_in_place(struct stops *stops, struct stop_result *result,
-                            const struct task_call *seen)
+static bool copy_in_place(struct stops *stops, struct stop_result *result,
+                          const struct task_call *seen)
 {
     const struct planned_thread *thread = result->thread;
     const struct architecture *architecture = thread->process->program.architecture;
@@ -124,11 +127,20 @@ static void sample_in_place(struct stops *stops, struct stop_result *result,
     read_locks(result);
     if (!architecture || !seen->sp ||
         !capture_sleeper(&stops->buffer, source_of(stops, thread), seen, &clock))
-        return;
+        return false;
     result->call = call_identify(architecture, result->tid, seen->number, seen->arguments);
     result->has_fault_flag = seen->number < 0;
     result->missed_ns += atomic_exchange(&thread->handle->missed_ns, 0);
-    hand_over(stops->queue, result, &stops->buffer);
+    return true;
+}
+
+static void sample_in_place(struct stops *stops, struct stop *stop, const struct task_call *seen)
+{
+    struct stop_result *result = &stop->result;
+    bool is_copied =
+        stop->began_ns - result->tick.time_ns < LATE_NS && copy_in_place(stops, result, seen);
+    result->type = is_copied ? RESULT_SAMPLE : RESULT_MISSED;
+    hand_over(stops->queue, result, is_copied ? &stops->buffer : NULL);
 }
 
 /* Returns whether the thread is now traced. */
@@ -151,9 +163,8 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     bool is_runnable =
         thread->reason == STOP_DISPLACED && (int64_t)result->sleeps == thread->sleeps;
     seen.running |= is_runnable || !task_read_call(task, &seen);
-    if (!seen.running && thread->reason == STOP_DISPLACED &&
-        stop->began_ns - result->tick.time_ns < LATE_NS)
-        sample_in_place(stops, result, &seen);
+    if (!seen.running && thread->reason == STOP_DISPLACED)
+        sample_in_place(stops, stop, &seen);
     if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
                                       : !seen.running)
         return false;
@@ -189,7 +200,7 @@ void stops_begin_displaced(struct stops *stops, struct plan *plan, struct tick t
 {
     /* A kernel that does not preempt itself can keep the core through several ticks. */
     int64_t kept_ns = MIN(arrival.woke_ns - tick.time_ns,
-                          (int64_t)(displaced->clock.cpu_ns - displaced->thread->cpu_ns));
+                          (int64_t)(displaced->clock.cpu_ns - displaced->thread->clock.cpu_ns));
     struct stop_result result = {
         .plan = plan,
         .thread = displaced->thread,
@@ -207,8 +218,16 @@ void stops_begin_ordered(struct stops *stops, struct plan *plan,
 {
     struct stop stop = {.result = {.plan = plan, .thread = thread, .tick = plan->tick, .core = -1}};
     struct task_switches switches;
-    if (!task_read_clock(&thread->handle->task, &stop.result.clock) ||
+    if (!task_read_clock(&thread->handle->task, &stop.result.clock))
+        return;
+    bool is_wanted_on_core = thread->reason == STOP_ON_CORE;
+    if ((is_wanted_on_core && !thread->was_on_core &&
+         stop.result.clock.arrivals == thread->clock.arrivals) ||
         !task_read_switches(&thread->handle->task, &switches))
+        return;
+    /* One that was on a core and has not slept since may have lost it to the tracer. */
+    if (is_wanted_on_core && !task_is_on_core(&stop.result.clock, &switches) &&
+        !(thread->was_on_core && (int64_t)switches.sleeps == thread->sleeps))
         return;
     stop.result.sleeps = switches.sleeps;
     begin(stops, &stop);

@@ -12,6 +12,7 @@ struct stop_result {
     struct stop_result *next;
     enum result_type {
         RESULT_SAMPLE,
+        RESULT_MISSED, /* it had blocked by the time that the stopper came, and gave no stack */
         RESULT_REFUSED,
         RESULT_LEAK_CHECK,     /* it was spared for one */
         RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */

@@ -94,28 +94,28 @@ static void account_sample(struct task_table *table, struct thread *thread,
     struct sample sample = sample_of(thread, result, single_moment);
     if (is_out_of_date(thread, result)) {
         stops->discarded_ns = result->tick.time_ns;
-        sample_send(table->outbox, thread,
+        sample_send(table, thread,
                     &(struct sample){AWAKE_WEIGHT, sample.reading, .pause_ns = sample.pause_ns,
                                      .is_gap = true});
         return;
     }
     stops->tick_ns = result->tick.time_ns;
-    sample_send(table->outbox, thread, &sample);
+    sample_send(table, thread, &sample);
     note_stack(thread, result);
     locks_note_stop(table, thread, &result->thread->process->locks, result->lock_words,
                     result->tick.time_ns);
 }
 
-static void account_refusal(struct outbox *outbox, struct thread *thread,
+static void account_refusal(struct task_table *table, struct thread *thread,
                             const struct stop_result *result)
 {
     thread->stops.tick_ns = result->tick.time_ns;
     if (++thread->stops.refusals == 1)
-        outbox_log(outbox, "thread %d: the kernel refused a stop", result->tid);
+        outbox_log(table->outbox, "thread %d: the kernel refused a stop", result->tid);
     struct sample sample = sample_of(thread, result, false);
     sample.reading.sleeps = UNKNOWN_SLEEPS;
     if (thread->stops.refusals > REFUSALS_FORGIVEN)
-        sample_send(outbox, thread, &sample);
+        sample_send(table, thread, &sample);
 }
 
 static void note_leak_check(struct outbox *outbox, struct thread *thread)
@@ -127,7 +127,7 @@ static void note_leak_check(struct outbox *outbox, struct thread *thread)
 }
 
 /* The ticks that found it on a core meanwhile found it in that transfer. */
-static void account_transfer_end(struct outbox *outbox, struct thread *thread,
+static void account_transfer_end(struct task_table *table, struct thread *thread,
                                  const struct stop_result *result)
 {
     thread->stops.is_completing = false;
@@ -136,7 +136,19 @@ static void account_transfer_end(struct outbox *outbox, struct thread *thread,
     sample.reading.sleeps = UNKNOWN_SLEEPS;
     sample.pause_ns = 0;
     if (result->missed_ns > 0)
-        sample_send(outbox, thread, &sample);
+        sample_send(table, thread, &sample);
+}
+
+static void note_block(struct task_table *table, const struct stop_result *result)
+{
+    struct tick tick = result->tick;
+    bool failed = preemption_fails(&table->preemption, tick.time_ns);
+    preemption_note_block(&table->preemption, tick.period_ns, result->type == RESULT_SAMPLE,
+                          tick.time_ns);
+    if (!failed && preemption_fails(&table->preemption, tick.time_ns))
+        outbox_log(table->outbox,
+                   "the scheduler keeps stopframe waiting for the target's cores, so "
+                   "threads that sleep are stopped from another core");
 }
 
 static void count_repair(struct outbox *outbox, const struct stop_result *result,
@@ -180,9 +192,11 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
     if (result->type == RESULT_SAMPLE)
         account_sample(table, thread, result, stoppers->queue.config->options.single_moment);
     else if (result->type == RESULT_REFUSED)
-        account_refusal(table->outbox, thread, result);
+        account_refusal(table, thread, result);
     else if (result->type == RESULT_LEAK_CHECK)
         note_leak_check(table->outbox, thread);
-    else
-        account_transfer_end(table->outbox, thread, result);
+    else if (result->type == RESULT_TRANSFER_ENDED)
+        account_transfer_end(table, thread, result);
+    if (result->type == RESULT_MISSED || (result->type == RESULT_SAMPLE && !result->pause_ns))
+        note_block(table, result);
 }

@@ -5,6 +5,7 @@
 #include "rank.h"
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
+#include "sampler/tracer/isolation.h"
 #include "sampler/tracer/locks.h"
 
 enum {
@@ -17,6 +18,7 @@ void task_table_init(struct task_table *table, struct outbox *outbox, bool follo
         .outbox = outbox,
         .follows_children = follows_children,
         .command_status = -1,
+        .preemption.is_assured = preemption_is_assured(),
         .processes = g_ptr_array_new(),
         .threads = g_hash_table_new(NULL, NULL),
         .by_pid = g_hash_table_new(NULL, NULL),

@@ -3,6 +3,7 @@
 
 #include "sampler/tracer/accounts.h"
 #include "sampler/tracer/plan.h"
+#include "sampler/tracer/preemption.h"
 #include "sampler/tracer/sanitizer.h"
 
 /* Each stage of a tick has its own part of a thread's state, which the others only read. */
@@ -49,7 +50,7 @@ struct thread_stops {
     unsigned refusals; /* of a seize, in a row */
 };
 
-/* samples.c: its latest sample. */
+/* samples.c: its latest sample, and the totals of all. */
 struct thread_sample {
     bool stands; /* there is no need for another until the thread moves */
     bool exists;
@@ -57,6 +58,7 @@ struct thread_sample {
     bool has_stack;
     bool has_worked;  /* any of its samples has had a stack, and found it runnable */
     int64_t stack_ns; /* when its stack was last taken */
+    struct lost_ticks lost_ticks;
 };
 
 /* locks.c */
@@ -134,6 +136,8 @@ struct task_table {
     uint64_t thread_count;
     uint64_t ticks;
     int64_t tick_ns; /* of the last */
+    struct sample_totals sample_totals;
+    struct preemption_check preemption;
     unsigned live_targets;
     bool lacked_descriptors; /* for a process, which was left out */
     pid_t command_pid;       /* 0 unless one was launched */

@@ -86,6 +86,7 @@ static struct system_call note_sleep(struct thread *thread, const struct task_ca
     if (!call_is(&call, "restart_syscall") || !task_calls_match(seen, &last->site))
         last->call = call;
     last->site = *seen;
+    lost_ticks_note_block(&thread->sample.lost_ticks, last->call.number);
     locks_note_wait(thread, &last->call);
     return call;
 }
@@ -113,10 +114,10 @@ static bool should_stop(const struct poller *poller, const struct thread *thread
 static bool sample_sleeper(struct poller *poller, struct thread *thread,
                            const struct task_call *seen)
 {
-    struct outbox *outbox = poller->table->outbox;
     struct thread_poll *poll = &thread->poll;
     struct program_hints program = task_table_program(thread);
-    struct stack_source source = {&thread->task, &program, &thread->stack, outbox->committed};
+    struct stack_source source = {&thread->task, &program, &thread->stack,
+                                  poller->table->outbox->committed};
     if (!capture_sleeper(&poller->buffer, source, seen, &poll->clock))
         return false;
     const struct capture *capture = poller->buffer.capture;
@@ -129,7 +130,7 @@ static bool sample_sleeper(struct poller *poller, struct thread *thread,
     /* These come apart from the stack, which a short sleep would otherwise seldom give. */
     bool same_sleep = sleeper_stayed_still(&thread->task, seen,
                                            &(struct task_clock){.arrivals = poll->clock.arrivals});
-    sample_send(outbox, thread,
+    sample_send(poller->table, thread,
                 &(struct sample){
                     .weight = {poll->state, .period_ns = poller->tick.period_ns},
                     .reading = {poller->tick.time_ns, poll->clock, .sleeps = UNKNOWN_SLEEPS},
@@ -154,7 +155,7 @@ static bool read_sleeper(struct poller *poller, struct thread *thread)
     if (!thread->process->architecture || !task_read_call(&thread->task, &seen) ||
         (!seen.running && !seen.sp)) {
         struct sample_weight weight = {poll->state, .period_ns = poller->tick.period_ns};
-        sample_send_bare(poller->table->outbox, thread, poller->tick, weight, false);
+        sample_send_bare(poller->table, thread, poller->tick, weight, false);
         return true;
     }
     if (seen.running)
@@ -268,20 +269,18 @@ bool thread_is_on_core(const struct poller *poller, struct thread *thread)
         return poll->on_core = false;
     bool was_displaced = poll->core == sched_getcpu() && poll->moved_tick == poller->table->ticks &&
                          left_for_main_thread(thread);
-    /* Else it has been put on a core once more than it has been taken off. */
-    return poll->on_core = was_displaced || !clock.arrivals ||
-                           clock.arrivals > poll->switches.sleeps + poll->switches.preemptions;
+    return poll->on_core = was_displaced || task_is_on_core(&clock, &poll->switches);
 }
 
 void thread_poll_open_gap(struct poller *poller, struct thread *thread)
 {
     struct sample_weight weight = {.state = thread->poll.state};
-    sample_send_bare(poller->table->outbox, thread, poller->tick, weight, true);
+    sample_send_bare(poller->table, thread, poller->tick, weight, true);
 }
 
 void thread_poll_close_gap(struct poller *poller, struct thread *thread)
 {
     task_read_clock(&thread->task, &thread->poll.clock);
-    sample_send_unsampled(poller->table->outbox, thread, poller->tick);
+    sample_send_unsampled(poller->table, thread, poller->tick);
     thread->poll.is_unsure = true;
 }

@@ -66,6 +66,7 @@ void history_add(struct history *history, const struct record_sample *sample,
         .pause_us = MIN((sample->pause_ns + 500) / 1000, UINT32_MAX),
         .role = sample_role(sample),
         .is_state_only = sample_is_state_only(sample),
+        .was_woken = sample->state == THREAD_WOKEN,
         .in_call = sample->call,
         .from_afar = sample->from_afar,
     };

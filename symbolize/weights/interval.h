@@ -32,6 +32,7 @@ struct interval {
     uint32_t pause_us;
     enum sample_role role;
     bool is_state_only;
+    bool was_woken;
     bool in_call;
     bool from_afar;
     /* Of what followed: */

@@ -16,8 +16,8 @@ enum {
  * and a wait for a core of more than tick_us that ends a sleep. The rest is shared, in proportion
  * to their periods, among the samples of the first sort that a batch has:
  *
- *   on a core  running ones
- *   queued     queued ones; running ones
+ *   on a core  running ones; queued ones that lost their core in the middle of their work
+ *   queued     queued ones, and running ones after which it stayed awake; other running ones
  *   blocked    sleeping ones; queued ones in a call; running ones in a call
  *
  * A sample without a period gives way to those of its sort that have one, and for queued time to
