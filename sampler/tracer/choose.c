@@ -201,9 +201,8 @@ static void count_runners(struct choosing *choosing, const GPtrArray *threads)
         if (!thread->ended && thread->poll.state == THREAD_RUNNING &&
             (unsigned)thread->poll.core < choosing->plan->core_count)
             choosing->plan->cores[thread->poll.core].runners++;
-        /* One that never sleeps waits for a core where it works, as its running samples show. */
         const struct thread *rival = choosing->next_in_turn;
-        if (choosing->poller->table->ticks % QUEUED_TURN_TICKS == 0 && thread->accounts.has_slept &&
+        if (choosing->poller->table->ticks % QUEUED_TURN_TICKS == 0 &&
             is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
             !thread_is_claimed(thread) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&

@@ -168,7 +168,7 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
                                       : !seen.running)
         return false;
-    enum seize_result seized = trace_seize(result->tid, stops->pending->len > 0);
+    enum seize_result seized = trace_seize(result->tid, stops->has_tracees);
     if (seized == SEIZE_REFUSED) {
         result->type = RESULT_REFUSED;
         hand_over(stops->queue, result, NULL);

@@ -56,6 +56,7 @@ struct stops {
     struct stop_queue *queue;
     struct capture_buffer buffer;
     GArray *pending;
+    bool has_tracees; /* set by the caller before a stop begins */
 };
 
 /* False, with errno set, if there is no memory. */
@@ -63,7 +64,7 @@ bool stops_init(struct stops *stops, struct stop_queue *queue);
 void stops_deinit(struct stops *stops);
 
 /* Both return as soon as the thread has been interrupted, or has turned out to need no stop. With
- * stops pending, the caller's alarm must be about to ring. */
+ * other tracees, the caller's alarm must be about to ring. */
 void stops_begin_displaced(struct stops *stops, struct plan *plan, struct tick tick, unsigned core,
                            struct arrival arrival, const struct displaced *displaced);
 void stops_begin_ordered(struct stops *stops, struct plan *plan,

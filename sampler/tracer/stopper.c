@@ -73,9 +73,12 @@ static void prepare_for_tick(struct stopper *stopper)
     set_alarm(stopper, alarm_ns);
 }
 
+/* The kernel is asked, since a thread that was killed in its stop is traced but no longer pending.
+ */
 static void prepare_for_seize(struct stopper *stopper)
 {
-    if (stopper->stops.pending->len == 0)
+    stopper->stops.has_tracees = trace_has_tracees();
+    if (!stopper->stops.has_tracees)
         return;
     trace_take_alarm();
     set_alarm(stopper, monotonic_ns() + SEIZE_NS);

@@ -144,10 +144,20 @@ bool trace_await_event(struct trace_event *event)
     return found;
 }
 
+static bool can_wait_for(idtype_t type, pid_t tid)
+{
+    return waitid(type, tid, &(siginfo_t){0}, WNOHANG | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) ==
+           0;
+}
+
 bool trace_is_tracee(pid_t tid)
 {
-    return waitid(P_PID, tid, &(siginfo_t){0},
-                  WNOHANG | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) == 0;
+    return can_wait_for(P_PID, tid);
+}
+
+bool trace_has_tracees(void)
+{
+    return can_wait_for(P_ALL, 0);
 }
 
 void trace_release(const struct trace_event *event)

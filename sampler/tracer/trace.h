@@ -57,6 +57,7 @@ bool trace_await_event(struct trace_event *event);
 /* A tracee loses its id without an event if it execs, or if it is a main thread and another does.
  */
 bool trace_is_tracee(pid_t tid);
+bool trace_has_tracees(void);
 
 /* Ends the event: detaches from a stopped thread, or reaps a zombie. */
 void trace_release(const struct trace_event *event);

@@ -12,6 +12,8 @@ struct cursor {
     bool was_jumped_from; /* its pc is a return address, though it follows no call */
     uint64_t chained_sp;  /* the stack pointer as a frame pointer in generated code last gave it */
     unsigned stack_switches;
+    bool may_guess;      /* a frame pointer */
+    uint64_t guessed_fp; /* the first, or 0 */
     uint64_t scratch; /* registers that no callee need keep, known where it was last interrupted */
 };
 
@@ -35,8 +37,11 @@ static inline bool cursor_infer_frame_pointer(struct cursor *cursor, uint64_t ad
     if (cursor_knows(cursor, architecture->fp))
         return false;
     uint64_t sp = cursor->registers.value[architecture->sp];
-    uint64_t fp = frame_pointer_infer(cursor->snapshot, cursor->code, address, sp);
-    if (fp)
-        registers_set(&cursor->registers, architecture->fp, fp);
-    return fp != 0;
+    struct inferred_fp fp = frame_pointer_infer(cursor->snapshot, cursor->code, address, sp);
+    if (!fp.value || (fp.is_guess && !cursor->may_guess))
+        return false;
+    if (fp.is_guess && !cursor->guessed_fp)
+        cursor->guessed_fp = fp.value;
+    registers_set(&cursor->registers, architecture->fp, fp.value);
+    return true;
 }

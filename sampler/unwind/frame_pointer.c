@@ -24,16 +24,33 @@ static uint64_t find_only_caller(const struct snapshot *snapshot, const struct c
     return found;
 }
 
-uint64_t frame_pointer_infer(const struct snapshot *snapshot, const struct code *code,
-                             uint64_t address, uint64_t sp)
+struct inferred_fp frame_pointer_infer(const struct snapshot *snapshot, const struct code *code,
+                                       uint64_t address, uint64_t sp)
 {
     struct function_frame frame = code->frame(code->context, address);
     if (!frame.entry)
-        return 0;
+        return (struct inferred_fp){0};
     uint64_t fp = sp + frame.shape.bytes, return_address;
     /* If the copy ends before the frame does, the next step says so. */
     if (frame.shape.exact && (!read_return_address(snapshot, fp, &return_address) ||
                               code_can_be_returned_to(code, return_address)))
-        return fp;
-    return find_only_caller(snapshot, code, frame.entry, sp);
+        return (struct inferred_fp){fp, false};
+    return (struct inferred_fp){find_only_caller(snapshot, code, frame.entry, sp), true};
+}
+
+bool frame_pointer_has_rival(const struct snapshot *snapshot, const struct code *code,
+                             uint64_t guess, uint64_t end_sp, const uint64_t *addresses,
+                             unsigned depth)
+{
+    uint64_t address;
+    for (uint64_t fp = guess; fp + snapshot->architecture->word_bytes < end_sp &&
+                              read_return_address(snapshot, fp, &address);
+         fp += snapshot->architecture->word_bytes) {
+        bool is_rival = code->call_before(code->context, address).kind == CALL_INDIRECT;
+        for (unsigned index = 0; is_rival && index < depth; index++)
+            is_rival = addresses[index] != address - 1;
+        if (is_rival)
+            return true;
+    }
+    return false;
 }

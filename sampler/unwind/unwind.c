@@ -220,14 +220,15 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
     return STACK_TOO_DEEP;
 }
 
-void unwind(const struct snapshot *snapshot, const struct code *code, struct rule_cache *cache,
-            struct call_stack *stack)
+static struct cursor unwind_once(const struct snapshot *snapshot, const struct code *code,
+                                 struct rule_cache *cache, bool may_guess, struct call_stack *stack)
 {
     struct cursor cursor = {
         .snapshot = snapshot,
         .architecture = snapshot->architecture,
         .code = code,
         .registers = snapshot->registers,
+        .may_guess = may_guess,
     };
     note_interruption(&cursor);
     call_stack_clear(stack);
@@ -237,4 +238,15 @@ void unwind(const struct snapshot *snapshot, const struct code *code, struct rul
             cursor.architecture->call_instruction_bytes + 1;
     stack->end = walk_stack(&cursor, cache, stack);
     note_height(&cursor, stack);
+    return cursor;
+}
+
+void unwind(const struct snapshot *snapshot, const struct code *code, struct rule_cache *cache,
+            struct call_stack *stack)
+{
+    struct cursor last = unwind_once(snapshot, code, cache, true, stack);
+    if (last.guessed_fp && frame_pointer_has_rival(snapshot, code, last.guessed_fp,
+                                                   last.registers.value[last.architecture->sp],
+                                                   stack->addresses, stack->depth))
+        unwind_once(snapshot, code, cache, false, stack);
 }

@@ -19,11 +19,8 @@ static enum rank rank_of(const struct interval *interval, enum time_kind kind)
         return interval->period_us ? RANK_UNBIASED : RANK_FAIR;
     if (kind == TIME_ON_CORE && role == ROLE_QUEUED && interval->period_us && !interval->was_woken)
         return RANK_POOR;
-    /* A thread that does not sleep waits for a core wherever it works. */
     if (kind == TIME_QUEUED && is_awake)
-        return !interval->period_us                            ? RANK_POOR
-               : role == ROLE_QUEUED || interval->stayed_awake ? RANK_UNBIASED
-                                                               : RANK_GOOD;
+        return !interval->period_us ? RANK_POOR : role == ROLE_QUEUED ? RANK_UNBIASED : RANK_GOOD;
     if (kind == TIME_BLOCKED && role == ROLE_SLEEPING)
         return interval->period_us ? RANK_UNBIASED : RANK_GOOD;
     if (kind == TIME_BLOCKED && is_awake && interval->in_call)

@@ -17,7 +17,7 @@ enum {
  * to their periods, among the samples of the first sort that a batch has:
  *
  *   on a core  running ones; queued ones that lost their core in the middle of their work
- *   queued     queued ones, and running ones after which it stayed awake; other running ones
+ *   queued     queued ones; running ones
  *   blocked    sleeping ones; queued ones in a call; running ones in a call
  *
  * A sample without a period gives way to those of its sort that have one, and for queued time to
