@@ -129,7 +129,7 @@ static void close_unless_kept(const struct task *task, enum task_file file, int 
 
 void task_share(struct task *task)
 {
-    for (enum task_file file = TASK_SCHEDSTAT; file <= TASK_SYSCALL; file++)
+    for (enum task_file file = TASK_SCHEDSTAT; file <= TASK_STAT; file++)
         close_unless_kept(task, file, open_file(task, file));
     task->is_shared = true;
 }

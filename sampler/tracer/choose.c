@@ -60,8 +60,9 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
                         int64_t spared_until_ns)
 {
     if (!choosing->process || choosing->process->program.process != thread->process->number) {
-        struct planned_process process = {task_table_program(thread),
-                                          locks_for_stops(thread->process), has_sanitizer(thread)};
+        struct planned_process process = {
+            task_table_program(thread), locks_for_stops(thread->process), has_sanitizer(thread),
+            thread->process->image, !choosing->poller->rules.privileged};
         choosing->process = plan_add_process(choosing->plan, &process);
     }
     const struct thread_poll *poll = &thread->poll;

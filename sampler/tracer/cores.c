@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sampler/clock.h"
 
@@ -32,14 +33,28 @@ static void measure_idleness(struct cores *cores, int64_t now_ns)
     }
 }
 
-void cores_init(struct cores *cores)
+static void note_allowed(struct cores *cores, pid_t pid)
 {
-    memset(cores, 0, sizeof *cores);
-    sched_getaffinity(0, sizeof cores->allowed, &cores->allowed);
+    cores->refreshed_ns = monotonic_ns();
+    if (sched_getaffinity(pid, sizeof cores->allowed, &cores->allowed) != 0)
+        return;
     for (unsigned core = 0; core < CPU_SETSIZE; core++) {
         cores->use[core].allowed = CPU_ISSET(core, &cores->allowed);
-        cores->count = cores->use[core].allowed ? core + 1 : cores->count;
+        cores->count = cores->use[core].allowed ? MAX(core + 1, cores->count) : cores->count;
     }
+}
+
+void cores_init(struct cores *cores)
+{
+    *cores = (struct cores){.parent = getppid()};
+    note_allowed(cores, 0);
+}
+
+/* The tracer narrows its own affinity, so the parent's tells. */
+void cores_refresh(struct cores *cores)
+{
+    if (monotonic_ns() - cores->refreshed_ns >= MEASURE_PERIOD_NS && getppid() == cores->parent)
+        note_allowed(cores, cores->parent);
 }
 
 void cores_note_use(struct cores *cores, int core, int64_t time_ns)

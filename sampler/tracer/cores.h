@@ -7,15 +7,19 @@
 #include "sampler/tracer/placement.h"
 
 struct cores {
-    unsigned count; /* one more than the highest number that is allowed */
+    unsigned count; /* one more than the highest number that has been allowed */
     cpu_set_t allowed;
     struct core_use use[CPU_SETSIZE];
     int64_t used_ns[CPU_SETSIZE]; /* when the target was last seen there */
     uint64_t idle_ticks[CPU_SETSIZE];
-    int64_t measured_ns;
+    int64_t measured_ns, refreshed_ns;
+    pid_t parent;
 };
 
 void cores_init(struct cores *cores);
+
+/* Follows a cpuset that changes, and cores that go offline. Call it between plans. */
+void cores_refresh(struct cores *cores);
 
 static inline bool core_is_allowed(const struct cores *cores, int core)
 {

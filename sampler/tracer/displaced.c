@@ -2,9 +2,6 @@
 
 #include "sampler/clock.h"
 
-/* The core may be another program's, which waits meanwhile. */
-#define SEARCH_NS (500 * NS_PER_US)
-
 /* The stoppers search at the same time, each from another place in the list. Whatever one of them
  * read after this one arrived is still true of the thread that this one displaced. */
 static bool was_displaced(const struct planned_thread *thread, struct arrival arrival,
@@ -35,14 +32,13 @@ bool displaced_find_on(const struct plan *plan, unsigned core, struct arrival ar
     return false;
 }
 
-bool displaced_find(const struct plan *plan, unsigned core, struct arrival arrival,
+bool displaced_find(const struct plan *plan, unsigned core, struct arrival arrival, int64_t end_ns,
                     struct displaced *found)
 {
     if (displaced_find_on(plan, core, arrival, found))
         return true;
     const struct core_plan *home = &plan->cores[core];
     unsigned count = plan->candidates->len, first = home->count ? home->first : core;
-    int64_t end_ns = monotonic_ns() + SEARCH_NS;
     for (unsigned step = home->count; step < count && monotonic_ns() < end_ns; step++)
         if (was_displaced(planned_at(plan->candidates, (first + step) % count), arrival, found))
             return true;

@@ -22,6 +22,6 @@ struct displaced {
 bool displaced_find_on(const struct plan *plan, unsigned core, struct arrival arrival,
                        struct displaced *found);
 
-/* Looks there first, and then among the others, for a limited time. */
-bool displaced_find(const struct plan *plan, unsigned core, struct arrival arrival,
+/* Looks there first, and then among the others until end_ns. */
+bool displaced_find(const struct plan *plan, unsigned core, struct arrival arrival, int64_t end_ns,
                     struct displaced *found);

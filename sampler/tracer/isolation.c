@@ -14,6 +14,10 @@
 
 #define SLICE_NS (100 * NS_PER_US)
 
+enum {
+    EXPECTED_DESCRIPTORS = 32768
+};
+
 /* The kernel's struct sched_attr, whose header cannot be included beside the C library's. */
 struct scheduling {
     uint32_t size, policy;
@@ -86,6 +90,9 @@ static void allow_many_descriptors(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+    /* Once there are threads, each growth of the table takes milliseconds, and holds up any open.
+     */
+    close(fcntl(STDIN_FILENO, F_DUPFD, (int)MIN(limit.rlim_cur, EXPECTED_DESCRIPTORS) - 1));
 }
 
 void isolate_tracer(int *first, int *second)

@@ -142,7 +142,8 @@ static bool is_empty(const struct outbox *outbox)
     return outbox->committed == 0;
 }
 
-void outbox_send(struct outbox *outbox)
+/* Sends what the pipe will take. With nobody reading, everything counts as sent. */
+static void outbox_send(struct outbox *outbox)
 {
     if (is_empty(outbox))
         return;

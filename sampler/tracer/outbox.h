@@ -40,11 +40,8 @@ G_GNUC_PRINTF(2, 3) void outbox_log(struct outbox *outbox, const char *format, .
 void outbox_pass_time(struct outbox *outbox, int64_t time_ns, uint64_t taken_ticks,
                       uint64_t dropped_ticks);
 
-/* Sends what the pipe will take. With nobody reading, everything counts as sent. */
-void outbox_send(struct outbox *outbox);
-
-/* The same, unless there are only a few samples of a target whose code has not changed lately. Then
- * the reader is woken for several ticks at once. */
+/* Sends what the pipe will take, unless there are only a few samples of a target whose code has not
+ * changed lately. Then the reader is woken for several ticks at once. */
 void outbox_send_if_due(struct outbox *outbox);
 void outbox_note_event(struct outbox *outbox, int64_t time_ns);
 

@@ -43,6 +43,8 @@ struct planned_process {
     struct program_hints program;
     struct lock_list locks;
     bool has_sanitizer;
+    struct image_layout image;
+    bool is_spared_after_exec; /* its main thread */
 };
 
 /* Where a thread was last seen asleep. */

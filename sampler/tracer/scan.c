@@ -26,7 +26,8 @@ bool scan_init(struct scan *scan, struct task_table *table, const struct sampler
     return poller_init(&scan->poller, table, options);
 }
 
-bool thread_is_dormant(const struct task_table *table, const struct thread *thread)
+/* Whether it has been at rest for so long that it is not expected to run. */
+static bool thread_is_dormant(const struct task_table *table, const struct thread *thread)
 {
     const struct thread_poll *poll = &thread->poll;
     return thread->sample.stands && poll->state != THREAD_RUNNING && !thread_is_claimed(thread) &&

@@ -21,6 +21,3 @@ bool scan_init(struct scan *scan, struct task_table *table, const struct sampler
 /* Polls every thread that may have run, old or new. Beside very many sleepers, one that wakes or is
  * born may be noticed some ticks late. */
 void scan_run(struct scan *scan, struct tick tick);
-
-/* Whether it has been at rest for so long that it is not expected to run. */
-bool thread_is_dormant(const struct task_table *table, const struct thread *thread);

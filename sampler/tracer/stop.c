@@ -143,6 +143,16 @@ static void sample_in_place(struct stops *stops, struct stop *stop, const struct
     hand_over(stops->queue, result, is_copied ? &stops->buffer : NULL);
 }
 
+/* The plan is a tick old, and a program that has just begun must not be stopped. */
+static bool has_run_exec(const struct planned_thread *thread)
+{
+    const struct planned_process *process = thread->process;
+    struct task_stat stat;
+    return process->is_spared_after_exec && thread->handle->task.tid == process->program.pid &&
+           task_read_stat(&thread->handle->task, &stat) &&
+           memcmp(&stat.image, &process->image, sizeof stat.image) != 0;
+}
+
 /* Returns whether the thread is now traced. */
 static bool interrupt(struct stops *stops, struct stop *stop)
 {
@@ -150,7 +160,7 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     const struct planned_thread *thread = result->thread;
     struct task *task = &thread->handle->task;
     read_kernel_stack(stops, result);
-    if (stops->queue->is_closed)
+    if (stops->queue->is_closed || has_run_exec(thread))
         return false;
     if (thread->process->has_sanitizer &&
         sanitizer_is_checking(task->directory, thread->process->program.pid)) {
@@ -360,7 +370,10 @@ void stops_prune(struct stops *stops)
 {
     for (unsigned index = stops->pending->len; index-- > 0;) {
         struct stop *stop = pending_at(stops, index);
-        if (trace_is_tracee(stop->result.tid))
+        /* A main thread that was seized late in its exit reports nothing while others live on. */
+        struct task_stat stat;
+        if (trace_is_tracee(stop->result.tid) &&
+            !(task_read_stat(&stop->result.thread->handle->task, &stat) && task_has_exited(&stat)))
             continue;
         if (stop->completion)
             settle_transfer(stops, stop, COMPLETION_DONE);

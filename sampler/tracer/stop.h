@@ -3,6 +3,8 @@
  * core, stays pending and holds up no other. */
 #pragma once
 
+#include <sched.h>
+
 #include "sampler/tracer/displaced.h"
 #include "sampler/tracer/repair/completion.h"
 #include "sampler/tracer/repair/repair.h"
@@ -43,6 +45,8 @@ struct stop_result {
 /* What all stoppers share with the main thread. */
 struct stop_queue {
     const struct tracer_config *config;
+    cpu_set_t allowed_cores;           /* at the start */
+    _Atomic int64_t longest_search_ns; /* that kept a core and found no thread, since last taken */
     struct stop_result *_Atomic results; /* the latest first */
     atomic_size_t result_bytes;
     atomic_uint open_stops;
@@ -74,7 +78,7 @@ void stops_rehearse(struct stops *stops, const struct planned_thread *thread);
 
 void stops_handle_event(struct stops *stops, const struct trace_event *event);
 
-/* Forgets pending threads that are no longer traced. */
+/* Forgets pending threads that are no longer traced, or dead. */
 void stops_prune(struct stops *stops);
 
 /* Makes every transfer that is still going on hand back its count. */

@@ -10,8 +10,14 @@
 #define PARTNER_WAIT_NS (300 * NS_PER_US)
 /* A thread on another core stops sooner than its stopper could sleep and wake. */
 #define POLL_NS (80 * NS_PER_US)
+/* For so long a stopper looks for a thread that came from another core. Its core may be another
+ * program's, which waits meanwhile. */
+#define SEARCH_NS (500 * NS_PER_US)
 /* How long an exec may have to wait for a stopper that is caught in a seize. */
 #define SEIZE_NS (2 * NS_PER_MS)
+/* A real-time thread could keep it off its core, and a tracee stopped. The main thread sees to that
+ * at each tick. If the next is much further off than this, it waits for its tracees on any core. */
+#define PINNED_WAIT_NS (10 * NS_PER_MS)
 #define PRUNE_PERIOD_NS (100 * NS_PER_MS)
 
 enum {
@@ -22,8 +28,9 @@ enum {
 
 static struct core_role role_of(const struct stopper *stopper, const struct plan *plan)
 {
-    return plan && stopper->core != NO_CORE ? plan->cores[stopper->core].role
-                                            : (struct core_role){0};
+    return plan && stopper->core != NO_CORE && !stopper->stops.queue->is_closed
+               ? plan->cores[stopper->core].role
+               : (struct core_role){0};
 }
 
 static int64_t lead_ns(const struct stopper *stopper, const struct plan *plan)
@@ -47,15 +54,31 @@ static void set_alarm(struct stopper *stopper, int64_t time_ns)
     stopper->alarm_ns = time_ns;
 }
 
+static void handle_events(struct stopper *stopper)
+{
+    for (struct trace_event event; trace_peek_event(&event);)
+        stops_handle_event(&stopper->stops, &event);
+}
+
 static bool is_on_its_core(struct stopper *stopper)
 {
-    if (sched_getcpu() == stopper->core)
+    if (stopper->is_pinned && sched_getcpu() == stopper->core)
         return true;
+    /* It may have been moved off because it was kept waiting there. */
+    handle_events(stopper);
     cpu_set_t cores;
     CPU_ZERO(&cores);
     CPU_SET(stopper->core, &cores);
     sched_setaffinity(0, sizeof cores, &cores);
+    stopper->is_pinned = true;
     return false;
+}
+
+void stopper_unpin(struct stopper *stopper)
+{
+    const cpu_set_t *cores = &stopper->stops.queue->allowed_cores;
+    if (atomic_exchange(&stopper->is_pinned, false))
+        pthread_setaffinity_np(stopper->thread, sizeof *cores, cores);
 }
 
 /* The timer must be set on the stopper's own core. Fired from another, it would flag the thread
@@ -65,11 +88,12 @@ static void prepare_for_tick(struct stopper *stopper)
     int64_t now_ns = monotonic_ns(), lead = lead_ns(stopper, stopper->plan);
     stopper->tick = next_tick(stopper, stopper->plan, MAX(now_ns + lead, stopper->served_ns));
     int64_t alarm_ns = stopper->tick.time_ns - lead;
-    if (stopper->tick.time_ns != NO_TICK && !is_on_its_core(stopper))
+    if (stopper->stops.pending->len > 0 && alarm_ns - now_ns > 2 * PINNED_WAIT_NS) {
+        stopper_unpin(stopper);
+        alarm_ns = MIN(now_ns + PRUNE_PERIOD_NS, alarm_ns - PINNED_WAIT_NS);
+    } else if (stopper->tick.time_ns != NO_TICK && !is_on_its_core(stopper)) {
         stopper->alarm_ns = 0;
-    /* The alarm for that is set only if it comes first by far, as a tick will do for it too. */
-    if (stopper->stops.pending->len > 0 && alarm_ns - now_ns > 2 * PRUNE_PERIOD_NS)
-        alarm_ns = now_ns + PRUNE_PERIOD_NS;
+    }
     set_alarm(stopper, alarm_ns);
 }
 
@@ -77,17 +101,12 @@ static void prepare_for_tick(struct stopper *stopper)
  */
 static void prepare_for_seize(struct stopper *stopper)
 {
+    stopper->pending = stopper->stops.pending->len + 1;
     stopper->stops.has_tracees = trace_has_tracees();
     if (!stopper->stops.has_tracees)
         return;
     trace_take_alarm();
     set_alarm(stopper, monotonic_ns() + SEIZE_NS);
-}
-
-static void handle_events(struct stopper *stopper)
-{
-    for (struct trace_event event; stopper->stops.pending->len > 0 && trace_peek_event(&event);)
-        stops_handle_event(&stopper->stops, &event);
 }
 
 /* Until no more stops are pending than before. */
@@ -111,8 +130,14 @@ static void stop_displaced(struct stopper *stopper, struct tick tick, struct sto
 {
     struct arrival arrival = arrival_of(occupier, woke_ns);
     struct displaced displaced;
-    if (!displaced_find(stopper->plan, occupier->core, arrival, &displaced))
+    int64_t start_ns = monotonic_ns();
+    if (!displaced_find(stopper->plan, occupier->core, arrival, start_ns + SEARCH_NS, &displaced)) {
+        _Atomic int64_t *longest_ns = &stopper->stops.queue->longest_search_ns;
+        int64_t search_ns = monotonic_ns() - start_ns;
+        if (search_ns > *longest_ns)
+            *longest_ns = search_ns;
         return;
+    }
     prepare_for_seize(stopper);
     stops_begin_displaced(&stopper->stops, stopper->plan, tick, occupier->core, arrival,
                           &displaced);
@@ -155,8 +180,8 @@ static void prepare_as_proxy(struct stopper *stopper, struct tick tick, struct s
     struct arrival arrival = arrival_of(stopper, woke_ns);
     struct displaced displaced;
     /* The thread may have moved here. If not, the search has warmed the caches. */
-    if (displaced_find_on(plan, stopper->core, arrival, &displaced) ||
-        displaced_find_on(plan, occupier->core, arrival, &displaced)) {
+    if (displaced_find_on(plan, occupier->core, arrival, &displaced) ||
+        displaced_find(plan, stopper->core, arrival, tick.time_ns, &displaced)) {
         stopper->displaced_ns = tick.time_ns;
         prepare_for_seize(stopper);
         stops_begin_displaced(&stopper->stops, plan, tick, stopper->core, arrival, &displaced);
@@ -265,8 +290,12 @@ struct stopper *stopper_start(int core, struct stopper *_Atomic *by_core, struct
                               const struct task_directory *own_threads)
 {
     struct stopper *stopper = g_new(struct stopper, 1);
-    *stopper = (struct stopper){core, by_core, .task.directory = own_threads,
-                                .start_errno = EINPROGRESS, .tick.time_ns = NO_TICK};
+    *stopper = (struct stopper){core,
+                                by_core,
+                                .task.directory = own_threads,
+                                .start_errno = EINPROGRESS,
+                                .is_pinned = core != NO_CORE,
+                                .tick.time_ns = NO_TICK};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);

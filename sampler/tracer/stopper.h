@@ -1,7 +1,8 @@
 /* A thread of the tracer that makes stops. Each core has one once it is needed, which is pinned
  * there and wakes at each tick. One more belongs to no core, and stops threads from afar.
  *
- * A stopper takes no lock and waits for no other thread for long. It gets plans, and gives results.
+ * A stopper shares no lock of ours, and waits for no other thread for long. It gets plans, and
+ * gives results.
  */
 #pragma once
 
@@ -19,6 +20,7 @@ struct stopper {
     _Atomic int64_t alarm_ns;  /* when it will next wake by itself */
     _Atomic int64_t served_ns; /* the last tick at which it was on its core */
     atomic_uint pending;       /* of its stops */
+    atomic_bool is_pinned;
     atomic_bool must_abandon;
     _Atomic int64_t offered_ns;   /* the tick for which it occupies its core, until a proxy comes */
     _Atomic int64_t woke_ns;      /* for that tick */
@@ -40,6 +42,9 @@ struct stopper *stopper_start(int core, struct stopper *_Atomic *by_core, struct
 
 /* Wakes the stopper if it would otherwise be late for the plan. */
 void stopper_give(struct stopper *stopper, struct plan *plan, int64_t now_ns);
+
+/* Lets it run on any core, until it has a tick to wake for. */
+void stopper_unpin(struct stopper *stopper);
 
 /* Has its transfers hand back their counts. */
 void stopper_abandon_transfers(struct stopper *stopper);

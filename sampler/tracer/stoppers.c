@@ -8,7 +8,7 @@ bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config
     stoppers->queue.config = config;
     stoppers->plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_destroy);
     cores_init(&stoppers->cores);
-    stoppers->other_work = stoppers->cores.allowed;
+    stoppers->other_work = stoppers->queue.allowed_cores = stoppers->cores.allowed;
     if (!task_directory_open(&stoppers->own_threads, getpid()))
         return false;
     stoppers->far =
@@ -57,8 +57,10 @@ static void give_to_core(struct stoppers *stoppers, unsigned core, struct plan *
 {
     struct core_stopper *state = &stoppers->states[core];
     bool has_role = plan->cores[core].role.kind != ROLE_NONE && provide_stopper(stoppers, core);
-    if (state->has_role)
+    if (state->has_role && has_role)
         move_if_kept_waiting(stoppers, core);
+    else if (state->has_role)
+        stopper_unpin(stoppers->by_core[core]);
     if (has_role || state->has_role)
         stopper_give(stoppers->by_core[core], plan, now_ns);
     state->expected_ns =
@@ -140,6 +142,9 @@ bool stoppers_are_busy(const struct stoppers *stoppers)
 void stoppers_close(struct stoppers *stoppers)
 {
     stoppers->queue.is_closed = true;
+    for (unsigned core = 0; core < stoppers->cores.count; core++)
+        if (stoppers->by_core[core])
+            stopper_unpin(stoppers->by_core[core]);
 }
 
 void stoppers_abandon_transfers(struct stoppers *stoppers)

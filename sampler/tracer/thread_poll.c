@@ -275,6 +275,7 @@ bool thread_is_on_core(const struct poller *poller, struct thread *thread)
 void thread_poll_open_gap(struct poller *poller, struct thread *thread)
 {
     struct sample_weight weight = {.state = thread->poll.state};
+    task_read_clock(&thread->task, &thread->poll.clock);
     sample_send_bare(poller->table, thread, poller->tick, weight, true);
 }
 

@@ -18,6 +18,7 @@
 static void publish(struct ticker *ticker, struct tick tick, const GPtrArray *threads,
                     bool gives_orders)
 {
+    cores_refresh(&ticker->stoppers.cores);
     struct plan *plan = plan_create(&ticker->schedule, tick, ticker->stoppers.cores.count);
     if (threads)
         choose_stops(&ticker->scan.poller, &ticker->stoppers, threads, gives_orders, plan);
@@ -62,7 +63,8 @@ bool ticker_init(struct ticker *ticker, const struct tracer_config *config,
         return false;
     ticker->scan.on_progress = publish_progress;
     ticker->scan.context = ticker;
-    double cores = CPU_COUNT(&ticker->stoppers.cores.allowed), quota = cgroup_quota_cores(getpid());
+    double cores = CPU_COUNT(&ticker->stoppers.cores.allowed) ?: CPU_SETSIZE,
+           quota = cgroup_quota_cores(getpid());
     ticker->budget_cores = quota > 0 ? MIN(quota, cores) : cores;
     start_schedule(ticker);
     return true;
@@ -131,7 +133,8 @@ static void charge_tick(struct ticker *ticker)
 {
     const struct cores *cores = &ticker->stoppers.cores;
     int64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID),
-            pause_ns = ticker->totals.longest_pause_ns;
+            search_ns = atomic_exchange(&ticker->stoppers.queue.longest_search_ns, 0),
+            pause_ns = MAX(ticker->totals.longest_pause_ns, search_ns);
     double shared_ns = (double)(cpu_ns - ticker->charged_cpu_ns) / ticker->budget_cores;
     if (cores->measured_ns && placement_spare_cores(cores->use, cores->count) == 0)
         shared_ns *= 1.25;

@@ -64,12 +64,9 @@ void trace_ring_alarm(pthread_t thread)
     pthread_kill(thread, ALARM_SIGNAL);
 }
 
-bool trace_take_alarm(void)
+void trace_take_alarm(void)
 {
-    bool has_rung = alarm_state.has_rung;
-    if (has_rung)
-        alarm_state.has_rung = false;
-    return has_rung;
+    alarm_state.has_rung = false;
 }
 
 enum seize_result trace_seize(pid_t tid, bool heeds_alarm)
@@ -160,13 +157,12 @@ bool trace_has_tracees(void)
     return can_wait_for(P_ALL, 0);
 }
 
-void trace_release(const struct trace_event *event)
+bool trace_release(const struct trace_event *event)
 {
     /* A detach fails for a thread that was just killed. That one comes back as another event. */
-    if (event->type == EVENT_EXITED)
-        waitpid(event->tid, NULL, WNOHANG | __WALL);
-    else
-        ptrace(PTRACE_DETACH, event->tid, 0, (long)event->signal);
+    return event->type == EVENT_EXITED
+               ? waitpid(event->tid, NULL, WNOHANG | __WALL) > 0
+               : ptrace(PTRACE_DETACH, event->tid, 0, (long)event->signal) == 0;
 }
 
 void trace_resume(const struct trace_event *event)

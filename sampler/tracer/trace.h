@@ -36,8 +36,8 @@ bool trace_init_alarm(void);
 void trace_set_alarm(int64_t time_ns);
 void trace_ring_alarm(pthread_t thread);
 
-/* Whether it has rung since this was last asked. Until then no wait waits. */
-bool trace_take_alarm(void);
+/* Once the alarm has rung, no wait waits until this is called. */
+void trace_take_alarm(void);
 
 /* Begins tracing a thread, which goes on running. A seize waits for an exec in the target, and exec
  * waits for the release of the threads that it kills. So a caller with tracees must heed its alarm.
@@ -59,8 +59,8 @@ bool trace_await_event(struct trace_event *event);
 bool trace_is_tracee(pid_t tid);
 bool trace_has_tracees(void);
 
-/* Ends the event: detaches from a stopped thread, or reaps a zombie. */
-void trace_release(const struct trace_event *event);
+/* Ends the event: detaches from a stopped thread, or reaps a zombie. False if that failed. */
+bool trace_release(const struct trace_event *event);
 
 /* Ends the event but keeps the thread, until it next enters or leaves a system call. */
 void trace_resume(const struct trace_event *event);

@@ -32,6 +32,7 @@ struct tracer {
     struct task_table table;
     struct ticker ticker;
     int64_t resume_ns; /* it is to be paused until then */
+    int64_t reaped_ns; /* when the children were last looked at */
     bool retired;
     bool end_requested;
     bool may_go_on;
@@ -113,15 +114,18 @@ static void read_requests(struct tracer *tracer)
     }
 }
 
-/* The children are the launched command and its orphans. The stop of one is a stopper's to handle,
- * and hides the others for a moment. */
+/* The children are the launched command and its orphans. One that has asked to be traced by its
+ * parent is let go. The stop of any other is a stopper's, and hides the rest for a moment. */
 static void reap_children(struct tracer *tracer)
 {
-    struct trace_event event;
-    while ((may_have_zombies = trace_peek_event(&event)) && event.type == EVENT_EXITED) {
-        ticker_pass_time(&tracer->ticker);
-        task_table_note_exit(&tracer->table, event.tid, event.exit_status);
-        trace_release(&event);
+    tracer->reaped_ns = monotonic_ns();
+    for (struct trace_event event; (may_have_zombies = trace_peek_event(&event));) {
+        if (event.type == EVENT_EXITED) {
+            ticker_pass_time(&tracer->ticker);
+            task_table_note_exit(&tracer->table, event.tid, event.exit_status);
+        }
+        if (!trace_release(&event))
+            return;
     }
 }
 
@@ -137,7 +141,7 @@ static void serve(struct tracer *tracer, int64_t deadline_ns)
     struct timespec timeout = time_until(deadline_ns);
     ppoll(sources, G_N_ELEMENTS(sources), &timeout, &tracer->waiting_mask);
     tracer->end_requested |= end_was_signalled;
-    if (may_have_zombies)
+    if (may_have_zombies || monotonic_ns() - tracer->reaped_ns > LINGER_NS)
         reap_children(tracer);
     if (sources[0].revents)
         read_requests(tracer);

@@ -25,7 +25,8 @@ bench: bench-programs ## measure against the yardsticks; ONLY='PATTERN...' picks
 $(POSTGRESQL): | $(AFTER_DEPS) $(NGINX)
 	-scripts/unpack-postgresql $@
 
-bench-programs: $(BUILD)/stopframe $(BUILD)/tests/targets/churn $(BENCH) $(BENCH_TARGETS)
+bench-programs: $(BUILD)/stopframe $(BENCH) $(BENCH_TARGETS) \
+	$(addprefix $(BUILD)/tests/targets/,churn shares waiter)
 
 $(BENCH): $(BENCH_OBJECTS) $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS) -lcmocka

@@ -3,7 +3,7 @@
 
 #include "tests/bench/harness/comparison.h"
 
-#define SHARES BENCH_TARGET("shares")
+#define SHARES TARGET("shares")
 #define SHORT_CALL "1000"
 
 static const char *const parts[] = {"in_kernel", "just_after", "just_before"};

@@ -29,7 +29,7 @@ static void compare(struct table *table, const char *kind, const char *amount, c
                     bool has_rival)
 {
     const char *output =
-        await_success(start(STOPFRAME, "record", "-q", "--", BENCH_TARGET("waiter"), kind, amount,
+        await_success(start(STOPFRAME, "record", "-q", "--", TARGET("waiter"), kind, amount,
                             scratch_printf("%u", scaled(RUN_MS)), has_rival ? "1" : "0"))
             ->output;
     double life_us = number_after(output, "life"), blocked_us = number_after(output, "blocked");

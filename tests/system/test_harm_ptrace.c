@@ -69,6 +69,23 @@ TEST(so_does_one_that_a_wrapper_execs)
                             "65533\n");
 }
 
+TEST(a_program_is_not_stopped_just_after_its_exec)
+{
+    prepare_set_uid_program();
+    run("cp", TARGET("tripwires"), ".");
+    const char *output = run(AS_NOBODY, "./stopframe", "record", EVERY_TICK, "-F", "300", "--",
+                             "./tripwires", "exec-chain")
+                             ->output;
+    assert_true(read_facts(RECORDING).totals.stops > 100);
+    assert_string_equal(output, "");
+}
+
+TEST(a_command_that_asks_to_be_traced_by_its_parent_goes_on)
+{
+    assert_string_equal(run(STOPFRAME, "record", "--", TARGET("tripwires"), "trace-me")->output,
+                        "went on\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,6 +93,8 @@ int main(void)
         scratch_test(a_leak_check_at_exit_is_recognized),
         scratch_test(a_set_uid_program_that_a_script_runs_keeps_its_privilege),
         scratch_test(so_does_one_that_a_wrapper_execs),
+        scratch_test(a_program_is_not_stopped_just_after_its_exec),
+        scratch_test(a_command_that_asks_to_be_traced_by_its_parent_goes_on),
     };
     return run_test_group(tests);
 }

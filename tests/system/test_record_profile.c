@@ -190,6 +190,22 @@ TEST(a_stack_is_named_by_the_program_that_ran_at_its_time)
     assert_true(folded_weight(folded, "(sh\\+0x.*sixty|main;sixty.*wait)") == 0);
 }
 
+TEST(sleeps_at_one_place_are_told_apart_by_their_callers)
+{
+    run(STOPFRAME, "record", "--", TARGET("same_place"));
+    const char *folded = folded_report(RECORDING, "wall");
+    assert_between(folded_weight(folded, "^_start;.*;main;directly;rest;"), 300000, 500000);
+    assert_between(folded_weight(folded, "^_start;.*;main;by_pointer;rest;"), 300000, 500000);
+    assert_between(folded_weight(folded, "^_start;.*;main;by_pointer_again;rest;"), 300000, 500000);
+}
+
+TEST(a_main_thread_that_comes_to_be_spared_leaves_its_time_to_no_function)
+{
+    run(STOPFRAME, "record", "--spare-main-thread", "--", TARGET("tripwires"), "late-sibling");
+    const char *folded = folded_report(RECORDING, "cpu");
+    assert_between(folded_share(folded, "^\\[unsampled\\]"), 0.6, 0.8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +221,8 @@ int main(void)
         scratch_test(sleepers_have_whole_stacks_however_they_were_built),
         scratch_test(the_classic_mode_stops_sleepers_in_harmless_calls_only),
         scratch_test(a_stack_is_named_by_the_program_that_ran_at_its_time),
+        scratch_test(sleeps_at_one_place_are_told_apart_by_their_callers),
+        scratch_test(a_main_thread_that_comes_to_be_spared_leaves_its_time_to_no_function),
     };
     return run_test_group(tests);
 }

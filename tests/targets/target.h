@@ -63,8 +63,8 @@ __attribute__((always_inline)) static inline void spin(unsigned rounds)
         continue;
 }
 
-/* Works until this thread has used that much more CPU time. That clock takes a system call, and
- * frequent ones would catch the samples, so it is read only when the wall clock leaves room. */
+/* Works until this thread has used that much more CPU time. That clock takes a system call, so it
+ * is read only when the wall clock leaves room. */
 __attribute__((always_inline)) static inline void burn(int64_t cpu_us)
 {
     int64_t end_us = now_us(CLOCK_THREAD_CPUTIME_ID) + cpu_us;

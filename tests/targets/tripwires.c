@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <ucontext.h>
 
@@ -103,6 +104,42 @@ static void stray_signals(void)
     work();
 }
 
+static void late_sibling(void)
+{
+    burn(300000);
+    start_thread(sleep_on, NULL);
+    burn(700000);
+}
+
+static long count_stops(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Long programs and short ones, such as wrappers are, exec each other. */
+static void exec_chain(void)
+{
+    long left = atol(getenv("LEFT") ?: "60");
+    burn(100); /* a page fault may have to wait */
+    long stops = count_stops();
+    burn(left % 2 ? 2000 : 30000);
+    if (left % 2 && count_stops() != stops)
+        say("stopped");
+    snprintf(buffer, sizeof buffer, "%ld", left - 1);
+    if (left > 0)
+        CHECK(setenv("LEFT", buffer, true) == 0 &&
+              execl("/proc/self/exe", "tripwires", "exec-chain", NULL) == 0);
+}
+
+static void trace_me(void)
+{
+    CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
+    raise(SIGWINCH);
+    say("went on");
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -111,7 +148,8 @@ int main(int argc, char **argv)
     } kinds[] = {
         {"userfaultfd", userfaultfd},         {"size-limit", size_limit},
         {"filter-on-flags", filter_on_flags}, {"urgent-data", urgent_data},
-        {"stray-signals", stray_signals},
+        {"stray-signals", stray_signals},     {"late-sibling", late_sibling},
+        {"exec-chain", exec_chain},           {"trace-me", trace_me},
     };
     for (size_t index = 0; argc == 2 && index < COUNT_OF(kinds); index++)
         if (strcmp(argv[1], kinds[index].name) == 0)

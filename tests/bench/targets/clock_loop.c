@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "tests/bench/targets/work.h"
+#include "tests/targets/work.h"
 
 enum {
     DEPTH = 36, /* from the outermost frame to the loop */

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 
-#include "tests/bench/targets/work.h"
+#include "tests/targets/work.h"
 
 #define WORK_NS (300 * NS_PER_US)
 

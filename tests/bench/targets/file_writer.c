@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/bench/targets/work.h"
+#include "tests/targets/work.h"
 
 #define SLICE_NS (20 * NS_PER_US)
 

@@ -1,7 +1,7 @@
 /* Calls every function of every unit in turn, and prints how many there are. */
 #include <stdio.h>
 
-#include "tests/bench/targets/work.h"
+#include "tests/targets/work.h"
 
 extern uint64_t (*const functions[])(uint64_t) __asm__("__start_functions");
 extern uint64_t (*const functions_end[])(uint64_t) __asm__("__stop_functions");

@@ -15,7 +15,7 @@
 #include <sys/uio.h>
 #include <x86intrin.h>
 
-#include "tests/bench/targets/work.h"
+#include "tests/targets/work.h"
 
 enum {
     PARTS = 3,

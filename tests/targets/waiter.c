@@ -7,8 +7,8 @@
 #include <stdatomic.h>
 #include <sys/socket.h>
 
-#include "tests/bench/targets/work.h"
 #include "tests/targets/target.h"
+#include "tests/targets/work.h"
 
 enum {
     WORK_NS = 20000,

@@ -1,0 +1,142 @@
+/* With no option, CPU time is divided as the program's own clock divides it. The bounds leave room
+ * for chance and a busy machine; stops from another core miss them by tens of points. */
+#include <sched.h>
+
+#include "tests/support/accounts.h"
+
+#define SHARES TARGET("shares")
+#define OFTEN "-F", "1000", EVERY_TICK
+#define SHORT_CALL "1000"
+#define TOLERANCE 0.08
+
+static void expect_own_shares(struct child *target, struct child *recorder)
+{
+    static const char *const parts[] = {"in_kernel", "just_after", "just_before"};
+    await(read_facts(RECORDING).totals.cpu_us > 2500000 &&
+          read_facts(RECORDING).totals.ticks > 2000);
+    end_recorder(recorder);
+    const char *output = child_expect(target, 0)->output, *folded = folded_report(RECORDING, "cpu");
+    double own_sum = 0, sum = folded_weight(folded, ";(in_kernel|just_after|just_before)\\b");
+    for (size_t index = 0; index < G_N_ELEMENTS(parts); index++)
+        own_sum += number_after(output, parts[index]);
+    for (size_t index = 0; index < G_N_ELEMENTS(parts); index++) {
+        double own = number_after(output, parts[index]) / own_sum;
+        assert_between(folded_weight(folded, scratch_printf(";%s\\b", parts[index])) / sum,
+                       own - TOLERANCE, own + TOLERANCE);
+    }
+}
+
+static void expect_true(struct child *target)
+{
+    expect_own_shares(target, attach(target, OFTEN));
+}
+
+static const char *core_count(void)
+{
+    return scratch_printf("%u", g_get_num_processors());
+}
+
+/* The index-th of the cores that the test may use. */
+static const char *core_number(unsigned index)
+{
+    cpu_set_t cores;
+    assert_int_equal(sched_getaffinity(0, sizeof cores, &cores), 0);
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores) && index-- == 0)
+            return scratch_printf("%d", core);
+    skip_because("it needs another core");
+    return NULL;
+}
+
+TEST(a_frequent_call_and_the_code_after_it_get_their_own_shares)
+{
+    expect_true(start_target(SHARES, "1", SHORT_CALL));
+}
+
+TEST(so_they_do_where_the_target_has_all_the_cores_and_precise_changes_nothing)
+{
+    struct child *target = start_target(SHARES, core_count(), SHORT_CALL, "pinned");
+    expect_own_shares(target, attach(target, OFTEN, "--precise"));
+}
+
+TEST(and_where_a_thread_migrates)
+{
+    expect_true(start_target(SHARES, "1", SHORT_CALL, "migrating"));
+}
+
+TEST(and_for_an_ordinary_user_who_is_nice)
+{
+    require_users();
+    require_classic_ptrace();
+    struct child *target = start_target(AS(ALICE), install_copy(SHARES), "1", SHORT_CALL);
+    expect_own_shares(target, start(AS(ALICE), "nice", "-n", "5", "./stopframe", "record", "-p",
+                                    target->pid_text, OFTEN));
+}
+
+TEST(code_under_a_lock_gets_no_more_than_its_equal_on_a_crowded_core)
+{
+    expect_true(start_target("taskset", "-c", core_number(0), SHARES, "4", "10000", "lock"));
+}
+
+TEST(a_call_that_outlasts_many_ticks_gets_them_all)
+{
+    expect_true(start_target(SHARES, "1", "30000000"));
+}
+
+TEST(the_rest_of_such_a_call_is_no_pause)
+{
+    struct child *target = start_target(SHARES, "1", "50000000");
+    child_expect(attach(target, "-d", "2", EVERY_TICK), 0);
+    child_expect(target, 0);
+    /* The calls take a third of the time. */
+    assert_between(read_facts(RECORDING).totals.overhead, 0, 0.1);
+}
+
+static void expect_stops_from_afar(const char *const *arguments)
+{
+    const char *output = child_expect(child_start(arguments), 0)->output;
+    const char *folded = folded_report(RECORDING, "cpu");
+    assert_between(folded_weight(folded, "") / number_after(output, "cpu "), 0.99, 1.01);
+    assert_between(folded_share(folded, ";sixty"), 0.45, 0.75);
+    assert_matches(run(STOPFRAME, "report")->output,
+                   "^Stops +from another core for (9\\d|100)\\.\\d% of the CPU time");
+}
+
+TEST(a_core_that_stopframe_may_not_use_is_sampled_from_afar)
+{
+    expect_stops_from_afar(ARGUMENTS("taskset", "-c", core_number(0), STOPFRAME, "record", OFTEN,
+                                     "--", "taskset", "-c", core_number(1), TARGET("split"),
+                                     "700"));
+}
+
+TEST(so_is_a_real_time_thread)
+{
+    core_number(1);
+    if (child_finish(start("chrt", "--fifo", "1", "true"))->status != 0)
+        skip_because("real-time scheduling is not allowed");
+    expect_stops_from_afar(
+        ARGUMENTS(STOPFRAME, "record", OFTEN, "--", "chrt", "--fifo", "1", TARGET("split"), "700"));
+}
+
+TEST(an_ordinary_thread_is_not)
+{
+    run(STOPFRAME, "record", OFTEN, "--", TARGET("split"), "1500");
+    assert_lacks(run(STOPFRAME, "report")->output, "another core");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_frequent_call_and_the_code_after_it_get_their_own_shares),
+        scratch_test(so_they_do_where_the_target_has_all_the_cores_and_precise_changes_nothing),
+        scratch_test(and_where_a_thread_migrates),
+        scratch_test(and_for_an_ordinary_user_who_is_nice),
+        scratch_test(code_under_a_lock_gets_no_more_than_its_equal_on_a_crowded_core),
+        scratch_test(a_call_that_outlasts_many_ticks_gets_them_all),
+        scratch_test(the_rest_of_such_a_call_is_no_pause),
+        scratch_test(a_core_that_stopframe_may_not_use_is_sampled_from_afar),
+        scratch_test(so_is_a_real_time_thread),
+        scratch_test(an_ordinary_thread_is_not),
+    };
+    return run_test_group(tests);
+}
