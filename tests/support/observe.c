@@ -1,5 +1,6 @@
 #include "tests/support/observe.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -148,4 +149,15 @@ double number_after(const char *text, const char *label)
     if (!found)
         fail_test("'%s' should be in:\n%s\n", label, text);
     return strtod(found + strlen(label), NULL);
+}
+
+const char *core_number(unsigned index)
+{
+    cpu_set_t cores;
+    assert_int_equal(sched_getaffinity(0, sizeof cores, &cores), 0);
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores) && index-- == 0)
+            return scratch_printf("%d", core);
+    skip_because("it needs another core");
+    return NULL;
 }

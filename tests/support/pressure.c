@@ -10,6 +10,15 @@ struct child *press(const struct child *target, const char *option)
     return attach(target, HARD, "--no-children", "--log", LOG, option);
 }
 
+struct child *press_from_afar(const struct child *target, const char *option)
+{
+    unlink(LOG);
+    unlink(RECORDING);
+    run("taskset", "-apc", core_number(0), target->pid_text);
+    return start("taskset", "-c", core_number(1), STOPFRAME, "record", "-p", target->pid_text, HARD,
+                 "--no-children", "--log", LOG, option);
+}
+
 unsigned count_in_log(const char *text)
 {
     g_autofree char *log = NULL;

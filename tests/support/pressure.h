@@ -10,6 +10,9 @@
  * NULL. */
 struct child *press(const struct child *target, const char *option);
 
+/* The same from another core, where a stop lands in a short system call far more often. */
+struct child *press_from_afar(const struct child *target, const char *option);
+
 /* How often a text is in LOG so far. */
 unsigned count_in_log(const char *text);
 

@@ -89,7 +89,7 @@ TEST(hot_calls_that_a_stop_catches_are_repaired)
         for (size_t index = 0; index < G_N_ELEMENTS(programs) && kernel_has(fragile[call].call);
              index++) {
             struct child *target = start_target(programs[index], "hot", fragile[call].call);
-            struct child *recorder = press(target, NULL);
+            struct child *recorder = press_from_afar(target, NULL);
             await_in_log(target, scratch_printf("disturbed %s", fragile[call].logged), 3);
             assert_matches(end_recorder(recorder)->errors, "repaired: \\d+ system calls");
             child_expect(target, 0);
@@ -103,7 +103,7 @@ TEST(without_repair_each_of_them_notices)
         if (!kernel_has(fragile[call].call))
             continue;
         struct child *target = start_target(TARGET("waits"), "hot", fragile[call].call);
-        const char *errors = child_expect(press(target, "--no-repair"), 0)->errors;
+        const char *errors = child_expect(press_from_afar(target, "--no-repair"), 0)->errors;
         assert_matches(errors, "\\d+ system calls? may have returned early");
         assert_contains(child_expect(target, 1)->errors, "noticed");
     }

@@ -1,7 +1,5 @@
 /* With no option, CPU time is divided as the program's own clock divides it. The bounds leave room
  * for chance and a busy machine; stops from another core miss them by tens of points. */
-#include <sched.h>
-
 #include "tests/support/accounts.h"
 
 #define SHARES TARGET("shares")
@@ -34,18 +32,6 @@ static void expect_true(struct child *target)
 static const char *core_count(void)
 {
     return scratch_printf("%u", g_get_num_processors());
-}
-
-/* The index-th of the cores that the test may use. */
-static const char *core_number(unsigned index)
-{
-    cpu_set_t cores;
-    assert_int_equal(sched_getaffinity(0, sizeof cores, &cores), 0);
-    for (int core = 0; core < CPU_SETSIZE; core++)
-        if (CPU_ISSET(core, &cores) && index-- == 0)
-            return scratch_printf("%d", core);
-    skip_because("it needs another core");
-    return NULL;
 }
 
 TEST(a_frequent_call_and_the_code_after_it_get_their_own_shares)
