@@ -41,9 +41,14 @@ static void check_schedstat(GArray *findings)
     task_directory_close(&directory);
 }
 
-static void check_slice(GArray *findings)
+static void check_scheduler(GArray *findings)
 {
-    if (sched_getscheduler(0) != SCHED_OTHER)
+    if (access("/proc/self/sched", F_OK) != 0)
+        findings_add(findings, "scheduler", VERDICT_LIMITED,
+                     "use a kernel built with CONFIG_SCHED_DEBUG",
+                     "no /proc/PID/sched: threads are stopped from another core, which overrates "
+                     "short system calls");
+    else if (sched_getscheduler(0) != SCHED_OTHER)
         findings_add(findings, "scheduler", VERDICT_LIMITED, "run stopframe under 'chrt --other 0'",
                      "the tracer asks for a short slice only under SCHED_OTHER");
     else if (kernel_has_short_slices())
@@ -132,7 +137,7 @@ GArray *doctor_check_machine(void)
     check_kernel(findings);
     if (!own.procfs_is_foreign)
         check_schedstat(findings);
-    check_slice(findings);
+    check_scheduler(findings);
     check_yama(findings, &own);
     check_capabilities(findings, &own);
     check_calls(findings, &own);

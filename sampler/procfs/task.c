@@ -127,9 +127,9 @@ static void close_unless_kept(const struct task *task, enum task_file file, int 
         close(descriptor);
 }
 
-void task_share(struct task *task)
+void task_share(struct task *task, enum task_file first, enum task_file last)
 {
-    for (enum task_file file = TASK_SCHEDSTAT; file <= TASK_STAT; file++)
+    for (enum task_file file = first; file <= last; file++)
         close_unless_kept(task, file, open_file(task, file));
     task->is_shared = true;
 }

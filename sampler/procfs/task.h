@@ -43,9 +43,9 @@ void task_directory_list(const struct task_directory *directory,
 void task_init(struct task *task, const struct task_directory *directory, pid_t tid);
 void task_deinit(struct task *task);
 
-/* Opens the files that a stopper reads. From then on reading changes nothing in the task, so that
+/* Opens a run of the files for good. From then on reading changes nothing in the task, so that
  * several threads may do so at once. */
-void task_share(struct task *task);
+void task_share(struct task *task, enum task_file first, enum task_file last);
 
 /* Closes the files that a sleeping thread has no use for. */
 void task_rest(struct task *task);

@@ -4,7 +4,7 @@ struct thread_handle *thread_handle_create(const struct task_directory *director
 {
     struct thread_handle *handle = g_rc_box_new0(struct thread_handle);
     task_init(&handle->task, g_rc_box_acquire((void *)directory), tid);
-    task_share(&handle->task);
+    task_share(&handle->task, TASK_SCHEDSTAT, TASK_STAT);
     return handle;
 }
 

@@ -149,7 +149,7 @@ static bool has_run_exec(const struct planned_thread *thread)
     const struct planned_process *process = thread->process;
     struct task_stat stat;
     return process->is_spared_after_exec && thread->handle->task.tid == process->program.pid &&
-           task_read_stat(&thread->handle->task, &stat) &&
+           task_read_stat(&thread->handle->task, &stat) && stat.image.initial_sp &&
            memcmp(&stat.image, &process->image, sizeof stat.image) != 0;
 }
 

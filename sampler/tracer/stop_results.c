@@ -15,6 +15,9 @@ static bool is_at_sleep_site(const struct stop_result *result)
     const struct task_call *site = &result->thread->last_sleep.site;
     if (!result->copy.capture)
         return result->thread->reason == STOP_ASLEEP;
+    /* Job control stops a thread at any instruction, where it may later just lose its core. */
+    if (result->thread->reason == STOP_QUEUED && result->call.number < 0 && !result->has_fault_flag)
+        return false;
     const struct snapshot *snapshot = &result->copy.capture->snapshot;
     return snapshot->registers.value[snapshot->architecture->pc] == site->pc &&
            snapshot->registers.value[snapshot->architecture->sp] == site->sp;

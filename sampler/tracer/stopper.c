@@ -268,7 +268,9 @@ static void *run(void *context)
 {
     struct stopper *stopper = context;
     task_init(&stopper->task, stopper->task.directory, gettid());
-    task_share(&stopper->task);
+    if (stopper->core != NO_CORE)
+        task_share(&stopper->task, TASK_SCHED, TASK_SCHED);
+    handle_events(stopper); /* a tracer that may not wait ends here, before its first stop */
     bool has_alarm = trace_init_alarm();
     stopper->start_errno = has_alarm ? 0 : errno;
     while (has_alarm) {

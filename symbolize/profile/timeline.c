@@ -214,9 +214,8 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
     unsigned last = thread->places->len - 1;
     struct place *before = &g_array_index(thread->places, struct place, last);
     history_add(&thread->history, sample, &timeline->clock);
-    const struct interval *closed = history_at(&thread->history, last);
-    if (closed->is_state_only && closed->role == ROLE_GAP)
-        before->stack = PROFILE_TRUNCATED;
+    if (sample_is_unsought(sample) && history_at(&thread->history, last)->role == ROLE_GAP)
+        before->stack = PROFILE_UNSAMPLED;
     if (sample_is_state_only(sample))
         place.stack = before->stack;
     else if (sample_is_unsought(sample))

@@ -68,6 +68,7 @@ static void add_tick(const struct workload *workload)
         uint64_t cpu_us = elapsed_us * g_rand_double_range(random, 0.6, 1);
         struct record_sample sample = {thread, THREAD_RUNNING, pick_skewed(random, STACKS), cpu_us,
                                        (elapsed_us - cpu_us) * g_rand_double(random)};
+        sample.period_us = TICK_US;
         if (g_rand_double(random) > RUNNING_SHARE) {
             sample.state = THREAD_SLEEPING;
             sample.stack = pick_skewed(random, STACKS / 1000);
@@ -84,7 +85,7 @@ static void add_tick(const struct workload *workload)
 static void write_recording(const char *path, int ticks)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct workload workload = {synthetic_begin(path), random};
+    struct workload workload = {synthetic_begin_with_accounts(path), random};
     workload.futex_call = emit(workload.recording, RECORD_CALL, .call = {"futex"});
     for (int thread = 1; thread < THREADS; thread++)
         synthetic_thread(workload.recording, scratch_printf("worker-%d", thread));

@@ -69,7 +69,8 @@ TEST(the_self_test_finds_what_no_other_check_does)
     struct child *doctor =
         run_expecting(1, TARGET("forbidding"), "waitid", "errno", STOPFRAME, "doctor");
     assert_matches(doctor->output, "^  ok +seccomp ");
-    assert_matches(doctor->output, "^  FAIL +self-test +the tracer process \\d+ died");
+    assert_matches(doctor->output,
+                   "^  FAIL +self-test +the tracer process died before sampling began");
 }
 
 TEST(a_forbidden_call_fails_the_machine)

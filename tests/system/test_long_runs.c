@@ -176,7 +176,8 @@ TEST(churn_leaves_no_descriptors_and_few_binaries_behind)
     size_t own = count_descriptors(recorder->pid);
     kill(recorder->pid, SIGUSR2);
     await(count_files("*-000001.rec") == 0);
-    size_t tracers = count_descriptors(tracer);
+    /* A stopper may yet be started on each core. */
+    size_t tracers = count_descriptors(tracer) + g_get_num_processors();
     churn(target, 160);
     await(count_descriptors(recorder->pid) == own && count_descriptors(tracer) <= tracers);
     const char *mapped =

@@ -245,7 +245,7 @@ TEST(processes_that_have_gone_cost_no_descriptor)
                                    "\"$0\" workers 150 3000; read line; true", TARGET("brood"));
     child_await_output(recorder, "cpu ");
     await(read_facts(RECORDING).totals.threads > 30);
-    await(count_descriptors(first_child(recorder->pid)) < 16);
+    await(count_descriptors(first_child(recorder->pid)) < 14 + g_get_num_processors());
     child_expect(recorder, 0);
 }
 

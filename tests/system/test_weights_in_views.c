@@ -245,9 +245,9 @@ TEST(time_for_which_no_stack_was_sought_goes_to_no_function)
     emit(recording, RECORD_SAMPLE, .sample = unsought);
     synthetic_end(recording);
     const char *folded = folded_report(RECORDING, "wall");
-    assert_int_equal(folded_weight(folded, "unsampled"), 3000);
+    assert_int_equal(folded_weight(folded, "unsampled"), 8000);
     assert_int_equal(folded_weight(folded, "main"), TICK_US);
-    assert_int_equal(folded_weight(folded, "truncated"), 5000);
+    assert_int_equal(folded_weight(folded, "truncated"), 0);
 }
 
 TEST(a_holder_that_queues_is_said_to_wait_for_a_core)
