@@ -66,18 +66,16 @@ unsigned task_directory_count(const struct task_directory *directory)
     return fstat(directory->descriptor, &status) == 0 ? status.st_nlink - 2 : 0;
 }
 
-void task_directory_list(const struct task_directory *directory,
+void task_directory_list(const struct task_directory *directory, unsigned skipped,
                          void (*visit)(void *context, pid_t tid), void *context)
 {
-    struct dirent **entries;
-    int count = scandirat(directory->descriptor, ".", &entries, NULL, NULL);
-    for (int index = 0; index < count; index++) {
-        if (entries[index]->d_name[0] != '.')
-            visit(context, atoi(entries[index]->d_name));
-        free(entries[index]);
-    }
-    if (count >= 0)
-        free(entries);
+    DIR *stream = fdopendir(openat(directory->descriptor, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!stream)
+        return;
+    seekdir(stream, 2 + skipped); /* a position counts "." and "..", and then the threads */
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        visit(context, atoi(entry->d_name));
+    closedir(stream);
 }
 
 void task_init(struct task *task, const struct task_directory *directory, pid_t tid)

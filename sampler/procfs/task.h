@@ -37,7 +37,8 @@ void task_directory_close(struct task_directory *directory);
 /* Counts a main thread that has exited too. 0 once the process is gone. */
 unsigned task_directory_count(const struct task_directory *directory);
 
-void task_directory_list(const struct task_directory *directory,
+/* The oldest come first, and so many of them are left out. */
+void task_directory_list(const struct task_directory *directory, unsigned skipped,
                          void (*visit)(void *context, pid_t tid), void *context);
 
 void task_init(struct task *task, const struct task_directory *directory, pid_t tid);

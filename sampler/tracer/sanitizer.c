@@ -36,6 +36,6 @@ static void look_for_checker(void *context, pid_t tid)
 bool sanitizer_is_checking(const struct task_directory *directory, pid_t pid)
 {
     struct search search = {.pid = pid};
-    task_directory_list(directory, look_for_checker, &search);
+    task_directory_list(directory, 0, look_for_checker, &search);
     return search.found;
 }

@@ -7,8 +7,8 @@
 struct scan {
     struct poller poller;
     struct children children;
-    GPtrArray *active;  /* the threads that have run lately, or want a stop */
-    GPtrArray *dormant; /* of the process in hand */
+    GPtrArray *active;           /* the threads that have run lately, or want a stop */
+    GPtrArray *dormant, *queued; /* of the process in hand */
     /* Called in a long scan when `active` has grown, so that those need not wait for the rest. */
     void (*on_progress)(void *context);
     void *context;

@@ -9,6 +9,7 @@
 #include "sampler/tracer/locks.h"
 
 enum {
+    NEWEST_THREADS = 256,
     MAX_GENERATIONS = 1000 /* only reused ids could make a loop of the ancestors */
 };
 
@@ -163,10 +164,13 @@ void task_table_list_threads(struct task_table *table, struct process *process,
     /* An unchanged count proves nothing: a new thread may have replaced one that was exiting. Only
      * a main thread stays in the count once it has exited. */
     unsigned known = process->live_threads + !task_table_find_thread(table, process->pid);
-    if (process->listed && process->live_threads > 0 &&
-        task_directory_count(process->directory) == known)
+    unsigned count = task_directory_count(process->directory);
+    if (process->listed && process->live_threads > 0 && count == known)
         return;
-    task_directory_list(process->directory, visit, context);
+    /* Listing thousands takes long, and the busy ones are mostly the oldest or the newest. */
+    if (!process->listed && count > 8 * NEWEST_THREADS)
+        task_directory_list(process->directory, count - NEWEST_THREADS, visit, context);
+    task_directory_list(process->directory, 0, visit, context);
     if (!process->counts_from_birth)
         process_accounts_start_again(process);
     process->counts_from_birth = process->listed = true;

@@ -32,7 +32,7 @@ static void measure_start(struct table *table, unsigned sleepers)
         child_expect(target, 0);
         struct running_samples samples = read_running_samples(RECORDING);
         double first_ms =
-            samples.count > 0 ? (double)(samples.first_unix_us - launch_us) / 1000 : INFINITY;
+            samples.first_unix_us ? (double)(samples.first_unix_us - launch_us) / 1000 : INFINITY;
         table_add_note(table, "created after %u: first sampled at %.0f ms, %ju times in a second",
                        places[index], first_ms, (uintmax_t)samples.in_first_second);
         latest_ms = MAX(latest_ms, first_ms);

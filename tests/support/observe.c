@@ -122,7 +122,7 @@ static struct census take_census(pid_t pid, const char *states)
     struct census census = {.states = states};
     struct task_directory directory;
     if (task_directory_open(&directory, pid)) {
-        task_directory_list(&directory, count_thread, &census);
+        task_directory_list(&directory, 0, count_thread, &census);
         task_directory_close(&directory);
     }
     return census;

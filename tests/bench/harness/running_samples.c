@@ -15,7 +15,9 @@ static void count_sample(struct counter *counter, const struct record_sample *sa
         return;
     struct running_samples *samples = &counter->samples;
     int64_t time_us = counter->clock_us - (int64_t)sample->age_us;
-    if (samples->count++ == 0)
+    samples->count++;
+    /* One from afar is dated at its tick, however long the scan took that led to it. */
+    if (!samples->first_unix_us && !sample->from_afar)
         samples->first_unix_us = counter->start_unix_us + time_us;
     samples->from_afar += sample->from_afar;
     samples->in_first_second += time_us < G_USEC_PER_SEC;
