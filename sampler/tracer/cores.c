@@ -11,26 +11,44 @@
 /* For so long a core keeps its stopper, in case a thread comes back. */
 #define LATELY_NS (1 * NS_PER_S)
 
-/* A core's line in /proc/stat gives its user, nice, system, idle and I/O wait time, in that order.
- */
-static void measure_idleness(struct cores *cores, int64_t now_ns)
+/* A core's line in /proc/stat gives its user, nice, system, idle, I/O wait, interrupt, soft
+ * interrupt and steal time, in that order. A core that is offline has none, and keeps its times. */
+static void read_times(struct core_times *times, unsigned count)
 {
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/stat", &text, NULL, NULL);
-    double elapsed_ticks = (double)(now_ns - cores->measured_ns) / (double)procfs_tick_ns();
-    bool is_first = cores->measured_ns == 0;
-    cores->measured_ns = now_ns;
     for (char *line = text; line && (line = strstr(line, "\ncpu"));) {
-        uint64_t core = strtoull(line + strlen("\ncpu"), &line, 10), field[5];
-        for (size_t index = 0; index < G_N_ELEMENTS(field); index++)
-            field[index] = strtoull(line, &line, 10);
-        if (core >= cores->count)
-            continue;
-        uint64_t idle = field[3] + field[4];
-        double share = (double)(int64_t)(idle - cores->idle_ticks[core]) / elapsed_ticks;
-        cores->use[core].idle_share = is_first ? 1 : CLAMP(share, 0, 1);
-        cores->idle_ticks[core] = idle;
+        uint64_t core = strtoull(line + strlen("\ncpu"), &line, 10);
+        int64_t field_ns[8];
+        for (size_t index = 0; index < G_N_ELEMENTS(field_ns); index++)
+            field_ns[index] = strtoll(line, &line, 10) * procfs_tick_ns();
+        if (core < count)
+            times[core] = (struct core_times){field_ns[3] + field_ns[4], field_ns[7]};
     }
+}
+
+static void measure_idleness(struct cores *cores, int64_t now_ns)
+{
+    g_autofree struct core_times *before = g_memdup2(cores->times, cores->count * sizeof *before);
+    read_times(cores->times, cores->count);
+    for (unsigned core = 0; core < cores->count; core++) {
+        double share = (double)(cores->times[core].idle_ns - before[core].idle_ns) /
+                       (double)(now_ns - cores->measured_ns);
+        cores->use[core].idle_share = cores->measured_ns ? CLAMP(share, 0, 1) : 1;
+    }
+    cores->measured_ns = now_ns;
+}
+
+int64_t cores_recent_steal_ns(const struct cores *cores, int64_t now_ns)
+{
+    if (now_ns - cores->measured_ns > 2 * MEASURE_PERIOD_NS)
+        return 0;
+    g_autofree struct core_times *times = g_new0(struct core_times, cores->count);
+    read_times(times, cores->count);
+    int64_t steal_ns = 0;
+    for (unsigned core = 0; core < cores->count; core++)
+        steal_ns = MAX(steal_ns, times[core].steal_ns - cores->times[core].steal_ns);
+    return steal_ns;
 }
 
 static void note_allowed(struct cores *cores, pid_t pid)

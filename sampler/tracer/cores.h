@@ -11,7 +11,9 @@ struct cores {
     cpu_set_t allowed;
     struct core_use use[CPU_SETSIZE];
     int64_t used_ns[CPU_SETSIZE]; /* when the target was last seen there */
-    uint64_t idle_ticks[CPU_SETSIZE];
+    struct core_times {
+        int64_t idle_ns, steal_ns;
+    } times[CPU_SETSIZE];
     int64_t measured_ns, refreshed_ns;
     pid_t parent;
 };
@@ -33,6 +35,10 @@ void cores_note_use(struct cores *cores, int core, int64_t time_ns);
 void cores_begin_tick(struct cores *cores);
 void cores_note_runner(struct cores *cores, int core, bool is_busy);
 void cores_update(struct cores *cores, int64_t now_ns);
+
+/* The most that the host took from one core in the last fraction of a second; 0 if that is unknown.
+ */
+int64_t cores_recent_steal_ns(const struct cores *cores, int64_t now_ns);
 
 /* Those for the tracer's other work: not the busy runners', as long as another is idle. */
 cpu_set_t cores_for_other_work(const struct cores *cores);

@@ -14,6 +14,7 @@
 #define GAP_NS (500 * NS_PER_MS)
 /* What a thread takes to leave its core and to get back onto one, which the tracer cannot see. */
 #define SWITCHES_NS (50 * NS_PER_US)
+#define STALL_NS (5 * NS_PER_MS)
 
 static void publish(struct ticker *ticker, struct tick tick, const GPtrArray *threads,
                     bool gives_orders)
@@ -127,7 +128,7 @@ static void set_gap(struct ticker *ticker, bool in_gap)
 }
 
 /* A tick costs a thread its pause, and costs all of them the tracer's CPU time. Where no core is
- * idle, so do the unwinding and their own side of each stop, which add about a quarter.
+ * idle, so do the unwinding and their own side of each stop, which add about half.
  */
 static void charge_tick(struct ticker *ticker)
 {
@@ -135,9 +136,12 @@ static void charge_tick(struct ticker *ticker)
     int64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID),
             search_ns = atomic_exchange(&ticker->stoppers.queue.longest_search_ns, 0),
             pause_ns = MAX(ticker->totals.longest_pause_ns, search_ns);
+    /* A host that stalls the whole machine would have done so without the stop. */
+    if (pause_ns > STALL_NS)
+        pause_ns = MAX(pause_ns - cores_recent_steal_ns(cores, monotonic_ns()), STALL_NS);
     double shared_ns = (double)(cpu_ns - ticker->charged_cpu_ns) / ticker->budget_cores;
     if (cores->measured_ns && placement_spare_cores(cores->use, cores->count) == 0)
-        shared_ns *= 1.25;
+        shared_ns *= 1.5;
     /* The first two ticks read every sleeper. That is the cost of attaching, and says nothing about
      * the ticks to come: with thousands of threads the budget would take a minute to pay it off. */
     int64_t cost_ns = MAX(ticker->table->ticks > 2 ? (int64_t)shared_ns : 0,
