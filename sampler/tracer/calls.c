@@ -1,11 +1,14 @@
 #include "sampler/tracer/calls.h"
 
+#include <linux/bpf.h>
 #include <linux/futex.h>
+#include <linux/kvm.h>
 #include <linux/net.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/ioctl.h>
 
 #include "sampler/procfs/process.h"
+#include "sampler/tracer/repair/descriptor.h"
 
 #define SOCKET_CALL (CALL_ON_DESCRIPTOR | CALL_REISSUABLE)
 
@@ -14,12 +17,15 @@ static const struct call_kind kinds[] = {
     {.name = "_newselect", .safety = SAFE_WITHOUT_TIMEOUT, 4},
     {.name = "accept", SOCKET_CALL},
     {.name = "accept4", SOCKET_CALL},
+    {.name = "bind", CALL_REISSUABLE},
+    {.name = "bpf", CALL_STARTS_OVER},
     {.name = "clock_nanosleep", .safety = SAFE_WITHOUT_FILTER},
     {.name = "connect", SOCKET_CALL},
     {.name = "copy_file_range", CALL_ON_DESCRIPTOR},
     {.name = "epoll_pwait", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
     {.name = "epoll_pwait2", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
     {.name = "epoll_wait", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
+    {.name = "fallocate", CALL_ON_DESCRIPTOR | CALL_REISSUABLE | CALL_STARTS_OVER},
     {.name = "fcntl", CALL_ON_DESCRIPTOR},
     {.name = "fdatasync", CALL_ON_DESCRIPTOR},
     {.name = "flock", CALL_ON_DESCRIPTOR},
@@ -28,9 +34,11 @@ static const struct call_kind kinds[] = {
     {.name = "getdents64", CALL_ON_DESCRIPTOR},
     {.name = "io_getevents", CALL_REISSUABLE},
     {.name = "io_uring_enter", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
+    {.name = "io_uring_register", CALL_REISSUABLE},
     {.name = "ioctl", CALL_ON_DESCRIPTOR},
     {.name = "nanosleep", .safety = SAFE_WITHOUT_FILTER},
     {.name = "pause", .safety = SAFE_ALWAYS},
+    {.name = "perf_event_open", CALL_REISSUABLE},
     {.name = "poll", .safety = SAFE_WITHOUT_FILTER},
     {.name = "ppoll", .safety = SAFE_WITHOUT_TIMEOUT, 2},
     {.name = "pread64", CALL_ON_DESCRIPTOR},
@@ -57,6 +65,7 @@ static const struct call_kind kinds[] = {
     {.name = "sendmmsg", SOCKET_CALL},
     {.name = "sendmsg", SOCKET_CALL},
     {.name = "sendto", SOCKET_CALL},
+    {.name = "setsockopt", CALL_REISSUABLE},
     {.name = "splice", SOCKET_CALL},
     {.name = "wait4", .safety = SAFE_ALWAYS},
     {.name = "waitid", .safety = SAFE_ALWAYS},
@@ -141,11 +150,22 @@ bool call_is(const struct system_call *call, const char *name)
     return !*suffix || g_str_equal(suffix, "64") || g_str_equal(suffix, "_time64");
 }
 
-static bool is_pipe(pid_t tid, int descriptor)
+/* These look for a signal before they act. Of other requests nothing is known. */
+static bool is_reissuable_request(uint32_t request, uint64_t argument)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, descriptor);
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    bool is_drain = request == TCSBRK && argument != 0; /* with 0 it sends a break */
+    return is_drain || request == TIOCSETD || request == TIOCSBRK || request == KVM_CREATE_VM;
+}
+
+bool call_can_be_reissued(const struct system_call *call, int64_t result)
+{
+    /* The verifier gives up at a signal, and loaders try only a few times. */
+    if (call_is(call, "bpf"))
+        return result == -EAGAIN && (int)call->arguments[0] == BPF_PROG_LOAD;
+    return result == -EINTR &&
+           (call_is(call, "ioctl")
+                ? is_reissuable_request((uint32_t)call->arguments[1], call->arguments[2])
+                : call->kind->traits & CALL_REISSUABLE);
 }
 
 static bool is_safe_futex_wait(const uint64_t *arguments, pid_t tid)
@@ -162,7 +182,7 @@ bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
     case SAFE_ALWAYS:
         return true;
     case SAFE_ON_PIPE:
-        return is_pipe(tid, (int)call->arguments[0]);
+        return descriptor_inspect(0, tid, (int)call->arguments[0]).type == DESCRIPTOR_PIPE;
     case SAFE_WITHOUT_TIMEOUT:
         return call->arguments[call->kind->timeout_argument] == 0;
     case SAFE_WITHOUT_FILTER:

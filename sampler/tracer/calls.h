@@ -10,6 +10,9 @@ enum call_trait {
     CALL_ON_FUTEX = 1 << 1,
     /* A stop can make it fail with EINTR before it has done anything, so it can be issued again. */
     CALL_REISSUABLE = 1 << 2,
+    /* It can take long, and loses its work when it fails so, as fallocate on tmpfs does on older
+     * kernels. Stops at every tick would never let it end. */
+    CALL_STARTS_OVER = 1 << 3,
 };
 
 /* When a thread asleep in the call can be stopped without its noticing. */
@@ -51,6 +54,9 @@ int64_t call_number(const struct architecture *architecture, const char *name);
 
 /* Also true for the variants with wider times or offsets that 32-bit architectures have. */
 bool call_is(const struct system_call *call, const char *name);
+
+/* Whether a stop may have caused this failure, and the same call again would do no harm. */
+bool call_can_be_reissued(const struct system_call *call, int64_t result);
 
 /* Whether a stop leaves a thread that is asleep in this call none the wiser. */
 bool call_is_safe_to_stop(const struct system_call *call, pid_t tid);

@@ -29,6 +29,7 @@ static struct sparing spare(const struct choosing *choosing, struct thread *thre
         [SPARE_MAIN_THREAD] = "it is the main thread",
         [SPARE_TRACER] = "it is another stopframe's tracer",
         [SPARE_TRANSFERS] = "it makes large transfers",
+        [SPARE_RESTARTS] = "a stop made its call start over",
         [SPARE_EXEC] = "it has just started, and may exec a set-uid program",
     };
     struct sparing sparing = thread_sparing(choosing->poller, thread);

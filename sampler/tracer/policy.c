@@ -1,5 +1,7 @@
 #include "sampler/tracer/policy.h"
 
+#include <glib.h>
+
 #include "sampler/clock.h"
 
 #define TRANSFER_MEMORY_NS (2 * NS_PER_S)
@@ -8,7 +10,9 @@
 #define FORK_AGE_NS (100 * NS_PER_MS)
 
 enum {
-    TRANSFER_INTERVALS = 10
+    TRANSFER_INTERVALS = 10,
+    RESTART_INTERVALS = 8,
+    MAX_DOUBLINGS = 16,
 };
 
 enum stop_reason policy_choose(struct runnable_thread thread)
@@ -60,6 +64,10 @@ struct sparing policy_spare(struct spare_rules rules, struct thread_history thre
         return (struct sparing){SPARE_TRACER, INT64_MAX};
     if (may_be_about_to_exec(rules, thread))
         return (struct sparing){SPARE_EXEC, INT64_MAX};
+    if (thread.restarts > 0)
+        return (struct sparing){SPARE_RESTARTS,
+                                thread.stopped_ns + (RESTART_INTERVALS * rules.interval_ns
+                                                     << MIN(thread.restarts - 1, MAX_DOUBLINGS))};
     /* Finishing a transfer is the one time that the tracer's death could hurt, so it is kept rare.
      */
     if (thread.transfer_ns && thread.stopped_ns - thread.transfer_ns < TRANSFER_MEMORY_NS)

@@ -93,6 +93,9 @@ static void account_sample(struct task_table *table, struct thread *thread,
     stops->released_ns = result->pause_ns ? monotonic_ns() : stops->released_ns;
     stops->is_completing = result->repair == REPAIR_COMPLETING;
     stops->completed_call = result->call;
+    bool starts_over =
+        result->repair == REPAIR_REISSUED && result->call.kind->traits & CALL_STARTS_OVER;
+    stops->restarts = starts_over ? stops->restarts + 1 : 0;
     stops->transfer_ns = stops->is_completing ? stops->released_ns : stops->transfer_ns;
     struct sample sample = sample_of(thread, result, single_moment);
     if (is_out_of_date(thread, result)) {

@@ -44,6 +44,7 @@ struct thread_stops {
     int64_t discarded_ns; /* the tick of the last that came to nothing */
     int64_t released_ns;  /* about when it was last stopped */
     int64_t transfer_ns;  /* when it last had to finish a transfer; 0 if never */
+    unsigned restarts;    /* as in struct thread_history */
     bool met_leak_check;
     bool is_completing;
     struct system_call completed_call;

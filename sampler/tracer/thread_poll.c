@@ -35,6 +35,7 @@ struct sparing thread_sparing(const struct poller *poller, const struct thread *
         .process_age_ns = poller->tick.time_ns - process->found_ns,
         .stopped_ns = thread->stops.released_ns,
         .transfer_ns = thread->stops.transfer_ns,
+        .restarts = thread->stops.restarts,
     };
     return policy_spare(poller->rules, history);
 }

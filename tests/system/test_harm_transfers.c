@@ -1,5 +1,6 @@
 /* Transfers are not cut short, and finishing one never hurts a correct program. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "tests/support/pressure.h"
 
@@ -144,6 +145,21 @@ TEST(so_it_does_when_the_command_is_killed)
     assert_int_equal(end_during_repair("hold-socket", SIGKILL)->status, 128 + SIGKILL);
 }
 
+TEST(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed)
+{
+    const char *const kinds[] = {"write-unix", "writev-tcp", "send", "sendmsg", "sendfile"};
+    for (size_t index = 0; index < G_N_ELEMENTS(kinds); index++) {
+        unlink(LOG);
+        struct child *target = start_target(TARGET("transfers"), kinds[index]);
+        struct child *recorder =
+            start(TARGET("forbidding"), "pidfd_getfd", "errno", STOPFRAME, "record", HARD,
+                  "--no-children", "--log", LOG, "-p", target->pid_text);
+        await_in_log(target, "transfer finished", 10);
+        child_expect(target, 0);
+        assert_lacks(child_expect(recorder, 0)->errors, "returned early");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +177,7 @@ int main(void)
         scratch_test(under_seccomp_a_repair_makes_no_call_but_the_threads_own),
         scratch_test(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told),
         scratch_test(so_it_does_when_the_command_is_killed),
+        scratch_test(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed),
     };
     return run_test_group(tests);
 }

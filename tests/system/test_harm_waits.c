@@ -122,6 +122,16 @@ TEST(a_filter_that_kills_restart_syscall_is_never_set_off)
     }
 }
 
+TEST(tcdrain_never_fails)
+{
+    struct child *target = start_target(TARGET("tripwires"), "drain");
+    struct child *recorder = press_from_afar(target, NULL);
+    await_in_log(target, "disturbed ioctl; it is issued again", 10);
+    end_recorder(recorder);
+    child_expect(press_from_afar(target, "--no-repair"), 0);
+    assert_contains(child_expect(target, 1)->errors, "noticed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +141,7 @@ int main(void)
         scratch_test(hot_calls_that_a_stop_catches_are_repaired),
         scratch_test(without_repair_each_of_them_notices),
         scratch_test(a_filter_that_kills_restart_syscall_is_never_set_off),
+        scratch_test(tcdrain_never_fails),
     };
     return run_test_group(tests);
 }

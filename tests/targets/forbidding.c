@@ -13,6 +13,7 @@ static const struct {
     unsigned number;
 } calls[] = {
     {"acct", SYS_acct},
+    {"pidfd_getfd", SYS_pidfd_getfd},
     {"process_vm_readv", SYS_process_vm_readv},
     {"ptrace", SYS_ptrace},
     {"waitid", SYS_waitid},

@@ -133,6 +133,24 @@ static void exec_chain(void)
               execl("/proc/self/exe", "tripwires", "exec-chain", NULL) == 0);
 }
 
+/* It looks for a signal even with nothing to wait for. */
+static void drain(void)
+{
+    int terminal = open_terminal().writer;
+    say("ready");
+    while (input_is_open())
+        CHECK(tcdrain(terminal) == 0);
+}
+
+static void reserve_memory(void)
+{
+    for (int round = 0; round < 4; round++) {
+        int file = memfd_create("reserved", 0);
+        CHECK(fallocate(file, 0, 0, 64 << 20) == 0);
+        close(file);
+    }
+}
+
 static void trace_me(void)
 {
     CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
@@ -146,10 +164,16 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } kinds[] = {
-        {"userfaultfd", userfaultfd},         {"size-limit", size_limit},
-        {"filter-on-flags", filter_on_flags}, {"urgent-data", urgent_data},
-        {"stray-signals", stray_signals},     {"late-sibling", late_sibling},
-        {"exec-chain", exec_chain},           {"trace-me", trace_me},
+        {"userfaultfd", userfaultfd},
+        {"size-limit", size_limit},
+        {"filter-on-flags", filter_on_flags},
+        {"urgent-data", urgent_data},
+        {"stray-signals", stray_signals},
+        {"late-sibling", late_sibling},
+        {"exec-chain", exec_chain},
+        {"trace-me", trace_me},
+        {"drain", drain},
+        {"fallocate", reserve_memory},
     };
     for (size_t index = 0; argc == 2 && index < COUNT_OF(kinds); index++)
         if (strcmp(argv[1], kinds[index].name) == 0)

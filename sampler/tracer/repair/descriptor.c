@@ -10,10 +10,15 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
+
+enum {
+    PATH_BYTES = 64
+};
 
 /* From the kernel's list of devices. */
 enum {
@@ -60,10 +65,15 @@ static enum descriptor_type type_of(const struct statx *status)
     }
 }
 
+static void name_path(pid_t tid, int number, char path[PATH_BYTES])
+{
+    g_snprintf(path, PATH_BYTES, "/proc/%d/fd/%d", tid, number);
+}
+
 struct descriptor descriptor_inspect(pid_t pid, pid_t tid, int number)
 {
-    char path[64];
-    g_snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, number);
+    char path[PATH_BYTES];
+    name_path(tid, number, path);
     struct statx status = {0};
     statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_SIZE, &status);
     return (struct descriptor){
@@ -120,12 +130,27 @@ static bool has_room(int socket)
            memory[SK_MEMINFO_SNDBUF];
 }
 
+/* A container's seccomp profile may refuse a borrowing. The socket's protocol has a name, at least.
+ */
+static bool guess_socket_state(const struct descriptor *descriptor, struct socket_state *state)
+{
+    static const char *const streams[] = {"TCP",         "TCPv6", "MPTCP", "MPTCPv6",
+                                          "UNIX-STREAM", "UNIX",  NULL};
+    char path[PATH_BYTES], protocol[32] = "";
+    name_path(descriptor->tid, descriptor->number, path);
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    /* Before Linux 5.15 any Unix socket is "UNIX", but only a stream sends part of a buffer. */
+    *state = (struct socket_state){
+        .stream = g_strv_contains(streams, protocol), .ready = true, .is_guess = true};
+    return *protocol;
+}
+
 bool descriptor_socket_state(const struct descriptor *descriptor, bool outgoing,
                              struct socket_state *state)
 {
     int socket = borrow(descriptor);
     if (socket < 0)
-        return false;
+        return guess_socket_state(descriptor, state);
     int type = 0;
     struct timeval timeout = {0};
     struct pollfd events = {.fd = socket, .events = outgoing ? POLLOUT : POLLIN | POLLPRI};

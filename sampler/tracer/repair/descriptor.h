@@ -36,9 +36,10 @@ struct socket_state {
     bool failed;        /* it has an error pending, can send no more, or has urgent data */
     bool ready;         /* a transfer would make progress at once */
     int64_t timeout_ns; /* 0 for none */
+    bool is_guess;      /* only `stream` is known, and it is taken to be ready */
 };
 
-/* These borrow the descriptor, which needs Linux 5.6. They consume no data and no error. */
+/* These borrow the descriptor, where that is allowed. They consume no data and no error. */
 bool descriptor_socket_state(const struct descriptor *descriptor, bool outgoing,
                              struct socket_state *state);
 bool descriptor_pipe_bytes(const struct descriptor *descriptor, uint64_t *bytes);

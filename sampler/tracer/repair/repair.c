@@ -31,7 +31,7 @@ static enum repair diagnose(const struct system_call *call, int64_t result,
     enum verdict verdict = transfer_judge(transfer, result);
     if (verdict != VERDICT_NATURAL)
         return verdict == VERDICT_CUT ? REPAIR_COMPLETING : REPAIR_IMPOSSIBLE;
-    if (result == -EINTR && call->kind->traits & CALL_REISSUABLE)
+    if (call_can_be_reissued(call, result))
         return REPAIR_REISSUED;
     if (result == -EINTR)
         return REPAIR_IMPOSSIBLE;

@@ -96,6 +96,9 @@ static enum verdict judge_socket(struct transfer *transfer)
     struct socket_state state;
     if (!descriptor_socket_state(&transfer->descriptor, kind->outgoing, &state))
         return VERDICT_UNSAFE;
+    /* A receive may have ended at urgent data, and a batch with an error that is still pending. */
+    if (state.is_guess && (!kind->outgoing || kind->shape == SHAPE_MESSAGES))
+        return VERDICT_UNSAFE;
     /* On a stream the last of several messages may itself be short. */
     if (state.stream == (kind->shape == SHAPE_MESSAGES))
         return state.stream ? VERDICT_UNSAFE : VERDICT_NATURAL;

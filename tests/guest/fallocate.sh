@@ -1,0 +1,6 @@
+# On older kernels a stop makes fallocate on tmpfs undo its work and fail. It must still end, and well.
+# needs: tripwires
+# shellcheck shell=dash
+set -eu
+
+./stopframe record --max-overhead 100 -o run.rec -- ./tripwires fallocate
