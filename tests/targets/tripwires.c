@@ -1,4 +1,5 @@
 /* tripwires KIND: correct programs that a careless copy or repair would hang or kill. */
+#include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>
 #include <sys/ioctl.h>
