@@ -292,6 +292,8 @@ struct record_sample {
     uint64_t from_afar;    /* 1 if it was stopped from another core, and so perhaps a little late */
     uint64_t stayed_awake; /* 1 if it is known not to have blocked since its previous sample */
     uint64_t wchan;        /* the location of the kernel function that it sleeps in, or 0 */
+    uint64_t
+        backs_off; /* 1 if its stop disturbed the thread, which is then left alone for a while */
 };
 
 /* What sampling cost since the previous such record. */

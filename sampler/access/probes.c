@@ -67,7 +67,8 @@ int probe_kernel_stack(void)
     int descriptor = privileges_open_kernel_stack(AT_FDCWD, "/proc/self/stack");
     if (descriptor < 0)
         return errno;
-    int failure = read(descriptor, &(char){0}, 1) < 0 ? errno : 0;
+    errno = ENOENT; /* a kernel that cannot walk its stacks gives an empty file */
+    int failure = read(descriptor, &(char){0}, 1) < 1 ? errno : 0;
     close(descriptor);
     return failure;
 }

@@ -6,14 +6,16 @@
 
 enum {
     /* One queued thread is stopped for its stack at so many ticks. */
-    QUEUED_TURN_TICKS = 4
+    QUEUED_TURN_TICKS = 4,
+    COMPUTING_SAMPLES = 16,
+    FEW_SLEEPS = 8,
 };
 
 struct choosing {
     struct poller *poller;
     struct stoppers *stoppers;
     struct plan *plan;
-    const struct thread *next_in_turn; /* of the runnable threads, for a stop while it is queued */
+    struct thread *next_in_turn; /* of the runnable threads, for a stop while it is queued */
     const struct planned_process *process; /* the last that was added */
 };
 
@@ -29,6 +31,7 @@ static struct sparing spare(const struct choosing *choosing, struct thread *thre
         [SPARE_MAIN_THREAD] = "it is the main thread",
         [SPARE_TRACER] = "it is another stopframe's tracer",
         [SPARE_TRANSFERS] = "it makes large transfers",
+        [SPARE_STREAMS] = "a stop cut short its write or receive",
         [SPARE_RESTARTS] = "a stop made its call start over",
         [SPARE_EXEC] = "it has just started, and may exec a set-uid program",
     };
@@ -62,8 +65,9 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
 {
     if (!choosing->process || choosing->process->program.process != thread->process->number) {
         struct planned_process process = {
-            task_table_program(thread), locks_for_stops(thread->process), has_sanitizer(thread),
-            thread->process->image, !choosing->poller->rules.privileged};
+            task_table_program(thread),    locks_for_stops(thread->process),
+            has_sanitizer(thread),         thread->process->image,
+            choosing->poller->looks_first, !choosing->poller->rules.privileged};
         choosing->process = plan_add_process(choosing->plan, &process);
     }
     const struct thread_poll *poll = &thread->poll;
@@ -75,6 +79,7 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
         .reason = reason,
         .core = poll->core,
         .clock = poll->clock,
+        .only_computes = thread->sample.outside_calls >= COMPUTING_SAMPLES,
         .was_on_core = poll->switches_tick == choosing->poller->table->ticks && poll->on_core,
         .sleeps = poll->state != THREAD_RUNNING ? UNKNOWN_SLEEPS
                   : reason == STOP_ON_CORE      ? (int64_t)poll->switches.sleeps
@@ -98,6 +103,25 @@ static bool stack_is_known(const struct thread *thread)
     return thread->sample.has_stack && thread->sample.stands;
 }
 
+static bool can_be_displaced(const struct choosing *choosing, const struct thread *thread)
+{
+    return !thread->poll.real_time &&
+           !(thread->accounts.has_slept &&
+             preemption_fails(&choosing->poller->table->preemption, choosing->plan->tick.time_ns));
+}
+
+/* From afar there is no looking first. So a thread that sleeps often, or is much in the kernel,
+ * waits for its stopper. Any other gets its first sample a tick sooner. */
+static bool awaits_stopper(const struct choosing *choosing, const struct thread *thread)
+{
+    const struct task_usage *usage = &thread->accounts.usage;
+    return choosing->poller->looks_first &&
+           (thread->poll.switches.sleeps > FEW_SLEEPS ||
+            usage->kernel_ticks > usage->user_ticks / 20) &&
+           can_be_displaced(choosing, thread) && may_stay_seized(choosing, thread) &&
+           stoppers_can_watch(choosing->stoppers, thread->poll.core);
+}
+
 static enum stop_reason choose_for_runner(const struct choosing *choosing, struct thread *thread)
 {
     const struct sampler_options *options = choosing->poller->options;
@@ -115,6 +139,7 @@ static enum stop_reason choose_for_runner(const struct choosing *choosing, struc
     if (facts.was_watched && policy_choose(facts) == STOP_NOT_NEEDED)
         return STOP_NOT_NEEDED;
     facts.on_core = thread_is_on_core(choosing->poller, thread);
+    facts.was_watched |= awaits_stopper(choosing, thread);
     return policy_choose(facts);
 }
 
@@ -130,8 +155,10 @@ static void order_for_runner(struct choosing *choosing, struct thread *thread,
         add_to_plan(choosing, thread, reason, 0);
         return;
     }
-    if (reason == STOP_ON_CORE && thread->choice.handle)
+    if (reason == STOP_ON_CORE && thread->choice.handle && sparing.reason != SPARE_STREAMS)
         thread->choice.handle->missed_ns += tick.period_ns;
+    if (reason == STOP_QUEUED && is_claimed && thread == choosing->next_in_turn)
+        thread->choice.handle->missed_turns_ns += tick.period_ns;
     if (is_claimed || choosing->poller->options->single_moment)
         return;
     bool seems_asleep = !thread->sample.exists || (thread->sample.state != THREAD_RUNNING &&
@@ -143,13 +170,6 @@ static void order_for_runner(struct choosing *choosing, struct thread *thread,
         sample_send_unsampled(table, thread, tick);
     else if (seems_asleep)
         sample_send_bare(table, thread, tick, AWAKE_WEIGHT, true);
-}
-
-static bool can_be_displaced(const struct choosing *choosing, const struct thread *thread)
-{
-    return !thread->poll.real_time &&
-           !(thread->accounts.has_slept &&
-             preemption_fails(&choosing->poller->table->preemption, choosing->plan->tick.time_ns));
 }
 
 /* The far stopper comes a little after the scan. If it only got the threads that the scan found on
@@ -182,8 +202,10 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
     struct sparing sparing = spare(choosing, thread);
     if (gives_orders)
         give_orders(choosing, thread, sparing);
-    bool is_candidate = sparing.until_ns != INT64_MAX && can_be_displaced(choosing, thread) &&
-                        may_stay_seized(choosing, thread) &&
+    bool is_backed_off =
+        sparing.reason == SPARE_STREAMS && choosing->plan->tick.time_ns < sparing.until_ns;
+    bool is_candidate = sparing.until_ns != INT64_MAX && !is_backed_off &&
+                        can_be_displaced(choosing, thread) && may_stay_seized(choosing, thread) &&
                         !choosing->poller->options->single_moment;
     if (gives_orders)
         thread->choice.is_candidate = is_candidate;
@@ -199,16 +221,15 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
 static void count_runners(struct choosing *choosing, const GPtrArray *threads)
 {
     for (unsigned index = 0; index < threads->len; index++) {
-        const struct thread *thread = threads->pdata[index];
+        struct thread *thread = threads->pdata[index];
         if (!thread->ended && thread->poll.state == THREAD_RUNNING &&
             (unsigned)thread->poll.core < choosing->plan->core_count)
             choosing->plan->cores[thread->poll.core].runners++;
         const struct thread *rival = choosing->next_in_turn;
         if (choosing->poller->table->ticks % QUEUED_TURN_TICKS == 0 &&
             is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
-            !thread_is_claimed(thread) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
-            (!rival || thread->sample.stack_ns < rival->sample.stack_ns))
+            (!rival || thread->choice.turn_tick < rival->choice.turn_tick))
             choosing->next_in_turn = thread;
     }
 }
@@ -219,6 +240,8 @@ void choose_stops(struct poller *poller, struct stoppers *stoppers, const GPtrAr
     struct choosing choosing = {poller, stoppers, .plan = plan};
     cores_begin_tick(&stoppers->cores);
     count_runners(&choosing, threads);
+    if (choosing.next_in_turn)
+        choosing.next_in_turn->choice.turn_tick = poller->table->ticks;
     for (unsigned index = 0; index < threads->len; index++)
         if (!((const struct thread *)threads->pdata[index])->ended)
             choose_for_thread(&choosing, threads->pdata[index], gives_orders);

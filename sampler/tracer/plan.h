@@ -21,6 +21,7 @@ struct thread_handle {
     struct task task;
     atomic_uint claims;        /* odd while a stopper has the thread */
     _Atomic int64_t missed_ns; /* as in struct finding, since its last stop */
+    int64_t missed_turns_ns; /* the periods of its turns while it was claimed; the main thread's */
     /* What a stopper last read of it, and when, so that the others need not. */
     _Atomic int64_t charged_at_ns, read_ns;
 };
@@ -44,6 +45,7 @@ struct planned_process {
     struct lock_list locks;
     bool has_sanitizer;
     struct image_layout image;
+    bool looks_first;
     bool is_spared_after_exec; /* its main thread */
 };
 
@@ -61,7 +63,8 @@ struct planned_thread {
     int core; /* these three as last read */
     struct task_clock clock;
     bool was_on_core;
-    int64_t sleeps; /* while its count is still this, it is runnable; or -1 */
+    bool only_computes; /* its latest samples were all outside system calls */
+    int64_t sleeps;     /* while its count is still this, it is runnable; or -1 */
     uint64_t moved_tick;
     int64_t spared_until_ns;
     struct stack_hints stack;

@@ -11,6 +11,7 @@
 
 enum {
     TRANSFER_INTERVALS = 10,
+    STREAM_INTERVALS = 400,
     RESTART_INTERVALS = 8,
     MAX_DOUBLINGS = 16,
 };
@@ -64,6 +65,9 @@ struct sparing policy_spare(struct spare_rules rules, struct thread_history thre
         return (struct sparing){SPARE_TRACER, INT64_MAX};
     if (may_be_about_to_exec(rules, thread))
         return (struct sparing){SPARE_EXEC, INT64_MAX};
+    if (thread.is_backed_off)
+        return (struct sparing){SPARE_STREAMS,
+                                thread.stopped_ns + STREAM_INTERVALS * rules.interval_ns};
     if (thread.restarts > 0)
         return (struct sparing){SPARE_RESTARTS,
                                 thread.stopped_ns + (RESTART_INTERVALS * rules.interval_ns

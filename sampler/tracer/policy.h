@@ -49,6 +49,7 @@ enum spare_reason {
     SPARE_MAIN_THREAD,
     SPARE_TRACER,
     SPARE_TRANSFERS,
+    SPARE_STREAMS,
     SPARE_RESTARTS,
     SPARE_EXEC,
 };
@@ -64,6 +65,7 @@ struct thread_history {
     int64_t process_age_ns;
     int64_t stopped_ns;  /* when it was last stopped */
     int64_t transfer_ns; /* when it last had to finish a transfer; 0 if never */
+    bool is_backed_off;  /* its last stop cut short a call on a stream, with no look first */
     unsigned restarts;   /* so many of its last stops made a long call start over */
 };
 

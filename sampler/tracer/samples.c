@@ -3,6 +3,11 @@
 #include <limits.h>
 
 #include "sampler/clock.h"
+#include "sampler/tracer/repair/descriptor.h"
+
+enum {
+    MAX_DEFERRED_TICKS = 200
+};
 
 static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,
                        const struct system_call *call)
@@ -53,6 +58,7 @@ static struct record_sample make_record(struct task_table *table, struct thread 
         .period_us = (period_ns + NS_PER_US - 1) / NS_PER_US,
         .from_afar = sample->weight.from_afar,
         .stayed_awake = gains.stayed_awake,
+        .backs_off = sample->backs_off,
     };
 }
 
@@ -67,10 +73,11 @@ static void remember(struct thread *thread, const struct sample *sample)
     latest->stands = !sample->is_gap && is_runnable == (thread->poll.state == THREAD_RUNNING) &&
                      thread->poll.clock.arrivals <= sample->reading.clock.arrivals + 1;
     latest->has_worked |= latest->has_stack && is_runnable;
-    latest->stack_ns = latest->has_stack ? sample->reading.time_ns : latest->stack_ns;
+    bool is_outside_calls = sample->call && sample->call->number < 0;
+    latest->outside_calls = is_outside_calls ? latest->outside_calls + 1 : 0;
 }
 
-void sample_send(struct task_table *table, struct thread *thread, const struct sample *sample)
+static void send_one(struct task_table *table, struct thread *thread, const struct sample *sample)
 {
     struct outbox *outbox = table->outbox;
     struct system_call call = sample->call ? *sample->call : call_identify(NULL, 0, -1, NULL);
@@ -93,6 +100,51 @@ void sample_send(struct task_table *table, struct thread *thread, const struct s
     remember(thread, sample);
     /* The reader must open a new module while it is still there. */
     outbox_note_event(outbox, thread->process->modules.changed_ns);
+}
+
+void sample_defer(struct task_table *table, struct thread *thread, int stream_call,
+                  const struct sample *sample)
+{
+    int64_t *deferred_ns = &thread->sample.deferred_ns[stream_call];
+    *deferred_ns += sample->weight.period_ns;
+    thread->sample.outside_calls = 0;
+    if (*deferred_ns < MAX_DEFERRED_TICKS * sample->weight.period_ns)
+        return;
+    send_one(
+        table, thread,
+        &(struct sample){{THREAD_RUNNING, .period_ns = *deferred_ns}, .reading = sample->reading});
+    *deferred_ns = 0;
+}
+
+static int64_t take_deferred_ns(struct thread *thread, const struct sample *sample)
+{
+    const struct system_call *call = sample->call;
+    int number = sample->copy.capture && call && call->number >= 0 ? stream_call_number(call)
+                                                                   : NO_STREAM_CALL;
+    int64_t deferred_ns = number == NO_STREAM_CALL ? 0 : thread->sample.deferred_ns[number];
+    /* The same call on a file was never deferred. */
+    if (!deferred_ns ||
+        (g_str_has_prefix(call->name, "write") &&
+         descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]).type == DESCRIPTOR_FILE))
+        return 0;
+    thread->sample.deferred_ns[number] = 0;
+    return deferred_ns;
+}
+
+void sample_send_besides(struct task_table *table, struct thread *thread,
+                         const struct sample *sample, struct sample_weight weight)
+{
+    struct sample other = {weight, sample->reading, sample->copy, .call = sample->call};
+    other.reading.stops = 0;
+    if (weight.period_ns > 0)
+        send_one(table, thread, &other);
+}
+
+void sample_send(struct task_table *table, struct thread *thread, const struct sample *sample)
+{
+    struct sample_weight deferred = {THREAD_RUNNING, .period_ns = take_deferred_ns(thread, sample)};
+    sample_send_besides(table, thread, sample, deferred);
+    send_one(table, thread, sample);
 }
 
 void sample_send_bare(struct task_table *table, struct thread *thread, struct tick tick,

@@ -12,10 +12,21 @@ struct sample {
     const char *kernel_stack;
     int64_t pause_ns;
     bool in_page_fault;
+    bool backs_off;
     bool is_gap; /* it has no stack because none was sought */
 };
 
 void sample_send(struct task_table *table, struct thread *thread, const struct sample *sample);
+
+/* Goes before a sample, for other ticks that found the thread on the same stack. A weight with no
+ * period sends nothing. */
+void sample_send_besides(struct task_table *table, struct thread *thread,
+                         const struct sample *sample, struct sample_weight weight);
+
+/* Leaves the period of a sample without a stack to the thread's next in a call of stream_calls.h.
+ * If none comes for long, it goes without a stack after all, so that no other function gets it. */
+void sample_defer(struct task_table *table, struct thread *thread, int stream_call,
+                  const struct sample *sample);
 
 /* One without a stack, of the thread as it was last polled. */
 void sample_send_bare(struct task_table *table, struct thread *thread, struct tick tick,

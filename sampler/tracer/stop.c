@@ -3,6 +3,7 @@
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/sanitizer.h"
+#include "sampler/tracer/stream_calls.h"
 
 /* A thread that takes longer to stop has probably done something else meanwhile. */
 #define PROMPT_STOP_NS (100 * NS_PER_US)
@@ -103,18 +104,45 @@ static void end_stop(struct stops *stops, struct stop *stop)
     g_free(stop->completion);
 }
 
-static void read_kernel_stack(const struct stops *stops, struct stop_result *result)
+/* Reading costs time, which a thread that neither sleeps nor makes calls is spared. */
+static bool looks_first(const struct stop_result *result)
+{
+    const struct planned_thread *thread = result->thread;
+    return thread->process->looks_first &&
+           (thread->reason == STOP_QUEUED ||
+            (thread->reason == STOP_DISPLACED &&
+             !(thread->only_computes && (int64_t)result->sleeps == thread->sleeps)));
+}
+
+/* False if a look was needed, and showed nothing: the thread is on a core. */
+static bool read_kernel_stack(const struct stops *stops, struct stop_result *result)
 {
     struct task *task = &result->thread->handle->task;
     char text[KERNEL_STACK_BYTES];
     struct task_clock clock;
+    bool is_kept =
+        stops->queue->config->options.kernel_frames && result->thread->reason != STOP_ON_CORE;
+    result->stream_call = NO_STREAM_CALL;
     if (result->thread->reason == STOP_ASLEEP)
         task_read_text(task, TASK_WCHAN, result->wchan, sizeof result->wchan);
+    if (!is_kept && !looks_first(result))
+        return true;
+    errno = 0;
+    bool is_empty = !task_read_text(task, TASK_STACK, text, sizeof text) && errno == 0;
+    if (looks_first(result))
+        result->stream_call = stream_call_on_stack(text);
     /* The kernel reads it even while the thread runs, and then joins parts of different stacks. */
-    if (stops->queue->config->options.kernel_frames && result->thread->reason != STOP_ON_CORE &&
-        task_read_text(task, TASK_STACK, text, sizeof text) && task_read_clock(task, &clock) &&
-        clock.arrivals == result->clock.arrivals)
+    if (is_kept && task_read_clock(task, &clock) && clock.arrivals == result->clock.arrivals)
         result->kernel_stack = g_strdup(text);
+    return !(is_empty && looks_first(result));
+}
+
+/* What the look showed holds only while the thread has not had a core again. */
+static bool has_run_since_look(const struct stop_result *result)
+{
+    struct task_clock clock;
+    return looks_first(result) && task_read_clock(&result->thread->handle->task, &clock) &&
+           clock.arrivals != result->clock.arrivals;
 }
 
 /* It was in the kernel at the tick, and has blocked there. */
@@ -159,8 +187,7 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     struct stop_result *result = &stop->result;
     const struct planned_thread *thread = result->thread;
     struct task *task = &thread->handle->task;
-    read_kernel_stack(stops, result);
-    if (stops->queue->is_closed || has_run_exec(thread))
+    if (!read_kernel_stack(stops, result) || stops->queue->is_closed || has_run_exec(thread))
         return false;
     if (thread->process->has_sanitizer &&
         sanitizer_is_checking(task->directory, thread->process->program.pid)) {
@@ -177,6 +204,13 @@ static bool interrupt(struct stops *stops, struct stop *stop)
         sample_in_place(stops, stop, &seen);
     if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
                                       : !seen.running)
+        return false;
+    if (result->stream_call != NO_STREAM_CALL) {
+        result->type = RESULT_IN_STREAM_CALL;
+        hand_over(stops->queue, result, NULL);
+        return false;
+    }
+    if (has_run_since_look(result))
         return false;
     enum seize_result seized = trace_seize(result->tid, stops->has_tracees);
     if (seized == SEIZE_REFUSED) {
@@ -317,6 +351,9 @@ static bool sample_and_release(struct stops *stops, struct stop *stop,
                                 .slept_ns = time_asleep_in(&thread->last_sleep, &result->call)};
     result->repair =
         repair_prepare(&transfer, event, &set, !stops->queue->config->options.no_repair);
+    result->must_back_off = result->repair == REPAIR_COMPLETING && transfer.wanted > 0 &&
+                            descriptor_is_stream(&transfer.descriptor) &&
+                            !(thread->process->looks_first && thread->reason != STOP_ON_CORE);
     result->job_stopped = event->type == EVENT_JOB_STOP;
     result->missed_ns += atomic_exchange(&thread->handle->missed_ns, 0);
     result->pause_ns = stop->interrupted_ns - stop->began_ns + lost_before_stop_ns(stop, seen_ns);

@@ -15,6 +15,7 @@ struct stop_result {
     enum result_type {
         RESULT_SAMPLE,
         RESULT_MISSED, /* it had blocked by the time that the stopper came, and gave no stack */
+        RESULT_IN_STREAM_CALL, /* it was not stopped, and only stream_call tells of it */
         RESULT_REFUSED,
         RESULT_LEAK_CHECK,     /* it was spared for one */
         RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */
@@ -34,7 +35,9 @@ struct stop_result {
     bool has_fault_flag;
     uint64_t thread_pointer;
     struct system_call call;
+    int stream_call;
     enum repair repair;
+    bool must_back_off; /* a call on a stream was cut short, with no look first */
     enum completion_progress progress;
     struct capture_buffer copy;
     char wchan[WCHAN_BYTES];

@@ -51,6 +51,7 @@ static struct sample sample_of(const struct thread *thread, const struct stop_re
         .wchan = finding.at_sleep_site ? result->wchan : NULL,
         .kernel_stack = result->kernel_stack,
         .pause_ns = result->pause_ns,
+        .backs_off = result->must_back_off,
         .in_page_fault = result->copy.capture && is_in_page_fault(result),
     };
     /* A single moment has no CPU time to share out. */
@@ -85,6 +86,18 @@ static void note_stack(struct thread *thread, const struct stop_result *result)
     thread->stack.thread_pointer = result->thread_pointer ?: thread->stack.thread_pointer;
 }
 
+/* While a stop waits for a long call to end, ticks find the thread queued in that call too. */
+static struct sample_weight take_queued_weight(const struct stop_result *result,
+                                               struct sample_weight own)
+{
+    struct thread_handle *handle = result->thread->handle;
+    bool was_queued = result->thread->reason == STOP_QUEUED && result->missed_ns > 0 &&
+                      own.state == THREAD_RUNNING;
+    int64_t period_ns = handle->missed_turns_ns + (was_queued ? result->tick.period_ns : 0);
+    handle->missed_turns_ns = 0;
+    return (struct sample_weight){THREAD_RUNNING, .queued = true, .period_ns = period_ns};
+}
+
 static void account_sample(struct task_table *table, struct thread *thread,
                            const struct stop_result *result, bool single_moment)
 {
@@ -93,6 +106,7 @@ static void account_sample(struct task_table *table, struct thread *thread,
     stops->released_ns = result->pause_ns ? monotonic_ns() : stops->released_ns;
     stops->is_completing = result->repair == REPAIR_COMPLETING;
     stops->completed_call = result->call;
+    stops->is_backed_off = result->must_back_off;
     bool starts_over =
         result->repair == REPAIR_REISSUED && result->call.kind->traits & CALL_STARTS_OVER;
     stops->restarts = starts_over ? stops->restarts + 1 : 0;
@@ -106,6 +120,7 @@ static void account_sample(struct task_table *table, struct thread *thread,
         return;
     }
     stops->tick_ns = result->tick.time_ns;
+    sample_send_besides(table, thread, &sample, take_queued_weight(result, sample.weight));
     sample_send(table, thread, &sample);
     note_stack(thread, result);
     locks_note_stop(table, thread, &result->thread->process->locks, result->lock_words,
@@ -122,6 +137,21 @@ static void account_refusal(struct task_table *table, struct thread *thread,
     sample.reading.sleeps = UNKNOWN_SLEEPS;
     if (thread->stops.refusals > REFUSALS_FORGIVEN)
         sample_send(table, thread, &sample);
+}
+
+static void account_stream_call(struct task_table *table, struct thread *thread,
+                                const struct stop_result *result)
+{
+    if (result->thread->reason != STOP_DISPLACED)
+        return;
+    if (!thread->stops.met_stream_call)
+        outbox_log(table->outbox,
+                   "thread %d: spared stops in the middle of its writes and receives", result->tid);
+    thread->stops.met_stream_call = true;
+    thread->stops.tick_ns = result->tick.time_ns;
+    struct sample sample = sample_of(thread, result, false);
+    sample.reading.is_asleep = false;
+    sample_defer(table, thread, result->stream_call, &sample);
 }
 
 static void note_leak_check(struct outbox *outbox, struct thread *thread)
@@ -197,6 +227,8 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
         return;
     if (result->type == RESULT_SAMPLE)
         account_sample(table, thread, result, stoppers->queue.config->options.single_moment);
+    else if (result->type == RESULT_IN_STREAM_CALL)
+        account_stream_call(table, thread, result);
     else if (result->type == RESULT_REFUSED)
         account_refusal(table, thread, result);
     else if (result->type == RESULT_LEAK_CHECK)

@@ -26,6 +26,12 @@ static bool is_overdue(const struct stoppers *stoppers, unsigned core)
     return stoppers->by_core[core]->served_ns < stoppers->states[core].expected_ns;
 }
 
+bool stoppers_can_watch(const struct stoppers *stoppers, int core)
+{
+    return core_is_allowed(&stoppers->cores, core) && stoppers->own_threads.has_sched &&
+           !stoppers->states[core].has_failed;
+}
+
 bool stoppers_watch(const struct stoppers *stoppers, int core)
 {
     return core_is_allowed(&stoppers->cores, core) && stoppers->states[core].has_role &&

@@ -28,6 +28,9 @@ struct stoppers {
 /* False, with errno set, if not even the far stopper can be started. */
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config);
 
+/* Whether the core has a stopper, or can be given one. */
+bool stoppers_can_watch(const struct stoppers *stoppers, int core);
+
 /* Whether the last plan had a stopper on the core, and that has been waking for its ticks. */
 bool stoppers_watch(const struct stoppers *stoppers, int core);
 

@@ -5,6 +5,7 @@
 #include "sampler/tracer/plan.h"
 #include "sampler/tracer/preemption.h"
 #include "sampler/tracer/sanitizer.h"
+#include "sampler/tracer/stream_calls.h"
 
 /* Each stage of a tick has its own part of a thread's state, which the others only read. */
 
@@ -35,6 +36,7 @@ struct thread_poll {
 struct thread_choice {
     struct thread_handle *handle; /* NULL while it is dormant */
     bool is_candidate;
+    uint64_t turn_tick; /* of its last turn for a stop while it is queued */
     enum spare_reason logged_reason;
 };
 
@@ -45,7 +47,8 @@ struct thread_stops {
     int64_t released_ns;  /* about when it was last stopped */
     int64_t transfer_ns;  /* when it last had to finish a transfer; 0 if never */
     unsigned restarts;    /* as in struct thread_history */
-    bool met_leak_check;
+    bool is_backed_off;   /* since its last stop */
+    bool met_leak_check, met_stream_call;
     bool is_completing;
     struct system_call completed_call;
     unsigned refusals; /* of a seize, in a row */
@@ -57,9 +60,10 @@ struct thread_sample {
     bool exists;
     enum thread_state state;
     bool has_stack;
-    bool has_worked;  /* any of its samples has had a stack, and found it runnable */
-    int64_t stack_ns; /* when its stack was last taken */
+    bool has_worked; /* any of its samples has had a stack, and found it runnable */
     struct lost_ticks lost_ticks;
+    unsigned outside_calls; /* so many in a row */
+    int64_t deferred_ns[STREAM_CALL_COUNT];
 };
 
 /* locks.c */

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "privileges.h"
+#include "sampler/access/probes.h"
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
@@ -18,7 +19,8 @@ bool poller_init(struct poller *poller, struct task_table *table,
 {
     bool privileged = privileges_held() & CAPABILITY_BIT(CAP_SYS_PTRACE);
     *poller = (struct poller){
-        table, options, .rules = {options->interval_ns, privileged, options->spare_main_thread}};
+        table, options, .rules = {options->interval_ns, privileged, options->spare_main_thread},
+        .looks_first = !options->single_moment && probe_kernel_stack() == 0};
     return capture_buffer_init(&poller->buffer);
 }
 
@@ -35,6 +37,7 @@ struct sparing thread_sparing(const struct poller *poller, const struct thread *
         .process_age_ns = poller->tick.time_ns - process->found_ns,
         .stopped_ns = thread->stops.released_ns,
         .transfer_ns = thread->stops.transfer_ns,
+        .is_backed_off = thread->stops.is_backed_off,
         .restarts = thread->stops.restarts,
     };
     return policy_spare(poller->rules, history);

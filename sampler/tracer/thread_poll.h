@@ -7,6 +7,7 @@ struct poller {
     struct task_table *table;
     const struct sampler_options *options;
     struct spare_rules rules;
+    bool looks_first; /* as in stream_calls.h */
     struct capture_buffer buffer;
     struct tick tick;
 };

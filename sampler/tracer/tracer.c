@@ -344,7 +344,7 @@ static bool start(struct tracer *tracer, int messages)
     }
     isolate_tracer(&tracer->requests, &messages);
     privileges_limit_keeping(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER,
-                             options->kernel_frames ? CAPABILITY_FOR_KERNEL_STACKS : 0);
+                             CAPABILITY_FOR_KERNEL_STACKS);
     privileges_raise();
     catch_signals(&tracer->waiting_mask);
     outbox_init(&tracer->outbox, messages, options->log != NULL);

@@ -48,7 +48,8 @@ struct profile_thread {
     const char *name; /* its last one */
     uint64_t start_unix_us;
     uint64_t end_unix_us;
-    bool left_out; /* a slice has kept none of its samples */
+    bool left_out;   /* a slice has kept none of its samples */
+    bool backed_off; /* it was stopped less often, because stops disturbed its calls */
 };
 
 enum file_status {

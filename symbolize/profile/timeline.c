@@ -205,6 +205,8 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         .from_afar = sample->from_afar,
     };
     charge(timeline, thread, sample->cpu_us);
+    profile_thread(timeline->profile, timeline->threads_before + sample->thread)->backed_off |=
+        sample->backs_off;
     if (!timeline->has_accounts) {
         struct profile_sample row = row_at(&place, timeline->threads_before + sample->thread);
         row.time_unix_us = timeline->clock.now_us;

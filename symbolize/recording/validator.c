@@ -256,7 +256,8 @@ static bool admit_sample(struct validator *validator, const struct record_sample
            defined_or_none(validator, "object", sample->object, RECORD_OBJECT) &&
            defined_or_none(validator, "location", sample->wchan, RECORD_LOCATION) &&
            in_range(validator, "age of a sample", sample->age_us, RECORDING_MAX_TOTAL) &&
-           in_range(validator, "flag", sample->from_afar | sample->stayed_awake, 1) &&
+           in_range(validator, "flag", sample->from_afar | sample->stayed_awake | sample->backs_off,
+                    1) &&
            add(validator, &validator->period_us, sample->period_us) &&
            add(validator, &validator->cpu_us, sample->cpu_us) &&
            add(validator, &validator->queue_us, sample->queue_us) &&

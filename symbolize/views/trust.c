@@ -71,6 +71,33 @@ static void add_stops_from_afar(const struct view_request *request)
                           figure_share(share).text);
 }
 
+/* Such as "app (1234) and 2 more threads". NULL if there is none. */
+static char *name_backed_off(const struct profile *profile)
+{
+    const struct profile_thread *first = NULL;
+    uint64_t count = 0;
+    for (uint32_t number = 1; number < profile->threads->len; number++) {
+        const struct profile_thread *thread = profile_thread(profile, number);
+        if (thread->backed_off && !thread->left_out && count++ == 0)
+            first = thread;
+    }
+    if (count <= 1)
+        return first ? g_strdup_printf("%s (%u)", first->name, first->tid) : NULL;
+    return g_strdup_printf("%s (%u) and %s more", first->name, first->tid,
+                           figure_count(count - 1).text);
+}
+
+static void add_backed_off(const struct view_request *request)
+{
+    g_autofree char *names = name_backed_off(request->profile);
+    if (names)
+        document_add_fact(
+            request->document, "Backed off",
+            "from %s, as stops cut short writes or receives; the totals are still exact, and "
+            "with CAP_SYS_ADMIN stopframe can avoid such stops",
+            names);
+}
+
 static void add_disturbed_calls(const struct view_request *request)
 {
     const struct record_cost *cost = &request->profile->totals.cost;
@@ -238,6 +265,9 @@ void add_trust_finding(const struct view_request *request)
     append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
                request->selection->mode == MODE_CPU ? "was never seen running" : "has no sample");
     append_gap(text, request, weight_without_names(request), "has no name");
+    g_autofree char *backed_off = name_backed_off(request->profile);
+    if (backed_off)
+        g_string_append_printf(text, "; %s had few stops, to keep writes whole", backed_off);
     if (request->selection->mode == MODE_CPU) {
         append_afar(text, request->profile);
         append_legacy_warning(text, request->profile, count);
@@ -257,6 +287,7 @@ void add_trust(const struct view_request *request)
     add_stacks(request);
     add_pauses(request);
     add_stops_from_afar(request);
+    add_backed_off(request);
     add_disturbed_calls(request);
     add_unsampled(request);
     add_names(request);

@@ -7,7 +7,8 @@ struct child *press(const struct child *target, const char *option)
 {
     unlink(LOG);
     unlink(RECORDING);
-    return attach(target, HARD, "--no-children", "--log", LOG, option);
+    return start(WITHOUT_LOOKING, STOPFRAME, "record", "-p", target->pid_text, HARD,
+                 "--no-children", "--log", LOG, option);
 }
 
 struct child *press_from_afar(const struct child *target, const char *option)

@@ -1,10 +1,15 @@
 /* Sampling as hard as possible, to make rare races common. All of it needs a scratch_test. */
 #pragma once
 
+#include <unistd.h>
+
 #include "tests/support/observe.h"
 
 #define LOG "sampler.log"
 #define HARD "-F", "5000", EVERY_TICK
+/* Goes before a command. With CAP_SYS_ADMIN, stops would keep out of the calls that need repairs.
+ */
+#define WITHOUT_LOOKING "setpriv", geteuid() == 0 ? "--bounding-set=-sys_admin" : "--inh-caps=-all"
 
 /* Starts a recorder on the target, but not on its helpers, that logs to a fresh LOG. option may be
  * NULL. */

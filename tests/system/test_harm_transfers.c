@@ -152,12 +152,49 @@ TEST(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed)
         unlink(LOG);
         struct child *target = start_target(TARGET("transfers"), kinds[index]);
         struct child *recorder =
-            start(TARGET("forbidding"), "pidfd_getfd", "errno", STOPFRAME, "record", HARD,
-                  "--no-children", "--log", LOG, "-p", target->pid_text);
+            start(WITHOUT_LOOKING, TARGET("forbidding"), "pidfd_getfd", "errno", STOPFRAME,
+                  "record", HARD, "--no-children", "--log", LOG, "-p", target->pid_text);
         await_in_log(target, "transfer finished", 10);
         child_expect(target, 0);
         assert_lacks(child_expect(recorder, 0)->errors, "returned early");
     }
+}
+
+TEST(a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_time)
+{
+    if (child_finish(start("cat", "/proc/self/stack"))->status != 0)
+        skip_because("kernel stacks need CAP_SYS_ADMIN");
+    const char *const kinds[] = {"write-pipe", "write-terminal", "writev-tcp", "sendmsg"};
+    for (size_t index = 0; index < G_N_ELEMENTS(kinds); index++) {
+        unlink(RECORDING);
+        /* On one core the thread cannot run between the look and the stop. */
+        struct child *target =
+            start_target("taskset", "-c", core_number(0), TARGET("transfers"), kinds[index]);
+        await(number_after(scratch_read(scratch_printf("/proc/%d/schedstat", target->pid), NULL),
+                           "") > 2e8);
+        struct child *recorder = attach(target, "-F", "1000", EVERY_TICK, "--no-children");
+        await_ticks(1500);
+        end_recorder(recorder);
+        child_expect(target, 0);
+        struct recording_facts facts = read_facts(RECORDING);
+        assert_int_equal(facts.totals.cost.repaired_calls + facts.totals.cost.unrepaired_calls, 0);
+        double kernel_share = 1 - (double)facts.user_us / (double)facts.totals.cpu_us;
+        assert_between(folded_share(folded_report(RECORDING, "cpu"), ";by_") - kernel_share, -0.2,
+                       0.2);
+    }
+}
+
+TEST(without_that_look_stops_back_off_and_the_report_says_so)
+{
+    struct child *target = start_target(TARGET("transfers"), "write-pipe");
+    struct child *recorder = press(target, NULL);
+    await_in_log(target, "transfer finished", 5);
+    end_recorder(recorder);
+    child_expect(target, 0);
+    struct sampling_totals totals = read_facts(RECORDING).totals;
+    assert_true(totals.cost.repaired_calls <= 1 + (totals.ticks + totals.dropped_ticks) / 400);
+    assert_matches(run(STOPFRAME, "report")->output,
+                   scratch_printf("^Backed off +from transfers \\(%d\\)", target->pid));
 }
 
 int main(void)
@@ -178,6 +215,9 @@ int main(void)
         scratch_test(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told),
         scratch_test(so_it_does_when_the_command_is_killed),
         scratch_test(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed),
+        scratch_test(
+            a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_time),
+        scratch_test(without_that_look_stops_back_off_and_the_report_says_so),
     };
     return run_test_group(tests);
 }

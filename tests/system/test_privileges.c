@@ -83,7 +83,8 @@ TEST(root_keeps_only_what_sampling_needs)
     if (!(privileges_held() & CAPABILITY_BIT(CAP_CHECKPOINT_RESTORE)))
         skip_because("root lacks CAP_CHECKPOINT_RESTORE");
     expect_attach_keeps(attach(start_private_target(), OFTEN),
-                        FOR_TARGETS | (for_command & privileges_held()), FOR_TARGETS);
+                        FOR_TARGETS | (for_command & privileges_held()),
+                        FOR_TARGETS | (privileges_held() & CAPABILITY_FOR_KERNEL_STACKS));
 }
 
 TEST(ambient_capabilities_are_used_and_the_rest_dropped)
@@ -156,7 +157,8 @@ TEST(a_command_that_changed_its_user_is_still_ended)
                                           AS(BOB), install_copy(TARGET("split")));
     /* The tracer gives up its capabilities after the launch, and before it pauses. */
     await(strstr(scratch_read(recorder->errors_path, NULL), "paused"));
-    expect_only(first_child(recorder->pid), FOR_TARGETS | CAPABILITY_BIT(CAP_KILL));
+    expect_only(first_child(recorder->pid), FOR_TARGETS | CAPABILITY_BIT(CAP_KILL) |
+                                                (privileges_held() & CAPABILITY_FOR_KERNEL_STACKS));
     kill(recorder->pid, SIGUSR2);
     await(!is_alive(recorder->pid));
     assert_contains(child_expect(recorder, 0)->errors, "with SIGTERM");

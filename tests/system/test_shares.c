@@ -78,6 +78,18 @@ TEST(the_rest_of_such_a_call_is_no_pause)
     assert_between(read_facts(RECORDING).totals.overhead, 0, 0.1);
 }
 
+TEST(beside_a_rival_it_also_gets_its_share_of_the_wait_for_the_core)
+{
+    start_target("taskset", "-c", core_number(0), TARGET("split"));
+    struct child *target = start_target("taskset", "-c", core_number(0), SHARES, "1", "30000000");
+    child_expect(attach(target, OFTEN, "-d", "4"), 0);
+    child_expect(target, 0);
+    const char *cpu = folded_report(RECORDING, "cpu"), *wall = folded_report(RECORDING, "wall");
+    assert_between(folded_weight(wall, ";in_kernel") / folded_weight(wall, ";work") -
+                       folded_share(cpu, ";in_kernel"),
+                   -0.1, 0.1);
+}
+
 static void expect_stops_from_afar(const char *const *arguments)
 {
     const char *output = child_expect(child_start(arguments), 0)->output;
@@ -120,6 +132,7 @@ int main(void)
         scratch_test(code_under_a_lock_gets_no_more_than_its_equal_on_a_crowded_core),
         scratch_test(a_call_that_outlasts_many_ticks_gets_them_all),
         scratch_test(the_rest_of_such_a_call_is_no_pause),
+        scratch_test(beside_a_rival_it_also_gets_its_share_of_the_wait_for_the_core),
         scratch_test(a_core_that_stopframe_may_not_use_is_sampled_from_afar),
         scratch_test(so_is_a_real_time_thread),
         scratch_test(an_ordinary_thread_is_not),

@@ -79,6 +79,9 @@ TEST(a_thread_is_spared_where_a_stop_could_cost_it_something)
         {user, {.is_main = true, .is_fork = true, true, 6 * MS, 110 * MS}, {SPARE_NOT}},
         {root, {.stopped_ns = 2000 * MS, .transfer_ns = 1000 * MS}, {SPARE_TRANSFERS, 2100 * MS}},
         {root, {.stopped_ns = 4000 * MS, .transfer_ns = 1000 * MS}, {SPARE_NOT}},
+        {user,
+         {.stopped_ns = 1000 * MS, .transfer_ns = 1000 * MS, true},
+         {SPARE_STREAMS, 5000 * MS}},
         {root, {.stopped_ns = 1000 * MS, .restarts = 1}, {SPARE_RESTARTS, 1080 * MS}},
         {root, {.stopped_ns = 1000 * MS, .restarts = 4}, {SPARE_RESTARTS, 1640 * MS}},
     };

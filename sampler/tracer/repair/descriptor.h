@@ -23,6 +23,12 @@ struct descriptor {
 
 struct descriptor descriptor_inspect(pid_t pid, pid_t tid, int number);
 
+static inline bool descriptor_is_stream(const struct descriptor *descriptor)
+{
+    return descriptor->type == DESCRIPTOR_PIPE || descriptor->type == DESCRIPTOR_SOCKET ||
+           descriptor->type == DESCRIPTOR_TERMINAL;
+}
+
 /* False if the number has come to mean something else. */
 bool descriptor_is_unchanged(const struct descriptor *descriptor);
 
