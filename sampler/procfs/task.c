@@ -127,7 +127,7 @@ static void close_unless_kept(const struct task *task, enum task_file file, int 
 
 void task_share(struct task *task, enum task_file first, enum task_file last)
 {
-    for (enum task_file file = first; file <= last; file++)
+    for (enum task_file file = first; file <= last && file < TASK_FILE_COUNT; file++)
         close_unless_kept(task, file, open_file(task, file));
     task->is_shared = true;
 }

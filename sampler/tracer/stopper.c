@@ -271,9 +271,11 @@ static void *run(void *context)
     if (stopper->core != NO_CORE)
         task_share(&stopper->task, TASK_SCHED, TASK_SCHED);
     handle_events(stopper); /* a tracer that may not wait ends here, before its first stop */
-    bool has_alarm = trace_init_alarm();
-    stopper->start_errno = has_alarm ? 0 : errno;
-    while (has_alarm) {
+    if (!trace_init_alarm()) {
+        stopper->start_errno = errno;
+        return NULL;
+    }
+    for (stopper->start_errno = 0;;) {
         act(stopper);
         prepare_for_tick(stopper);
         stopper->pending = stopper->stops.pending->len;
@@ -285,7 +287,6 @@ static void *run(void *context)
             stopper->slept_ns = monotonic_ns();
         }
     }
-    return NULL;
 }
 
 struct stopper *stopper_start(int core, struct stopper *_Atomic *by_core, struct stop_queue *queue,
