@@ -73,6 +73,7 @@ int doctor_command(int argc, char **argv)
         return STATUS_FAILURE;
 
     signal(SIGCHLD, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN);
     bool healthy = examine_machine();
     for (unsigned index = 0; index < pids->len; index++)
         healthy &= examine_process(g_array_index(pids, pid_t, index));

@@ -63,7 +63,8 @@ static bool sample(struct dump *dump, const struct sampler_options *options, GEr
     const struct sampler_status *status = sampler_status(sampler);
     while (!status->finished)
         sampler_pump(sampler);
-    bool succeeded = flush_writers(dump, error) && conclude(dump, status, error);
+    bool is_empty = tally_totals(dump->tally).samples == 0;
+    bool succeeded = (is_empty || flush_writers(dump, error)) && conclude(dump, status, error);
     sampler_destroy(sampler);
     return succeeded;
 }

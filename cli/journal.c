@@ -6,12 +6,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cli/message.h"
 #include "printable.h"
 #include "recording_reader.h"
 
 struct journal {
     int descriptor;
     bool every_sample;
+    bool has_failed;
     uint64_t clock_us;
     GHashTable *pids, *tids; /* of the living, by number */
     GPtrArray *calls;
@@ -65,7 +67,12 @@ void journal_destroy(struct journal *journal)
 void journal_note(struct journal *journal, const char *line)
 {
     g_autofree char *safe_line = printable(line);
-    dprintf(journal->descriptor, "[%11.6f] %s\n", (double)journal->clock_us / 1e6, safe_line);
+    double seconds = (double)journal->clock_us / 1e6;
+    if (dprintf(journal->descriptor, "[%11.6f] %s\n", seconds, safe_line) >= 0 ||
+        journal->has_failed)
+        return;
+    journal->has_failed = true;
+    message("warning: cannot write the log: %s", failure_cause(errno));
 }
 
 G_GNUC_PRINTF(2, 3) static void note(struct journal *journal, const char *format, ...)

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/shortage.h"
 #include "privileges.h"
 #include "version.h"
 
@@ -66,6 +67,7 @@ static void occupy_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+    shortage_exit_with(STATUS_FAILURE);
     occupy_closed_streams();
     g_autoptr(GError) error = NULL;
     if (!privileges_init(&error)) {

@@ -11,6 +11,7 @@
 
 #include "recording_reader.h"
 #include "standard_output.h"
+#include "temporary_file.h"
 
 enum {
     DEFAULT_COLUMNS = 80
@@ -29,15 +30,9 @@ static int open_temporary(struct output *output, const char *path, const struct 
     output->path = existing ? realpath(path, NULL) : g_strdup(path);
     if (!output->path)
         return -1;
-    g_autofree char *directory = g_path_get_dirname(output->path);
-    char *temporary_path = g_build_filename(directory, ".stopframe-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, existing ? 0600 : 0666);
-    if (descriptor < 0) {
-        g_free(temporary_path);
-        return -1;
-    }
-    output->temporary_path = temporary_path;
-    if (existing)
+    int descriptor =
+        temporary_file_create(output->path, existing ? 0600 : 0666, &output->temporary_path);
+    if (existing && descriptor >= 0)
         fchmod(descriptor, existing->st_mode & ACCESSPERMS);
     return descriptor;
 }
@@ -77,9 +72,7 @@ bool output_open(struct output *output, const char *path, GError **error)
 void output_abandon(struct output *output)
 {
     g_clear_pointer(&output->stream, fclose);
-    if (output->temporary_path)
-        unlink(output->temporary_path);
-    g_clear_pointer(&output->temporary_path, g_free);
+    temporary_file_remove(&output->temporary_path);
     g_clear_pointer(&output->path, g_free);
 }
 
@@ -91,10 +84,7 @@ static bool finish(struct output *output)
         return false;
     if (fclose(g_steal_pointer(&output->stream)) != 0)
         return false;
-    if (output->path && rename(output->temporary_path, output->path) != 0)
-        return false;
-    g_clear_pointer(&output->temporary_path, g_free);
-    return true;
+    return !output->path || temporary_file_rename(&output->temporary_path, output->path);
 }
 
 bool output_commit(struct output *output, GError **error)

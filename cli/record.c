@@ -8,6 +8,7 @@
 #include "cli/periods.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
+#include "cli/shortage.h"
 
 struct recording {
     const struct record_options *options;
@@ -76,7 +77,10 @@ static void flush(struct recording *recording)
         return;
     progress_clear(&recording->progress);
     if (error)
-        message("%s; the recording ends with what was written before", error->message);
+        message("%s; %s", error->message,
+                store_status(recording->store).wrote_result
+                    ? "the recording ends with what was written before"
+                    : "nothing was saved, and no file was replaced");
     else
         tell_of_limit(recording->options);
     /* A launched command still gets to run its course, and to be ended at the duration. */
@@ -192,8 +196,9 @@ int record_command(int argc, char **argv)
 {
     struct record_options options;
     record_options_parse(&options, argc, argv);
+    shortage_exit_with(failure_status(&options));
     int status = target_choose(&options.target, &options.sampler) ? open_and_record(&options)
-                                                                  : STATUS_FAILURE;
+                                                                  : failure_status(&options);
     target_deinit(&options.target);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "cli/message.h"
 #include "cli/output_name.h"
 #include "printable.h"
+#include "resources.h"
 
 enum {
     HOT_FUNCTIONS = 3,
@@ -83,6 +84,11 @@ void record_summary_warn_of_shortfall(const struct sampler_shortfall *shortfall,
     if (shortfall->lacked_descriptors)
         message("some processes were left out, since each takes an open file; raise the hard limit "
                 "of those (ulimit -Hn)");
+    if (shortfall->stopper_errno || shortfall->lacked_timer)
+        message("threads were stopped from another core, which overrates short system calls, since "
+                "the tracer could not start one of its own on each: %s",
+                shortfall->stopper_errno ? resources_start_failure(shortfall->stopper_errno)
+                                         : NO_TIMER_CAUSE);
     if (shortfall->transfers_abandoned > 0)
         message("%" PRIu64
                 " transfer%s still blocked at the end returned early, with the true count",

@@ -1,11 +1,14 @@
 #include "cli/target.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "kernel_version.h"
 #include "process_search.h"
+#include "resources.h"
 
 enum {
     KEY_ALL = 0x200,
@@ -119,6 +122,11 @@ static GArray *search(const struct target *target)
 
 bool target_resolve(struct target *target)
 {
+    g_autoptr(GError) error = NULL;
+    if (!resources_require_descriptors(DESCRIPTORS_TO_SAMPLE, &error)) {
+        message("%s", error->message);
+        return false;
+    }
     if (!target->name)
         return true;
     g_autoptr(GArray) found = search(target);
@@ -139,8 +147,18 @@ bool target_resolve(struct target *target)
     return false;
 }
 
+static void warn_of_old_kernel(void)
+{
+    struct utsname system;
+    if (uname(&system) == 0 && !kernel_is_supported(system.release))
+        message("warning: Linux %s is older than " OLDEST_KERNEL ", the oldest supported kernel; "
+                "sampling may fail, or disturb the target's system calls",
+                system.release);
+}
+
 bool target_choose(struct target *target, struct sampler_options *options)
 {
+    warn_of_old_kernel();
     if (!target_resolve(target))
         return false;
     options->pids = (pid_t *)target->pids->data;

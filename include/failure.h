@@ -13,6 +13,14 @@
 #define fail(error, ...) (failure_set(error, 0, __VA_ARGS__), false)
 #define fail_errno(error, ...) (failure_set(error, errno, __VA_ARGS__), false)
 
+/* errno's text, and the limit to look at where there is one. It does not allocate for those. */
+static inline const char *failure_cause(int code)
+{
+    return code == EMFILE   ? "Too many open files (see ulimit -n)"
+           : code == ENOMEM ? "out of memory (see ulimit -v and -d)"
+                            : g_strerror(code);
+}
+
 G_GNUC_PRINTF(3, 4)
 static inline void failure_set(GError **error, int code, const char *format, ...)
 {
@@ -21,7 +29,7 @@ static inline void failure_set(GError **error, int code, const char *format, ...
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (code)
-        g_set_error(error, FAILURE_DOMAIN, code, "%s: %s", text, g_strerror(code));
+        g_set_error(error, FAILURE_DOMAIN, code, "%s: %s", text, failure_cause(code));
     else
         g_set_error_literal(error, FAILURE_DOMAIN, 0, text);
 }

@@ -41,6 +41,10 @@ void privileges_limit(enum privilege_role role);
 /* The same, and keeps these too. */
 void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities);
 
+/* While this is on, ROLE_UNWINDER also keeps the user's own capabilities for renaming a file.
+ * Turning it off gives them up. */
+void privileges_keep_for_renaming(bool on);
+
 /* Puts the lent capabilities into effect, and takes them out again. Pairs nest. In between, open no
  * path that the user chose. */
 void privileges_raise(void);

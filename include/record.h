@@ -55,6 +55,7 @@ enum record_type {
     RECORD_CGROUP,
     RECORD_QUOTA,
     RECORD_STEAL,
+    RECORD_CHECKPOINT, /* only in files: the writer adds it, and the reader takes it out */
     RECORD_TYPE_LIMIT,
 };
 
@@ -99,6 +100,7 @@ enum stack_end {
     STACK_TOO_DEEP,         /* RECORD_MAX_STACK_DEPTH */
     STACK_UNKNOWN_REGISTER, /* the rule needs a register whose value is not known */
     STACK_BAD_FRAME,        /* the rule gave a caller that cannot be one */
+    STACK_LOST,             /* the callers were in a damaged part of the file */
     STACK_END_LIMIT,
 };
 
@@ -333,6 +335,15 @@ struct record_steal {
     uint64_t busy_us;
 };
 
+/* What came before it in the file, so that a reader can go on here after damage. */
+struct record_checkpoint {
+    uint64_t frames;  /* that began with a start or a checkpoint */
+    uint64_t time_us; /* of the ticks and the pauses */
+    uint64_t processes, threads, modules, functions, locations, stacks, calls, objects;
+    /* As in the start record, or all 0: */
+    uint64_t unix_time_us, interval_ns, has_accounts;
+};
+
 /* The last record. A recording without one was cut off. */
 struct record_end {
     uint64_t reason;
@@ -364,6 +375,7 @@ struct record {
         struct record_cgroup cgroup;
         struct record_quota quota;
         struct record_steal steal;
+        struct record_checkpoint checkpoint;
     };
 };
 

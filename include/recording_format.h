@@ -101,7 +101,59 @@ static const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FI
                       NUMBER(quota.period_us), NUMBER(quota.periods),
                       NUMBER(quota.throttled_periods), NUMBER(quota.throttled_us)},
     [RECORD_STEAL] = {NUMBER(steal.span_us), NUMBER(steal.steal_us), NUMBER(steal.busy_us)},
+    [RECORD_CHECKPOINT] = {NUMBER(checkpoint.frames), NUMBER(checkpoint.time_us),
+                           NUMBER(checkpoint.processes), NUMBER(checkpoint.threads),
+                           NUMBER(checkpoint.modules), NUMBER(checkpoint.functions),
+                           NUMBER(checkpoint.locations), NUMBER(checkpoint.stacks),
+                           NUMBER(checkpoint.calls), NUMBER(checkpoint.objects),
+                           NUMBER(checkpoint.unix_time_us), NUMBER(checkpoint.interval_ns),
+                           NUMBER(checkpoint.has_accounts)},
 };
 
 #undef NUMBER
 #undef TEXT
+
+/* NULL for a type that is not numbered. */
+static inline uint64_t *checkpoint_count(struct record_checkpoint *checkpoint,
+                                         enum record_type type)
+{
+    switch (type) {
+    case RECORD_PROCESS:
+        return &checkpoint->processes;
+    case RECORD_THREAD:
+        return &checkpoint->threads;
+    case RECORD_MODULE:
+        return &checkpoint->modules;
+    case RECORD_FUNCTION:
+        return &checkpoint->functions;
+    case RECORD_LOCATION:
+        return &checkpoint->locations;
+    case RECORD_STACK:
+        return &checkpoint->stacks;
+    case RECORD_CALL:
+        return &checkpoint->calls;
+    case RECORD_OBJECT:
+        return &checkpoint->objects;
+    default:
+        return NULL;
+    }
+}
+
+/* Makes it the checkpoint that could follow the record. */
+static inline void checkpoint_advance(struct record_checkpoint *checkpoint,
+                                      const struct record *record)
+{
+    uint64_t *count = checkpoint_count(checkpoint, record->type);
+    if (record->type == RECORD_START || record->type == RECORD_CHECKPOINT)
+        checkpoint->frames++;
+    else if (record->type == RECORD_TICK)
+        checkpoint->time_us += record->tick.elapsed_us;
+    else if (record->type == RECORD_RESUME)
+        checkpoint->time_us += record->resume.paused_us;
+    else if (record->type == RECORD_PROCESS)
+        *count = MAX(*count, record->process.process);
+    else if (record->type == RECORD_THREAD)
+        *count = MAX(*count, record->thread.thread);
+    else if (count)
+        ++*count;
+}

@@ -10,10 +10,20 @@
 struct recording_extent {
     uint64_t file_bytes; /* up to the end of the last whole frame */
     bool cut_off;        /* it lacks its end record */
+    struct recording_damage {
+        unsigned places;
+        uint64_t first_offset;
+        const char *first_fault; /* static */
+        uint64_t skipped_bytes;
+        bool lost_records; /* and not just bytes that never belonged to it */
+        uint64_t lost_us;  /* of time between parts that were read */
+    } damage;
 };
 
 /* Gives the records of the file at path, or of standard input for "-", to sink in order. A file
- * that was cut off is no failure. After a failure the sink has had the records before the fault. */
+ * that was cut off is no failure, nor is one with damaged frames, unless nothing is left of it. The
+ * extent tells of damage before the sink gets the next record. After a failure the sink has had the
+ * records before the fault. */
 bool recording_read(const char *path, struct record_sink sink, struct recording_extent *extent,
                     GError **error);
 

@@ -13,7 +13,8 @@ struct store_options {
 struct store_status {
     uint64_t bytes; /* these two include files that have been removed */
     uint64_t files;
-    bool full; /* the size limit has ended the recording */
+    bool wrote_result; /* see recording_writer_create */
+    bool full;         /* the size limit has ended the recording */
 };
 
 struct recording_store;

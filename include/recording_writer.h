@@ -6,7 +6,8 @@
 struct recording_writer;
 
 /* Starts a recording at path with mode 0600, or on standard output for "-". A file already there
- * becomes PATH.old, unless another writer still has it, which is an error. */
+ * becomes PATH.old once a result has been written: a sample, or an end that is no failure. After a
+ * failure before that it stays as it is. It is an error if another writer still has it. */
 struct recording_writer *recording_writer_create(const char *path, GError **error);
 
 /* Starts one that is in no folder, and is gone once the writer is destroyed. */
@@ -32,4 +33,5 @@ bool recording_writer_add(struct recording_writer *writer, const struct record *
 
 bool recording_writer_flush(struct recording_writer *writer, GError **error);
 
+bool recording_writer_wrote_result(const struct recording_writer *writer);
 uint64_t recording_writer_file_bytes(const struct recording_writer *writer);

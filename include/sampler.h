@@ -57,6 +57,8 @@ struct sampler_shortfall {
     uint64_t ticks_unread;        /* dropped while the caller did not pump */
     uint64_t transfers_abandoned; /* still blocked at the end, and handed back short */
     bool lacked_descriptors;      /* so that some processes were not followed */
+    int stopper_errno;            /* of a thread that could not be started for a core; or 0 */
+    bool lacked_timer;            /* for such a thread */
 };
 
 /* Descendants that outlived the target. The count may be more than there is room for. */

@@ -185,8 +185,8 @@ void sampler_pump(struct sampler *sampler)
     deliver_received(sampler);
     if (!status->finished || status->recording_ended)
         return;
-    failure_set(&status->failure, 0, "the tracer process %d died, so the recording ends here",
-                sampler->link.tracer);
+    failure_set(&status->failure, 0, "the tracer process %d died, so the recording ends here%s",
+                sampler->link.tracer, link_cause_of_death(&sampler->link));
     privileges_raise();
     deliver_record(sampler, (struct record){RECORD_END, .end = {END_FAILURE}});
     privileges_lower();

@@ -9,6 +9,7 @@
 
 #include "privileges.h"
 #include "recording_reader.h"
+#include "resources.h"
 
 enum {
     MAX_OUTCOME_BYTES = 1024
@@ -96,7 +97,8 @@ struct keeper *keeper_create(const char *path, GError **error)
         serve(sockets[1], reader, path);
     }
     if (keeper.spool && keeper.saver < 0)
-        failure_set(error, errno, "cannot start the process that saves");
+        failure_set(error, 0, "cannot start the process that saves: %s",
+                    resources_start_failure(errno));
     close(reader);
     close(sockets[1]);
     keeper.socket = sockets[0];

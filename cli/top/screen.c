@@ -103,6 +103,12 @@ void screen_close(void)
     g_clear_pointer(&terminal.screen, delscreen);
 }
 
+void screen_abandon(void)
+{
+    if (terminal.screen)
+        endwin();
+}
+
 static void draw_line(int row, const struct board_line *line)
 {
     bool unicode = g_str_equal(nl_langinfo(CODESET), "UTF-8");

@@ -12,6 +12,9 @@ bool screen_open(GError **error);
 /* Puts the terminal back as it was. */
 void screen_close(void);
 
+/* The same for a process that has to exit at once, whether or not the screen is open. */
+void screen_abandon(void);
+
 void screen_draw(struct board *board);
 
 /* Takes the next key without waiting. False if there is none. A resize is no key, but sets

@@ -40,6 +40,8 @@ struct sets {
 static struct {
     uint64_t lent;
     unsigned raises;
+    bool will_rename;
+    uint64_t for_renaming; /* kept only for that */
 } state;
 
 static uint64_t flag_mask(cap_t capabilities, cap_flag_t flag)
@@ -143,6 +145,10 @@ void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities)
     struct sets sets = read_sets();
     uint64_t needed = with_substitutes(role_needs[role].for_targets, sets.permitted) |
                       (role_needs[role].for_user & ~state.lent) | capabilities;
+    state.for_renaming = state.will_rename && role == ROLE_UNWINDER
+                             ? (OPEN_FILES | REPLACE_FILES) & sets.permitted & ~state.lent & ~needed
+                             : 0;
+    needed |= state.for_renaming;
     /* The kernel keeps the ambient set within the inheritable one. */
     if (sets.permitted || sets.inheritable)
         enforce((struct sets){.permitted = sets.permitted & needed});
@@ -151,6 +157,15 @@ void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities)
 void privileges_limit(enum privilege_role role)
 {
     privileges_limit_keeping(role, 0);
+}
+
+void privileges_keep_for_renaming(bool on)
+{
+    state.will_rename = on;
+    if (on || !state.for_renaming)
+        return;
+    enforce((struct sets){.permitted = read_sets().permitted & ~state.for_renaming});
+    state.for_renaming = 0;
 }
 
 void privileges_raise(void)

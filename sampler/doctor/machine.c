@@ -1,8 +1,8 @@
 #include <sched.h>
-#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "kernel_version.h"
 #include "privileges.h"
 #include "sampler/access/refusal.h"
 #include "sampler/doctor/findings.h"
@@ -10,19 +10,18 @@
 #include "sampler/procfs/task.h"
 #include "sampler/tracer/isolation.h"
 
-#define FIRST_KERNEL_WITH_SEIZE "3.4"
-
 static void check_kernel(GArray *findings)
 {
     struct utsname system;
     uname(&system);
-    if (strverscmp(system.release, FIRST_KERNEL_WITH_SEIZE) >= 0)
+    if (kernel_is_supported(system.release))
         findings_add(findings, "kernel", VERDICT_GOOD, NULL, "Linux %s on %s", system.release,
                      system.machine);
     else
-        findings_add(findings, "kernel", VERDICT_LIMITED,
-                     "unless the self-test passes, use Linux " FIRST_KERNEL_WITH_SEIZE " or later",
-                     "Linux %s is older than PTRACE_SEIZE", system.release);
+        findings_add(findings, "kernel", VERDICT_LIMITED, "use Linux " OLDEST_KERNEL " or later",
+                     "Linux %s is older than " OLDEST_KERNEL
+                     ", the oldest supported kernel: sampling may fail, or disturb system calls",
+                     system.release);
 }
 
 static void check_schedstat(GArray *findings)

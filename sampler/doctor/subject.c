@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "privileges.h"
+#include "resources.h"
 
 G_GNUC_NORETURN static int work_forever(const void *key G_GNUC_UNUSED,
                                         const void *element G_GNUC_UNUSED)
@@ -37,9 +38,9 @@ G_GNUC_NORETURN static void become_subject(pid_t parent, int ready)
     /* Yama extends this to the parent's descendants, of which the tracer is one. */
     prctl(PR_SET_PTRACER, parent);
     pthread_t sleeper;
-    if (getppid() == parent &&
-        pthread_create(&sleeper, NULL, call_through_landmark, sleep_forever) == 0 &&
-        write(ready, "", 1) == 1)
+    int cause =
+        resources_start_errno(pthread_create(&sleeper, NULL, call_through_landmark, sleep_forever));
+    if (getppid() == parent && write(ready, &cause, sizeof cause) == sizeof cause && !cause)
         call_through_landmark(work_forever);
     _exit(1);
 }
@@ -52,16 +53,15 @@ pid_t subject_start(GError **error)
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
         become_subject(parent, ready[1]);
-    int cause = pid < 0 ? errno : EAGAIN;
+    int cause = pid < 0 ? errno : ESRCH;
     close(ready[1]);
-    bool started = read(ready[0], &(char){0}, 1) == 1;
+    bool started = read(ready[0], &cause, sizeof cause) == sizeof cause && !cause;
     close(ready[0]);
     if (started)
         return pid;
     if (pid > 0)
         waitpid(pid, NULL, 0);
-    errno = cause;
-    return fail_errno(error, "cannot start a child to sample");
+    return fail(error, "cannot start a child to sample: %s", resources_start_failure(cause));
 }
 
 void subject_end(pid_t pid)

@@ -8,39 +8,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "privileges.h"
 #include "recording_format.h"
 #include "standard_output.h"
+#include "temporary_file.h"
 
 static bool in_use(const char *path, GError **error)
 {
     return fail(error, "another stopframe is still writing %s; choose another name with -o", path);
 }
 
-/* As is left when a command could not be launched. It must not displace an older recording. */
+/* As is left when a recorder is killed at its start. It must not displace an older recording. */
 static bool holds_nothing(int descriptor)
 {
     char start[RECORDING_HEADER_BYTES + 1];
     ssize_t length = read(descriptor, start, sizeof start);
-    return length == RECORDING_HEADER_BYTES &&
-           memcmp(start, RECORDING_MAGIC, RECORDING_MAGIC_BYTES) == 0;
+    return length >= 0 && length <= RECORDING_HEADER_BYTES &&
+           memcmp(start, RECORDING_MAGIC, MIN(length, RECORDING_MAGIC_BYTES)) == 0;
 }
 
-/* The lock is held across the rename, so that of two recorders only one moves the file. */
-static bool keep_as_old(const char *path, GError **error)
+static bool is_at(int descriptor, const char *path)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return fail_errno(error, "cannot replace %s", path);
-    g_autofree char *old_path = g_strconcat(path, ".old", NULL);
-    bool kept = true;
-    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        kept = in_use(path, error);
-    else if (holds_nothing(descriptor))
-        unlink(path);
-    else if (rename(path, old_path) != 0)
-        kept = fail_errno(error, "cannot keep the existing %s as %s", path, old_path);
-    close(descriptor);
-    return kept;
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+/* Of two recorders only one gets the lock. NFS gives a reader only a shared one. */
+static bool lock_earlier(int descriptor, const char *path)
+{
+    bool is_free = flock(descriptor, LOCK_EX | LOCK_NB) == 0 ||
+                   (errno != EWOULDBLOCK &&
+                    (flock(descriptor, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK));
+    return is_free && is_at(descriptor, path);
 }
 
 static int create_locked(const char *path, int flags, GError **error)
@@ -67,23 +67,118 @@ static int open_stream(const char *path, GError **error)
     return descriptor;
 }
 
-int output_file_open(const char *path, GError **error)
+static bool cannot_keep(const char *path, GError **error)
+{
+    return fail_errno(error, "cannot keep the existing %s as %s.old", path, path);
+}
+
+static int create_beside(struct output_file *file, const char *old_path, GError **error)
+{
+    struct stat status;
+    if (lstat(old_path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        errno = EISDIR;
+        (void)cannot_keep(file->path, error);
+        return -1;
+    }
+    int descriptor = temporary_file_create(file->path, 0600, &file->temporary_path);
+    if (descriptor < 0) {
+        failure_set(error, errno, "cannot create a file to replace %s", file->path);
+        return -1;
+    }
+    flock(descriptor, LOCK_EX);
+    privileges_keep_for_renaming(true);
+    return descriptor;
+}
+
+static int open_replacement(struct output_file *file, GError **error)
+{
+    g_autofree char *old_path = g_strconcat(file->path, ".old", NULL);
+    int earlier = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), descriptor = -1;
+    if (earlier < 0)
+        failure_set(error, errno, "cannot replace %s", file->path);
+    else if (!lock_earlier(earlier, file->path))
+        (void)in_use(file->path, error);
+    else if (holds_nothing(earlier) && access(old_path, F_OK) == 0 && unlink(file->path) == 0)
+        descriptor = create_locked(file->path, O_EXCL, error);
+    else
+        descriptor = create_beside(file, old_path, error);
+    if (file->temporary_path)
+        file->earlier = earlier;
+    else if (earlier >= 0)
+        close(earlier);
+    return descriptor;
+}
+
+static int open_descriptor(struct output_file *file, const char *path, GError **error)
 {
     struct stat status;
     if (g_str_equal(path, "-"))
         return open_stream(path, error);
     /* A link stays a link, and the recording goes where it points. */
     bool is_link = g_file_test(path, G_FILE_TEST_IS_SYMLINK);
-    if (stat(path, &status) != 0)
-        return create_locked(path, is_link ? 0 : O_EXCL, error);
+    if (stat(path, &status) != 0) {
+        int descriptor = create_locked(path, is_link ? 0 : O_EXCL, error);
+        file->path = is_link ? realpath(path, NULL) : g_strdup(path);
+        return descriptor;
+    }
     if (is_link && is_standard_output(&status))
         return open_stream("-", error);
     if (!S_ISREG(status.st_mode))
         return open_stream(path, error);
-    g_autofree char *real_path = is_link ? realpath(path, NULL) : g_strdup(path);
-    if (!real_path) {
-        failure_set(error, errno, "cannot follow the link %s", path);
-        return -1;
+    file->path = is_link ? realpath(path, NULL) : g_strdup(path);
+    if (file->path)
+        return open_replacement(file, error);
+    failure_set(error, errno, "cannot follow the link %s", path);
+    return -1;
+}
+
+bool output_file_open(struct output_file *file, const char *path, GError **error)
+{
+    *file = (struct output_file){0};
+    file->descriptor = open_descriptor(file, path, error);
+    if (file->descriptor < 0)
+        g_clear_pointer(&file->path, g_free);
+    return file->descriptor >= 0;
+}
+
+static void release_earlier(const struct output_file *file)
+{
+    close(file->earlier);
+    privileges_keep_for_renaming(false);
+}
+
+static bool displace_earlier(struct output_file *file, GError **error)
+{
+    g_autofree char *old_path = g_strconcat(file->path, ".old", NULL);
+    bool has_moved = rename(file->path, old_path) == 0;
+    if (!has_moved && errno != ENOENT)
+        return cannot_keep(file->path, error);
+    if (!temporary_file_rename(&file->temporary_path, file->path)) {
+        failure_set(error, errno, "cannot create %s", file->path);
+        if (has_moved)
+            rename(old_path, file->path);
+        return false;
     }
-    return keep_as_old(real_path, error) ? create_locked(real_path, O_EXCL, error) : -1;
+    release_earlier(file);
+    return true;
+}
+
+bool output_file_keep(struct output_file *file, GError **error)
+{
+    if (file->temporary_path && !displace_earlier(file, error))
+        return false;
+    g_clear_pointer(&file->path, g_free);
+    return true;
+}
+
+void output_file_close(struct output_file *file, bool is_worthless)
+{
+    if (file->temporary_path) {
+        temporary_file_remove(&file->temporary_path);
+        release_earlier(file);
+    } else if (file->path && is_worthless && is_at(file->descriptor, file->path)) {
+        unlink(file->path);
+    }
+    close(file->descriptor);
+    g_free(file->path);
 }

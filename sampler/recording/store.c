@@ -126,5 +126,6 @@ struct store_status store_status(const struct recording_store *store)
 {
     struct store_status status = store->status;
     status.bytes += recording_writer_file_bytes(store->writer);
+    status.wrote_result = status.files > 1 || recording_writer_wrote_result(store->writer);
     return status;
 }

@@ -1,9 +1,11 @@
 #include "recording_writer.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "recording_format.h"
 #include "sampler/recording/output_file.h"
@@ -18,13 +20,19 @@ enum {
 
 struct recording_writer {
     char *path;
-    int descriptor;
+    struct output_file file;
     ZSTD_CCtx *compressor;
-    GByteArray *fields;  /* of the record being encoded */
-    GByteArray *content; /* of the next frame */
+    GByteArray *fields;     /* of the record being encoded */
+    GByteArray *checkpoint; /* the fields of the one that is to begin the next frame */
+    GByteArray *content;    /* of the next frame */
     uint64_t file_bytes;
     uint64_t content_bytes;
     uint64_t max_bytes;
+    struct record_checkpoint position;
+    struct record_start start; /* its texts are gone */
+    bool has_result;           /* a sample or a proper end has been added */
+    bool wrote_result;
+    bool ends_in_failure;
     bool full;
     GError *failure;
 };
@@ -65,7 +73,7 @@ static void encode_fields(GByteArray *fields, const struct record *record)
 static void write_bytes(struct recording_writer *writer, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length && !writer->failure;) {
-        ssize_t written = write(writer->descriptor, (const char *)bytes + done, length - done);
+        ssize_t written = write(writer->file.descriptor, (const char *)bytes + done, length - done);
         if (written < 0) {
             failure_set(&writer->failure, errno, "cannot write %s", writer->path);
             return;
@@ -88,50 +96,80 @@ static void pad_to_allowance(struct recording_writer *writer, size_t frame_bytes
     write_bytes(writer, zeros, length);
 }
 
+/* The start is restated ever more rarely. */
+static void prepare_checkpoint(struct recording_writer *writer)
+{
+    struct record record = {RECORD_CHECKPOINT, .checkpoint = writer->position};
+    if (__builtin_popcountll(writer->position.frames) == 1) {
+        record.checkpoint.unix_time_us = writer->start.unix_time_us;
+        record.checkpoint.interval_ns = writer->start.interval_ns;
+        record.checkpoint.has_accounts = writer->start.has_accounts;
+    }
+    encode_fields(writer->checkpoint, &record);
+}
+
 static void write_frame(struct recording_writer *writer)
 {
     GByteArray *content = writer->content;
     size_t capacity = ZSTD_compressBound(content->len);
     g_autofree void *frame = g_malloc(capacity);
     size_t bytes = ZSTD_compress2(writer->compressor, frame, capacity, content->data, content->len);
-    if (ZSTD_isError(bytes) && !writer->failure)
+    if (ZSTD_getErrorCode(bytes) == ZSTD_error_memory_allocation && !writer->failure)
+        failure_set(&writer->failure, ENOMEM, "cannot compress %s", writer->path);
+    else if (ZSTD_isError(bytes) && !writer->failure)
         failure_set(&writer->failure, 0, "cannot compress %s: %s", writer->path,
                     ZSTD_getErrorName(bytes));
     writer->content_bytes += content->len;
     pad_to_allowance(writer, bytes);
     write_bytes(writer, frame, bytes);
     g_byte_array_set_size(content, 0);
+    prepare_checkpoint(writer);
+    if (writer->has_result && !writer->wrote_result && !writer->failure)
+        writer->wrote_result = output_file_keep(&writer->file, &writer->failure);
 }
 
-struct recording_writer *recording_writer_create_on(int descriptor, const char *title,
-                                                    GError **error)
+static struct recording_writer *create(struct output_file file, const char *title, GError **error)
 {
     struct recording_writer *writer = g_new(struct recording_writer, 1);
     *writer = (struct recording_writer){
         .path = g_strdup(title),
-        .descriptor = descriptor,
+        .file = file,
         .compressor = ZSTD_createCCtx(),
         .fields = g_byte_array_new(),
+        .checkpoint = g_byte_array_new(),
         .content = g_byte_array_new(),
     };
+    if (!writer->compressor) {
+        failure_set(error, ENOMEM, "cannot compress %s", title);
+        recording_writer_destroy(writer);
+        return NULL;
+    }
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     uint32_t version = GUINT32_TO_LE(RECORDING_VERSION);
     char header[RECORDING_HEADER_BYTES] = RECORDING_MAGIC;
     memcpy(header + RECORDING_MAGIC_BYTES, &version, sizeof version);
+    /* The caller has yet to see to its signals, as a launched command is to inherit them. */
+    sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
     write_bytes(writer, header, sizeof header);
+    signal(SIGXFSZ, on_size_limit);
     if (!recording_writer_flush(writer, error))
         g_clear_pointer(&writer, recording_writer_destroy);
     return writer;
 }
 
+struct recording_writer *recording_writer_create_on(int descriptor, const char *title,
+                                                    GError **error)
+{
+    return create((struct output_file){.descriptor = descriptor}, title, error);
+}
+
 struct recording_writer *recording_writer_create(const char *path, GError **error)
 {
-    int descriptor = output_file_open(path, error);
-    if (descriptor < 0)
+    struct output_file file;
+    if (!output_file_open(&file, path, error))
         return NULL;
-    return recording_writer_create_on(descriptor, g_str_equal(path, "-") ? "standard output" : path,
-                                      error);
+    return create(file, g_str_equal(path, "-") ? "standard output" : path, error);
 }
 
 struct recording_writer *recording_writer_create_in_memory(GError **error)
@@ -145,16 +183,20 @@ struct recording_writer *recording_writer_create_in_memory(GError **error)
 
 char *recording_writer_readable_path(const struct recording_writer *writer)
 {
-    return g_strdup_printf("/proc/self/fd/%d", writer->descriptor);
+    return g_strdup_printf("/proc/self/fd/%d", writer->file.descriptor);
 }
 
 void recording_writer_destroy(struct recording_writer *writer)
 {
     if (!writer)
         return;
-    close(writer->descriptor);
+    bool is_worthless = writer->failure || writer->content_bytes == 0;
+    if (!is_worthless && !writer->ends_in_failure)
+        output_file_keep(&writer->file, NULL);
+    output_file_close(&writer->file, is_worthless);
     ZSTD_freeCCtx(writer->compressor);
     g_byte_array_unref(writer->fields);
+    g_byte_array_unref(writer->checkpoint);
     g_byte_array_unref(writer->content);
     g_clear_error(&writer->failure);
     g_free(writer->path);
@@ -170,7 +212,9 @@ void recording_writer_limit(struct recording_writer *writer, uint64_t max_bytes)
  * since only one that is far below it gets any. */
 static bool surely_fits(const struct recording_writer *writer)
 {
-    size_t content_bytes = writer->content->len + MAX_RECORD_HEADER_BYTES + writer->fields->len;
+    size_t content_bytes =
+        (writer->content->len ?: MAX_RECORD_HEADER_BYTES + writer->checkpoint->len) +
+        MAX_RECORD_HEADER_BYTES + writer->fields->len;
     return writer->file_bytes + ZSTD_compressBound(content_bytes) +
                ZSTD_compressBound(END_RECORD_BYTES) <=
            writer->max_bytes;
@@ -185,6 +229,15 @@ static bool make_room(struct recording_writer *writer)
     return surely_fits(writer);
 }
 
+static void append_record(struct recording_writer *writer, const struct record *record,
+                          const GByteArray *fields)
+{
+    append_number(writer->content, record->type);
+    append_number(writer->content, fields->len);
+    g_byte_array_append(writer->content, fields->data, fields->len);
+    checkpoint_advance(&writer->position, record);
+}
+
 bool recording_writer_add(struct recording_writer *writer, const struct record *record)
 {
     encode_fields(writer->fields, record);
@@ -192,9 +245,14 @@ bool recording_writer_add(struct recording_writer *writer, const struct record *
         writer->full = true;
         return false;
     }
-    append_number(writer->content, record->type);
-    append_number(writer->content, writer->fields->len);
-    g_byte_array_append(writer->content, writer->fields->data, writer->fields->len);
+    if (record->type == RECORD_START)
+        writer->start = record->start;
+    else if (writer->content->len == 0 && writer->position.frames > 0 && record->type != RECORD_END)
+        append_record(writer, &(struct record){.type = RECORD_CHECKPOINT}, writer->checkpoint);
+    append_record(writer, record, writer->fields);
+    writer->ends_in_failure = record->type == RECORD_END && record->end.reason == END_FAILURE;
+    writer->has_result |=
+        record->type == RECORD_SAMPLE || (record->type == RECORD_END && !writer->ends_in_failure);
     if (writer->content->len >= FRAME_TARGET_BYTES)
         write_frame(writer);
     return true;
@@ -207,6 +265,11 @@ bool recording_writer_flush(struct recording_writer *writer, GError **error)
     if (writer->failure)
         g_propagate_error(error, g_error_copy(writer->failure));
     return !writer->failure;
+}
+
+bool recording_writer_wrote_result(const struct recording_writer *writer)
+{
+    return writer->wrote_result;
 }
 
 uint64_t recording_writer_file_bytes(const struct recording_writer *writer)

@@ -71,17 +71,19 @@ static void take_own_name(void)
     g_strlcpy(program_invocation_name, TRACER_NAME, bytes);
 }
 
+/* It needs no free descriptor. Neither of the two may be a standard stream. */
 static void keep_only(int *first, int *second)
 {
     const int lowest = STDERR_FILENO + 1;
-    int copies[] = {fcntl(*first, F_DUPFD, lowest + 2), fcntl(*second, F_DUPFD, lowest + 2)};
+    dup2(*first, STDIN_FILENO);
+    dup2(*second, STDOUT_FILENO);
+    closefrom(STDERR_FILENO);
     int nothing = open("/dev/null", O_RDWR);
-    for (int stream = 0; stream < lowest; stream++)
+    *first = dup2(STDIN_FILENO, lowest);
+    *second = dup2(STDOUT_FILENO, lowest + 1);
+    for (int stream = 0; stream < STDERR_FILENO; stream++)
         if (dup2(nothing, stream) < 0)
             close(stream);
-    *first = dup2(copies[0], lowest);
-    *second = dup2(copies[1], lowest + 1);
-    closefrom(lowest + 2);
 }
 
 static void allow_many_descriptors(void)

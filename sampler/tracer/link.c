@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "recording_format.h"
+#include "resources.h"
 #include "sampler/tracer/tracer.h"
 
 enum {
@@ -28,26 +29,45 @@ static bool fork_tracer(struct tracer_link *link, const struct tracer_config *co
     return link->tracer > 0;
 }
 
+static bool check_start(const struct start_report *report, char *const *command, GError **error)
+{
+    const char *cause = report->lacked_timer && report->start_errno == EAGAIN
+                            ? NO_TIMER_CAUSE
+                            : resources_start_failure(report->start_errno);
+    if (report->start_errno && report->command_pid)
+        return fail(error,
+                    "cannot start the tracer's threads: %s; %s is left running as process %d",
+                    cause, command[0], report->command_pid);
+    if (report->start_errno)
+        return fail(error, "cannot start the tracer's threads: %s", cause);
+    if (report->launch_errno)
+        g_set_error(error, FAILURE_DOMAIN, report->launch_errno, "cannot run %s: %s", command[0],
+                    resources_start_failure(report->launch_errno));
+    return !report->launch_errno;
+}
+
 bool link_open(struct tracer_link *link, const struct tracer_config *config, GError **error)
 {
     *link = (struct tracer_link){.messages = -1, .requests = -1, .buffer = g_byte_array_new()};
     if (!fork_tracer(link, config))
-        return fail(error, "cannot start the tracer process: %s", g_strerror(errno));
+        return fail(error, "cannot start the tracer process: %s", resources_start_failure(errno));
     struct delivery first;
     while (!link_next(link, &first))
         if (!link_receive(link))
-            return fail(error, "the tracer process died before sampling began");
+            return fail(error, "the tracer process died before sampling began%s",
+                        link_cause_of_death(link));
     link->start = first.start;
-    if (first.start.start_errno && first.start.command_pid)
-        return fail(error,
-                    "cannot start the tracer's threads: %s; %s is left running as process %d",
-                    g_strerror(first.start.start_errno), config->options.command[0],
-                    first.start.command_pid);
-    if (first.start.start_errno)
-        return fail(error, "cannot start the tracer's threads: %s",
-                    g_strerror(first.start.start_errno));
-    errno = first.start.launch_errno;
-    return !errno || fail_errno(error, "cannot run %s", config->options.command[0]);
+    return check_start(&link->start, config->options.command, error);
+}
+
+const char *link_cause_of_death(const struct tracer_link *link)
+{
+    int status = link->wait_status;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == TRACER_OUT_OF_MEMORY)
+        return ": it ran out of memory (see ulimit -v and -d)";
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        return ": it got SIGKILL, from a user, for lack of memory (see dmesg) or at ulimit -t";
+    return "";
 }
 
 void link_close(struct tracer_link *link)
@@ -69,7 +89,7 @@ bool link_receive(struct tracer_link *link)
         TEMP_FAILURE_RETRY(read(link->messages, link->buffer->data + kept, RECEIVE_BYTES));
     g_byte_array_set_size(link->buffer, kept + MAX(received, 0));
     if (received <= 0)
-        waitpid(link->tracer, NULL, 0);
+        waitpid(link->tracer, &link->wait_status, 0);
     return received > 0;
 }
 

@@ -5,6 +5,7 @@
 
 struct tracer_link {
     pid_t tracer;
+    int wait_status; /* once it has exited */
     int messages;
     int requests; /* -1 once closed */
     GByteArray *buffer;
@@ -37,6 +38,9 @@ void link_close(struct tracer_link *link);
 
 /* Waits for more bytes. False at the end, when the tracer has exited. */
 bool link_receive(struct tracer_link *link);
+
+/* After that, what to append to a message that says that it died: ": CAUSE", or nothing. */
+const char *link_cause_of_death(const struct tracer_link *link);
 
 /* False when no whole message is left of what was received. */
 bool link_next(struct tracer_link *link, struct delivery *delivery);

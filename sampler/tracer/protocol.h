@@ -13,6 +13,10 @@ struct tracer_config {
     bool walk_stacks; /* of stopped threads, with libunwind */
 };
 
+enum {
+    TRACER_OUT_OF_MEMORY = 12 /* its exit status then */
+};
+
 /* From the tracer. */
 enum message_type {
     MESSAGE_STARTED, /* struct start_report; always the first */
@@ -39,6 +43,7 @@ struct start_report {
     pid_t command_pid;
     int launch_errno; /* these two are 0 if sampling has begun */
     int start_errno;
+    bool lacked_timer; /* that is what start_errno is of */
     int64_t unix_time_us;
 };
 

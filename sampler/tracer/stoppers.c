@@ -1,5 +1,6 @@
 #include "sampler/tracer/stoppers.h"
 
+#include "resources.h"
 #include "sampler/clock.h"
 
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config)
@@ -29,7 +30,7 @@ static bool is_overdue(const struct stoppers *stoppers, unsigned core)
 bool stoppers_can_watch(const struct stoppers *stoppers, int core)
 {
     return core_is_allowed(&stoppers->cores, core) && stoppers->own_threads.has_sched &&
-           !stoppers->states[core].has_failed;
+           !stoppers->states[core].start_errno;
 }
 
 bool stoppers_watch(const struct stoppers *stoppers, int core)
@@ -41,11 +42,23 @@ bool stoppers_watch(const struct stoppers *stoppers, int core)
 static bool provide_stopper(struct stoppers *stoppers, unsigned core)
 {
     struct core_stopper *state = &stoppers->states[core];
-    if (!stoppers->by_core[core] && !state->has_failed && stoppers->own_threads.has_sched)
+    if (!stoppers->by_core[core] && !state->start_errno && stoppers->own_threads.has_sched) {
         stoppers->by_core[core] =
             stopper_start((int)core, stoppers->by_core, &stoppers->queue, &stoppers->own_threads);
-    state->has_failed = !stoppers->by_core[core];
-    return !state->has_failed;
+        state->start_errno = resources_start_errno(errno);
+    }
+    return stoppers->by_core[core] != NULL;
+}
+
+void stoppers_tell_shortfall(const struct stoppers *stoppers, struct sampler_shortfall *shortfall)
+{
+    for (unsigned core = 0; core < CPU_SETSIZE; core++) {
+        const struct stopper *stopper = stoppers->by_core[core];
+        int code = stoppers->states[core].start_errno;
+        if (code == EAGAIN || code == ENOMEM)
+            shortfall->stopper_errno = code;
+        shortfall->lacked_timer |= stopper && stopper->start_errno == EAGAIN;
+    }
 }
 
 /* A real-time thread can keep a stopper off its core, and with it the threads that it has yet to

@@ -7,7 +7,7 @@
 
 struct core_stopper {
     bool has_role;
-    bool has_failed;     /* to start */
+    int start_errno;     /* 0 unless it has failed to start */
     int64_t expected_ns; /* a tick for which it has had time to wake; 0 if none */
     int64_t next_ns;     /* the one after that */
 };
@@ -43,6 +43,9 @@ struct stop_result *stoppers_next_result(struct stoppers *stoppers, int64_t befo
 /* Whether an order is yet to be carried out, or any thread is still traced. The tracer must not
  * exit before it has released that one, or its call would go unrepaired. */
 bool stoppers_are_busy(const struct stoppers *stoppers);
+
+/* Notes why a core went without its stopper, if one did. */
+void stoppers_tell_shortfall(const struct stoppers *stoppers, struct sampler_shortfall *shortfall);
 
 /* After this no stop begins. */
 void stoppers_close(struct stoppers *stoppers);

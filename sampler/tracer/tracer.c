@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "privileges.h"
+#include "resources.h"
 #include "sampler/clock.h"
 #include "sampler/tracer/dump.h"
 #include "sampler/tracer/isolation.h"
@@ -310,6 +311,7 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
     outcome.shortfall.transfers_abandoned = abandoned;
     outcome.shortfall.lacked_descriptors = tracer->table.lacked_descriptors;
+    stoppers_tell_shortfall(&tracer->ticker.stoppers, &outcome.shortfall);
     if (tracer->table.command_pid) {
         g_autoptr(GArray) descendants = children_list_descendants(&tracer->table);
         outcome.fate = settle_command(tracer, reason);
@@ -330,10 +332,13 @@ static bool start(struct tracer *tracer, int messages)
     const struct sampler_options *options = &tracer->config->options;
     sigset_t all;
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV); /* blocked, it would bypass the handler for lack of memory */
     sigprocmask(SIG_SETMASK, &all, NULL);
     /* If it were ignored, the command could not be waited for. */
     struct sigaction child_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
+    /* If memory is lacking for this, no command has been launched yet. */
+    outbox_init(&tracer->outbox, messages, options->log != NULL);
     struct start_report report = {.unix_time_us = g_get_real_time()};
     int64_t start_ns = monotonic_ns();
     if (options->command) {
@@ -342,16 +347,17 @@ static bool start(struct tracer *tracer, int messages)
         report.command_pid = launch_command(options, &child_action);
         report.launch_errno = errno;
     }
-    isolate_tracer(&tracer->requests, &messages);
+    isolate_tracer(&tracer->requests, &tracer->outbox.descriptor);
     privileges_limit_keeping(options->command ? ROLE_LAUNCHING_TRACER : ROLE_ATTACHING_TRACER,
                              CAPABILITY_FOR_KERNEL_STACKS);
     privileges_raise();
     catch_signals(&tracer->waiting_mask);
-    outbox_init(&tracer->outbox, messages, options->log != NULL);
     task_table_init(&tracer->table, &tracer->outbox, !options->no_children);
     if (!report.launch_errno &&
-        !ticker_init(&tracer->ticker, tracer->config, &tracer->table, start_ns))
-        report.start_errno = errno;
+        !ticker_init(&tracer->ticker, tracer->config, &tracer->table, start_ns)) {
+        report.lacked_timer = tracer->ticker.stoppers.far != NULL;
+        report.start_errno = report.lacked_timer ? errno : resources_start_errno(errno);
+    }
     outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);
     if (report.launch_errno || report.start_errno)
         return false;
@@ -367,9 +373,15 @@ static bool start(struct tracer *tracer, int messages)
     return true;
 }
 
+static void exit_for_memory(void)
+{
+    _exit(TRACER_OUT_OF_MEMORY);
+}
+
 void tracer_main(const struct tracer_config *config, int requests, int messages)
 {
     static struct tracer tracer;
+    resources_on_memory_failure(exit_for_memory);
     tracer.config = config;
     tracer.requests = requests;
     if (start(&tracer, messages))

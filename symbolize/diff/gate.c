@@ -32,6 +32,8 @@ double time_without_callers_us(const struct profile *profile, const struct selec
 static char *doubt_run(const struct compared_run *run, enum time_mode mode)
 {
     const struct profile_recording *recording = run->recording;
+    if (recording->is_damaged)
+        return g_strdup_printf("%s is damaged", recording->title);
     if (recording->cut_off)
         return g_strdup_printf("%s was cut off, or is still being written", recording->title);
     if (recording->end_reason == END_FAILURE)

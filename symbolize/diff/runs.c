@@ -43,7 +43,8 @@ static void scale_windows(struct comparison *comparison, const struct run_census
 
 static bool ends_early(const struct profile_recording *recording, uint64_t to_us)
 {
-    return recording->cut_off || recording->end_reason != END_TARGET_EXITED ||
+    return recording->cut_off || recording->is_damaged ||
+           recording->end_reason != END_TARGET_EXITED ||
            (to_us && recording->skipped_us + recording->duration_us >= to_us);
 }
 

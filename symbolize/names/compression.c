@@ -47,10 +47,14 @@ bool unpack_debug_sections(const struct elf_file *file, GError **error)
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         const char *name = elf_file_section_name(file, section);
+        errno = 0;
         if (g_str_has_prefix(name, ".debug_") && gelf_getshdr(section, &header) &&
             (header.sh_flags & SHF_COMPRESSED) && header.sh_type != SHT_NOBITS &&
-            !unpack(file, section, &header))
-            return fail(error, "its compressed section %s cannot be unpacked", name);
+            !unpack(file, section, &header)) {
+            failure_set(error, errno == ENOMEM ? ENOMEM : 0,
+                        "its compressed section %s cannot be unpacked", name);
+            return false;
+        }
     }
     return true;
 }

@@ -102,7 +102,10 @@ static const struct elf_file *open_path(struct finder *finder, const char *path)
     void *file = NULL;
     if (g_hash_table_lookup_extended(finder->files, key, NULL, &file) || is_full(finder))
         return file;
+    errno = 0;
     file = elf_file_open(path);
+    if (!file && (errno == ENOMEM || errno == EMFILE || errno == ENFILE))
+        finder_warn(finder, "cannot read %s: %s", path, failure_cause(errno));
     g_hash_table_insert(finder->files, g_steal_pointer(&key), file);
     /* Resolving /proc/PID/root would lead out of the container, so only a last link is resolved. */
     if (file)

@@ -1,6 +1,7 @@
 #include "profile_loader.h"
 
 #include "recording_reader.h"
+#include "resources.h"
 #include "symbolize/profile/kernel_counts.h"
 #include "symbolize/profile/naming.h"
 #include "symbolize/profile/objects.h"
@@ -44,7 +45,7 @@ static void warn_of_ending(struct loader *loader)
     const struct profile *profile = loader->profile;
     const struct profile_recording *recording =
         profile_recording(profile, profile->recordings->len - 1);
-    if (!recording->cut_off && recording->end_reason != END_FAILURE)
+    if (recording->cut_off ? recording->is_damaged : recording->end_reason != END_FAILURE)
         return;
     g_ptr_array_add(loader->warnings,
                     g_strdup_printf("%s %s; reporting the %s that it holds", recording->title,
@@ -61,15 +62,18 @@ static bool load_recording(struct loader *loader, struct series *series, GError 
     struct recording_extent extent;
     loader->timeline =
         timeline_create(profile, loader->merger, loader->holds, recording_title(path));
-    bool succeeded =
-        series_read(series, (struct record_sink){accept_record, loader}, &extent, error);
+    bool succeeded = series_read(series, (struct record_sink){accept_record, loader}, &extent,
+                                 loader->warnings, error);
     timeline_finish(loader->timeline);
     if (!succeeded)
         return false;
 
     const char *last_path = series->paths->pdata[series->next - 1];
+    struct profile_recording *recording = profile_recording(profile, profile->recordings->len - 1);
+    recording->is_damaged = extent.damage.lost_records;
+    recording->lost_us = extent.damage.lost_us;
     if (last_path != path)
-        profile_recording(profile, profile->recordings->len - 1)->title =
+        recording->title =
             text_pool_take(profile->texts, g_strconcat(path, " to ", last_path, NULL));
     warn_of_ending(loader);
     profile->file_bytes += extent.file_bytes;
@@ -84,6 +88,9 @@ static bool load_recording(struct loader *loader, struct series *series, GError 
 struct profile *profile_load(const char *const *paths, const struct file_search *search,
                              GPtrArray *warnings, GError **error)
 {
+    /* Or else binaries would seem to be missing. */
+    if (!resources_require_descriptors(DESCRIPTORS_TO_REPORT, error))
+        return NULL;
     struct profile *profile = profile_create();
     struct loader loader = {
         .profile = profile,

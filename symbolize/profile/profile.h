@@ -24,6 +24,8 @@ struct profile_recording {
         threads_us; /* the CPU time of the threads that were seen, whatever the slice; of that: */
     uint64_t calls_us; /* what their samples show in system calls */
     uint64_t user_us;  /* what the kernel counted outside itself, at the least */
+    uint64_t lost_us;  /* to damage; it is among the pauses */
+    bool is_damaged;   /* so that records are lost */
     bool cut_off;
     enum end_reason end_reason; /* unless it was cut off */
 };

@@ -7,7 +7,6 @@
 #include "symbolize/recording/input.h"
 
 enum {
-    MAGIC_BYTES = 4,
     SKIPPABLE_HEADER_BYTES = 8,
     CHECKSUM_FLAG = 1 << 2, /* in the byte after the magic number */
 };
@@ -28,7 +27,7 @@ static uint32_t little_endian(const uint8_t *bytes)
 
 static struct frame_outline outline_content(const uint8_t *bytes, size_t length)
 {
-    if (!(bytes[MAGIC_BYTES] & CHECKSUM_FLAG))
+    if (!(bytes[FRAME_MAGIC_BYTES] & CHECKSUM_FLAG))
         return invalid("a frame has no checksum");
     uint64_t content_bytes = ZSTD_getFrameContentSize(bytes, length);
     if (content_bytes == ZSTD_CONTENTSIZE_UNKNOWN)
@@ -56,6 +55,11 @@ struct frame_outline frame_outline(const uint8_t *bytes, size_t length)
         return outline_content(bytes, length);
     if ((magic & ZSTD_MAGIC_SKIPPABLE_MASK) != ZSTD_MAGIC_SKIPPABLE_START)
         return invalid("no frame starts there");
-    uint64_t payload_bytes = little_endian(bytes + MAGIC_BYTES);
+    uint64_t payload_bytes = little_endian(bytes + FRAME_MAGIC_BYTES);
     return (struct frame_outline){FRAME_SKIPPABLE, SKIPPABLE_HEADER_BYTES + payload_bytes, 0, NULL};
+}
+
+const uint8_t *frame_find(const uint8_t *bytes, size_t length)
+{
+    return memmem(bytes, length, &(uint32_t){GUINT32_TO_LE(ZSTD_MAGICNUMBER)}, FRAME_MAGIC_BYTES);
 }

@@ -4,6 +4,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    FRAME_MAGIC_BYTES = 4
+};
+
 enum frame_kind {
     FRAME_CONTENT,
     FRAME_SKIPPABLE, /* may reach beyond the bytes that were given */
@@ -20,3 +24,6 @@ struct frame_outline {
 
 /* Looks at the frame that starts at bytes, without unpacking it. */
 struct frame_outline frame_outline(const uint8_t *bytes, size_t length);
+
+/* The first bytes that begin as a frame with content does, or NULL. */
+const uint8_t *frame_find(const uint8_t *bytes, size_t length);

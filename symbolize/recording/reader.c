@@ -10,22 +10,28 @@
 #include "symbolize/recording/decoder.h"
 #include "symbolize/recording/frame.h"
 #include "symbolize/recording/input.h"
-#include "symbolize/recording/validator.h"
+#include "symbolize/recording/packing.h"
+#include "symbolize/recording/salvage.h"
 
 enum {
     /* A whole frame can end in a zero byte or two by chance. */
-    MIN_ZERO_TAIL_BYTES = 4
+    MIN_ZERO_TAIL_BYTES = 4,
+    /* Looking at a frame can cost as much as the window is long, however near the next one is. */
+    MAX_BAD_FRAMES = 4096,
 };
 
 struct reader {
     const char *title;
     struct record_sink sink;
     struct input input;
-    struct validator *validator;
+    struct salvage *salvage;
+    struct recording_extent *extent;
     ZSTD_DCtx *decompressor;
     uint8_t *content;
     uint64_t content_bytes; /* of all frames so far */
-    uint64_t frame_offset;
+    unsigned bad_frames;
+    bool in_damage;
+    bool lacks_header;
     bool wants_only_start;
 };
 
@@ -48,13 +54,50 @@ bool recording_is_at(const char *path)
     return found;
 }
 
+static void note_damage(struct reader *reader, uint64_t offset, uint64_t bytes, const char *fault)
+{
+    struct recording_damage *damage = &reader->extent->damage;
+    if (damage->places == 0)
+        *damage = (struct recording_damage){.first_offset = offset, .first_fault = fault};
+    damage->places += !reader->in_damage;
+    damage->skipped_bytes += bytes;
+    reader->in_damage = true;
+    salvage_note_damage(reader->salvage);
+}
+
+/* Text may have come before the header, as from a login script, or the header may be overwritten.
+ */
+static bool find_header(struct reader *reader, GError **error)
+{
+    struct input *input = &reader->input;
+    const struct packing *packing = packing_of(input->bytes, input->length);
+    if (packing)
+        return fail(error,
+                    "%s is not a stopframe recording, but is %s; if it holds one, unpack it first "
+                    "with '%s'",
+                    reader->title, packing->kind, packing->command);
+    const uint8_t *header =
+        memmem(input->bytes, input->length, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
+    const uint8_t *next = header ?: frame_find(input->bytes, input->length);
+    if (!next)
+        return fail(error, "%s is not a stopframe recording", reader->title);
+    input_advance(input, next - input->bytes);
+    note_damage(reader, 0, input->offset,
+                header ? "other data comes before its header" : "it lacks its header");
+    reader->lacks_header = !header;
+    return true;
+}
+
 static bool read_header(struct reader *reader, GError **error)
 {
     struct input *input = &reader->input;
     if (input->length == 0)
         return fail(error, "%s is empty", reader->title);
-    if (memcmp(input->bytes, RECORDING_MAGIC, MIN(input->length, RECORDING_MAGIC_BYTES)) != 0)
-        return fail(error, "%s is not a stopframe recording", reader->title);
+    if (memcmp(input->bytes, RECORDING_MAGIC, MIN(input->length, RECORDING_MAGIC_BYTES)) != 0 &&
+        !find_header(reader, error))
+        return false;
+    if (reader->lacks_header)
+        return true;
     if (input->length < RECORDING_HEADER_BYTES)
         return fail(error, "%s ends within its header", reader->title);
     uint32_t version;
@@ -73,9 +116,10 @@ static bool read_header(struct reader *reader, GError **error)
 /* Returns what is wrong with the frame, or NULL. */
 static const char *unpack(struct reader *reader, const struct frame_outline *frame)
 {
-    reader->content_bytes += frame->content_bytes;
-    if (reader->content_bytes > recording_content_allowance(reader->input.offset + frame->bytes))
+    if (reader->content_bytes + frame->content_bytes >
+        recording_content_allowance(reader->input.offset + frame->bytes))
         return "it unpacks to more than the format allows for its size";
+    reader->content_bytes += frame->content_bytes;
     size_t result = ZSTD_decompressDCtx(reader->decompressor, reader->content, frame->content_bytes,
                                         reader->input.bytes, frame->bytes);
     if (ZSTD_getErrorCode(result) == ZSTD_error_checksum_wrong)
@@ -83,18 +127,26 @@ static const char *unpack(struct reader *reader, const struct frame_outline *fra
     return result == frame->content_bytes ? NULL : "a frame cannot be unpacked";
 }
 
-static bool deliver(struct reader *reader, size_t content_bytes, GError **error)
+static bool deliver(struct reader *reader, const struct frame_outline *frame, GError **error)
 {
-    struct cursor content = {reader->content, reader->content + content_bytes};
-    while (content.next < content.end) {
+    struct cursor content = {reader->content, reader->content + frame->content_bytes};
+    uint64_t offset = reader->input.offset;
+    input_advance(&reader->input, frame->bytes);
+    for (bool first = true; content.next < content.end; first = false) {
         struct record record;
         if (!record_decode(&content, &record, error))
             return false;
-        if (record.type == 0)
+        if (first && !salvage_can_use(reader->salvage, &record)) {
+            note_damage(reader, offset, frame->bytes, "a frame is out of place");
+            return true;
+        }
+        if (first && !reader->in_damage && salvage_misses_frames(reader->salvage, &record))
+            note_damage(reader, offset, 0, "frames are missing");
+        reader->in_damage = false;
+        if (record.type == 0 || (record.type == RECORD_CHECKPOINT && !first))
             continue;
-        if (!validator_admit(reader->validator, &record, error))
+        if (!salvage_add(reader->salvage, &record, error))
             return false;
-        reader->sink.accept(reader->sink.context, &record);
         if (reader->wants_only_start)
             break;
     }
@@ -122,42 +174,87 @@ static bool is_cut_off_by_zeros(struct input *input)
     return input->length == 0;
 }
 
-static bool read_frames(struct reader *reader, GError **error)
+/* Moves to the next bytes that begin as a frame does. False at the end of the input. */
+static bool find_next_frame(struct reader *reader)
 {
-    for (struct input *input = &reader->input;;) {
-        reader->frame_offset = input->offset;
-        struct frame_outline frame = frame_outline(input->bytes, input->length);
-        if (frame.kind == FRAME_INCOMPLETE)
-            return true;
-        const char *fault = frame.kind == FRAME_CONTENT ? unpack(reader, &frame) : frame.fault;
-        if (fault)
-            return is_cut_off_by_zeros(input) || fail(error, "%s", fault);
-        if (!deliver(reader, frame.content_bytes, error))
-            return false;
-        if (reader->wants_only_start || !input_advance(input, frame.bytes))
+    struct input *input = &reader->input;
+    if (++reader->bad_frames > MAX_BAD_FRAMES)
+        input_advance(input, UINT64_MAX);
+    for (input_advance(input, 1); input->length > 0;) {
+        const uint8_t *next = frame_find(input->bytes, input->length);
+        /* A magic number may lie across the end of the window. */
+        size_t searched = input->length - (input->ended ? 0 : FRAME_MAGIC_BYTES);
+        input_advance(input, next ? (size_t)(next - input->bytes) : searched);
+        if (next)
             return true;
     }
+    return false;
+}
+
+/* A frame that is incomplete has no fault, if it is the last. */
+static void skip_frame(struct reader *reader, const char *fault)
+{
+    struct input *input = &reader->input;
+    uint64_t offset = input->offset;
+    bool has_ended = salvage_status(reader->salvage).saw_end;
+    if (is_cut_off_by_zeros(input))
+        return;
+    if (find_next_frame(reader) || fault || has_ended || reader->in_damage)
+        note_damage(reader, offset, input->offset - offset,
+                    has_ended ? "other data follows its end" : fault ?: "a frame is malformed");
+}
+
+static bool read_frames(struct reader *reader, GError **error)
+{
+    for (struct input *input = &reader->input; input->length > 0;) {
+        uint64_t offset = input->offset;
+        struct frame_outline frame = frame_outline(input->bytes, input->length);
+        const char *fault = frame.kind == FRAME_CONTENT ? unpack(reader, &frame) : frame.fault;
+        if (fault || frame.kind == FRAME_INCOMPLETE) {
+            skip_frame(reader, fault);
+        } else if (frame.kind == FRAME_SKIPPABLE) {
+            input_advance(input, frame.bytes);
+        } else if (deliver(reader, &frame, error)) {
+            reader->extent->file_bytes = input->offset;
+        } else {
+            g_prefix_error(error, "%s is damaged at byte %" PRIu64 ": ", reader->title, offset);
+            return false;
+        }
+        if (reader->wants_only_start)
+            break;
+    }
+    return true;
 }
 
 static bool read_all(struct reader *reader, GError **error)
 {
+    const struct recording_damage *damage = &reader->extent->damage;
     if (!read_header(reader, error))
         return false;
-    if (read_frames(reader, error))
-        return true;
-    g_prefix_error(error, "%s is damaged at byte %" PRIu64 ": ", reader->title,
-                   reader->frame_offset);
-    return false;
+    bool succeeded = read_frames(reader, error);
+    if (salvage_status(reader->salvage).saw_start || damage->places == 0)
+        return succeeded;
+    g_clear_error(error);
+    if (reader->lacks_header)
+        return fail(error, "%s is not a stopframe recording", reader->title);
+    return fail(error, "%s is damaged at byte %" PRIu64 ": %s", reader->title, damage->first_offset,
+                damage->first_fault);
 }
 
 static bool read_path(const char *path, struct reader reader, struct recording_extent *extent,
                       GError **error)
 {
     reader.title = recording_title(path);
-    if (!input_open(&reader.input, path, error))
-        return false;
-    reader.validator = validator_create();
+    reader.extent = extent;
+    *extent = (struct recording_extent){.file_bytes = RECORDING_HEADER_BYTES};
     reader.decompressor = ZSTD_createDCtx();
+    if (!reader.decompressor)
+        return fail_errno(error, "cannot read %s", reader.title);
+    if (!input_open(&reader.input, path, error)) {
+        ZSTD_freeDCtx(reader.decompressor);
+        return false;
+    }
+    reader.salvage = salvage_create(reader.sink);
     reader.content = g_malloc(RECORDING_MAX_FRAME_CONTENT_BYTES);
 
     bool succeeded = read_all(&reader, error);
@@ -166,11 +263,14 @@ static bool read_path(const char *path, struct reader reader, struct recording_e
         failure_set(error, reader.input.read_errno, "cannot read %s", reader.title);
         succeeded = false;
     }
-    *extent = (struct recording_extent){reader.frame_offset, !validator_saw_end(reader.validator)};
+    struct salvage_status status = salvage_status(reader.salvage);
+    extent->cut_off = !status.saw_end;
+    extent->damage.lost_records = status.lost_records || (extent->cut_off && reader.in_damage);
+    extent->damage.lost_us = status.lost_us;
 
     g_free(reader.content);
     ZSTD_freeDCtx(reader.decompressor);
-    validator_destroy(reader.validator);
+    salvage_destroy(reader.salvage);
     input_close(&reader.input);
     return succeeded;
 }

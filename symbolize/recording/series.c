@@ -1,10 +1,13 @@
 #include "symbolize/recording/series.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "record_references.h"
+#include "symbolize/names/labels.h"
 #include "symbolize/recording/validator.h"
 #include "symbolize/tables/row_index.h"
+#include "symbolize/text/figure.h"
 
 struct part {
     const char *path;
@@ -72,6 +75,8 @@ struct splicer {
     struct record_sink sink;
     struct validator *validator; /* of the whole: parts that are each valid need not fit together */
     GError *failure;
+    GPtrArray *warnings;
+    const struct recording_extent *extent; /* of the part being read */
     struct cast processes, threads;
     uint64_t definitions[RECORD_TYPE_LIMIT];
     uint64_t earlier_definitions[RECORD_TYPE_LIMIT];
@@ -114,13 +119,42 @@ static void accept_record(void *context, const struct record *original)
         *field = renumbered(splicer, original, reference->type, *field);
     }
     splicer->definitions[record.type]++;
-    splicer->goes_on =
-        record.type == RECORD_END && record.end.reason == END_ROTATED && splicer->has_sequel;
+    /* After damage it is not known which threads the next part restates. */
+    splicer->goes_on = record.type == RECORD_END && record.end.reason == END_ROTATED &&
+                       splicer->has_sequel && splicer->extent->damage.places == 0;
     bool is_news = !splicer->restating || is_definition(record.type) || record.type == RECORD_END;
     splicer->restating &= record.type != RECORD_TICK;
     if (is_news && !splicer->goes_on && !splicer->failure &&
         validator_admit(splicer->validator, &record, &splicer->failure))
         splicer->sink.accept(splicer->sink.context, &record);
+}
+
+static char *describe_damage(const char *title, const struct recording_damage *damage)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s is damaged at byte %" PRIu64, title, damage->first_offset);
+    if (damage->places > 1)
+        g_string_append_printf(text, " and in %u more place%s", damage->places - 1,
+                               damage->places > 2 ? "s" : "");
+    g_autofree char *size = g_format_size(damage->skipped_bytes);
+    g_string_append_printf(text, ": %s; skipped %s", damage->first_fault, size);
+    if (damage->lost_us)
+        g_string_append_printf(text, ", and %s of time", figure_us(damage->lost_us).text);
+    g_string_append(text, !damage->lost_records ? ", and nothing is lost"
+                          : damage->lost_us     ? "; reporting the rest, in which stacks that were "
+                                                  "first seen there are " LABEL_TRUNCATED
+                                                : "; reporting what is intact");
+    return g_string_free(text, false);
+}
+
+static bool read_file(const char *path, struct record_sink sink, struct recording_extent *extent,
+                      GPtrArray *warnings, GError **error)
+{
+    if (!recording_read(path, sink, extent, error))
+        return false;
+    if (extent->damage.places > 0)
+        g_ptr_array_add(warnings, describe_damage(recording_title(path), &extent->damage));
+    return true;
 }
 
 static bool read_part(struct splicer *splicer, struct series *series,
@@ -134,7 +168,8 @@ static bool read_part(struct splicer *splicer, struct series *series,
     drop_ended(&splicer->processes);
     drop_ended(&splicer->threads);
     memcpy(splicer->earlier_definitions, splicer->definitions, sizeof splicer->definitions);
-    if (!recording_read(path, (struct record_sink){accept_record, splicer}, extent, error))
+    if (!read_file(path, (struct record_sink){accept_record, splicer}, extent, splicer->warnings,
+                   error))
         return false;
     extent->file_bytes += earlier_bytes;
     return !splicer->failure || fail(error, "%s does not go on from the part before it: %s", path,
@@ -142,13 +177,17 @@ static bool read_part(struct splicer *splicer, struct series *series,
 }
 
 bool series_read(struct series *series, struct record_sink sink, struct recording_extent *extent,
-                 GError **error)
+                 GPtrArray *warnings, GError **error)
 {
     if (series->next + 1 == series->paths->len)
-        return recording_read(series->paths->pdata[series->next++], sink, extent, error);
+        return read_file(series->paths->pdata[series->next++], sink, extent, warnings, error);
     g_autoptr(GArray) processes = rows_create(sizeof(struct actor));
     g_autoptr(GArray) threads = rows_create(sizeof(struct actor));
-    struct splicer splicer = {sink, validator_create(), .processes.actors = processes,
+    struct splicer splicer = {sink,
+                              validator_create(),
+                              .warnings = warnings,
+                              .extent = extent,
+                              .processes.actors = processes,
                               .threads.actors = threads};
     *extent = (struct recording_extent){0};
     bool succeeded;

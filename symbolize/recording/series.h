@@ -14,6 +14,6 @@ struct series {
 GArray *series_gather(const char *const *paths);
 
 /* As recording_read, for the next part and all that go on from it. That may leave some: a part that
- * was cut off has no sequel. */
+ * was cut off or is damaged has no sequel. Damage adds a text from g_malloc to warnings. */
 bool series_read(struct series *series, struct record_sink sink, struct recording_extent *extent,
-                 GError **error);
+                 GPtrArray *warnings, GError **error);

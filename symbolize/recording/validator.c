@@ -347,7 +347,7 @@ static bool admit_fields(struct validator *validator, const struct record *recor
 bool validator_admit(struct validator *validator, const struct record *record, GError **error)
 {
     bool started = validator->counts[RECORD_START] > 0;
-    if (validator_saw_end(validator))
+    if (validator->counts[RECORD_END] > 0)
         return fail(error, "records follow its end");
     if (started == (record->type == RECORD_START))
         return fail(error, started ? "it starts a second time" : "it lacks a start record");
@@ -358,7 +358,12 @@ bool validator_admit(struct validator *validator, const struct record *record, G
     return true;
 }
 
-bool validator_saw_end(const struct validator *validator)
+uint64_t validator_live_process_of(const struct validator *validator, uint64_t thread)
 {
-    return validator->counts[RECORD_END] > 0;
+    if (thread == 0 || thread > validator->threads->len)
+        return 0;
+    struct known_thread known = g_array_index(validator->threads, struct known_thread, thread - 1);
+    bool has_ended =
+        known.ended || g_array_index(validator->process_ended, bool, known.process - 1);
+    return has_ended ? 0 : known.process;
 }

@@ -11,4 +11,5 @@ void validator_destroy(struct validator *validator);
 /* Whether record may come next. After a refusal the validator is good only for destroying. */
 bool validator_admit(struct validator *validator, const struct record *record, GError **error);
 
-bool validator_saw_end(const struct validator *validator);
+/* The process of a thread that can have a sample now, or 0. */
+uint64_t validator_live_process_of(const struct validator *validator, uint64_t thread);

@@ -22,6 +22,7 @@ static const struct stack_ending endings[STACK_END_LIMIT] = {
                                 "it needs a register that only a stop would show, and a stop "
                                 "could disturb this call"},
     [STACK_BAD_FRAME] = {"bad_frame", "the next frame is not a valid one"},
+    [STACK_LOST] = {"lost", "the rest was in a damaged part of the recording"},
 };
 
 static const struct stack_ending no_stack = {"no_stack", "the thread could not be stopped or read"};

@@ -59,13 +59,21 @@ static void add_recorded(const struct view_request *request, uint64_t elapsed_us
     uint64_t paused_us = 0;
     for (uint32_t number = 1; number < profile->pauses->len; number++)
         paused_us += profile_pause(profile, number)->duration_us;
-    if (paused_us && profile->recordings->len == 2)
-        g_string_append_printf(text, ", not counting %s in which sampling was paused",
-                               figure_us(paused_us).text);
-    bool cut_off = false;
-    for (uint32_t number = 1; number < profile->recordings->len; number++)
+    bool cut_off = false, is_damaged = false;
+    for (uint32_t number = 1; number < profile->recordings->len; number++) {
         cut_off |= profile_recording(profile, number)->cut_off;
-    document_add_fact(request->document, "Recorded", "%s%s", text->str, cut_off ? ", cut off" : "");
+        is_damaged |= profile_recording(profile, number)->is_damaged;
+    }
+    uint64_t lost_us = profile_recording(profile, 1)->lost_us;
+    if (paused_us && profile->recordings->len == 2)
+        g_string_append_printf(text, ", not counting %s %s", figure_us(paused_us).text,
+                               !lost_us               ? "in which sampling was paused"
+                               : paused_us <= lost_us ? "that are lost"
+                                                      : "that are lost or were paused");
+    document_add_fact(request->document, "Recorded", "%s%s", text->str,
+                      is_damaged ? ", damaged"
+                      : cut_off  ? ", cut off"
+                                 : "");
 }
 
 static void add_totals(const struct view_request *request, uint64_t elapsed_us)

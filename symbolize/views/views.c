@@ -13,6 +13,8 @@ const char *mode_title(enum time_mode mode)
 static const char *cause_of_no_samples(const struct profile *profile)
 {
     const struct profile_recording *recording = profile_recording(profile, 1);
+    if (recording->is_damaged)
+        return "none is left in its intact parts";
     if (recording->cut_off)
         return "it was cut off before the first one";
     if (recording->end_reason == END_TARGET_EXITED)

@@ -55,6 +55,7 @@ struct recording_facts read_facts(const char *path)
     if (recording_is_at(path) &&
         !recording_read(path, (struct record_sink){take_record, &reading}, &extent, &error))
         fail_test("%s\n", error->message);
+    assert_int_equal(extent.damage.places, 0);
     struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off, reading.end_reason,
                                     reading.user_us};
     tally_destroy(reading.tally);

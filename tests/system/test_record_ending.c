@@ -134,7 +134,7 @@ TEST(a_command_that_cannot_run_is_named_and_costs_no_recording)
     g_file_set_contents_full("late", "#!plain\n", -1, 0, 0700, NULL);
     run_expecting(126, STOPFRAME, "record", "./late");
     run_expecting(126, STOPFRAME, "record", "./late");
-    assert_string_equal(scratch_read(RECORDING ".old", NULL), "precious");
+    assert_string_equal(scratch_read(RECORDING, NULL), "precious");
 }
 
 TEST(a_link_is_followed_and_stays_a_link)

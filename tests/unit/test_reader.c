@@ -42,6 +42,11 @@ static struct outcome read_bytes(const void *bytes, size_t length)
     return read_file("bytes.rec");
 }
 
+static bool is_damaged(struct outcome outcome)
+{
+    return outcome.failure || outcome.extent.damage.places > 0;
+}
+
 /* Small numbers and large ones are equally likely. */
 static uint64_t any_number(GRand *random, int bits)
 {
@@ -169,7 +174,7 @@ TEST(every_prefix_gives_its_whole_frames)
                             "bytes.rec ends within its header");
     for (size_t length = RECORDING_HEADER_BYTES; length <= specimen.length; length++) {
         struct outcome outcome = read_bytes(specimen.bytes, length);
-        assert_null(outcome.failure);
+        assert_false(is_damaged(outcome));
         assert_int_equal(outcome.extent.cut_off, length < specimen.length);
         assert_string_equal(outcome.records, records_within(&specimen, length));
     }
@@ -182,28 +187,33 @@ TEST(zeros_after_any_prefix_are_a_cut)
         size_t padded = length % 100 ? 4096 : 5 << 20;
         g_autofree char *bytes = memcpy(g_malloc0(padded), specimen.bytes, length);
         struct outcome outcome = read_bytes(bytes, padded);
-        assert_null(outcome.failure);
+        assert_false(is_damaged(outcome));
         assert_true(g_str_has_prefix(outcome.records, records_within(&specimen, length)));
         bytes[padded - 1] = 1;
-        assert_non_null(read_bytes(bytes, padded).failure);
+        assert_true(is_damaged(read_bytes(bytes, padded)));
     }
 }
 
-TEST(a_flipped_bit_never_gives_a_wrong_record)
+TEST(a_flipped_bit_is_noticed_and_spares_the_other_frames)
 {
     struct specimen specimen = make_specimen();
     char *bytes = scratch_keep(g_memdup2(specimen.bytes, specimen.length));
-    size_t refused = 0;
+    size_t noticed = 0;
     for (size_t bit = 0; bit < 8 * specimen.length; bit++) {
-        bytes[bit / 8] ^= 1 << bit % 8;
+        size_t byte = bit / 8;
+        bytes[byte] ^= 1 << bit % 8;
         struct outcome outcome = read_bytes(bytes, specimen.length);
-        bytes[bit / 8] ^= 1 << bit % 8;
-        const char *all = specimen.records[FRAMES - 1];
-        assert_true(g_str_has_prefix(all, outcome.records));
-        assert_true(outcome.failure || outcome.extent.cut_off || g_str_equal(all, outcome.records));
-        refused += outcome.failure != NULL;
+        bytes[byte] ^= 1 << bit % 8;
+        assert_true(g_str_has_prefix(outcome.records, records_within(&specimen, byte)));
+        assert_true(is_damaged(outcome) || outcome.extent.cut_off ||
+                    g_str_equal(specimen.records[FRAMES - 1], outcome.records));
+        noticed += is_damaged(outcome);
+        if (byte >= RECORDING_MAGIC_BYTES && byte < RECORDING_HEADER_BYTES)
+            continue; /* another version */
+        assert_null(outcome.failure);
+        assert_true(byte >= specimen.frame_ends[FRAMES - 2] || !outcome.extent.cut_off);
     }
-    assert_between(refused, 0.95 * 8 * specimen.length, 8 * specimen.length);
+    assert_between(noticed, 0.95 * 8 * specimen.length, 8 * specimen.length);
 }
 
 TEST(damage_is_named_by_the_offset_of_its_frame)
@@ -211,10 +221,12 @@ TEST(damage_is_named_by_the_offset_of_its_frame)
     struct specimen specimen = make_specimen();
     char *bytes = scratch_keep(g_memdup2(specimen.bytes, specimen.length));
     bytes[specimen.frame_ends[1] - 1] ^= 1;
-    assert_string_equal(read_bytes(bytes, specimen.length).failure,
-                        scratch_printf("bytes.rec is damaged at byte %zu: a frame does not match "
-                                       "its checksum",
-                                       specimen.frame_ends[0]));
+    struct recording_damage damage = read_bytes(bytes, specimen.length).extent.damage;
+    assert_int_equal(damage.places, 1);
+    assert_int_equal(damage.first_offset, specimen.frame_ends[0]);
+    assert_int_equal(damage.skipped_bytes, specimen.frame_ends[1] - specimen.frame_ends[0]);
+    assert_string_equal(damage.first_fault, "a frame does not match its checksum");
+    assert_int_equal(damage.lost_us, 1000);
 }
 
 /* A header and `frames` copies of a frame, made without the writer. `without` is turned off. */
@@ -346,7 +358,7 @@ int main(void)
         scratch_test(very_compressible_content_is_padded_enough),
         scratch_test(every_prefix_gives_its_whole_frames),
         scratch_test(zeros_after_any_prefix_are_a_cut),
-        scratch_test(a_flipped_bit_never_gives_a_wrong_record),
+        scratch_test(a_flipped_bit_is_noticed_and_spares_the_other_frames),
         scratch_test(damage_is_named_by_the_offset_of_its_frame),
         scratch_test(unknown_types_and_fields_are_skipped),
         scratch_test(malformed_records_are_refused),

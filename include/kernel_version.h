@@ -1,0 +1,13 @@
+/* The oldest kernel that stopframe is known not to harm a target on. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#define OLDEST_KERNEL "5.10"
+
+/* For a release as uname gives it. */
+static inline bool kernel_is_supported(const char *release)
+{
+    return strverscmp(release, OLDEST_KERNEL) >= 0;
+}
