@@ -3,10 +3,13 @@
 
 #include "cli/command.h"
 #include "cli/dump_options.h"
+#include "cli/interruption.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/output_name.h"
+#include "cli/periods.h"
 #include "cli/record_summary.h"
+#include "file_probe.h"
 #include "privileges.h"
 #include "recording_writer.h"
 
@@ -14,6 +17,7 @@ struct dump {
     struct recording_writer *saved; /* either of these may be NULL */
     struct recording_writer *printed;
     struct tally *tally;
+    GHashTable *module_paths;
 };
 
 static void accept_record(void *context, const struct record *record)
@@ -23,6 +27,8 @@ static void accept_record(void *context, const struct record *record)
         recording_writer_add(dump->saved, record);
     if (dump->printed)
         recording_writer_add(dump->printed, record);
+    if (record->type == RECORD_MODULE && record->module.kind == MODULE_FILE)
+        g_hash_table_add(dump->module_paths, g_strdup(record->module.path));
     tally_add(dump->tally, record);
 }
 
@@ -46,26 +52,42 @@ static bool conclude(const struct dump *dump, const struct sampler_status *statu
         message("stacks are missing, because %s", status->lost_access);
     if (status->failure)
         return fail(error, "%s", status->failure->message);
-    if (totals.samples == 0)
+    if (totals.samples == 0 && !interruption_signal())
         return fail(error, "no stacks: the target exited before any could be taken");
     if (status->end_reason == END_TARGET_EXITED)
         message("the target has exited");
     return true;
 }
 
-/* A signal may simply end the command: the tracer then releases the target by itself. */
 static bool sample(struct dump *dump, const struct sampler_options *options, GError **error)
 {
     struct sampler *sampler =
         sampler_start(options, (struct record_sink){accept_record, dump}, error);
+    interruption_listen();
     if (!sampler)
         return false;
     const struct sampler_status *status = sampler_status(sampler);
-    while (!status->finished)
-        sampler_pump(sampler);
+    while (!status->finished) {
+        sampler_pump(sampler, WAKE_PERIOD_US);
+        if (interruption_signal())
+            sampler_request_end(sampler);
+    }
     bool is_empty = tally_totals(dump->tally).samples == 0;
     bool succeeded = (is_empty || flush_writers(dump, error)) && conclude(dump, status, error);
     sampler_destroy(sampler);
+    return succeeded;
+}
+
+/* A signal ends the command, once what has been taken is saved. */
+static bool sample_until_signal(struct dump *dump, const struct sampler_options *options,
+                                GError **error)
+{
+    sigset_t mask;
+    interruption_defer(&mask);
+    bool succeeded = sample(dump, options, error);
+    if (!succeeded && interruption_signal())
+        message("%s", (*error)->message);
+    interruption_stop_listening(&mask);
     return succeeded;
 }
 
@@ -76,7 +98,8 @@ static bool record(struct dump *dump, struct dump_options *options, GError **err
     /* The target is checked first, so that a mistake does not cost the previous recording. */
     bool succeeded = sampler_check(&options->sampler, error) &&
                      output_name_fill(&options->output, &options->sampler, error) &&
-                     open_writers(dump, options, error) && sample(dump, &options->sampler, error);
+                     open_writers(dump, options, error) &&
+                     sample_until_signal(dump, &options->sampler, error);
     signal(SIGPIPE, on_closed_pipe);
     return succeeded;
 }
@@ -102,6 +125,36 @@ static GStrv list_roots(const struct dump_options *options)
     return g_strv_builder_end(roots);
 }
 
+struct module_files {
+    GStrv roots;
+    GHashTable *paths;
+};
+
+static void touch_modules(const void *context)
+{
+    const struct module_files *files = context;
+    GHashTableIter paths;
+    g_hash_table_iter_init(&paths, files->paths);
+    for (void *path; g_hash_table_iter_next(&paths, &path, NULL);)
+        for (char **root = files->roots; *root; root++) {
+            g_autofree char *place = g_build_filename(*root, path, NULL);
+            file_probe_touch(place, path);
+        }
+}
+
+/* Fails only for a signal. */
+static bool avoid_hanging_files(struct file_search *search, struct module_files files,
+                                GError **error)
+{
+    g_autoptr(GError) hang = NULL;
+    search->opens_nothing = !file_probe(touch_modules, &files, FILE_PROBE_PATIENCE_NS, &hang);
+    if (hang && hang->code == EINTR)
+        return fail(error, "%s", hang->message);
+    if (hang)
+        message("%s; the stacks go without lines and inlined calls", hang->message);
+    return true;
+}
+
 static bool write_view(const struct profile *profile, struct dump_options *options,
                        GPtrArray *warnings, GError **error)
 {
@@ -124,6 +177,8 @@ static bool print(const struct dump *dump, struct dump_options *options, GError 
     g_auto(GStrv) roots = list_roots(options);
     struct file_search search = options->files.search;
     search.sysroots = (const char *const *)roots;
+    if (!avoid_hanging_files(&search, (struct module_files){roots, dump->module_paths}, error))
+        return false;
     g_autofree char *path = recording_writer_readable_path(dump->printed);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     struct profile *profile = profile_load((const char *[]){path, NULL}, &search, warnings, error);
@@ -139,7 +194,10 @@ int dump_command(int argc, char **argv)
     struct dump_options options;
     dump_options_parse(&options, argc, argv);
     const char *pattern = options.output;
-    struct dump dump = {.tally = tally_create()};
+    struct dump dump = {
+        .tally = tally_create(),
+        .module_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
     g_autoptr(GError) error = NULL;
     bool succeeded =
         target_choose(&options.target, &options.sampler) && record(&dump, &options, &error);
@@ -151,6 +209,7 @@ int dump_command(int argc, char **argv)
     recording_writer_destroy(dump.saved);
     recording_writer_destroy(dump.printed);
     tally_destroy(dump.tally);
+    g_hash_table_unref(dump.module_paths);
     dump_options_deinit(&options);
     return succeeded ? STATUS_OK : STATUS_FAILURE;
 }

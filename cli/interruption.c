@@ -1,7 +1,6 @@
 #include "cli/interruption.h"
 
 #include <glib.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <sys/time.h>
 
@@ -65,6 +64,19 @@ int interruption_signal(void)
     return received;
 }
 
+void interruption_stop_listening(const sigset_t *original_mask)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(ending_signals); index++) {
+        struct sigaction action;
+        sigaction(ending_signals[index], NULL, &action);
+        if (action.sa_handler == note_signal)
+            signal(ending_signals[index], SIG_DFL);
+    }
+    if (received)
+        raise(received);
+    sigprocmask(SIG_SETMASK, original_mask, NULL);
+}
+
 static void mask_pauses(int how)
 {
     sigset_t set;
@@ -96,11 +108,4 @@ void interruption_listen_for_pauses(void)
 int interruption_take_pause_signal(void)
 {
     return atomic_exchange(&pause_signal, 0);
-}
-
-int interruption_wait(int descriptor, int64_t timeout_us)
-{
-    /* A signal that comes just before the poll is noticed at the timeout, which is short. */
-    struct pollfd source = {.fd = descriptor, .events = POLLIN};
-    return poll(&source, 1, (int)(MAX(timeout_us, 0) / 1000) + 1) > 0;
 }

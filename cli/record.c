@@ -17,6 +17,7 @@ struct recording {
     struct journal *journal; /* or NULL */
     struct sampler *sampler;
     struct progress progress;
+    bool told_of_obstacle;
     bool write_failed;
     bool closed; /* the store takes no more */
 };
@@ -90,6 +91,16 @@ static void flush(struct recording *recording)
         sampler_request_end(recording->sampler);
 }
 
+static void tell_of_obstacle(struct recording *recording)
+{
+    const char *obstacle = sampler_status(recording->sampler)->obstacle;
+    if (obstacle && !recording->told_of_obstacle && !recording->options->quiet) {
+        progress_clear(&recording->progress);
+        message("waiting for %s, which does not answer", obstacle);
+    }
+    recording->told_of_obstacle = obstacle != NULL;
+}
+
 static void record_until_finished(struct recording *recording)
 {
     const struct sampler_status *status = sampler_status(recording->sampler);
@@ -97,8 +108,8 @@ static void record_until_finished(struct recording *recording)
     progress_init(&recording->progress, recording->options->sampler.command != NULL,
                   g_get_monotonic_time());
     while (!status->finished) {
-        if (interruption_wait(sampler_descriptor(recording->sampler), WAKE_PERIOD_US))
-            sampler_pump(recording->sampler);
+        sampler_pump(recording->sampler, WAKE_PERIOD_US);
+        tell_of_obstacle(recording);
         if (interruption_signal())
             sampler_request_end(recording->sampler);
         int pause_signal = interruption_take_pause_signal();
@@ -142,7 +153,7 @@ static int conclude(const struct recording *recording)
 static int refuse(const struct record_options *options, const GError *error)
 {
     message("%s", error->message);
-    if (!options->sampler.command || error->code == 0)
+    if (!options->sampler.command || error->code == 0 || error->code == EINTR)
         return failure_status(options);
     return error->code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }

@@ -33,6 +33,10 @@ struct elf_section {
  * keeps no descriptor open. */
 struct elf_file *elf_file_open(const char *path);
 
+/* Maps a file from elf_file_open anew, through this path. All that was read from it stays valid.
+ * False unless the path leads to the same file, unchanged. */
+bool elf_file_reopen(struct elf_file *file, const char *path);
+
 /* Takes over image, which came from g_malloc, also when it returns NULL. */
 struct elf_file *elf_file_from_memory(void *image, size_t bytes);
 

@@ -17,5 +17,16 @@ void file_guard_cover(struct file_guard *guard, char *mapped, size_t bytes);
 /* Puts a copy in the place of the mapping, so that later changes to the file do not show. */
 void file_guard_detach(struct file_guard *guard);
 
+/* Whether it maps the file, which keeps the file system busy. */
+bool file_guard_holds_file(const struct file_guard *guard);
+
+/* Lets go of the file, and keeps the addresses. Read none of them until file_guard_restore. */
+void file_guard_release(struct file_guard *guard);
+
+/* Maps the file at the same addresses again, from this descriptor. On failure it is released. */
+bool file_guard_restore(struct file_guard *guard, int descriptor);
+
+bool file_guard_is_released(const struct file_guard *guard);
+
 /* Whether the file has been seen shorter than it was, or with other bytes at its start. */
 bool file_guard_has_tripped(struct file_guard *guard);

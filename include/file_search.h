@@ -1,6 +1,7 @@
 /* Where a report looks for binaries and debug files, beyond the usual places. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct download_progress {
@@ -22,4 +23,5 @@ struct file_search {
     unsigned download_timeout_s; /* for each file */
     void (*show_download)(void *context, const struct download_progress *progress);
     void *context;
+    bool opens_nothing; /* the recorded names must do */
 };

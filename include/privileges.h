@@ -2,7 +2,7 @@
  * all of root's, or the ambient set. Those that came from the executable file are lent, and serve
  * only to read targets. docs/privileges.md has the table of who keeps what.
  *
- * Capabilities belong to a thread, so call these before starting any. Once privileges_init has
+ * Capabilities belong to a thread, so set the limit before starting any. Once privileges_init has
  * succeeded, a failure to put a lent capability away aborts the process. */
 #pragma once
 
@@ -45,8 +45,11 @@ void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities);
  * Turning it off gives them up. */
 void privileges_keep_for_renaming(bool on);
 
-/* Puts the lent capabilities into effect, and takes them out again. Pairs nest. In between, open no
- * path that the user chose. */
+/* Gives them up in the calling thread alone. */
+void privileges_drop_for_renaming(void);
+
+/* Puts the lent capabilities into effect in the calling thread, and takes them out again. Pairs
+ * nest. In between, open no path that the user chose. */
 void privileges_raise(void);
 void privileges_lower(void);
 

@@ -79,6 +79,7 @@ struct sampler_status {
     bool waited_for_children; /* a thread was seen doing so, under no_children */
     struct survivors survivors;
     char *lost_access; /* why stacks are missing, as a message; NULL if none are */
+    char *obstacle;    /* a file that has been keeping the samples waiting for seconds, or NULL */
     struct sampler_shortfall shortfall;
     GError *failure; /* with END_FAILURE */
 };
@@ -86,23 +87,27 @@ struct sampler_status {
 struct sampler;
 
 /* Tells, without touching it, whether the target can be sampled. A command that cannot be run gives
- * the code ENOENT or EACCES. It corrects any of the pids that names a thread. */
+ * the code ENOENT or EACCES. It corrects any of the pids that names a thread. It fails as
+ * file_probe does if a program's file hangs. */
 bool sampler_check(struct sampler_options *options, GError **error);
 
 /* The caller must have no other threads, and SIGPIPE blocked or ignored. If exec of the command
  * fails, the error's code is its errno; other failures have the code 0. It limits the caller to
- * ROLE_UNWINDER, so open outputs first. The sink and the log run with privileges lowered. */
+ * ROLE_UNWINDER, so open outputs first. The sink and the log run on the caller's thread, with
+ * privileges lowered. */
 struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
                               GError **error);
 
 /* Abandons the tracer if it has not finished. It then releases the target and exits by itself. */
 void sampler_destroy(struct sampler *sampler);
 
-/* Readable when sampler_pump has work. */
+/* Readable when the tracer has sent something. */
 int sampler_descriptor(const struct sampler *sampler);
 
-/* Delivers to the sink some of what has arrived. Blocks if nothing has. */
-void sampler_pump(struct sampler *sampler);
+/* Delivers to the sink some of what has arrived, waiting that long, or until a signal, if nothing
+ * has. It takes at most a tenth of a second more, whatever the target's files do. Call it several
+ * times a second in any case: once the end is due, it gives up a file or a tracer that hangs. */
+void sampler_pump(struct sampler *sampler, int64_t timeout_us);
 
 /* Asks for a pause, or for its end. The sink is told when either has happened. */
 void sampler_request_pause(struct sampler *sampler, bool paused);

@@ -2,12 +2,20 @@
 
 #include <inttypes.h>
 
+#include "sampler/clock.h"
+#include "sampler/modules/held_files.h"
 #include "sampler/recording/definitions.h"
 #include "sampler/unwind/vetting.h"
 
+/* Longer than the tracer keeps a capture back. */
+#define UNMAPPING_CHECK_NS (100 * NS_PER_MS)
+
 enum {
     /* Above the highest frame, for a signal frame's saved registers. */
-    TOP_SLACK_BYTES = 4096
+    TOP_SLACK_BYTES = 4096,
+    /* With many large modules, checks come less often, to take one part in this many of the time.
+     */
+    CHECK_SPACING = 400,
 };
 
 struct assembler {
@@ -16,7 +24,10 @@ struct assembler {
     struct catalog *catalog;
     struct definitions *definitions;
     struct rule_cache *rules;
-    GHashTable *spaces; /* process number to struct address_space */
+    GHashTable *spaces;     /* process number to struct address_space */
+    bool has_lost_mappings; /* since files were last released */
+    bool needs_second_look;
+    int64_t next_check_ns;
     struct call_stack stack;
     struct kernel_stack kernel_stack;
 };
@@ -83,12 +94,56 @@ void assembler_add_program(struct assembler *assembler, const struct program *pr
     define_mappings(assembler->definitions, program->process, before, space->mappings);
     if (runs_go(space))
         link_request(assembler->link, REQUEST_BOTH_STACKS, program->pid);
-    g_hash_table_insert(assembler->spaces, (void *)program->process, space);
+    assembler->has_lost_mappings |=
+        !g_hash_table_insert(assembler->spaces, (void *)program->process, space);
 }
 
 void assembler_end_process(struct assembler *assembler, uint64_t process)
 {
-    g_hash_table_remove(assembler->spaces, (void *)process);
+    assembler->has_lost_mappings |= g_hash_table_remove(assembler->spaces, (void *)process);
+}
+
+void assembler_end_all(struct assembler *assembler)
+{
+    g_hash_table_remove_all(assembler->spaces);
+    assembler->has_lost_mappings = true;
+}
+
+/* No sample need come after a dlclose, nor any word of an exit during a pause. By the second look,
+ * the stacks from before either have arrived. */
+static void prune_if_outdated(void *process, void *element, void *context)
+{
+    struct assembler *assembler = context;
+    struct address_space *space = element;
+    bool seemed_outdated = space->seemed_outdated;
+    space->seemed_outdated = !held_files_are_mapped(space);
+    assembler->needs_second_look |= space->seemed_outdated && !seemed_outdated;
+    if (!seemed_outdated || !space->seemed_outdated)
+        return;
+    g_autoptr(GArray) before = g_array_ref(space->mappings);
+    address_space_prune(space);
+    space->seemed_outdated = false;
+    define_mappings(assembler->definitions, (uint64_t)process, before, space->mappings);
+}
+
+static void check_for_unmappings(struct assembler *assembler)
+{
+    int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    assembler->needs_second_look = false;
+    g_hash_table_foreach(assembler->spaces, prune_if_outdated, assembler);
+    held_files_release(assembler->catalog, assembler->spaces);
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    int64_t pause_ns = assembler->needs_second_look ? 0 : cost_ns * CHECK_SPACING;
+    assembler->next_check_ns = monotonic_ns() + CLAMP(pause_ns, UNMAPPING_CHECK_NS, NS_PER_S);
+}
+
+void assembler_release_files(struct assembler *assembler, bool is_late)
+{
+    if (!is_late && monotonic_ns() >= assembler->next_check_ns)
+        check_for_unmappings(assembler);
+    else if (assembler->has_lost_mappings)
+        held_files_release(assembler->catalog, assembler->spaces);
+    assembler->has_lost_mappings = false;
 }
 
 static void find_stack(struct assembler *assembler, const struct address_space *space,

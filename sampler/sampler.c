@@ -1,116 +1,48 @@
 #include "sampler.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include "privileges.h"
-#include "sampler/access/admission.h"
-#include "sampler/assembler.h"
+#include "sampler/batch.h"
 #include "sampler/clock.h"
-#include "sampler/cpu_supply.h"
-#include "sampler/procfs/process.h"
 #include "version.h"
+
+/* Without news from the tracer, an empty batch is run this often. */
+#define IDLE_BATCH_NS (100 * NS_PER_MS)
+/* How long in all the files may take once the end is due, if they do answer, but slowly. */
+#define MAX_OVERTIME_NS (4 * NS_PER_S)
 
 struct sampler {
     struct record_sink sink;
     void (*log)(void *context, const char *line);
     struct tracer_link link;
-    struct assembler *assembler;
-    struct cpu_supply *supply;
+    struct batch *batch;
     struct sampler_status status;
     int64_t reported_cpu_us;
-    bool no_children;
-    bool is_late;      /* more has come from the tracer than has been received */
+    int64_t batch_ns; /* when the last one began */
+    int64_t end_ns;   /* when the tracer should be ending by itself, unless it is paused */
+    int64_t overtime_ns;
+    bool is_single_moment;
+    bool is_retired;
     bool clock_stands; /* from a pause until the first tick after it */
 };
 
-/* Everything is delivered with privileges raised, but the caller's code runs without them. */
-static void pass_to_sink(void *context, const struct record *record)
+static void accept_record(void *context, const struct record *record)
 {
-    const struct sampler *sampler = context;
-    privileges_lower();
-    sampler->sink.accept(sampler->sink.context, record);
-    privileges_raise();
-}
-
-static void pass_to_log(const struct sampler *sampler, const char *line)
-{
-    privileges_lower();
-    sampler->log(sampler->sink.context, line);
-    privileges_raise();
-}
-
-/* The tracer keeps its accounts through a pause, so that they are even when it ends. What they tell
- * meanwhile is left out here. */
-static void discount_pause(struct sampler *sampler, struct record *record)
-{
-    if (record->type == RECORD_PAUSE || record->type == RECORD_RESUME)
-        sampler->status.paused = record->type == RECORD_PAUSE;
-    if (record->type == RECORD_PAUSE || record->type == RECORD_TICK)
-        sampler->clock_stands = record->type == RECORD_PAUSE;
-    if (sampler->clock_stands && record->type == RECORD_THREAD_END)
-        record->thread_end.cpu_us = record->thread_end.queue_us = 0;
-    if (sampler->clock_stands && record->type == RECORD_COST)
-        record->cost.profiler_cpu_us = 0;
-}
-
-static void deliver_record(struct sampler *sampler, struct record record)
-{
-    if (record.type == RECORD_COST) {
-        int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
-        record.cost.profiler_cpu_us += cpu_us - sampler->reported_cpu_us;
-        sampler->reported_cpu_us = cpu_us;
-    }
-    discount_pause(sampler, &record);
-    if (sampler->clock_stands && record.type == RECORD_PROCESS_CPU)
-        return;
-    if (record.type == RECORD_PROCESS_END)
-        assembler_end_process(sampler->assembler, record.process_end.process);
-    if (record.type == RECORD_END) {
+    struct sampler *sampler = context;
+    if (record->type == RECORD_END) {
         sampler->status.recording_ended = true;
-        sampler->status.end_reason = record.end.reason;
+        sampler->status.end_reason = record->end.reason;
     }
-    cpu_supply_add(sampler->supply, &record, sampler->is_late);
+    sampler->sink.accept(sampler->sink.context, record);
 }
 
-static bool waits_for_child(const struct capture *capture)
+static void accept_message(void *context, const struct delivery *delivery)
 {
-    static const char *const calls[] = {"wait4", "waitid",        "waitpid",
-                                        "vfork", "rt_sigsuspend", NULL};
-    if (!capture->call_name || !g_strv_contains(calls, capture->call_name))
-        return false;
-    g_autoptr(GArray) children = procfs_children(capture->tid, capture->tid);
-    return children->len > 0;
-}
-
-/* For a request that must not be dropped for want of room. */
-static void insist(struct tracer_link *link, enum request_type type)
-{
-    if (link->requests < 0)
-        return;
-    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = link->requests, .events = POLLOUT}, 1, -1));
-    link_request(link, type, 0);
-}
-
-static void deliver(struct sampler *sampler, struct delivery *delivery)
-{
+    struct sampler *sampler = context;
     struct sampler_status *status = &sampler->status;
-    if (delivery->type == MESSAGE_RECORD) {
-        deliver_record(sampler, delivery->record);
-    } else if (delivery->type == MESSAGE_PROGRAM) {
-        assembler_add_program(sampler->assembler, &delivery->program);
-    } else if (delivery->type == MESSAGE_CAPTURE) {
-        if (sampler->clock_stands)
-            delivery->capture.sample.cpu_us = delivery->capture.sample.queue_us = 0;
-        bool stackless = assembler_add_capture(sampler->assembler, delivery)->depth == 0;
-        if (sampler->no_children && !status->waited_for_children)
-            status->waited_for_children = waits_for_child(&delivery->capture);
-        if (stackless && !delivery->capture.is_gap && !status->lost_access)
-            status->lost_access = admission_explain_loss(delivery->capture.tid);
-    } else if (delivery->type == MESSAGE_LOG) {
-        pass_to_log(sampler, delivery->log);
+    if (delivery->type == MESSAGE_LOG) {
+        sampler->log(sampler->sink.context, delivery->log);
     } else if (delivery->type == MESSAGE_LOOKED) {
-        insist(&sampler->link, REQUEST_GO_ON);
+        link_insist(&sampler->link, REQUEST_GO_ON);
     } else if (delivery->type == MESSAGE_OUTCOME) {
         status->finished |= delivery->outcome.tracer_lingers;
         status->survivors = delivery->outcome.survivors;
@@ -120,12 +52,47 @@ static void deliver(struct sampler *sampler, struct delivery *delivery)
     }
 }
 
-static void deliver_received(struct sampler *sampler)
+/* The tracer keeps its accounts through a pause, so that they are even when it ends. What they tell
+ * meanwhile is left out here. */
+static void discount_pause(struct sampler *sampler, struct record *record)
 {
-    privileges_raise();
+    if (record->type == RECORD_PAUSE || record->type == RECORD_RESUME)
+        sampler->status.paused = record->type == RECORD_PAUSE;
+    if (record->type == RECORD_RESUME)
+        sampler->end_ns +=
+            MIN((int64_t)record->resume.paused_us * NS_PER_US, INT64_MAX - sampler->end_ns);
+    if (record->type == RECORD_PAUSE || record->type == RECORD_TICK)
+        sampler->clock_stands = record->type == RECORD_PAUSE;
+    if (sampler->clock_stands && record->type == RECORD_THREAD_END)
+        record->thread_end.cpu_us = record->thread_end.queue_us = 0;
+    if (sampler->clock_stands && record->type == RECORD_COST)
+        record->cost.profiler_cpu_us = 0;
+}
+
+/* False for one that is to be left out. */
+static bool prepare(struct sampler *sampler, struct delivery *delivery)
+{
+    if (delivery->type == MESSAGE_CAPTURE && sampler->clock_stands)
+        delivery->capture.sample.cpu_us = delivery->capture.sample.queue_us = 0;
+    if (delivery->type != MESSAGE_RECORD)
+        return true;
+    struct record *record = &delivery->record;
+    if (record->type == RECORD_COST) {
+        int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
+        record->cost.profiler_cpu_us += cpu_us - sampler->reported_cpu_us;
+        sampler->reported_cpu_us = cpu_us;
+    }
+    discount_pause(sampler, record);
+    return !(sampler->clock_stands && record->type == RECORD_PROCESS_CPU);
+}
+
+static void start_batch(struct sampler *sampler)
+{
     for (struct delivery delivery; link_next(&sampler->link, &delivery);)
-        deliver(sampler, &delivery);
-    privileges_lower();
+        if (prepare(sampler, &delivery))
+            batch_add(sampler->batch, &delivery);
+    sampler->batch_ns = monotonic_ns();
+    batch_start(sampler->batch, link_await(&sampler->link, 0));
 }
 
 struct sampler *sampler_start(const struct sampler_options *options, struct record_sink sink,
@@ -134,7 +101,7 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
     struct sampler *sampler = g_new0(struct sampler, 1);
     sampler->sink = sink;
     sampler->log = options->log;
-    sampler->no_children = options->no_children;
+    sampler->is_single_moment = options->single_moment;
     bool classic = options->unwinder == UNWINDER_LIBUNWIND;
     struct tracer_config config = {*options, .copy_stacks = !classic, .walk_stacks = classic};
     if (!link_open(&sampler->link, &config, error)) {
@@ -142,9 +109,10 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         return NULL;
     }
     privileges_limit(options->creates_files ? ROLE_ROTATING_UNWINDER : ROLE_UNWINDER);
-    sampler->assembler =
-        assembler_create(&sampler->link, (struct record_sink){pass_to_sink, sampler});
-    sampler->supply = cpu_supply_create((struct record_sink){pass_to_sink, sampler});
+    sampler->batch = batch_create(&sampler->link,
+                                  (struct batch_output){{accept_record, sampler}, accept_message},
+                                  options->no_children);
+    sampler->end_ns = sampler->link.end_ns;
     sampler->status.command_pid = sampler->link.start.command_pid;
     struct record_start start = {
         .unix_time_us = sampler->link.start.unix_time_us,
@@ -157,17 +125,21 @@ struct sampler *sampler_start(const struct sampler_options *options, struct reco
         .has_accounts = true,
     };
     sink.accept(sink.context, &(struct record){RECORD_START, .start = start});
-    deliver_received(sampler);
+    start_batch(sampler);
     return sampler;
 }
 
 void sampler_destroy(struct sampler *sampler)
 {
-    g_clear_pointer(&sampler->assembler, assembler_destroy);
-    g_clear_pointer(&sampler->supply, cpu_supply_destroy);
-    link_close(&sampler->link);
+    bool is_unused = !sampler->batch || batch_destroy(sampler->batch);
     g_clear_error(&sampler->status.failure);
     g_free(sampler->status.lost_access);
+    g_free(sampler->status.obstacle);
+    if (!is_unused) {
+        link_request_end(&sampler->link);
+        return;
+    }
+    link_close(&sampler->link);
     g_free(sampler);
 }
 
@@ -176,30 +148,88 @@ int sampler_descriptor(const struct sampler *sampler)
     return sampler->link.messages;
 }
 
-void sampler_pump(struct sampler *sampler)
+/* Until then, whatever hangs is waited for: a file system may come back. */
+static bool end_is_due(const struct sampler *sampler)
+{
+    bool clock_runs = !sampler->status.paused || sampler->is_retired;
+    return link_is_ending(&sampler->link) || (clock_runs && monotonic_ns() >= sampler->end_ns);
+}
+
+/* A single moment has no deadline, so only an end that was asked for cuts its slow files short. */
+static void watch_batch(struct sampler *sampler)
 {
     struct sampler_status *status = &sampler->status;
-    status->finished = !link_receive(&sampler->link);
-    sampler->is_late =
-        poll(&(struct pollfd){.fd = sampler->link.messages, .events = POLLIN}, 1, 0) > 0;
-    deliver_received(sampler);
-    if (!status->finished || status->recording_ended)
+    int64_t stalled_ns;
+    g_autofree char *obstacle = batch_obstacle(sampler->batch, &stalled_ns);
+    if (!obstacle)
         return;
-    failure_set(&status->failure, 0, "the tracer process %d died, so the recording ends here%s",
-                sampler->link.tracer, link_cause_of_death(&sampler->link));
-    privileges_raise();
-    deliver_record(sampler, (struct record){RECORD_END, .end = {END_FAILURE}});
-    privileges_lower();
+    bool hangs = stalled_ns >= STALL_PATIENCE_NS, is_due = end_is_due(sampler);
+    if (is_due && (!sampler->is_single_moment || link_is_ending(&sampler->link)))
+        sampler->overtime_ns += STALL_LOOK_NS;
+    if (is_due && (hangs || sampler->overtime_ns > MAX_OVERTIME_NS)) {
+        g_free(status->lost_access);
+        status->lost_access = g_strdup_printf("stopframe gave up waiting for %s", obstacle);
+        batch_give_up(sampler->batch);
+    } else if (hangs && !status->obstacle) {
+        status->obstacle = g_steal_pointer(&obstacle);
+    }
+}
+
+static void finish_batch(struct sampler *sampler)
+{
+    struct sampler_status *status = &sampler->status;
+    const struct batch_findings *findings = batch_finish(sampler->batch);
+    if (!findings) {
+        watch_batch(sampler);
+        return;
+    }
+    g_clear_pointer(&status->obstacle, g_free);
+    status->waited_for_children = findings->waited_for_children;
+    status->lost_access = status->lost_access ?: g_strdup(findings->lost_access);
+}
+
+/* status.failure may already say why. */
+static void finish_without_tracer(struct sampler *sampler)
+{
+    struct sampler_status *status = &sampler->status;
+    status->finished = true;
+    if (status->recording_ended)
+        return;
+    if (!status->failure)
+        failure_set(&status->failure, 0, "the tracer process %d died, so the recording ends here%s",
+                    sampler->link.tracer, link_cause_of_death(&sampler->link));
+    accept_record(sampler, &(struct record){RECORD_END, .end = {END_FAILURE}});
+}
+
+static void receive(struct sampler *sampler, int64_t timeout_us)
+{
+    struct tracer_link *link = &sampler->link;
+    bool has_news = link_await(link, timeout_us * NS_PER_US);
+    bool has_tracer = has_news ? link_receive(link)
+                               : !end_is_due(sampler) || link_check(link, &sampler->status.failure);
+    if (!has_tracer)
+        finish_without_tracer(sampler);
+    else if (has_news || monotonic_ns() - sampler->batch_ns >= IDLE_BATCH_NS)
+        start_batch(sampler);
+}
+
+void sampler_pump(struct sampler *sampler, int64_t timeout_us)
+{
+    if (!batch_is_running(sampler->batch))
+        receive(sampler, timeout_us);
+    if (batch_is_running(sampler->batch))
+        finish_batch(sampler);
 }
 
 void sampler_request_pause(struct sampler *sampler, bool paused)
 {
-    insist(&sampler->link, paused ? REQUEST_PAUSE : REQUEST_RESUME);
+    link_insist(&sampler->link, paused ? REQUEST_PAUSE : REQUEST_RESUME);
 }
 
 void sampler_request_retirement(struct sampler *sampler)
 {
-    insist(&sampler->link, REQUEST_RETIRE);
+    sampler->is_retired = true;
+    link_insist(&sampler->link, REQUEST_RETIRE);
 }
 
 void sampler_request_end(struct sampler *sampler)

@@ -12,6 +12,8 @@
 #include "cli/top/keeper.h"
 #include "cli/top/screen.h"
 
+#define STACKS_ARE_MISSING "stacks are missing, because "
+
 enum {
     FIRST_DRAWING_US = 200000,
     /* At the end, less than this part of an interval is not worth another snapshot. */
@@ -31,6 +33,7 @@ struct watch {
     bool on_screen;
     bool stale; /* the screen is */
     bool ending;
+    bool told_of_obstacle;
     bool told_of_lost_access;
     unsigned snapshots;
     uint64_t snapshot_us; /* by the recording's clock, as is the next */
@@ -135,17 +138,25 @@ static void serve_screen(struct watch *watch)
     watch->stale = false;
 }
 
-static void tell_of_lost_access(struct watch *watch)
+/* Tells it once, and again only if the subject has been NULL in between. */
+static void warn(struct watch *watch, bool *told, const char *start, const char *subject)
 {
-    const char *reason = sampler_status(watch->sampler)->lost_access;
-    if (!reason || watch->told_of_lost_access)
+    bool is_news = subject && !*told;
+    *told = subject != NULL;
+    if (!is_news)
         return;
-    g_autofree char *text = g_strconcat("stacks are missing, because ", reason, NULL);
+    g_autofree char *text = g_strconcat(start, subject, NULL);
     if (watch->on_screen)
         tell(watch, text);
     else
         message("%s", text);
-    watch->told_of_lost_access = true;
+}
+
+static void warn_of_trouble(struct watch *watch)
+{
+    const struct sampler_status *status = sampler_status(watch->sampler);
+    warn(watch, &watch->told_of_obstacle, "waiting for ", status->obstacle);
+    warn(watch, &watch->told_of_lost_access, STACKS_ARE_MISSING, status->lost_access);
 }
 
 static void take_step(struct watch *watch)
@@ -156,15 +167,14 @@ static void take_step(struct watch *watch)
         {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN},
     };
     poll(sources, G_N_ELEMENTS(sources), WAKE_PERIOD_US / 1000);
-    if (sources[0].revents)
-        sampler_pump(watch->sampler);
+    sampler_pump(watch->sampler, 0);
     /* Under nohup a terminal goes away without a signal. */
     if (interruption_signal() || sources[1].revents & (POLLHUP | POLLERR))
         end(watch);
     if (live_window_clock_us(watch->window) >= watch->flush_us + FLUSH_PERIOD_US)
         flush(watch);
     take_snapshot_if_due(watch);
-    tell_of_lost_access(watch);
+    warn_of_trouble(watch);
     if (reads_keys && !watch->ending)
         serve_screen(watch);
 }
@@ -195,6 +205,8 @@ static void run(struct watch *watch)
         screen_close();
     flush(watch);
     print_last_snapshot(watch);
+    if (watch->on_screen && status->lost_access)
+        message(STACKS_ARE_MISSING "%s", status->lost_access);
     if (status->end_reason == END_TARGET_EXITED)
         message("the target has exited");
     record_summary_warn_of_shortfall(

@@ -4,9 +4,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "file_probe.h"
 #include "privileges.h"
 #include "sampler.h"
 #include "sampler/access/probes.h"
+#include "sampler/procfs/process.h"
+#include "sampler/watchdog/stall.h"
+#include "sampler/watchdog/wait_note.h"
+
+/* A running program's file has been read before, so it should not take long. */
+#define ATTACH_PATIENCE_NS (10 * NS_PER_S)
 
 enum {
     MAX_LOOKS = 5,
@@ -18,13 +25,15 @@ enum {
 static bool check_interpreter(const char *path, const char *name, GError **error)
 {
     char line[SCRIPT_LINE_BYTES] = "";
-    FILE *file = fopen(path, "re");
+    wait_note_file(path);
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
     bool is_script = file && fgets(line, sizeof line, file) && g_str_has_prefix(line, "#!");
     if (file)
         fclose(file);
     char *interpreter = line + strlen("#!");
     interpreter += strspn(interpreter, " \t");
     interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    wait_note_file(interpreter);
     if (!is_script || !*interpreter || access(interpreter, F_OK) == 0 || errno != ENOENT)
         return true;
     g_set_error(error, FAILURE_DOMAIN, ENOENT, "cannot run %s: its interpreter %s is not there%s",
@@ -35,6 +44,7 @@ static bool check_interpreter(const char *path, const char *name, GError **error
 
 static bool check_command(const char *name, GError **error)
 {
+    wait_note_file(name);
     g_autofree char *found = g_find_program_in_path(name);
     if (found)
         return check_interpreter(found, name, error);
@@ -124,8 +134,31 @@ static bool check_kernel_frames(const struct own_facts *own, GError **error)
     return !obstacle || fail(error, "cannot record with --kernel: %s", obstacle);
 }
 
+/* Also what the name of an output may need. */
+static void touch_programs(const void *context)
+{
+    const struct sampler_options *options = context;
+    if (options->command)
+        check_command(options->command[0], NULL);
+    privileges_raise();
+    for (unsigned index = 0; index < options->pid_count; index++) {
+        pid_t tid = procfs_live_thread(options->pids[index]);
+        procfs_architecture(tid);
+        g_free(procfs_read(tid, "environ", NULL));
+    }
+}
+
+/* A shell would wait for a command's file without limit too. */
+static int64_t patience_ns(const struct sampler_options *options)
+{
+    int64_t limit_ns = options->command ? INT64_MAX : ATTACH_PATIENCE_NS;
+    return CLAMP(options->duration_ns ?: INT64_MAX, STALL_PATIENCE_NS, limit_ns);
+}
+
 bool sampler_check(struct sampler_options *options, GError **error)
 {
+    if (!file_probe(touch_programs, options, patience_ns(options), error))
+        return false;
     struct own_facts own = facts_about_self();
     if (options->kernel_frames && !own.procfs_is_foreign && !check_kernel_frames(&own, error))
         return false;

@@ -36,13 +36,13 @@ struct sets {
     uint64_t permitted, effective, inheritable;
 };
 
-/* Like the capabilities themselves, this is the whole process's, and a fork inherits it. */
+/* A fork inherits these. */
 static struct {
-    uint64_t lent;
-    unsigned raises;
+    _Atomic uint64_t lent;
     bool will_rename;
     uint64_t for_renaming; /* kept only for that */
 } state;
+static _Thread_local unsigned raises; /* as each thread has its own effective set */
 
 static uint64_t flag_mask(cap_t capabilities, cap_flag_t flag)
 {
@@ -93,7 +93,7 @@ static uint64_t never_raised(void)
 
 static bool apply(struct sets sets)
 {
-    sets.effective = sets.permitted & ~(state.raises ? never_raised() : state.lent);
+    sets.effective = sets.permitted & ~(raises ? never_raised() : state.lent);
     return write_sets(sets);
 }
 
@@ -159,24 +159,28 @@ void privileges_limit(enum privilege_role role)
     privileges_limit_keeping(role, 0);
 }
 
+void privileges_drop_for_renaming(void)
+{
+    if (state.for_renaming)
+        enforce((struct sets){.permitted = read_sets().permitted & ~state.for_renaming});
+}
+
 void privileges_keep_for_renaming(bool on)
 {
     state.will_rename = on;
-    if (on || !state.for_renaming)
-        return;
-    enforce((struct sets){.permitted = read_sets().permitted & ~state.for_renaming});
-    state.for_renaming = 0;
+    if (!on)
+        privileges_drop_for_renaming();
 }
 
 void privileges_raise(void)
 {
-    if (state.raises++ == 0 && state.lent)
+    if (raises++ == 0 && state.lent)
         enforce(read_sets());
 }
 
 void privileges_lower(void)
 {
-    if (--state.raises == 0 && state.lent)
+    if (--raises == 0 && state.lent)
         enforce(read_sets());
 }
 

@@ -7,6 +7,7 @@
 
 #include "record.h"
 #include "sampler/modules/target_path.h"
+#include "sampler/watchdog/wait_note.h"
 
 enum {
     MAX_SEARCHED_FOLDERS = 4096
@@ -65,7 +66,9 @@ static int find_file(const struct cgroup *cgroup, unsigned level, const char *na
 static char *read_path(const char *path)
 {
     char *text = NULL;
+    wait_note_file(path);
     g_file_get_contents(path, &text, NULL, NULL);
+    wait_note_file(NULL);
     return text;
 }
 

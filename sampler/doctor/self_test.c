@@ -5,6 +5,7 @@
 #include "sampler/doctor/subject.h"
 
 #define INTERVAL_NS (2 * NS_PER_MS)
+#define WAKE_PERIOD_NS (100 * NS_PER_MS)
 #define PATIENCE_NS (5 * NS_PER_S)
 
 /* What is known of a function, a location or a stack. */
@@ -82,7 +83,7 @@ static bool sample_until_convinced(struct sampler *sampler, const struct evidenc
 {
     const struct sampler_status *status = sampler_status(sampler);
     while (!status->finished) {
-        sampler_pump(sampler);
+        sampler_pump(sampler, WAKE_PERIOD_NS / NS_PER_US);
         if (judge_all(evidence, NULL) || status->lost_access)
             sampler_request_end(sampler);
     }

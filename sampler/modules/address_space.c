@@ -5,6 +5,7 @@
 #include "sampler/modules/locator.h"
 #include "sampler/modules/segments.h"
 #include "sampler/procfs/process.h"
+#include "sampler/watchdog/wait_note.h"
 
 enum {
     LONGEST_CALL_BYTES = 8,
@@ -55,6 +56,7 @@ static bool trace_code(void *context, uint64_t pc, bool follows_call, struct tra
         return false;
     if (mapping->module->file)
         return module_trace(mapping->module, pc - mapping->bias, follows_call, frame);
+    wait_note_file(NULL);
     uint8_t live[2 * TRACED_BYTES];
     uint64_t start = pc - MIN(TRACED_BYTES, pc - mapping->start);
     size_t length =
@@ -80,6 +82,7 @@ static struct call_site find_call_before(void *context, uint64_t return_address)
     const struct mapping *mapping = address_space_find(space, return_address - 1);
     if (!mapping)
         return (struct call_site){.kind = CALL_NONE};
+    wait_note_file(mapping->module->file ? mapping->module->path : NULL);
     uint8_t live[LONGEST_CALL_BYTES];
     size_t length = MIN(sizeof live, return_address - mapping->start);
     struct memory_range code = {return_address - length, live, 0};
@@ -109,11 +112,13 @@ struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
                  trace_code},
         .perf_map = perf_map_create(),
     };
+    catalog_add_process(catalog, pid);
     return space;
 }
 
 void address_space_destroy(struct address_space *space)
 {
+    catalog_remove_process(space->catalog, space->pid);
     g_array_unref(space->mappings);
     perf_map_destroy(space->perf_map);
     g_free(space);
@@ -146,12 +151,26 @@ static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
     for (unsigned index = 0; index < entries->len; index++) {
         const struct code_entry *code = &g_array_index(entries, struct code_entry, index);
         struct mapping mapping =
-            catalog_resolve(space->catalog, tid, &code->maps, code->header_address);
+            catalog_resolve(space->catalog, space->pid, tid, &code->maps, code->header_address);
         g_array_append_val(mappings, mapping);
     }
     for (unsigned index = 0; index < mappings->len; index++)
         adopt_second_view(mappings, entries, index);
     return mappings;
+}
+
+/* Takes over the array. */
+static void set_mappings(struct address_space *space, GArray *mappings)
+{
+    g_array_unref(space->mappings);
+    space->mappings = mappings;
+    space->code.generation = catalog_next_generation(space->catalog);
+}
+
+static bool runs_its_program(const struct address_space *space, pid_t tid)
+{
+    struct task_stat stat;
+    return procfs_stat(tid, &stat) && stat.image.initial_sp == space->initial_sp;
 }
 
 static bool same_mappings(const GArray *left, const GArray *right)
@@ -173,13 +192,18 @@ bool address_space_refresh(struct address_space *space)
     if (mappings->len == 0 || same_mappings(mappings, space->mappings))
         return false;
     /* After an exit or an exec, the stacks still on their way here belong to the old mappings. */
-    struct task_stat stat;
-    if (!procfs_stat(tid, &stat) || stat.image.initial_sp != space->initial_sp)
+    if (!runs_its_program(space, tid))
         return false;
-    g_array_unref(space->mappings);
-    space->mappings = g_steal_pointer(&mappings);
-    space->code.generation = catalog_next_generation(space->catalog);
+    set_mappings(space, g_steal_pointer(&mappings));
     return true;
+}
+
+void address_space_prune(struct address_space *space)
+{
+    if (!runs_its_program(space, procfs_live_thread(space->pid)))
+        set_mappings(space, g_array_new(false, false, sizeof(struct mapping)));
+    else if (monotonic_ns() >= space->next_idle_read_ns)
+        address_space_refresh(space);
 }
 
 /* What the frames of a stack say about the mappings, as far as the first that is in doubt. */
@@ -233,9 +257,7 @@ static bool fill_gap(struct address_space *space, const struct sighting *sightin
         return false;
     GArray *mappings = g_array_copy(space->mappings);
     g_array_insert_val(mappings, place, mapping);
-    g_array_unref(space->mappings);
-    space->mappings = mappings;
-    space->code.generation = catalog_next_generation(space->catalog);
+    set_mappings(space, mappings);
     return true;
 }
 

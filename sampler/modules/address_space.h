@@ -16,6 +16,7 @@ struct address_space {
     struct code code;    /* answers the unwinder from these mappings */
     int64_t read_ns, next_idle_read_ns;
     struct perf_map *perf_map;
+    bool seemed_outdated; /* at the last look for files that it no longer maps */
 };
 
 struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
@@ -29,6 +30,10 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 /* Reads the mappings again, and tells whether they changed. The old array is left as it was, for
  * whoever holds a reference. Once the program is gone the last known mappings stay. */
 bool address_space_refresh(struct address_space *space);
+
+/* The same, for when no stack of an earlier time is still to come: a program that is gone loses its
+ * mappings. */
+void address_space_prune(struct address_space *space);
 
 /* Nothing announces dlopen or dlclose. This refreshes if a stack gives cause to, which it does at
  * most once, and returns false if the mappings changed: the stack must then be unwound again.

@@ -26,14 +26,22 @@ void catalog_destroy(struct catalog *catalog);
 /* A number that the catalog has not given out before, for struct code. */
 uint64_t catalog_next_generation(struct catalog *catalog);
 
-/* A module that is open and that passes the test, or NULL. */
+/* The processes through whose roots a file may be found again. */
+void catalog_add_process(struct catalog *catalog, pid_t pid);
+void catalog_remove_process(struct catalog *catalog, pid_t pid);
+
+/* A module that passes the test and whose file can be read, or NULL. The test must not read it. */
 struct module *catalog_find(struct catalog *catalog,
                             bool (*test)(const struct module *, const void *), const void *context);
 
-/* tid is any live thread of the process whose maps hold the entry. header_address is where the
+/* tid is any live thread of the process pid, whose maps hold the entry. header_address is where the
  * start of the entry's file is mapped. */
-struct mapping catalog_resolve(struct catalog *catalog, pid_t tid, const struct maps_entry *entry,
-                               uint64_t header_address);
+struct mapping catalog_resolve(struct catalog *catalog, pid_t pid, pid_t tid,
+                               const struct maps_entry *entry, uint64_t header_address);
+
+/* Lets go of the files of the modules that are not in the set `mapped`. What was read from them is
+ * kept for when they are mapped again. */
+void catalog_release(struct catalog *catalog, GHashTable *mapped);
 
 bool catalog_needs_sweep(const struct catalog *catalog);
 

@@ -7,6 +7,8 @@
 #include "sampler/modules/segments.h"
 #include "sampler/modules/target_path.h"
 #include "sampler/procfs/process.h"
+#include "sampler/watchdog/helper.h"
+#include "sampler/watchdog/wait_note.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -32,26 +34,53 @@ static bool holds_fingerprint(const struct mapping *mapping, pid_t tid)
            (expected.length == 0 || memcmp(actual, expected.bytes, expected.length) == 0);
 }
 
+static char *mapping_link(uint64_t start, uint64_t end)
+{
+    return g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, start, end);
+}
+
+bool mapping_is_there(const struct mapping *mapping, pid_t tid)
+{
+    g_autofree char *name = mapping_link(mapping->start, mapping->end);
+    g_autofree char *path = procfs_read_link(tid, name);
+    return path && g_str_has_prefix(path, mapping->module->path);
+}
+
+struct lookup {
+    pid_t tid;
+    const char *path;
+    struct stat status;
+    bool is_found;
+};
+
+static void look_up(void *context)
+{
+    struct lookup *lookup = context;
+    int found = target_path_find_for(lookup->tid, lookup->path, &lookup->status);
+    lookup->is_found = found >= 0;
+    if (lookup->is_found)
+        close(found);
+}
+
 /* Two files with no build ID may differ only in names that are not loaded. */
 static enum presence presence_by_path(const struct mapping *mapping, pid_t tid)
 {
     const struct module *module = mapping->module;
-    g_autofree char *name =
-        g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    g_autofree char *name = mapping_link(mapping->start, mapping->end);
     g_autofree char *path = procfs_read_link(tid, name);
     if (!path || module->file->image || g_str_has_suffix(path, DELETED_SUFFIX))
         return PRESENCE_UNKNOWN;
     if (!g_str_equal(path, module->path))
         return PRESENCE_REFUTED;
-    struct stat status;
-    int found = target_path_find_for(tid, path, &status);
-    if (found < 0)
+    struct lookup lookup = {.tid = tid, .path = path};
+    helper_call(module->needs_helper, look_up, &lookup);
+    if (!lookup.is_found)
         return PRESENCE_UNKNOWN;
-    close(found);
-    if (status.st_ino != module->file->inode)
+    if (lookup.status.st_ino != module->file->inode)
         return PRESENCE_CHANGED;
-    return modification_unix_ns(&status) == module->file->modified_unix_ns ? PRESENCE_CONFIRMED
-                                                                           : PRESENCE_REFUTED;
+    return modification_unix_ns(&lookup.status) == module->file->modified_unix_ns
+               ? PRESENCE_CONFIRMED
+               : PRESENCE_REFUTED;
 }
 
 enum presence mapping_presence(const struct mapping *mapping, pid_t tid)
@@ -70,7 +99,7 @@ bool locator_place(struct module *module, pid_t tid, const struct maps_entry *en
     uint64_t address;
     if (!module->file)
         return true;
-    if (elf_file_has_changed(module->file) ||
+    if (module_file_has_changed(module) ||
         !segments_mapping_address(module->file, entry->file_offset, entry->end - entry->start,
                                   &address))
         return false;
@@ -91,25 +120,82 @@ static struct module *try_file(enum module_kind kind, struct elf_file *file, pid
     return module;
 }
 
-static struct module *try_link(const char *link, pid_t tid, const struct maps_entry *entry)
+/* In the order in which they are tried. */
+enum place {
+    PLACE_MAPPING, /* this leads to the very file, deleted or not, but needs a capability */
+    PLACE_ITS_ROOT,
+    PLACE_OUR_ROOT, /* under chroot, the maps give paths from the reader's root */
+    PLACE_EXECUTABLE,
+    PLACE_LIMIT,
+};
+
+struct search {
+    pid_t tid;
+    uint64_t start, end;
+    const char *path;
+    struct elf_file *known; /* to be opened again, or NULL */
+    enum place next;
+    struct elf_file *found;
+    bool needs_helper;
+};
+
+static void try_link(struct search *search, const char *link)
 {
-    struct elf_file *file = elf_file_open(link);
+    if (search->known)
+        search->found = elf_file_reopen(search->known, link) ? search->known : NULL;
+    else
+        search->found = elf_file_open(link);
+    if (!search->found)
+        return;
+    search->needs_helper = helper_is_needed_for(link);
     /* A plugin may be written over once it is unloaded, with samples in it still to be named. */
-    if (file && file->file_bytes <= MAX_DETACHED_BYTES)
-        file_guard_detach(file->guard);
-    return try_file(MODULE_FILE, file, tid, entry);
+    if (search->found->file_bytes <= MAX_DETACHED_BYTES)
+        file_guard_detach(search->found->guard);
 }
 
-static struct module *try_path(const char *root, pid_t tid, const struct maps_entry *entry)
+static void try_root(struct search *search, const char *root)
 {
-    g_autofree char *path = locator_path(entry);
-    int found = target_path_find(root, path, &(struct stat){0});
+    int found = target_path_find(root, search->path, &(struct stat){0});
     if (found < 0)
-        return NULL;
+        return;
     g_autofree char *link = target_path_reopening(found);
-    struct module *module = try_link(link, tid, entry);
+    try_link(search, link);
     close(found);
-    return module;
+}
+
+static void try_place(struct search *search, enum place place)
+{
+    g_autofree char *mapped = mapping_link(search->start, search->end);
+    const char *const names[PLACE_LIMIT] = {
+        [PLACE_MAPPING] = mapped, [PLACE_ITS_ROOT] = "root", [PLACE_EXECUTABLE] = "exe"};
+    g_autofree char *path =
+        names[place] ? g_strdup_printf("/proc/%d/%s", search->tid, names[place]) : g_strdup("/");
+    if (place == PLACE_ITS_ROOT || place == PLACE_OUR_ROOT)
+        try_root(search, path);
+    else
+        try_link(search, path);
+}
+
+static void try_places(void *context)
+{
+    struct search *search = context;
+    while (!search->found && search->next < PLACE_LIMIT)
+        try_place(search, search->next++);
+}
+
+/* Goes on to the next place that has a file. A JIT compiler may have hundreds of memfd mappings. */
+static bool find_next(struct search *search)
+{
+    search->found = NULL;
+    wait_note_file(search->path);
+    if (search->next < PLACE_LIMIT)
+        helper_call(!g_str_has_prefix(search->path, "/memfd:"), try_places, search);
+    return search->found;
+}
+
+bool locator_reopen(struct module *module, pid_t tid, uint64_t start, uint64_t end)
+{
+    return find_next(&(struct search){tid, start, end, module->path, .known = module->file});
 }
 
 static struct module *open_vdso(pid_t tid, const struct maps_entry *entry)
@@ -125,16 +211,14 @@ struct module *locator_open(pid_t tid, const struct maps_entry *entry, uint64_t 
         return open_vdso(tid, entry);
     if (entry->path[0] != '/')
         return NULL;
-    /* This leads to the very file, deleted or not, but needs a capability. */
-    g_autofree char *mapped =
-        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, entry->start, entry->end);
-    g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
-    g_autofree char *executable = g_strdup_printf("/proc/%d/exe", tid);
-    struct module *module = try_link(mapped, tid, entry);
-    module = module ?: try_path(root, tid, entry);
-    /* Under chroot, the maps give paths from the reader's root. */
-    module = module ?: try_path("/", tid, entry);
-    module = module ?: try_link(executable, tid, entry);
-    return module
-               ?: try_file(MODULE_FILE, loaded_image_read(tid, header_address, entry), tid, entry);
+    g_autofree char *path = locator_path(entry);
+    for (struct search search = {tid, entry->start, entry->end, .path = path};
+         find_next(&search);) {
+        struct module *module = try_file(MODULE_FILE, search.found, tid, entry);
+        if (module) {
+            module->needs_helper = search.needs_helper;
+            return module;
+        }
+    }
+    return try_file(MODULE_FILE, loaded_image_read(tid, header_address, entry), tid, entry);
 }

@@ -6,6 +6,7 @@
 #include "sampler/modules/function_ranges.h"
 #include "sampler/modules/segments.h"
 #include "sampler/unwind/rule_builder.h"
+#include "sampler/watchdog/wait_note.h"
 
 struct module_tables {
     const struct architecture *architecture;
@@ -126,9 +127,25 @@ static Dwarf_CFI *debug_frame(struct module *module)
     return dwarf_getcfi(tables->debug_frame_owner);
 }
 
+bool module_file_has_changed(const struct module *module)
+{
+    wait_note_file(module->path);
+    return elf_file_has_changed(module->file);
+}
+
+bool module_holds_file(const struct module *module)
+{
+    return module->file && module->file->guard && file_guard_holds_file(module->file->guard);
+}
+
+bool module_is_released(const struct module *module)
+{
+    return module->file && module->file->guard && file_guard_is_released(module->file->guard);
+}
+
 static bool has_changed(const struct module *module)
 {
-    return elf_file_has_changed(module->file) || elf_file_has_changed(module->tables->debug_file);
+    return module_file_has_changed(module) || elf_file_has_changed(module->tables->debug_file);
 }
 
 struct rule module_rule(struct module *module, uint64_t address)

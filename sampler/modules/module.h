@@ -18,13 +18,22 @@ struct module {
     struct memory_range fingerprint;
     bool has_build_id;
     bool is_go;
-    uint64_t number; /* in the recording; 0 until it is recorded */
+    bool needs_helper; /* to look at its path */
+    pid_t holder;      /* the process through whose mounts the file was opened; 0 if none */
+    uint64_t number;   /* in the recording; 0 until it is recorded */
     struct module_tables *tables;
 };
 
 /* Takes over file. Without one that can be used, the module is anonymous. */
 struct module *module_create(enum module_kind kind, const char *path, struct elf_file *file);
 void module_destroy(struct module *module);
+
+/* As elf_file_has_changed. Ask before reading the file, which is then blamed for a hang. */
+bool module_file_has_changed(const struct module *module);
+
+/* Whether it keeps its file's mount busy, and whether it has let go of the file for that reason. */
+bool module_holds_file(const struct module *module);
+bool module_is_released(const struct module *module);
 
 /* What the rule points to lives as long as the module. */
 struct rule module_rule(struct module *module, uint64_t address);

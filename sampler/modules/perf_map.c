@@ -9,6 +9,8 @@
 #include "sampler/modules/perf_map_line.h"
 #include "sampler/modules/target_path.h"
 #include "sampler/procfs/process.h"
+#include "sampler/watchdog/helper.h"
+#include "sampler/watchdog/wait_note.h"
 
 enum {
     CHUNK_BYTES = 64 << 10, /* a longer line is junk */
@@ -24,6 +26,8 @@ struct perf_map {
     char *path;       /* NULL until the first update, which sets the next two as well */
     int64_t owner;
     time_t process_start;
+    pid_t tid;
+    bool is_local; /* /tmp is known to need no helper */
     ino_t inode;
     off_t offset;
     char tail[TAIL_BYTES]; /* what lay before the offset */
@@ -183,12 +187,15 @@ static bool is_its_own(const struct perf_map *map, const struct stat *status)
            status->st_mtime + CLOCK_SLACK_SECONDS >= map->process_start;
 }
 
-void perf_map_update(struct perf_map *map, pid_t tid, int64_t taken_unix_ns)
+static void read_changes(void *context)
 {
-    map->taken_unix_ns = taken_unix_ns;
+    struct perf_map *map = context;
+    if (!map->is_local) {
+        g_autofree char *folder = g_strdup_printf("/proc/%d/root/tmp", map->tid);
+        map->is_local = !helper_is_needed_for(folder);
+    }
     struct stat status;
-    int found =
-        map->path || identify(map, tid) ? target_path_find_for(tid, map->path, &status) : -1;
+    int found = target_path_find_for(map->tid, map->path, &status);
     if (found < 0)
         return;
     map->written_unix_ns =
@@ -203,4 +210,14 @@ void perf_map_update(struct perf_map *map, pid_t tid, int64_t taken_unix_ns)
     map->inode = status.st_ino;
     map->modified_unix_ns = modification_unix_ns(&status);
     close(found);
+}
+
+void perf_map_update(struct perf_map *map, pid_t tid, int64_t taken_unix_ns)
+{
+    map->taken_unix_ns = taken_unix_ns;
+    map->tid = tid;
+    if (!map->path && !identify(map, tid))
+        return;
+    wait_note_file(map->path);
+    helper_call(!map->is_local, read_changes, map);
 }

@@ -4,6 +4,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/modules/segments.h"
+#include "sampler/watchdog/helper.h"
 
 static const struct sighting *find(const struct testimony *testimony, uint64_t address)
 {
@@ -22,6 +23,21 @@ static bool has_id(const struct module *module, const struct sighting *sighting)
            memcmp(sighting->id, module->fingerprint.bytes, sighting->id_bytes) == 0;
 }
 
+struct comparison {
+    const struct module *module;
+    bool is_rewritten;
+};
+
+static void compare_with_path(void *context)
+{
+    struct comparison *comparison = context;
+    const struct elf_file *file = comparison->module->file;
+    struct stat status;
+    comparison->is_rewritten = stat(comparison->module->path, &status) == 0 &&
+                               status.st_ino == file->inode &&
+                               modification_unix_ns(&status) != file->modified_unix_ns;
+}
+
 /* A file that is written over keeps its inode. What was read of it may be newer than the stack, or
  * older. A time in the future says only that some clock is wrong. */
 static bool is_other_version(const struct module *module, int64_t taken_unix_ns)
@@ -30,9 +46,10 @@ static bool is_other_version(const struct module *module, int64_t taken_unix_ns)
     int64_t modified_ns = (int64_t)file->modified_unix_ns;
     if (modified_ns >= taken_unix_ns && modified_ns <= clock_read_ns(CLOCK_REALTIME))
         return true;
-    struct stat status;
-    return !file->image && stat(module->path, &status) == 0 && status.st_ino == file->inode &&
-           modification_unix_ns(&status) != file->modified_unix_ns;
+    struct comparison comparison = {.module = module};
+    if (!file->image)
+        helper_call(module->needs_helper, compare_with_path, &comparison);
+    return comparison.is_rewritten;
 }
 
 bool testimony_confirms(const struct testimony *testimony, const struct mapping *mapping,
@@ -46,7 +63,7 @@ bool testimony_confirms(const struct testimony *testimony, const struct mapping 
         return false;
     if (!module->file)
         return true;
-    if (elf_file_has_changed(module->file))
+    if (module_file_has_changed(module))
         return false;
     if (sighting->id_bytes)
         return has_id(module, sighting);
@@ -56,7 +73,7 @@ bool testimony_confirms(const struct testimony *testimony, const struct mapping 
 
 static bool was_sighted(const struct module *module, const void *sighting)
 {
-    return has_id(module, sighting) && !elf_file_has_changed(module->file);
+    return has_id(module, sighting) && !module_file_has_changed(module);
 }
 
 bool sighting_place(const struct sighting *sighting, struct catalog *catalog,

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "sampler/watchdog/wait_note.h"
+
 #define SOCKET_PREFIX "socket:["
 
 static bool is_named_pipe(pid_t tid, const struct record_object *object)
@@ -22,6 +24,7 @@ static bool is_named_pipe(pid_t tid, const struct record_object *object)
 char *descriptors_describe(struct socket_names *sockets, pid_t tid,
                            const struct record_object *object, uint64_t *kind)
 {
+    wait_note_file(object->name);
     if (g_str_has_prefix(object->name, "pipe:[") ||
         (*object->name == '/' && is_named_pipe(tid, object)))
         *kind = OBJECT_PIPE;

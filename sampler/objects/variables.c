@@ -1,5 +1,6 @@
 #include "sampler/objects/variables.h"
 
+#include "sampler/watchdog/wait_note.h"
 #include "variable_search.h"
 
 static bool is_writable(const struct elf_file *file, uint64_t address)
@@ -27,6 +28,7 @@ const struct mapping *variables_home(const struct address_space *space, uint64_t
 char *variables_name(const struct mapping *home, uint64_t address, uint64_t *offset)
 {
     const struct elf_file *file = home->module->file;
+    wait_note_file(home->module->path);
     address -= home->home_bias;
     *offset = address;
     char *name = g_strdup(variable_search(file, address, offset));

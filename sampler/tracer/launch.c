@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "privileges.h"
+#include "sampler/watchdog/wait_note.h"
 
 /* Not posix_spawn: glibc's leaves its two internal signals ignored in the child. */
 G_GNUC_NORETURN static void become_command(const struct sampler_options *options,
@@ -28,6 +29,7 @@ pid_t launch_command(const struct sampler_options *options, const struct sigacti
         become_command(options, child_action, report[1]);
     int cause = pid < 0 ? errno : 0;
     close(report[1]);
+    wait_note_file(options->command[0]);
     if (read(report[0], &cause, sizeof cause) > 0)
         waitpid(pid, NULL, 0);
     close(report[0]);

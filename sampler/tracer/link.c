@@ -1,6 +1,7 @@
 #include "sampler/tracer/link.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,8 +22,10 @@ static bool fork_tracer(struct tracer_link *link, const struct tracer_config *co
     if (pipe2(requests, O_CLOEXEC | O_NONBLOCK) == 0) {
         link->requests = requests[1];
         link->tracer = fork();
-        if (link->tracer == 0)
+        if (link->tracer == 0) {
+            wait_note_adopt(link->note);
             tracer_main(config, requests[0], messages[1]);
+        }
         close(requests[0]);
     }
     close(messages[1]);
@@ -46,11 +49,45 @@ static bool check_start(const struct start_report *report, char *const *command,
     return !report->launch_errno;
 }
 
+/* The caller of link_open holds these back. */
+static bool ending_signal_is_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+static bool await_start(struct tracer_link *link, GError **error)
+{
+    while (!link_await(link, STALL_LOOK_NS))
+        if ((monotonic_ns() >= link->end_ns || ending_signal_is_pending()) &&
+            !link_check(link, error))
+            return false;
+    return true;
+}
+
+static int64_t planned_end_ns(const struct sampler_options *options)
+{
+    int64_t now_ns = monotonic_ns();
+    if (options->single_moment)
+        return now_ns;
+    return now_ns + MIN(options->duration_ns ?: INT64_MAX, INT64_MAX - now_ns);
+}
+
 bool link_open(struct tracer_link *link, const struct tracer_config *config, GError **error)
 {
-    *link = (struct tracer_link){.messages = -1, .requests = -1, .buffer = g_byte_array_new()};
+    *link = (struct tracer_link){
+        .messages = -1,
+        .requests = -1,
+        .buffer = g_byte_array_new(),
+        .end_ns = planned_end_ns(&config->options),
+        .note = wait_note_create(),
+    };
+    g_mutex_init(&link->requests_mutex);
     if (!fork_tracer(link, config))
         return fail(error, "cannot start the tracer process: %s", resources_start_failure(errno));
+    if (!await_start(link, error))
+        return false;
     struct delivery first;
     while (!link_next(link, &first))
         if (!link_receive(link))
@@ -76,6 +113,38 @@ void link_close(struct tracer_link *link)
     if (link->messages >= 0)
         close(link->messages);
     g_byte_array_unref(link->buffer);
+    wait_note_destroy(link->note);
+    g_mutex_clear(&link->requests_mutex);
+}
+
+static bool is_ready(int descriptor, short events, int64_t timeout_ns)
+{
+    return poll(&(struct pollfd){descriptor, events, 0}, 1, (int)(timeout_ns / NS_PER_MS)) > 0;
+}
+
+bool link_await(const struct tracer_link *link, int64_t timeout_ns)
+{
+    return is_ready(link->messages, POLLIN, timeout_ns);
+}
+
+bool link_is_ending(const struct tracer_link *link)
+{
+    return link->requests < 0 || is_ready(link->requests, POLLERR, 0);
+}
+
+/* A tracer that is ending wakes ten times a second, whatever it waits for. */
+bool link_check(struct tracer_link *link, GError **error)
+{
+    int64_t stalled_ns = stall_measure(&link->stall, link->tracer);
+    /* If somebody has stopped it, it can still finish its repairs. */
+    if (stalled_ns >= STALL_PATIENCE_NS / 2)
+        kill(link->tracer, SIGCONT);
+    if (stalled_ns < STALL_PATIENCE_NS)
+        return true;
+    g_autofree char *obstacle = wait_note_describe(link->note, link->tracer);
+    kill(link->tracer, SIGKILL);
+    return fail(error, "killed the tracer process %d, which was kept waiting for %s", link->tracer,
+                obstacle);
 }
 
 bool link_receive(struct tracer_link *link)
@@ -83,6 +152,7 @@ bool link_receive(struct tracer_link *link)
     if (link->consumed > 0)
         g_byte_array_remove_range(link->buffer, 0, link->consumed);
     link->consumed = 0;
+    link->stall = (struct stall){0};
     unsigned kept = link->buffer->len;
     g_byte_array_set_size(link->buffer, kept + RECEIVE_BYTES);
     ssize_t received =
@@ -151,9 +221,18 @@ bool link_next(struct tracer_link *link, struct delivery *delivery)
     return true;
 }
 
+GByteArray *link_take_buffer(struct tracer_link *link)
+{
+    GByteArray *taken = link->buffer;
+    link->buffer = g_byte_array_append(g_byte_array_new(), taken->data, taken->len);
+    return taken;
+}
+
 void link_send_request(struct tracer_link *link, struct request request)
 {
+    g_mutex_lock(&link->requests_mutex);
     ssize_t written G_GNUC_UNUSED = write(link->requests, &request, sizeof request);
+    g_mutex_unlock(&link->requests_mutex);
 }
 
 void link_request(struct tracer_link *link, enum request_type type, pid_t tid)
@@ -161,9 +240,20 @@ void link_request(struct tracer_link *link, enum request_type type, pid_t tid)
     link_send_request(link, (struct request){.type = type, .tid = tid});
 }
 
+void link_insist(struct tracer_link *link, enum request_type type)
+{
+    struct stall stall = {0};
+    while (link->requests >= 0 && !is_ready(link->requests, POLLOUT, STALL_LOOK_NS) &&
+           stall_measure(&stall, link->tracer) < STALL_PATIENCE_NS)
+        continue;
+    link_request(link, type, 0);
+}
+
 void link_request_end(struct tracer_link *link)
 {
+    g_mutex_lock(&link->requests_mutex);
     if (link->requests >= 0)
         close(link->requests);
     link->requests = -1;
+    g_mutex_unlock(&link->requests_mutex);
 }

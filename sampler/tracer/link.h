@@ -2,15 +2,21 @@
 #pragma once
 
 #include "sampler/tracer/protocol.h"
+#include "sampler/watchdog/stall.h"
+#include "sampler/watchdog/wait_note.h"
 
 struct tracer_link {
     pid_t tracer;
     int wait_status; /* once it has exited */
     int messages;
-    int requests; /* -1 once closed */
+    int requests;          /* -1 once closed */
+    GMutex requests_mutex; /* keeps another thread's request from a number that has been reused */
     GByteArray *buffer;
     size_t consumed;
     struct start_report start;
+    int64_t end_ns;         /* when the tracer should be ending, if it never pauses */
+    struct wait_note *note; /* these two are of its main thread */
+    struct stall stall;
 };
 
 /* A message, taken apart. Its pointers are valid until the next link_receive. */
@@ -36,6 +42,16 @@ bool link_open(struct tracer_link *link, const struct tracer_config *config, GEr
 /* Accepts a link that failed to open. It does not wait for a tracer that is still running. */
 void link_close(struct tracer_link *link);
 
+/* Whether link_receive has something to return, within that time and before any signal. */
+bool link_await(const struct tracer_link *link, int64_t timeout_ns);
+
+/* Whether the tracer has been asked to end, or has only its last messages left to send. */
+bool link_is_ending(const struct tracer_link *link);
+
+/* For a tracer that should be ending, and is silent. Call it as stall_measure. One that hangs is
+ * killed, which releases the target, and is an error. */
+bool link_check(struct tracer_link *link, GError **error);
+
 /* Waits for more bytes. False at the end, when the tracer has exited. */
 bool link_receive(struct tracer_link *link);
 
@@ -45,7 +61,13 @@ const char *link_cause_of_death(const struct tracer_link *link);
 /* False when no whole message is left of what was received. */
 bool link_next(struct tracer_link *link, struct delivery *delivery);
 
-/* Never blocks: a request that finds the pipe full is dropped. */
+/* Hands over the memory that deliveries point into, so that they stay valid. */
+GByteArray *link_take_buffer(struct tracer_link *link);
+
+/* Never blocks: a request that finds the pipe full is dropped. Any thread may call these two. */
 void link_send_request(struct tracer_link *link, struct request request);
 void link_request(struct tracer_link *link, enum request_type type, pid_t tid);
+
+/* Waits for room, unless the tracer hangs. */
+void link_insist(struct tracer_link *link, enum request_type type);
 void link_request_end(struct tracer_link *link);

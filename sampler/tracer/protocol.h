@@ -85,7 +85,8 @@ struct outcome {
     bool tracer_lingers; /* for a thread that cannot stop yet, so do not wait for its exit */
 };
 
-/* To the tracer. Closing the pipe ends the recording. */
+/* To the tracer. Closing the pipe ends the recording. The tracer closes its end once it has an
+ * outcome, which tells a reader that is behind. */
 struct request {
     enum request_type {
         REQUEST_GO_ON, /* all that the last tick gave cause to ask has been asked */

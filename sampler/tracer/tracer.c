@@ -324,6 +324,8 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     }
     outcome.tracer_lingers = stoppers_are_busy(&tracer->ticker.stoppers);
     outbox_add(&tracer->outbox, MESSAGE_OUTCOME, &outcome, sizeof outcome);
+    close(tracer->requests);
+    tracer->requests = -1;
     await_stops(tracer, INT64_MAX, false);
 }
 

@@ -40,12 +40,17 @@ uint64_t modification_unix_ns(const struct stat *status)
     return status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
 }
 
+static int open_regular(const char *path, struct stat *status)
+{
+    if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
 struct elf_file *elf_file_open(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int descriptor = open_regular(path, &status);
     if (descriptor < 0)
         return NULL;
     elf_version(EV_CURRENT);
@@ -65,6 +70,20 @@ struct elf_file *elf_file_open(const char *path)
         .modified_unix_ns = modification_unix_ns(&status),
         .inode = status.st_ino,
     });
+}
+
+bool elf_file_reopen(struct elf_file *file, const char *path)
+{
+    struct stat status;
+    int descriptor = open_regular(path, &status);
+    if (descriptor < 0)
+        return false;
+    bool reopened = fstat(descriptor, &status) == 0 && status.st_ino == file->inode &&
+                    (uint64_t)status.st_size == file->file_bytes &&
+                    modification_unix_ns(&status) == file->modified_unix_ns &&
+                    file_guard_restore(file->guard, descriptor);
+    close(descriptor);
+    return reopened;
 }
 
 struct elf_file *elf_file_from_memory(void *image, size_t bytes)

@@ -15,6 +15,11 @@ struct file_guard {
     GList link;
     char *mapped;
     size_t bytes;
+    enum {
+        CONTENTS_COPIED,
+        CONTENTS_MAPPED,
+        CONTENTS_RELEASED,
+    } contents;
     volatile sig_atomic_t has_tripped;
     char head[HEAD_BYTES];
 };
@@ -76,23 +81,55 @@ void file_guard_cover(struct file_guard *guard, char *mapped, size_t bytes)
 {
     guard->mapped = mapped;
     guard->bytes = bytes;
+    /* Where libelf could not map a file, it has read it into the heap. */
+    guard->contents = (uintptr_t)mapped % getpagesize() ? CONTENTS_COPIED : CONTENTS_MAPPED;
     memcpy(guard->head, mapped, MIN(bytes, HEAD_BYTES));
 }
 
-/* Where libelf could not map a file, it has read it into the heap. */
 void file_guard_detach(struct file_guard *guard)
 {
     size_t bytes = guard->bytes;
-    void *copy = (uintptr_t)guard->mapped % getpagesize() ? MAP_FAILED : map_zeros(NULL, bytes, 0);
+    void *copy = file_guard_holds_file(guard) ? map_zeros(NULL, bytes, 0) : MAP_FAILED;
     if (copy == MAP_FAILED)
         return;
     memcpy(copy, guard->mapped, bytes);
     if (mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, guard->mapped) == MAP_FAILED)
         munmap(copy, bytes);
+    else
+        guard->contents = CONTENTS_COPIED;
+}
+
+bool file_guard_holds_file(const struct file_guard *guard)
+{
+    return guard->contents == CONTENTS_MAPPED;
+}
+
+void file_guard_release(struct file_guard *guard)
+{
+    if (mmap(guard->mapped, guard->bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) != MAP_FAILED)
+        guard->contents = CONTENTS_RELEASED;
+}
+
+bool file_guard_restore(struct file_guard *guard, int descriptor)
+{
+    guard->contents = CONTENTS_MAPPED;
+    /* A failure may leave a hole. */
+    if (mmap(guard->mapped, guard->bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor, 0) ==
+        MAP_FAILED)
+        file_guard_release(guard);
+    return file_guard_holds_file(guard);
+}
+
+bool file_guard_is_released(const struct file_guard *guard)
+{
+    return guard->contents == CONTENTS_RELEASED;
 }
 
 bool file_guard_has_tripped(struct file_guard *guard)
 {
+    if (file_guard_is_released(guard))
+        return guard->has_tripped;
     (void)*(volatile char *)&guard->mapped[guard->bytes - 1];
     if (memcmp(guard->head, guard->mapped, MIN(guard->bytes, HEAD_BYTES)) != 0)
         guard->has_tripped = true;

@@ -95,7 +95,8 @@ const char *finder_path(const struct finder *finder, const struct elf_file *file
 static const struct elf_file *open_path(struct finder *finder, const char *path)
 {
     struct stat status;
-    if (!path || stat(path, &status) != 0 || status.st_size < (off_t)sizeof(Elf32_Ehdr))
+    if (!path || finder->search->opens_nothing || stat(path, &status) != 0 ||
+        status.st_size < (off_t)sizeof(Elf32_Ehdr))
         return NULL;
     g_autofree char *key =
         g_strdup_printf("%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sampler/procfs/process.h"
 #include "tests/support/observe.h"
 
 static void await_message(const struct child *recorder, const char *text)
@@ -158,6 +159,10 @@ static size_t count_descriptors(pid_t pid)
     return count_files(scratch_printf("/proc/%d/fd/*", pid));
 }
 
+enum {
+    CHURN_FILE_KIB = 64 << 10
+};
+
 static void churn(struct child *target, unsigned count)
 {
     for (unsigned number = 1; number <= count; number++) {
@@ -178,11 +183,13 @@ TEST(churn_leaves_no_descriptors_and_few_binaries_behind)
     await(count_files("*-000001.rec") == 0);
     /* A stopper may yet be started on each core. */
     size_t tracers = count_descriptors(tracer) + g_get_num_processors();
+    int64_t first_kib = procfs_status_number(recorder->pid, "VmSize");
     churn(target, 160);
     await(count_descriptors(recorder->pid) == own && count_descriptors(tracer) <= tracers);
-    const char *mapped =
-        shell(scratch_printf("grep -o 'copy-.*' /proc/%d/maps | sort -u | wc -l", recorder->pid));
-    assert_between(number_after(mapped, ""), 1, 128);
+    await(!strstr(scratch_read(scratch_printf("/proc/%d/maps", recorder->pid), NULL), "copy-"));
+    /* A module that is kept without its file still has its addresses. */
+    int64_t grown_kib = procfs_status_number(recorder->pid, "VmSize") - first_kib;
+    assert_between((double)grown_kib / CHURN_FILE_KIB, 1, 128);
     end_recorder(recorder);
     shell("for file in *.rec; do \"$0\" report --mode wall $file || exit; done");
 }

@@ -57,7 +57,7 @@ TEST(the_recording_ends_when_the_target_is_killed_even_between_rare_ticks)
 {
     struct child *target = start_target(TARGET("split"));
     struct child *recorder = attach(target, "-F", "0.01");
-    await_ticks(1);
+    await(read_facts(RECORDING).totals.samples > 0);
     kill(target->pid, SIGKILL);
     assert_contains(child_expect(recorder, 0)->errors, "the target has exited");
     expect_complete(END_TARGET_EXITED);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "sampler/procfs/process.h"
 #include "tests/support/binaries.h"
 #include "tests/support/observe.h"
 
@@ -177,7 +178,7 @@ TEST(it_survives_resizing_and_suspension)
     tmux("resize-window", "-x", "120", "-y", "40");
     await_screen("\\A(.*\n){39}q quit");
     press("C-z");
-    await(threads_in_state(top_pid(), "T") == 1);
+    await(threads_in_state(top_pid(), "T") == procfs_status_number(top_pid(), "Threads"));
     await(g_str_equal(terminal_modes(), "010\n"));
     press("fg", "Enter");
     await_screen(HOTTEST_IS_GRIND);

@@ -1,0 +1,19 @@
+/* Finds out whether files answer, before the caller risks hanging on them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "failure.h"
+
+/* For a file that is likely to answer at once. */
+#define FILE_PROBE_PATIENCE_NS INT64_C(2000000000)
+
+/* Calls `touch` in a child, with no descriptors. Fails, naming the file, if that sleeps for
+ * patience_ns on end, or is asleep when SIGINT or SIGTERM comes: the code is then EINTR. Where no
+ * child can be started, it passes. */
+bool file_probe(void (*touch)(const void *context), const void *context, int64_t patience_ns,
+                GError **error);
+
+/* For `touch`: looks the path up, and reads the start of a regular file. A hang is blamed on title.
+ */
+void file_probe_touch(const char *path, const char *title);

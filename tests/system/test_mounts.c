@@ -1,0 +1,394 @@
+/* A target's file systems: none is kept busy, and none that hangs keeps a command from ending. */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/binaries.h"
+#include "tests/support/observe.h"
+
+#define PLACE "place"
+#define PLUGIN "./" PLACE "/alpha.so"
+#define PROGRAM (PLACE "/host")
+#define NAMED "main;use_alpha;plugin_work;alpha$"
+#define UNNAMED "use_alpha;.*0x|^\\[truncated\\];[^;]*0x\\w+$"
+#define WAITED_FOR(file) "waiting for /\\S*/" PLACE "/" file
+#define mount_test(name) cmocka_unit_test_setup_teardown(name, scratch_enter, unmount_and_leave)
+
+static bool may_mount;
+
+static int unmount_and_leave(void **state)
+{
+    g_unsetenv("LSAN_OPTIONS");
+    umount2(PLACE, MNT_FORCE | MNT_DETACH);
+    return scratch_leave(state);
+}
+
+/* The plugin is too large for the recorder to copy. */
+static void build_programs(const char *plugin_flags)
+{
+    if (!may_mount)
+        skip_because("mounting takes CAP_SYS_ADMIN");
+    shell(scratch_printf("S=$SOURCES/../stacks C='gcc -O2 -g -fno-optimize-sibling-calls';"
+                         "$C -iquote $S/../.. $S/host.c -o host; mkdir " PLACE ";"
+                         "$C -shared -fPIC -DNAME=alpha -DLARGE %s $S/plugin.c -o alpha.so",
+                         plugin_flags));
+}
+
+static void tell(struct child *host, const char *command)
+{
+    static unsigned commands;
+    dprintf(host->input, "<%u> %s\n", ++commands, command);
+    child_await_output(host, scratch_printf("<%u>", commands));
+}
+
+static void bind_place(void)
+{
+    assert_int_equal(mount(".", PLACE, NULL, MS_BIND, NULL), 0);
+}
+
+static bool maps_plugin(const struct child *child)
+{
+    return strstr(scratch_read(scratch_printf("/proc/%d/maps", child->pid), NULL), "alpha.so");
+}
+
+static void use_plugin(struct child *host, const struct child *profiler)
+{
+    tell(host, "load " PLUGIN);
+    tell(host, "alpha");
+    await(maps_plugin(profiler));
+}
+
+static void expect_all_named(void)
+{
+    const char *folded = folded_report(RECORDING, "wall");
+    if (folded_weight(folded, NAMED) == 0 || folded_weight(folded, UNNAMED) > 0)
+        fail_test("names are missing in:\n%s", folded);
+}
+
+/* Without a build ID, a sample that is still on its way at the dlclose has no name. */
+static void await_samples_so_far(void)
+{
+    for (unsigned flushes = 0; flushes < 2; flushes++)
+        await_ticks(read_facts(RECORDING).totals.ticks + 1);
+}
+
+static void unload_and_unmount_twice(const char *plugin_flags)
+{
+    build_programs(plugin_flags);
+    struct child *host = start_target("./host");
+    struct child *recorder = attach(host, EVERY_TICK);
+    for (unsigned round = 0; round < 2; round++) {
+        bind_place();
+        use_plugin(host, recorder);
+        await_samples_so_far();
+        tell(host, "unload");
+        await(umount(PLACE) == 0);
+    }
+    end_recorder(recorder);
+    expect_all_named();
+}
+
+TEST(an_unloaded_library_is_let_go_and_named_again_when_it_returns)
+{
+    unload_and_unmount_twice("");
+}
+
+TEST(so_is_one_without_a_build_id)
+{
+    unload_and_unmount_twice("-Wl,--build-id=none");
+}
+
+TEST(a_file_system_that_is_mounted_during_the_run_is_never_held)
+{
+    build_programs("");
+    struct child *host = start_target("./host");
+    struct child *recorder = attach(host, EVERY_TICK);
+    await_ticks(1);
+    assert_int_equal(mount("test", PLACE, "tmpfs", 0, NULL), 0);
+    shell("cp alpha.so " PLACE);
+    tell(host, "load " PLUGIN);
+    tell(host, "alpha");
+    await_stack("wall", NAMED);
+    kill(recorder->pid, SIGSTOP);
+    tell(host, "unload");
+    assert_int_equal(umount(PLACE), 0);
+    kill(recorder->pid, SIGCONT);
+    end_recorder(recorder);
+}
+
+static struct child *start_host_in_shell(void)
+{
+    build_programs("");
+    bind_place();
+    return start_target("sh", "-c", "./host; sleep 1000");
+}
+
+static void end_host(const struct child *shell_of_host)
+{
+    kill(first_child(shell_of_host->pid), SIGKILL);
+}
+
+TEST(record_holds_nothing_of_a_process_that_is_gone)
+{
+    struct child *host = start_host_in_shell();
+    struct child *recorder = attach(host, EVERY_TICK);
+    use_plugin(host, recorder);
+    end_host(host);
+    await(umount(PLACE) == 0);
+    end_recorder(recorder);
+    expect_all_named();
+}
+
+TEST(nor_while_it_is_paused)
+{
+    struct child *host = start_host_in_shell();
+    struct child *recorder = attach(host, EVERY_TICK);
+    use_plugin(host, recorder);
+    kill(recorder->pid, SIGUSR1);
+    await(strstr(scratch_read(recorder->errors_path, NULL), "paused"));
+    end_host(host);
+    await(umount(PLACE) == 0);
+    end_recorder(recorder);
+    expect_all_named();
+}
+
+TEST(nor_does_top)
+{
+    struct child *host = start_host_in_shell();
+    struct child *top = start(STOPFRAME, "top", "-p", host->pid_text);
+    use_plugin(host, top);
+    end_host(host);
+    await(umount(PLACE) == 0);
+    end_recorder(top);
+}
+
+TEST(a_file_that_another_process_maps_through_its_own_mount_is_held_through_that)
+{
+    build_programs("");
+    bind_place();
+    struct child *first = start_target("./host"), *second = start_target("unshare", "-m", "./host");
+    struct child *recorder = attach(first, "-p", second->pid_text, EVERY_TICK);
+    use_plugin(first, recorder);
+    use_plugin(second, recorder);
+    child_expect(first, 0);
+    await(umount(PLACE) == 0);
+    tell(second, "alpha");
+    end_recorder(recorder);
+    expect_all_named();
+}
+
+/* Not even SIGKILL ends the wait of a thread that the server is deaf to. */
+static struct child *start_server(const char *deaf_to)
+{
+    build_programs("");
+    if (access("/dev/fuse", R_OK | W_OK) != 0)
+        skip_because("there is no /dev/fuse");
+    /* The check at exit would wait for the thread that was given up. */
+    g_setenv("LSAN_OPTIONS", "detect_leaks=0", true);
+    return start_target(TARGET("fuse_server"), PLACE, deaf_to);
+}
+
+struct scene {
+    struct child *server, *host, *profiler;
+};
+
+/* The profiler has samples from before it came to hang. */
+static struct scene hang_on_plugin(const char *command)
+{
+    struct scene scene = {.server = start_server("sf-unwinder"), .host = start_target("./host")};
+    scene.profiler = start(STOPFRAME, command, "-p", scene.host->pid_text, "-o", RECORDING);
+    await_stack("wall", "main");
+    tell(scene.host, "load " PLUGIN);
+    tell(scene.host, "alpha");
+    child_await_output(scene.server, "ignored");
+    return scene;
+}
+
+static void expect_ending(struct child *profiler, enum end_reason reason)
+{
+    assert_matches(child_expect(profiler, 0)->errors, WAITED_FOR("alpha.so"));
+    struct recording_facts facts = read_facts(RECORDING);
+    assert_false(facts.cut_off);
+    assert_int_equal(facts.end_reason, reason);
+    assert_true(facts.totals.samples > 0);
+}
+
+static void interrupt_hanging(const char *command, int signal)
+{
+    struct scene scene = hang_on_plugin(command);
+    kill(scene.profiler->pid, signal);
+    expect_ending(scene.profiler, END_REQUESTED);
+    assert_true(folded_weight(folded_report(RECORDING, "wall"), "main") > 0);
+    assert_false(is_traced(scene.host->pid));
+    child_expect(scene.host, 0);
+}
+
+TEST(record_ends_on_a_signal_while_a_library_hangs)
+{
+    interrupt_hanging("record", SIGINT);
+}
+
+TEST(so_does_top)
+{
+    interrupt_hanging("top", SIGTERM);
+}
+
+TEST(it_ends_when_the_target_exits)
+{
+    struct scene scene = hang_on_plugin("record");
+    child_expect(scene.host, 0);
+    expect_ending(scene.profiler, END_TARGET_EXITED);
+}
+
+TEST(a_file_that_answers_late_is_used)
+{
+    struct scene scene = hang_on_plugin("record");
+    await(strstr(scratch_read(scene.profiler->errors_path, NULL), "alpha.so, which does not"));
+    dprintf(scene.server->input, "\n");
+    await_stack("wall", NAMED);
+    assert_lacks(end_recorder(scene.profiler)->errors, "stacks are missing");
+}
+
+static struct child *start_host_with_plugin(void)
+{
+    struct child *host = start_target("./host");
+    tell(host, "load " PLUGIN);
+    return host;
+}
+
+TEST(it_ends_at_the_duration_and_leaves_no_pipeline_open)
+{
+    start_server("sf-unwinder");
+    struct child *host = start_host_with_plugin();
+    expect_ending(start("sh", "-c", "\"$0\" record -d 0.3 -p $1 -o - | cat >$2", STOPFRAME,
+                        host->pid_text, RECORDING),
+                  END_DURATION);
+    child_expect(host, 0);
+}
+
+TEST(a_launched_command_is_ended_at_the_duration_though_the_server_is_stopped)
+{
+    struct child *server = start_server("nobody");
+    struct child *recorder =
+        start_target(STOPFRAME, "record", "-d", "0.3", "--start-paused", "--", "./host");
+    tell(recorder, "load " PLUGIN);
+    kill(server->pid, SIGSTOP);
+    await(threads_in_state(server->pid, "T") > 0);
+    kill(recorder->pid, SIGUSR2);
+    await(!is_alive(recorder->pid));
+    expect_ending(recorder, END_DURATION);
+    assert_contains(recorder->errors, "ended ./host with SIGTERM");
+}
+
+TEST(dump_ends_and_shows_the_threads)
+{
+    start_server("sf-unwinder");
+    struct child *dump = run(STOPFRAME, "dump", "-p", start_host_with_plugin()->pid_text);
+    assert_matches(dump->errors, WAITED_FOR("alpha.so"));
+    assert_contains(dump->output, "host");
+}
+
+TEST(dump_saves_what_it_has_at_a_signal)
+{
+    struct child *server = start_server("sf-unwinder");
+    struct child *dump =
+        start(STOPFRAME, "dump", "-p", start_host_with_plugin()->pid_text, "-o", RECORDING);
+    child_await_output(server, "ignored");
+    kill(dump->pid, SIGINT);
+    assert_matches(child_expect(dump, 128 + SIGINT)->errors, WAITED_FOR("alpha.so"));
+    assert_false(read_facts(RECORDING).cut_off);
+    assert_true(read_facts(RECORDING).totals.samples > 0);
+}
+
+TEST(dump_uses_the_recorded_names_if_a_file_hangs_afterwards)
+{
+    start_server("stopframe");
+    struct child *dump = run(STOPFRAME, "dump", "-p", start_host_with_plugin()->pid_text);
+    assert_matches(dump->errors, WAITED_FOR("alpha.so"));
+    assert_contains(dump->output, "main");
+}
+
+TEST(a_perf_map_that_hangs_is_named)
+{
+    start_server("sf-unwinder");
+    struct child *host = start_target("unshare", "-m", "./host");
+    tell(host, "generate alpha");
+    unlink(scratch_printf("/tmp/perf-%d.map", host->pid));
+    run("nsenter", "-m", "-t", host->pid_text, "mount", "--bind",
+        scratch_keep(g_canonicalize_filename(PLACE, NULL)), "/tmp");
+    struct child *recorder = attach(host, EVERY_TICK);
+    tell(host, "alpha");
+    assert_contains(end_recorder(recorder)->errors,
+                    scratch_printf("waiting for /tmp/perf-%d.map", host->pid));
+}
+
+TEST(a_program_that_hangs_is_named_before_anything_is_replaced)
+{
+    struct child *server = start_server("stopframe");
+    struct child *host = start_target(PROGRAM);
+    g_file_set_contents(RECORDING, "precious", -1, NULL);
+    struct child *recorder = start(STOPFRAME, "record", "--", PROGRAM);
+    child_await_output(server, "ignored");
+    kill(recorder->pid, SIGINT);
+    assert_contains(child_expect(recorder, 125)->errors, "waiting for " PLACE "/host");
+    assert_matches(child_expect(attach(host, "-d", "0.1"), 1)->errors, WAITED_FOR("host"));
+    assert_string_equal(scratch_read(RECORDING, NULL), "precious");
+}
+
+TEST(a_tracer_that_hangs_is_killed)
+{
+    struct child *server = start_server("sf-tracer");
+    struct child *target = start_target("sh", "-c", "echo ready; read line; exec " PLACE "/host");
+    struct child *recorder = attach(target);
+    await_stack("wall", "read");
+    dprintf(target->input, "\n");
+    child_await_output(server, "ignored");
+    kill(recorder->pid, SIGINT);
+    assert_matches(child_expect(recorder, 1)->errors, "killed the tracer .*" WAITED_FOR("host"));
+    assert_false(read_facts(RECORDING).cut_off);
+    assert_true(folded_weight(folded_report(RECORDING, "wall"), "read") > 0);
+    assert_false(is_traced(target->pid));
+    child_expect(target, 0);
+}
+
+TEST(a_tracer_that_was_stopped_gets_to_finish)
+{
+    struct child *target = start_target(TARGET("split"));
+    struct child *recorder = attach(target);
+    await_stops(1);
+    kill(first_child(recorder->pid), SIGSTOP);
+    end_recorder(recorder);
+    assert_int_equal(read_facts(RECORDING).end_reason, END_REQUESTED);
+    child_expect(target, 0);
+}
+
+int main(void)
+{
+    may_mount = unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    const struct CMUnitTest tests[] = {
+        mount_test(an_unloaded_library_is_let_go_and_named_again_when_it_returns),
+        mount_test(so_is_one_without_a_build_id),
+        mount_test(a_file_system_that_is_mounted_during_the_run_is_never_held),
+        mount_test(record_holds_nothing_of_a_process_that_is_gone),
+        mount_test(nor_while_it_is_paused),
+        mount_test(nor_does_top),
+        mount_test(a_file_that_another_process_maps_through_its_own_mount_is_held_through_that),
+        mount_test(record_ends_on_a_signal_while_a_library_hangs),
+        mount_test(so_does_top),
+        mount_test(it_ends_when_the_target_exits),
+        mount_test(a_file_that_answers_late_is_used),
+        mount_test(it_ends_at_the_duration_and_leaves_no_pipeline_open),
+        mount_test(a_launched_command_is_ended_at_the_duration_though_the_server_is_stopped),
+        mount_test(dump_ends_and_shows_the_threads),
+        mount_test(dump_saves_what_it_has_at_a_signal),
+        mount_test(dump_uses_the_recorded_names_if_a_file_hangs_afterwards),
+        mount_test(a_perf_map_that_hangs_is_named),
+        mount_test(a_program_that_hangs_is_named_before_anything_is_replaced),
+        mount_test(a_tracer_that_hangs_is_killed),
+        mount_test(a_tracer_that_was_stopped_gets_to_finish),
+    };
+    return run_test_group(tests);
+}
