@@ -130,7 +130,10 @@ TEST(a_lent_capability_serves_only_for_kernel_stacks)
 
     recorder = start(FROM_SHELL_OF(ALICE), "./stopframe", "record", "-p", pid);
     await_stack("wait", "nanosleep");
-    assert_int_equal(capability_set(first_child(recorder->pid), "CapPrm"), TO_TRACE);
+    tracer = first_child(recorder->pid);
+    assert_int_equal(capability_set(recorder->pid, "CapPrm"), TO_TRACE);
+    assert_int_equal(capability_set(tracer, "CapPrm"), TO_TRACE | CAPABILITY_FOR_KERNEL_STACKS);
+    await(capability_set(tracer, "CapEff") == TO_TRACE);
     end_recorder(recorder);
 }
 
