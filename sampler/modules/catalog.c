@@ -43,7 +43,7 @@ struct catalog *catalog_create(void)
 {
     struct catalog *catalog = g_new0(struct catalog, 1);
     catalog->modules = g_ptr_array_new_with_free_func(destroy_known);
-    catalog->old_devices = mounts_list_devices();
+    catalog->old_devices = mounts_list_devices(getpid(), "");
     catalog->sweep_count = 2 * IDLE_MODULES;
     catalog->by_identity = g_hash_table_new(g_str_hash, g_str_equal);
     return catalog;

@@ -1,7 +1,9 @@
-/* The file systems in this process's mount table. */
+/* The file systems in a process's mount table. */
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
-/* The set of their devices, numbered as in struct maps_entry. NULL if the table cannot be read. */
-GHashTable *mounts_list_devices(void);
+/* The set of the devices of those whose type begins so, numbered as in struct maps_entry. NULL if
+ * the table cannot be read. */
+GHashTable *mounts_list_devices(pid_t tid, const char *type);

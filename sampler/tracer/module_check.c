@@ -8,6 +8,7 @@
 #include "sampler/clock.h"
 #include "sampler/modules/code_maps.h"
 #include "sampler/modules/loaded_segments.h"
+#include "sampler/procfs/mounts.h"
 #include "sampler/procfs/process.h"
 
 /* The loader reserves room for a library, and then maps its code there, which changes no size. */
@@ -22,6 +23,7 @@ struct watched {
     struct sighting sighting; /* without the bytes of its ID */
     uint64_t id_address;
     char *link; /* what map_files must say, where neither an ID nor exec vouches for it */
+    bool is_on_fuse;
 };
 
 static void clear_watched(void *watched)
@@ -29,8 +31,17 @@ static void clear_watched(void *watched)
     g_free(((struct watched *)watched)->link);
 }
 
+/* Such a file system has no device, and so the major number 0. *devices is NULL at first. */
+static bool is_on_fuse(pid_t tid, const struct maps_entry *maps, GHashTable **devices)
+{
+    if (!maps->inode || maps->device >> 32 != 0)
+        return false;
+    *devices = *devices ?: mounts_list_devices(tid, "fuse");
+    return *devices && g_hash_table_contains(*devices, (void *)maps->device);
+}
+
 static void watch(GArray *modules, struct module_check *check, pid_t tid,
-                  const struct code_entry *code)
+                  const struct code_entry *code, GHashTable **fuse_devices)
 {
     struct loaded_segments segments;
     if (!loaded_segments_read(&segments, tid, code->header_address))
@@ -41,6 +52,7 @@ static void watch(GArray *modules, struct module_check *check, pid_t tid,
         .sighting = {maps->start, maps->end, maps->file_offset, maps->inode,
                      .id_bytes = MIN(id.length, SIGHTING_ID_BYTES)},
         .id_address = id.address,
+        .is_on_fuse = id.length && is_on_fuse(tid, maps, fuse_devices),
     };
     const struct image_layout *image = &check->image;
     bool is_program = maps->start < image->code_end && image->code_start < maps->end;
@@ -70,8 +82,10 @@ static void read_modules(struct module_check *check, pid_t tid)
     check->is_stale = entries->len == 0;
     g_autoptr(GArray) modules = g_array_new(false, false, sizeof(struct watched));
     g_array_set_clear_func(modules, clear_watched);
+    g_autoptr(GHashTable) fuse_devices = NULL;
     for (unsigned index = 0; index < entries->len; index++)
-        watch(modules, check, tid, &g_array_index(entries, struct code_entry, index));
+        watch(modules, check, tid, &g_array_index(entries, struct code_entry, index),
+              &fuse_devices);
     if (!check->modules || !same_modules(modules, check->modules))
         check->changed_ns = monotonic_ns();
     module_check_deinit(check);
@@ -233,11 +247,18 @@ static void read_ids(const struct module_set *set, pid_t tid, struct sighting *s
     }
 }
 
+/* A fault would wait for the server, which may be among the threads that are held, and once that
+ * has taken the request, not even SIGKILL ends the wait. The next refresh brings the page back. */
+static bool id_would_fault(const struct watched *watched, pid_t tid)
+{
+    return watched->is_on_fuse && !process_read_resident(tid, watched->id_address, &(char){0}, 1);
+}
+
 unsigned module_set_sight(const struct module_set *set, pid_t tid, struct sighting *sightings)
 {
     for (unsigned index = 0; index < set->count; index++) {
         const struct watched *watched = member(set, index);
-        bool gone = watched->link && !maps_same_file(watched, tid);
+        bool gone = watched->link ? !maps_same_file(watched, tid) : id_would_fault(watched, tid);
         sightings[index] = gone ? (struct sighting){0} : watched->sighting;
     }
     read_ids(set, tid, sightings);

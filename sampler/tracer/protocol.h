@@ -13,8 +13,10 @@ struct tracer_config {
     bool walk_stacks; /* of stopped threads, with libunwind */
 };
 
+/* Exit statuses of the tracer. */
 enum {
-    TRACER_OUT_OF_MEMORY = 12 /* its exit status then */
+    TRACER_OUT_OF_MEMORY = 12,
+    TRACER_STUCK = 13, /* see hold_watchdog.h */
 };
 
 /* From the tracer. */

@@ -234,6 +234,7 @@ static void begin(struct stops *stops, struct stop *stop)
             result->thread->handle->missed_ns += result->tick.period_ns + result->missed_ns;
     } else if (interrupt(stops, stop)) {
         g_array_append_vals(stops->pending, stop, 1);
+        stops->traced++;
     } else {
         end_stop(stops, stop);
     }
@@ -380,6 +381,7 @@ static void forget(struct stops *stops, unsigned index)
 {
     end_stop(stops, pending_at(stops, index));
     g_array_remove_index_fast(stops->pending, index);
+    stops->traced--;
 }
 
 void stops_handle_event(struct stops *stops, const struct trace_event *event)

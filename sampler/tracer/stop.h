@@ -63,7 +63,8 @@ struct stops {
     struct stop_queue *queue;
     struct capture_buffer buffer;
     GArray *pending;
-    bool has_tracees; /* set by the caller before a stop begins */
+    atomic_uint traced; /* the length of that, for other threads */
+    bool has_tracees;   /* set by the caller before a stop begins */
 };
 
 /* False, with errno set, if there is no memory. */

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "sampler/tracer/stop.h"
+#include "sampler/watchdog/stall.h"
 
 enum {
     NO_CORE = -1
@@ -27,6 +28,7 @@ struct stopper {
     _Atomic int64_t displaced_ns; /* the last tick at which, as a proxy, it displaced a thread */
     struct task task;
     atomic_int start_errno; /* EINPROGRESS until it knows */
+    struct stall stall;     /* the watchdog's */
 
     /* Its own: */
     struct stops stops;

@@ -2,6 +2,7 @@
 
 #include "resources.h"
 #include "sampler/clock.h"
+#include "sampler/tracer/hold_watchdog.h"
 
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config)
 {
@@ -18,7 +19,8 @@ bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config
         return false;
     while (stoppers->far->start_errno == EINPROGRESS)
         g_usleep(50);
-    errno = stoppers->far->start_errno;
+    stoppers->lacked_timer = stoppers->far->start_errno != 0;
+    errno = stoppers->lacked_timer ? stoppers->far->start_errno : hold_watchdog_start(stoppers);
     return errno == 0;
 }
 
@@ -95,6 +97,7 @@ static void keep_off_busy_cores(struct stoppers *stoppers)
         return;
     stoppers->other_work = chosen;
     pthread_setaffinity_np(stoppers->far->thread, sizeof chosen, &chosen);
+    pthread_setaffinity_np(stoppers->watchdog, sizeof chosen, &chosen);
     sched_setaffinity(0, sizeof chosen, &chosen);
 }
 

@@ -17,15 +17,17 @@ struct stoppers {
     struct cores cores;
     struct task_directory own_threads;
     struct stopper *far;
+    pthread_t watchdog;
+    bool lacked_timer; /* and so could not start */
     struct stopper *_Atomic by_core[CPU_SETSIZE];
     struct core_stopper states[CPU_SETSIZE];
-    cpu_set_t other_work; /* the cores of the main thread and the far stopper */
+    cpu_set_t other_work; /* the cores of the main thread, the far stopper and the watchdog */
     GPtrArray *plans;     /* that may still be in use */
     struct plan *ordered; /* the last of them with orders, until those are done */
     GQueue results;       /* in the order of their ticks */
 };
 
-/* False, with errno set, if not even the far stopper can be started. */
+/* False, with errno set, if the far stopper or the watchdog cannot be started. */
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config);
 
 /* Whether the core has a stopper, or can be given one. */

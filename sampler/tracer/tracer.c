@@ -357,7 +357,7 @@ static bool start(struct tracer *tracer, int messages)
     task_table_init(&tracer->table, &tracer->outbox, !options->no_children);
     if (!report.launch_errno &&
         !ticker_init(&tracer->ticker, tracer->config, &tracer->table, start_ns)) {
-        report.lacked_timer = tracer->ticker.stoppers.far != NULL;
+        report.lacked_timer = tracer->ticker.stoppers.lacked_timer;
         report.start_errno = report.lacked_timer ? errno : resources_start_errno(errno);
     }
     outbox_add(&tracer->outbox, MESSAGE_STARTED, &report, sizeof report);

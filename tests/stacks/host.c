@@ -1,5 +1,6 @@
 /* Loads, runs and unloads code as the lines of its input say, and echoes each when it is done. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -40,6 +41,22 @@ static void load(const char *path)
     work = dlsym(plugin, "plugin_work");
 }
 
+/* On the test's FUSE server this open drops the file's pages. Only those in use come back. */
+static void evict(const char *path)
+{
+    Dl_info plugin_info;
+    CHECK(dladdr(work, &plugin_info));
+    CHECK(madvise(plugin_info.dli_fbase, 3 * getpagesize(), MADV_RANDOM) == 0);
+    CHECK(close(open(path, O_RDONLY | O_SYNC)) == 0);
+    use_alpha();
+}
+
+KEEP_FRAME static void stay(void)
+{
+    for (;;)
+        work();
+}
+
 /* Each function lies where the last did, and its name is appended to the perf map. */
 static void generate(const char *name)
 {
@@ -67,6 +84,10 @@ int main(void)
             load(argument);
         else if (strcmp(word, "unload") == 0)
             dlclose(plugin);
+        else if (strcmp(word, "evict") == 0)
+            evict(argument);
+        else if (strcmp(word, "stay") == 0)
+            stay();
         else if (strcmp(word, "generate") == 0)
             generate(argument);
         else

@@ -95,11 +95,12 @@ static void take_step(struct scene *scene, const char *step)
 static void tell_story(void **state)
 {
     const struct story *story = *state;
-    shell(scratch_printf("S=$SOURCES/../stacks C='gcc -O2 -g -fno-optimize-sibling-calls';"
-                         "$C -iquote $S/../.. $S/host.c -o host;"
-                         "for name in alpha omega; do $C -shared -fPIC -DNAME=$name %s $S/plugin.c "
-                         "-o $name.so; done",
-                         story->flags));
+    shell(scratch_printf(
+        "S=$SOURCES/../stacks C='gcc -D_GNU_SOURCE -O2 -g -fno-optimize-sibling-calls';"
+        "$C -iquote $S/../.. $S/host.c -o host;"
+        "for name in alpha omega; do $C -shared -fPIC -DNAME=$name %s $S/plugin.c "
+        "-o $name.so; done",
+        story->flags));
     struct scene scene = {.host = start_target("./host")};
     for (char *rest = (char *)scratch_printf("%s", story->steps), *step;
          (step = strsep(&rest, ";"));)

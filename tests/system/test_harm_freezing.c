@@ -99,11 +99,31 @@ TEST(a_process_whose_main_thread_has_exited_is_sampled)
     assert_between(folded_share(profile_restless("leaderless", 100), "^[^[].*;work"), 0.9, 1);
 }
 
-TEST(a_copy_never_waits_for_the_targets_userfaultfd)
+static struct child *start_with_userfaultfd(const char *kind)
 {
-    struct child *target = start_target(TARGET("tripwires"), "userfaultfd");
+    struct child *target = start_target(TARGET("tripwires"), kind);
     if (strstr(scratch_read(target->output_path, NULL), "no userfaultfd"))
         skip_because("this user may not use userfaultfd");
+    return target;
+}
+
+TEST(a_stuck_stopper_is_made_to_let_go_though_the_recorder_is_suspended)
+{
+    struct child *target = start_with_userfaultfd("hole-in-stack");
+    struct child *recorder = attach(target);
+    await(threads_in_state(target->pid, "t") == 1);
+    kill(recorder->pid, SIGSTOP);
+    await(!is_traced(target->pid));
+    await_work(target, NS_PER_S / 10);
+    kill(recorder->pid, SIGCONT);
+    assert_contains(child_expect(recorder, 1)->errors, "a read of the target's memory hung");
+    assert_false(read_facts(RECORDING).cut_off);
+    child_expect(target, 0);
+}
+
+TEST(a_copy_never_waits_for_the_targets_userfaultfd)
+{
+    struct child *target = start_with_userfaultfd("userfaultfd");
     struct child *recorder = press(target, "-vv");
     await_in_log(target, "held for", 10);
     child_expect(target, 0);
@@ -196,6 +216,7 @@ int main(void)
         scratch_test(threads_that_exit_in_the_middle_of_a_stop_are_no_trouble),
         scratch_test(a_threaded_program_can_exec_in_a_loop),
         scratch_test(a_process_whose_main_thread_has_exited_is_sampled),
+        scratch_test(a_stuck_stopper_is_made_to_let_go_though_the_recorder_is_suspended),
         scratch_test(a_copy_never_waits_for_the_targets_userfaultfd),
         scratch_test(a_reused_pid_is_not_mistaken_for_the_target),
         scratch_test(the_budget_holds_at_100000_hz_and_weights_stay_true),

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "tests/support/binaries.h"
-#include "tests/support/observe.h"
+#include "tests/support/pressure.h"
 
 #define PLACE "place"
 #define PLUGIN "./" PLACE "/alpha.so"
@@ -31,10 +31,11 @@ static void build_programs(const char *plugin_flags)
 {
     if (!may_mount)
         skip_because("mounting takes CAP_SYS_ADMIN");
-    shell(scratch_printf("S=$SOURCES/../stacks C='gcc -O2 -g -fno-optimize-sibling-calls';"
-                         "$C -iquote $S/../.. $S/host.c -o host; mkdir " PLACE ";"
-                         "$C -shared -fPIC -DNAME=alpha -DLARGE %s $S/plugin.c -o alpha.so",
-                         plugin_flags));
+    shell(scratch_printf(
+        "S=$SOURCES/../stacks C='gcc -D_GNU_SOURCE -O2 -g -fno-optimize-sibling-calls';"
+        "$C -iquote $S/../.. $S/host.c -o host; mkdir " PLACE ";"
+        "$C -shared -fPIC -DNAME=alpha -DLARGE %s $S/plugin.c -o alpha.so",
+        plugin_flags));
 }
 
 static void tell(struct child *host, const char *command)
@@ -274,9 +275,11 @@ TEST(a_launched_command_is_ended_at_the_duration_though_the_server_is_stopped)
     struct child *server = start_server("nobody");
     struct child *recorder =
         start_target(STOPFRAME, "record", "-d", "0.3", "--start-paused", "--", "./host");
+    await(strstr(scratch_read(recorder->errors_path, NULL), "paused"));
     tell(recorder, "load " PLUGIN);
     kill(server->pid, SIGSTOP);
     await(threads_in_state(server->pid, "T") > 0);
+    dprintf(recorder->input, "0 stay\n");
     kill(recorder->pid, SIGUSR2);
     await(!is_alive(recorder->pid));
     expect_ending(recorder, END_DURATION);
@@ -354,6 +357,32 @@ TEST(a_tracer_that_hangs_is_killed)
     child_expect(target, 0);
 }
 
+/* The build ID is on the first page, which the program itself no longer needs. */
+TEST(a_stopper_never_asks_the_server_for_a_page)
+{
+    struct child *server = start_server("stopper"), *host = start_host_with_plugin();
+    struct child *recorder = attach(host, EVERY_TICK);
+    for (unsigned round = 0; round < 3; round++) {
+        tell(host, "alpha");
+        tell(host, "evict " PLUGIN);
+    }
+    end_recorder(recorder);
+    assert_lacks(scratch_read(server->output_path, NULL), "ignored");
+    assert_true(folded_weight(folded_report(RECORDING, "cpu"), NAMED) > 0);
+}
+
+TEST(nor_about_a_descriptor)
+{
+    struct child *server = start_server("sf-tracer");
+    struct child *target =
+        start_target("sh", "-c", "exec \"$0\" reread 3<" PLUGIN, TARGET("tripwires"));
+    struct child *recorder = press(target, "-vv");
+    await_in_log(target, "in pread64", 100);
+    end_recorder(recorder);
+    assert_lacks(scratch_read(server->output_path, NULL), "ignored");
+    child_expect(target, 0);
+}
+
 TEST(a_tracer_that_was_stopped_gets_to_finish)
 {
     struct child *target = start_target(TARGET("split"));
@@ -388,6 +417,8 @@ int main(void)
         mount_test(a_perf_map_that_hangs_is_named),
         mount_test(a_program_that_hangs_is_named_before_anything_is_replaced),
         mount_test(a_tracer_that_hangs_is_killed),
+        mount_test(a_stopper_never_asks_the_server_for_a_page),
+        mount_test(nor_about_a_descriptor),
         mount_test(a_tracer_that_was_stopped_gets_to_finish),
     };
     return run_test_group(tests);

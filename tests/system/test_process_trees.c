@@ -1,5 +1,6 @@
 /* Descendants, several targets, and many threads. */
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "tests/support/pressure.h"
@@ -178,6 +179,15 @@ TEST(wait_waits_for_a_process_of_a_name)
     child_expect(recorder, 0);
 }
 
+/* A child's time before it is found has no sample, and is no evidence of system calls. */
+TEST(a_forking_program_that_computes_is_not_said_to_be_in_the_kernel)
+{
+    run(STOPFRAME, "record", EVERY_TICK, "--", TARGET("brood"), "workers", "60", "40000");
+    const char *summary = run(STOPFRAME, "report", "--width", "0")->output;
+    assert_matches(summary, "^Of that .* user \\((8\\d|9\\d|100)(\\.\\d)?%");
+    assert_lacks(summary, "inside system calls");
+}
+
 /* Its turn among the dormant threads would mostly come too late to find it at work. */
 TEST(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors)
 {
@@ -215,6 +225,19 @@ TEST(beside_many_sleepers_a_busy_thread_is_sampled_between_their_countings)
     await_stack("wait", "sleep_at_last");
     end_recorder(recorder);
     assert_true(folded_weight(cpu_stacks(), "work_when_called") > 0);
+}
+
+TEST(a_thread_that_is_born_beside_10000_sleepers_is_found)
+{
+    struct child *target = start_target(TARGET("crowd"), "10000");
+    await(threads_in_state(target->pid, "S") == 10001);
+    struct child *recorder = attach(target, EVERY_TICK);
+    await(read_facts(RECORDING).totals.threads == 10001);
+    await_ticks(read_facts(RECORDING).totals.ticks + 20);
+    dprintf(target->input, "n");
+    await_stack("wait", "run_newborn;sleep_at_last");
+    end_recorder(recorder);
+    assert_between(folded_weight(cpu_stacks(), "run_newborn;work_when_called"), 100000, 350000);
 }
 
 static unsigned count_descriptors(pid_t pid)
@@ -269,6 +292,8 @@ int main(void)
         scratch_test(wait_waits_for_a_process_of_a_name),
         scratch_test(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors),
         scratch_test(beside_many_sleepers_a_busy_thread_is_sampled_between_their_countings),
+        scratch_test(a_thread_that_is_born_beside_10000_sleepers_is_found),
+        scratch_test(a_forking_program_that_computes_is_not_said_to_be_in_the_kernel),
         scratch_test(processes_beyond_the_limit_of_descriptors_are_left_out_aloud),
         scratch_test(processes_that_have_gone_cost_no_descriptor),
     };

@@ -1,5 +1,5 @@
 /* COUNT threads that sleep, and with "busy" one that works. At each byte of input another sleeper
- * wakes, works for 300 ms, and goes to sleep elsewhere. */
+ * wakes, works for 300 ms, and goes to sleep elsewhere. At an "n" a new thread does so. */
 #include <semaphore.h>
 
 #include "tests/targets/target.h"
@@ -30,6 +30,13 @@ static void *run_sleeper(void *unused)
     return unused;
 }
 
+static void *run_newborn(void *unused)
+{
+    work_when_called();
+    sleep_at_last();
+    return unused;
+}
+
 KEEP_FRAME static void *run_busy(void *unused)
 {
     for (;;)
@@ -48,7 +55,10 @@ int main(int argc, char **argv)
     if (argc > 2)
         start_thread(run_busy, NULL);
     say("ready");
-    while (getchar() != EOF)
-        sem_post(&calls);
+    for (int byte; (byte = getchar()) != EOF;)
+        if (byte == 'n')
+            start_thread(run_newborn, NULL);
+        else
+            sem_post(&calls);
     _exit(0);
 }

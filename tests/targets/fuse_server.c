@@ -1,10 +1,12 @@
 /* Usage: fuse_server MOUNT NAME. Shows the files of the current folder at MOUNT, read-only and with
  * nothing cached but their contents. It takes the requests of threads called NAME and leaves them
- * unanswered, saying "ignored" each time, until a line comes on its input. */
+ * unanswered, saying "ignored" each time, until a line comes on its input. The name "stopper" means
+ * any thread of a tracer but its first. An open with O_SYNC drops the file's cached pages. */
 #include <fcntl.h>
 #include <linux/fuse.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "tests/targets/target.h"
@@ -18,6 +20,7 @@ enum {
 struct request {
     struct fuse_in_header header;
     union {
+        struct fuse_open_in open;
         struct fuse_read_in read;
         char name[2 * FUSE_MIN_READ_BUFFER];
     };
@@ -87,7 +90,7 @@ static void serve(const struct request *request)
         REPLY(fuse_statfs_out, .st.namelen = 255);
         break;
     case FUSE_OPEN:
-        REPLY(fuse_open_out, .open_flags = FOPEN_KEEP_CACHE);
+        REPLY(fuse_open_out, .open_flags = request->open.flags & O_SYNC ? 0 : FOPEN_KEEP_CACHE);
         break;
     case FUSE_READ:
         read_file(request);
@@ -108,6 +111,8 @@ static void serve(const struct request *request)
 static bool is_called(uint32_t tid, const char *name)
 {
     char path[64], actual[32] = "";
+    if (strcmp(name, "stopper") == 0)
+        return is_called(tid, "sf-tracer") && syscall(SYS_tgkill, tid, tid, 0) != 0;
     snprintf(path, sizeof path, "/proc/%u/comm", tid);
     int file = open(path, O_RDONLY);
     if (file < 0)

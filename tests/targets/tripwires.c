@@ -20,20 +20,33 @@ KEEP_FRAME static void work(void)
         spin(100000);
 }
 
-/* Just above a coroutine's stack lie pages whose faults nobody will ever answer. */
+/* Nobody will ever answer a fault in these pages. */
+static void withhold(char *pages, size_t bytes)
+{
+    int faults = (int)syscall(SYS_userfaultfd, 0);
+    if (faults < 0) {
+        say("ready\nno userfaultfd");
+        exit(0);
+    }
+    CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0);
+    struct uffdio_register range = {{(uintptr_t)pages, bytes},
+                                    .mode = UFFDIO_REGISTER_MODE_MISSING};
+    CHECK(ioctl(faults, UFFDIO_REGISTER, &range) == 0 && madvise(pages, bytes, MADV_DONTNEED) == 0);
+}
+
+static void hole_in_stack(void)
+{
+    _Alignas(4096) char hole[4096];
+    withhold(hole, sizeof hole);
+    work();
+    _exit(0);
+}
+
 static void userfaultfd(void)
 {
     const size_t bytes = 1 << 16;
     char *stack = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    int faults = (int)syscall(SYS_userfaultfd, 0);
-    if (faults < 0) {
-        say("ready\nno userfaultfd");
-        return;
-    }
-    CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0);
-    struct uffdio_register above = {{(uintptr_t)stack + bytes, bytes},
-                                    .mode = UFFDIO_REGISTER_MODE_MISSING};
-    CHECK(ioctl(faults, UFFDIO_REGISTER, &above) == 0);
+    withhold(stack + bytes, bytes);
     ucontext_t caller, coroutine;
     getcontext(&coroutine);
     coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = bytes};
@@ -152,6 +165,14 @@ static void reserve_memory(void)
     }
 }
 
+/* The file on descriptor 3 is shorter than the buffer, so a stop has to ask what it is. */
+static void reread(void)
+{
+    say("ready");
+    while (input_is_open())
+        CHECK(pread(3, buffer, sizeof buffer, 0) > 0);
+}
+
 static void trace_me(void)
 {
     CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
@@ -165,14 +186,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } kinds[] = {
-        {"userfaultfd", userfaultfd},
-        {"size-limit", size_limit},
-        {"filter-on-flags", filter_on_flags},
-        {"urgent-data", urgent_data},
-        {"stray-signals", stray_signals},
-        {"late-sibling", late_sibling},
-        {"exec-chain", exec_chain},
-        {"trace-me", trace_me},
+        {"userfaultfd", userfaultfd},   {"hole-in-stack", hole_in_stack},
+        {"size-limit", size_limit},     {"filter-on-flags", filter_on_flags},
+        {"urgent-data", urgent_data},   {"stray-signals", stray_signals},
+        {"late-sibling", late_sibling}, {"exec-chain", exec_chain},
+        {"trace-me", trace_me},         {"reread", reread},
         {"drain", drain},
         {"fallocate", reserve_memory},
     };
