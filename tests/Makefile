@@ -75,12 +75,13 @@ check: | $(filter all deps,$(MAKECMDGOALS)) ## run the unit tests and each comma
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) check-programs
 	@BUILD=$(BUILD) tests/run $(CHECKS)
 
-SOAK := $(BUILD)/tests/soak/soak
+SOAK := $(BUILD)/tests/soak/rates $(BUILD)/tests/soak/soak
 SOAK_MINUTES ?= 10
 .PHONY: soak mutants
 
-soak: test-programs $(SOAK) ## run every self-checking target at once for ten minutes, under random profilers
-	$(SOAK) $(SOAK_MINUTES)
+soak: test-programs $(SOAK) ## measure the rates of harm, and run all self-checking targets under random profilers
+	$(BUILD)/tests/soak/rates
+	$(BUILD)/tests/soak/soak $(SOAK_MINUTES)
 
 mutants: | $(AFTER_DEPS) ## take out each protection in turn, and expect its test to fail
 	@tests/mutants

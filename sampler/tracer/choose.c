@@ -31,7 +31,7 @@ static struct sparing spare(const struct choosing *choosing, struct thread *thre
         [SPARE_MAIN_THREAD] = "it is the main thread",
         [SPARE_TRACER] = "it is another stopframe's tracer",
         [SPARE_TRANSFERS] = "it makes large transfers",
-        [SPARE_STREAMS] = "a stop cut short its write or receive",
+        [SPARE_STREAMS] = "a stop would cut short its writes or receives",
         [SPARE_RESTARTS] = "a stop made its call start over",
         [SPARE_EXEC] = "it has just started, and may exec a set-uid program",
     };
@@ -202,9 +202,7 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
     struct sparing sparing = spare(choosing, thread);
     if (gives_orders)
         give_orders(choosing, thread, sparing);
-    bool is_backed_off =
-        sparing.reason == SPARE_STREAMS && choosing->plan->tick.time_ns < sparing.until_ns;
-    bool is_candidate = sparing.until_ns != INT64_MAX && !is_backed_off &&
+    bool is_candidate = sparing.until_ns != INT64_MAX && sparing.reason != SPARE_STREAMS &&
                         can_be_displaced(choosing, thread) && may_stay_seized(choosing, thread) &&
                         !choosing->poller->options->single_moment;
     if (gives_orders)

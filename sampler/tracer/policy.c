@@ -8,6 +8,8 @@
 /* Wrappers and scripts that end in exec are done with less CPU time than this. */
 #define WRAPPER_CPU_NS (5 * NS_PER_MS)
 #define FORK_AGE_NS (100 * NS_PER_MS)
+#define SHORT_REPAIR_NS (40 * NS_PER_MS)
+#define LONGEST_BACKOFF_NS (3600 * NS_PER_S)
 
 enum {
     TRANSFER_INTERVALS = 10,
@@ -56,6 +58,13 @@ static bool may_be_about_to_exec(struct spare_rules rules, struct thread_history
     return has_hardly_run || (thread.is_fork && thread.process_age_ns < FORK_AGE_NS);
 }
 
+/* At 100 Hz, the thread is then in repair for at most a hundredth of its time. */
+int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns)
+{
+    double repairs = (double)MAX(repair_ns, SHORT_REPAIR_NS) / SHORT_REPAIR_NS;
+    return (int64_t)MIN(STREAM_INTERVALS * (double)interval_ns * repairs, LONGEST_BACKOFF_NS);
+}
+
 struct sparing policy_spare(struct spare_rules rules, struct thread_history thread)
 {
     if (rules.spare_main_thread && thread.is_main && thread.has_siblings)
@@ -65,9 +74,8 @@ struct sparing policy_spare(struct spare_rules rules, struct thread_history thre
         return (struct sparing){SPARE_TRACER, INT64_MAX};
     if (may_be_about_to_exec(rules, thread))
         return (struct sparing){SPARE_EXEC, INT64_MAX};
-    if (thread.is_backed_off)
-        return (struct sparing){SPARE_STREAMS,
-                                thread.stopped_ns + STREAM_INTERVALS * rules.interval_ns};
+    if (thread.backoff_end_ns)
+        return (struct sparing){SPARE_STREAMS, thread.backoff_end_ns};
     if (thread.restarts > 0)
         return (struct sparing){SPARE_RESTARTS,
                                 thread.stopped_ns + (RESTART_INTERVALS * rules.interval_ns

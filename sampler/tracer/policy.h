@@ -63,10 +63,10 @@ struct thread_history {
     bool exec_seen; /* its program began during the recording. If so: */
     int64_t program_cpu_ns;
     int64_t process_age_ns;
-    int64_t stopped_ns;  /* when it was last stopped */
-    int64_t transfer_ns; /* when it last had to finish a transfer; 0 if never */
-    bool is_backed_off;  /* its last stop cut short a call on a stream, with no look first */
-    unsigned restarts;   /* so many of its last stops made a long call start over */
+    int64_t stopped_ns;     /* when it was last stopped */
+    int64_t transfer_ns;    /* when it last had to finish a transfer; 0 if never */
+    int64_t backoff_end_ns; /* see policy_backoff_ns; 0 unless that is still to come */
+    unsigned restarts;      /* so many of its last stops made a long call start over */
 };
 
 struct spare_rules {
@@ -79,5 +79,9 @@ struct sparing {
     enum spare_reason reason;
     int64_t until_ns; /* 0 if it is not spared */
 };
+
+/* For how long a thread is left alone once a stop has cut short its call on a stream, with no look
+ * first, and finishing the call has taken repair_ns. */
+int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns);
 
 struct sparing policy_spare(struct spare_rules rules, struct thread_history thread);

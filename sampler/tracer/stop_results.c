@@ -98,6 +98,14 @@ static struct sample_weight take_queued_weight(const struct stop_result *result,
     return (struct sample_weight){THREAD_RUNNING, .queued = true, .period_ns = period_ns};
 }
 
+static void note_backoff(struct thread *thread, const struct stop_result *result)
+{
+    int64_t now_ns = monotonic_ns(), repair_ns = now_ns - thread->stops.released_ns;
+    if (result->must_back_off)
+        thread->stops.backoff_end_ns =
+            now_ns + policy_backoff_ns(result->plan->schedule.interval_ns, repair_ns);
+}
+
 static void account_sample(struct task_table *table, struct thread *thread,
                            const struct stop_result *result, bool single_moment)
 {
@@ -106,7 +114,7 @@ static void account_sample(struct task_table *table, struct thread *thread,
     stops->released_ns = result->pause_ns ? monotonic_ns() : stops->released_ns;
     stops->is_completing = result->repair == REPAIR_COMPLETING;
     stops->completed_call = result->call;
-    stops->is_backed_off = result->must_back_off;
+    note_backoff(thread, result);
     bool starts_over =
         result->repair == REPAIR_REISSUED && result->call.kind->traits & CALL_STARTS_OVER;
     stops->restarts = starts_over ? stops->restarts + 1 : 0;
@@ -167,6 +175,7 @@ static void account_transfer_end(struct task_table *table, struct thread *thread
                                  const struct stop_result *result)
 {
     thread->stops.is_completing = false;
+    note_backoff(thread, result);
     struct sample sample = sample_of(thread, result, false);
     sample.weight = (struct sample_weight){THREAD_RUNNING, .period_ns = result->missed_ns};
     sample.reading.sleeps = UNKNOWN_SLEEPS;

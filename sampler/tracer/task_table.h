@@ -25,6 +25,7 @@ struct thread_poll {
     bool is_unsure;      /* of its state, so the next poll looks even if the clock stands */
     unsigned claims;     /* of its handle */
     struct last_sleep last_sleep;
+    int64_t backoff_end_ns;       /* 0 unless it has ever been seen blocked in a large write */
     bool wants_stop;              /* although it sleeps */
     struct task_call opaque_site; /* where its stack needs more registers than procfs gives */
     uint64_t switches_tick;       /* at which these two were read: */
@@ -42,12 +43,12 @@ struct thread_choice {
 
 /* stop_results.c: what its stops have shown. */
 struct thread_stops {
-    int64_t tick_ns;      /* of its last sample by a stopper */
-    int64_t discarded_ns; /* the tick of the last that came to nothing */
-    int64_t released_ns;  /* about when it was last stopped */
-    int64_t transfer_ns;  /* when it last had to finish a transfer; 0 if never */
-    unsigned restarts;    /* as in struct thread_history */
-    bool is_backed_off;   /* since its last stop */
+    int64_t tick_ns;        /* of its last sample by a stopper */
+    int64_t discarded_ns;   /* the tick of the last that came to nothing */
+    int64_t released_ns;    /* about when it was last stopped */
+    int64_t transfer_ns;    /* when it last had to finish a transfer; 0 if never */
+    unsigned restarts;      /* as in struct thread_history */
+    int64_t backoff_end_ns; /* 0 unless a stop has ever cut short its call on a stream */
     bool met_leak_check, met_stream_call;
     bool is_completing;
     struct system_call completed_call;

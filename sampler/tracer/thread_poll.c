@@ -1,5 +1,6 @@
 #include "sampler/tracer/thread_poll.h"
 
+#include <limits.h>
 #include <sched.h>
 
 #include "privileges.h"
@@ -8,6 +9,7 @@
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/locks.h"
+#include "sampler/tracer/repair/transfer.h"
 #include "sampler/tracer/samples.h"
 
 enum {
@@ -27,6 +29,7 @@ bool poller_init(struct poller *poller, struct task_table *table,
 struct sparing thread_sparing(const struct poller *poller, const struct thread *thread)
 {
     const struct process *process = thread->process;
+    int64_t backoff_end_ns = MAX(thread->poll.backoff_end_ns, thread->stops.backoff_end_ns);
     struct thread_history history = {
         .is_main = thread->task.tid == process->pid,
         .has_siblings = process->threads->len > 1,
@@ -37,7 +40,7 @@ struct sparing thread_sparing(const struct poller *poller, const struct thread *
         .process_age_ns = poller->tick.time_ns - process->found_ns,
         .stopped_ns = thread->stops.released_ns,
         .transfer_ns = thread->stops.transfer_ns,
-        .is_backed_off = thread->stops.is_backed_off,
+        .backoff_end_ns = backoff_end_ns > poller->tick.time_ns ? backoff_end_ns : 0,
         .restarts = thread->stops.restarts,
     };
     return policy_spare(poller->rules, history);
@@ -95,6 +98,26 @@ static struct system_call note_sleep(struct thread *thread, const struct task_ca
     return call;
 }
 
+/* A thread that lives in such writes would have one cut short within its first few stops. Small
+ * writes to a pipe are never split. */
+static bool begins_backoff(const struct poller *poller, struct thread *thread)
+{
+    const struct system_call *call = &thread->poll.last_sleep.call;
+    const struct task_usage *usage = &thread->accounts.usage;
+    if (poller->looks_first || poller->options->single_moment || thread->poll.backoff_end_ns ||
+        thread->stops.backoff_end_ns || 2 * usage->kernel_ticks < usage->user_ticks ||
+        !transfer_is_outgoing(call))
+        return false;
+    struct descriptor descriptor = descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]);
+    if (!descriptor_is_stream(&descriptor) ||
+        (descriptor.type == DESCRIPTOR_PIPE && call_is(call, "write") &&
+         call->arguments[2] <= PIPE_BUF))
+        return false;
+    thread->poll.backoff_end_ns =
+        poller->tick.time_ns + policy_backoff_ns(poller->rules.interval_ns, 0);
+    return true;
+}
+
 static bool should_stop(const struct poller *poller, const struct thread *thread,
                         const struct system_call *call)
 {
@@ -142,6 +165,7 @@ static bool sample_sleeper(struct poller *poller, struct thread *thread,
                     .call = &poll->last_sleep.call,
                     .wchan = same_sleep ? wchan : NULL,
                     .kernel_stack = same_sleep && has_frames ? kernel_stack : NULL,
+                    .backs_off = begins_backoff(poller, thread),
                     .in_page_fault = seen->number < 0 && poll->state != THREAD_STOPPED,
                 });
     poll->last_sleep.since_ns = poll->state == THREAD_SLEEPING ? monotonic_ns() : 0;

@@ -93,7 +93,7 @@ static void add_backed_off(const struct view_request *request)
     if (names)
         document_add_fact(
             request->document, "Backed off",
-            "from %s, as stops cut short writes or receives; the totals are still exact, and "
+            "from %s, as stops would disturb system calls; the totals are still exact, and "
             "with CAP_SYS_ADMIN stopframe can avoid such stops",
             names);
 }
@@ -267,7 +267,7 @@ void add_trust_finding(const struct view_request *request)
     append_gap(text, request, weight_without_names(request), "has no name");
     g_autofree char *backed_off = name_backed_off(request->profile);
     if (backed_off)
-        g_string_append_printf(text, "; %s had few stops, to keep writes whole", backed_off);
+        g_string_append_printf(text, "; %s had few stops, to spare system calls", backed_off);
     if (request->selection->mode == MODE_CPU) {
         append_afar(text, request->profile);
         append_legacy_warning(text, request->profile, count);

@@ -80,7 +80,7 @@ TEST(a_thread_is_spared_where_a_stop_could_cost_it_something)
         {root, {.stopped_ns = 2000 * MS, .transfer_ns = 1000 * MS}, {SPARE_TRANSFERS, 2100 * MS}},
         {root, {.stopped_ns = 4000 * MS, .transfer_ns = 1000 * MS}, {SPARE_NOT}},
         {user,
-         {.stopped_ns = 1000 * MS, .transfer_ns = 1000 * MS, true},
+         {.stopped_ns = 1000 * MS, .transfer_ns = 1000 * MS, 5000 * MS},
          {SPARE_STREAMS, 5000 * MS}},
         {root, {.stopped_ns = 1000 * MS, .restarts = 1}, {SPARE_RESTARTS, 1080 * MS}},
         {root, {.stopped_ns = 1000 * MS, .restarts = 4}, {SPARE_RESTARTS, 1640 * MS}},
@@ -90,6 +90,15 @@ TEST(a_thread_is_spared_where_a_stop_could_cost_it_something)
         if (got.reason != table[row].sparing.reason || got.until_ns != table[row].sparing.until_ns)
             fail_test("row %zu gives reason %d until %ld\n", row, got.reason, got.until_ns);
     }
+}
+
+TEST(the_longer_a_repair_took_the_longer_stops_back_off)
+{
+    assert_int_equal(policy_backoff_ns(10 * MS, 0), 4000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 40 * MS), 4000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 1000 * MS), 100000 * MS);
+    assert_int_equal(policy_backoff_ns(MS, 80 * MS), 800 * MS);
+    assert_int_equal(policy_backoff_ns(1000 * MS, INT64_MAX), 3600000 * MS);
 }
 
 static struct core_use core_drawn_as(char letter)
@@ -165,6 +174,7 @@ int main(void)
             a_runnable_thread_is_stopped_from_afar_only_where_no_stopper_can_speak_for_it),
         cmocka_unit_test(a_sample_weighs_the_ticks_that_found_its_thread_so),
         cmocka_unit_test(a_thread_is_spared_where_a_stop_could_cost_it_something),
+        cmocka_unit_test(the_longer_a_repair_took_the_longer_stops_back_off),
         cmocka_unit_test(a_busy_thread_gets_a_proxy_where_a_core_is_idle),
         cmocka_unit_test(on_256_cores_every_used_core_has_a_stopper_and_partners_agree),
     };

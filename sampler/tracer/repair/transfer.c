@@ -248,6 +248,12 @@ static const struct transfer_kind *find_kind(const struct system_call *call)
     return NULL;
 }
 
+bool transfer_is_outgoing(const struct system_call *call)
+{
+    const struct transfer_kind *kind = find_kind(call);
+    return kind && kind->outgoing && kind->descriptor == 0 && kind->shape != SHAPE_CONNECT;
+}
+
 enum verdict transfer_judge(struct transfer *transfer, int64_t result)
 {
     const struct transfer_kind *kind = transfer->kind = find_kind(&transfer->call);

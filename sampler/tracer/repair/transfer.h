@@ -53,6 +53,9 @@ enum verdict {
 
 enum verdict transfer_judge(struct transfer *transfer, int64_t result);
 
+/* Whether the call writes or sends to the descriptor that is its first argument. */
+bool transfer_is_outgoing(const struct system_call *call);
+
 /* The pieces of a vector, as an address and a count. */
 struct piece_list {
     uint64_t address, count;
