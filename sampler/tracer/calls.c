@@ -4,41 +4,40 @@
 #include <linux/futex.h>
 #include <linux/kvm.h>
 #include <linux/net.h>
+#include <linux/vt.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/repair/descriptor.h"
 
-#define SOCKET_CALL (CALL_ON_DESCRIPTOR | CALL_REISSUABLE)
+#define SOCKET_CALL (CALL_ON_DESCRIPTOR | CALL_ONLY_WAITS)
 
-/* A call that is not listed has no object, is never repaired, and is never safe to stop. */
+/* A call that is not listed has no object, and a thread that sleeps in it is never stopped. */
 static const struct call_kind kinds[] = {
     {.name = "_newselect", .safety = SAFE_WITHOUT_TIMEOUT, 4},
     {.name = "accept", SOCKET_CALL},
     {.name = "accept4", SOCKET_CALL},
-    {.name = "bind", CALL_REISSUABLE},
-    {.name = "bpf", CALL_STARTS_OVER},
     {.name = "clock_nanosleep", .safety = SAFE_WITHOUT_FILTER},
     {.name = "connect", SOCKET_CALL},
     {.name = "copy_file_range", CALL_ON_DESCRIPTOR},
-    {.name = "epoll_pwait", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
-    {.name = "epoll_pwait2", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
-    {.name = "epoll_wait", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
-    {.name = "fallocate", CALL_ON_DESCRIPTOR | CALL_REISSUABLE | CALL_STARTS_OVER},
+    {.name = "epoll_pwait", CALL_ON_DESCRIPTOR | CALL_ONLY_WAITS},
+    {.name = "epoll_pwait2", CALL_ON_DESCRIPTOR | CALL_ONLY_WAITS},
+    {.name = "epoll_wait", CALL_ON_DESCRIPTOR | CALL_ONLY_WAITS},
+    {.name = "fallocate", CALL_ON_DESCRIPTOR},
     {.name = "fcntl", CALL_ON_DESCRIPTOR},
     {.name = "fdatasync", CALL_ON_DESCRIPTOR},
     {.name = "flock", CALL_ON_DESCRIPTOR},
     {.name = "fsync", CALL_ON_DESCRIPTOR},
     {.name = "futex", CALL_ON_FUTEX, SAFE_AS_PLAIN_FUTEX_WAIT},
     {.name = "getdents64", CALL_ON_DESCRIPTOR},
-    {.name = "io_getevents", CALL_REISSUABLE},
-    {.name = "io_uring_enter", CALL_ON_DESCRIPTOR | CALL_REISSUABLE},
-    {.name = "io_uring_register", CALL_REISSUABLE},
+    {.name = "io_getevents", CALL_ONLY_WAITS},
+    {.name = "io_pgetevents", CALL_ONLY_WAITS},
+    {.name = "io_uring_enter", CALL_ON_DESCRIPTOR | CALL_ONLY_WAITS},
     {.name = "ioctl", CALL_ON_DESCRIPTOR},
     {.name = "nanosleep", .safety = SAFE_WITHOUT_FILTER},
     {.name = "pause", .safety = SAFE_ALWAYS},
-    {.name = "perf_event_open", CALL_REISSUABLE},
     {.name = "poll", .safety = SAFE_WITHOUT_FILTER},
     {.name = "ppoll", .safety = SAFE_WITHOUT_TIMEOUT, 2},
     {.name = "pread64", CALL_ON_DESCRIPTOR},
@@ -56,16 +55,15 @@ static const struct call_kind kinds[] = {
     {.name = "recvmsg", SOCKET_CALL},
     {.name = "restart_syscall", .safety = SAFE_WITHOUT_FILTER},
     {.name = "rt_sigsuspend", .safety = SAFE_ALWAYS},
-    {.name = "rt_sigtimedwait", CALL_REISSUABLE},
+    {.name = "rt_sigtimedwait", CALL_ONLY_WAITS},
     {.name = "select", .safety = SAFE_WITHOUT_TIMEOUT, 4},
-    {.name = "semop", CALL_REISSUABLE},
-    {.name = "semtimedop", CALL_REISSUABLE},
+    {.name = "semop", CALL_ONLY_WAITS},
+    {.name = "semtimedop", CALL_ONLY_WAITS},
     {.name = "send", SOCKET_CALL},
     {.name = "sendfile", SOCKET_CALL},
     {.name = "sendmmsg", SOCKET_CALL},
     {.name = "sendmsg", SOCKET_CALL},
     {.name = "sendto", SOCKET_CALL},
-    {.name = "setsockopt", CALL_REISSUABLE},
     {.name = "splice", SOCKET_CALL},
     {.name = "wait4", .safety = SAFE_ALWAYS},
     {.name = "waitid", .safety = SAFE_ALWAYS},
@@ -150,11 +148,19 @@ bool call_is(const struct system_call *call, const char *name)
     return !*suffix || g_str_equal(suffix, "64") || g_str_equal(suffix, "_time64");
 }
 
-/* These look for a signal before they act. Of other requests nothing is known. */
-static bool is_reissuable_request(uint32_t request, uint64_t argument)
+/* A program that gets EINTR either fails or makes the call again, so that is the lesser harm even
+ * for a call that is not known. These have done a part that must not be done twice. */
+static bool has_acted(const struct system_call *call)
 {
-    bool is_drain = request == TCSBRK && argument != 0; /* with 0 it sends a break */
-    return is_drain || request == TIOCSETD || request == TIOCSBRK || request == KVM_CREATE_VM;
+    uint32_t request = (uint32_t)call->arguments[1];
+    if (call_is(call, "ioctl"))
+        return (request == TCSBRK && call->arguments[2] == 0) || request == TCSBRKP ||
+               request == VT_WAITEVENT;
+    if (call_is(call, "send") || call_is(call, "sendto") || call_is(call, "sendmmsg"))
+        return call->arguments[3] & MSG_FASTOPEN;
+    if (call_is(call, "sendmsg"))
+        return call->arguments[2] & MSG_FASTOPEN;
+    return call_is(call, "close") || call_is(call, "restart_syscall");
 }
 
 bool call_can_be_reissued(const struct system_call *call, int64_t result)
@@ -162,10 +168,15 @@ bool call_can_be_reissued(const struct system_call *call, int64_t result)
     /* The verifier gives up at a signal, and loaders try only a few times. */
     if (call_is(call, "bpf"))
         return result == -EAGAIN && (int)call->arguments[0] == BPF_PROG_LOAD;
-    return result == -EINTR &&
-           (call_is(call, "ioctl")
-                ? is_reissuable_request((uint32_t)call->arguments[1], call->arguments[2])
-                : call->kind->traits & CALL_REISSUABLE);
+    return result == -EINTR && !has_acted(call);
+}
+
+bool call_may_lose_work(const struct system_call *call)
+{
+    uint32_t request = (uint32_t)call->arguments[1];
+    if (call_is(call, "ioctl"))
+        return request != TCSBRK && request != KVM_RUN;
+    return !(call->kind->traits & CALL_ONLY_WAITS) && call->kind->safety == SAFE_NEVER;
 }
 
 static bool is_safe_futex_wait(const uint64_t *arguments, pid_t tid)

@@ -8,11 +8,8 @@
 enum call_trait {
     CALL_ON_DESCRIPTOR = 1 << 0, /* its first argument is what it waits on */
     CALL_ON_FUTEX = 1 << 1,
-    /* A stop can make it fail with EINTR before it has done anything, so it can be issued again. */
-    CALL_REISSUABLE = 1 << 2,
-    /* It can take long, and loses its work when it fails so, as fallocate on tmpfs does on older
-     * kernels. Stops at every tick would never let it end. */
-    CALL_STARTS_OVER = 1 << 3,
+    /* It does little before it waits, so issuing it again costs nothing. */
+    CALL_ONLY_WAITS = 1 << 2,
 };
 
 /* When a thread asleep in the call can be stopped without its noticing. */
@@ -57,6 +54,10 @@ bool call_is(const struct system_call *call, const char *name);
 
 /* Whether a stop may have caused this failure, and the same call again would do no harm. */
 bool call_can_be_reissued(const struct system_call *call, int64_t result);
+
+/* Whether a call that is issued again may have lost long work, as fallocate on tmpfs does on older
+ * kernels. Stops at every tick would never let it end. */
+bool call_may_lose_work(const struct system_call *call);
 
 /* Whether a stop leaves a thread that is asleep in this call none the wiser. */
 bool call_is_safe_to_stop(const struct system_call *call, pid_t tid);

@@ -9,6 +9,11 @@ enum {
     MAX_DEFERRED_TICKS = 200
 };
 
+struct deferred_ticks {
+    struct call_family family;
+    int64_t period_ns;
+};
+
 static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,
                        const struct system_call *call)
 {
@@ -102,33 +107,54 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     outbox_note_event(outbox, thread->process->modules.changed_ns);
 }
 
-void sample_defer(struct task_table *table, struct thread *thread, int stream_call,
+static int64_t *find_deferred_ns(const struct thread *thread, const struct call_family *family)
+{
+    GArray *all = thread->sample.deferred;
+    for (unsigned index = 0; index < all->len; index++) {
+        struct deferred_ticks *ticks = &g_array_index(all, struct deferred_ticks, index);
+        if (g_str_equal(ticks->family.name, family->name))
+            return &ticks->period_ns;
+    }
+    return NULL;
+}
+
+void sample_defer(struct task_table *table, struct thread *thread, const struct call_family *family,
                   const struct sample *sample)
 {
-    int64_t *deferred_ns = &thread->sample.deferred_ns[stream_call];
+    GArray **all = &thread->sample.deferred;
+    *all = *all ?: g_array_new(false, false, sizeof(struct deferred_ticks));
+    if (!find_deferred_ns(thread, family))
+        g_array_append_vals(*all, &(struct deferred_ticks){*family, 0}, 1);
+    int64_t *deferred_ns = find_deferred_ns(thread, family);
     *deferred_ns += sample->weight.period_ns;
     thread->sample.outside_calls = 0;
-    if (*deferred_ns < MAX_DEFERRED_TICKS * sample->weight.period_ns)
+    const struct architecture *architecture = thread->process->architecture;
+    if (*deferred_ns < MAX_DEFERRED_TICKS * sample->weight.period_ns || !architecture)
         return;
-    send_one(
-        table, thread,
-        &(struct sample){{THREAD_RUNNING, .period_ns = *deferred_ns}, .reading = sample->reading});
+    struct system_call call =
+        call_identify(architecture, 0, call_number(architecture, family->name),
+                      (const uint64_t[CALL_ARGUMENT_COUNT]){0});
+    send_one(table, thread,
+             &(struct sample){
+                 {THREAD_RUNNING, .period_ns = *deferred_ns}, sample->reading, .call = &call});
     *deferred_ns = 0;
 }
 
 static int64_t take_deferred_ns(struct thread *thread, const struct sample *sample)
 {
     const struct system_call *call = sample->call;
-    int number = sample->copy.capture && call && call->number >= 0 ? stream_call_number(call)
-                                                                   : NO_STREAM_CALL;
-    int64_t deferred_ns = number == NO_STREAM_CALL ? 0 : thread->sample.deferred_ns[number];
+    if (!thread->sample.deferred || !sample->copy.capture || !call || !call->name)
+        return 0;
+    struct call_family family = call_family_of(call->name);
+    int64_t *deferred_ns = find_deferred_ns(thread, &family);
     /* The same call on a file was never deferred. */
-    if (!deferred_ns ||
+    if (!deferred_ns || !*deferred_ns ||
         (g_str_has_prefix(call->name, "write") &&
          descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]).type == DESCRIPTOR_FILE))
         return 0;
-    thread->sample.deferred_ns[number] = 0;
-    return deferred_ns;
+    int64_t taken_ns = *deferred_ns;
+    *deferred_ns = 0;
+    return taken_ns;
 }
 
 void sample_send_besides(struct task_table *table, struct thread *thread,

@@ -1,6 +1,7 @@
 /* Sends samples: a stack, how its thread was found, and what the thread's accounts have gained. */
 #pragma once
 
+#include "sampler/tracer/avoided_calls.h"
 #include "sampler/tracer/task_table.h"
 
 struct sample {
@@ -23,9 +24,9 @@ void sample_send(struct task_table *table, struct thread *thread, const struct s
 void sample_send_besides(struct task_table *table, struct thread *thread,
                          const struct sample *sample, struct sample_weight weight);
 
-/* Leaves the period of a sample without a stack to the thread's next in a call of stream_calls.h.
+/* Leaves the period of a sample without a stack to the thread's next in a call of that family.
  * If none comes for long, it goes without a stack after all, so that no other function gets it. */
-void sample_defer(struct task_table *table, struct thread *thread, int stream_call,
+void sample_defer(struct task_table *table, struct thread *thread, const struct call_family *family,
                   const struct sample *sample);
 
 /* One without a stack, of the thread as it was last polled. */

@@ -3,7 +3,6 @@
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/sanitizer.h"
-#include "sampler/tracer/stream_calls.h"
 
 /* A thread that takes longer to stop has probably done something else meanwhile. */
 #define PROMPT_STOP_NS (100 * NS_PER_US)
@@ -122,7 +121,6 @@ static bool read_kernel_stack(const struct stops *stops, struct stop_result *res
     struct task_clock clock;
     bool is_kept =
         stops->queue->config->options.kernel_frames && result->thread->reason != STOP_ON_CORE;
-    result->stream_call = NO_STREAM_CALL;
     if (result->thread->reason == STOP_ASLEEP)
         task_read_text(task, TASK_WCHAN, result->wchan, sizeof result->wchan);
     if (!is_kept && !looks_first(result))
@@ -130,7 +128,7 @@ static bool read_kernel_stack(const struct stops *stops, struct stop_result *res
     errno = 0;
     bool is_empty = !task_read_text(task, TASK_STACK, text, sizeof text) && errno == 0;
     if (looks_first(result))
-        result->stream_call = stream_call_on_stack(text);
+        result->avoided_call = avoided_call_on_stack(text);
     /* The kernel reads it even while the thread runs, and then joins parts of different stacks. */
     if (is_kept && task_read_clock(task, &clock) && clock.arrivals == result->clock.arrivals)
         result->kernel_stack = g_strdup(text);
@@ -205,8 +203,8 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
                                       : !seen.running)
         return false;
-    if (result->stream_call != NO_STREAM_CALL) {
-        result->type = RESULT_IN_STREAM_CALL;
+    if (*result->avoided_call.name) {
+        result->type = RESULT_IN_AVOIDED_CALL;
         hand_over(stops->queue, result, NULL);
         return false;
     }

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 
+#include "sampler/tracer/avoided_calls.h"
 #include "sampler/tracer/displaced.h"
 #include "sampler/tracer/repair/completion.h"
 #include "sampler/tracer/repair/repair.h"
@@ -15,7 +16,7 @@ struct stop_result {
     enum result_type {
         RESULT_SAMPLE,
         RESULT_MISSED, /* it had blocked by the time that the stopper came, and gave no stack */
-        RESULT_IN_STREAM_CALL, /* it was not stopped, and only stream_call tells of it */
+        RESULT_IN_AVOIDED_CALL, /* it was not stopped, and only avoided_call tells of it */
         RESULT_REFUSED,
         RESULT_LEAK_CHECK,     /* it was spared for one */
         RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */
@@ -35,7 +36,7 @@ struct stop_result {
     bool has_fault_flag;
     uint64_t thread_pointer;
     struct system_call call;
-    int stream_call;
+    struct call_family avoided_call;
     enum repair repair;
     bool must_back_off; /* a call on a stream was cut short, with no look first */
     enum completion_progress progress;

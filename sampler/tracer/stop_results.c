@@ -37,6 +37,11 @@ static bool is_in_page_fault(const struct stop_result *result)
                                           &snapshot->registers);
 }
 
+static bool made_call_start_over(const struct stop_result *result)
+{
+    return result->repair == REPAIR_REISSUED && call_may_lose_work(&result->call);
+}
+
 static struct sample sample_of(const struct thread *thread, const struct stop_result *result,
                                bool single_moment)
 {
@@ -51,7 +56,7 @@ static struct sample sample_of(const struct thread *thread, const struct stop_re
         .wchan = finding.at_sleep_site ? result->wchan : NULL,
         .kernel_stack = result->kernel_stack,
         .pause_ns = result->pause_ns,
-        .backs_off = result->must_back_off,
+        .backs_off = result->must_back_off || made_call_start_over(result),
         .in_page_fault = result->copy.capture && is_in_page_fault(result),
     };
     /* A single moment has no CPU time to share out. */
@@ -115,9 +120,7 @@ static void account_sample(struct task_table *table, struct thread *thread,
     stops->is_completing = result->repair == REPAIR_COMPLETING;
     stops->completed_call = result->call;
     note_backoff(thread, result);
-    bool starts_over =
-        result->repair == REPAIR_REISSUED && result->call.kind->traits & CALL_STARTS_OVER;
-    stops->restarts = starts_over ? stops->restarts + 1 : 0;
+    stops->restarts = made_call_start_over(result) ? stops->restarts + 1 : 0;
     stops->transfer_ns = stops->is_completing ? stops->released_ns : stops->transfer_ns;
     struct sample sample = sample_of(thread, result, single_moment);
     if (is_out_of_date(thread, result)) {
@@ -147,19 +150,19 @@ static void account_refusal(struct task_table *table, struct thread *thread,
         sample_send(table, thread, &sample);
 }
 
-static void account_stream_call(struct task_table *table, struct thread *thread,
-                                const struct stop_result *result)
+static void account_avoided_call(struct task_table *table, struct thread *thread,
+                                 const struct stop_result *result)
 {
     if (result->thread->reason != STOP_DISPLACED)
         return;
-    if (!thread->stops.met_stream_call)
-        outbox_log(table->outbox,
-                   "thread %d: spared stops in the middle of its writes and receives", result->tid);
-    thread->stops.met_stream_call = true;
+    if (!thread->stops.met_avoided_call)
+        outbox_log(table->outbox, "thread %d: spared stops in the middle of calls such as %s",
+                   result->tid, result->avoided_call.name);
+    thread->stops.met_avoided_call = true;
     thread->stops.tick_ns = result->tick.time_ns;
     struct sample sample = sample_of(thread, result, false);
     sample.reading.is_asleep = false;
-    sample_defer(table, thread, result->stream_call, &sample);
+    sample_defer(table, thread, &result->avoided_call, &sample);
 }
 
 static void note_leak_check(struct outbox *outbox, struct thread *thread)
@@ -236,8 +239,8 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
         return;
     if (result->type == RESULT_SAMPLE)
         account_sample(table, thread, result, stoppers->queue.config->options.single_moment);
-    else if (result->type == RESULT_IN_STREAM_CALL)
-        account_stream_call(table, thread, result);
+    else if (result->type == RESULT_IN_AVOIDED_CALL)
+        account_avoided_call(table, thread, result);
     else if (result->type == RESULT_REFUSED)
         account_refusal(table, thread, result);
     else if (result->type == RESULT_LEAK_CHECK)

@@ -327,6 +327,7 @@ static void sweep_threads(struct process *process)
             continue;
         g_ptr_array_remove_index_fast(process->threads, index);
         g_clear_pointer(&thread->choice.handle, thread_handle_release);
+        g_clear_pointer(&thread->sample.deferred, g_array_unref);
         task_deinit(&thread->task);
         g_free(thread);
     }

@@ -5,7 +5,6 @@
 #include "sampler/tracer/plan.h"
 #include "sampler/tracer/preemption.h"
 #include "sampler/tracer/sanitizer.h"
-#include "sampler/tracer/stream_calls.h"
 
 /* Each stage of a tick has its own part of a thread's state, which the others only read. */
 
@@ -49,7 +48,7 @@ struct thread_stops {
     int64_t transfer_ns;    /* when it last had to finish a transfer; 0 if never */
     unsigned restarts;      /* as in struct thread_history */
     int64_t backoff_end_ns; /* 0 unless a stop has ever cut short its call on a stream */
-    bool met_leak_check, met_stream_call;
+    bool met_leak_check, met_avoided_call;
     bool is_completing;
     struct system_call completed_call;
     unsigned refusals; /* of a seize, in a row */
@@ -64,7 +63,7 @@ struct thread_sample {
     bool has_worked; /* any of its samples has had a stack, and found it runnable */
     struct lost_ticks lost_ticks;
     unsigned outside_calls; /* so many in a row */
-    int64_t deferred_ns[STREAM_CALL_COUNT];
+    GArray *deferred;       /* struct deferred_ticks; NULL until a call is avoided */
 };
 
 /* locks.c */

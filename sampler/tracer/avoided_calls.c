@@ -1,0 +1,71 @@
+#include "sampler/tracer/avoided_calls.h"
+
+#include <string.h>
+
+#include "sampler/tracer/known_calls.h"
+
+/* The kernel's functions are matched by a part of their names, which differ between versions. A
+ * longer name comes before one that it contains. */
+static const struct {
+    const char *function, *family;
+} transfers[] = {
+    {"sendfile", "sendfile"},   {"splice", "splice"},         {"sys_sendmmsg", "sendmmsg"},
+    {"sys_sendmsg", "sendmsg"}, {"sys_sendto", "sendto"},     {"recvmmsg", "recvmmsg"},
+    {"sys_recvmsg", "recvmsg"}, {"sys_recvfrom", "recvfrom"}, {"vfs_writev", "writev"},
+    {"sys_write", "write"},
+};
+
+static const char *const stream_functions[] = {
+    "pipe_write", "tty_write", "sock_",      "_sendmsg",     "_recvmsg",
+    "_sendpage",  "to_socket", "sys_sendto", "sys_recvfrom", NULL,
+};
+
+/* What comes before a call's name in the function at which it enters. */
+static const char *const entries[] = {"_compat_sys_", "__x64_sys_", "__ia32_sys_",
+                                      "__do_sys_",    "__se_sys_",  NULL};
+
+/* KVM_RUN is meant to be interrupted. fallocate heeds signals only in memory. */
+static const char *const safe_functions[] = {"kvm_vcpu_ioctl", "ext4_fallocate",
+                                             "xfs_file_fallocate", "btrfs_fallocate", NULL};
+
+/* What follows the first of these parts that the text has, or NULL. */
+static const char *after_any(const char *text, const char *const *parts)
+{
+    for (const char *found; *parts; parts++)
+        if ((found = strstr(text, *parts)))
+            return found + strlen(*parts);
+    return NULL;
+}
+
+struct call_family call_family_of(const char *name)
+{
+    static const char *const suffixes[] = {"_time64", "_time32", "64", "32", "16"};
+    static const char *const aliases[][2] = {
+        {"send", "sendto"}, {"recv", "recvfrom"}, {"vmsplice", "splice"}, {"pwritev2", "writev"}};
+    struct call_family family = {""};
+    name += g_str_has_prefix(name, "ia32_") ? strlen("ia32_") : 0;
+    g_strlcpy(family.name, name, MIN(strcspn(name, ".+ \n") + 1, sizeof family.name));
+    for (size_t index = 0; index < G_N_ELEMENTS(suffixes); index++)
+        if (g_str_has_suffix(family.name, suffixes[index]))
+            family.name[strlen(family.name) - strlen(suffixes[index])] = '\0';
+    for (size_t index = 0; index < G_N_ELEMENTS(aliases); index++)
+        if (g_str_equal(family.name, aliases[index][0]))
+            g_strlcpy(family.name, aliases[index][1], sizeof family.name);
+    return family;
+}
+
+/* A call whose entry has made a tail call cannot be named, and neither can one that is ending. */
+struct call_family avoided_call_on_stack(const char *kernel_stack)
+{
+    const struct call_family none = {""};
+    for (size_t index = 0; index < G_N_ELEMENTS(transfers); index++)
+        if (strstr(kernel_stack, transfers[index].function))
+            return after_any(kernel_stack, stream_functions)
+                       ? call_family_of(transfers[index].family)
+                       : none;
+    const char *name = after_any(kernel_stack, entries);
+    if (!name || after_any(kernel_stack, safe_functions))
+        return none;
+    struct call_family family = call_family_of(name);
+    return call_is_known_safe(family.name) ? none : family;
+}
