@@ -46,7 +46,7 @@ struct field_layout {
 };
 
 enum {
-    RECORD_MAX_FIELDS = 15
+    RECORD_MAX_FIELDS = 23
 };
 
 // clang-format off

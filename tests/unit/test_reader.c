@@ -351,9 +351,16 @@ TEST(a_stack_may_be_as_deep_as_the_limit_and_no_deeper)
     assert_contains(read_file("deep.rec").failure, "deeper than 16384");
 }
 
+TEST(every_list_of_fields_has_its_end)
+{
+    for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
+        assert_int_equal(record_layouts[type][RECORD_MAX_FIELDS].kind, FIELD_NONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_list_of_fields_has_its_end),
         scratch_test(random_records_come_back_as_written),
         scratch_test(very_compressible_content_is_padded_enough),
         scratch_test(every_prefix_gives_its_whole_frames),
