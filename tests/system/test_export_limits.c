@@ -62,8 +62,8 @@ TEST(the_deepest_stack_is_exported)
 TEST(formats_that_spell_out_stacks_refuse_the_square_of_a_chain)
 {
     struct synthetic *recording = synthetic_begin("stopframe.rec");
-    for (int chain = 0; chain < 3; chain++)
-        add_chain(recording, true);
+    add_chain(recording, true);
+    add_chain(recording, true);
     synthetic_end(recording);
     check_refused("pprof");
     check_refused("speedscope");
