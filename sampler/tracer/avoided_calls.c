@@ -9,16 +9,15 @@
 static const struct {
     const char *function, *family;
 } transfers[] = {
-    {"sendfile", "sendfile"},   {"splice", "splice"},         {"sys_sendmmsg", "sendmmsg"},
+    {"sendfile", "sendfile"},   {"sys_splice", "splice"},     {"sys_sendmmsg", "sendmmsg"},
     {"sys_sendmsg", "sendmsg"}, {"sys_sendto", "sendto"},     {"recvmmsg", "recvmmsg"},
     {"sys_recvmsg", "recvmsg"}, {"sys_recvfrom", "recvfrom"}, {"vfs_writev", "writev"},
     {"sys_write", "write"},
 };
 
-static const char *const stream_functions[] = {
-    "pipe_write", "tty_write", "sock_",      "_sendmsg",     "_recvmsg",
-    "_sendpage",  "to_socket", "sys_sendto", "sys_recvfrom", NULL,
-};
+/* A write that shows none of these goes to a file. */
+static const char *const stream_functions[] = {"pipe_write", "tty_write", "sock_", "_sendmsg",
+                                               NULL};
 
 /* What comes before a call's name in the function at which it enters. */
 static const char *const entries[] = {"_compat_sys_", "__x64_sys_", "__ia32_sys_",
@@ -60,7 +59,8 @@ struct call_family avoided_call_on_stack(const char *kernel_stack)
     const struct call_family none = {""};
     for (size_t index = 0; index < G_N_ELEMENTS(transfers); index++)
         if (strstr(kernel_stack, transfers[index].function))
-            return after_any(kernel_stack, stream_functions)
+            return !g_str_has_prefix(transfers[index].family, "write") ||
+                           after_any(kernel_stack, stream_functions)
                        ? call_family_of(transfers[index].family)
                        : none;
     const char *name = after_any(kernel_stack, entries);

@@ -4,9 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "sampler/clock.h"
 #include "sampler/procfs/process.h"
 
+#define YOUNG_CHILD_NS NS_PER_S
+
 enum {
+    NEWEST_CHILDREN = 4,
     /* An id is given out a moment before its process is in its parent's list. */
     BIRTH_TICKS = 2,
     /* Lists are read this often even if no id was given out: a container may fake that file. */
@@ -25,8 +29,9 @@ static bool may_have_births(const struct children *finder, const struct task_tab
                                        table->ticks % DISTRUST_TICKS == 0);
 }
 
-static void adopt_children(const struct children *finder, struct task_table *table, pid_t parent,
-                           pid_t tid)
+/* Returns the newest, or 0. */
+static pid_t adopt_children(const struct children *finder, struct task_table *table, pid_t parent,
+                            pid_t tid)
 {
     g_autoptr(GArray) children = procfs_children(parent, tid);
     for (unsigned index = 0; index < children->len; index++) {
@@ -39,6 +44,7 @@ static void adopt_children(const struct children *finder, struct task_table *tab
             stat.exit_signal != 0 && (!stat.exiting || stat.threads > 1))
             task_table_add_process(table, pid, table->ticks > 1 || table->command_pid, false);
     }
+    return children->len ? g_array_index(children, pid_t, children->len - 1) : 0;
 }
 
 void children_begin_tick(struct children *finder, struct task_table *table)
@@ -67,11 +73,31 @@ void children_discover(const struct children *finder, struct task_table *table,
      */
     bool has_main_thread = task_table_find_thread(table, process->pid) != NULL;
     for (unsigned index = 0; index < process->threads->len; index++) {
-        const struct thread *thread = process->threads->pdata[index];
-        if (thread->poll.moved_tick > listed_tick || thread->task.tid == process->pid ||
-            !has_main_thread)
-            adopt_children(finder, table, process->pid, thread->task.tid);
+        struct thread *thread = process->threads->pdata[index];
+        if (thread->poll.moved_tick <= listed_tick && thread->task.tid != process->pid &&
+            has_main_thread)
+            continue;
+        pid_t newest = adopt_children(finder, table, process->pid, thread->task.tid);
+        if (newest && newest != thread->children.newest)
+            thread->children = (struct thread_children){newest, table->tick_ns};
     }
+}
+
+bool children_may_signal_soon(const struct thread *thread, int64_t now_ns)
+{
+    return thread->process->live_threads > 1 && thread->children.found_ns &&
+           now_ns - thread->children.found_ns < YOUNG_CHILD_NS;
+}
+
+bool children_are_running(pid_t pid, pid_t tid)
+{
+    g_autoptr(GArray) children = procfs_children(pid, tid);
+    struct task_stat stat;
+    for (unsigned age = 1; age <= MIN(children->len, NEWEST_CHILDREN); age++)
+        if (procfs_stat(g_array_index(children, pid_t, children->len - age), &stat) &&
+            stat.state == 'R')
+            return true;
+    return false;
 }
 
 static void add_children(GArray *pids, GHashTable *seen, pid_t pid)

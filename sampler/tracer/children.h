@@ -24,3 +24,9 @@ GArray *children_list_descendants(const struct task_table *table);
 
 /* Those of them that still live. */
 void children_find_survivors(const GArray *descendants, struct survivors *survivors);
+
+/* A child's SIGCHLD is aimed at the thread that forked it. If that is traced just then, the signal
+ * wakes another thread, although it is ignored. So a thread that has siblings and has lately forked
+ * is not stopped while one of its newest children runs. A stopper asks the second question. */
+bool children_may_signal_soon(const struct thread *thread, int64_t now_ns);
+bool children_are_running(pid_t pid, pid_t tid);

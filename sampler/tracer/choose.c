@@ -1,6 +1,7 @@
 #include "sampler/tracer/choose.h"
 
 #include "sampler/clock.h"
+#include "sampler/tracer/children.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/samples.h"
 
@@ -80,6 +81,7 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
         .core = poll->core,
         .clock = poll->clock,
         .only_computes = thread->sample.outside_calls >= COMPUTING_SAMPLES,
+        .has_young_children = children_may_signal_soon(thread, choosing->plan->tick.time_ns),
         .was_on_core = poll->switches_tick == choosing->poller->table->ticks && poll->on_core,
         .sleeps = poll->state != THREAD_RUNNING ? UNKNOWN_SLEEPS
                   : reason == STOP_ON_CORE      ? (int64_t)poll->switches.sleeps

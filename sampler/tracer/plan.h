@@ -64,7 +64,8 @@ struct planned_thread {
     struct task_clock clock;
     bool was_on_core;
     bool only_computes; /* its latest samples were all outside system calls */
-    int64_t sleeps;     /* while its count is still this, it is runnable; or -1 */
+    bool has_young_children;
+    int64_t sleeps; /* while its count is still this, it is runnable; or -1 */
     uint64_t moved_tick;
     int64_t spared_until_ns;
     struct stack_hints stack;

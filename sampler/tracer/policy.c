@@ -14,6 +14,7 @@
 enum {
     TRANSFER_INTERVALS = 10,
     STREAM_INTERVALS = 400,
+    MAX_STREAM_DOUBLINGS = 2,
     RESTART_INTERVALS = 8,
     MAX_DOUBLINGS = 16,
 };
@@ -59,10 +60,11 @@ static bool may_be_about_to_exec(struct spare_rules rules, struct thread_history
 }
 
 /* At 100 Hz, the thread is then in repair for at most a hundredth of its time. */
-int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns)
+int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns, unsigned repeats)
 {
-    double repairs = (double)MAX(repair_ns, SHORT_REPAIR_NS) / SHORT_REPAIR_NS;
-    return (int64_t)MIN(STREAM_INTERVALS * (double)interval_ns * repairs, LONGEST_BACKOFF_NS);
+    double factor =
+        MAX((double)repair_ns / SHORT_REPAIR_NS, 1 << MIN(repeats, MAX_STREAM_DOUBLINGS));
+    return (int64_t)MIN(STREAM_INTERVALS * (double)interval_ns * factor, LONGEST_BACKOFF_NS);
 }
 
 struct sparing policy_spare(struct spare_rules rules, struct thread_history thread)

@@ -81,7 +81,8 @@ struct sparing {
 };
 
 /* For how long a thread is left alone once a stop has cut short its call on a stream, with no look
- * first, and finishing the call has taken repair_ns. */
-int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns);
+ * first, and finishing the call has taken repair_ns. `repeats` is how many times in a row that has
+ * happened soon after a back-off. */
+int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns, unsigned repeats);
 
 struct sparing policy_spare(struct spare_rules rules, struct thread_history thread);

@@ -2,6 +2,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/procfs/process.h"
+#include "sampler/tracer/children.h"
 #include "sampler/tracer/sanitizer.h"
 
 /* A thread that takes longer to stop has probably done something else meanwhile. */
@@ -205,6 +206,12 @@ static bool interrupt(struct stops *stops, struct stop *stop)
         return false;
     if (*result->avoided_call.name) {
         result->type = RESULT_IN_AVOIDED_CALL;
+        hand_over(stops->queue, result, NULL);
+        return false;
+    }
+    if (thread->has_young_children && thread->reason != STOP_ASLEEP &&
+        children_are_running(thread->process->program.pid, result->tid)) {
+        result->type = RESULT_CHILD_RUNS;
         hand_over(stops->queue, result, NULL);
         return false;
     }

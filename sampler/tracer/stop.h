@@ -17,6 +17,7 @@ struct stop_result {
         RESULT_SAMPLE,
         RESULT_MISSED, /* it had blocked by the time that the stopper came, and gave no stack */
         RESULT_IN_AVOIDED_CALL, /* it was not stopped, and only avoided_call tells of it */
+        RESULT_CHILD_RUNS,      /* it was not stopped: see children.h */
         RESULT_REFUSED,
         RESULT_LEAK_CHECK,     /* it was spared for one */
         RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */

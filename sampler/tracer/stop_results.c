@@ -8,6 +8,7 @@
 enum {
     MAX_REHEARSED_BYTES = 64 << 10,
     INSTRUCTION_BYTES = 4,
+    SOON_INTERVALS = 100,
 };
 
 static bool is_at_sleep_site(const struct stop_result *result)
@@ -103,12 +104,19 @@ static struct sample_weight take_queued_weight(const struct stop_result *result,
     return (struct sample_weight){THREAD_RUNNING, .queued = true, .period_ns = period_ns};
 }
 
+/* It is called as a repair begins, and again as it ends. */
 static void note_backoff(struct thread *thread, const struct stop_result *result)
 {
-    int64_t now_ns = monotonic_ns(), repair_ns = now_ns - thread->stops.released_ns;
-    if (result->must_back_off)
-        thread->stops.backoff_end_ns =
-            now_ns + policy_backoff_ns(result->plan->schedule.interval_ns, repair_ns);
+    struct thread_stops *stops = &thread->stops;
+    int64_t now_ns = monotonic_ns(), interval_ns = result->plan->schedule.interval_ns;
+    int64_t free_ns = now_ns - MAX(stops->backoff_end_ns, thread->poll.backoff_end_ns);
+    if (!result->must_back_off)
+        return;
+    if (result->type == RESULT_SAMPLE)
+        stops->backoff_repeats =
+            free_ns < SOON_INTERVALS * interval_ns ? stops->backoff_repeats + 1 : 0;
+    stops->backoff_end_ns = now_ns + policy_backoff_ns(interval_ns, now_ns - stops->released_ns,
+                                                       stops->backoff_repeats);
 }
 
 static void account_sample(struct task_table *table, struct thread *thread,
@@ -163,6 +171,20 @@ static void account_avoided_call(struct task_table *table, struct thread *thread
     struct sample sample = sample_of(thread, result, false);
     sample.reading.is_asleep = false;
     sample_defer(table, thread, &result->avoided_call, &sample);
+}
+
+static void account_running_child(struct task_table *table, struct thread *thread,
+                                  const struct stop_result *result)
+{
+    if (!thread->stops.met_running_child)
+        outbox_log(table->outbox, "thread %d: spared stops while its new children run",
+                   result->tid);
+    thread->stops.met_running_child = true;
+    thread->stops.tick_ns = result->tick.time_ns;
+    struct sample sample = sample_of(thread, result, false);
+    sample.reading.is_asleep = false;
+    sample.is_gap = sample.backs_off = true;
+    sample_send(table, thread, &sample);
 }
 
 static void note_leak_check(struct outbox *outbox, struct thread *thread)
@@ -241,6 +263,8 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
         account_sample(table, thread, result, stoppers->queue.config->options.single_moment);
     else if (result->type == RESULT_IN_AVOIDED_CALL)
         account_avoided_call(table, thread, result);
+    else if (result->type == RESULT_CHILD_RUNS)
+        account_running_child(table, thread, result);
     else if (result->type == RESULT_REFUSED)
         account_refusal(table, thread, result);
     else if (result->type == RESULT_LEAK_CHECK)

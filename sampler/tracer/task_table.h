@@ -42,13 +42,14 @@ struct thread_choice {
 
 /* stop_results.c: what its stops have shown. */
 struct thread_stops {
-    int64_t tick_ns;        /* of its last sample by a stopper */
-    int64_t discarded_ns;   /* the tick of the last that came to nothing */
-    int64_t released_ns;    /* about when it was last stopped */
-    int64_t transfer_ns;    /* when it last had to finish a transfer; 0 if never */
-    unsigned restarts;      /* as in struct thread_history */
-    int64_t backoff_end_ns; /* 0 unless a stop has ever cut short its call on a stream */
-    bool met_leak_check, met_avoided_call;
+    int64_t tick_ns;          /* of its last sample by a stopper */
+    int64_t discarded_ns;     /* the tick of the last that came to nothing */
+    int64_t released_ns;      /* about when it was last stopped */
+    int64_t transfer_ns;      /* when it last had to finish a transfer; 0 if never */
+    unsigned restarts;        /* as in struct thread_history */
+    int64_t backoff_end_ns;   /* 0 unless a stop has ever cut short its call on a stream */
+    unsigned backoff_repeats; /* as for policy_backoff_ns */
+    bool met_leak_check, met_avoided_call, met_running_child;
     bool is_completing;
     struct system_call completed_call;
     unsigned refusals; /* of a seize, in a row */
@@ -64,6 +65,12 @@ struct thread_sample {
     struct lost_ticks lost_ticks;
     unsigned outside_calls; /* so many in a row */
     GArray *deferred;       /* struct deferred_ticks; NULL until a call is avoided */
+};
+
+/* children.c */
+struct thread_children {
+    pid_t newest;     /* the last in its list */
+    int64_t found_ns; /* when that changed; 0 if never */
 };
 
 /* locks.c */
@@ -86,6 +93,7 @@ struct thread {
     struct stack_hints stack;
     struct thread_sample sample;
     struct thread_accounts accounts;
+    struct thread_children children;
     struct thread_locks locks;
 };
 

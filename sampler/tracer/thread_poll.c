@@ -114,7 +114,7 @@ static bool begins_backoff(const struct poller *poller, struct thread *thread)
          call->arguments[2] <= PIPE_BUF))
         return false;
     thread->poll.backoff_end_ns =
-        poller->tick.time_ns + policy_backoff_ns(poller->rules.interval_ns, 0);
+        poller->tick.time_ns + policy_backoff_ns(poller->rules.interval_ns, 0, 0);
     return true;
 }
 

@@ -94,7 +94,7 @@ static void add_backed_off(const struct view_request *request)
         document_add_fact(
             request->document, "Backed off",
             "from %s, as stops would disturb system calls; the totals are still exact, and "
-            "with CAP_SYS_ADMIN stopframe can avoid such stops",
+            "with CAP_SYS_ADMIN this is rarer",
             names);
 }
 

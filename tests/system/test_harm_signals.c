@@ -65,6 +65,19 @@ TEST(sparing_the_main_thread_keeps_ignored_signals_from_waking_others)
     child_expect(target, 0);
 }
 
+/* On one core the child would run, and exit, just while its parent is held. */
+TEST(a_thread_is_not_held_while_its_new_child_could_exit)
+{
+    struct child *target =
+        start_target("taskset", "-c", core_number(0), TARGET("counted_harm"), "children");
+    struct child *recorder = attach(target, "-F", "1000", EVERY_TICK);
+    await_ticks(2000);
+    end_recorder(recorder);
+    const char *counts = child_expect(target, 0)->output;
+    assert_between(number_after(counts, "noticed ") / number_after(counts, " of "), 0, 0.15);
+    assert_matches(run(STOPFRAME, "report")->output, "^Backed off +from counted_harm");
+}
+
 static int next_news(const struct child *child)
 {
     siginfo_t news = {0};
@@ -176,6 +189,7 @@ int main(void)
         scratch_test(a_million_queued_signals_arrive_in_order_while_profilers_come_and_go),
         scratch_test(two_profilers_can_share_a_target),
         scratch_test(sparing_the_main_thread_keeps_ignored_signals_from_waking_others),
+        scratch_test(a_thread_is_not_held_while_its_new_child_could_exit),
         scratch_test(a_stopped_target_gives_stacks_and_stays_stopped),
         scratch_test(its_parent_hears_of_each_stop_and_continue_once),
         scratch_test(a_launched_program_inherits_nothing_of_ours),

@@ -4,6 +4,9 @@
 
 #include "tests/support/pressure.h"
 
+/* A back-off is counted in ticks. */
+#define SHORT_BACKOFF "-F20000"
+
 static const char *const events[] = {"reset",  "closed-pipe",   "shutdown",
                                      "signal", "signal-socket", "ignored-signals"};
 
@@ -20,7 +23,7 @@ static void expect_every_kind_finished(const char *program)
 {
     for (char **kind = list_from(program); *kind; kind++) {
         struct child *target = start_target(program, *kind);
-        struct child *recorder = press(target, NULL);
+        struct child *recorder = press(target, SHORT_BACKOFF);
         await_in_log(target, "transfer finished", 10);
         child_expect(target, 0);
         assert_lacks(child_expect(recorder, 0)->errors, "returned early");

@@ -100,8 +100,10 @@ static void children(void)
 {
     start_thread(count_interruptions, NULL);
     for (; input_is_open(); total++) {
-        if (is_child())
+        if (is_child()) {
+            burn(1000);
             _exit(0);
+        }
         while (waitpid(-1, NULL, WNOHANG) == 0)
             spin(5000);
     }

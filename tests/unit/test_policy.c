@@ -94,11 +94,13 @@ TEST(a_thread_is_spared_where_a_stop_could_cost_it_something)
 
 TEST(the_longer_a_repair_took_the_longer_stops_back_off)
 {
-    assert_int_equal(policy_backoff_ns(10 * MS, 0), 4000 * MS);
-    assert_int_equal(policy_backoff_ns(10 * MS, 40 * MS), 4000 * MS);
-    assert_int_equal(policy_backoff_ns(10 * MS, 1000 * MS), 100000 * MS);
-    assert_int_equal(policy_backoff_ns(MS, 80 * MS), 800 * MS);
-    assert_int_equal(policy_backoff_ns(1000 * MS, INT64_MAX), 3600000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 0, 0), 4000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 40 * MS, 0), 4000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 1000 * MS, 0), 100000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 0, 1), 8000 * MS);
+    assert_int_equal(policy_backoff_ns(10 * MS, 80 * MS, 99), 16000 * MS);
+    assert_int_equal(policy_backoff_ns(MS, 80 * MS, 0), 800 * MS);
+    assert_int_equal(policy_backoff_ns(1000 * MS, INT64_MAX, 0), 3600000 * MS);
 }
 
 static struct core_use core_drawn_as(char letter)
