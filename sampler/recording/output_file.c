@@ -10,21 +10,38 @@
 
 #include "privileges.h"
 #include "recording_format.h"
+#include "recording_reader.h"
 #include "standard_output.h"
 #include "temporary_file.h"
+
+enum {
+    MAX_EMPTY_BYTES = 16 << 10
+};
 
 static bool in_use(const char *path, GError **error)
 {
     return fail(error, "another stopframe is still writing %s; choose another name with -o", path);
 }
 
-/* As is left when a recorder is killed at its start. It must not displace an older recording. */
-static bool holds_nothing(int descriptor)
+static void note_sample(void *has_sample, const struct record *record)
 {
-    char start[RECORDING_HEADER_BYTES + 1];
+    *(bool *)has_sample |= record->type == RECORD_SAMPLE;
+}
+
+/* As is left when a recorder is killed at its start, or its command fails at once. It must not
+ * displace an older recording. */
+static bool holds_nothing(int descriptor, const char *path)
+{
+    char start[MAX_EMPTY_BYTES + 1];
     ssize_t length = read(descriptor, start, sizeof start);
-    return length >= 0 && length <= RECORDING_HEADER_BYTES &&
-           memcmp(start, RECORDING_MAGIC, MIN(length, RECORDING_MAGIC_BYTES)) == 0;
+    if (length < 0 || length > MAX_EMPTY_BYTES ||
+        memcmp(start, RECORDING_MAGIC, MIN(length, RECORDING_MAGIC_BYTES)) != 0)
+        return false;
+    bool has_sample = false;
+    struct recording_extent extent;
+    return length <= RECORDING_HEADER_BYTES ||
+           (recording_read(path, (struct record_sink){note_sample, &has_sample}, &extent, NULL) &&
+            !has_sample && extent.damage.places == 0);
 }
 
 static bool is_at(int descriptor, const char *path)
@@ -98,7 +115,8 @@ static int open_replacement(struct output_file *file, GError **error)
         failure_set(error, errno, "cannot replace %s", file->path);
     else if (!lock_earlier(earlier, file->path))
         (void)in_use(file->path, error);
-    else if (holds_nothing(earlier) && access(old_path, F_OK) == 0 && unlink(file->path) == 0)
+    else if (access(old_path, F_OK) == 0 && holds_nothing(earlier, file->path) &&
+             unlink(file->path) == 0)
         descriptor = create_locked(file->path, O_EXCL, error);
     else
         descriptor = create_beside(file, old_path, error);

@@ -29,22 +29,25 @@ static bool may_have_births(const struct children *finder, const struct task_tab
                                        table->ticks % DISTRUST_TICKS == 0);
 }
 
-/* Returns the newest, or 0. */
+/* Returns the newest, if that was born during the recording and is not known yet. Else 0. */
 static pid_t adopt_children(const struct children *finder, struct task_table *table, pid_t parent,
                             pid_t tid)
 {
     g_autoptr(GArray) children = procfs_children(parent, tid);
+    bool newborn = table->ticks > 1 || table->command_pid;
+    pid_t newest = 0;
     for (unsigned index = 0; index < children->len; index++) {
         pid_t pid = g_array_index(children, pid_t, index);
         struct task_stat stat;
+        newest = newborn && !task_table_find_process(table, pid) ? pid : 0;
         /* A clone that sends no signal at its exit is a helper of its parent's, such as a leak
          * check. */
         if (pid != finder->recorder && pid != table->command_pid &&
             !task_table_find_process(table, pid) && procfs_stat(pid, &stat) &&
             stat.exit_signal != 0 && (!stat.exiting || stat.threads > 1))
-            task_table_add_process(table, pid, table->ticks > 1 || table->command_pid, false);
+            task_table_add_process(table, pid, newborn, false);
     }
-    return children->len ? g_array_index(children, pid_t, children->len - 1) : 0;
+    return newest;
 }
 
 void children_begin_tick(struct children *finder, struct task_table *table)

@@ -81,7 +81,8 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
         .core = poll->core,
         .clock = poll->clock,
         .only_computes = thread->sample.outside_calls >= COMPUTING_SAMPLES,
-        .has_young_children = children_may_signal_soon(thread, choosing->plan->tick.time_ns),
+        .has_young_children = !choosing->poller->options->single_moment &&
+                              children_may_signal_soon(thread, choosing->plan->tick.time_ns),
         .was_on_core = poll->switches_tick == choosing->poller->table->ticks && poll->on_core,
         .sleeps = poll->state != THREAD_RUNNING ? UNKNOWN_SLEEPS
                   : reason == STOP_ON_CORE      ? (int64_t)poll->switches.sleeps

@@ -104,7 +104,8 @@ const char *link_cause_of_death(const struct tracer_link *link)
         return ": it ran out of memory (see ulimit -v and -d)";
     if (WIFEXITED(status) && WEXITSTATUS(status) == TRACER_STUCK)
         return ": a read of the target's memory hung, and it exited to release the threads that it "
-               "held (a file system or a userfaultfd does not answer)";
+               "held (a file system or a userfaultfd does not answer, or the target keeps its "
+               "mappings locked)";
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         return ": it got SIGKILL, from a user, for lack of memory (see dmesg) or at ulimit -t";
     return "";

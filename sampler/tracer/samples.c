@@ -107,15 +107,30 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     outbox_note_event(outbox, thread->process->modules.changed_ns);
 }
 
-static int64_t *find_deferred_ns(const struct thread *thread, const struct call_family *family)
+static struct deferred_ticks *find_deferred(const struct thread *thread,
+                                            const struct call_family *family)
 {
     GArray *all = thread->sample.deferred;
-    for (unsigned index = 0; index < all->len; index++) {
-        struct deferred_ticks *ticks = &g_array_index(all, struct deferred_ticks, index);
-        if (g_str_equal(ticks->family.name, family->name))
-            return &ticks->period_ns;
-    }
+    for (unsigned index = 0; index < all->len; index++)
+        if (g_str_equal(g_array_index(all, struct deferred_ticks, index).family.name, family->name))
+            return &g_array_index(all, struct deferred_ticks, index);
     return NULL;
+}
+
+static void send_without_stack(struct task_table *table, struct thread *thread,
+                               struct deferred_ticks *ticks, struct account_reading reading)
+{
+    const struct architecture *architecture = thread->process->architecture;
+    int64_t number = architecture ? call_number(architecture, ticks->family.name) : -1;
+    struct system_call call =
+        call_identify(architecture, 0, number, (const uint64_t[CALL_ARGUMENT_COUNT]){0});
+    if (ticks->period_ns > 0)
+        send_one(table, thread,
+                 &(struct sample){{THREAD_RUNNING, .period_ns = ticks->period_ns},
+                                  reading,
+                                  .call = &call,
+                                  .is_gap = true});
+    ticks->period_ns = 0;
 }
 
 void sample_defer(struct task_table *table, struct thread *thread, const struct call_family *family,
@@ -123,21 +138,23 @@ void sample_defer(struct task_table *table, struct thread *thread, const struct 
 {
     GArray **all = &thread->sample.deferred;
     *all = *all ?: g_array_new(false, false, sizeof(struct deferred_ticks));
-    if (!find_deferred_ns(thread, family))
+    if (!find_deferred(thread, family))
         g_array_append_vals(*all, &(struct deferred_ticks){*family, 0}, 1);
-    int64_t *deferred_ns = find_deferred_ns(thread, family);
-    *deferred_ns += sample->weight.period_ns;
+    struct deferred_ticks *ticks = find_deferred(thread, family);
+    ticks->period_ns += sample->weight.period_ns;
     thread->sample.outside_calls = 0;
-    const struct architecture *architecture = thread->process->architecture;
-    if (*deferred_ns < MAX_DEFERRED_TICKS * sample->weight.period_ns || !architecture)
-        return;
-    struct system_call call =
-        call_identify(architecture, 0, call_number(architecture, family->name),
-                      (const uint64_t[CALL_ARGUMENT_COUNT]){0});
-    send_one(table, thread,
-             &(struct sample){
-                 {THREAD_RUNNING, .period_ns = *deferred_ns}, sample->reading, .call = &call});
-    *deferred_ns = 0;
+    if (ticks->period_ns >= MAX_DEFERRED_TICKS * sample->weight.period_ns)
+        send_without_stack(table, thread, ticks, sample->reading);
+}
+
+void sample_send_deferred(struct task_table *table, struct thread *thread)
+{
+    GArray *all = thread->sample.deferred;
+    struct account_reading reading = {table->outbox->clock_ns, thread->poll.clock,
+                                      .sleeps = UNKNOWN_SLEEPS};
+    for (unsigned index = 0; all && index < all->len; index++)
+        send_without_stack(table, thread, &g_array_index(all, struct deferred_ticks, index),
+                           reading);
 }
 
 static int64_t take_deferred_ns(struct thread *thread, const struct sample *sample)
@@ -146,14 +163,14 @@ static int64_t take_deferred_ns(struct thread *thread, const struct sample *samp
     if (!thread->sample.deferred || !sample->copy.capture || !call || !call->name)
         return 0;
     struct call_family family = call_family_of(call->name);
-    int64_t *deferred_ns = find_deferred_ns(thread, &family);
+    struct deferred_ticks *ticks = find_deferred(thread, &family);
     /* The same call on a file was never deferred. */
-    if (!deferred_ns || !*deferred_ns ||
+    if (!ticks || !ticks->period_ns ||
         (g_str_has_prefix(call->name, "write") &&
          descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]).type == DESCRIPTOR_FILE))
         return 0;
-    int64_t taken_ns = *deferred_ns;
-    *deferred_ns = 0;
+    int64_t taken_ns = ticks->period_ns;
+    ticks->period_ns = 0;
     return taken_ns;
 }
 

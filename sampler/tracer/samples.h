@@ -29,6 +29,9 @@ void sample_send_besides(struct task_table *table, struct thread *thread,
 void sample_defer(struct task_table *table, struct thread *thread, const struct call_family *family,
                   const struct sample *sample);
 
+/* Sends all such periods without a stack, as the thread or the recording ends. */
+void sample_send_deferred(struct task_table *table, struct thread *thread);
+
 /* One without a stack, of the thread as it was last polled. */
 void sample_send_bare(struct task_table *table, struct thread *thread, struct tick tick,
                       struct sample_weight weight, bool is_gap);

@@ -10,6 +10,7 @@
 /* The scheduler does not always let a stopper preempt. One that gets the core this late, and only
  * because the thread has blocked, has learned nothing about the tick. */
 #define LATE_NS (300 * NS_PER_US)
+#define BUSY_MEMORY_NS NS_PER_MS
 
 enum {
     /* With so much left uncollected, no stop begins. */
@@ -180,13 +181,23 @@ static bool has_run_exec(const struct planned_thread *thread)
            memcmp(&stat.image, &process->image, sizeof stat.image) != 0;
 }
 
+/* Every read of memory waits for the lock on the mappings, which a large fork or munmap keeps for
+ * long. This read waits in the copy's place, while the thread is free. */
+static bool memory_is_busy(pid_t tid)
+{
+    int64_t start_ns = monotonic_ns();
+    process_read_memory(tid, 0, &(char){0}, 1);
+    return monotonic_ns() - start_ns > BUSY_MEMORY_NS;
+}
+
 /* Returns whether the thread is now traced. */
 static bool interrupt(struct stops *stops, struct stop *stop)
 {
     struct stop_result *result = &stop->result;
     const struct planned_thread *thread = result->thread;
     struct task *task = &thread->handle->task;
-    if (!read_kernel_stack(stops, result) || stops->queue->is_closed || has_run_exec(thread))
+    if (memory_is_busy(result->tid) || !read_kernel_stack(stops, result) ||
+        stops->queue->is_closed || has_run_exec(thread))
         return false;
     if (thread->process->has_sanitizer &&
         sanitizer_is_checking(task->directory, thread->process->program.pid)) {

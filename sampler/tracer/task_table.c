@@ -7,6 +7,7 @@
 #include "sampler/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/locks.h"
+#include "sampler/tracer/samples.h"
 
 enum {
     NEWEST_THREADS = 256,
@@ -211,6 +212,12 @@ struct program_hints task_table_program(const struct thread *thread)
     };
 }
 
+static void close_thread(struct task_table *table, struct thread *thread)
+{
+    sample_send_deferred(table, thread);
+    thread_accounts_close(thread, table->outbox);
+}
+
 void task_table_end_thread(struct task_table *table, struct thread *thread)
 {
     if (thread->ended)
@@ -221,7 +228,7 @@ void task_table_end_thread(struct task_table *table, struct thread *thread)
         g_hash_table_remove(thread->process->threads_by_own_id, GINT_TO_POINTER(thread->own_id));
     locks_forget_wait(thread);
     g_hash_table_remove(table->threads, GINT_TO_POINTER(thread->task.tid));
-    thread_accounts_close(thread, table->outbox);
+    close_thread(table, thread);
 }
 
 static void end_process(struct task_table *table, struct process *process)
@@ -315,7 +322,7 @@ void task_table_close(struct task_table *table)
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, table->threads);
     for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
-        thread_accounts_close(thread, table->outbox);
+        close_thread(table, thread);
 }
 
 static void sweep_threads(struct process *process)

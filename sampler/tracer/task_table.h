@@ -25,6 +25,7 @@ struct thread_poll {
     unsigned claims;     /* of its handle */
     struct last_sleep last_sleep;
     int64_t backoff_end_ns;       /* 0 unless it has ever been seen blocked in a large write */
+    int64_t backoff_balance;      /* user_surplus at that time */
     bool wants_stop;              /* although it sleeps */
     struct task_call opaque_site; /* where its stack needs more registers than procfs gives */
     uint64_t switches_tick;       /* at which these two were read: */

@@ -13,7 +13,8 @@
 #include "sampler/tracer/samples.h"
 
 enum {
-    MAX_LOOKS = 3
+    MAX_LOOKS = 3,
+    COMPUTING_CLOCK_TICKS = 5,
 };
 
 bool poller_init(struct poller *poller, struct task_table *table,
@@ -98,15 +99,20 @@ static struct system_call note_sleep(struct thread *thread, const struct task_ca
     return call;
 }
 
+/* Above 0 if less than a third of its time is in the kernel. */
+static int64_t user_surplus(const struct thread *thread)
+{
+    const struct task_usage *usage = &thread->accounts.usage;
+    return (int64_t)usage->user_ticks - 2 * (int64_t)usage->kernel_ticks;
+}
+
 /* A thread that lives in such writes would have one cut short within its first few stops. Small
  * writes to a pipe are never split. */
 static bool begins_backoff(const struct poller *poller, struct thread *thread)
 {
     const struct system_call *call = &thread->poll.last_sleep.call;
-    const struct task_usage *usage = &thread->accounts.usage;
     if (poller->looks_first || poller->options->single_moment || thread->poll.backoff_end_ns ||
-        thread->stops.backoff_end_ns || 2 * usage->kernel_ticks < usage->user_ticks ||
-        !transfer_is_outgoing(call))
+        thread->stops.backoff_end_ns || user_surplus(thread) > 0 || !transfer_is_outgoing(call))
         return false;
     struct descriptor descriptor = descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]);
     if (!descriptor_is_stream(&descriptor) ||
@@ -115,7 +121,20 @@ static bool begins_backoff(const struct poller *poller, struct thread *thread)
         return false;
     thread->poll.backoff_end_ns =
         poller->tick.time_ns + policy_backoff_ns(poller->rules.interval_ns, 0, 0);
+    thread->poll.backoff_balance = user_surplus(thread);
     return true;
+}
+
+/* No sample before that back-off speaks for its time, and those after it may be of other work. It
+ * ends early if the thread turns to computing. */
+static void continue_backoff(struct poller *poller, struct thread *thread)
+{
+    struct thread_poll *poll = &thread->poll;
+    if (poller->tick.time_ns >= poll->backoff_end_ns)
+        return;
+    sample_send_unsampled(poller->table, thread, poller->tick);
+    if (user_surplus(thread) - poll->backoff_balance > COMPUTING_CLOCK_TICKS)
+        poll->backoff_end_ns = poller->tick.time_ns;
 }
 
 static bool should_stop(const struct poller *poller, const struct thread *thread,
@@ -259,6 +278,7 @@ bool thread_poll(struct poller *poller, struct thread *thread)
         return false;
     poll->has_moved |= poll->moved_tick != 0;
     poll->moved_tick = poller->table->ticks;
+    continue_backoff(poller, thread);
     for (unsigned looks = 1; !look(poller, thread, claims); looks++) {
         task_read_clock(&thread->task, &poll->clock);
         if (looks < MAX_LOOKS)

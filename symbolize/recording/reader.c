@@ -16,6 +16,7 @@
 enum {
     /* A whole frame can end in a zero byte or two by chance. */
     MIN_ZERO_TAIL_BYTES = 4,
+    MAX_PLAUSIBLE_VERSION = 255,
     /* Looking at a frame can cost as much as the window is long, however near the next one is. */
     MAX_BAD_FRAMES = 4096,
 };
@@ -103,10 +104,9 @@ static bool read_header(struct reader *reader, GError **error)
     uint32_t version;
     memcpy(&version, input->bytes + RECORDING_MAGIC_BYTES, sizeof version);
     version = GUINT32_FROM_LE(version);
-    if (version == 0)
-        return fail(error, "%s is damaged at byte %d: there is no format version 0", reader->title,
-                    RECORDING_MAGIC_BYTES);
-    if (version > RECORDING_VERSION)
+    if (version == 0 || version > MAX_PLAUSIBLE_VERSION)
+        note_damage(reader, RECORDING_MAGIC_BYTES, 0, "its format version is overwritten");
+    else if (version > RECORDING_VERSION)
         return fail(error,
                     "%s has format version %u and needs a newer stopframe; this one reads %d",
                     reader->title, version, RECORDING_VERSION);

@@ -93,8 +93,8 @@ static void add_backed_off(const struct view_request *request)
     if (names)
         document_add_fact(
             request->document, "Backed off",
-            "from %s, as stops would disturb system calls; the totals are still exact, and "
-            "with CAP_SYS_ADMIN this is rarer",
+            "from %s, as stops would disturb system calls; the totals are still exact (see CAVEATS "
+            "in stopframe-record(1))",
             names);
 }
 

@@ -200,6 +200,17 @@ TEST(without_that_look_stops_back_off_and_the_report_says_so)
                    scratch_printf("^Backed off +from transfers \\(%d\\)", target->pid));
 }
 
+TEST(a_thread_that_is_found_blocked_in_a_write_is_spared_only_until_it_computes)
+{
+    struct child *target = start_target(TARGET("tripwires"), "write-once");
+    struct child *recorder = start(WITHOUT_LOOKING, STOPFRAME, "record", EVERY_TICK,
+                                   "--no-children", "-p", target->pid_text);
+    await_stack("wait", "write_once;write");
+    child_expect(target, 0);
+    child_expect(recorder, 0);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), ";write_once"), 0.7, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +232,7 @@ int main(void)
         scratch_test(
             a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_time),
         scratch_test(without_that_look_stops_back_off_and_the_report_says_so),
+        scratch_test(a_thread_that_is_found_blocked_in_a_write_is_spared_only_until_it_computes),
     };
     return run_test_group(tests);
 }

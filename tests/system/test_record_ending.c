@@ -230,6 +230,14 @@ TEST(an_existing_recording_is_kept_and_one_in_progress_is_not_replaced)
     assert_int_equal(status.st_mode & 0777, 0600);
 }
 
+TEST(runs_without_samples_do_not_push_out_the_last_good_recording)
+{
+    g_file_set_contents(RECORDING, "precious", -1, NULL);
+    for (int round = 0; round < 3; round++)
+        run(STOPFRAME, "record", "--start-paused", "--", "true");
+    assert_string_equal(scratch_read(RECORDING ".old", NULL), "precious");
+}
+
 TEST(a_recording_can_be_piped_to_report)
 {
     struct child *target = start_target(TARGET("split"));
@@ -261,6 +269,7 @@ int main(void)
         scratch_test(a_killed_tracer_ends_the_recording_with_a_failure),
         scratch_test(a_file_that_cannot_grow_keeps_what_was_written),
         scratch_test(an_existing_recording_is_kept_and_one_in_progress_is_not_replaced),
+        scratch_test(runs_without_samples_do_not_push_out_the_last_good_recording),
         scratch_test(a_recording_can_be_piped_to_report),
     };
     return run_test_group(tests);

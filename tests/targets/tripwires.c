@@ -173,6 +173,22 @@ static void reread(void)
         CHECK(pread(3, buffer, sizeof buffer, 0) > 0);
 }
 
+/* It blocks in one large write, and then only computes. */
+static void write_once(void)
+{
+    struct channel channel = open_pipe();
+    if (fork() == 0) {
+        await_end_of_input();
+        close(channel.writer);
+        while (read(channel.reader, buffer, sizeof buffer) > 0)
+            continue;
+        _exit(0);
+    }
+    say("ready");
+    CHECK(write(channel.writer, buffer, 1 << 17) == 1 << 17);
+    burn(1000000);
+}
+
 static void trace_me(void)
 {
     CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
@@ -191,7 +207,7 @@ int main(int argc, char **argv)
         {"urgent-data", urgent_data},   {"stray-signals", stray_signals},
         {"late-sibling", late_sibling}, {"exec-chain", exec_chain},
         {"trace-me", trace_me},         {"reread", reread},
-        {"drain", drain},
+        {"write-once", write_once},     {"drain", drain},
         {"fallocate", reserve_memory},
     };
     for (size_t index = 0; argc == 2 && index < COUNT_OF(kinds); index++)

@@ -208,7 +208,7 @@ TEST(a_flipped_bit_is_noticed_and_spares_the_other_frames)
         assert_true(is_damaged(outcome) || outcome.extent.cut_off ||
                     g_str_equal(specimen.records[FRAMES - 1], outcome.records));
         noticed += is_damaged(outcome);
-        if (byte >= RECORDING_MAGIC_BYTES && byte < RECORDING_HEADER_BYTES)
+        if (byte == RECORDING_MAGIC_BYTES)
             continue; /* another version */
         assert_null(outcome.failure);
         assert_true(byte >= specimen.frame_ends[FRAMES - 2] || !outcome.extent.cut_off);

@@ -111,11 +111,16 @@ bool descriptor_is_blocking(const struct descriptor *descriptor)
  * comes from the main thread's table, which another thread need not share. */
 static int borrow(const struct descriptor *descriptor)
 {
+    struct descriptor in_main_thread = *descriptor;
+    in_main_thread.tid = descriptor->pid;
+    if (!descriptor_is_unchanged(&in_main_thread))
+        return -1;
     int process = (int)syscall(SYS_pidfd_open, descriptor->pid, 0);
     int copy = (int)syscall(SYS_pidfd_getfd, process, descriptor->number, 0);
     close(process);
-    struct stat status;
-    if (fstat(copy, &status) == 0 && status.st_ino == descriptor->inode)
+    struct statx status;
+    if (statx(copy, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &status) == 0 &&
+        status.stx_ino == descriptor->inode)
         return copy;
     close(copy);
     return -1;
