@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "doctor.h"
 #include "kernel_version.h"
 #include "process_search.h"
 #include "resources.h"
@@ -159,6 +160,9 @@ static void warn_of_old_kernel(void)
 bool target_choose(struct target *target, struct sampler_options *options)
 {
     warn_of_old_kernel();
+    if (!doctor_can_read_sleepers())
+        message("warning: this kernel has no /proc/TID/syscall, so sleeping threads have times but "
+                "no stacks");
     if (!target_resolve(target))
         return false;
     options->pids = (pid_t *)target->pids->data;

@@ -23,6 +23,9 @@ struct finding {
  * see sampler_start for what that asks of the caller and does to it. */
 GArray *doctor_check_machine(void);
 
+/* False where procfs has no syscall file, as under gVisor. Running threads still give stacks. */
+bool doctor_can_read_sleepers(void);
+
 enum extent {
     EXTENT_NONE,
     EXTENT_PARTIAL,

@@ -107,8 +107,7 @@ static bool check_attach(const struct own_facts *own, pid_t *pid, GError **error
     return fail(error, "cannot attach to process %d: %s", *pid, text);
 }
 
-/* NULL if nothing is in the way. */
-static const char *obstacle_to_kernel_frames(const struct own_facts *own)
+const char *admission_obstacle_to_kernel_stacks(const struct own_facts *own)
 {
     privileges_raise();
     int failure = probe_kernel_stack();
@@ -130,7 +129,7 @@ static const char *obstacle_to_kernel_frames(const struct own_facts *own)
 
 static bool check_kernel_frames(const struct own_facts *own, GError **error)
 {
-    const char *obstacle = obstacle_to_kernel_frames(own);
+    const char *obstacle = admission_obstacle_to_kernel_stacks(own);
     return !obstacle || fail(error, "cannot record with --kernel: %s", obstacle);
 }
 
@@ -172,6 +171,10 @@ bool sampler_check(struct sampler_options *options, GError **error)
 
 char *admission_explain_loss(pid_t tid)
 {
+    /* Every sleeper comes here then, and the user has been told. */
+    if (probe_lacks_task_file("syscall") && probe_attach(tid) &&
+        procfs_status_number(tid, "TracerPid") == 0)
+        return NULL;
     struct own_facts own = facts_about_self();
     struct target_facts target = {.pid = tid, .state = TARGET_LIVE};
     g_autoptr(Refusal) refusal =

@@ -6,6 +6,9 @@
 /* NULL if the process can be attached to. Where *pid names a thread, it becomes the process. */
 struct refusal *admission_judge(const struct own_facts *own, pid_t *pid);
 
+/* What keeps this process from reading kernel stacks, with the remedy. NULL if nothing does. */
+const char *admission_obstacle_to_kernel_stacks(const struct own_facts *own);
+
 /* Why a thread has just given no stack, as a message to be freed with g_free. NULL if nothing
  * lasting is the matter, as when it is exiting. */
 char *admission_explain_loss(pid_t tid);

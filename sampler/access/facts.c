@@ -87,7 +87,8 @@ static void ask_kernel(pid_t tid, struct target_facts *target)
     g_autofree char *executable = procfs_read_link(tid, "exe");
     target->may_inspect = executable != NULL;
     target->may_attach = probe_attach(tid);
-    target->may_open_files = may_open(tid, "syscall") && may_open(tid, "exe");
+    target->may_open_files =
+        (may_open(tid, "syscall") || probe_lacks_task_file("syscall")) && may_open(tid, "exe");
     target->supported = procfs_architecture(tid) != NULL;
 }
 

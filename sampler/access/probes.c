@@ -13,22 +13,30 @@
 
 /* The answer comes through a pipe, since SIGCHLD may be ignored. If no child can be started, the
  * start of the tracer will fail too and say so, so that counts as a pass. */
-static bool passes_in_child(bool (*probe)(pid_t), pid_t tid)
+enum probe_outcome probe_in_child(bool (*probe)(pid_t), pid_t tid)
 {
     int answer[2];
     if (pipe2(answer, O_CLOEXEC) != 0)
-        return true;
+        return PROBE_PASSED;
     pid_t child = fork();
+    char outcome = PROBE_PASSED;
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0); /* a filter that kills it must leave no core file */
-        _exit(probe(tid) && write(answer[1], "", 1) != 1);
+        outcome = probe(tid) ? PROBE_PASSED : PROBE_FAILED;
+        _exit(write(answer[1], &outcome, 1) != 1);
     }
     close(answer[1]);
-    bool passed = child < 0 || TEMP_FAILURE_RETRY(read(answer[0], &(char){0}, 1)) == 1;
+    if (child > 0 && TEMP_FAILURE_RETRY(read(answer[0], &outcome, 1)) != 1)
+        outcome = PROBE_KILLED;
     close(answer[0]);
     if (child > 0)
         waitpid(child, NULL, 0);
-    return passed;
+    return outcome;
+}
+
+static bool passes_in_child(bool (*probe)(pid_t), pid_t tid)
+{
+    return probe_in_child(probe, tid) == PROBE_PASSED;
 }
 
 /* No thread has the id 0, so a call that reaches the kernel finds none. */
@@ -60,6 +68,17 @@ bool probe_attach(pid_t tid)
 bool probe_attach_from_child(pid_t tid)
 {
     return passes_in_child(probe_attach, tid);
+}
+
+bool probe_lacks_task_file(const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/task/%d", getpid());
+    int task = open(path, O_PATH | O_CLOEXEC);
+    int descriptor = openat(task, name, O_RDONLY | O_CLOEXEC);
+    bool lacks = descriptor < 0 && errno == ENOENT;
+    close(descriptor);
+    close(task);
+    return lacks;
 }
 
 int probe_kernel_stack(void)

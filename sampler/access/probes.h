@@ -4,6 +4,15 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum probe_outcome {
+    PROBE_PASSED,
+    PROBE_FAILED,
+    PROBE_KILLED,
+};
+
+/* Calls probe(tid) in a child, since a seccomp filter may kill the caller. */
+enum probe_outcome probe_in_child(bool (*probe)(pid_t), pid_t tid);
+
 /* The name of a system call that sampling needs and this process cannot make, or NULL. Under a
  * seccomp filter, which may kill the caller, the calls are tried in a child. */
 const char *probe_forbidden_call(bool filtered);
@@ -11,6 +20,9 @@ const char *probe_forbidden_call(bool filtered);
 /* Whether the thread passes the permission check of ptrace, for this process or for a new child. */
 bool probe_attach(pid_t tid);
 bool probe_attach_from_child(pid_t tid);
+
+/* Whether /proc shows this process, but has no such file for a thread. */
+bool probe_lacks_task_file(const char *name);
 
 /* 0 if this process can read its own kernel stack, and else the errno. Raise privileges first. */
 int probe_kernel_stack(void);

@@ -5,6 +5,7 @@
 #include "kernel_version.h"
 #include "privileges.h"
 #include "sampler/access/refusal.h"
+#include "sampler/doctor/facilities.h"
 #include "sampler/doctor/findings.h"
 #include "sampler/doctor/self_test.h"
 #include "sampler/procfs/task.h"
@@ -124,7 +125,9 @@ static void check_by_sampling(GArray *findings, const struct own_facts *own)
         findings_add(findings, "self-test", VERDICT_FATAL, NULL, "cannot be run");
     else if (self_test_run(&error))
         findings_add(findings, "self-test", VERDICT_GOOD, NULL,
-                     "a running and a sleeping thread gave whole, named stacks");
+                     doctor_can_read_sleepers()
+                         ? "a running and a sleeping thread gave whole, named stacks"
+                         : "a running thread gave a whole, named stack");
     else
         findings_add(findings, "self-test", VERDICT_FATAL, NULL, "%s", error->message);
 }
@@ -140,6 +143,8 @@ GArray *doctor_check_machine(void)
     check_yama(findings, &own);
     check_capabilities(findings, &own);
     check_calls(findings, &own);
+    if (!own.procfs_is_foreign)
+        facilities_check(findings, &own);
     check_by_sampling(findings, &own);
     return findings;
 }

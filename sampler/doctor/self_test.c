@@ -1,5 +1,6 @@
 #include "sampler/doctor/self_test.h"
 
+#include "doctor.h"
 #include "sampler.h"
 #include "sampler/clock.h"
 #include "sampler/doctor/subject.h"
@@ -75,7 +76,7 @@ static bool judge(const char *kind, uint8_t traits, GError **error)
 static bool judge_all(const struct evidence *evidence, GError **error)
 {
     return judge("running", evidence->running, error) &&
-           judge("sleeping", evidence->sleeping, error);
+           (!doctor_can_read_sleepers() || judge("sleeping", evidence->sleeping, error));
 }
 
 static bool sample_until_convinced(struct sampler *sampler, const struct evidence *evidence,

@@ -3,6 +3,7 @@
 
 #include "failure.h"
 
-/* True if a running and a sleeping thread each gave a whole stack with the expected name in it. The
- * caller must not ignore SIGCHLD, and otherwise be as sampler_start asks. */
+/* True if a running thread, and a sleeping one where those can be read, gave a whole stack with the
+ * expected name in it. The caller must not ignore SIGCHLD, and otherwise be as sampler_start asks.
+ */
 bool self_test_run(GError **error);

@@ -81,6 +81,88 @@ TEST(a_forbidden_call_fails_the_machine)
     assert_matches(doctor->output, "^Sampling would not work\\.$");
 }
 
+TEST(root_has_every_facility_and_a_user_is_told_of_two_that_take_privilege)
+{
+    require_users();
+    require_namespaces();
+    assert_contains(
+        unwrapped(run(STOPFRAME, "doctor")),
+        "ok facilities timer_create, sched_setaffinity, process_vm_writev, pidfd_getfd, "
+        "get_robust_list, syscall, children, pagemap, wchan, stack, map_files ok ");
+    const char *told = unwrapped(run(AS(ALICE), "./stopframe", "doctor"));
+    assert_matches(told, "note kernel stack .*no --kernel.* remedy: .*CAP_SYS_ADMIN");
+    assert_matches(told, "note map_files .*deleted library.* remedy: .*CAP_CHECKPOINT_RESTORE");
+    assert_contains(told, "pagemap, wchan ok self-test");
+}
+
+TEST(a_call_that_fails_is_told_with_what_is_lost)
+{
+    const char *cases[][2] = {
+        {"sched_setaffinity", "from another core"},
+        {"process_vm_writev", "stay short"},
+        {"pidfd_getfd", "MSG_WAITALL"},
+        {"get_robust_list", "guessed"},
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
+        const char *call = cases[index][0];
+        const char *told = unwrapped(run(TARGET("forbidding"), call, "errno", STOPFRAME, "doctor"));
+        assert_matches(told,
+                       scratch_printf("note system calls %s fails: [^:]*%s[^:]* remedy: allow",
+                                      call, cases[index][1]));
+        assert_lacks(strstr(told, "ok facilities"), call);
+    }
+}
+
+TEST(a_call_that_kills_fails_the_machine_and_so_does_having_no_timer)
+{
+    assert_matches(
+        run_expecting(1, TARGET("forbidding"), "pidfd_getfd", "kill", STOPFRAME, "doctor")->output,
+        "^  FAIL +system calls +pidfd_getfd kills its caller");
+    assert_matches(
+        run_expecting(1, TARGET("forbidding"), "timer_create", "errno", STOPFRAME, "doctor")
+            ->output,
+        "^  FAIL +system calls +timer_create fails");
+}
+
+TEST(a_file_that_procfs_lacks_is_told_and_sampling_still_works)
+{
+    const char *names[] = {"syscall", "children", "pagemap", "wchan"};
+    for (size_t index = 0; index < G_N_ELEMENTS(names); index++) {
+        const char *told = unwrapped(run(TARGET("hiding"), names[index], STOPFRAME, "doctor"));
+        assert_matches(told, scratch_printf("note /proc no /proc/TID/%s: [^:]* remedy: .*CONFIG_",
+                                            names[index]));
+        assert_contains(told, "ok self-test");
+    }
+}
+
+static const char *output_after_one_warning(const struct child *command)
+{
+    const char *warning = "this kernel has no /proc/TID/syscall";
+    assert_contains(command->errors, warning);
+    assert_lacks(strstr(command->errors, warning) + 1, warning);
+    assert_lacks(command->errors, "could not be read");
+    return command->output;
+}
+
+#define WITHOUT_SYSCALL_FILE(...)                                                                  \
+    output_after_one_warning(run(TARGET("hiding"), "syscall", STOPFRAME, __VA_ARGS__))
+
+TEST(without_the_syscall_file_each_command_says_so_once_and_goes_on)
+{
+    require_classic_ptrace();
+    struct child *busy = start_target(TARGET("split"));
+    struct child *asleep = start_target(TARGET("guarded"), "later");
+    const char *both = scratch_printf("%d,%d", busy->pid, asleep->pid);
+    WITHOUT_SYSCALL_FILE("record", EVERY_TICK, "-d", "1", "-p", both);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), "^_start;.*;main\\b"), 0.9, 1);
+    assert_true(folded_weight(folded_report(RECORDING, "wait"), "") > 500000);
+    assert_contains(WITHOUT_SYSCALL_FILE("dump", "-p", both), " main");
+    assert_contains(WITHOUT_SYSCALL_FILE("top", EVERY_TICK, "-d", "1", "-p", both), "sixty");
+    WITHOUT_SYSCALL_FILE("record", EVERY_TICK, "--", TARGET("split"), "500");
+    assert_contains(folded_report(RECORDING, "cpu"), ";main;sixty");
+    child_expect(busy, 0);
+}
+
 TEST(each_scope_of_yama_is_told)
 {
     require_users();
@@ -194,6 +276,11 @@ int main(void)
         scratch_test(the_self_test_passes_with_any_privileges),
         scratch_test(the_self_test_finds_what_no_other_check_does),
         scratch_test(a_forbidden_call_fails_the_machine),
+        scratch_test(root_has_every_facility_and_a_user_is_told_of_two_that_take_privilege),
+        scratch_test(a_call_that_fails_is_told_with_what_is_lost),
+        scratch_test(a_call_that_kills_fails_the_machine_and_so_does_having_no_timer),
+        scratch_test(a_file_that_procfs_lacks_is_told_and_sampling_still_works),
+        scratch_test(without_the_syscall_file_each_command_says_so_once_and_goes_on),
         scratch_test(each_scope_of_yama_is_told),
         scratch_test(the_target_is_not_so_much_as_woken),
         scratch_test(a_refusal_comes_with_its_remedy),

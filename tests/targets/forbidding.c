@@ -13,9 +13,13 @@ static const struct {
     unsigned number;
 } calls[] = {
     {"acct", SYS_acct},
+    {"get_robust_list", SYS_get_robust_list},
     {"pidfd_getfd", SYS_pidfd_getfd},
     {"process_vm_readv", SYS_process_vm_readv},
+    {"process_vm_writev", SYS_process_vm_writev},
     {"ptrace", SYS_ptrace},
+    {"sched_setaffinity", SYS_sched_setaffinity},
+    {"timer_create", SYS_timer_create},
     {"waitid", SYS_waitid},
 };
 
