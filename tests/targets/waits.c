@@ -237,10 +237,17 @@ KEEP_FRAME static void *keep_waiting(void *argument)
     return NULL;
 }
 
+static bool kernel_allows(const char *name)
+{
+    if (strcmp(name, "epoll_pwait2") == 0) /* it came in Linux 5.11 */
+        return syscall(SYS_epoll_pwait2, -1, NULL, 0, NULL, NULL, 0) < 0 && errno != ENOSYS;
+    return strncmp(name, "io_uring", strlen("io_uring")) != 0 || open_ring() >= 0;
+}
+
 static void list_calls(void)
 {
     for (size_t index = 0; index < COUNT_OF(calls); index++)
-        if (strncmp(calls[index].name, "io_uring", strlen("io_uring")) != 0 || open_ring() >= 0)
+        if (kernel_allows(calls[index].name))
             puts(calls[index].name);
 }
 
