@@ -107,7 +107,7 @@ check_execs() {
     [ "$(sample_count)" -gt 0 ] || fail "it has no samples"
 }
 
-check_busy_threads $(((cores + 3) / 4))
+[ "$QUICK" ] || check_busy_threads $(((cores + 3) / 4))
 check_busy_threads "$cores"
-check_busy_threads $((2 * cores))
+[ "$QUICK" ] || check_busy_threads $((2 * cores))
 check_execs

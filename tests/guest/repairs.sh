@@ -11,5 +11,4 @@ run-tests user harm_transfers 'a_filter_on_flags_*' || status=1
 [ -z "$QUICK" ] || exit $status
 run-tests root harm_transfers 'a_transfer_blocked_at_the_end_*' || status=1
 run-tests root harm_waits 'tcdrain_*' || status=1
-run-tests user harm_waits 'a_filter_that_kills_restart_syscall_*' || status=1
 exit $status

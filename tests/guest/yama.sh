@@ -38,6 +38,7 @@ chmod 777 .
 mkfifo input
 # 3 comes last, because it cannot be lowered.
 while read -r scope user uid attach launch; do
+    [ -z "$QUICK" ] || [ "$attach" = no ] || continue
     echo "Yama $scope, $user: attach $attach, launch $launch"
     echo "$scope" >/proc/sys/kernel/yama/ptrace_scope
     rm -f output
