@@ -15,10 +15,10 @@ status=0
 # A row has its settings, as r for root or u for the user with Yama's scope, then a program and a
 # pattern for ONLY. A + marks the settings of the short selection.
 cat >table <<'END'
-r0,u0+        harm_waits     calls_blocked_at_the_attach_*
+r0,u0         harm_waits     calls_blocked_at_the_attach_*
 r0            harm_freezing  a_reused_pid_*
 r0,u0         harm_freezing  a_process_whose_main_thread_*
-r0,u0,r2      harm_signals   a_stopped_target_*
+r0,u0+,r2     harm_signals   a_stopped_target_*
 r0,u1         harm_signals   a_launched_program_reads_*
 r0,u1         harm_signals   a_launched_program_inherits_*
 r0,u1+        harm_ptrace    a_command_that_asks_*
