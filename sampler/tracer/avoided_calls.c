@@ -23,7 +23,8 @@ static const char *const stream_functions[] = {"pipe_write", "tty_write", "sock_
 static const char *const entries[] = {"_compat_sys_", "__x64_sys_", "__ia32_sys_",
                                       "__do_sys_",    "__se_sys_",  NULL};
 
-/* KVM_RUN is meant to be interrupted. fallocate heeds signals only in memory. */
+/* KVM_RUN is meant to be interrupted. fallocate heeds signals only on tmpfs, before this: */
+#define SAFE_TMPFS_RELEASE "6.12"
 static const char *const safe_functions[] = {"kvm_vcpu_ioctl", "ext4_fallocate",
                                              "xfs_file_fallocate", "btrfs_fallocate", NULL};
 
@@ -54,7 +55,7 @@ struct call_family call_family_of(const char *name)
 }
 
 /* A call whose entry has made a tail call cannot be named, and neither can one that is ending. */
-struct call_family avoided_call_on_stack(const char *kernel_stack)
+struct call_family avoided_call_on_stack(const char *kernel_stack, const char *release)
 {
     const struct call_family none = {""};
     for (size_t index = 0; index < G_N_ELEMENTS(transfers); index++)
@@ -64,7 +65,8 @@ struct call_family avoided_call_on_stack(const char *kernel_stack)
                        ? call_family_of(transfers[index].family)
                        : none;
     const char *name = after_any(kernel_stack, entries);
-    if (!name || after_any(kernel_stack, safe_functions))
+    if (!name || after_any(kernel_stack, safe_functions) ||
+        (strstr(kernel_stack, "shmem_fallocate") && strverscmp(release, SAFE_TMPFS_RELEASE) >= 0))
         return none;
     struct call_family family = call_family_of(name);
     return call_is_known_safe(family.name) ? none : family;

@@ -9,8 +9,9 @@ struct call_family {
     char name[32];
 };
 
-/* For the text of /proc/TID/stack. Empty if the thread may be stopped. */
-struct call_family avoided_call_on_stack(const char *kernel_stack);
+/* For the text of /proc/TID/stack, and the release that uname gives. Empty if the thread may be
+ * stopped. */
+struct call_family avoided_call_on_stack(const char *kernel_stack, const char *release);
 
 /* For a call's name in the system's headers, or in the kernel's source. */
 struct call_family call_family_of(const char *name);

@@ -130,7 +130,7 @@ static bool read_kernel_stack(const struct stops *stops, struct stop_result *res
     errno = 0;
     bool is_empty = !task_read_text(task, TASK_STACK, text, sizeof text) && errno == 0;
     if (looks_first(result))
-        result->avoided_call = avoided_call_on_stack(text);
+        result->avoided_call = avoided_call_on_stack(text, stops->queue->system.release);
     /* The kernel reads it even while the thread runs, and then joins parts of different stacks. */
     if (is_kept && task_read_clock(task, &clock) && clock.arrivals == result->clock.arrivals)
         result->kernel_stack = g_strdup(text);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <sched.h>
+#include <sys/utsname.h>
 
 #include "sampler/tracer/avoided_calls.h"
 #include "sampler/tracer/displaced.h"
@@ -50,6 +51,7 @@ struct stop_result {
 /* What all stoppers share with the main thread. */
 struct stop_queue {
     const struct tracer_config *config;
+    struct utsname system;
     cpu_set_t allowed_cores;           /* at the start */
     _Atomic int64_t longest_search_ns; /* that kept a core and found no thread, since last taken */
     struct stop_result *_Atomic results; /* the latest first */

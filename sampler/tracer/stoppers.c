@@ -8,6 +8,7 @@ bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config
 {
     memset(stoppers, 0, sizeof *stoppers);
     stoppers->queue.config = config;
+    uname(&stoppers->queue.system);
     stoppers->plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_destroy);
     cores_init(&stoppers->cores);
     stoppers->other_work = stoppers->queue.allowed_cores = stoppers->cores.allowed;

@@ -48,10 +48,12 @@ TEST(calls_on_streams_and_unknown_calls_are_avoided)
          "a_call_that_no_kernel_has_had_so_far"},
     };
     for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
-        struct call_family found = avoided_call_on_stack(table[row].functions);
+        struct call_family found = avoided_call_on_stack(table[row].functions, "6.1.0-40");
         if (!g_str_equal(found.name, call_family_of(table[row].call ?: "").name))
             fail_test("row %zu gives '%s'\n", row, found.name);
     }
+    assert_string_equal(avoided_call_on_stack("shmem_fallocate __x64_sys_fallocate", "6.12.1").name,
+                        "");
 }
 
 TEST(any_call_is_issued_again_after_eintr_unless_it_has_acted)
