@@ -23,7 +23,7 @@ SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 # What `make deps` installs: enough to build, and what the other goals beside it need.
 PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \
 	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev \
-	libyajl-dev libprotobuf-c-dev protobuf-c-compiler libncurses-dev
+	libyajl-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler libncurses-dev
 PACKAGES_format := clang-format
 PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev libopenmpi-dev
 # Everything waits for this, so that `make -j deps test` works.

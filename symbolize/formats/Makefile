@@ -5,7 +5,7 @@ GENERATED += $(PPROF_CODE).h
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: symbolize/formats/%.proto | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(call announce,GEN)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	$(call announce,GEN)protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(PPROF_CODE).o: $(PPROF_CODE).c
 	$(call announce,CC)$(COMPILE) -c -o $@ $<
