@@ -34,11 +34,16 @@ dist: | $(AFTER_DEPS) ## pack the last commit as a source tarball in build/
 
 static: $(STATIC) ## build build/stopframe-static, one file to copy to a server
 
+# As an archive that comes last, it is used only where elfutils lacks these functions.
+SEARCH_TREE := $(BUILD)/packaging/search_tree.a
+$(SEARCH_TREE): $(BUILD)/packaging/search_tree.o
+	$(call announce,AR)$(AR) rcs $@ $^
+
 # An object that comes before the archive takes the place of the member with the same functions.
 # Debian calls yajl's archive yajl_s, and builds libunwind's in a way that rules out -static-pie.
-$(STATIC): $(call objects,cli packaging/static) $(CORE)
-	$(call announce,LINK)$(LINK) -static -Wl,--strip-debug -o $@ $^ -liberty \
-		$(patsubst -lyajl,-lyajl_s,$(shell pkg-config --static --libs $(LIBRARIES)))
+$(STATIC): $(call objects,cli packaging/static) $(CORE) $(SEARCH_TREE)
+	$(call announce,LINK)$(LINK) -static -Wl,--strip-debug -o $@ $(filter-out $(SEARCH_TREE),$^) -liberty \
+		$(patsubst -lyajl,-lyajl_s,$(shell pkg-config --static --libs $(LIBRARIES))) $(SEARCH_TREE)
 
 $(BUILD)/completion/table: packaging/completion/describe packaging/completion/help.awk $(BUILD)/stopframe
 	@mkdir -p $(@D)
