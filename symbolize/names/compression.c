@@ -15,8 +15,10 @@ static bool unpack_zstd(const struct elf_file *file, Elf_Scn *section, GElf_Shdr
                         uint64_t bytes)
 {
     Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *raw = elf_rawdata(section, NULL);
     size_t prefix = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    if (!data || data->d_size < prefix || bytes > MAX(MAX_UNPACKED_BYTES, MAX_RATIO * data->d_size))
+    if (!data || !raw || data->d_size < prefix ||
+        bytes > MAX(MAX_UNPACKED_BYTES, MAX_RATIO * data->d_size))
         return false;
     g_autofree void *buffer = g_try_malloc(MAX(bytes, 1));
     if (!buffer || ZSTD_decompress(buffer, bytes, (char *)data->d_buf + prefix,
@@ -26,9 +28,10 @@ static bool unpack_zstd(const struct elf_file *file, Elf_Scn *section, GElf_Shdr
     header->sh_size = bytes;
     if (!gelf_update_shdr(section, header))
         return false;
-    data->d_buf = buffer;
-    data->d_size = bytes;
-    data->d_type = ELF_T_BYTE;
+    /* Older versions of libdw read a section's data, and newer ones its raw data. */
+    data->d_buf = raw->d_buf = buffer;
+    data->d_size = raw->d_size = bytes;
+    data->d_type = raw->d_type = ELF_T_BYTE;
     g_ptr_array_add(file->unpacked, g_steal_pointer(&buffer));
     return true;
 }

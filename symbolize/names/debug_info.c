@@ -32,16 +32,17 @@ static void destroy_unit_index(void *index)
 }
 
 /* libdw would open whatever a link to a supplement leads to, a FIFO or another build's file. So it
- * is not shown the link. */
+ * is not shown the link, in the section's data or in its raw data, which newer versions read. */
 static Dwarf *begin_dwarf(const struct elf_file *file)
 {
     struct elf_section link = elf_file_section(file, ".gnu_debugaltlink");
     Elf_Data *data = link.length ? elf_getdata(link.section, NULL) : NULL;
-    if (data)
-        data->d_size = 0;
+    Elf_Data *raw = data ? elf_rawdata(link.section, NULL) : NULL;
+    if (raw)
+        data->d_size = raw->d_size = 0;
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (data)
-        data->d_size = link.length;
+    if (raw)
+        data->d_size = raw->d_size = link.length;
     return dwarf;
 }
 
