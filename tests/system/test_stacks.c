@@ -23,7 +23,7 @@ struct stack_case {
     const char *never; /* no stack matches this */
     double may_be_cut; /* a share of the time */
     bool waits;        /* judge the stacks of wall time, as it uses no CPU */
-    bool libunwind, as_alice, in_namespace;
+    bool libunwind, as_alice, in_namespace, needs_map_files;
 };
 
 /* A row gives only the fields that it needs. */
@@ -153,7 +153,10 @@ static const struct stack_case cases[] = {
     {"odd_path_no_build_id", PLUGINS("-Wl,--build-id=none") " && mkdir 'a\nb' && mv alpha.so 'a\nb'",
      "env LD_LIBRARY_PATH='a\nb' LD_PRELOAD=alpha.so ./program library orphan", THREAD "library", "plugin_work;alpha$"},
     {"loaded_twice", PLUGINS(""), "./program namespaces", MAIN "namespaces", "plugin_work;alpha$", .may_be_cut = 0.2},
-    {"deleted", PLUGINS(""), PRELOADING, LIBRARY, "plugin_work;alpha$", .then = "rm program alpha.so"},
+    {"deleted", PLUGINS(""), PRELOADING, LIBRARY, "plugin_work;alpha$", .then = "rm program alpha.so",
+     .needs_map_files = true},
+    {"deleted_unprivileged", PLUGINS(""), PRELOADING, LIBRARY, "plugin_work;alpha.so\\+0x",
+     .then = "rm program alpha.so", .as_alice = true},
     {"replaced_unprivileged", PLUGINS(""), PRELOADING, LIBRARY, "plugin_work;alpha.so\\+0x",
      .then = "mv omega.so alpha.so && rm program", .never = "omega", .as_alice = true},
     {"replaced_unprivileged_no_build_id", PLUGINS("-Wl,--build-id=none"), PRELOADING, LIBRARY,
@@ -183,15 +186,24 @@ static void require_programs(const char *names)
             skip_because(scratch_printf("%s is not installed", name));
 }
 
+/* An ordinary user serves as Alice. */
+static bool changes_user(const struct stack_case *row)
+{
+    return row->as_alice && getuid() == 0;
+}
+
 static void require(const struct stack_case *row)
 {
     require_programs(row->needs ?: "gcc");
     if (row->in_namespace)
         require_namespaces();
-    if (row->as_alice) {
+    if (row->needs_map_files &&
+        child_finish(start("sh", "-c", "set -- /proc/$$/map_files/*; : <$1"))->status != 0)
+        skip_because("opening a deleted library needs CAP_CHECKPOINT_RESTORE");
+    if (changes_user(row))
         require_users();
+    if (row->as_alice)
         require_classic_ptrace();
-    }
 }
 
 static const char *others_than(const struct stack_case *row)
@@ -225,7 +237,7 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
         const char *options = scratch_printf(
             "record -p %d -F 1000 -d %u.%03u --max-overhead 100 --unwind=%s", pid,
             duration_ms / 1000, duration_ms % 1000, row->libunwind ? "libunwind" : "cached");
-        if (row->as_alice)
+        if (changes_user(row))
             run(AS(ALICE), WITHOUT_LEAK_CHECK, "sh", "-c",
                 scratch_printf("./stopframe %s", options));
         else
@@ -259,8 +271,8 @@ static void run_case(void **state)
     require(row);
     run("sh", "-c", row->build);
     const char *command = scratch_printf("exec %s", row->run);
-    struct child *target = row->as_alice ? start_target(AS(ALICE), "sh", "-c", command)
-                                         : start_target("sh", "-c", command);
+    struct child *target = changes_user(row) ? start_target(AS(ALICE), "sh", "-c", command)
+                                             : start_target("sh", "-c", command);
     pid_t pid = row->in_namespace ? first_child(target->pid) : target->pid;
     if (!row->waits)
         await_shape(pid);
