@@ -16,6 +16,7 @@ TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wal
 
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 
+ON_DEBIAN := $(shell grep -sx ID=debian /etc/os-release)
 PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
 # The toolchains whose output is unwound and named.
 PACKAGES_test += clang gfortran lld mold dwz xz-utils
@@ -24,10 +25,11 @@ unless_present = $(if $(shell command -v $(1)),,$(2))
 PACKAGES_test += $(call unless_present,go,golang-go) $(call unless_present,rustc,rustc) \
 	$(call unless_present,node,nodejs)
 # What reads the exports, and shows `top`.
-PACKAGES_test += chromium libdevel-nytprof-perl valgrind tmux
+PACKAGES_test += libdevel-nytprof-perl valgrind tmux
 PACKAGES_test += $(call unless_present,python3,python3)
 PACKAGES_test += openmpi-bin libopenmpi-dev
-PACKAGES_sanitize := $(PACKAGES_test)
+PACKAGES_sanitize = $(PACKAGES_test)
+PACKAGES_test-tools = $(PACKAGES_test)
 PACKAGES_soak := $(PACKAGES_test)
 PACKAGES_mutants := $(PACKAGES_test)
 
@@ -118,3 +120,7 @@ include tests/browser/Makefile
 include tests/bench/Makefile
 include tests/fuzz/Makefile
 include tests/guest/Makefile
+
+# `make deps test-tools` fetches all that `make deps test` would, and runs nothing.
+.PHONY: test-tools
+test-tools: $(NGINX) $(NODE_MODULES)

@@ -9,7 +9,7 @@ BENCH_TARGETS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/targets/*.c))
 PACKAGES_bench-programs := libcmocka-dev
 PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools wrk libgoogle-perftools4 elfutils
 # Ubuntu has a perf for each kernel, under another name.
-PACKAGES_bench += $(shell grep -qsx ID=debian /etc/os-release && echo linux-perf)
+PACKAGES_bench += $(if $(ON_DEBIAN),linux-perf)
 
 POSTGRESQL := $(BUILD)/tests/postgresql
 
@@ -53,5 +53,5 @@ $(LARGE)/clock_loop: tests/bench/targets/clock_loop.c $(LARGE)/units.o
 	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $< $(LARGE)/units.o
 
 # Without these, the page's benchmark is skipped.
-PACKAGES_bench += chromium $(PACKAGES_node)
+PACKAGES_bench += $(PACKAGES_browser)
 bench: $(if $(AFTER_DEPS),$(NODE_MODULES))

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
+import { NEEDS_CHROMIUM } from "./support/chromium.js";
 import { folded, run, scratchPath } from "./support/programs.js";
 import { Recording } from "./support/synthetic.js";
 
@@ -10,7 +11,7 @@ test("a synthetic recording has the times that it was given", () => {
   assert.deepEqual(Object.fromEntries(folded(path)), { "main;emit": 10000, "main;parse": 30000 });
 });
 
-test("a console error, an exception and a request each fail a test", () => {
+test("a console error, an exception and a request each fail a test", NEEDS_CHROMIUM, () => {
   const [page, script] = [scratchPath("faulty.html"), scratchPath("faulty.mjs")];
   writeFileSync(page, "<img src=absent.png><script>console.error('logged'); missing()</script>");
   writeFileSync(

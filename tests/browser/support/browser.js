@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launch, PATIENCE_MS } from "./chromium.js";
+import { launch, NEEDS_CHROMIUM, PATIENCE_MS } from "./chromium.js";
 
 let browser;
 after(async () => (await browser)?.close());
@@ -28,7 +28,7 @@ function watch(page, isExpected, mayLog, complaints) {
  */
 export function browserTest(name, body) {
   if (!new RegExp(`^${(process.env.ONLY || "*").replaceAll("*", ".*")}$`).test(name)) return;
-  test(name, async (context) => {
+  test(name, NEEDS_CHROMIUM, async (context) => {
     const complaints = [];
     const pages = [];
     async function open(path, { fragment, mayRead = [], mayLog, ...options } = {}) {

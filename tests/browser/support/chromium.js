@@ -1,12 +1,19 @@
 // The Chromium on PATH, headless and quiet.
 import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
 export const PATIENCE_MS = 120_000;
 
+const FINDER = fileURLToPath(new URL("../../../scripts/find-chromium", import.meta.url));
+const executablePath = execFileSync(FINDER, { encoding: "utf8" }).trim();
+
+/** The options of a node:test test that calls `launch`. */
+export const NEEDS_CHROMIUM = { skip: !executablePath && "it needs a Chromium that is not a snap" };
+
 export function launch() {
   return chromium.launch({
-    executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+    executablePath,
     args: ["--disable-gpu", "--disable-quic"],
     timeout: PATIENCE_MS,
   });
