@@ -33,7 +33,7 @@ struct sparing thread_sparing(const struct poller *poller, const struct thread *
     int64_t backoff_end_ns = MAX(thread->poll.backoff_end_ns, thread->stops.backoff_end_ns);
     struct thread_history history = {
         .is_main = thread->task.tid == process->pid,
-        .has_siblings = process->threads->len > 1,
+        .has_siblings = process->threads->len > 1 || !process->listed,
         .is_tracer = !process->is_target && g_str_equal(thread->name, TRACER_NAME),
         .is_fork = process->is_fork,
         .exec_seen = process->exec_seen,

@@ -12,6 +12,10 @@
 
 #include "sampler/watchdog/wait_note.h"
 
+#ifndef FUSE_SUPER_MAGIC /* the headers have it from Linux 5.17 on */
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
 enum {
     STACK_BYTES = 256 << 10
 };

@@ -1,7 +1,11 @@
 #include "symbolize/names/demangler.h"
 
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora's place for it */
+#endif
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>

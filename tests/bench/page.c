@@ -125,7 +125,8 @@ BENCHMARK(page)
         {"inverting", "inverting the graph", 1000},
     };
     benchmark_require(table, "node");
-    benchmark_require(table, "chromium");
+    if (!*run(SOURCE_DIRECTORY "/scripts/find-chromium")->output)
+        benchmark_skip(table, "it needs a Chromium that is not a snap");
     if (!g_file_test(SOURCE_DIRECTORY "/node_modules/playwright-core", G_FILE_TEST_IS_DIR))
         benchmark_skip(table, "playwright-core is missing; `make deps bench` installs it");
     write_recording("large.rec", TICKS);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -132,7 +131,7 @@ static void by_recvmmsg(int end)
 
 static void by_getrandom(int unused __attribute__((unused)))
 {
-    CHECK(getrandom(inbox, BLOCK_BYTES, 0) == BLOCK_BYTES);
+    CHECK(syscall(SYS_getrandom, inbox, BLOCK_BYTES, 0) == BLOCK_BYTES);
 }
 
 static void by_reading_zeros(int zero)
