@@ -89,7 +89,7 @@ static const struct build builds[] = {
      "go",
      "GOCACHE=$PWD/cache GOPROXY=off GOTOOLCHAIN=local go build -o program "
      "$SOURCES/naming/shapes.go",
-     {"^runtime.mallocgc;runtime.", "^runtime.systemstack "}},
+     {"^runtime.mallocgc\\w*;runtime.", "^runtime.systemstack "}},
 };
 
 struct comparison {
@@ -127,6 +127,21 @@ static bool are_aliases(const struct comparison *comparison, const char *ours, c
     return false;
 }
 
+static const char *without_template_arguments(const char *name)
+{
+    g_autoptr(GRegex) arguments = g_regex_new("<([^<>]++|(?R))*>|\n", 0, 0, NULL);
+    return scratch_keep(g_regex_replace_literal(arguments, name, -1, 0, "", 0, NULL));
+}
+
+/* libiberty cannot read all that a newer clang mangles. Then our name is from the debug info, which
+ * spells types in another way than a demangler does. */
+static bool llvm_demangles_to(const char *symbol, const char *ours)
+{
+    const char *theirs = run("llvm-cxxfilt", "--no-params", symbol)->output;
+    return !is_mangled(ours) &&
+           g_str_equal(without_template_arguments(ours), without_template_arguments(theirs));
+}
+
 /* Without a linkage name, llvm-symbolizer gives no scopes. It leaves Fortran its underscores. */
 static void check_name(struct comparison *comparison, const char *ours, const char *symbol)
 {
@@ -135,7 +150,8 @@ static void check_name(struct comparison *comparison, const char *ours, const ch
     g_autofree char *external = g_strconcat(ours, "_", NULL);
     if (!g_str_equal(ours, theirs) && !g_str_has_suffix(ours, scoped) &&
         !g_str_equal(external, theirs) && !g_str_equal(theirs, "MAIN__") &&
-        !are_aliases(comparison, ours, theirs))
+        !are_aliases(comparison, ours, theirs) &&
+        !(is_mangled(theirs) && llvm_demangles_to(theirs, ours)))
         fail_test("at %#" PRIx64 ", '%s' should be '%s'\n", comparison->address, ours, theirs);
     comparison->names++;
 }
