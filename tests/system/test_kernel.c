@@ -57,9 +57,12 @@ TEST(a_dump_names_the_kernel_function_of_a_sleeper)
     assert_string_equal(csv_field(without_returns(csv), "sleeping", "wchan"), wchan);
 }
 
+/* glibc 2.41 makes a blocking call from functions of its own, which only its debug file names. */
+#define CANCELLATION "(\\w+_syscall_cancel\\w*;|libc.so.6\\+\\w+;)*"
+
 static void expect_kernel_frames(void)
 {
-    await_stack("wait", "nanosleep;(\\w+_\\[k\\];)+\\w*nanosleep_\\[k\\]");
+    await_stack("wait", "nanosleep;" CANCELLATION "(\\w+_\\[k\\];)+\\w*nanosleep_\\[k\\]");
 }
 
 TEST(kernel_frames_lie_under_a_sleepers_own)
