@@ -375,7 +375,7 @@ TEST(nor_about_a_descriptor)
 {
     struct child *server = start_server("sf-tracer");
     struct child *target =
-        start_target("sh", "-c", "exec \"$0\" reread 3<" PLUGIN, TARGET("tripwires"));
+        start_target("sh", "-c", "exec \"$0\" reread 3<$1", TARGET("tripwires"), (PLUGIN));
     struct child *recorder = press(target, "-vv");
     await_in_log(target, "in pread64", 100);
     end_recorder(recorder);

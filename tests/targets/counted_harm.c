@@ -64,13 +64,9 @@ static void lines(void)
     }
 }
 
-/* The write that a reset ends returns its count, and the next one gets the error. */
-static void resets(void)
+static void keep_resetting(int listener)
 {
-    static char block[32 << 20];
-    struct sockaddr_in address;
-    int listener = listen_on_loopback(&address, 8);
-    for (bool is_peer = is_child(); is_peer;) {
+    for (;;) {
         int connection = accept(listener, NULL, NULL);
         for (long left = 100000 + random() % 3000000, count = 1; left > 0 && count > 0;
              left -= count)
@@ -79,11 +75,21 @@ static void resets(void)
                    sizeof(struct linger));
         close(connection);
     }
+}
+
+/* The write that a reset ends returns its count, and the next one gets the error. */
+static void resets(void)
+{
+    static char block[32 << 20];
+    struct sockaddr_in address;
+    int listener = listen_on_loopback(&address, 8);
+    if (is_child())
+        keep_resetting(listener);
     for (; input_is_open(); total++) {
         int connection = socket(AF_INET, SOCK_STREAM, 0);
         CHECK(connect(connection, (struct sockaddr *)&address, sizeof address) == 0);
-        noticed += write(connection, block, sizeof block) <= 0 ||
-                   write(connection, block, sizeof block) > 0 || errno != ECONNRESET;
+        ssize_t first = write(connection, block, sizeof block);
+        noticed += first <= 0 || write(connection, block, sizeof block) > 0 || errno != ECONNRESET;
         close(connection);
     }
 }
