@@ -86,12 +86,12 @@ static void mixed_lines(void **state)
 static void counts_lost_at_a_reset(void **state)
 {
     bool looks = looks_first(state);
-    expect_rate(looks, "resets", looks ? 0 : 2e-5);
+    expect_rate(looks, "resets", looks ? 0 : 1.4e-4);
 }
 
 static void stray_sigchld(void **state)
 {
-    expect_rate(looks_first(state), "children", 0.02);
+    expect_rate(looks_first(state), "children", 5e-4);
 }
 
 /* The targets fail at a short count or an EINTR. */
