@@ -182,7 +182,7 @@ TEST(wait_waits_for_a_process_of_a_name)
 /* A child's time before it is found has no sample, and is no evidence of system calls. */
 TEST(a_forking_program_that_computes_is_not_said_to_be_in_the_kernel)
 {
-    run(STOPFRAME, "record", EVERY_TICK, "--", TARGET("brood"), "workers", "60", "40000");
+    run(STOPFRAME, "record", EVERY_TICK, "--", TARGET("brood"), "workers", "10", "250000");
     const char *summary = run(STOPFRAME, "report", "--width", "0")->output;
     assert_matches(summary, "^Of that .* user \\((8\\d|9\\d|100)(\\.\\d)?%");
     assert_lacks(summary, "inside system calls");
