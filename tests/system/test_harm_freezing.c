@@ -68,8 +68,8 @@ static const char *profile_restless(const char *way, uint64_t stops)
     struct child *target = start_target(TARGET("restless"), way);
     struct child *recorder = press(target, NULL);
     await(read_facts(RECORDING).totals.stops >= stops || !is_alive(recorder->pid));
-    assert_true(is_alive(recorder->pid));
     await_work(target, NS_PER_S / 10);
+    assert_true(is_alive(recorder->pid) && read_facts(RECORDING).cut_off);
     child_expect(target, 0);
     assert_lacks(child_expect(recorder, 0)->errors, "refused");
     assert_int_equal(read_facts(RECORDING).end_reason, END_TARGET_EXITED);

@@ -121,8 +121,9 @@ TEST(each_interval_has_one_tick_and_all_its_parts_are_as_likely)
         pairs[part][next_part]++;
         part = next_part;
     }
-    for (unsigned index = 0; index < PARTS * PARTS; index++)
-        assert_between(pairs[index / PARTS][index % PARTS], 860, 1140);
+    for (unsigned first = 0; first < PARTS; first++)
+        for (unsigned second = 0; second < PARTS; second++)
+            assert_between(pairs[first][second], 860, 1140);
 }
 
 TEST(a_lower_rate_keeps_some_of_the_same_ticks_evenly)
