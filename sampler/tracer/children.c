@@ -39,12 +39,12 @@ static pid_t adopt_children(const struct children *finder, struct task_table *ta
     for (unsigned index = 0; index < children->len; index++) {
         pid_t pid = g_array_index(children, pid_t, index);
         struct task_stat stat;
-        newest = newborn && !task_table_find_process(table, pid) ? pid : 0;
+        bool is_known = task_table_find_process(table, pid) != NULL;
+        newest = newborn && !is_known ? pid : 0;
         /* A clone that sends no signal at its exit is a helper of its parent's, such as a leak
          * check. */
-        if (pid != finder->recorder && pid != table->command_pid &&
-            !task_table_find_process(table, pid) && procfs_stat(pid, &stat) &&
-            stat.exit_signal != 0 && (!stat.exiting || stat.threads > 1))
+        if (pid != finder->recorder && pid != table->command_pid && !is_known &&
+            procfs_stat(pid, &stat) && stat.exit_signal != 0 && (!stat.exiting || stat.threads > 1))
             task_table_add_process(table, pid, newborn, false);
     }
     return newest;

@@ -120,16 +120,17 @@ static struct deferred_ticks *find_deferred(const struct thread *thread,
 static void send_without_stack(struct task_table *table, struct thread *thread,
                                struct deferred_ticks *ticks, struct account_reading reading)
 {
+    if (ticks->period_ns <= 0)
+        return;
     const struct architecture *architecture = thread->process->architecture;
     int64_t number = architecture ? call_number(architecture, ticks->family.name) : -1;
     struct system_call call =
         call_identify(architecture, 0, number, (const uint64_t[CALL_ARGUMENT_COUNT]){0});
-    if (ticks->period_ns > 0)
-        send_one(table, thread,
-                 &(struct sample){{THREAD_RUNNING, .period_ns = ticks->period_ns},
-                                  reading,
-                                  .call = &call,
-                                  .is_gap = true});
+    send_one(table, thread,
+             &(struct sample){{THREAD_RUNNING, .period_ns = ticks->period_ns},
+                              reading,
+                              .call = &call,
+                              .is_gap = true});
     ticks->period_ns = 0;
 }
 

@@ -107,11 +107,11 @@ static struct sample_weight take_queued_weight(const struct stop_result *result,
 /* It is called as a repair begins, and again as it ends. */
 static void note_backoff(struct thread *thread, const struct stop_result *result)
 {
-    struct thread_stops *stops = &thread->stops;
-    int64_t now_ns = monotonic_ns(), interval_ns = result->plan->schedule.interval_ns;
-    int64_t free_ns = now_ns - MAX(stops->backoff_end_ns, thread->poll.backoff_end_ns);
     if (!result->must_back_off)
         return;
+    struct thread_stops *stops = &thread->stops;
+    int64_t now_ns = monotonic_ns(), interval_ns = result->plan->schedule.interval_ns;
+    int64_t free_ns = now_ns - thread_backoff_end_ns(thread);
     if (result->type == RESULT_SAMPLE)
         stops->backoff_repeats =
             free_ns < SOON_INTERVALS * interval_ns ? stops->backoff_repeats + 1 : 0;

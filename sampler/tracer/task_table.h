@@ -98,6 +98,12 @@ struct thread {
     struct thread_locks locks;
 };
 
+/* The later of its two kinds of back-off; 0 if it has had neither. */
+static inline int64_t thread_backoff_end_ns(const struct thread *thread)
+{
+    return MAX(thread->poll.backoff_end_ns, thread->stops.backoff_end_ns);
+}
+
 /* scan.c */
 struct process_scan {
     int64_t unexplained_ns;  /* its clock less those of its threads, when all were last read */

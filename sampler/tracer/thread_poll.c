@@ -30,7 +30,7 @@ bool poller_init(struct poller *poller, struct task_table *table,
 struct sparing thread_sparing(const struct poller *poller, const struct thread *thread)
 {
     const struct process *process = thread->process;
-    int64_t backoff_end_ns = MAX(thread->poll.backoff_end_ns, thread->stops.backoff_end_ns);
+    int64_t backoff_end_ns = thread_backoff_end_ns(thread);
     struct thread_history history = {
         .is_main = thread->task.tid == process->pid,
         .has_siblings = process->threads->len > 1 || !process->listed,
@@ -111,8 +111,8 @@ static int64_t user_surplus(const struct thread *thread)
 static bool begins_backoff(const struct poller *poller, struct thread *thread)
 {
     const struct system_call *call = &thread->poll.last_sleep.call;
-    if (poller->looks_first || poller->options->single_moment || thread->poll.backoff_end_ns ||
-        thread->stops.backoff_end_ns || user_surplus(thread) > 0 || !transfer_is_outgoing(call))
+    if (poller->looks_first || poller->options->single_moment || thread_backoff_end_ns(thread) ||
+        user_surplus(thread) > 0 || !transfer_is_outgoing(call))
         return false;
     struct descriptor descriptor = descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]);
     if (!descriptor_is_stream(&descriptor) ||

@@ -16,8 +16,8 @@ static const bool looking = true, not_looking = false;
 static bool looks_first(void **state)
 {
     bool looks = *(const bool *)*state;
-    if (looks && child_finish(start("cat", "/proc/self/stack"))->status != 0)
-        skip_because("kernel stacks need CAP_SYS_ADMIN");
+    if (looks)
+        require_kernel_stacks();
     return looks;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "recording_reader.h"
+#include "sampler/access/probes.h"
 #include "sampler/procfs/process.h"
 #include "sampler/procfs/task.h"
 
@@ -161,4 +162,10 @@ const char *core_number(unsigned index)
             return scratch_printf("%d", core);
     skip_because("it needs another core");
     return NULL;
+}
+
+void require_kernel_stacks(void)
+{
+    if (probe_kernel_stack() != 0)
+        skip_because("kernel stacks cannot be read here");
 }

@@ -53,6 +53,9 @@ bool is_alive(pid_t pid);
 /* The number that follows a label in a text. */
 double number_after(const char *text, const char *label);
 
+/* Skips the test unless kernel stacks can be read, for --kernel or for a look before a stop. */
+void require_kernel_stacks(void);
+
 /* The index-th of the cores that the test may use, for taskset. Skips the test if it has too few.
  */
 const char *core_number(unsigned index);

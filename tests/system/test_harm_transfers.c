@@ -165,8 +165,7 @@ TEST(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed)
 
 TEST(a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_time)
 {
-    if (child_finish(start("cat", "/proc/self/stack"))->status != 0)
-        skip_because("kernel stacks need CAP_SYS_ADMIN");
+    require_kernel_stacks();
     const char *const kinds[] = {"write-pipe", "write-terminal", "writev-tcp", "sendmsg"};
     for (size_t index = 0; index < G_N_ELEMENTS(kinds); index++) {
         unlink(RECORDING);

@@ -4,19 +4,12 @@
 #include <unistd.h>
 
 #include "privileges.h"
-#include "sampler/access/probes.h"
 #include "sampler/procfs/process.h"
 #include "tests/support/accounts.h"
 #include "tests/support/runs.h"
 
 #define report(...) run(STOPFRAME, "report", ##__VA_ARGS__)->output
 #define TO_TRACE (CAPABILITY_BIT(CAP_SYS_PTRACE) | CAPABILITY_BIT(CAP_DAC_READ_SEARCH))
-
-static void require_kernel_stacks(void)
-{
-    if (probe_kernel_stack() != 0)
-        skip_because("kernel stacks cannot be read here");
-}
 
 static struct child *start_sleeper(void)
 {
