@@ -114,7 +114,7 @@ static int open_file(struct task *task, enum task_file file)
     int directory = task->directory->descriptor;
     int descriptor = file == TASK_STACK ? privileges_open_kernel_stack(directory, path)
                                         : openat(directory, path, O_RDONLY | O_CLOEXEC);
-    if (!task->is_shared && descriptor <= task->directory->descriptor_limit)
+    if ((!task->is_shared || file == TASK_STACK) && descriptor <= task->directory->descriptor_limit)
         task->descriptors[file] = descriptor;
     return descriptor;
 }

@@ -45,7 +45,7 @@ void task_init(struct task *task, const struct task_directory *directory, pid_t 
 void task_deinit(struct task *task);
 
 /* Opens a run of the files for good. From then on reading changes nothing in the task, so that
- * several threads may do so at once. */
+ * several threads may do so at once. TASK_STACK is the exception, and is for one at a time. */
 void task_share(struct task *task, enum task_file first, enum task_file last);
 
 /* Closes the files that a sleeping thread has no use for. */

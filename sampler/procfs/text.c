@@ -141,6 +141,11 @@ bool parse_sched(const char *text, struct task_switches *switches)
         !take_number(&cursor, 10, '\n', &ns))
         return false;
     switches->charged_at_ns = (int64_t)(ms * ns_per_ms + ns);
+    /* strtoull wraps a negative one around. */
+    if (!take_sched_field(&cursor, "se.vruntime ", &ms) || *cursor++ != '.' ||
+        !take_number(&cursor, 10, '\n', &ns))
+        return false;
+    switches->virtual_runtime_ns = (int64_t)(ms * ns_per_ms + ns);
     return take_sched_field(&cursor, "nr_voluntary_switches ", &switches->sleeps) &&
            take_sched_field(&cursor, "nr_involuntary_switches ", &switches->preemptions);
 }

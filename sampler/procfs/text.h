@@ -60,7 +60,8 @@ struct task_switches {
     /* The scheduler's clock when it last left a core, or was last charged while on one. Each core
      * has its own. 0 where the kernel does not tell. */
     int64_t charged_at_ns;
-    uint64_t sleeps; /* times it left a core of its own accord, as for a stop */
+    int64_t virtual_runtime_ns; /* of the threads that wait for a core, the lowest is next */
+    uint64_t sleeps;            /* times it left a core of its own accord, as for a stop */
     uint64_t preemptions;
 };
 

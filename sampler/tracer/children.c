@@ -1,7 +1,9 @@
 #include "sampler/tracer/children.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "sampler/clock.h"
@@ -13,7 +15,7 @@ enum {
     NEWEST_CHILDREN = 4,
     /* An id is given out a moment before its process is in its parent's list. */
     BIRTH_TICKS = 2,
-    /* Lists are read this often even if no id was given out: a container may fake that file. */
+    /* Orphans are looked for this often, and so are births where a container fakes that file. */
     DISTRUST_TICKS = 16,
 };
 
@@ -21,12 +23,19 @@ void children_init(struct children *finder)
 {
     *finder =
         (struct children){getppid(), .load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
+    struct statfs system;
+    finder->is_faked =
+        fstatfs(finder->load_file, &system) != 0 || system.f_type != PROC_SUPER_MAGIC;
 }
 
-static bool may_have_births(const struct children *finder, const struct task_table *table)
+static bool has_births_since(const struct children *finder, uint64_t tick)
 {
-    return table->follows_children && (table->ticks - finder->last_birth_tick < BIRTH_TICKS ||
-                                       table->ticks % DISTRUST_TICKS == 0);
+    return tick + 1 < finder->last_birth_tick + BIRTH_TICKS;
+}
+
+static bool may_have_orphans(const struct children *finder, const struct task_table *table)
+{
+    return has_births_since(finder, table->ticks - 1) || table->ticks % DISTRUST_TICKS == 0;
 }
 
 /* Returns the newest, if that was born during the recording and is not known yet. Else 0. */
@@ -58,10 +67,11 @@ void children_begin_tick(struct children *finder, struct task_table *table)
     const char *last_word =
         pread(finder->load_file, text, sizeof text - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
     int64_t last_id = last_word ? strtoll(last_word, NULL, 10) : 0;
-    if (last_id != finder->last_id || last_id == 0)
+    if (last_id != finder->last_id || last_id == 0 ||
+        (finder->is_faked && table->ticks % DISTRUST_TICKS == 0))
         finder->last_birth_tick = table->ticks;
     finder->last_id = last_id;
-    if (table->command_pid && may_have_births(finder, table))
+    if (table->command_pid && may_have_orphans(finder, table))
         adopt_children(finder, table, getpid(), getpid());
 }
 
@@ -69,7 +79,8 @@ void children_discover(const struct children *finder, struct task_table *table,
                        struct process *process)
 {
     uint64_t listed_tick = process->children_tick;
-    if (process->moved_tick <= listed_tick || !may_have_births(finder, table))
+    if (!table->follows_children || process->moved_tick <= listed_tick ||
+        !may_have_orphans(finder, table))
         return;
     process->children_tick = table->ticks;
     /* The children of a thread that has exited, perhaps unseen, go to the main one while it lives.
@@ -77,12 +88,14 @@ void children_discover(const struct children *finder, struct task_table *table,
     bool has_main_thread = task_table_find_thread(table, process->pid) != NULL;
     for (unsigned index = 0; index < process->threads->len; index++) {
         struct thread *thread = process->threads->pdata[index];
-        if (thread->poll.moved_tick <= listed_tick && thread->task.tid != process->pid &&
-            has_main_thread)
+        bool may_have_forked = thread->poll.moved_tick > thread->children.listed_tick &&
+                               has_births_since(finder, thread->children.listed_tick);
+        if (!may_have_forked && thread->task.tid != process->pid && has_main_thread)
             continue;
+        thread->children.listed_tick = table->ticks;
         pid_t newest = adopt_children(finder, table, process->pid, thread->task.tid);
         if (newest && newest != thread->children.newest)
-            thread->children = (struct thread_children){newest, table->tick_ns};
+            thread->children = (struct thread_children){newest, table->tick_ns, table->ticks};
     }
 }
 

@@ -6,6 +6,7 @@
 struct children {
     pid_t recorder;
     int load_file; /* /proc/loadavg, which ends with the last id given out */
+    bool is_faked;
     int64_t last_id;
     uint64_t last_birth_tick; /* in which that had changed */
 };

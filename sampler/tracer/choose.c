@@ -61,6 +61,23 @@ static bool may_stay_seized(const struct choosing *choosing, const struct thread
     return !has_sanitizer(thread) || plan_runners_on(choosing->plan, thread->poll.core) <= 1;
 }
 
+/* Until its own samples can tell, the kernel's count of its time does. */
+static bool only_computes(const struct thread *thread)
+{
+    const struct task_usage *usage = &thread->accounts.usage;
+    return thread->sample.outside_calls >= COMPUTING_SAMPLES ||
+           (!thread->sample.was_in_call && usage->user_ticks >= COMPUTING_SAMPLES &&
+            usage->kernel_ticks <= usage->user_ticks / 100);
+}
+
+static int64_t estimate_virtual_runtime_ns(const struct thread *thread)
+{
+    const struct thread_handle *handle = thread->choice.handle;
+    int64_t offset_ns = handle->virtual_offset_ns;
+    return offset_ns ? offset_ns + (int64_t)MAX(handle->cpu_ns, thread->poll.clock.cpu_ns)
+                     : INT64_MIN;
+}
+
 static void add_to_plan(struct choosing *choosing, struct thread *thread, enum stop_reason reason,
                         int64_t spared_until_ns)
 {
@@ -80,14 +97,14 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
         .reason = reason,
         .core = poll->core,
         .clock = poll->clock,
-        .only_computes = thread->sample.outside_calls >= COMPUTING_SAMPLES,
+        .only_computes = only_computes(thread),
         .has_young_children = !choosing->poller->options->single_moment &&
                               children_may_signal_soon(thread, choosing->plan->tick.time_ns),
         .was_on_core = poll->switches_tick == choosing->poller->table->ticks && poll->on_core,
         .sleeps = poll->state != THREAD_RUNNING ? UNKNOWN_SLEEPS
                   : reason == STOP_ON_CORE      ? (int64_t)poll->switches.sleeps
                                                 : thread->accounts.sleeps,
-        .moved_tick = poll->moved_tick,
+        .virtual_runtime_ns = estimate_virtual_runtime_ns(thread),
         .spared_until_ns = spared_until_ns,
         .stack = thread->stack,
         .last_sleep = poll->last_sleep,
@@ -219,6 +236,7 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
         cores_note_use(cores, poll->core, monotonic_ns());
 }
 
+/* A thread that only computes needs no turn: it waits for a core where its running samples are. */
 static void count_runners(struct choosing *choosing, const GPtrArray *threads)
 {
     for (unsigned index = 0; index < threads->len; index++) {
@@ -229,6 +247,7 @@ static void count_runners(struct choosing *choosing, const GPtrArray *threads)
         const struct thread *rival = choosing->next_in_turn;
         if (choosing->poller->table->ticks % QUEUED_TURN_TICKS == 0 &&
             is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
+            (thread->accounts.has_slept || !only_computes(thread)) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
             (!rival || thread->choice.turn_tick < rival->choice.turn_tick))
             choosing->next_in_turn = thread;

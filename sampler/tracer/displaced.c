@@ -11,12 +11,19 @@ static bool was_displaced(const struct planned_thread *thread, struct arrival ar
     if (handle->read_ns > arrival.woke_ns && handle->charged_at_ns != arrival.charged_at_ns)
         return false;
     int64_t read_ns = monotonic_ns();
-    /* The cheaper file shows most threads not to have run at all. */
-    bool has_run =
-        task_read_clock(&handle->task, &found->clock) &&
-        (found->clock.cpu_ns != thread->clock.cpu_ns || !handle->task.directory->has_schedstat) &&
-        task_read_switches(&handle->task, &found->switches);
-    handle->charged_at_ns = has_run ? found->switches.charged_at_ns : 0;
+    if (!task_read_clock(&handle->task, &found->clock))
+        return false;
+    /* The cheaper file shows most threads not to have run since they were last read. */
+    bool has_run = found->clock.cpu_ns != MAX(thread->clock.cpu_ns, handle->cpu_ns) ||
+                   handle->charged_at_ns == arrival.charged_at_ns ||
+                   !handle->task.directory->has_schedstat;
+    has_run = has_run && task_read_switches(&handle->task, &found->switches);
+    if (has_run) {
+        handle->charged_at_ns = found->switches.charged_at_ns;
+        handle->cpu_ns = found->clock.cpu_ns;
+        handle->virtual_offset_ns =
+            found->switches.virtual_runtime_ns - (int64_t)found->clock.cpu_ns;
+    }
     handle->read_ns = read_ns;
     found->thread = thread;
     return has_run && found->switches.charged_at_ns == arrival.charged_at_ns;

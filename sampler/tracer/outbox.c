@@ -8,11 +8,12 @@
 
 #include "sampler/clock.h"
 
-#define HOLD_NS (50 * NS_PER_MS)
-#define QUIET_NS (500 * NS_PER_MS)
+#define LONGEST_HOLD_NS (100 * NS_PER_MS)
 
 enum {
-    LARGE_BYTES = 64 << 10,
+    LARGE_BYTES = 192 << 10,
+    /* A reader that shares its cores with hundreds of busy threads can wait seconds for a turn. */
+    BACKLOG_BYTES = 8 << 20,
     PIPE_BYTES = 1 << 20,
     LOG_LINE_BYTES = 256,
 };
@@ -132,6 +133,11 @@ bool outbox_is_behind(const struct outbox *outbox)
     return outbox->sent < outbox->tried;
 }
 
+bool outbox_is_full(const struct outbox *outbox)
+{
+    return outbox_is_behind(outbox) && outbox->committed > BACKLOG_BYTES;
+}
+
 void outbox_note_event(struct outbox *outbox, int64_t time_ns)
 {
     outbox->eventful_ns = MAX(outbox->eventful_ns, time_ns);
@@ -161,8 +167,9 @@ static void outbox_send(struct outbox *outbox)
 void outbox_send_if_due(struct outbox *outbox)
 {
     int64_t now_ns = monotonic_ns();
-    if (outbox_is_behind(outbox) || now_ns - outbox->eventful_ns < QUIET_NS ||
-        now_ns - outbox->last_sent_ns >= HOLD_NS)
+    int64_t hold_ns = MIN((now_ns - outbox->eventful_ns) / 2, LONGEST_HOLD_NS);
+    if (outbox_is_behind(outbox) || outbox->eventful_ns >= outbox->last_sent_ns ||
+        now_ns - outbox->last_sent_ns >= hold_ns)
         outbox_send(outbox);
     else
         outbox_send_if_large(outbox);

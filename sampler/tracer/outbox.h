@@ -41,7 +41,7 @@ void outbox_pass_time(struct outbox *outbox, int64_t time_ns, uint64_t taken_tic
                       uint64_t dropped_ticks);
 
 /* Sends what the pipe will take, unless there are only a few samples of a target whose code has not
- * changed lately. Then the reader is woken for several ticks at once. */
+ * changed lately. The longer that has been so, the more ticks the reader gets at once. */
 void outbox_send_if_due(struct outbox *outbox);
 void outbox_note_event(struct outbox *outbox, int64_t time_ns);
 
@@ -50,6 +50,9 @@ void outbox_send_if_large(struct outbox *outbox);
 
 /* Whether the pipe has not taken all that it was last offered. */
 bool outbox_is_behind(const struct outbox *outbox);
+
+/* Whether so much waits that no more should be added until all of it is sent. */
+bool outbox_is_full(const struct outbox *outbox);
 
 /* Sends everything, however long the reader takes. */
 void outbox_drain(struct outbox *outbox);

@@ -74,13 +74,12 @@ void plan_add_thread(struct plan *plan, const struct planned_thread *thread)
                         1);
 }
 
-/* Runnable threads take turns, so the one that has waited longest is the likeliest to be next. */
 static int compare_candidates(const void *left_pointer, const void *right_pointer)
 {
     const struct planned_thread *left = left_pointer, *right = right_pointer;
     return left->core - right->core
                ?: (left->last_sleep.since_ns != 0) - (right->last_sleep.since_ns != 0)
-               ?: (left->moved_tick > right->moved_tick) - (left->moved_tick < right->moved_tick);
+               ?: (left->virtual_runtime_ns > right->virtual_runtime_ns) - (left->virtual_runtime_ns < right->virtual_runtime_ns);
 }
 
 void plan_finish(struct plan *plan)

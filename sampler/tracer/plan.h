@@ -24,6 +24,8 @@ struct thread_handle {
     int64_t missed_turns_ns; /* the periods of its turns while it was claimed; the main thread's */
     /* What a stopper last read of it, and when, so that the others need not. */
     _Atomic int64_t charged_at_ns, read_ns;
+    _Atomic uint64_t cpu_ns;
+    _Atomic int64_t virtual_offset_ns; /* its virtual runtime less its CPU time; 0 until read */
 };
 
 /* The directory must be a GRcBox. */
@@ -65,8 +67,8 @@ struct planned_thread {
     bool was_on_core;
     bool only_computes; /* its latest samples were all outside system calls */
     bool has_young_children;
-    int64_t sleeps; /* while its count is still this, it is runnable; or -1 */
-    uint64_t moved_tick;
+    int64_t sleeps;             /* while its count is still this, it is runnable; or -1 */
+    int64_t virtual_runtime_ns; /* an estimate; INT64_MIN if there is none */
     int64_t spared_until_ns;
     struct stack_hints stack;
     struct last_sleep last_sleep;

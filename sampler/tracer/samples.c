@@ -80,6 +80,7 @@ static void remember(struct thread *thread, const struct sample *sample)
     latest->has_worked |= latest->has_stack && is_runnable;
     bool is_outside_calls = sample->call && sample->call->number < 0;
     latest->outside_calls = is_outside_calls ? latest->outside_calls + 1 : 0;
+    latest->was_in_call |= sample->call && !is_outside_calls;
 }
 
 static void send_one(struct task_table *table, struct thread *thread, const struct sample *sample)
@@ -144,6 +145,7 @@ void sample_defer(struct task_table *table, struct thread *thread, const struct 
     struct deferred_ticks *ticks = find_deferred(thread, family);
     ticks->period_ns += sample->weight.period_ns;
     thread->sample.outside_calls = 0;
+    thread->sample.was_in_call = true;
     if (ticks->period_ns >= MAX_DEFERRED_TICKS * sample->weight.period_ns)
         send_without_stack(table, thread, ticks, sample->reading);
 }

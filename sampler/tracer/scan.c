@@ -6,6 +6,8 @@
 /* The kernel adds up a process's clock from all its threads, at about 0.25 us each. So each dormant
  * thread puts off the next reading by this much, and all of them cost a bounded share of a core. */
 #define BACKOFF_A_THREAD_NS (100 * NS_PER_US)
+/* Each of many threads that only take turns on the cores puts off their next poll by this much. */
+#define BACKOFF_A_BUSY_THREAD_NS (1500 * NS_PER_US)
 #define LONGEST_BACKOFF_NS (100 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (2 * NS_PER_MS)
 
@@ -15,15 +17,16 @@ enum {
     /* So few of these threads are polled anyway: one that has only just got a core does not show in
      * its process's clock yet. */
     FEW_DORMANT = 32,
-    FEW_QUEUED = 8,
+    FEW_BUSY = 8,
     /* With fewer than these there is no backoff. */
     MANY_DORMANT = 500,
 };
 
 bool scan_init(struct scan *scan, struct task_table *table, const struct sampler_options *options)
 {
-    *scan = (struct scan){
-        .active = g_ptr_array_new(), .dormant = g_ptr_array_new(), .queued = g_ptr_array_new()};
+    *scan = (struct scan){.active = g_ptr_array_new(),
+                          .dormant = g_ptr_array_new(),
+                          .core_count = g_get_num_processors()};
     children_init(&scan->children);
     return poller_init(&scan->poller, table, options);
 }
@@ -62,19 +65,13 @@ static int64_t visit(struct scan *scan, struct thread *thread)
     return (int64_t)(thread->poll.clock.cpu_ns - before_ns);
 }
 
-/* It was waiting for a core at the last tick too. */
-static bool is_queued(const struct task_table *table, const struct thread *thread)
+/* It is runnable, and did not sleep between its last two samples. The stoppers sample it. */
+static bool is_busy(const struct thread *thread)
 {
     const struct thread_poll *poll = &thread->poll;
-    return !thread->ended && poll->state == THREAD_RUNNING && poll->moved_tick + 1 < table->ticks &&
-           poll->moved_tick && !poll->is_unsure && !thread_is_claimed(thread);
-}
-
-static int compare_last_moves(const void *left, const void *right)
-{
-    uint64_t one = (*(const struct thread *const *)left)->poll.moved_tick,
-             other = (*(const struct thread *const *)right)->poll.moved_tick;
-    return (one > other) - (one < other);
+    return !thread->ended && poll->state == THREAD_RUNNING && !poll->is_unsure &&
+           thread->choice.is_candidate && thread->accounts.sleeps != UNKNOWN_SLEEPS &&
+           !thread->accounts.has_slept;
 }
 
 /* A process's clock is the sum of its threads', the dead ones' included. So while the threads that
@@ -87,35 +84,32 @@ static bool is_explained(const struct process *process, int64_t clocks_ns)
 
 static void visit_known_threads(struct scan *scan, struct process *process)
 {
-    int64_t clocks_ns = 0;
+    int64_t clocks_ns = 0, now_ns = monotonic_ns();
+    bool polls_busy = now_ns >= process->scan.busy_backoff_end_ns;
+    unsigned busy = 0;
     g_ptr_array_set_size(scan->dormant, 0);
-    g_ptr_array_set_size(scan->queued, 0);
     for (unsigned index = 0; index < process->threads->len; index++) {
         struct thread *thread = process->threads->pdata[index];
         if (thread_is_dormant(scan->poller.table, thread) && !thread->choice.handle)
             g_ptr_array_add(scan->dormant, thread);
-        else if (is_queued(scan->poller.table, thread))
-            g_ptr_array_add(scan->queued, thread);
-        else
+        else if (polls_busy || !is_busy(thread))
             visit(scan, thread);
+        else
+            g_ptr_array_add(scan->active, thread);
+        busy += is_busy(thread);
         clocks_ns += (int64_t)thread->poll.clock.cpu_ns;
     }
-    /* They take turns, so those that have waited longest are the likeliest to have run. */
-    g_ptr_array_sort(scan->queued, compare_last_moves);
-    bool has_read_all = true;
-    for (unsigned index = 0; index < scan->queued->len; index++) {
-        has_read_all = scan->queued->len <= FEW_QUEUED || !is_explained(process, clocks_ns);
-        if (has_read_all)
-            clocks_ns += visit(scan, scan->queued->pdata[index]);
-        else
-            g_ptr_array_add(scan->active, scan->queued->pdata[index]);
-    }
-    if (scan->dormant->len > FEW_DORMANT && is_explained(process, clocks_ns))
+    if (polls_busy && busy > MAX(FEW_BUSY, scan->core_count))
+        process->scan.busy_backoff_end_ns =
+            now_ns + MIN(busy * BACKOFF_A_BUSY_THREAD_NS, LONGEST_BACKOFF_NS);
+    if (scan->dormant->len > FEW_DORMANT && (!polls_busy || is_explained(process, clocks_ns)))
         return;
     for (unsigned index = 0; index < scan->dormant->len; index++)
         clocks_ns += visit(scan, scan->dormant->pdata[index]);
-    if (has_read_all)
-        process->scan.unexplained_ns = process->accounts.read_ns - clocks_ns;
+    /* Threads that run on during the reading only make it too small. */
+    if (polls_busy)
+        process->scan.unexplained_ns =
+            MAX(process->accounts.read_ns - clocks_ns, process->scan.unexplained_ns);
 }
 
 struct listing {

@@ -7,8 +7,9 @@
 struct scan {
     struct poller poller;
     struct children children;
-    GPtrArray *active;           /* the threads that have run lately, or want a stop */
-    GPtrArray *dormant, *queued; /* of the process in hand */
+    GPtrArray *active;  /* the threads that have run lately, or want a stop */
+    GPtrArray *dormant; /* of the process in hand */
+    unsigned core_count;
     /* Called in a long scan when `active` has grown, so that those need not wait for the rest. */
     void (*on_progress)(void *context);
     void *context;
@@ -19,5 +20,5 @@ struct scan {
 bool scan_init(struct scan *scan, struct task_table *table, const struct sampler_options *options);
 
 /* Polls every thread that may have run, old or new. Beside very many sleepers, one that wakes or is
- * born may be noticed some ticks late. */
+ * born may be noticed some ticks late. So may the first sleep of one of many busy threads. */
 void scan_run(struct scan *scan, struct tick tick);

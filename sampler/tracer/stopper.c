@@ -4,8 +4,11 @@
 
 #include "sampler/clock.h"
 
-/* A proxy wakes this long before the tick, to leave its idle state and warm its caches. */
-#define PROXY_LEAD_NS (120 * NS_PER_US)
+/* A proxy wakes before the tick, to leave its idle state and warm its caches. How long that takes
+ * depends on the machine. These steps settle on a lead that is enough for nine ticks in ten. */
+#define LONGEST_LEAD_NS (400 * NS_PER_US)
+#define LEAD_STEP_UP_NS (27 * NS_PER_US)
+#define LEAD_STEP_DOWN_NS (3 * NS_PER_US)
 /* How long either of two partners spins for the other. */
 #define PARTNER_WAIT_NS (300 * NS_PER_US)
 /* A thread on another core stops sooner than its stopper could sleep and wake. */
@@ -36,7 +39,7 @@ static struct core_role role_of(const struct stopper *stopper, const struct plan
 static int64_t lead_ns(const struct stopper *stopper, const struct plan *plan)
 {
     return role_of(stopper, plan).kind == ROLE_PROXY
-               ? MIN(PROXY_LEAD_NS, plan->schedule.interval_ns / 4)
+               ? MIN(stopper->lead_ns, plan->schedule.interval_ns / 4)
                : 0;
 }
 
@@ -190,6 +193,8 @@ static void prepare_as_proxy(struct stopper *stopper, struct tick tick, struct s
     const struct core_plan *busy = &plan->cores[occupier->core];
     if (busy->count > 0)
         stops_rehearse(&stopper->stops, planned_at(plan->candidates, busy->first));
+    int64_t step_ns = monotonic_ns() > tick.time_ns ? LEAD_STEP_UP_NS : -LEAD_STEP_DOWN_NS;
+    stopper->lead_ns = CLAMP(stopper->lead_ns + step_ns, 0, LONGEST_LEAD_NS);
     while (occupier->served_ns < tick.time_ns && monotonic_ns() < tick.time_ns + PARTNER_WAIT_NS)
         continue;
 }
@@ -297,6 +302,7 @@ struct stopper *stopper_start(int core, struct stopper *_Atomic *by_core, struct
                                 by_core,
                                 .task.directory = own_threads,
                                 .start_errno = EINPROGRESS,
+                                .lead_ns = LONGEST_LEAD_NS / 2,
                                 .is_pinned = core != NO_CORE,
                                 .tick.time_ns = NO_TICK};
     pthread_attr_t attributes;

@@ -20,6 +20,7 @@ struct stopper {
     struct plan *_Atomic mailbox;
     _Atomic int64_t alarm_ns;  /* when it will next wake by itself */
     _Atomic int64_t served_ns; /* the last tick at which it was on its core */
+    _Atomic int64_t lead_ns;   /* by which it wakes early as a proxy */
     atomic_uint pending;       /* of its stops */
     atomic_bool is_pinned;
     atomic_bool must_abandon;

@@ -70,8 +70,11 @@ static void move_if_kept_waiting(const struct stoppers *stoppers, unsigned core)
 {
     cpu_set_t others = stoppers->cores.allowed;
     CPU_CLR(core, &others);
-    if (stoppers->by_core[core]->pending > 0 && is_overdue(stoppers, core))
-        pthread_setaffinity_np(stoppers->by_core[core]->thread, sizeof others, &others);
+    struct stopper *stopper = stoppers->by_core[core];
+    struct task_stat stat;
+    if (stopper->pending > 0 && is_overdue(stoppers, core) &&
+        task_read_stat(&stopper->task, &stat) && stat.state == 'R')
+        pthread_setaffinity_np(stopper->thread, sizeof others, &others);
 }
 
 static void give_to_core(struct stoppers *stoppers, unsigned core, struct plan *plan,

@@ -65,6 +65,7 @@ struct thread_sample {
     bool has_worked; /* any of its samples has had a stack, and found it runnable */
     struct lost_ticks lost_ticks;
     unsigned outside_calls; /* so many in a row */
+    bool was_in_call;       /* ever */
     GArray *deferred;       /* struct deferred_ticks; NULL until a call is avoided */
 };
 
@@ -72,6 +73,7 @@ struct thread_sample {
 struct thread_children {
     pid_t newest;     /* the last in its list */
     int64_t found_ns; /* when that changed; 0 if never */
+    uint64_t listed_tick;
 };
 
 /* locks.c */
@@ -106,10 +108,11 @@ static inline int64_t thread_backoff_end_ns(const struct thread *thread)
 
 /* scan.c */
 struct process_scan {
-    int64_t unexplained_ns;  /* its clock less those of its threads, when all were last read */
-    int64_t backoff_end_ns;  /* until then only its active threads are polled, */
-    unsigned active_threads; /* which come first in the array */
-    bool moved_in_backoff;   /* and so may have made threads */
+    int64_t unexplained_ns;      /* its clock less those of its threads, when all were last read */
+    int64_t backoff_end_ns;      /* until then only its active threads are polled, */
+    unsigned active_threads;     /* which come first in the array */
+    bool moved_in_backoff;       /* and so may have made threads */
+    int64_t busy_backoff_end_ns; /* until then its many busy threads are not polled */
 };
 
 struct process {

@@ -183,7 +183,7 @@ static bool any_without_threads(const struct task_table *table)
     return false;
 }
 
-/* While the reader is behind, sampling waits for it. The target never does. */
+/* While the reader is far behind, sampling waits for it. The target never does. */
 static void drop_tick(struct ticker *ticker, struct tick tick)
 {
     collect(ticker, tick.time_ns + 1);
@@ -210,7 +210,7 @@ static void take_tick(struct ticker *ticker, int64_t now_ns)
          ticker->table->ticks > 0 &&
          (later = schedule_next(&ticker->schedule, tick.time_ns)).time_ns <= passed_ns;)
         tick = later;
-    if (outbox_is_behind(ticker->outbox)) {
+    if (outbox_is_full(ticker->outbox)) {
         drop_tick(ticker, tick);
     } else {
         if (ticker->in_gap)
@@ -237,7 +237,7 @@ static void report_cost(struct ticker *ticker)
 static void heartbeat(struct ticker *ticker)
 {
     ticker->heartbeat_ns = monotonic_ns() + HEARTBEAT_NS;
-    if (ticker->paused ? outbox_is_behind(ticker->outbox) : ticker->in_gap)
+    if (ticker->paused ? outbox_is_full(ticker->outbox) : ticker->in_gap)
         return;
     task_table_account_cheaply(ticker->table);
     if (!ticker->paused)

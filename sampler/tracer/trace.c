@@ -25,6 +25,9 @@ static _Thread_local struct {
     timer_t timer;
 } alarm_state;
 
+/* False from a wait that found no tracee until the next seize. */
+static _Thread_local bool may_have_tracees = true;
+
 static void ring(int signal G_GNUC_UNUSED)
 {
     alarm_state.has_rung = true;
@@ -71,6 +74,7 @@ void trace_take_alarm(void)
 
 enum seize_result trace_seize(pid_t tid, bool heeds_alarm)
 {
+    may_have_tracees = true;
     /* The jump may follow a success. */
     if (sigsetjmp(alarm_state.target, false))
         return trace_interrupt(tid) ? SEIZE_DONE : SEIZE_POSTPONED;
@@ -114,8 +118,9 @@ static bool wait_for_event(struct trace_event *event, int flags)
 {
     siginfo_t report = {0};
     /* A tracer that a filter keeps from waiting could never release a thread. Its exit does. */
-    if (waitid(P_ALL, 0, &report, flags | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) != 0 &&
-        errno != ECHILD)
+    may_have_tracees =
+        waitid(P_ALL, 0, &report, flags | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) == 0;
+    if (!may_have_tracees && errno != ECHILD)
         _exit(1);
     if (report.si_pid)
         *event = name_event(&report);
@@ -154,7 +159,7 @@ bool trace_is_tracee(pid_t tid)
 
 bool trace_has_tracees(void)
 {
-    return can_wait_for(P_ALL, 0);
+    return may_have_tracees && can_wait_for(P_ALL, 0);
 }
 
 bool trace_release(const struct trace_event *event)

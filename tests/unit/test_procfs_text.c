@@ -30,12 +30,14 @@ TEST(the_sched_file_gives_the_last_switch_to_the_nanosecond)
     const char *text = "\nse.exec_start  (42, #threads: 1)\n"
                        "-------------------------------------------------------------------\n"
                        "se.exec_start                                :        122721.040053\n"
+                       "se.vruntime                                  :            -1.000000\n"
                        "se.sum_exec_runtime                          :             0.262802\n"
                        "nr_switches                                  :                   12\n"
                        "nr_voluntary_switches                        :                    5\n"
                        "nr_involuntary_switches                      :                    7\n";
     assert_true(parse_sched(text, &switches));
     assert_int_equal(switches.charged_at_ns, 122721040053);
+    assert_true(switches.virtual_runtime_ns == -1000000);
     assert_int_equal(switches.sleeps, 5);
     assert_int_equal(switches.preemptions, 7);
     for (size_t length = 0; length < strlen(text) - 1; length++) {
