@@ -5,10 +5,12 @@
 #include "sampler/clock.h"
 
 /* A proxy wakes before the tick, to leave its idle state and warm its caches. How long that takes
- * depends on the machine. These steps settle on a lead that is enough for nine ticks in ten. */
+ * depends on the machine. These steps settle on a lead that is enough for five ticks in six. */
 #define LONGEST_LEAD_NS (400 * NS_PER_US)
-#define LEAD_STEP_UP_NS (27 * NS_PER_US)
-#define LEAD_STEP_DOWN_NS (3 * NS_PER_US)
+#define LEAD_STEP_UP_NS (20 * NS_PER_US)
+#define LEAD_STEP_DOWN_NS (4 * NS_PER_US)
+/* Its partner takes about this long after the tick to get its core. */
+#define PREEMPTION_NS (10 * NS_PER_US)
 /* How long either of two partners spins for the other. */
 #define PARTNER_WAIT_NS (300 * NS_PER_US)
 /* A thread on another core stops sooner than its stopper could sleep and wake. */
@@ -193,7 +195,8 @@ static void prepare_as_proxy(struct stopper *stopper, struct tick tick, struct s
     const struct core_plan *busy = &plan->cores[occupier->core];
     if (busy->count > 0)
         stops_rehearse(&stopper->stops, planned_at(plan->candidates, busy->first));
-    int64_t step_ns = monotonic_ns() > tick.time_ns ? LEAD_STEP_UP_NS : -LEAD_STEP_DOWN_NS;
+    int64_t step_ns =
+        monotonic_ns() > tick.time_ns + PREEMPTION_NS ? LEAD_STEP_UP_NS : -LEAD_STEP_DOWN_NS;
     stopper->lead_ns = CLAMP(stopper->lead_ns + step_ns, 0, LONGEST_LEAD_NS);
     while (occupier->served_ns < tick.time_ns && monotonic_ns() < tick.time_ns + PARTNER_WAIT_NS)
         continue;

@@ -66,10 +66,13 @@ struct window plain_window(const struct subject *subject, unsigned ms)
 
 struct window sampled_window(const struct subject *subject, unsigned ms, const char *const *options)
 {
+    /* The cost of attaching is left out. Beside many busy threads it is paid over a longer time. */
+    unsigned attaching_us = MIN(threads_in_state(subject->child->pid, "R") * 10000, 1000000);
     unlink(RECORDING);
     struct child *recorder =
         start_joined(ARGUMENTS(STOPFRAME, "record", "-q", "-p", subject->child->pid_text), options);
     await(access(RECORDING, F_OK) == 0);
+    g_usleep(attaching_us);
     struct window window = plain_window(subject, ms);
     end_recorder(recorder);
     if (read_running_samples(RECORDING).count == 0)
