@@ -17,7 +17,7 @@ LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 announce = $(if $(V),,@printf '%-5s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find $(1) -name '*.c')))
 CORE := $(BUILD)/libstopframe.a
-SOURCES := $(sort $(shell find cli examples include packaging sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
+SOURCES := $(sort $(shell find cli examples include lib packaging sampler symbolize tests -name '*.[ch]' -o -name '*.cc'))
 SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 
 # What `make deps` installs: enough to build, and what the other goals beside it need.
@@ -29,7 +29,7 @@ PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev libopen
 # Everything waits for this, so that `make -j deps test` works.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all help deps demo test sanitize bench format lint clean
+.PHONY: all help deps demo test sanitize bench format lint lint-layers clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -52,7 +52,7 @@ $(BUILD)/wordcount: examples/wordcount.c | $(AFTER_DEPS)
 $(BUILD)/stopframe: $(call objects,cli) $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS)
 
-$(CORE): $(call objects,sampler symbolize)
+$(CORE): $(call objects,lib sampler symbolize)
 	@rm -f $@
 	$(call announce,AR)$(AR) rcs $@ $^
 
@@ -67,18 +67,21 @@ $(BUILD)/generated/calls_%.h: | $(AFTER_DEPS)
 	@sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros >$@
 
 GENERATED := $(BUILD)/generated/calls_64.h $(BUILD)/generated/calls_32.h
-$(call objects,sampler/arch): $(GENERATED)
+$(call objects,lib/arch): $(GENERATED)
 
-include symbolize/flame/Makefile
-include symbolize/formats/Makefile
-include symbolize/page/Makefile
+include symbolize/output/flame/Makefile
+include symbolize/output/exports/Makefile
+include symbolize/output/page/Makefile
 include tests/Makefile
 include packaging/Makefile
 
 format: | $(AFTER_DEPS) ## lay out the sources
 	@clang-format -i $(SOURCES)
 
-lint: $(GENERATED) $(LINT_ALSO) | $(AFTER_DEPS) ## check the layout, the C, the scripts and the manual
+lint-layers: $(call objects,cli lib sampler symbolize) ## check that no file depends on a layer above it, or in a circle
+	scripts/check-layers $(BUILD)
+
+lint: lint-layers $(GENERATED) $(LINT_ALSO) | $(AFTER_DEPS) ## check the layout, the C, the scripts and the manual
 	@clang-format --dry-run -Werror $(SOURCES)
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(MPI_INCLUDES) $(WARNINGS)

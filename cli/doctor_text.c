@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "printable.h"
+#include "lib/base/printable.h"
 
 enum {
     LINE_COLUMNS = 80,

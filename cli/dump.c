@@ -10,8 +10,8 @@
 #include "cli/periods.h"
 #include "cli/record_summary.h"
 #include "file_probe.h"
-#include "privileges.h"
-#include "recording_writer.h"
+#include "lib/base/privileges.h"
+#include "lib/record/writer.h"
 
 struct dump {
     struct recording_writer *saved; /* either of these may be NULL */

@@ -5,9 +5,9 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
-#include "cli/shortage.h"
-#include "privileges.h"
-#include "version.h"
+#include "cli/out_of_memory.h"
+#include "lib/base/privileges.h"
+#include "lib/base/version.h"
 
 static const struct command {
     const char *name;

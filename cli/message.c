@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "printable.h"
+#include "lib/base/printable.h"
 #include "rank.h"
 
 /* A launcher mixes the lines of all ranks. Free it with g_free. */

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "recording_reader.h"
-#include "standard_output.h"
-#include "temporary_file.h"
+#include "lib/base/standard_output.h"
+#include "lib/base/temporary_file.h"
+#include "lib/record/reader.h"
 
 enum {
     DEFAULT_COLUMNS = 80

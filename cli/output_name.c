@@ -5,10 +5,10 @@
 
 #include "cli/command.h"
 #include "cli/output_options.h"
-#include "printable.h"
-#include "privileges.h"
+#include "lib/base/printable.h"
+#include "lib/base/privileges.h"
+#include "lib/record/store.h"
 #include "rank.h"
-#include "recording_store.h"
 
 static const char FIELDS[] = "hpr";
 

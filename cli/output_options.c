@@ -38,7 +38,7 @@ error_t parse_report_option(int key, char *value, const struct argp_state *state
 {
     switch (key) {
     case 'm':
-        options->selection.mode = command_choose(state, "--mode", value, report_mode_names);
+        options->selection.mode = command_choose(state, "--mode", value, time_mode_names);
         return 0;
     case 'n':
         options->limit = parse_row_count(state, "--limit", value);

@@ -2,13 +2,13 @@
 
 #include "cli/command.h"
 #include "cli/interruption.h"
-#include "cli/journal.h"
+#include "cli/log.h"
 #include "cli/message.h"
+#include "cli/out_of_memory.h"
 #include "cli/output_name.h"
 #include "cli/periods.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
-#include "cli/shortage.h"
 
 struct recording {
     const struct record_options *options;

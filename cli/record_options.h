@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/target.h"
-#include "recording_store.h"
+#include "lib/record/store.h"
 #include "sampler.h"
 
 struct record_options {

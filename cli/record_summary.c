@@ -7,8 +7,8 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/output_name.h"
-#include "printable.h"
-#include "resources.h"
+#include "lib/base/printable.h"
+#include "lib/base/resources.h"
 
 enum {
     HOT_FUNCTIONS = 3,

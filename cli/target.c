@@ -8,8 +8,8 @@
 #include "cli/message.h"
 #include "doctor.h"
 #include "kernel_version.h"
+#include "lib/base/resources.h"
 #include "process_search.h"
-#include "resources.h"
 
 enum {
     KEY_ALL = 0x200,

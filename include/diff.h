@@ -1,4 +1,6 @@
-/* Compares the profiles of two builds or workloads, judges the change, and writes it. */
+/* Compares the profiles of two builds or workloads, judges the change, and writes it.
+ *
+ * Part of symbolize/output/. */
 #pragma once
 
 #include "report.h"

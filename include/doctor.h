@@ -1,5 +1,7 @@
 /* Examines the machine and a process for what sampling needs. No process but a child of the
- * caller's own is ever stopped. Texts may come from a target, and are not yet printable. */
+ * caller's own is ever stopped. Texts may come from a target, and are not yet printable.
+ *
+ * Part of sampler/doctor/. */
 #pragma once
 
 #include <glib.h>

@@ -1,9 +1,11 @@
-/* Finds out whether files answer, before the caller risks hanging on them. */
+/* Finds out whether files answer, before the caller risks hanging on them.
+ *
+ * Part of sampler/target/watchdog/. */
 #pragma once
 
 #include <stdint.h>
 
-#include "failure.h"
+#include "lib/base/failure.h"
 
 /* For a file that is likely to answer at once. */
 #define FILE_PROBE_PATIENCE_NS INT64_C(2000000000)

@@ -1,4 +1,6 @@
-/* The oldest kernel that stopframe is known not to harm a target on. */
+/* The oldest kernel that stopframe is known not to harm a target on.
+ *
+ * Part of sampler/. */
 #pragma once
 
 #include <stdbool.h>

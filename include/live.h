@@ -1,8 +1,10 @@
 /* What `top` shows: the latest seconds of a stream of records, and a board of text about them.
- * Nothing here reads a file or knows of a terminal. */
+ * Nothing here reads a file or knows of a terminal.
+ *
+ * Part of symbolize/output/top/. */
 #pragma once
 
-#include "record.h"
+#include "lib/record/record.h"
 #include "report.h"
 
 enum {

@@ -1,4 +1,6 @@
-/* Finds processes by name. */
+/* Finds processes by name.
+ *
+ * Part of sampler/target/procfs/. */
 #pragma once
 
 #include <glib.h>

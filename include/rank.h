@@ -1,4 +1,6 @@
-/* A process's rank in a parallel job, as its launcher put it into the environment. */
+/* A process's rank in a parallel job, as its launcher put it into the environment.
+ *
+ * Part of sampler/target/procfs/. */
 #pragma once
 
 #include <sys/types.h>

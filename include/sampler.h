@@ -1,12 +1,14 @@
 /* Samples a live process into a stream of records. The stopping is done by a tracer process that
  * sampler_start forks, so the caller may be slow, suspended or killed without holding the target.
- */
+
+ *
+ * Part of sampler/. */
 #pragma once
 
 #include <signal.h>
 #include <sys/types.h>
 
-#include "record.h"
+#include "lib/record/record.h"
 
 enum {
     /* How long a launched command has to exit, after SIGTERM or an end that was asked for. */

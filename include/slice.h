@@ -1,4 +1,6 @@
-/* Narrows a loaded profile to a part of it, before any view or format sees it. */
+/* Narrows a loaded profile to a part of it, before any view or format sees it.
+ *
+ * Part of symbolize/analysis/slice/. */
 #pragma once
 
 #include "profile_loader.h"

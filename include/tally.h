@@ -1,8 +1,10 @@
 /* Running totals over a stream of records: how the sampling went, and where CPU time is going.
- * It reads no file, and its memory does not grow with the length of the stream. */
+ * It reads no file, and its memory does not grow with the length of the stream.
+ *
+ * Part of symbolize/profile/. */
 #pragma once
 
-#include "record.h"
+#include "lib/record/record.h"
 
 struct sampling_totals {
     uint64_t duration_us;

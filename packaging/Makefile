@@ -1,6 +1,6 @@
 # Included by the top Makefile. docs/install.md describes these targets.
 
-VERSION := $(shell sed -n 's/.*STOPFRAME_VERSION "\(.*\)"/\1/p' include/version.h)
+VERSION := $(shell sed -n 's/.*STOPFRAME_VERSION "\(.*\)"/\1/p' lib/base/version.h)
 COMPLETIONS := $(BUILD)/completion/stopframe.bash $(BUILD)/completion/stopframe.zsh
 STATIC := $(BUILD)/stopframe-static
 TARBALL := $(BUILD)/stopframe-$(VERSION).tar.gz

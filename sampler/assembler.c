@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "sampler/clock.h"
-#include "sampler/modules/held_files.h"
-#include "sampler/recording/definitions.h"
+#include "lib/base/clock.h"
+#include "sampler/definitions.h"
+#include "sampler/target/modules/held_files.h"
 #include "sampler/unwind/vetting.h"
 
 /* Longer than the tracer keeps a capture back. */

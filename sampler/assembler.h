@@ -1,7 +1,7 @@
 /* Turns the tracer's captures into samples: unwinds each, and defines what it refers to. */
 #pragma once
 
-#include "sampler/modules/address_space.h"
+#include "sampler/target/modules/address_space.h"
 #include "sampler/tracer/link.h"
 
 struct assembler;

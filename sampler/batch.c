@@ -1,13 +1,13 @@
 #include "sampler/batch.h"
 
-#include "privileges.h"
-#include "recording_format.h"
+#include "lib/base/privileges.h"
+#include "lib/record/format.h"
 #include "sampler/access/admission.h"
 #include "sampler/assembler.h"
 #include "sampler/cpu_supply.h"
-#include "sampler/procfs/process.h"
-#include "sampler/watchdog/wait_note.h"
-#include "sampler/watchdog/worker.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/worker.h"
 
 enum {
     TEXT_BLOCK_BYTES = 4096

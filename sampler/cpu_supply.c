@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "sampler/cgroup/monitor.h"
-#include "sampler/steal.h"
+#include "sampler/target/cgroup/monitor.h"
+#include "sampler/target/steal.h"
 
 /* Readings come with a RECORD_COST, so these are a little under whole numbers of its period. */
 enum {

@@ -1,7 +1,7 @@
 /* Adds to the tracer's records those of what limits the target's CPU time: cgroups and steal. */
 #pragma once
 
-#include "record.h"
+#include "lib/record/record.h"
 
 struct cpu_supply;
 

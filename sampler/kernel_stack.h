@@ -1,7 +1,7 @@
 /* The kernel's part of a thread's stack, from the text of its stack and wchan files in procfs. */
 #pragma once
 
-#include "record.h"
+#include "lib/record/record.h"
 
 enum {
     KERNEL_NAME_BYTES = 128 /* a longer name is cut */

@@ -1,9 +1,9 @@
 #include "sampler.h"
 
-#include "privileges.h"
+#include "lib/base/clock.h"
+#include "lib/base/privileges.h"
+#include "lib/base/version.h"
 #include "sampler/batch.h"
-#include "sampler/clock.h"
-#include "version.h"
 
 /* Without news from the tracer, an empty batch is run this often. */
 #define IDLE_BATCH_NS (100 * NS_PER_MS)
@@ -64,7 +64,7 @@ static void discount_pause(struct sampler *sampler, struct record *record)
     if (record->type == RECORD_PAUSE || record->type == RECORD_TICK)
         sampler->clock_stands = record->type == RECORD_PAUSE;
     if (sampler->clock_stands && record->type == RECORD_THREAD_END)
-        record->thread_end.cpu_us = record->thread_end.queue_us = 0;
+        record->thread_end.cpu_us = record->thread_end.core_wait_us = 0;
     if (sampler->clock_stands && record->type == RECORD_COST)
         record->cost.profiler_cpu_us = 0;
 }
@@ -73,7 +73,7 @@ static void discount_pause(struct sampler *sampler, struct record *record)
 static bool prepare(struct sampler *sampler, struct delivery *delivery)
 {
     if (delivery->type == MESSAGE_CAPTURE && sampler->clock_stands)
-        delivery->capture.sample.cpu_us = delivery->capture.sample.queue_us = 0;
+        delivery->capture.sample.cpu_us = delivery->capture.sample.core_wait_us = 0;
     if (delivery->type != MESSAGE_RECORD)
         return true;
     struct record *record = &delivery->record;

@@ -1,7 +1,7 @@
 # Included by the top Makefile. Each file in unit/ and system/ is a cmocka program, and each file in
-# targets/ is a program for them to profile.
+# targets/ is a program for them to profile. The folders of unit/ mirror those of the product.
 
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/system/*.c))
+TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(shell find tests/unit -name '*.c')) $(wildcard tests/system/*.c))
 TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/targets/*.cc)))
 # Some are built a second way too, and get the way as a suffix.
 TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized sleepers-32 \

@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "recording_reader.h"
-#include "resources.h"
+#include "lib/base/privileges.h"
+#include "lib/base/resources.h"
+#include "lib/record/reader.h"
 
 enum {
     MAX_OUTCOME_BYTES = 1024

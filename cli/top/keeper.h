@@ -5,7 +5,7 @@
  * while it copies. */
 #pragma once
 
-#include "recording_writer.h"
+#include "lib/record/writer.h"
 
 enum {
     KEEPER_MAX_MIB = 256

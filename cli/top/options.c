@@ -82,7 +82,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->interval_us = parse_period_us(state, "--interval", argument);
         break;
     case 'm':
-        options->settings.mode = command_choose(state, "--mode", argument, report_mode_names);
+        options->settings.mode = command_choose(state, "--mode", argument, time_mode_names);
         break;
     case 'o':
         options->output = argument;

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "file_probe.h"
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler.h"
 #include "sampler/access/probes.h"
-#include "sampler/procfs/process.h"
-#include "sampler/watchdog/stall.h"
-#include "sampler/watchdog/wait_note.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/target/watchdog/stall.h"
+#include "sampler/target/watchdog/wait_note.h"
 
 /* A running program's file has been read before, so it should not take long. */
 #define ATTACH_PATIENCE_NS (10 * NS_PER_S)

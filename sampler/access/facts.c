@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler/access/probes.h"
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 
 enum {
     MAX_LOOKS = 5,

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "sampler/procfs/text.h"
+#include "sampler/target/procfs/text.h"
 
 enum yama_scope {
     YAMA_ABSENT = -1,

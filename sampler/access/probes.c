@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/privileges.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/trace.h"
 
 /* The answer comes through a pipe, since SIGCHLD may be ignored. If no child can be started, the

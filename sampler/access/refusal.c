@@ -1,6 +1,6 @@
 #include "sampler/access/refusal.h"
 
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler/tracer/isolation.h"
 
 #define AS_ROOT "run stopframe as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"

@@ -6,10 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler/access/admission.h"
 #include "sampler/access/probes.h"
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 
 static bool can_borrow_descriptor(pid_t unused G_GNUC_UNUSED)
 {

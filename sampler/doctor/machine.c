@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "kernel_version.h"
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler/access/refusal.h"
 #include "sampler/doctor/facilities.h"
 #include "sampler/doctor/findings.h"
 #include "sampler/doctor/self_test.h"
-#include "sampler/procfs/task.h"
+#include "sampler/target/procfs/task.h"
 #include "sampler/tracer/isolation.h"
 
 static void check_kernel(GArray *findings)

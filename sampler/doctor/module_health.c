@@ -2,7 +2,7 @@
 
 #include <gelf.h>
 
-#include "sampler/modules/segments.h"
+#include "sampler/target/modules/segments.h"
 
 enum {
     PROBES = 512,

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "privileges.h"
+#include "lib/base/privileges.h"
 
 #define MERGED_PREFIX "/usr"
 

@@ -1,11 +1,11 @@
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler/access/admission.h"
 #include "sampler/doctor/findings.h"
 #include "sampler/doctor/module_health.h"
 #include "sampler/doctor/packages.h"
-#include "sampler/modules/address_space.h"
+#include "sampler/target/modules/address_space.h"
 
 static void clear_module(void *element)
 {

@@ -1,8 +1,8 @@
 #include "sampler/doctor/self_test.h"
 
 #include "doctor.h"
+#include "lib/base/clock.h"
 #include "sampler.h"
-#include "sampler/clock.h"
 #include "sampler/doctor/subject.h"
 
 #define INTERVAL_NS (2 * NS_PER_MS)

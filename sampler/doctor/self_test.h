@@ -1,7 +1,7 @@
 /* Samples a child, exactly as `stopframe record -p` would. */
 #pragma once
 
-#include "failure.h"
+#include "lib/base/failure.h"
 
 /* True if a running thread, and a sleeping one where those can be read, gave a whole stack with the
  * expected name in it. The caller must not ignore SIGCHLD, and otherwise be as sampler_start asks.

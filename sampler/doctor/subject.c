@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "resources.h"
+#include "lib/base/privileges.h"
+#include "lib/base/resources.h"
 
 G_GNUC_NORETURN static int work_forever(const void *key G_GNUC_UNUSED,
                                         const void *element G_GNUC_UNUSED)

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "failure.h"
+#include "lib/base/failure.h"
 
 #define SUBJECT_LANDMARK "lfind"
 

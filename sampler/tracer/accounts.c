@@ -1,6 +1,6 @@
 #include "sampler/tracer/accounts.h"
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "sampler/tracer/task_table.h"
 
 /* The most that a thread's clock can have been behind when it was last read. */
@@ -116,7 +116,7 @@ struct thread_gains thread_accounts_take(struct thread *thread, struct account_r
         accounts->reported = reading.clock;
     struct thread_gains gains = {
         .cpu_us = take_gain_us(reading.clock.cpu_ns, &accounts->reported.cpu_ns),
-        .queue_us = take_gain_us(reading.clock.queue_ns, &accounts->reported.queue_ns),
+        .core_wait_us = take_gain_us(reading.clock.core_wait_ns, &accounts->reported.core_wait_ns),
         .stayed_awake = reading.sleeps != UNKNOWN_SLEEPS && reading.sleeps == accounts->sleeps,
         .kernel_ns =
             (int64_t)gain_of(accounts->usage.kernel_ticks, accounts->reported_kernel_ticks) *
@@ -154,7 +154,7 @@ void thread_accounts_close(struct thread *thread, struct outbox *outbox)
     struct task_stat stat;
     if (gains.cpu_us > 0 && task_read_stat(&thread->task, &stat))
         thread_accounts_note_usage(thread, &stat);
-    struct record_thread_end end = {thread->number, gains.cpu_us, gains.queue_us,
+    struct record_thread_end end = {thread->number, gains.cpu_us, gains.core_wait_us,
                                     gains.stayed_awake};
     outbox_add_record(outbox, &(struct record){RECORD_THREAD_END, .thread_end = end});
 }

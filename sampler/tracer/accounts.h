@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "sampler/procfs/text.h"
+#include "sampler/target/procfs/text.h"
 #include "sampler/tracer/outbox.h"
 
 struct process;
@@ -67,7 +67,7 @@ struct account_reading {
 
 /* As in struct record_sample. */
 struct thread_gains {
-    uint64_t cpu_us, queue_us;
+    uint64_t cpu_us, core_wait_us;
     bool stayed_awake;
     int64_t kernel_ns; /* of the CPU time, by the kernel's coarser count */
 };

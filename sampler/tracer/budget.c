@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 /* Budget that went unused is kept for this long, so that one slow stop drops no tick. */
 #define SAVINGS_NS (500 * NS_PER_MS)

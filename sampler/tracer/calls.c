@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/repair/descriptor.h"
 
 #define SOCKET_CALL (CALL_ON_DESCRIPTOR | CALL_ONLY_WAITS)

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "sampler/arch/architecture.h"
+#include "lib/arch/architecture.h"
 
 enum call_trait {
     CALL_ON_DESCRIPTOR = 1 << 0, /* its first argument is what it waits on */

@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/outbox.h"
 #include "sampler/tracer/walk.h"
 

@@ -2,7 +2,7 @@
  * each into a buffer of its own. */
 #pragma once
 
-#include "sampler/procfs/task.h"
+#include "sampler/target/procfs/task.h"
 #include "sampler/tracer/calls.h"
 #include "sampler/tracer/module_check.h"
 #include "sampler/tracer/protocol.h"

@@ -1,13 +1,13 @@
 #include "sampler/tracer/choose.h"
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "sampler/tracer/children.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/samples.h"
 
 enum {
     /* One queued thread is stopped for its stack at so many ticks. */
-    QUEUED_TURN_TICKS = 4,
+    CORE_WAIT_TURN_TICKS = 4,
     COMPUTING_SAMPLES = 16,
     FEW_SLEEPS = 8,
 };
@@ -177,7 +177,7 @@ static void order_for_runner(struct choosing *choosing, struct thread *thread,
     }
     if (reason == STOP_ON_CORE && thread->choice.handle && sparing.reason != SPARE_STREAMS)
         thread->choice.handle->missed_ns += tick.period_ns;
-    if (reason == STOP_QUEUED && is_claimed && thread == choosing->next_in_turn)
+    if (reason == STOP_CORE_WAIT && is_claimed && thread == choosing->next_in_turn)
         thread->choice.handle->missed_turns_ns += tick.period_ns;
     if (is_claimed || choosing->poller->options->single_moment)
         return;
@@ -245,7 +245,7 @@ static void count_runners(struct choosing *choosing, const GPtrArray *threads)
             (unsigned)thread->poll.core < choosing->plan->core_count)
             choosing->plan->cores[thread->poll.core].runners++;
         const struct thread *rival = choosing->next_in_turn;
-        if (choosing->poller->table->ticks % QUEUED_TURN_TICKS == 0 &&
+        if (choosing->poller->table->ticks % CORE_WAIT_TURN_TICKS == 0 &&
             is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
             (thread->accounts.has_slept || !only_computes(thread)) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&

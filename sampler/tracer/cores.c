@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 #define MEASURE_PERIOD_NS (250 * NS_PER_MS)
 /* For so long a core keeps its stopper, in case a thread comes back. */

@@ -1,6 +1,6 @@
 #include "sampler/tracer/displaced.h"
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 /* The stoppers search at the same time, each from another place in the list. Whatever one of them
  * read after this one arrived is still true of the thread that this one displaced. */

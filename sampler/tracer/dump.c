@@ -2,7 +2,7 @@
 
 #include <linux/futex.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "sampler/tracer/samples.h"
 
 /* A fresh stack fits the other threads and the locks better. But on a crowded machine each stop

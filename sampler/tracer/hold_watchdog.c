@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "sampler/watchdog/stall.h"
+#include "sampler/target/watchdog/stall.h"
 
 #define LOOK_NS (2 * STALL_LOOK_NS)
 

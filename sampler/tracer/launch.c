@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "sampler/watchdog/wait_note.h"
+#include "lib/base/privileges.h"
+#include "sampler/target/watchdog/wait_note.h"
 
 /* Not posix_spawn: glibc's leaves its two internal signals ignored in the child. */
 G_GNUC_NORETURN static void become_command(const struct sampler_options *options,

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "recording_format.h"
-#include "resources.h"
+#include "lib/base/resources.h"
+#include "lib/record/format.h"
 #include "sampler/tracer/tracer.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The parent's end of the tracer: starts it, and takes its messages apart. */
 #pragma once
 
+#include "sampler/target/watchdog/stall.h"
+#include "sampler/target/watchdog/wait_note.h"
 #include "sampler/tracer/protocol.h"
-#include "sampler/watchdog/stall.h"
-#include "sampler/watchdog/wait_note.h"
 
 struct tracer_link {
     pid_t tracer;

@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 
-#include "sampler/modules/code_maps.h"
-#include "sampler/modules/loaded_segments.h"
-#include "sampler/procfs/process.h"
+#include "sampler/target/modules/code_maps.h"
+#include "sampler/target/modules/loaded_segments.h"
+#include "sampler/target/procfs/process.h"
 
 static uint64_t find_index(pid_t tid, uint64_t header_address)
 {

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "record.h"
+#include "lib/record/record.h"
 
 enum {
     /* What is looked at, around the futex word. */

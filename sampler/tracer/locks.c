@@ -2,7 +2,7 @@
 
 #include <linux/futex.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/lock_layout.h"
 
 enum {

@@ -5,11 +5,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
-#include "sampler/modules/code_maps.h"
-#include "sampler/modules/loaded_segments.h"
-#include "sampler/procfs/mounts.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/modules/code_maps.h"
+#include "sampler/target/modules/loaded_segments.h"
+#include "sampler/target/procfs/mounts.h"
+#include "sampler/target/procfs/process.h"
 
 /* The loader reserves room for a library, and then maps its code there, which changes no size. */
 #define LOADING_NS (500 * NS_PER_US)

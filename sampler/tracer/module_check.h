@@ -1,8 +1,8 @@
 /* Sees which modules lie under a stack, while its thread is still and so keeps them loaded. */
 #pragma once
 
-#include "sampler/modules/sighting.h"
-#include "sampler/procfs/text.h"
+#include "sampler/target/modules/sighting.h"
+#include "sampler/target/procfs/text.h"
 
 enum {
     MAX_SIGHTINGS = 1024,          /* under one stack */

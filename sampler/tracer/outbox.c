@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "recording_format.h"
+#include "lib/record/format.h"
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 #define LONGEST_HOLD_NS (100 * NS_PER_MS)
 

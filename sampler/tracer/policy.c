@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 #define TRANSFER_MEMORY_NS (2 * NS_PER_S)
 /* Wrappers and scripts that end in exec are done with less CPU time than this. */
@@ -24,7 +24,7 @@ enum stop_reason policy_choose(struct runnable_thread thread)
     /* A watched thread has got its core only since the tick. A sample would count it twice. */
     if (thread.on_core)
         return thread.was_watched ? STOP_NOT_NEEDED : STOP_ON_CORE;
-    return thread.stack_is_due && !thread.stack_is_known ? STOP_QUEUED : STOP_NOT_NEEDED;
+    return thread.stack_is_due && !thread.stack_is_known ? STOP_CORE_WAIT : STOP_NOT_NEEDED;
 }
 
 struct sample_weight policy_weigh(struct finding finding)
@@ -42,9 +42,9 @@ struct sample_weight policy_weigh(struct finding finding)
     /* A queued thread went on into a long call before it could stop, and ticks found it there. */
     if (finding.missed_ns > 0)
         return (struct sample_weight){THREAD_RUNNING, .period_ns = finding.missed_ns};
-    return finding.at_sleep_site
-               ? (struct sample_weight){THREAD_WOKEN, .period_ns = period_ns}
-               : (struct sample_weight){THREAD_RUNNING, .queued = true, .period_ns = period_ns};
+    return finding.at_sleep_site ? (struct sample_weight){THREAD_WOKEN, .period_ns = period_ns}
+                                 : (struct sample_weight){THREAD_RUNNING, .waits_for_core = true,
+                                                          .period_ns = period_ns};
 }
 
 /* An exec that begins under an unprivileged tracer loses set-uid and file capabilities. And under

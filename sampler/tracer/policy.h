@@ -3,13 +3,13 @@
 
 #include <stdbool.h>
 
-#include "record.h"
+#include "lib/record/record.h"
 
 enum stop_reason {
     STOP_NOT_NEEDED,
     STOP_DISPLACED, /* a stopper took its core at the tick */
     STOP_ON_CORE,   /* it is on a core, where no stopper can find it */
-    STOP_QUEUED,    /* it waits for a core, and its stack is wanted */
+    STOP_CORE_WAIT, /* it waits for a core, and its stack is wanted */
     STOP_ASLEEP,    /* procfs shows too little of it, or --stop=all asks for it */
 };
 
@@ -34,7 +34,7 @@ struct finding {
 
 struct sample_weight {
     enum thread_state state;
-    bool queued;
+    bool waits_for_core;
     bool from_afar;
     int64_t period_ns; /* as in struct record_sample */
 };
@@ -42,7 +42,7 @@ struct sample_weight {
 struct sample_weight policy_weigh(struct finding finding);
 
 /* For a sample that only says that its thread is no longer asleep. */
-static const struct sample_weight AWAKE_WEIGHT = {THREAD_RUNNING, .queued = true};
+static const struct sample_weight AWAKE_WEIGHT = {THREAD_RUNNING, .waits_for_core = true};
 
 enum spare_reason {
     SPARE_NOT,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 #define RETRY_NS (60 * NS_PER_S)
 /* The excess must be so many standard errors, and this share of the CPU time besides. */

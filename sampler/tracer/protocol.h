@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler.h"
-#include "sampler/modules/sighting.h"
+#include "sampler/target/modules/sighting.h"
 #include "sampler/tracer/stack_bounds.h"
 #include "sampler/unwind/snapshot.h"
 

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "sampler/tracer/repair/descriptor.h"
 
 enum {
@@ -45,7 +45,7 @@ static struct record_sample make_record(struct task_table *table, struct thread 
                                         const struct sample *sample, const struct system_call *call)
 {
     struct thread_gains gains = thread_accounts_take(thread, sample->reading);
-    bool is_on_core = sample->weight.state == THREAD_RUNNING && !sample->weight.queued;
+    bool is_on_core = sample->weight.state == THREAD_RUNNING && !sample->weight.waits_for_core;
     struct sampled_time time = {(int64_t)gains.cpu_us * NS_PER_US, gains.kernel_ns,
                                 is_on_core ? sample->weight.period_ns : 0,
                                 call->number >= 0 || sample->in_page_fault, call->number};
@@ -56,9 +56,9 @@ static struct record_sample make_record(struct task_table *table, struct thread 
         .thread = thread->number,
         .state = sample->weight.state,
         .cpu_us = gains.cpu_us,
-        .queue_us = gains.queue_us,
+        .core_wait_us = gains.core_wait_us,
         .pause_ns = sample->pause_ns,
-        .queued = sample->weight.queued,
+        .waits_for_core = sample->weight.waits_for_core,
         .age_us = MAX(table->outbox->clock_ns - sample->reading.time_ns, 0) / NS_PER_US,
         .period_us = (period_ns + NS_PER_US - 1) / NS_PER_US,
         .from_afar = sample->weight.from_afar,

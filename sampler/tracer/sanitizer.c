@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 
 /* A sanitizer reserves terabytes. Few others do, and they only cost a look at their mappings. */
 #define SANITIZER_VIRTUAL_BYTES (UINT64_C(1) << 40)

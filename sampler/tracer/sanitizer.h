@@ -1,7 +1,7 @@
 /* LeakSanitizer's check at exit attaches to every thread, and fails if another tracer has one. */
 #pragma once
 
-#include "sampler/procfs/task.h"
+#include "sampler/target/procfs/task.h"
 
 enum sanitizer {
     SANITIZER_UNKNOWN,

@@ -1,6 +1,6 @@
 #include "sampler/tracer/scan.h"
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "sampler/tracer/choose.h"
 
 /* The kernel adds up a process's clock from all its threads, at about 0.25 us each. So each dormant

@@ -1,7 +1,7 @@
 #include "sampler/tracer/stop.h"
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/children.h"
 #include "sampler/tracer/sanitizer.h"
 
@@ -110,7 +110,7 @@ static bool looks_first(const struct stop_result *result)
 {
     const struct planned_thread *thread = result->thread;
     return thread->process->looks_first &&
-           (thread->reason == STOP_QUEUED ||
+           (thread->reason == STOP_CORE_WAIT ||
             (thread->reason == STOP_DISPLACED &&
              !(thread->only_computes && (int64_t)result->sleeps == thread->sleeps)));
 }
@@ -305,7 +305,7 @@ static int64_t lost_before_stop_ns(const struct stop *stop, int64_t seen_ns)
     struct task_switches switches;
     if (lost_ns > PROMPT_STOP_NS && task_read_clock(task, &clock))
         lost_ns = seen_ns - stop->began_ns - (int64_t)(clock.cpu_ns - result->clock.cpu_ns) -
-                  (int64_t)(clock.queue_ns - result->clock.queue_ns);
+                  (int64_t)(clock.core_wait_ns - result->clock.core_wait_ns);
     bool has_slept = lost_ns > PROMPT_STOP_NS && task_read_switches(task, &switches) &&
                      switches.sleeps > result->sleeps + 1;
     return has_slept ? 0 : MAX(lost_ns, 0);

@@ -1,7 +1,7 @@
 #include "sampler/tracer/stop_results.h"
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/samples.h"
 
@@ -17,7 +17,8 @@ static bool is_at_sleep_site(const struct stop_result *result)
     if (!result->copy.capture)
         return result->thread->reason == STOP_ASLEEP;
     /* Job control stops a thread at any instruction, where it may later just lose its core. */
-    if (result->thread->reason == STOP_QUEUED && result->call.number < 0 && !result->has_fault_flag)
+    if (result->thread->reason == STOP_CORE_WAIT && result->call.number < 0 &&
+        !result->has_fault_flag)
         return false;
     const struct snapshot *snapshot = &result->copy.capture->snapshot;
     return snapshot->registers.value[snapshot->architecture->pc] == site->pc &&
@@ -61,7 +62,7 @@ static struct sample sample_of(const struct thread *thread, const struct stop_re
         .in_page_fault = result->copy.capture && is_in_page_fault(result),
     };
     /* A single moment has no CPU time to share out. */
-    sample.weight.queued &= !single_moment;
+    sample.weight.waits_for_core &= !single_moment;
     if (sample.weight.state != THREAD_RUNNING && call_is(&result->call, "restart_syscall") &&
         finding.at_sleep_site)
         sample.call = &thread->poll.last_sleep.call;
@@ -97,11 +98,11 @@ static struct sample_weight take_queued_weight(const struct stop_result *result,
                                                struct sample_weight own)
 {
     struct thread_handle *handle = result->thread->handle;
-    bool was_queued = result->thread->reason == STOP_QUEUED && result->missed_ns > 0 &&
+    bool was_queued = result->thread->reason == STOP_CORE_WAIT && result->missed_ns > 0 &&
                       own.state == THREAD_RUNNING;
     int64_t period_ns = handle->missed_turns_ns + (was_queued ? result->tick.period_ns : 0);
     handle->missed_turns_ns = 0;
-    return (struct sample_weight){THREAD_RUNNING, .queued = true, .period_ns = period_ns};
+    return (struct sample_weight){THREAD_RUNNING, .waits_for_core = true, .period_ns = period_ns};
 }
 
 /* It is called as a repair begins, and again as it ends. */

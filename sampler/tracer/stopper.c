@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 /* A proxy wakes before the tick, to leave its idle state and warm its caches. How long that takes
  * depends on the machine. These steps settle on a lead that is enough for five ticks in six. */

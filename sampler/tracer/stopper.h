@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "sampler/target/watchdog/stall.h"
 #include "sampler/tracer/stop.h"
-#include "sampler/watchdog/stall.h"
 
 enum {
     NO_CORE = -1

@@ -1,7 +1,7 @@
 #include "sampler/tracer/stoppers.h"
 
-#include "resources.h"
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
+#include "lib/base/resources.h"
 #include "sampler/tracer/hold_watchdog.h"
 
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config)

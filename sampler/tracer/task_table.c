@@ -2,9 +2,9 @@
 
 #include <sched.h>
 
+#include "lib/base/clock.h"
 #include "rank.h"
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/samples.h"

@@ -3,10 +3,10 @@
 #include <limits.h>
 #include <sched.h>
 
-#include "privileges.h"
+#include "lib/base/clock.h"
+#include "lib/base/privileges.h"
 #include "sampler/access/probes.h"
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/repair/transfer.h"

@@ -1,7 +1,7 @@
 #include "sampler/tracer/ticker.h"
 
-#include "sampler/cgroup/cgroup.h"
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
+#include "sampler/target/cgroup/cgroup.h"
 #include "sampler/tracer/choose.h"
 #include "sampler/tracer/locks.h"
 

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 /* TRACESYSGOOD: else a system-call stop left behind by a dead tracer becomes a fatal SIGTRAP.
  * TRACEEXIT: a main thread that exits while seized could otherwise never be detached. */

@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "resources.h"
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
+#include "lib/base/privileges.h"
+#include "lib/base/resources.h"
 #include "sampler/tracer/dump.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "sampler/arch/architecture.h"
+#include "lib/arch/architecture.h"
 
 enum {
     /* The stack in use, and the one that a signal handler on an alternate stack interrupted. */

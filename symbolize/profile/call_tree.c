@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/base/row_index.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
-#include "symbolize/tables/row_index.h"
 
 struct stack_use {
     uint64_t self_us;

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "lib/base/prefix.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/text/prefix.h"
 
 enum {
     MAX_NAMES_LOOKED_AT = 12,

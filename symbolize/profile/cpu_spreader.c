@@ -15,7 +15,7 @@ static bool was_busy(const struct cpu_spreader *spreader, const struct record_sa
                      uint64_t time_us)
 {
     return spreader->was_running &&
-           sample->cpu_us + sample->queue_us >= (time_us - spreader->last_time_us) / 4 * 3;
+           sample->cpu_us + sample->core_wait_us >= (time_us - spreader->last_time_us) / 4 * 3;
 }
 
 static void add_to_batch(struct cpu_spreader *spreader, uint32_t key, struct cpu_creditor creditor)
@@ -33,7 +33,7 @@ static void add_to_batch(struct cpu_spreader *spreader, uint32_t key, struct cpu
 void cpu_spreader_add(struct cpu_spreader *spreader, const struct record_sample *sample,
                       uint64_t time_us, uint32_t key, struct cpu_creditor creditor)
 {
-    bool running = sample->state == THREAD_RUNNING && !sample->queued;
+    bool running = sample->state == THREAD_RUNNING && !sample->waits_for_core;
     spreader->pending_us += sample->cpu_us;
     if (running && was_busy(spreader, sample, time_us))
         creditor.credit(creditor.context, key, spreader->pending_us);

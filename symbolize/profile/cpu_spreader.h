@@ -5,7 +5,7 @@
  * one too would overrate long spells of work at the cost of the short ones before them. */
 #pragma once
 
-#include "record.h"
+#include "lib/record/record.h"
 
 /* Start it at zero. A key is the caller's name for a sample. */
 struct cpu_spreader {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "recording_reader.h"
-#include "symbolize/tables/row_index.h"
+#include "lib/base/row_index.h"
+#include "lib/record/reader.h"
 
 struct futex {
     struct record_lock last; /* its process and address are the key */

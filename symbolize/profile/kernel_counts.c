@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "symbolize/tables/row_index.h"
-#include "symbolize/tables/text_pool.h"
+#include "lib/base/row_index.h"
+#include "lib/base/text_pool.h"
 
 struct kernel_counts *kernel_counts_create(void)
 {

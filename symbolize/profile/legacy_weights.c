@@ -1,7 +1,7 @@
 #include "symbolize/profile/legacy_weights.h"
 
+#include "lib/base/row_index.h"
 #include "symbolize/profile/moment.h"
-#include "symbolize/tables/row_index.h"
 
 static struct profile_recording *recording_of(const struct legacy_weights *weights)
 {
@@ -9,12 +9,12 @@ static struct profile_recording *recording_of(const struct legacy_weights *weigh
                              thread_process(weights->profile, weights->thread)->recording);
 }
 
-static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, uint64_t queue_us)
+static void close_sample(struct profile_sample *sample, uint64_t end_unix_us, uint64_t core_wait_us)
 {
     uint64_t wall_us = end_unix_us - sample->time_unix_us;
     sample->duration_us = sample->weight_us[MODE_WALL] = wall_us;
     sample->weight_us[MODE_WAIT] =
-        sample->state == THREAD_RUNNING ? MIN(queue_us, wall_us) : wall_us;
+        sample->state == THREAD_RUNNING ? MIN(core_wait_us, wall_us) : wall_us;
 }
 
 static void add_unsampled(struct profile *profile, uint32_t thread, uint64_t cpu_us)
@@ -44,14 +44,14 @@ static void credit(void *context, uint32_t number, uint64_t cpu_us)
 /* A sleeper that has been woken looks the same until it has had a core. If that took longer than a
  * tick, the end of its sleep was a wait for one. */
 static void split_off_wakeup(struct legacy_weights *weights, uint64_t now_unix_us,
-                             uint64_t queue_us)
+                             uint64_t core_wait_us)
 {
     struct profile_sample *sleep = profile_sample(weights->profile, weights->last_sample);
     uint64_t interval_us = recording_of(weights)->start.interval_ns / 1000;
-    if (sleep->state != THREAD_SLEEPING || queue_us <= interval_us ||
-        queue_us >= now_unix_us - sleep->time_unix_us)
+    if (sleep->state != THREAD_SLEEPING || core_wait_us <= interval_us ||
+        core_wait_us >= now_unix_us - sleep->time_unix_us)
         return;
-    struct profile_sample woken = {.time_unix_us = now_unix_us - queue_us,
+    struct profile_sample woken = {.time_unix_us = now_unix_us - core_wait_us,
                                    .thread = sleep->thread,
                                    .stack = sleep->stack,
                                    .state = THREAD_WOKEN};
@@ -64,9 +64,9 @@ void legacy_weights_add(struct legacy_weights *weights, const struct record_samp
 {
     struct profile *profile = weights->profile;
     if (weights->last_sample) {
-        split_off_wakeup(weights, row->time_unix_us, sample->queue_us);
+        split_off_wakeup(weights, row->time_unix_us, sample->core_wait_us);
         close_sample(profile_sample(profile, weights->last_sample), row->time_unix_us,
-                     sample->state == THREAD_RUNNING ? sample->queue_us : 0);
+                     sample->state == THREAD_RUNNING ? sample->core_wait_us : 0);
     }
     weights->last_sample = rows_append(profile->samples, row);
     cpu_spreader_add(&weights->cpu, sample, row->time_unix_us, weights->last_sample,

@@ -1,15 +1,15 @@
 #include "profile_loader.h"
 
-#include "recording_reader.h"
-#include "resources.h"
+#include "lib/base/figure.h"
+#include "lib/base/resources.h"
+#include "lib/base/text_pool.h"
+#include "lib/record/reader.h"
+#include "lib/record/series.h"
 #include "symbolize/profile/kernel_counts.h"
 #include "symbolize/profile/naming.h"
 #include "symbolize/profile/objects.h"
+#include "symbolize/profile/tally/sampling_meter.h"
 #include "symbolize/profile/timeline.h"
-#include "symbolize/recording/series.h"
-#include "symbolize/tables/text_pool.h"
-#include "symbolize/tally/sampling_meter.h"
-#include "symbolize/text/figure.h"
 
 struct loader {
     struct profile *profile;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "symbolize/tables/row_index.h"
+#include "lib/base/row_index.h"
 
 enum {
     /* No two ticks are further apart than this, unless some were dropped in between. */

@@ -1,8 +1,8 @@
 #include "symbolize/profile/merger.h"
 
-#include "symbolize/names/labels.h"
-#include "symbolize/tables/row_index.h"
-#include "symbolize/tables/text_pool.h"
+#include "lib/base/row_index.h"
+#include "lib/base/text_pool.h"
+#include "lib/record/labels.h"
 
 struct recorded_function {
     uint64_t address;

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "symbolize/names/binaries.h"
-#include "symbolize/names/labels.h"
+#include "lib/base/row_index.h"
+#include "lib/elf/binaries.h"
+#include "lib/record/labels.h"
 #include "symbolize/profile/limits.h"
-#include "symbolize/tables/row_index.h"
 
 enum {
     MAX_FILE_WARNINGS = 10,

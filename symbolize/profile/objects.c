@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "symbolize/names/demangler.h"
-#include "symbolize/names/labels.h"
+#include "lib/base/row_index.h"
+#include "lib/elf/demangler.h"
+#include "lib/record/labels.h"
 #include "symbolize/profile/causes.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/tables/row_index.h"
 
 enum {
     /* A pthread_cond_t has two futexes side by side, and its waiters take them in turn. */

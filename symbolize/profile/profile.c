@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
-#include "symbolize/names/labels.h"
+#include "lib/base/row_index.h"
+#include "lib/base/text_pool.h"
+#include "lib/record/labels.h"
 #include "symbolize/profile/kernel_counts.h"
-#include "symbolize/tables/row_index.h"
-#include "symbolize/tables/text_pool.h"
+
+const char *const time_mode_names[] = {"cpu", "wall", "wait", NULL};
 
 uint32_t profile_add_label(struct profile *profile, const char *label)
 {

@@ -5,7 +5,7 @@
  * and come from one pool, so that equal texts have equal addresses. */
 #pragma once
 
-#include "report.h"
+#include "profile_loader.h"
 #include "tally.h"
 
 /* Rows that functions, locations and stacks all have. */
@@ -167,7 +167,7 @@ struct profile_sample {
     uint64_t weight_us[MODE_LIMIT];
     /* By the kernel's accounts, within its duration. The rest of that the thread was blocked. */
     uint64_t on_core_us;
-    uint64_t queue_us;
+    uint64_t core_wait_us;
     uint64_t left_out_cpu_us; /* the weights that a slice took, which the page's ranges pass over */
     uint64_t left_out_wait_us;
     uint32_t thread;
@@ -178,7 +178,7 @@ struct profile_sample {
     enum thread_state state;
     enum wait_cause cause; /* of its waiting time */
     bool timed;            /* it waits on a futex with a time limit */
-    bool queued;           /* these two as in its record */
+    bool waits_for_core;   /* these two as in its record */
     bool from_afar;
     bool left_out;
 };

@@ -1,11 +1,11 @@
 #include "symbolize/profile/timeline.h"
 
-#include "symbolize/names/labels.h"
+#include "lib/base/row_index.h"
+#include "lib/base/text_pool.h"
+#include "lib/record/labels.h"
 #include "symbolize/profile/legacy_weights.h"
 #include "symbolize/profile/weighed_rows.h"
-#include "symbolize/tables/row_index.h"
-#include "symbolize/tables/text_pool.h"
-#include "symbolize/weights/history.h"
+#include "symbolize/profile/weights/history.h"
 
 struct process_account {
     uint64_t own_clock_us;
@@ -18,7 +18,7 @@ struct process_account {
 struct place {
     uint32_t stack, call, object, wchan;
     uint8_t state;
-    bool timed, queued, from_afar;
+    bool timed, waits_for_core, from_afar;
 };
 
 struct thread_account {
@@ -186,7 +186,7 @@ static struct profile_sample row_at(const struct place *place, uint32_t thread)
         .wchan = place->wchan,
         .state = place->state,
         .timed = place->timed,
-        .queued = place->queued,
+        .waits_for_core = place->waits_for_core,
         .from_afar = place->from_afar,
     };
 }
@@ -201,7 +201,7 @@ static void add_sample(struct timeline *timeline, const struct record_sample *sa
         .wchan = merger_row(timeline->merger, RECORD_LOCATION, sample->wchan),
         .state = sample->state,
         .timed = sample->timed,
-        .queued = sample->queued,
+        .waits_for_core = sample->waits_for_core,
         .from_afar = sample->from_afar,
     };
     charge(timeline, thread, sample->cpu_us);

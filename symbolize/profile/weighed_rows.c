@@ -1,6 +1,6 @@
 #include "symbolize/profile/weighed_rows.h"
 
-#include "symbolize/tables/row_index.h"
+#include "lib/base/row_index.h"
 
 bool sample_is_lifelong(const struct profile *profile, const struct profile_sample *sample)
 {
@@ -12,7 +12,7 @@ bool sample_is_lifelong(const struct profile *profile, const struct profile_samp
 
 static enum time_kind waiting_kind(const struct profile_sample *row)
 {
-    return sample_is_awake(row) ? TIME_QUEUED : TIME_BLOCKED;
+    return sample_is_awake(row) ? TIME_CORE_WAIT : TIME_BLOCKED;
 }
 
 struct interval interval_of_row(const struct profile_sample *row)
@@ -20,8 +20,8 @@ struct interval interval_of_row(const struct profile_sample *row)
     struct interval interval = {
         .time_us = row->time_unix_us,
         .duration_us = row->duration_us,
-        .account_us = {row->on_core_us, row->queue_us,
-                       row->duration_us - row->on_core_us - row->queue_us},
+        .account_us = {row->on_core_us, row->core_wait_us,
+                       row->duration_us - row->on_core_us - row->core_wait_us},
         .weight_us[TIME_ON_CORE] = row->weight_us[MODE_CPU],
         .role = sample_is_awake(row) ? ROLE_RUNNING : ROLE_SLEEPING,
     };
@@ -34,7 +34,7 @@ void set_row_interval(struct profile_sample *row, const struct interval *interva
     row->time_unix_us = interval->time_us;
     row->duration_us = interval->duration_us;
     row->on_core_us = interval->account_us[TIME_ON_CORE];
-    row->queue_us = interval->account_us[TIME_QUEUED];
+    row->core_wait_us = interval->account_us[TIME_CORE_WAIT];
     row->weight_us[MODE_CPU] = sample_is_awake(row) ? interval->weight_us[TIME_ON_CORE] : 0;
     row->weight_us[MODE_WAIT] = interval->weight_us[waiting_kind(row)];
     row->weight_us[MODE_WALL] = row->weight_us[MODE_CPU] + row->weight_us[MODE_WAIT];
@@ -55,7 +55,7 @@ static struct profile_sample split_off_awake(struct profile_sample *row,
         .thread = row->thread, .stack = row->stack, .state = ran ? THREAD_RUNNING : THREAD_WOKEN};
     set_row_interval(&awake, interval);
     row->duration_us = interval->account_us[TIME_BLOCKED];
-    row->on_core_us = row->queue_us = 0;
+    row->on_core_us = row->core_wait_us = 0;
     awake.time_unix_us += row->duration_us;
     awake.duration_us -= row->duration_us;
     return awake;
@@ -65,7 +65,7 @@ static struct profile_sample blocked_after(const struct profile_sample *row, uin
 {
     struct profile_sample blocked = *row;
     blocked.state = THREAD_SLEEPING;
-    blocked.queued = blocked.from_afar = false;
+    blocked.waits_for_core = blocked.from_afar = false;
     set_row_interval(&blocked, &(struct interval){.time_us = row->time_unix_us + row->duration_us,
                                                   .weight_us[TIME_BLOCKED] = blocked_us});
     return blocked;
@@ -79,7 +79,7 @@ void add_weighed_rows(struct profile *profile, struct profile_sample row,
     set_row_interval(&row, interval);
     if (sample_is_awake(&row))
         second = blocked_after(&row, weight_us[TIME_BLOCKED]);
-    else if (weight_us[TIME_ON_CORE] || weight_us[TIME_QUEUED] || interval->role == ROLE_NONE)
+    else if (weight_us[TIME_ON_CORE] || weight_us[TIME_CORE_WAIT] || interval->role == ROLE_NONE)
         second = split_off_awake(&row, interval);
     if (interval->role == ROLE_NONE)
         add_unless_empty(profile, &row);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "symbolize/profile/profile.h"
-#include "symbolize/weights/interval.h"
+#include "symbolize/profile/weights/interval.h"
 
 static inline bool thread_has_accounts(const struct profile *profile, uint32_t thread)
 {
@@ -23,7 +23,7 @@ static inline bool sample_is_on_core(const struct profile *profile,
                                      const struct profile_sample *sample)
 {
     return sample->state == THREAD_RUNNING &&
-           !(sample->queued && thread_has_accounts(profile, sample->thread));
+           !(sample->waits_for_core && thread_has_accounts(profile, sample->thread));
 }
 
 /* Whether its CPU time is only known to lie within its thread's life. */

@@ -1,12 +1,12 @@
 /* How many threads worked at once, what ran while the rest waited, and when each worked. */
-#include "symbolize/concurrency/concurrency.h"
+#include "symbolize/analysis/concurrency/concurrency.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "lib/base/brief_name.h"
+#include "lib/base/figure.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/text/brief_name.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/kernel_findings.h"
 #include "symbolize/views/timelines.h"
 
@@ -62,9 +62,9 @@ static void add_findings(const struct view_request *request, const struct concur
     if (run->spin_us - run->communication_us > NOTABLE_SHARE * run->work_us)
         document_add_fact(document, "Spinning", "%s more of CPU time went on busy waiting",
                           figure_us(run->spin_us - run->communication_us).text);
-    if (run->queue_us > NOTABLE_SHARE * run->work_us)
+    if (run->core_wait_us > NOTABLE_SHARE * run->work_us)
         document_add_fact(document, "Queueing", "threads with work waited %s for a core",
-                          figure_us(run->queue_us).text);
+                          figure_us(run->core_wait_us).text);
     add_quota_finding(request);
     add_steal_finding(request);
 }
@@ -84,7 +84,7 @@ static void add_levels(const struct view_request *request, const struct concurre
             {.real = per_elapsed(level->elapsed_us, run->elapsed_us)},
             {level->elapsed_us},
             {llround(level->cpu_us)},
-            {llround(level->queue_us)},
+            {llround(level->core_wait_us)},
         };
         table_add_row(table, (struct row_shape){0}, cells);
     }
@@ -105,7 +105,7 @@ static void add_bar(const struct view_request *request, struct block *table,
     for (unsigned threads = first; threads <= last && threads < run->levels->len; threads++) {
         sum.elapsed_us += concurrency_level(run, threads)->elapsed_us;
         sum.cpu_us += concurrency_level(run, threads)->cpu_us;
-        sum.queue_us += concurrency_level(run, threads)->queue_us;
+        sum.core_wait_us += concurrency_level(run, threads)->core_wait_us;
     }
     double share = per_elapsed(sum.elapsed_us, run->elapsed_us);
     bool worked = first > 0 && sum.elapsed_us > 0;
@@ -118,7 +118,7 @@ static void add_bar(const struct view_request *request, struct block *table,
         {.real = share},
         {sum.elapsed_us},
         {.real = worked ? sum.cpu_us / sum.elapsed_us : NAN},
-        {.real = worked ? sum.queue_us / sum.elapsed_us : NAN},
+        {.real = worked ? sum.core_wait_us / sum.elapsed_us : NAN},
         {.text = draw_bar(request, share)},
     };
     table_add_row(table, (struct row_shape){0}, cells);
@@ -198,7 +198,7 @@ static void add_totals(const struct view_request *request, const struct concurre
         {.real = run->serial_share},
         {run->work_us},
         {run->spin_us},
-        {run->queue_us},
+        {run->core_wait_us},
         {.real = run->allowed_cores},
     };
     table_add_row(document_add_table(request->document, "totals", columns), (struct row_shape){0},

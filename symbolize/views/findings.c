@@ -1,13 +1,13 @@
 #include "symbolize/views/findings.h"
 
-#include "symbolize/concurrency/concurrency.h"
+#include "lib/base/figure.h"
+#include "symbolize/analysis/concurrency/concurrency.h"
 #include "symbolize/profile/lock_cycles.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/kernel_findings.h"
 #include "symbolize/views/rank_findings.h"
 #include "symbolize/views/trust.h"
-#include "symbolize/waits/verdict.h"
+#include "symbolize/views/wait_summary.h"
 
 enum {
     MAX_FUNCTIONS = 3,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbolize/text/brief_name.h"
+#include "lib/base/brief_name.h"
 #include "symbolize/views/outline.h"
 
 enum {

@@ -2,15 +2,15 @@
 
 #include <math.h>
 
+#include "lib/base/figure.h"
 #include "symbolize/profile/cpu_limits.h"
 #include "symbolize/profile/kernel_counts.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/kernel_time.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/findings.h"
 #include "symbolize/views/lines/annotation.h"
-#include "symbolize/waits/verdict.h"
+#include "symbolize/views/wait_summary.h"
 
 /* Of the CPU time, or for a wait of the elapsed time. */
 static const double NOTABLE_FAULT_SHARE = 0.05;
@@ -113,13 +113,13 @@ static const struct quota_use *notable_throttler(const struct cpu_limits *limits
  * the waiting is far longer. Then it is enough that the cgroup was throttled most of the time. */
 static bool explains_waiting(const struct profile *profile, const struct quota_use *use)
 {
-    double queue_us = 0;
+    double core_wait_us = 0;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        queue_us += sample->cause == CAUSE_CORE ? (double)sample->weight_us[MODE_WAIT] : 0;
+        core_wait_us += sample->cause == CAUSE_CORE ? (double)sample->weight_us[MODE_WAIT] : 0;
     }
-    return use && queue_us > 0 &&
-           (use->throttled_us >= MOST * queue_us ||
+    return use && core_wait_us > 0 &&
+           (use->throttled_us >= MOST * core_wait_us ||
             (use->throttled_periods >= MOST * use->periods &&
              use->throttled_us >= MOST * use->span_us));
 }

@@ -1,7 +1,7 @@
 /* What a summary says of the kernel's part: its time, page faults, quotas and steal. */
 #pragma once
 
-#include "symbolize/concurrency/concurrency.h"
+#include "symbolize/analysis/concurrency/concurrency.h"
 #include "symbolize/views/views.h"
 
 /* Each of these adds a fact only where it matters. */

@@ -1,7 +1,7 @@
 #include "symbolize/views/legacy_trust.h"
 
+#include "lib/base/figure.h"
 #include "symbolize/profile/weighed_rows.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/trust.h"
 
 #define REMEDY ": record again with this version of stopframe"
@@ -39,22 +39,22 @@ static void append_skid(GString *text, const struct profile *profile, uint64_t c
 /* A queued thread is found where it lost its core, which is often in a call that woke another. */
 static bool append_crowding(GString *text, const struct profile *profile)
 {
-    double cpu_us = 0, queue_us = 0, calls_us = 0;
+    double cpu_us = 0, core_wait_us = 0, calls_us = 0;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         if (sample->state != THREAD_RUNNING || thread_has_accounts(profile, sample->thread))
             continue;
         cpu_us += (double)sample->weight_us[MODE_CPU];
-        queue_us += (double)sample->weight_us[MODE_WAIT];
+        core_wait_us += (double)sample->weight_us[MODE_WAIT];
         calls_us += sample->call ? (double)sample->weight_us[MODE_CPU] : 0;
     }
     bool crowded = calls_us > CROWDED_CALL_SHARE * cpu_us &&
-                   queue_us > CROWDED_QUEUE_SHARE * (cpu_us + queue_us);
+                   core_wait_us > CROWDED_QUEUE_SHARE * (cpu_us + core_wait_us);
     if (crowded)
         g_string_append_printf(text,
                                "; but threads queued for a core %s of their time at work, so "
                                "system calls may have far less than is shown" REMEDY,
-                               figure_share(queue_us / (cpu_us + queue_us)).text);
+                               figure_share(core_wait_us / (cpu_us + core_wait_us)).text);
     return crowded;
 }
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "symbolize/text/figure.h"
-#include "symbolize/waits/verdict.h"
+#include "lib/base/figure.h"
+#include "symbolize/views/wait_summary.h"
 
 enum {
     MAX_NAMED_DELAYS = 3
@@ -18,26 +18,26 @@ struct rank_time mean_rank_time(const struct job *job, const GArray *rows)
     for (unsigned index = 0; index < count; index++) {
         uint32_t row = rows ? g_array_index(rows, uint32_t, index) : index + 1;
         sum.work_us += job_rank(job, row)->whole.work_us;
-        sum.queue_us += job_rank(job, row)->whole.queue_us;
+        sum.core_wait_us += job_rank(job, row)->whole.core_wait_us;
         sum.communication_us += job_rank(job, row)->whole.communication_us;
     }
     count = MAX(count, 1);
-    return (struct rank_time){sum.work_us / count, sum.queue_us / count,
+    return (struct rank_time){sum.work_us / count, sum.core_wait_us / count,
                               sum.communication_us / count};
 }
 
 static void add_division(const struct view_request *request, const struct job *job)
 {
     struct rank_time mean = mean_rank_time(job, NULL);
-    double total_us = (double)MAX(mean.work_us + mean.queue_us + mean.communication_us, 1);
+    double total_us = (double)MAX(mean.work_us + mean.core_wait_us + mean.communication_us, 1);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s of the time of %s rank%s is communication, and %s is work",
                     figure_share((double)mean.communication_us / total_us).text,
                     figure_count(job_size(job)).text, job_size(job) == 1 ? "" : "s",
                     figure_share((double)mean.work_us / total_us).text);
-    if ((double)mean.queue_us >= NOTABLE_SHARE * total_us)
+    if ((double)mean.core_wait_us >= NOTABLE_SHARE * total_us)
         g_string_append_printf(text, "; for %s, work had no core",
-                               figure_share((double)mean.queue_us / total_us).text);
+                               figure_share((double)mean.core_wait_us / total_us).text);
     document_add_fact(request->document, "MPI", "%s", text->str);
 }
 

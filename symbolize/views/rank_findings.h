@@ -1,7 +1,7 @@
 /* What the summary and the ranks view both say of a parallel job. */
 #pragma once
 
-#include "symbolize/ranks/straggler.h"
+#include "symbolize/analysis/ranks/straggler.h"
 #include "symbolize/views/views.h"
 
 /* The mean of the whole times of the ranks in these rows, or of all for NULL. */

@@ -1,10 +1,10 @@
 /* How the ranks of a parallel job differ, and which of them the others wait for. */
 #include <math.h>
 
-#include "symbolize/ranks/likeness.h"
-#include "symbolize/ranks/rank_list.h"
-#include "symbolize/ranks/spread.h"
-#include "symbolize/text/figure.h"
+#include "lib/base/figure.h"
+#include "symbolize/analysis/ranks/clusters.h"
+#include "symbolize/analysis/ranks/rank_list.h"
+#include "symbolize/analysis/ranks/spread.h"
 #include "symbolize/views/rank_findings.h"
 
 /* Where the ranks have less of the elapsed time in common, the reader is told. */
@@ -15,7 +15,7 @@ static const double MOST_OF_THE_TIME = 0.8;
     {"WORK", COLUMN_TIME, "work_us"},                                                              \
     {"IN MPI", COLUMN_TIME, "communication_us"},                                                   \
     {"QUEUED", COLUMN_TIME, "queue_us"}
-#define TIME_CELLS(time) {(time).work_us}, {(time).communication_us}, {(time).queue_us}
+#define TIME_CELLS(time) {(time).work_us}, {(time).communication_us}, {(time).core_wait_us}
 /* clang-format on */
 
 struct comparison {

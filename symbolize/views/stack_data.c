@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/stack_frames.h"
-#include "symbolize/waits/wait_groups.h"
 
 #define FIELD(kind, key)                                                                           \
     {                                                                                              \

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/base/figure.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
-#include "symbolize/text/figure.h"
 
 enum {
     /* Text folds a run of up to so many frames that comes this often in a row. */

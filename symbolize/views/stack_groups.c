@@ -1,7 +1,7 @@
 #include "symbolize/views/stack_groups.h"
 
-#include "symbolize/tables/row_index.h"
-#include "symbolize/waits/wait_groups.h"
+#include "lib/base/row_index.h"
+#include "symbolize/analysis/waits/wait_groups.h"
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 

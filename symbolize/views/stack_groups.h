@@ -1,8 +1,8 @@
 /* The threads of one moment, merged where their stacks are the same and ranked by interest. */
 #pragma once
 
+#include "symbolize/analysis/ranks/job.h"
 #include "symbolize/profile/lock_cycles.h"
-#include "symbolize/ranks/job.h"
 #include "symbolize/views/views.h"
 
 /* How a thread stands among the others. */

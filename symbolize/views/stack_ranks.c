@@ -1,8 +1,8 @@
 #include "symbolize/views/stack_ranks.h"
 
-#include "symbolize/ranks/rank_list.h"
-#include "symbolize/text/brief_name.h"
-#include "symbolize/text/figure.h"
+#include "lib/base/brief_name.h"
+#include "lib/base/figure.h"
+#include "symbolize/analysis/ranks/rank_list.h"
 
 enum {
     MAX_PLACES = 10

@@ -2,15 +2,15 @@
 #include <string.h>
 #include <time.h>
 
+#include "lib/base/figure.h"
+#include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/text/figure.h"
-#include "symbolize/text/thread_list.h"
 #include "symbolize/views/stack_data.h"
 #include "symbolize/views/stack_frames.h"
 #include "symbolize/views/stack_ranks.h"
-#include "symbolize/waits/wait_groups.h"
+#include "symbolize/views/thread_list.h"
 
 enum {
     /* Threads that wait on more objects than this, none of them held, are listed as one. */

@@ -1,5 +1,5 @@
 /* What was recorded, where the time went, and how far that can be trusted. */
-#include "symbolize/text/figure.h"
+#include "lib/base/figure.h"
 #include "symbolize/views/findings.h"
 #include "symbolize/views/function_times.h"
 #include "symbolize/views/hot_paths.h"

@@ -1,4 +1,4 @@
-#include "symbolize/tables/row_index.h"
+#include "lib/base/row_index.h"
 #include "symbolize/views/thread_times.h"
 
 struct thread_function {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "symbolize/concurrency/lanes.h"
+#include "lib/base/figure.h"
+#include "symbolize/analysis/concurrency/lanes.h"
 #include "symbolize/profile/moment.h"
-#include "symbolize/text/figure.h"
 
 enum {
     DEFAULT_LANES = 24,
@@ -18,7 +18,7 @@ enum {
 
 enum mark {
     MARK_SPIN = WORK_MARKS,
-    MARK_QUEUED,
+    MARK_CORE_WAIT,
     MARK_LOCKED,
     MARK_WAITING,
     MARK_ABSENT,
@@ -38,7 +38,7 @@ static enum mark mark_for(const struct thread_use *use)
         return (enum mark)(work * WORK_MARKS - 0.5);
     const uint64_t times_us[] = {
         [MARK_SPIN] = use->activity_us[ACTIVITY_SPIN],
-        [MARK_QUEUED] = use->activity_us[ACTIVITY_WORK],
+        [MARK_CORE_WAIT] = use->activity_us[ACTIVITY_WORK],
         [MARK_LOCKED] = use->activity_us[ACTIVITY_LOCKED],
         [MARK_WAITING] = use->activity_us[ACTIVITY_WAITING],
         [MARK_ABSENT] = 0,
@@ -97,7 +97,7 @@ static void add_lane(const struct view_request *request, struct block *table,
         {.real = thread_use_work_share(&lane.use)},
         {lane.use.work_us},
         {lane.use.activity_us[ACTIVITY_SPIN]},
-        {lane.use.queue_us},
+        {lane.use.core_wait_us},
         {lane.thread_count},
         {single ? profile_process(request->profile, thread->process)->pid : 0},
         {single ? thread->tid : 0},
@@ -116,7 +116,7 @@ static void add_legend(const struct view_request *request, uint64_t mark_us)
                       "A mark is %s: %s%s%s%s at work for a little to all of it, %s spinning, %s "
                       "queued for a core, %s waiting for a lock, %s waiting.",
                       figure_us(mark_us).text, marks[0], marks[1], marks[2], marks[3],
-                      marks[MARK_SPIN], marks[MARK_QUEUED], marks[MARK_LOCKED],
+                      marks[MARK_SPIN], marks[MARK_CORE_WAIT], marks[MARK_LOCKED],
                       marks[MARK_WAITING]);
 }
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "symbolize/names/labels.h"
+#include "lib/base/figure.h"
+#include "lib/record/labels.h"
 #include "symbolize/profile/moment.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/legacy_trust.h"
 #include "symbolize/views/module_times.h"
 
@@ -218,7 +218,7 @@ static uint64_t count_evidence(const struct view_request *request)
     uint64_t count = 0;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        count += sample->state == THREAD_RUNNING && !sample->queued &&
+        count += sample->state == THREAD_RUNNING && !sample->waits_for_core &&
                  stack_has_code(profile, sample->stack) &&
                  (sample->weight_us[MODE_CPU] || sample->weight_us[MODE_WALL]);
     }

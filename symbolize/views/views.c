@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbolize/text/figure.h"
+#include "lib/base/figure.h"
 
 const char *mode_title(enum time_mode mode)
 {
@@ -80,7 +80,7 @@ static bool fill_document(const struct view *view, const struct view_request *re
     struct document *document = request->document;
     bool empty = document->total_us == 0;
     document_add_property(document, "view", view->name);
-    document_add_property(document, "mode", report_mode_names[request->selection->mode]);
+    document_add_property(document, "mode", time_mode_names[request->selection->mode]);
     document_add_property(document, "slice", request->profile->slice);
     if (!view->build(request, error))
         return false;

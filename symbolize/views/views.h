@@ -1,6 +1,7 @@
 /* The questions that a report can answer. Each view adds its answer to a document. */
 #pragma once
 
+#include "report_options.h"
 #include "symbolize/profile/call_tree.h"
 #include "symbolize/views/document.h"
 

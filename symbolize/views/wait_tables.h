@@ -1,8 +1,8 @@
 /* The tables of waiting time by cause, object and call site, and of CPU time by system call. */
 #pragma once
 
+#include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/views/views.h"
-#include "symbolize/waits/wait_groups.h"
 
 struct waits_view {
     const struct view_request *request;

@@ -2,9 +2,9 @@
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/findings.h"
 #include "symbolize/views/kernel_findings.h"
+#include "symbolize/views/wait_summary.h"
 #include "symbolize/views/wait_tables.h"
 #include "symbolize/views/wchans.h"
-#include "symbolize/waits/verdict.h"
 
 static const struct column holder_columns[] = {
     {NOT_IN_TEXT, COLUMN_SHARE, "wait_share"},

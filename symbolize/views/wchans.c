@@ -1,8 +1,8 @@
 #include "symbolize/views/wchans.h"
 
+#include "lib/base/row_index.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/tables/row_index.h"
 
 static const struct column columns[] = {
     {"SHARE", COLUMN_SHARE, "wait_share"},

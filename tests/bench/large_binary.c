@@ -1,7 +1,7 @@
 /* What a binary with 100,000 functions and full debug info costs a report, and the target. */
 #include <signal.h>
 
-#include "elf_file.h"
+#include "lib/elf/elf_file.h"
 #include "tests/bench/harness/windows.h"
 #include "tests/support/binaries.h"
 

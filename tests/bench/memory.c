@@ -1,7 +1,7 @@
 /* The peak resident memory of the command and its tracer together, early and late in a run. */
 #include <unistd.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/bench/harness/redis.h"
 
 /* Ten times the default, so that the run has the samples of a much longer one. */

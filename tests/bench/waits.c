@@ -8,7 +8,7 @@ enum {
 };
 
 struct shares {
-    double queued, blocked;
+    double waits_for_core, blocked;
 };
 
 static struct shares reported_waits(const char *output)
@@ -18,8 +18,8 @@ static struct shares reported_waits(const char *output)
         csv_report(RECORDING, ARGUMENTS("--view", "waits", "--table", "causes", "--thread", tid));
     struct shares shares = {0};
     while (csv_next(&causes)) {
-        bool queued = g_str_equal(csv_text(&causes, "cause"), "runnable");
-        *(queued ? &shares.queued : &shares.blocked) +=
+        bool waits_for_core = g_str_equal(csv_text(&causes, "cause"), "runnable");
+        *(waits_for_core ? &shares.waits_for_core : &shares.blocked) +=
             100 * csv_value(&causes, "wait_us") / number_after(output, "life");
     }
     return shares;
@@ -37,16 +37,17 @@ static void compare(struct table *table, const char *kind, const char *amount, c
                   own = {100 * number_after(output, "queued") / life_us,
                          100 * blocked_us / life_us};
     const char *work = scratch_printf("%s%s", label, has_rival ? ", shared core" : "");
-    bool queued = fabs(ours.queued - own.queued) > fabs(ours.blocked - own.blocked);
-    table_add(table,
-              (struct figure){scratch_printf("%s: %s", work, queued ? "for a core" : "blocked"),
-                              "%", queued ? ours.queued : ours.blocked, "schedstat",
-                              queued ? own.queued : own.blocked, WITHIN_POINTS, 3});
+    bool waits_for_core =
+        fabs(ours.waits_for_core - own.waits_for_core) > fabs(ours.blocked - own.blocked);
+    table_add(table, (struct figure){
+                         scratch_printf("%s: %s", work, waits_for_core ? "for a core" : "blocked"),
+                         "%", waits_for_core ? ours.waits_for_core : ours.blocked, "schedstat",
+                         waits_for_core ? own.waits_for_core : own.blocked, WITHIN_POINTS, 3});
     table_add_note(table,
                    "%s: waits of %.0f µs; for a core %.1f%%, by schedstat %.1f%%; blocked %.1f%%, "
                    "by schedstat %.1f%%",
-                   work, blocked_us / number_after(output, "waits"), ours.queued, own.queued,
-                   ours.blocked, own.blocked);
+                   work, blocked_us / number_after(output, "waits"), ours.waits_for_core,
+                   own.waits_for_core, ours.blocked, own.blocked);
 }
 
 static void compare_both_ways(struct table *table, const char *kind, const char *amount,

@@ -1,7 +1,7 @@
 /* Symbols, PLT stubs, Go's function table and links to debug files, in any ELF file. */
-#include "symbol_table.h"
-#include "symbolize/names/compression.h"
-#include "symbolize/names/debug_links.h"
+#include "lib/elf/compression.h"
+#include "lib/elf/debug_links.h"
+#include "lib/elf/symbol_table.h"
 #include "tests/fuzz/fuzzer.h"
 
 enum {

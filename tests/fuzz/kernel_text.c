@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "sampler/cgroup/text.h"
 #include "sampler/kernel_stack.h"
-#include "sampler/steal.h"
+#include "sampler/target/cgroup/text.h"
+#include "sampler/target/steal.h"
 #include "tests/fuzz/fuzzer.h"
 
 static void parse_mount(const char *text, const char *controller)

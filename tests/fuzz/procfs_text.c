@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "sampler/procfs/socket_list.h"
-#include "sampler/procfs/text.h"
+#include "sampler/target/procfs/socket_list.h"
+#include "sampler/target/procfs/text.h"
 #include "tests/fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

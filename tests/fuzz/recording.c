@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "recording_format.h"
+#include "lib/record/format.h"
 #include "report.h"
 #include "tests/fuzz/fuzzer.h"
 

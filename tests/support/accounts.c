@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "privileges.h"
+#include "lib/base/privileges.h"
 #include "sampler/access/facts.h"
 
 void require_users(void)

@@ -1,6 +1,6 @@
 #include "tests/support/binaries.h"
 
-#include "elf_file.h"
+#include "lib/elf/elf_file.h"
 
 const char *shell(const char *script)
 {

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 
 enum {
     LOOK_INTERVAL_US = 1000,

@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "recording_reader.h"
+#include "lib/record/reader.h"
 #include "sampler/access/probes.h"
-#include "sampler/procfs/process.h"
-#include "sampler/procfs/task.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/target/procfs/task.h"
 
 const char *folded_report(const char *path, const char *mode)
 {

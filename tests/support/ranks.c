@@ -30,7 +30,7 @@ static void pass_tick(struct synthetic *recording, uint64_t stack, char manner)
     emit(recording, RECORD_SAMPLE, .sample = sample);
     synthetic_tick(recording, TICK_US);
     sample.cpu_us = manner ? 0 : TICK_US;
-    sample.queue_us = manner == '?' ? TICK_US : 0;
+    sample.core_wait_us = manner == '?' ? TICK_US : 0;
     emit(recording, RECORD_SAMPLE, .sample = sample);
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "recording_format.h"
+#include "lib/record/format.h"
 
 static struct synthetic *begin(const char *path, bool has_accounts)
 {

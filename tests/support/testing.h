@@ -9,7 +9,7 @@
 #include <cmocka.h>
 #undef fail /* failure.h has one of its own */
 
-#include "failure.h"
+#include "lib/base/failure.h"
 
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 

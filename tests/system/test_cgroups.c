@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sampler/cgroup/cgroup.h"
+#include "sampler/target/cgroup/cgroup.h"
 #include "tests/support/observe.h"
 
 #define TOP "/sys/fs/cgroup"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "symbolize/names/binaries.h"
+#include "lib/elf/binaries.h"
 #include "tests/support/binaries.h"
 #include "tests/support/observe.h"
 

@@ -87,7 +87,7 @@ static void check_what_the_program_lists(const struct shell *kind)
         expect_offers(terminal, scratch_printf("%s --", *command), help_long_options(*command));
     expect_offers(terminal, "report --view ", report_view_names());
     expect_offers(terminal, "report -f ", report_format_names());
-    expect_offers(terminal, "top --mode ", report_mode_names);
+    expect_offers(terminal, "top --mode ", time_mode_names);
 }
 
 static const struct completion {

@@ -12,7 +12,7 @@
 
 enum {
     TICK_US = 100000,
-    QUEUED_US = 60000,
+    CORE_WAIT_US = 60000,
 };
 
 static struct synthetic *begin(const char *path, unsigned cores, unsigned workers)
@@ -45,11 +45,11 @@ static void play(struct synthetic *recording, const char *const *scripts)
             for (uint64_t index = 0; scripts[index]; index++) {
                 char letter = scripts[index][tick];
                 uint64_t stack = stack_for(recording, letter);
-                uint64_t queue_us = closing && letter == 'q' ? QUEUED_US : 0;
-                uint64_t cpu_us = closing && letter != '.' ? TICK_US - queue_us : 0;
+                uint64_t core_wait_us = closing && letter == 'q' ? CORE_WAIT_US : 0;
+                uint64_t cpu_us = closing && letter != '.' ? TICK_US - core_wait_us : 0;
                 emit(recording, RECORD_SAMPLE,
                      .sample = {index + 1, letter == '.' ? THREAD_SLEEPING : THREAD_RUNNING, stack,
-                                cpu_us, queue_us});
+                                cpu_us, core_wait_us});
             }
             if (!closing)
                 synthetic_tick(recording, TICK_US);

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "sampler/doctor/packages.h"
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/support/accounts.h"
 
 #define SELF_TEST_PASSED "^  ok +self-test "

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "tests/support/pressure.h"
 
 static int64_t cpu_time_ns(const struct child *child)

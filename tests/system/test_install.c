@@ -3,9 +3,9 @@
  */
 #include <unistd.h>
 
+#include "lib/base/version.h"
 #include "tests/support/accounts.h"
 #include "tests/support/binaries.h"
-#include "version.h"
 
 #define RELEASE "stopframe-" STOPFRAME_VERSION
 #define MAKE "make -s -j$(nproc) CFLAGS=-O0 "

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/privileges.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/support/accounts.h"
 #include "tests/support/runs.h"
 

@@ -42,10 +42,10 @@ static uint64_t entering(struct synthetic *recording, uint64_t stack, const char
 /* The sample's times are those of each tick, so it is the next record that has them. */
 static void work(struct synthetic *recording, unsigned ticks, struct record_sample sample)
 {
-    struct record_thread_end each = {1, sample.cpu_us ?: TICK_US, sample.queue_us, 1};
+    struct record_thread_end each = {1, sample.cpu_us ?: TICK_US, sample.core_wait_us, 1};
     for (unsigned tick = 0; tick < ticks; tick++) {
         emit(recording, RECORD_SAMPLE,
-             .sample = {1, THREAD_RUNNING, sample.stack, gains.cpu_us, gains.queue_us,
+             .sample = {1, THREAD_RUNNING, sample.stack, gains.cpu_us, gains.core_wait_us,
                         .call = sample.call, .period_us = TICK_US,
                         .stayed_awake = gains.stayed_awake});
         synthetic_tick(recording, TICK_US);
@@ -207,7 +207,8 @@ TEST(a_thread_that_waits_for_its_pages_is_said_to)
 static void run_throttled(struct synthetic *recording, const char *throttler)
 {
     uint64_t stack = synthetic_stack(recording, "main;spin");
-    work(recording, 100, (struct record_sample){.stack = stack, .cpu_us = 2500, .queue_us = 7500});
+    work(recording, 100,
+         (struct record_sample){.stack = stack, .cpu_us = 2500, .core_wait_us = 7500});
     emit(recording, RECORD_QUOTA, .quota = {SECOND_US, throttler, 25000, 100000, 10, 10, 750000});
 }
 
@@ -270,7 +271,8 @@ TEST(a_quota_that_is_not_reached_is_no_reason_to_wait)
     struct synthetic *recording = begin_at(RECORDING);
     emit(recording, RECORD_CGROUP, .cgroup = {1, "/pod"});
     uint64_t stack = synthetic_stack(recording, "main");
-    work(recording, 100, (struct record_sample){.stack = stack, .cpu_us = 5000, .queue_us = 5000});
+    work(recording, 100,
+         (struct record_sample){.stack = stack, .cpu_us = 5000, .core_wait_us = 5000});
     emit(recording, RECORD_QUOTA, .quota = {SECOND_US, "/pod", 150000, 100000, 10, 0, 0});
     finish(recording);
     assert_matches(report(), "^Worst wait +app waited .* for a core$");
@@ -286,7 +288,7 @@ TEST(impossible_counts_are_damage)
         {RECORD_PROCESS_CPU, .process_cpu = {1, .kernel_us = huge}},
         {RECORD_PROCESS_CPU, .process_cpu = {1, .minor_faults = huge}},
         {RECORD_PROCESS_CPU, .process_cpu = {1, .major_faults = huge}},
-        {RECORD_THREAD_END, .thread_end = {1, .queue_us = huge}},
+        {RECORD_THREAD_END, .thread_end = {1, .core_wait_us = huge}},
         {RECORD_THREAD_END, .thread_end = {1, .stayed_awake = 2}},
         {RECORD_SAMPLE, .sample = {1, .age_us = huge}},
         {RECORD_SAMPLE, .sample = {1, .period_us = huge}},

@@ -15,7 +15,8 @@ static void record_calls(uint64_t user_us, bool skidded)
             emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, work, 10000});
         else
             emit(recording, RECORD_SAMPLE,
-                 .sample = {1, THREAD_RUNNING, in_call, 10000, .call = call, .queued = skidded});
+                 .sample = {1, THREAD_RUNNING, in_call, 10000, .call = call,
+                            .waits_for_core = skidded});
     }
     emit(recording, RECORD_PROCESS_CPU, .process_cpu = {1, 10000000, user_us});
     synthetic_end(recording);

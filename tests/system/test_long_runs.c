@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/support/observe.h"
 
 static void await_message(const struct child *recorder, const char *text)

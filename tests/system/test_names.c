@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "elf_file.h"
-#include "symbolize/names/demangler.h"
+#include "lib/elf/demangler.h"
+#include "lib/elf/elf_file.h"
 #include "symbolize/profile/profile.h"
 #include "tests/support/binaries.h"
 

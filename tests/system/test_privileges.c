@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "privileges.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/privileges.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/support/accounts.h"
 
 #define FOR_TARGETS (CAPABILITY_BIT(CAP_SYS_PTRACE) | CAPABILITY_BIT(CAP_DAC_READ_SEARCH))

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "cli/quantity.h"
+#include "lib/base/version.h"
 #include "tests/support/observe.h"
-#include "version.h"
 
 TEST(misuse_is_named_and_exits_2)
 {

@@ -7,10 +7,10 @@
 #define folded(mode, ...) report("--format", "folded", "--mode", mode, __VA_ARGS__)
 
 static void add_sample(struct synthetic *recording, uint64_t thread, enum thread_state state,
-                       const char *stack, uint64_t cpu_us, uint64_t queue_us)
+                       const char *stack, uint64_t cpu_us, uint64_t core_wait_us)
 {
     uint64_t number = synthetic_stack(recording, stack);
-    emit(recording, RECORD_SAMPLE, .sample = {thread, state, number, cpu_us, queue_us});
+    emit(recording, RECORD_SAMPLE, .sample = {thread, state, number, cpu_us, core_wait_us});
 }
 
 /* One second of CPU time in "app", and a sleeper beside it. */

@@ -1,5 +1,5 @@
 /* What a report takes from the binaries that a recording names, and when it must not. */
-#include "elf_file.h"
+#include "lib/elf/elf_file.h"
 #include "tests/support/synthetic.h"
 
 #define WITH_INLINES "^outer;middle;inner \\d+$"

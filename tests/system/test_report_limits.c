@@ -1,8 +1,8 @@
 /* Small valid recordings that ask for a great deal. */
 #include <string.h>
 
-#include "elf_file.h"
-#include "recording_reader.h"
+#include "lib/elf/elf_file.h"
+#include "lib/record/reader.h"
 #include "tests/support/synthetic.h"
 
 /* A small stack shows up any recursion over the frames. */

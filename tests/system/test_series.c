@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "recording_store.h"
+#include "lib/record/store.h"
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"
 

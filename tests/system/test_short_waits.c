@@ -22,9 +22,10 @@ static const char *expect_own_accounts(const char *kind, const char *amount, con
 {
     const char *output =
         run(STOPFRAME, "record", "--", TARGET("waiter"), kind, amount, "2000", rivals)->output;
-    double life_us = number_after(output, "life"), queued = wait_share(output, "runnable");
-    assert_between(queued - number_after(output, "queued") / life_us, -0.05, 0.05);
-    assert_between(wait_share(output, NULL) - queued - number_after(output, "blocked") / life_us,
+    double life_us = number_after(output, "life"), waits_for_core = wait_share(output, "runnable");
+    assert_between(waits_for_core - number_after(output, "queued") / life_us, -0.05, 0.05);
+    assert_between(wait_share(output, NULL) - waits_for_core -
+                       number_after(output, "blocked") / life_us,
                    -0.05, 0.05);
     return output;
 }

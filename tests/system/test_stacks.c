@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "tests/support/accounts.h"
 
 enum {

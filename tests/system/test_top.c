@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/support/binaries.h"
 #include "tests/support/observe.h"
 

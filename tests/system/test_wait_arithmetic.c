@@ -100,7 +100,7 @@ TEST(a_long_wait_for_a_core_after_a_sleep_is_not_counted_as_sleep)
     sleep_on(recording, 1, "main;nap", "nanosleep", 0);
     synthetic_tick(recording, 1000000);
     uint64_t stack = synthetic_stack(recording, "main");
-    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack, .queue_us = 400000});
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack, .core_wait_us = 400000});
     synthetic_end(recording);
     assert_contains(table("causes"), ",400000,false,runnable,");
     assert_contains(table("causes"), ",600000,true,sleep,");
@@ -198,15 +198,16 @@ TEST(a_deadlock_is_called_one)
     }
 }
 
-static const char *summary_of_waking(const char *call, uint64_t queue_us)
+static const char *summary_of_waking(const char *call, uint64_t core_wait_us)
 {
     struct synthetic *recording = synthetic_begin("stopframe.rec");
     uint64_t stack = synthetic_stack(recording, "main;wake"),
              number = call ? emit(recording, RECORD_CALL, .call = {call}) : 0;
     emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, stack, .call = number});
     synthetic_tick(recording, 1000000);
-    emit(recording, RECORD_SAMPLE,
-         .sample = {1, THREAD_RUNNING, stack, 1000000 - queue_us, queue_us, .call = number});
+    emit(
+        recording, RECORD_SAMPLE,
+        .sample = {1, THREAD_RUNNING, stack, 1000000 - core_wait_us, core_wait_us, .call = number});
     synthetic_end(recording);
     return run(STOPFRAME, "report")->output;
 }

@@ -9,7 +9,7 @@ enum {
     /* In each tick, whatever it finds them at: */
     THREADS = 3,
     CPU_US = 3000,
-    QUEUE_US = 1000,
+    CORE_WAIT_US = 1000,
     UNSEEN_US = 500, /* of the process */
 };
 
@@ -48,8 +48,8 @@ static void record_three_threads(void)
                  emit(recording, RECORD_OBJECT, .object = {OBJECT_FUTEX, 1, LOCK_ADDRESS, "big"});
     const struct record_sample sights[] = {
         {1, THREAD_RUNNING, work, .period_us = TICK_US},
-        {1, THREAD_RUNNING, work, .queued = 1, .period_us = TICK_US},
-        {1, THREAD_RUNNING, .queued = 1},
+        {1, THREAD_RUNNING, work, .waits_for_core = 1, .period_us = TICK_US},
+        {1, THREAD_RUNNING, .waits_for_core = 1},
         {1, THREAD_WOKEN, post, .call = futex, .object = lock, .period_us = TICK_US},
         {1, THREAD_SLEEPING, post, .call = futex, .object = lock, .period_us = TICK_US},
         {2, THREAD_RUNNING, load, .call = read, .period_us = TICK_US},
@@ -61,7 +61,7 @@ static void record_three_threads(void)
         for (unsigned index = 4; index < G_N_ELEMENTS(sights); index++) {
             struct record_sample sample = sights[index > 4 ? index : g_rand_int(random) % 5];
             sample.cpu_us = tick ? CPU_US : 0;
-            sample.queue_us = tick ? QUEUE_US : 0;
+            sample.core_wait_us = tick ? CORE_WAIT_US : 0;
             emit(recording, RECORD_SAMPLE, .sample = sample);
             if (sample.state == THREAD_SLEEPING && tick % 3 == 0)
                 emit(recording, RECORD_SAMPLE, .sample = sights[0]); /* it woke at once */
@@ -70,7 +70,7 @@ static void record_three_threads(void)
         emit(recording, RECORD_PROCESS_CPU, .process_cpu = {1, THREADS * CPU_US + UNSEEN_US});
     }
     for (uint64_t thread = 1; thread <= THREADS; thread++)
-        emit(recording, RECORD_THREAD_END, .thread_end = {thread, CPU_US, QUEUE_US});
+        emit(recording, RECORD_THREAD_END, .thread_end = {thread, CPU_US, CORE_WAIT_US});
     synthetic_end(recording);
 }
 
@@ -85,7 +85,7 @@ static const char *seconds(uint64_t time_us)
 
 static void expect_accounts(uint64_t from_us, uint64_t to_us)
 {
-    uint64_t ticks = (to_us - from_us) / TICK_US, queue_us = ticks * THREADS * QUEUE_US;
+    uint64_t ticks = (to_us - from_us) / TICK_US, core_wait_us = ticks * THREADS * CORE_WAIT_US;
     uint64_t seen_cpu_us = ticks * THREADS * CPU_US, cpu_us = seen_cpu_us + ticks * UNSEEN_US;
     uint64_t wait_us = ticks * THREADS * (TICK_US - CPU_US);
     const char *threads = table("threads", "threads");
@@ -106,16 +106,16 @@ static void expect_accounts(uint64_t from_us, uint64_t to_us)
                 totals_us[mode]);
     const char *causes = table("waits", "causes");
     assert_int_equal(column_sum(causes, "wait_us", ""), wait_us);
-    assert_int_equal(column_sum(causes, "wait_us", ",runnable,"), queue_us);
-    uint64_t blocked_us = ticks * (TICK_US - CPU_US - QUEUE_US);
+    assert_int_equal(column_sum(causes, "wait_us", ",runnable,"), core_wait_us);
+    uint64_t blocked_us = ticks * (TICK_US - CPU_US - CORE_WAIT_US);
     assert_int_equal(column_sum(causes, "wait_us", ",lock,"), blocked_us);
     assert_int_equal(column_sum(causes, "wait_us", ",disk,"), blocked_us);
     assert_int_equal(column_sum(table("waits", "holders"), "wait_us", ""), blocked_us);
     const char *totals = table("concurrency", "totals"), *lanes = table("concurrency", "timeline");
     assert_int_equal(column_sum(totals, "work_us", ""), cpu_us);
-    assert_int_equal(column_sum(totals, "queue_us", ""), queue_us);
+    assert_int_equal(column_sum(totals, "queue_us", ""), core_wait_us);
     assert_int_equal(column_sum(lanes, "work_us", ""), seen_cpu_us);
-    assert_int_equal(column_sum(lanes, "queue_us", ""), queue_us);
+    assert_int_equal(column_sum(lanes, "queue_us", ""), core_wait_us);
 }
 
 TEST(every_view_has_the_accounts_of_its_range)
@@ -240,7 +240,7 @@ TEST(time_for_which_no_stack_was_sought_goes_to_no_function)
     synthetic_tick(recording, 3000);
     emit(recording, RECORD_SAMPLE, .sample = unsought);
     synthetic_run(recording, synthetic_stack(recording, "main"), TICK_US);
-    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, .queued = 1});
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, .waits_for_core = 1});
     synthetic_tick(recording, 5000);
     emit(recording, RECORD_SAMPLE, .sample = unsought);
     synthetic_end(recording);
@@ -259,7 +259,7 @@ TEST(a_holder_that_queues_is_said_to_wait_for_a_core)
              lock =
                  emit(recording, RECORD_OBJECT, .object = {OBJECT_FUTEX, 1, LOCK_ADDRESS, "big"});
     emit(recording, RECORD_SAMPLE,
-         .sample = {1, THREAD_RUNNING, update, .queued = 1, .period_us = TICK_US});
+         .sample = {1, THREAD_RUNNING, update, .waits_for_core = 1, .period_us = TICK_US});
     emit(recording, RECORD_SAMPLE,
          .sample = {waiter, THREAD_SLEEPING, post, .object = lock, .period_us = TICK_US});
     emit(recording, RECORD_LOCK, .lock = {1, LOCK_ADDRESS, LOCK_MUTEX, 0, 1});

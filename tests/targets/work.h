@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 
 #ifdef __clang__
 #define OWN_FRAME __attribute__((noinline))

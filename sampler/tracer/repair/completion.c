@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/repair/remainder.h"
 
 struct completion {

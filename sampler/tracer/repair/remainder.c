@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 
 enum {
     PIECE_WORDS = 2,

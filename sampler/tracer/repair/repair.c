@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/repair/completion.h"
 
 /* A 64-bit thread can make a 32-bit call, whose number means something else. And a 32-bit thread at

@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 
 #define NONE NO_ARGUMENT
 #define SEND_UNSAFE (MSG_OOB | MSG_ZEROCOPY)

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "symbolize/text/brief_name.h"
-#include "symbolize/text/figure.h"
+#include "lib/base/brief_name.h"
+#include "lib/base/figure.h"
 #include "symbolize/views/lines/annotation.h"
 #include "symbolize/views/lines/code_rows.h"
 

@@ -1,8 +1,8 @@
 /* One function's source, with the time of each line. */
 #include <string.h>
 
+#include "lib/base/figure.h"
 #include "symbolize/profile/kernel_frames.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/lines/annotation.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* What the parts of the lines view share. */
 #pragma once
 
-#include "symbolize/source/source_files.h"
 #include "symbolize/views/function_times.h"
 #include "symbolize/views/lines/place_times.h"
+#include "symbolize/views/lines/source_files.h"
 
 struct annotation {
     const struct view_request *request;

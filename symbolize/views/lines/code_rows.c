@@ -1,6 +1,6 @@
 #include "symbolize/views/lines/code_rows.h"
 
-#include "symbolize/tables/row_index.h"
+#include "lib/base/row_index.h"
 
 enum {
     /* Of a function with no symbol: how far beyond its last sample its end is looked for. */

@@ -1,7 +1,7 @@
 /* The instructions that make up a function, with their times and their lines. */
 #pragma once
 
-#include "symbolize/source/disassembler.h"
+#include "symbolize/views/lines/disassembler.h"
 #include "symbolize/views/lines/place_times.h"
 
 enum {

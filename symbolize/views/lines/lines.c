@@ -1,10 +1,10 @@
 /* The hottest lines, or else the annotated source or instructions of chosen functions. */
 #include <string.h>
 
+#include "lib/base/figure.h"
 #include "symbolize/profile/kernel_frames.h"
-#include "symbolize/source/disassembler.h"
-#include "symbolize/text/figure.h"
 #include "symbolize/views/lines/annotation.h"
+#include "symbolize/views/lines/disassembler.h"
 
 enum {
     MAX_ANNOTATED_FUNCTIONS = 10, /* each costs a pass over the profile */

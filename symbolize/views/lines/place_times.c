@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "lib/base/row_index.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/tables/row_index.h"
 
 struct stack_node {
     uint64_t self_us;

@@ -4,7 +4,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "tests/support/testing.h"
 
 static bool stop_once(pid_t tid)

@@ -2,7 +2,7 @@
  * and whatever it started is killed when it ends. fail_test ends it as failed. */
 #pragma once
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "tests/bench/harness/processes.h"
 #include "tests/bench/harness/series.h"
 #include "tests/bench/harness/table.h"

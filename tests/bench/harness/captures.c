@@ -1,6 +1,6 @@
 #include "tests/bench/harness/captures.h"
 
-#include "sampler/clock.h"
+#include "lib/base/clock.h"
 #include "sampler/tracer/link.h"
 #include "tests/support/child.h"
 

@@ -1,7 +1,7 @@
 /* Stack copies of a live program, as the tracer delivers them. */
 #pragma once
 
-#include "sampler/modules/address_space.h"
+#include "sampler/target/modules/address_space.h"
 
 /* It lasts until the benchmark ends. */
 struct captures {

@@ -3,7 +3,7 @@
 #include <gelf.h>
 #include <libunwind.h>
 
-#include "sampler/procfs/process.h"
+#include "sampler/target/procfs/process.h"
 #include "tests/support/testing.h"
 
 /* libunwind exports this for remote unwinders, but no header declares it. */

@@ -2,7 +2,7 @@
  * reads nothing from the process. */
 #pragma once
 
-#include "sampler/modules/address_space.h"
+#include "sampler/target/modules/address_space.h"
 
 struct offline_libunwind;
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "sampler/clock.h"
-#include "sampler/procfs/process.h"
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
 
 int allowed_core(unsigned index)
 {

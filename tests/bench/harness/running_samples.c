@@ -1,6 +1,6 @@
 #include "tests/bench/harness/running_samples.h"
 
-#include "recording_reader.h"
+#include "lib/record/reader.h"
 #include "tests/support/testing.h"
 
 struct counter {
@@ -11,7 +11,7 @@ struct counter {
 
 static void count_sample(struct counter *counter, const struct record_sample *sample)
 {
-    if (sample->state != THREAD_RUNNING || sample->queued || !sample->stack)
+    if (sample->state != THREAD_RUNNING || sample->waits_for_core || !sample->stack)
         return;
     struct running_samples *samples = &counter->samples;
     int64_t time_us = counter->clock_us - (int64_t)sample->age_us;

@@ -1,7 +1,7 @@
 /* The figures of a run, each judged against its yardstick. */
 #pragma once
 
-#include "failure.h"
+#include "lib/base/failure.h"
 
 /* The ratio is our figure over the yardstick's. */
 enum goal {

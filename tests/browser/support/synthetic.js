@@ -1,5 +1,5 @@
 // Recordings that a test makes up, so that their true answers are known. The numbers of the types
-// and the order of the fields are those of include/record.h.
+// and the order of the fields are those of lib/record/record.h.
 import { join } from "node:path";
 import { BUILD, run, scratchPath } from "./programs.js";
 

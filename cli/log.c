@@ -1,0 +1,206 @@
+#include "cli/log.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+#include "lib/base/printable.h"
+#include "lib/record/reader.h"
+
+struct journal {
+    int descriptor;
+    bool every_sample;
+    bool has_failed;
+    uint64_t clock_us;
+    GHashTable *pids, *tids; /* of the living, by number */
+    GPtrArray *calls;
+    uint64_t forgotten_calls;
+    uint64_t next_status_us;
+    struct status {
+        uint64_t ticks, dropped, stops, pause_ns, cpu_us;
+    } status; /* since the last line about it */
+};
+
+static const char *const end_reasons[] = {"the target has exited", "the duration is up",
+                                          "an end was asked for", "the tracer failed"};
+
+struct journal *journal_create(const char *path, bool every_sample, GError **error)
+{
+    bool to_file = path && !g_str_equal(path, "-");
+    if (to_file && recording_is_at(path)) {
+        failure_set(error, 0, "will not log to %s, which is a recording", path);
+        return NULL;
+    }
+    int descriptor = to_file
+                         ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600)
+                         : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0) {
+        failure_set(error, errno, "cannot log to %s", path ?: "standard error");
+        return NULL;
+    }
+    struct journal *journal = g_new(struct journal, 1);
+    *journal = (struct journal){
+        .descriptor = descriptor,
+        .every_sample = every_sample,
+        .pids = g_hash_table_new(NULL, NULL),
+        .tids = g_hash_table_new(NULL, NULL),
+        .calls = g_ptr_array_new_with_free_func(g_free),
+        .next_status_us = G_USEC_PER_SEC,
+    };
+    return journal;
+}
+
+void journal_destroy(struct journal *journal)
+{
+    if (!journal)
+        return;
+    close(journal->descriptor);
+    g_hash_table_unref(journal->pids);
+    g_hash_table_unref(journal->tids);
+    g_ptr_array_unref(journal->calls);
+    g_free(journal);
+}
+
+void journal_note(struct journal *journal, const char *line)
+{
+    g_autofree char *safe_line = printable(line);
+    double seconds = (double)journal->clock_us / 1e6;
+    if (dprintf(journal->descriptor, "[%11.6f] %s\n", seconds, safe_line) >= 0 ||
+        journal->has_failed)
+        return;
+    journal->has_failed = true;
+    message("warning: cannot write the log: %s", failure_cause(errno));
+}
+
+G_GNUC_PRINTF(2, 3) static void note(struct journal *journal, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    journal_note(journal, line);
+}
+
+static uint64_t id_of(GHashTable *ids, uint64_t number)
+{
+    return (uint64_t)g_hash_table_lookup(ids, (void *)number);
+}
+
+/* Returns whether the number is a new one. */
+static bool learn_id(GHashTable *ids, uint64_t number, uint64_t id)
+{
+    return g_hash_table_insert(ids, (void *)number, (void *)id);
+}
+
+static void add_start(struct journal *journal, const struct record_start *start)
+{
+    struct utsname system;
+    uname(&system);
+    g_autoptr(GDateTime) time =
+        g_date_time_new_from_unix_local((int64_t)start->unix_time_us / G_USEC_PER_SEC);
+    g_autofree char *when = g_date_time_format(time, "%F %T %z");
+    note(journal, "stopframe %s (process %d) on Linux %s, %s", start->version, getpid(),
+         system.release, when);
+    note(journal, "%s, to tick at %g Hz, stop %s threads and unwind with %s",
+         start->launched ? "launched" : "attached", 1e9 / (double)start->interval_ns,
+         start->stop_policy == STOP_ALL ? "all" : "running",
+         start->unwinder == UNWINDER_LIBUNWIND ? "libunwind" : "cached rules");
+}
+
+static void add_tick(struct journal *journal, const struct record_tick *tick)
+{
+    struct status *status = &journal->status;
+    journal->clock_us += tick->elapsed_us;
+    status->ticks += tick->taken;
+    status->dropped += tick->dropped;
+    if (journal->clock_us < journal->next_status_us)
+        return;
+    note(journal,
+         "%" PRIu64 " ticks, %" PRIu64 " dropped; %" PRIu64
+         " stops, for %.2f ms in all; the profiler used %.2f ms of CPU time",
+         status->ticks, status->dropped, status->stops, (double)status->pause_ns / 1e6,
+         (double)status->cpu_us / 1e3);
+    *status = (struct status){0};
+    journal->next_status_us = journal->clock_us + G_USEC_PER_SEC;
+}
+
+static void add_sample(struct journal *journal, const struct record_sample *sample)
+{
+    journal->status.stops += sample->pause_ns > 0;
+    journal->status.pause_ns += sample->pause_ns;
+    if (!journal->every_sample)
+        return;
+    g_autofree char *how = sample->pause_ns
+                               ? g_strdup_printf("held for %.0f us", (double)sample->pause_ns / 1e3)
+                               : g_strdup(sample->stack ? "read where it lies" : "no stack");
+    note(journal, "thread %" PRIu64 ": %s%s%s; %s", id_of(journal->tids, sample->thread),
+         thread_state_name(sample->state), sample->call ? " in " : "",
+         sample->call ? (char *)journal->calls->pdata[sample->call - journal->forgotten_calls - 1]
+                      : "",
+         how);
+}
+
+void journal_add(struct journal *journal, const struct record *record)
+{
+    switch (record->type) {
+    case RECORD_START:
+        add_start(journal, &record->start);
+        break;
+    case RECORD_TICK:
+        add_tick(journal, &record->tick);
+        break;
+    case RECORD_PROCESS:
+        note(journal, "process %" PRIu64 ": %s %.200s", record->process.pid,
+             learn_id(journal->pids, record->process.process, record->process.pid) ? "runs"
+                                                                                   : "now runs",
+             record->process.command);
+        break;
+    case RECORD_PROCESS_END:
+        note(journal, "process %" PRIu64 ": exited",
+             id_of(journal->pids, record->process_end.process));
+        g_hash_table_remove(journal->pids, (void *)record->process_end.process);
+        break;
+    case RECORD_THREAD:
+        note(journal, "thread %" PRIu64 ": %s %s", record->thread.tid,
+             learn_id(journal->tids, record->thread.thread, record->thread.tid) ? "found, named"
+                                                                                : "renamed",
+             record->thread.name);
+        break;
+    case RECORD_THREAD_END:
+        note(journal, "thread %" PRIu64 ": no longer sampled",
+             id_of(journal->tids, record->thread_end.thread));
+        g_hash_table_remove(journal->tids, (void *)record->thread_end.thread);
+        break;
+    case RECORD_MODULE:
+        note(journal, "module %s: %s", record->module.path,
+             record->module.kind == MODULE_ANONYMOUS ? "no ELF file to read" : "opened");
+        break;
+    case RECORD_CALL:
+        g_ptr_array_add(journal->calls, g_strdup(record->call.name));
+        break;
+    case RECORD_SAMPLE:
+        add_sample(journal, &record->sample);
+        break;
+    case RECORD_COST:
+        journal->status.cpu_us += record->cost.profiler_cpu_us;
+        break;
+    case RECORD_FORGET:
+        journal->forgotten_calls += journal->calls->len;
+        g_ptr_array_set_size(journal->calls, 0);
+        break;
+    case RECORD_PAUSE:
+        note(journal, "paused");
+        break;
+    case RECORD_RESUME:
+        note(journal, "resumed after %.3f s", (double)record->resume.paused_us / 1e6);
+        break;
+    case RECORD_END:
+        note(journal, "ended: %s", end_reasons[record->end.reason]);
+        break;
+    default:
+        break;
+    }
+}

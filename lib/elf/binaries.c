@@ -1,0 +1,137 @@
+#include "lib/elf/binaries.h"
+
+#include "lib/elf/compression.h"
+#include "lib/elf/debug_links.h"
+#include "lib/elf/finder.h"
+#include "lib/elf/symbol_table.h"
+#include "lib/elf/variable_search.h"
+
+struct binary {
+    const struct elf_file *file;
+    const struct elf_file *debug_file; /* may be the same */
+    const struct elf_file *supplement;
+    struct text_pool *texts;
+    struct symbol_table *symbols; /* made on first use */
+    struct debug_info *debug_info;
+};
+
+struct binaries {
+    struct text_pool *texts;
+    struct demangler *demangler;
+    struct finder *finder;
+    GHashTable *binaries; /* by build ID in the pool, or else by the address of the file */
+};
+
+static void destroy_binary(void *pointer)
+{
+    struct binary *binary = pointer;
+    symbol_table_destroy(binary->symbols);
+    debug_info_destroy(binary->debug_info);
+    g_free(binary);
+}
+
+struct binaries *binaries_create(const struct file_search *search, struct text_pool *texts,
+                                 struct demangler *demangler, GPtrArray *warnings)
+{
+    struct binaries binaries = {
+        .texts = texts,
+        .demangler = demangler,
+        .finder = finder_create(search, warnings),
+        .binaries = g_hash_table_new_full(NULL, NULL, NULL, destroy_binary),
+    };
+    return g_memdup2(&binaries, sizeof binaries);
+}
+
+static void warn_of_missing_split(void *key G_GNUC_UNUSED, void *value, void *finder)
+{
+    const struct binary *binary = value;
+    const char *path = binary->debug_info ? debug_info_missing_split(binary->debug_info) : NULL;
+    if (path)
+        finder_warn(finder,
+                    "some inlined calls in %s are not shown: %s is missing or from another build, "
+                    "and .dwp packages are not read",
+                    finder_path(finder, binary->debug_file), path);
+}
+
+void binaries_destroy(struct binaries *binaries)
+{
+    g_hash_table_foreach(binaries->binaries, warn_of_missing_split, binaries->finder);
+    g_hash_table_unref(binaries->binaries);
+    finder_destroy(binaries->finder);
+    g_free(binaries);
+}
+
+/* Debug info that lacks a part would give names that lack a part, so it is not used at all. */
+static struct debug_info *read_debug_info(struct binaries *binaries, struct binary *binary)
+{
+    g_autoptr(GError) error = NULL;
+    const struct elf_file *file = binary->debug_file;
+    if (unpack_debug_sections(file, &error) &&
+        finder_supplement(binaries->finder, file, &binary->supplement, &error) &&
+        (!binary->supplement || unpack_debug_sections(binary->supplement, &error))) {
+        struct debug_info *info = debug_info_create(file, binaries->texts, binaries->demangler);
+        if (!info || !binary->supplement || debug_info_supplement(info, binary->supplement, &error))
+            return info;
+        debug_info_destroy(info);
+    }
+    finder_warn(binaries->finder, "cannot use the debug info in %s: %s",
+                finder_path(binaries->finder, file), error->message);
+    return NULL;
+}
+
+struct binary *binaries_find(struct binaries *binaries, const struct record_module *module,
+                             bool *differs)
+{
+    const struct elf_file *file = finder_module(binaries->finder, module, differs);
+    const void *key =
+        *module->build_id ? (const void *)text_pool_add(binaries->texts, module->build_id) : file;
+    struct binary *binary = g_hash_table_lookup(binaries->binaries, key);
+    if (binary || !key)
+        return binary;
+    const struct elf_file *debug_file = finder_debug_file(binaries->finder, module, file);
+    if (!file && !debug_file)
+        return NULL;
+
+    binary = g_new(struct binary, 1);
+    *binary = (struct binary){
+        .file = file,
+        .debug_file = debug_file,
+        .texts = binaries->texts,
+    };
+    if (debug_file && !binary_has_changed(binary))
+        binary->debug_info = read_debug_info(binaries, binary);
+    g_hash_table_insert(binaries->binaries, (void *)key, binary);
+    return binary;
+}
+
+bool binary_has_changed(const struct binary *binary)
+{
+    return elf_file_has_changed(binary->file) || elf_file_has_changed(binary->debug_file) ||
+           elf_file_has_changed(binary->supplement);
+}
+
+const char *binary_symbol(struct binary *binary, uint64_t address)
+{
+    if (!binary->symbols)
+        binary->symbols = symbol_table_create(
+            binary->file, binary->debug_file == binary->file ? NULL : binary->debug_file);
+    const struct symbol *symbol = symbol_table_find(binary->symbols, address);
+    return symbol ? text_pool_add(binary->texts, symbol->name) : NULL;
+}
+
+const char *binary_variable(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    const char *name = variable_search(binary->debug_file, address, offset)
+                           ?: variable_search(binary->file, address, offset);
+    return name ? text_pool_add(binary->texts, name) : NULL;
+}
+
+struct debug_info *binary_debug_info(const struct binary *binary)
+{
+    return binary->debug_info;
+}
+
+const char *binary_debug_link(const struct binary *binary)
+{
+    return debug_link_of(binary->file).name;
+}

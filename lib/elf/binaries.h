@@ -1,0 +1,34 @@
+/* The symbols and the debug info of recorded modules, each indexed once. */
+#pragma once
+
+#include "lib/elf/debug_info.h"
+#include "lib/elf/file_search.h"
+#include "lib/record/record.h"
+
+struct binaries;
+struct binary;
+
+/* What the user should know about files is added to warnings. All four must outlive it. */
+struct binaries *binaries_create(const struct file_search *search, struct text_pool *texts,
+                                 struct demangler *demangler, GPtrArray *warnings);
+void binaries_destroy(struct binaries *binaries);
+
+/* The module's own file, its debug file or both, or NULL if neither is here. A file with another
+ * identity is never used, and sets *differs. The result lives as long as binaries. */
+struct binary *binaries_find(struct binaries *binaries, const struct record_module *module,
+                             bool *differs);
+
+/* The mangled name of the function at address, in the pool, or NULL. */
+const char *binary_symbol(struct binary *binary, uint64_t address);
+
+/* The same for a variable, as variable_search gives it. */
+const char *binary_variable(const struct binary *binary, uint64_t address, uint64_t *offset);
+
+/* NULL if it has none. */
+struct debug_info *binary_debug_info(const struct binary *binary);
+
+/* The name that the module gives for its debug file, or NULL. */
+const char *binary_debug_link(const struct binary *binary);
+
+/* Whether one of its files was written over since it was found. Then its answers are worthless. */
+bool binary_has_changed(const struct binary *binary);

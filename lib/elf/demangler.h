@@ -1,0 +1,23 @@
+/* Turns C++, Rust, Fortran and Go symbols into names, without parameters, return types or hashes.
+ *
+ * A symbol of a few hundred bytes can stand for gigabytes of name, or keep libiberty busy for
+ * years. So a demangler has a budget of time and of text that grows with what it is given, and a
+ * symbol that would exceed it stays as it is. It borrows SIGVTALRM during a call. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/base/text_pool.h"
+
+struct demangler;
+
+/* Belongs to the thread that creates it. texts must outlive it. */
+struct demangler *demangler_create(struct text_pool *texts);
+void demangler_destroy(struct demangler *demangler);
+
+/* Whether it looks like a symbol of C++ or Rust. */
+bool is_mangled(const char *symbol);
+
+/* Both symbol and the result are in the pool. The result is symbol itself if that is not mangled.
+ */
+const char *demangle(struct demangler *demangler, const char *symbol);

@@ -1,0 +1,58 @@
+#include "lib/elf/range_index.h"
+
+#include "lib/base/row_index.h"
+
+struct range {
+    uint64_t start;
+    uint64_t end;
+    uint32_t value;
+    uint32_t outer; /* the nearest earlier row that ends later */
+};
+
+GArray *range_index_create(void)
+{
+    return rows_create(sizeof(struct range));
+}
+
+void range_index_add(GArray *index, Dwarf_Die *die, uint32_t value)
+{
+    Dwarf_Addr base, start, end;
+    /* Linkers move code that they discard to 0 or 1, where it would cover a library's real code. */
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            rows_append(index, &(struct range){.start = start, .end = end, .value = value});
+}
+
+static int compare_ranges(const void *left_pointer, const void *right_pointer)
+{
+    const struct range *left = left_pointer, *right = right_pointer;
+    if (left->start != right->start)
+        return left->start < right->start ? -1 : 1;
+    return (left->value > right->value) - (left->value < right->value);
+}
+
+static uint32_t first_to_end_after(const struct range *ranges, uint32_t row, uint64_t address)
+{
+    while (row && ranges[row].end <= address)
+        row = ranges[row].outer;
+    return row;
+}
+
+void range_index_seal(GArray *index)
+{
+    g_array_sort(index, compare_ranges);
+    struct range *ranges = (void *)index->data;
+    for (uint32_t row = 1; row < index->len; row++)
+        ranges[row].outer = first_to_end_after(ranges, row - 1, ranges[row].end);
+}
+
+uint32_t range_index_find(const GArray *index, uint64_t address)
+{
+    const struct range *ranges = (const void *)index->data;
+    uint32_t low = 0, high = index->len;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        *(ranges[middle].start <= address ? &low : &high) = middle;
+    }
+    return ranges[first_to_end_after(ranges, low, address)].value;
+}

@@ -1,0 +1,59 @@
+#include "lib/record/decoder.h"
+
+#include <string.h>
+
+#include "lib/record/format.h"
+
+static bool take_number(struct cursor *cursor, uint64_t *number, GError **error)
+{
+    *number = 0;
+    for (unsigned shift = 0; cursor->next < cursor->end; shift += 7) {
+        uint8_t byte = *cursor->next++;
+        if (shift == 63 && byte > 1)
+            return fail(error, "a number has more than 64 bits");
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return fail(error, "a number has no end");
+}
+
+static bool take_text(struct cursor *cursor, const char **text, GError **error)
+{
+    const uint8_t *zero = memchr(cursor->next, 0, cursor->end - cursor->next);
+    if (!zero)
+        return fail(error, "a text has no end");
+    if (zero - cursor->next > RECORD_MAX_TEXT_BYTES)
+        return fail(error, "a text is longer than %d bytes", RECORD_MAX_TEXT_BYTES);
+    *text = (const char *)cursor->next;
+    cursor->next = zero + 1;
+    return true;
+}
+
+static bool take_field(struct cursor *fields, enum field_kind kind, void *value, GError **error)
+{
+    if (fields->next < fields->end)
+        return kind == FIELD_NUMBER ? take_number(fields, value, error)
+                                    : take_text(fields, value, error);
+    if (kind == FIELD_TEXT)
+        *(const char **)value = "";
+    return true;
+}
+
+bool record_decode(struct cursor *content, struct record *record, GError **error)
+{
+    uint64_t type, length;
+    if (!take_number(content, &type, error) || !take_number(content, &length, error))
+        return false;
+    if (length > (uint64_t)(content->end - content->next))
+        return fail(error, "a record runs past the end of its frame");
+    struct cursor fields = {content->next, content->next + length};
+    content->next = fields.end;
+
+    memset(record, 0, sizeof *record);
+    record->type = type < RECORD_TYPE_LIMIT ? type : 0;
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++)
+        if (!take_field(&fields, field->kind, (char *)record + field->offset, error))
+            return false;
+    return true;
+}

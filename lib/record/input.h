@@ -1,0 +1,28 @@
+/* A window that slides over a file or a pipe. */
+#pragma once
+
+#include "lib/record/format.h"
+
+enum {
+    /* The most by which a frame may be longer than its content. */
+    FRAME_OVERHEAD_BYTES = 1024,
+    INPUT_WINDOW_BYTES = RECORDING_MAX_FRAME_CONTENT_BYTES + FRAME_OVERHEAD_BYTES,
+};
+
+struct input {
+    const uint8_t *bytes; /* at least INPUT_WINDOW_BYTES of them, or all that remain */
+    size_t length;
+    uint64_t offset; /* of bytes[0] in the file */
+    int read_errno;  /* after a failed read the input seems to end */
+
+    int descriptor;
+    uint8_t *buffer;
+    bool ended;
+};
+
+/* "-" is standard input. Needs input_close only after success. */
+bool input_open(struct input *input, const char *path, GError **error);
+void input_close(struct input *input);
+
+/* Moves on by any distance. False if the input ends before that. */
+bool input_advance(struct input *input, uint64_t distance);

@@ -1,0 +1,386 @@
+/* The stream of records that the sampler makes and everything else consumes. stopframe-rec(5)
+ * describes the same records as they lie in a file.
+ *
+ * Modules, functions, locations, stacks, calls and objects are numbered from 1 in the order of
+ * their records, and 0 means none. Processes and threads carry their number, since a later record
+ * may update them; a new one takes the next unused number. Everything is defined before its use,
+ * and may be defined again under a new number, so that a sampler can forget. A record happens at
+ * the time that the ticks before it add up to.
+ *
+ * Every value here is in files. Append to the enums and structs; never reorder them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "lib/base/failure.h"
+
+enum {
+    RECORD_MAX_STACK_DEPTH = 16384,
+    RECORD_MAX_KERNEL_DEPTH = 65,  /* of those frames, which are then the innermost */
+    RECORD_MAX_CGROUP_LEVELS = 32, /* a cgroup and its nearest ancestors */
+    RECORD_MAX_TEXT_BYTES = 16384,
+    /* The sampler's RECORD_FORGET comes after about this many definitions, and well before twice as
+     * many of one type. */
+    RECORD_RECALL_LIMIT = 1 << 17,
+};
+
+/* The path of the kernel's module, and the name of the outermost kernel frame in a page fault. */
+#define RECORD_KERNEL "[kernel]"
+#define RECORD_PAGE_FAULT "[page fault]"
+
+enum record_type {
+    RECORD_START = 1,
+    RECORD_TICK,
+    RECORD_PROCESS,
+    RECORD_PROCESS_CPU,
+    RECORD_PROCESS_END,
+    RECORD_THREAD,
+    RECORD_THREAD_END,
+    RECORD_MODULE,
+    RECORD_MAPPING,
+    RECORD_UNMAPPING,
+    RECORD_FUNCTION,
+    RECORD_LOCATION,
+    RECORD_STACK,
+    RECORD_CALL,
+    RECORD_OBJECT,
+    RECORD_SAMPLE,
+    RECORD_COST,
+    RECORD_END,
+    RECORD_LOCK,
+    RECORD_PAUSE, /* has no fields. The clock stands still until RECORD_RESUME. */
+    RECORD_RESUME,
+    RECORD_FORGET, /* has no fields. No later record refers to an earlier module, function,
+                    * location, stack, call or object, or to a process that has ended. */
+    RECORD_CGROUP,
+    RECORD_QUOTA,
+    RECORD_STEAL,
+    RECORD_CHECKPOINT, /* only in files: the writer adds it, and the reader takes it out */
+    RECORD_TYPE_LIMIT,
+};
+
+enum architecture_id {
+    ARCHITECTURE_UNKNOWN,
+    ARCHITECTURE_X86_64,
+    ARCHITECTURE_I386,
+    ARCHITECTURE_AARCH64,
+};
+
+enum stop_policy {
+    STOP_RUNNING, /* sleepers are read where they lie */
+    STOP_ALL,     /* sleepers too are stopped, in calls that a stop does not disturb */
+};
+
+enum unwinder_id {
+    UNWINDER_CACHED,
+    UNWINDER_LIBUNWIND,
+};
+
+enum thread_state {
+    THREAD_RUNNING,  /* on a core, or taken off it in the middle of its work */
+    THREAD_WOKEN,    /* done sleeping but not yet given a core: it has used no CPU time here */
+    THREAD_SLEEPING, /* in an interruptible wait */
+    THREAD_DISK,     /* in an uninterruptible wait */
+    THREAD_STOPPED,  /* by job control or a debugger */
+    THREAD_STATE_LIMIT,
+};
+
+static inline const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[THREAD_STATE_LIMIT] = {"running", "woken", "sleeping", "disk",
+                                                          "stopped"};
+    return names[state];
+}
+
+/* Why there is no frame beyond a stack's outermost one. */
+enum stack_end {
+    STACK_WHOLE,
+    STACK_NO_RULE,          /* neither a call-frame rule nor a frame pointer leads on */
+    STACK_COPY_ENDED,       /* the caller lies beyond the bytes that were copied */
+    STACK_TOO_DEEP,         /* RECORD_MAX_STACK_DEPTH */
+    STACK_UNKNOWN_REGISTER, /* the rule needs a register whose value is not known */
+    STACK_BAD_FRAME,        /* the rule gave a caller that cannot be one */
+    STACK_LOST,             /* the callers were in a damaged part of the file */
+    STACK_END_LIMIT,
+};
+
+enum module_kind {
+    MODULE_FILE,
+    MODULE_VDSO,
+    MODULE_ANONYMOUS, /* code with no ELF file behind it: addresses are the process's own */
+    MODULE_KERNEL,    /* its functions have names, and addresses that only tell them apart */
+};
+
+enum object_kind {
+    OBJECT_DESCRIPTOR, /* other than the two below */
+    OBJECT_FUTEX,
+    OBJECT_PIPE,
+    OBJECT_SOCKET,
+    OBJECT_KIND_LIMIT,
+};
+
+enum lock_kind {
+    LOCK_UNKNOWN,
+    LOCK_MUTEX,
+    LOCK_RWLOCK, /* only a writer is known as its holder */
+    LOCK_THREAD, /* what pthread_join waits on, held by the thread until it exits */
+    LOCK_KIND_LIMIT,
+};
+
+enum end_reason {
+    END_TARGET_EXITED,
+    END_DURATION,
+    END_REQUESTED,
+    END_FAILURE,
+    END_SIZE_LIMIT,
+    END_ROTATED, /* the next part of its series goes on */
+    END_REASON_LIMIT,
+};
+
+/* The first record. */
+struct record_start {
+    uint64_t unix_time_us;
+    uint64_t interval_ns; /* the mean time between ticks that was asked for */
+    uint64_t stop_policy;
+    uint64_t unwinder;
+    uint64_t launched; /* 1 if stopframe started the target */
+    const char *host;
+    const char *version; /* of stopframe */
+    /* The files of one rotated run share a random number, and count from 1. Else both are 0. Before
+     * its first tick, a later part restates what was alive at the end of the one before. */
+    uint64_t series;
+    uint64_t part;
+    /* 1 if its samples have the fields from age_us on, so that every total can be taken from the
+     * kernel's accounts. Format 1 has 0. */
+    uint64_t has_accounts;
+};
+
+/* Advances the clock. Ticks in which nothing changed are counted in the next record. */
+struct record_tick {
+    uint64_t elapsed_us;
+    uint64_t taken;
+    uint64_t dropped;
+};
+
+/* A new process, or a known one after exec. */
+struct record_process {
+    uint64_t process;
+    uint64_t pid;
+    uint64_t parent; /* a process number, 0 if the parent is not recorded */
+    uint64_t architecture;
+    uint64_t cores; /* that it may run on */
+    const char *name;
+    const char *command;    /* quoted as for a shell */
+    uint64_t rank_plus_one; /* in a parallel job; 0 outside one */
+};
+
+/* CPU time of all the process's threads, seen or not, since its previous such record. */
+struct record_process_cpu {
+    uint64_t process;
+    uint64_t cpu_us;
+    /* What the kernel counted for the threads that were seen: */
+    uint64_t user_us;
+    uint64_t kernel_us;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+};
+
+struct record_process_end {
+    uint64_t process;
+};
+
+/* A new thread, or a known one under a new name. */
+struct record_thread {
+    uint64_t thread;
+    uint64_t process;
+    uint64_t tid;
+    const char *name;
+};
+
+/* The thread exited, or the recording is ending. */
+struct record_thread_end {
+    uint64_t thread;
+    uint64_t cpu_us; /* these three as in a sample, since its last one and as far as known */
+    uint64_t core_wait_us;
+    uint64_t stayed_awake;
+};
+
+struct record_module {
+    uint64_t kind;
+    const char *path;     /* as the target sees it, or a name in brackets */
+    const char *build_id; /* lower-case hexadecimal, empty if it has none */
+    uint64_t file_bytes;  /* these two identify a file that has no build ID */
+    uint64_t modified_unix_ns;
+};
+
+/* Executable memory appeared. A module address is a process address less the bias. */
+struct record_mapping {
+    uint64_t process;
+    uint64_t module;
+    uint64_t start;
+    uint64_t bytes;
+    uint64_t file_offset;
+    uint64_t bias;
+};
+
+struct record_unmapping {
+    uint64_t process;
+    uint64_t start;
+};
+
+struct record_function {
+    uint64_t module;
+    uint64_t address; /* in the module, as its ELF file counts */
+    uint64_t bytes;
+    const char *name; /* the symbol, still mangled; empty where only the range is known */
+};
+
+/* An address in the instruction that a frame was executing. In a caller that is the call, so it is
+ * the return address less one, and can be looked up as it is. */
+struct record_location {
+    uint64_t module;   /* 0 outside every mapping */
+    uint64_t function; /* 0 if no known function covers it */
+    uint64_t address;  /* from the start of the function if there is one, else as in the module */
+};
+
+/* A stack: one frame, on top of an earlier stack. */
+struct record_stack {
+    uint64_t location;
+    uint64_t caller_distance; /* this stack's number less its caller's; 0 for an outermost frame */
+    uint64_t end;             /* enum stack_end, for an outermost frame */
+};
+
+/* A system call. Names mean the same on every architecture, and numbers do not. */
+struct record_call {
+    const char *name;
+};
+
+/* What a system call waits on. */
+struct record_object {
+    uint64_t kind;
+    uint64_t process;
+    uint64_t value;   /* the descriptor or the address */
+    const char *name; /* a path, a peer, or a variable's mangled symbol; empty if it has none */
+    uint64_t module;  /* that has a futex among its variables */
+    uint64_t offset;  /* of that futex: in its variable, or in the module if it has no name */
+};
+
+/* Who holds the lock that a futex is part of, until the next such record for that futex. There are
+ * records only while threads sleep on it. */
+struct record_lock {
+    uint64_t process;
+    uint64_t address; /* of the futex */
+    uint64_t kind;
+    uint64_t offset; /* of the futex in the lock */
+    uint64_t holder; /* a thread number; 0 if none is known */
+};
+
+/* The thread was seen so, and counts as staying so until its next sample or its end. */
+struct record_sample {
+    uint64_t thread;
+    uint64_t state;
+    uint64_t stack;        /* 0 if none could be taken */
+    uint64_t cpu_us;       /* on a core since its previous sample, whatever the state is now */
+    uint64_t core_wait_us; /* waiting for a core since its previous sample */
+    uint64_t pause_ns;     /* how long taking this sample held it; 0 if it was not stopped */
+    uint64_t call;         /* the system call that it is in */
+    uint64_t object;
+    uint64_t timed;          /* 1 if it waits on a futex with a time limit */
+    uint64_t waits_for_core; /* 1 if it is runnable, but was not on a core */
+    uint64_t age_us;         /* how long before the recording's clock the thread was seen so */
+    /* How much of the thread's time it stands for: the mean time between ticks, for each tick that
+     * found the thread so and has no sample of its own. With 0 it only tells the state. */
+    uint64_t period_us;
+    uint64_t from_afar;    /* 1 if it was stopped from another core, and so perhaps a little late */
+    uint64_t stayed_awake; /* 1 if it is known not to have blocked since its previous sample */
+    uint64_t wchan;        /* the location of the kernel function that it sleeps in, or 0 */
+    uint64_t
+        backs_off; /* 1 if its stop disturbed the thread, which is then left alone for a while */
+};
+
+/* What sampling cost since the previous such record. */
+struct record_cost {
+    uint64_t profiler_cpu_us;
+    uint64_t repaired_calls;
+    uint64_t unrepaired_calls;
+};
+
+/* Sampling goes on. Neither the time that has passed nor its CPU time is in any other record. */
+struct record_resume {
+    uint64_t paused_us;
+};
+
+/* What limits a process, until its next such record. One that nothing has limited has none. */
+struct record_cgroup {
+    uint64_t process;
+    const char *path;      /* of its cgroup, if that or an ancestor has had a quota; else empty */
+    uint64_t cpuset_cores; /* 0 unless its cpuset has fewer than the machine */
+};
+
+/* A cgroup with a quota of its own, in the span of time that ends now. */
+struct record_quota {
+    uint64_t span_us;
+    const char *path;
+    uint64_t quota_us; /* of CPU time in each period */
+    uint64_t period_us;
+    uint64_t periods; /* in which it had work */
+    uint64_t throttled_periods;
+    uint64_t throttled_us; /* added up over the cores */
+};
+
+/* All cores of a virtual machine, in the span of time that ends now. */
+struct record_steal {
+    uint64_t span_us;
+    uint64_t steal_us; /* in which they had work, and the host ran something else */
+    uint64_t busy_us;
+};
+
+/* What came before it in the file, so that a reader can go on here after damage. */
+struct record_checkpoint {
+    uint64_t frames;  /* that began with a start or a checkpoint */
+    uint64_t time_us; /* of the ticks and the pauses */
+    uint64_t processes, threads, modules, functions, locations, stacks, calls, objects;
+    /* As in the start record, or all 0: */
+    uint64_t unix_time_us, interval_ns, has_accounts;
+};
+
+/* The last record. A recording without one was cut off. */
+struct record_end {
+    uint64_t reason;
+};
+
+struct record {
+    enum record_type type;
+    union {
+        struct record_start start;
+        struct record_tick tick;
+        struct record_process process;
+        struct record_process_cpu process_cpu;
+        struct record_process_end process_end;
+        struct record_thread thread;
+        struct record_thread_end thread_end;
+        struct record_module module;
+        struct record_mapping mapping;
+        struct record_unmapping unmapping;
+        struct record_function function;
+        struct record_location location;
+        struct record_stack stack;
+        struct record_call call;
+        struct record_object object;
+        struct record_sample sample;
+        struct record_cost cost;
+        struct record_end end;
+        struct record_lock lock;
+        struct record_resume resume;
+        struct record_cgroup cgroup;
+        struct record_quota quota;
+        struct record_steal steal;
+        struct record_checkpoint checkpoint;
+    };
+};
+
+/* A consumer of records. The record and its texts, which are never NULL, last only for the call. */
+struct record_sink {
+    void (*accept)(void *context, const struct record *record);
+    void *context;
+};

@@ -1,0 +1,300 @@
+#include "sampler/definitions.h"
+
+#include <inttypes.h>
+
+#include "sampler/target/objects/descriptors.h"
+#include "sampler/target/objects/variables.h"
+
+enum {
+    /* What a consumer keeps of a module, in other definitions' worth. */
+    MODULE_WEIGHT = 8,
+    TEXT_BYTES_A_WEIGHT = 64,
+};
+
+/* Two numbers identify a function, a location or a stack. */
+struct entry {
+    uint64_t key[2];
+    uint64_t number;
+};
+
+struct definitions {
+    struct record_sink sink;
+    GHashTable *tables[RECORD_TYPE_LIMIT];
+    uint64_t counts[RECORD_TYPE_LIMIT];
+    uint64_t forgotten[RECORD_TYPE_LIMIT]; /* the counts at the last RECORD_FORGET */
+    uint64_t weight;                       /* of the records since */
+    uint64_t kernel_module;
+    struct socket_names socket_names;
+};
+
+static unsigned hash_entry(const void *pointer)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    const struct entry *entry = pointer;
+    return (entry->key[0] * golden_ratio + entry->key[1]) * golden_ratio >> 32;
+}
+
+static int entries_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof((struct entry *)NULL)->key) == 0;
+}
+
+struct definitions *definitions_create(struct record_sink sink)
+{
+    struct definitions *definitions = g_new0(struct definitions, 1);
+    definitions->sink = sink;
+    for (enum record_type type = RECORD_FUNCTION; type <= RECORD_STACK; type++)
+        definitions->tables[type] = g_hash_table_new_full(hash_entry, entries_equal, g_free, NULL);
+    for (enum record_type type = RECORD_CALL; type <= RECORD_OBJECT; type++)
+        definitions->tables[type] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return definitions;
+}
+
+void definitions_destroy(struct definitions *definitions)
+{
+    for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
+        g_clear_pointer(&definitions->tables[type], g_hash_table_unref);
+    socket_names_deinit(&definitions->socket_names);
+    g_free(definitions);
+}
+
+/* So that memory does not grow with a recording's length, here or in any consumer. What is used
+ * again is defined again. It may happen only where the caller holds no number. */
+static void forget_if_due(struct definitions *definitions)
+{
+    if (definitions->weight < RECORD_RECALL_LIMIT)
+        return;
+    definitions->weight = 0;
+    memcpy(definitions->forgotten, definitions->counts, sizeof definitions->counts);
+    for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
+        if (definitions->tables[type])
+            g_hash_table_remove_all(definitions->tables[type]);
+    definitions->sink.accept(definitions->sink.context, &(struct record){.type = RECORD_FORGET});
+}
+
+static uint64_t weight_of(const struct record *record)
+{
+    const char *text = record->type == RECORD_MODULE     ? record->module.path
+                       : record->type == RECORD_FUNCTION ? record->function.name
+                       : record->type == RECORD_OBJECT   ? record->object.name
+                                                         : "";
+    return (record->type == RECORD_MODULE ? MODULE_WEIGHT : 1) + strlen(text) / TEXT_BYTES_A_WEIGHT;
+}
+
+/* Returns the record's number. */
+static uint64_t emit(struct definitions *definitions, const struct record *record)
+{
+    definitions->sink.accept(definitions->sink.context, record);
+    definitions->weight += weight_of(record);
+    return ++definitions->counts[record->type];
+}
+
+static uint64_t recall(const struct definitions *definitions, enum record_type type,
+                       const struct entry *wanted)
+{
+    const struct entry *found = g_hash_table_lookup(definitions->tables[type], wanted);
+    return found ? found->number : 0;
+}
+
+static uint64_t remember(struct definitions *definitions, struct entry entry,
+                         const struct record *record)
+{
+    entry.number = emit(definitions, record);
+    g_hash_table_add(definitions->tables[record->type], g_memdup2(&entry, sizeof entry));
+    return entry.number;
+}
+
+static uint64_t define_module(struct definitions *definitions, struct module *module)
+{
+    if (module->number > definitions->forgotten[RECORD_MODULE])
+        return module->number;
+    const struct elf_file *file = module->file ?: &(struct elf_file){.build_id = ""};
+    struct record record = {RECORD_MODULE, .module = {module->kind, module->path, file->build_id,
+                                                      file->file_bytes, file->modified_unix_ns}};
+    return module->number = emit(definitions, &record);
+}
+
+void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
+                     const GArray *after)
+{
+    forget_if_due(definitions);
+    for (unsigned index = 0; index < before->len; index++) {
+        const struct mapping *mapping = &g_array_index(before, struct mapping, index);
+        if (!mappings_contain(after, mapping))
+            emit(definitions,
+                 &(struct record){RECORD_UNMAPPING, .unmapping = {process, mapping->start}});
+    }
+    for (unsigned index = 0; index < after->len; index++) {
+        const struct mapping *mapping = &g_array_index(after, struct mapping, index);
+        if (mappings_contain(before, mapping))
+            continue;
+        struct record record = {RECORD_MAPPING,
+                                .mapping = {
+                                    .process = process,
+                                    .module = define_module(definitions, mapping->module),
+                                    .start = mapping->start,
+                                    .bytes = mapping->end - mapping->start,
+                                    .file_offset = mapping->file_offset,
+                                    .bias = mapping->bias,
+                                }};
+        emit(definitions, &record);
+    }
+}
+
+static uint64_t define_function(struct definitions *definitions, uint64_t module,
+                                struct symbol function)
+{
+    struct entry entry = {.key = {module, function.address}};
+    struct record record = {RECORD_FUNCTION,
+                            .function = {module, function.address, function.bytes, function.name}};
+    return recall(definitions, RECORD_FUNCTION, &entry) ?: remember(definitions, entry, &record);
+}
+
+static uint64_t define_location(struct definitions *definitions, const struct mapping *mapping,
+                                uint64_t process_address)
+{
+    struct record_location location = {
+        .module = mapping ? define_module(definitions, mapping->module) : 0,
+        .address = process_address - (mapping ? mapping->bias : 0),
+    };
+    struct entry entry = {.key = {location.module, location.address}};
+    uint64_t number = recall(definitions, RECORD_LOCATION, &entry);
+    if (number)
+        return number;
+    struct symbol function =
+        mapping ? module_function(mapping->module, location.address) : (struct symbol){0};
+    if (function.bytes) {
+        location.function = define_function(definitions, location.module, function);
+        location.address -= function.address;
+    }
+    return remember(definitions, entry, &(struct record){RECORD_LOCATION, .location = location});
+}
+
+/* Generated code is replaced at will, so its locations go by function, and not by module. */
+static uint64_t define_jit_location(struct definitions *definitions, uint64_t module,
+                                    struct jit_function *function, uint64_t address)
+{
+    const uint64_t not_a_module = UINT64_C(1) << 63;
+    struct symbol symbol = function->symbol;
+    if (function->number <= definitions->forgotten[RECORD_FUNCTION]) {
+        function->module = module;
+        function->number =
+            emit(definitions,
+                 &(struct record){RECORD_FUNCTION,
+                                  .function = {module, symbol.address, symbol.bytes, symbol.name}});
+    }
+    struct entry entry = {.key = {not_a_module | function->number, address}};
+    struct record record = {RECORD_LOCATION, .location = {function->module, function->number,
+                                                          address - symbol.address}};
+    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
+}
+
+static uint64_t define_address(struct definitions *definitions, const struct address_space *space,
+                               uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    struct jit_function *function =
+        mapping && !mapping->module->file ? perf_map_find(space->perf_map, address) : NULL;
+    return function ? define_jit_location(definitions, define_module(definitions, mapping->module),
+                                          function, address)
+                    : define_location(definitions, mapping, address);
+}
+
+/* A hash of the name, so that it is the same in every recording and tells nothing of where the
+ * kernel lies. It has 47 bits, which a reader in JavaScript can hold. */
+static uint64_t kernel_address(const char *name)
+{
+    const uint64_t fnv_basis = UINT64_C(0xcbf29ce484222325), fnv_prime = UINT64_C(0x100000001b3);
+    uint64_t hash = fnv_basis;
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * fnv_prime;
+    return (hash ^ hash << 17) >> 17;
+}
+
+uint64_t define_kernel_location(struct definitions *definitions, const char *name)
+{
+    if (definitions->kernel_module <= definitions->forgotten[RECORD_MODULE])
+        definitions->kernel_module =
+            emit(definitions,
+                 &(struct record){RECORD_MODULE,
+                                  .module = {MODULE_KERNEL, RECORD_KERNEL, .build_id = ""}});
+    uint64_t module = definitions->kernel_module;
+    struct symbol symbol = {.address = kernel_address(name), .bytes = 1, .name = name};
+    struct entry entry = {.key = {module, symbol.address}};
+    struct record record = {
+        RECORD_LOCATION,
+        .location = {module, .function = define_function(definitions, module, symbol)}};
+    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
+}
+
+static uint64_t define_frame(struct definitions *definitions, uint64_t caller, uint64_t location,
+                             enum stack_end end)
+{
+    struct entry entry = {.key = {caller * STACK_END_LIMIT + end, location}};
+    uint64_t distance = caller ? definitions->counts[RECORD_STACK] + 1 - caller : 0;
+    struct record record = {RECORD_STACK, .stack = {location, distance, end}};
+    return recall(definitions, RECORD_STACK, &entry) ?: remember(definitions, entry, &record);
+}
+
+uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
+                      const struct call_stack *stack, const struct kernel_stack *kernel)
+{
+    forget_if_due(definitions);
+    unsigned depth = MIN(stack->depth, RECORD_MAX_STACK_DEPTH - kernel->depth);
+    enum stack_end end = depth < stack->depth ? STACK_TOO_DEEP : stack->end;
+    uint64_t number = 0;
+    for (unsigned index = depth; index-- > 0;) {
+        uint64_t address = stack->addresses[index];
+        uint64_t location = index + 1 == stack->depth && stack->outermost_in_doubt
+                                ? define_location(definitions, NULL, address)
+                                : define_address(definitions, space, address);
+        number = define_frame(definitions, number, location, number ? STACK_WHOLE : end);
+    }
+    for (unsigned index = kernel->depth; number && index-- > 0;)
+        number =
+            define_frame(definitions, number,
+                         define_kernel_location(definitions, kernel->names[index]), STACK_WHOLE);
+    return number;
+}
+
+static uint64_t recall_text(const struct definitions *definitions, enum record_type type,
+                            const char *key)
+{
+    return (uint64_t)g_hash_table_lookup(definitions->tables[type], key);
+}
+
+static uint64_t remember_text(struct definitions *definitions, const char *key,
+                              const struct record *record)
+{
+    uint64_t number = emit(definitions, record);
+    g_hash_table_insert(definitions->tables[record->type], g_strdup(key), (void *)number);
+    return number;
+}
+
+uint64_t define_call(struct definitions *definitions, const char *name)
+{
+    return recall_text(definitions, RECORD_CALL, name)
+               ?: remember_text(definitions, name, &(struct record){RECORD_CALL, .call = {name}});
+}
+
+uint64_t define_object(struct definitions *definitions, const struct address_space *space,
+                       pid_t tid, const struct record_object *object)
+{
+    struct record record = {RECORD_OBJECT, .object = *object};
+    const struct mapping *home =
+        object->kind == OBJECT_FUTEX ? variables_home(space, object->value) : NULL;
+    record.object.module = home ? define_module(definitions, home->module) : 0;
+    g_autofree char *key =
+        g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,
+                        object->process, object->value, record.object.module, object->name);
+    uint64_t number = recall_text(definitions, RECORD_OBJECT, key);
+    if (number)
+        return number;
+    g_autofree char *name = NULL;
+    if (home)
+        name = variables_name(home, object->value, &record.object.offset);
+    else if (object->kind == OBJECT_DESCRIPTOR)
+        name = descriptors_describe(&definitions->socket_names, tid, object, &record.object.kind);
+    record.object.name = name ?: object->name;
+    return remember_text(definitions, key, &record);
+}

@@ -1,0 +1,26 @@
+/* Gives modules, functions, stacks, calls and objects their numbers, and records each on first use.
+ */
+#pragma once
+
+#include "sampler/kernel_stack.h"
+#include "sampler/target/modules/address_space.h"
+
+struct definitions;
+
+struct definitions *definitions_create(struct record_sink sink);
+void definitions_destroy(struct definitions *definitions);
+
+/* Records what differs between a process's old mappings and its new ones. */
+void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
+                     const GArray *after);
+
+/* Each returns the number, which holds until the next define_stack or define_mappings. A stack
+ * with no frames of its own is 0. */
+uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
+                      const struct call_stack *stack, const struct kernel_stack *kernel);
+uint64_t define_kernel_location(struct definitions *definitions, const char *name);
+uint64_t define_call(struct definitions *definitions, const char *name);
+
+/* Looks up what is behind an object that the thread was just seen to wait on, if that is new. */
+uint64_t define_object(struct definitions *definitions, const struct address_space *space,
+                       pid_t tid, const struct record_object *object);

@@ -1,0 +1,281 @@
+#include "sampler/target/cgroup/monitor.h"
+
+#include "sampler/target/cgroup/cgroup.h"
+#include "sampler/target/procfs/text.h"
+
+enum {
+    /* How many processes, in turn, a reading checks for a move to another cgroup. */
+    CHECKS_PER_READING = 16
+};
+
+/* The cgroups that some processes share. */
+struct group {
+    char *key;          /* their paths */
+    struct cgroup *cpu; /* either may be NULL */
+    struct cgroup *cpuset;
+    unsigned members;
+    bool had_quota;
+    unsigned cpuset_cores; /* 0 unless that is a limit */
+    bool has_news;
+};
+
+struct member {
+    uint64_t process;
+    pid_t pid;
+    struct group *group; /* NULL until it is known */
+    bool is_recorded;
+    GList turn;
+};
+
+/* A cgroup that has been read, as a group's own or as an ancestor. */
+struct level {
+    uint64_t reading; /* the last that came by */
+    uint64_t read_at_us;
+    bool has_quota;
+    struct throttling throttling;
+};
+
+struct cgroup_monitor {
+    const char *procfs;
+    unsigned machine_cores;
+    struct record_sink sink;
+    GHashTable *members; /* by process number */
+    GQueue turns;
+    GHashTable *groups; /* by key */
+    GHashTable *levels; /* by path */
+    uint64_t reading;   /* how many there have been */
+};
+
+static void group_destroy(void *pointer)
+{
+    struct group *group = pointer;
+    cgroup_destroy(group->cpu);
+    cgroup_destroy(group->cpuset);
+    g_free(group->key);
+    g_free(group);
+}
+
+struct cgroup_monitor *cgroup_monitor_create(const char *procfs, unsigned machine_cores,
+                                             struct record_sink sink)
+{
+    struct cgroup_monitor monitor = {
+        .procfs = procfs,
+        .machine_cores = machine_cores,
+        .sink = sink,
+        .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, group_destroy),
+        .levels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .reading = 1,
+    };
+    return g_memdup2(&monitor, sizeof monitor);
+}
+
+void cgroup_monitor_destroy(struct cgroup_monitor *monitor)
+{
+    g_hash_table_unref(monitor->members);
+    g_hash_table_unref(monitor->groups);
+    g_hash_table_unref(monitor->levels);
+    g_free(monitor);
+}
+
+/* Counts start again when a cgroup is made anew under the same path. */
+static uint64_t gain(uint64_t before, uint64_t now)
+{
+    return now - MIN(before, now);
+}
+
+static void record_quota(const struct cgroup_monitor *monitor, const char *path,
+                         struct cpu_quota quota, const struct level *before,
+                         const struct level *now)
+{
+    uint64_t periods = gain(before->throttling.periods, now->throttling.periods);
+    uint64_t throttled =
+        gain(before->throttling.throttled_periods, now->throttling.throttled_periods);
+    struct record record = {RECORD_QUOTA, .quota = {
+                                              .span_us = now->read_at_us - before->read_at_us,
+                                              .path = path,
+                                              .quota_us = quota.quota_us,
+                                              .period_us = quota.period_us,
+                                              .periods = MAX(periods, throttled),
+                                              .throttled_periods = throttled,
+                                              .throttled_us = gain(before->throttling.throttled_us,
+                                                                   now->throttling.throttled_us),
+                                          }};
+    monitor->sink.accept(monitor->sink.context, &record);
+}
+
+/* Returns whether it has a quota. */
+static bool read_level(struct cgroup_monitor *monitor, const struct cgroup *cgroup, unsigned number,
+                       uint64_t now_us)
+{
+    g_autofree char *path = cgroup_path(cgroup, number);
+    const struct level *before = g_hash_table_lookup(monitor->levels, path);
+    if (before && before->reading == monitor->reading)
+        return before->has_quota;
+    struct level now = {monitor->reading, .read_at_us = now_us};
+    struct cpu_quota quota;
+    now.has_quota = cgroup_read_quota(cgroup, number, &quota) &&
+                    cgroup_read_throttling(cgroup, number, &now.throttling);
+    if (now.has_quota && before && before->has_quota && now_us > before->read_at_us)
+        record_quota(monitor, path, quota, before, &now);
+    g_hash_table_insert(monitor->levels, g_steal_pointer(&path), g_memdup2(&now, sizeof now));
+    return now.has_quota;
+}
+
+static void read_group(struct cgroup_monitor *monitor, struct group *group, uint64_t now_us)
+{
+    bool has_quota = false;
+    for (unsigned level = 0; group->cpu && level < cgroup_levels(group->cpu); level++)
+        has_quota |= read_level(monitor, group->cpu, level, now_us);
+    group->has_news = has_quota && !group->had_quota;
+    group->had_quota |= has_quota;
+    unsigned cores = group->cpuset ? cgroup_read_cpuset(group->cpuset) : 0;
+    cores = cores < monitor->machine_cores ? cores : 0;
+    if (cores == group->cpuset_cores || !cgroup_is_there(group->cpuset))
+        return;
+    group->cpuset_cores = cores;
+    group->has_news = true;
+}
+
+static void record_member(const struct cgroup_monitor *monitor, struct member *member)
+{
+    const struct group *group = member->group;
+    member->is_recorded |= group->had_quota || group->cpuset_cores;
+    g_autofree char *path = group->had_quota ? cgroup_path(group->cpu, 0) : NULL;
+    struct record record = {RECORD_CGROUP,
+                            .cgroup = {member->process, path ?: "", group->cpuset_cores}};
+    if (member->is_recorded)
+        monitor->sink.accept(monitor->sink.context, &record);
+}
+
+static char *read_process_file(const struct cgroup_monitor *monitor, pid_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("%s/%d/%s", monitor->procfs, pid, name);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text ?: g_strdup("");
+}
+
+static char *read_key(const struct cgroup_monitor *monitor, pid_t pid)
+{
+    g_autofree char *text = read_process_file(monitor, pid, "cgroup");
+    g_autofree char *cpu = parse_cgroup_path(text, "cpu", &(bool){false});
+    g_autofree char *cpuset = parse_cgroup_path(text, "cpuset", &(bool){false});
+    return g_strconcat(cpu ?: "", "\n", cpuset ?: "", NULL);
+}
+
+/* In v1 a thread that exits shows the root as its cgroup. */
+static bool is_leaving(const struct cgroup_monitor *monitor, pid_t pid)
+{
+    g_autofree char *text = read_process_file(monitor, pid, "stat");
+    struct task_stat stat;
+    return !parse_stat(text, &stat) || stat.exiting || task_has_exited(&stat);
+}
+
+static struct group *add_group(struct cgroup_monitor *monitor, const char *key, pid_t pid,
+                               uint64_t now_us)
+{
+    struct group *group = g_new(struct group, 1);
+    *group = (struct group){g_strdup(key), cgroup_find(monitor->procfs, pid, "cpu"),
+                            .cpuset = cgroup_find(monitor->procfs, pid, "cpuset")};
+    g_hash_table_insert(monitor->groups, group->key, group);
+    read_group(monitor, group, now_us);
+    return group;
+}
+
+static void check_member(struct cgroup_monitor *monitor, struct member *member, uint64_t now_us)
+{
+    g_autofree char *key = read_key(monitor, member->pid);
+    struct group *group = g_hash_table_lookup(monitor->groups, key);
+    if ((group && group == member->group) || is_leaving(monitor, member->pid))
+        return;
+    if (member->group)
+        member->group->members--;
+    member->group = group ?: add_group(monitor, key, member->pid, now_us);
+    member->group->members++;
+    record_member(monitor, member);
+}
+
+void cgroup_monitor_add(struct cgroup_monitor *monitor, uint64_t process, pid_t pid,
+                        uint64_t now_us)
+{
+    struct member *member = g_hash_table_lookup(monitor->members, (void *)process);
+    if (!member) {
+        member = g_new(struct member, 1);
+        *member = (struct member){process, pid, .turn.data = member};
+        g_hash_table_insert(monitor->members, (void *)process, member);
+        g_queue_push_tail_link(&monitor->turns, &member->turn);
+    }
+    check_member(monitor, member, now_us);
+}
+
+void cgroup_monitor_remove(struct cgroup_monitor *monitor, uint64_t process)
+{
+    struct member *member = g_hash_table_lookup(monitor->members, (void *)process);
+    if (!member)
+        return;
+    if (member->group)
+        member->group->members--;
+    g_queue_unlink(&monitor->turns, &member->turn);
+    g_hash_table_remove(monitor->members, (void *)process);
+}
+
+/* One that was found among a process's own mounts is lost with that process. */
+static void find_again_if_lost(const struct cgroup_monitor *monitor, struct cgroup **cgroup,
+                               pid_t pid, const char *controller)
+{
+    if (!*cgroup || cgroup_is_there(*cgroup))
+        return;
+    struct cgroup *found = cgroup_find(monitor->procfs, pid, controller);
+    if (found && !is_leaving(monitor, pid)) {
+        cgroup_destroy(*cgroup);
+        *cgroup = g_steal_pointer(&found);
+    }
+    cgroup_destroy(found);
+}
+
+static void check_some_members(struct cgroup_monitor *monitor, uint64_t now_us)
+{
+    const struct group *checked = NULL;
+    for (unsigned count = MIN(monitor->turns.length, CHECKS_PER_READING); count > 0; count--) {
+        struct member *member = g_queue_pop_head_link(&monitor->turns)->data;
+        g_queue_push_tail_link(&monitor->turns, &member->turn);
+        check_member(monitor, member, now_us);
+        if (!member->group || member->group == checked)
+            continue;
+        checked = member->group;
+        find_again_if_lost(monitor, &member->group->cpu, member->pid, "cpu");
+        find_again_if_lost(monitor, &member->group->cpuset, member->pid, "cpuset");
+    }
+}
+
+static int is_empty(void *key G_GNUC_UNUSED, void *group, void *unused G_GNUC_UNUSED)
+{
+    return ((const struct group *)group)->members == 0;
+}
+
+static int was_not_read(void *path G_GNUC_UNUSED, void *level, void *monitor)
+{
+    return ((const struct level *)level)->reading !=
+           ((const struct cgroup_monitor *)monitor)->reading;
+}
+
+void cgroup_monitor_read(struct cgroup_monitor *monitor, uint64_t now_us)
+{
+    monitor->reading++;
+    check_some_members(monitor, now_us);
+    bool has_news = false;
+    GHashTableIter groups;
+    g_hash_table_iter_init(&groups, monitor->groups);
+    for (void *group; g_hash_table_iter_next(&groups, NULL, &group);) {
+        read_group(monitor, group, now_us);
+        has_news |= ((const struct group *)group)->has_news;
+    }
+    for (GList *turn = monitor->turns.head; has_news && turn; turn = turn->next) {
+        struct member *member = turn->data;
+        if (member->group && member->group->has_news)
+            record_member(monitor, member);
+    }
+    g_hash_table_foreach_remove(monitor->groups, is_empty, NULL);
+    g_hash_table_foreach_remove(monitor->levels, was_not_read, monitor);
+}

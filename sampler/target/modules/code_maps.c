@@ -1,0 +1,45 @@
+#include "sampler/target/modules/code_maps.h"
+
+#include <string.h>
+
+/* Inodes of different devices may meet in one key, at the cost of a name. */
+static void *file_key(const struct maps_entry *entry)
+{
+    return (void *)(entry->inode ^ entry->device << 40);
+}
+
+static uint64_t header_of(GHashTable *headers, const struct maps_entry *entry)
+{
+    if (entry->inode)
+        return (uint64_t)g_hash_table_lookup(headers, file_key(entry));
+    return g_str_equal(entry->path, "[vdso]") ? entry->start : 0;
+}
+
+GArray *code_maps_parse(char *text)
+{
+    GArray *entries = g_array_new(false, false, sizeof(struct code_entry));
+    g_autoptr(GHashTable) headers = g_hash_table_new(NULL, NULL);
+    uint64_t previous_end = 0;
+    struct maps_entry last_header = {0}, entry;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        if (!parse_maps_line(line, &entry))
+            continue;
+        /* In a small file from lld or mold, several segments begin in the first page. */
+        if (entry.file_offset == 0 && entry.inode && file_key(&entry) != file_key(&last_header)) {
+            last_header = entry;
+            g_hash_table_insert(headers, file_key(&entry), (void *)entry.start);
+        }
+        /* The file is read in pieces, between which the mappings can change and so overlap. */
+        if (!entry.executable || entry.start < previous_end)
+            continue;
+        struct code_entry code = {entry, header_of(headers, &entry)};
+        g_array_append_val(entries, code);
+        previous_end = entry.end;
+    }
+    /* V8 maps part of its program's code a second time, which may be below the first. */
+    for (unsigned index = 0; index < entries->len; index++) {
+        struct code_entry *code = &g_array_index(entries, struct code_entry, index);
+        code->header_address = code->header_address ?: header_of(headers, &code->maps);
+    }
+    return entries;
+}

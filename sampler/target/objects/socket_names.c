@@ -1,0 +1,108 @@
+#include "sampler/target/objects/socket_names.h"
+
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/target/procfs/socket_list.h"
+
+/* One part in so many of the time may go to reading lists, and a minute's worth may be saved up. */
+#define BUDGET_DIVISOR 100
+#define SAVINGS_NS (60 * NS_PER_S)
+
+/* By the start of the name that the kernel has for a socket's protocol. */
+static const struct socket_list {
+    const char *protocol;
+    const char *file;
+} lists[] = {
+    {"TCPv6", "net/tcp6"}, {"TCP", "net/tcp"},   {"UDPv6", "net/udp6"},
+    {"UDP", "net/udp"},    {"UNIX", "net/unix"},
+};
+
+void socket_names_deinit(struct socket_names *sockets)
+{
+    g_clear_pointer(&sockets->names, g_hash_table_unref);
+}
+
+static const char *list_of(pid_t tid, int descriptor)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, descriptor);
+    char protocol[32] = "";
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    for (size_t index = 0; index < G_N_ELEMENTS(lists); index++)
+        if (g_str_has_prefix(protocol, lists[index].protocol))
+            return lists[index].file;
+    return NULL;
+}
+
+static void read_list(struct socket_names *sockets, pid_t tid, const char *file)
+{
+    int64_t now_ns = monotonic_ns(), start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (sockets->paid_ns > now_ns)
+        return;
+    socket_names_deinit(sockets);
+    sockets->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autofree char *text = procfs_read(tid, file, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uint32_t inode;
+        char *name = parse_socket_line(line, strchr(file, '/') + 1, &inode);
+        if (name)
+            g_hash_table_insert(sockets->names, GUINT_TO_POINTER(inode), name);
+    }
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
+    sockets->paid_ns = MAX(sockets->paid_ns, now_ns - SAVINGS_NS) + cost_ns * BUDGET_DIVISOR;
+}
+
+/* The list does not pair Unix sockets. This does, but only in our own network namespace. */
+static uint32_t unix_peer(uint32_t inode)
+{
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_req request;
+    } question = {
+        {sizeof question, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+        {AF_UNIX, .udiag_ino = inode, .udiag_show = UDIAG_SHOW_PEER, .udiag_cookie = {~0U, ~0U}},
+    };
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_msg message;
+        struct rtattr attribute;
+        uint32_t peer;
+    } answer = {0};
+    int link = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    send(link, &question, sizeof question, 0);
+    recv(link, &answer, sizeof answer, MSG_DONTWAIT);
+    close(link);
+    return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+                   answer.attribute.rta_type == UNIX_DIAG_PEER
+               ? answer.peer
+               : 0;
+}
+
+static const char *listed_name(const struct socket_names *sockets, uint32_t inode)
+{
+    return sockets->names ? g_hash_table_lookup(sockets->names, GUINT_TO_POINTER(inode)) : NULL;
+}
+
+char *socket_names_find(struct socket_names *sockets, pid_t tid, int descriptor, uint32_t inode)
+{
+    const char *file = listed_name(sockets, inode) ? NULL : list_of(tid, descriptor);
+    if (file)
+        read_list(sockets, tid, file);
+    const char *name = listed_name(sockets, inode);
+    if (g_strcmp0(name, UNNAMED_UNIX_SOCKET) != 0)
+        return g_strdup(name);
+    uint32_t peer = unix_peer(inode);
+    const char *peer_name = listed_name(sockets, peer);
+    if (peer_name && !g_str_equal(peer_name, name))
+        return g_strconcat(name, " ->", peer_name + strlen(name), NULL);
+    return peer ? g_strdup_printf("%s socket:[%u] -> socket:[%u]", name, inode, peer)
+                : g_strdup_printf("%s socket:[%u]", name, inode);
+}

@@ -1,0 +1,41 @@
+#include "sampler/target/objects/variables.h"
+
+#include "lib/elf/variable_search.h"
+#include "sampler/target/watchdog/wait_note.h"
+
+static bool is_writable(const struct elf_file *file, uint64_t address)
+{
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(file->elf, index, &segment); index++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_W &&
+            address - segment.p_vaddr < segment.p_memsz)
+            return true;
+    return false;
+}
+
+/* Only code is among the mappings, and every linker puts a module's variables after its code. */
+const struct mapping *variables_home(const struct address_space *space, uint64_t address)
+{
+    const struct mapping *home = NULL;
+    for (unsigned index = 0; index < space->mappings->len; index++) {
+        const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, index);
+        if (mapping->start <= address && mapping->module->file)
+            home = mapping;
+    }
+    return home && is_writable(home->module->file, address - home->home_bias) ? home : NULL;
+}
+
+char *variables_name(const struct mapping *home, uint64_t address, uint64_t *offset)
+{
+    const struct elf_file *file = home->module->file;
+    wait_note_file(home->module->path);
+    address -= home->home_bias;
+    *offset = address;
+    char *name = g_strdup(variable_search(file, address, offset));
+    if (name)
+        return name;
+    struct elf_file *debug_file = elf_file_open_debug(file->build_id);
+    name = g_strdup(variable_search(debug_file, address, offset));
+    elf_file_close(debug_file);
+    return name;
+}

@@ -1,0 +1,183 @@
+#include "sampler/target/procfs/process.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "lib/base/printable.h"
+#include "sampler/target/watchdog/wait_note.h"
+
+enum {
+    MAX_RESIDENT_PAGES = 4096
+};
+
+char *procfs_read(pid_t tid, const char *name, size_t *length)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    char *contents = NULL;
+    wait_note_file(path);
+    g_file_get_contents(path, &contents, length, NULL);
+    wait_note_file(NULL);
+    return contents;
+}
+
+char *procfs_read_link(pid_t tid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    return g_file_read_link(path, NULL);
+}
+
+bool procfs_stat(pid_t tid, struct task_stat *stat)
+{
+    /* The process's own file would add up every thread. */
+    g_autofree char *name = g_strdup_printf("task/%d/stat", tid);
+    g_autofree char *text = procfs_read(tid, name, NULL);
+    return text && parse_stat(text, stat);
+}
+
+int64_t procfs_status_number(pid_t tid, const char *key)
+{
+    g_autofree char *text = procfs_read(tid, "status", NULL);
+    return text ? parse_status_number(text, key) : -1;
+}
+
+pid_t procfs_nested_id(pid_t tid)
+{
+    g_autofree char *text = procfs_read(tid, "status", NULL);
+    return text ? parse_nested_id(text) : 0;
+}
+
+bool procfs_has_seccomp(pid_t tid)
+{
+    return procfs_status_number(tid, "Seccomp") > 0;
+}
+
+char *procfs_command_line(pid_t tid)
+{
+    size_t length = 0;
+    g_autofree char *arguments = procfs_read(tid, "cmdline", &length);
+    /* A program that sets its own title pads it, and its spaces separate words. */
+    while (length > 0 && (arguments[length - 1] == '\0' || arguments[length - 1] == ' '))
+        length--;
+    if (length == 0 || strlen(arguments) >= length)
+        return g_strndup(length ? arguments : "", length);
+    GString *line = g_string_new(NULL);
+    for (const char *word = arguments; word < arguments + length; word += strlen(word) + 1) {
+        g_autofree char *quoted = shell_word(word);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+    }
+    return g_string_free(line, false);
+}
+
+GArray *procfs_children(pid_t pid, pid_t tid)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/children", tid);
+    g_autofree char *text = procfs_read(pid, name, NULL);
+    GArray *children = g_array_new(false, false, sizeof(pid_t));
+    pid_t child;
+    for (char *rest = text; rest && (child = (pid_t)strtol(rest, &rest, 10));)
+        g_array_append_val(children, child);
+    return children;
+}
+
+static bool is_live(pid_t tid)
+{
+    struct task_stat stat;
+    return procfs_stat(tid, &stat) && !task_has_exited(&stat);
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+    if (is_live(pid))
+        return pid;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (is_live(atoi(name)))
+            return atoi(name);
+    /* A thread that execs takes over the pid, and may have done so during the listing. */
+    return is_live(pid) ? pid : 0;
+}
+
+const struct architecture *procfs_architecture(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+    g_autofree char *program = g_file_read_link(path, NULL);
+    wait_note_file(program);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    Elf32_Ehdr header; /* a 64-bit one starts alike */
+    bool known = read(descriptor, &header, sizeof header) == sizeof header;
+    close(descriptor);
+    wait_note_file(NULL);
+    return known ? architecture_for_elf(header.e_machine, header.e_ident[EI_CLASS]) : NULL;
+}
+
+size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes)
+{
+    struct iovec local = {buffer, bytes}, remote = {(void *)address, bytes};
+    wait_note_memory(tid);
+    ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    wait_note_memory(0);
+    return copied > 0 ? copied : 0;
+}
+
+/* Returns how many pages it could tell about. */
+static size_t read_page_map(pid_t tid, uint64_t first_page, uint64_t *entries, size_t count)
+{
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/pagemap", tid);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t bytes =
+        pread(descriptor, entries, count * sizeof *entries, (off_t)(first_page * sizeof *entries));
+    close(descriptor);
+    return MAX(bytes, 0) / sizeof *entries;
+}
+
+size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes)
+{
+    const uint64_t present_or_swapped = UINT64_C(3) << 62, page_bytes = getpagesize();
+    uint64_t entries[MAX_RESIDENT_PAGES], first = address / page_bytes, end = address + bytes;
+    size_t count = MIN((end + page_bytes - 1) / page_bytes - first, MAX_RESIDENT_PAGES), done = 0;
+    count = read_page_map(tid, first, entries, count);
+    if (count == 0) /* the kernel was built without the file */
+        return process_read_memory(tid, address, buffer, bytes);
+    for (size_t page = 0, run; page < count; page += run + 1) {
+        for (run = 0; page + run < count && entries[page + run] & present_or_swapped;)
+            run++;
+        if (run == 0)
+            continue;
+        size_t from = MAX((first + page) * page_bytes, address) - address;
+        size_t to = MIN((first + page + run) * page_bytes, end) - address;
+        size_t copied = process_read_memory(tid, address + from, (char *)buffer + from, to - from);
+        if (copied == 0)
+            break;
+        memset((char *)buffer + done, 0, from - done);
+        done = from + copied;
+        if (done < to)
+            break;
+    }
+    return done;
+}
+
+bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,
+                        size_t count)
+{
+    if (process_read_memory(tid, address, words, count * word_bytes) != count * word_bytes)
+        return false;
+    for (size_t index = count; word_bytes < sizeof *words && index-- > 0;) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)words + index * word_bytes, word_bytes);
+        words[index] = word;
+    }
+    return true;
+}
+
+bool process_write_memory(pid_t tid, uint64_t address, const void *buffer, size_t bytes)
+{
+    struct iovec local = {(void *)buffer, bytes}, remote = {(void *)address, bytes};
+    return process_vm_writev(tid, &local, 1, &remote, 1, 0) == (ssize_t)bytes;
+}

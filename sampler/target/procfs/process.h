@@ -1,0 +1,52 @@
+/* One-off questions about a live process. Where one takes a tid, any live thread's will do; the
+ * pid stops answering once the main thread has exited. Results are freed with g_free. */
+#pragma once
+
+#include <glib.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "lib/arch/architecture.h"
+
+/* The contents of /proc/TID/NAME with a zero byte after them, or NULL. length may be NULL. */
+char *procfs_read(pid_t tid, const char *name, size_t *length);
+
+/* What the link /proc/TID/NAME says, or NULL. */
+char *procfs_read_link(pid_t tid, const char *name);
+
+bool procfs_stat(pid_t tid, struct task_stat *stat);
+
+/* A number from the status file, or -1. */
+int64_t procfs_status_number(pid_t tid, const char *key);
+
+/* The id that a thread has in its own PID namespace, if that lies below ours. Else 0. */
+pid_t procfs_nested_id(pid_t tid);
+
+bool procfs_has_seccomp(pid_t tid);
+
+/* The arguments, quoted as a shell would need them. Empty for a zombie. */
+char *procfs_command_line(pid_t tid);
+
+/* The children that a thread started or inherited, as an array of pid_t. Any thread of its process
+ * will do for pid, but each new one makes the kernel build another directory. */
+GArray *procfs_children(pid_t pid, pid_t tid);
+
+/* A thread of the process that has not exited, or 0. */
+pid_t procfs_live_thread(pid_t pid);
+
+/* NULL if the executable cannot be read, or is for a processor that is not supported. */
+const struct architecture *procfs_architecture(pid_t tid);
+
+/* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
+size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
+
+/* The same for a range that may reach into other mappings. It touches only pages that the process
+ * has itself, since a fault there could wait for a userfaultfd for ever. Others read as zeros, and
+ * those at the end are left out. */
+size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes);
+
+/* Reads words of the target's size, and widens them. False unless it got them all. */
+bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,
+                        size_t count);
+
+bool process_write_memory(pid_t tid, uint64_t address, const void *buffer, size_t bytes);

@@ -1,0 +1,90 @@
+#include "symbolize/analysis/diff/module_families.h"
+
+#include <string.h>
+
+#include "lib/base/text_pool.h"
+
+enum {
+    RENAMED_PROGRAM, /* a family that no name leads to */
+    FIRST_NAMED_FAMILY,
+};
+
+struct register_of_families {
+    struct text_pool *texts;
+    GHashTable *by_stem; /* keys of both are in the pool */
+    GHashTable *by_build_id;
+    uint32_t count;
+};
+
+/* Where ".so" ends a library's name or starts its version; NULL in any other name. */
+static const char *library_suffix(const char *name)
+{
+    const char *suffix = g_strrstr(name, ".so");
+    return suffix && (suffix[3] == 0 || suffix[3] == '.') ? suffix : NULL;
+}
+
+/* libz.so.1.3, libc-2.31.so and libstd-8f3a.so are libz.so, libc.so and libstd.so. */
+static char *module_stem(const char *name)
+{
+    const char *suffix = library_suffix(name);
+    if (!suffix)
+        return g_strdup(name);
+    const char *dash = memrchr(name, '-', suffix - name);
+    if (dash && dash + 1 + strspn(dash + 1, "0123456789abcdef.") >= suffix)
+        suffix = dash;
+    return g_strdup_printf("%.*s.so", (int)(suffix - name), name);
+}
+
+static uint32_t find_family(struct register_of_families *known, const struct profile_module *module)
+{
+    const char *stem = text_pool_take(known->texts, module_stem(module->name));
+    const char *build_id = text_pool_add(known->texts, module->build_id);
+    uint32_t family = GPOINTER_TO_UINT(g_hash_table_lookup(known->by_stem, stem)
+                                           ?: g_hash_table_lookup(known->by_build_id, build_id))
+                          ?: known->count++;
+    g_hash_table_insert(known->by_stem, (void *)stem, GUINT_TO_POINTER(family));
+    if (*build_id)
+        g_hash_table_insert(known->by_build_id, (void *)build_id, GUINT_TO_POINTER(family));
+    return family;
+}
+
+static void join_renamed_programs(struct module_families *families,
+                                  struct profile *const profiles[SIDE_LIMIT])
+{
+    g_autofree unsigned *side_bits = g_new0(unsigned, families->count);
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        for (uint32_t number = 0; number < profiles[side]->modules->len; number++)
+            side_bits[families->of_module[side][number]] |= 1U << side;
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        for (uint32_t number = 0; number < profiles[side]->modules->len; number++) {
+            const struct profile_module *module = profile_module(profiles[side], number);
+            uint32_t *family = &families->of_module[side][number];
+            if (side_bits[*family] == 1U << side && module->kind == MODULE_FILE &&
+                !library_suffix(module->name))
+                *family = RENAMED_PROGRAM;
+        }
+}
+
+void module_families_init(struct module_families *families,
+                          struct profile *const profiles[SIDE_LIMIT])
+{
+    struct register_of_families known = {text_pool_create(), g_hash_table_new(NULL, NULL),
+                                         g_hash_table_new(NULL, NULL), FIRST_NAMED_FAMILY};
+    for (enum side side = 0; side < SIDE_LIMIT; side++) {
+        families->of_module[side] = g_new(uint32_t, profiles[side]->modules->len);
+        for (uint32_t number = 0; number < profiles[side]->modules->len; number++)
+            families->of_module[side][number] =
+                find_family(&known, profile_module(profiles[side], number));
+    }
+    families->count = known.count;
+    join_renamed_programs(families, profiles);
+    g_hash_table_unref(known.by_stem);
+    g_hash_table_unref(known.by_build_id);
+    text_pool_destroy(known.texts);
+}
+
+void module_families_deinit(struct module_families *families)
+{
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        g_free(families->of_module[side]);
+}

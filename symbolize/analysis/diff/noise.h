@@ -1,0 +1,41 @@
+/* How much of a difference chance would explain. stopframe-diff(1) states the method. */
+#pragma once
+
+#include "symbolize/analysis/diff/comparison.h"
+
+/* What one side's runs say about one time: sums over those runs. */
+struct evidence {
+    double time_us;
+    double run_squares;    /* of each run's time */
+    double sample_squares; /* of each sample's doubt */
+};
+
+/* What all times of one side share. */
+struct side_evidence {
+    unsigned runs;
+    struct evidence whole;
+    double variance; /* that sampling gives the whole's time */
+    double tick_us;
+};
+
+/* The mean time between ticks, as it turned out. */
+double mean_tick_us(const struct profile *profile);
+
+/* Whether a sample is of the kind that time in this mode is measured by. */
+bool sample_measures(const struct profile *profile, const struct profile_sample *sample,
+                     enum time_mode mode);
+
+/* Of one that measures: whether the whole time runs on during it. What the kernel counts exactly is
+ * left aside: the wait for a core, and with accounts every change between running and waiting. */
+bool sample_counts(const struct profile *profile, const struct profile_sample *sample,
+                   enum time_mode mode);
+
+/* How much time is put in the wrong place if a sample was a stroke of luck. */
+double sample_doubt_us(const struct profile *profile, const struct profile_sample *sample,
+                       const struct selection *selection);
+
+/* By recording, to be freed with g_free: the variance that sampling gives its whole time. */
+double *whole_time_variances(const struct profile *profile, const struct selection *selection);
+
+struct change estimate_change(const struct evidence evidence[SIDE_LIMIT],
+                              const struct side_evidence sides[SIDE_LIMIT], double assumed_spread);

@@ -1,0 +1,17 @@
+/* The functions and the call paths of a comparison that are worth a row, in order. */
+#pragma once
+
+#include "symbolize/analysis/diff/comparison.h"
+#include "symbolize/views/outline.h"
+
+/* Numbers of functions: the largest change of self time first, whichever its direction. */
+GArray *rank_changed_functions(const struct comparison *comparison);
+
+/* Of struct outline_entry, whose items are nodes: the call paths whose totals changed beyond their
+ * noise by at least least_us, with their callers. A limit other than 0 keeps the largest changes,
+ * and the rest are counted in omitted. */
+GArray *outline_changes(const struct comparison *comparison, double least_us, unsigned limit,
+                        size_t *omitted);
+
+/* The change that a threshold asks of a row. */
+double least_change_us(const struct comparison *comparison, double threshold);

@@ -1,0 +1,88 @@
+#include "symbolize/analysis/ranks/spread.h"
+
+struct tabulation {
+    const struct job *job;
+    const struct selection *selection;
+    struct spread *spreads; /* these three by function */
+    uint64_t *own_us;       /* of the rank in hand */
+    uint32_t *unbroken;     /* how many ranks from the first on all have it */
+};
+
+/* Links the samples of each rank, so that a rank costs no more than it has samples. */
+static void link_samples(const struct job *job, uint32_t *firsts, uint32_t *nexts)
+{
+    for (uint32_t number = job->profile->samples->len - 1; number > 0; number--) {
+        uint32_t row = job->thread_ranks[profile_sample(job->profile, number)->thread];
+        nexts[number] = firsts[row];
+        firsts[row] = number;
+    }
+}
+
+static void settle(const struct tabulation *table, uint32_t function, uint32_t row)
+{
+    struct spread *spread = &table->spreads[function];
+    uint64_t time_us = table->own_us[function];
+    table->own_us[function] = 0;
+    table->unbroken[function] += table->unbroken[function] == row - 1;
+    if (!spread->total_us || time_us < spread->least_us) {
+        spread->least_us = time_us;
+        spread->least_row = row;
+    }
+    if (time_us > spread->most_us) {
+        spread->most_us = time_us;
+        spread->most_row = row;
+    }
+    spread->total_us += time_us;
+}
+
+static void add_rank(const struct tabulation *table, uint32_t row, uint32_t first,
+                     const uint32_t *nexts)
+{
+    const struct job *job = table->job;
+    g_autoptr(GArray) seen = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = first; number; number = nexts[number]) {
+        const struct profile_sample *sample = profile_sample(job->profile, number);
+        uint64_t weight_us = sample_weight_us(sample, table->selection);
+        if (weight_us == 0)
+            continue;
+        uint32_t function = charged_function(job->profile, job->calls, sample->stack);
+        if (table->own_us[function] == 0)
+            g_array_append_val(seen, function);
+        table->own_us[function] += weight_us;
+        table->spreads[function].function = function;
+        table->spreads[function].call = job->calls[sample->stack].frame;
+    }
+    for (unsigned index = 0; index < seen->len; index++)
+        settle(table, g_array_index(seen, uint32_t, index), row);
+}
+
+static int compare_spreads(const void *left_pointer, const void *right_pointer)
+{
+    const struct spread *left = left_pointer, *right = right_pointer;
+    return (left->most_us < right->most_us) - (left->most_us > right->most_us);
+}
+
+GArray *function_spreads(const struct job *job, const struct selection *selection)
+{
+    uint32_t count = job->profile->functions->len;
+    g_autofree struct spread *spreads = g_new0(struct spread, count);
+    g_autofree uint64_t *own_us = g_new0(uint64_t, count);
+    g_autofree uint32_t *unbroken = g_new0(uint32_t, count);
+    g_autofree uint32_t *firsts = g_new0(uint32_t, job->ranks->len);
+    g_autofree uint32_t *nexts = g_new0(uint32_t, job->profile->samples->len);
+    link_samples(job, firsts, nexts);
+    struct tabulation table = {job, selection, spreads, own_us, unbroken};
+    for (uint32_t row = 1; row <= job_size(job); row++)
+        add_rank(&table, row, firsts[row], nexts);
+    GArray *ranking = g_array_new(false, false, sizeof(struct spread));
+    for (uint32_t function = 1; function < count; function++) {
+        if (unbroken[function] < job_size(job)) {
+            spreads[function].least_us = 0;
+            spreads[function].least_row = unbroken[function] + 1;
+        }
+        if (spreads[function].total_us)
+            g_array_append_val(ranking, spreads[function]);
+    }
+    g_array_sort(ranking, compare_spreads);
+    return ranking;
+}

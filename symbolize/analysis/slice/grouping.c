@@ -1,0 +1,70 @@
+#include "symbolize/analysis/slice/grouping.h"
+
+#include "lib/base/figure.h"
+#include "lib/base/row_index.h"
+#include "symbolize/analysis/slice/synthetic_frames.h"
+#include "symbolize/profile/limits.h"
+
+static char *group_name(const struct profile *profile, enum grouping grouping, uint32_t number)
+{
+    const struct profile_thread *thread = profile_thread(profile, number);
+    const struct profile_process *process = profile_process(profile, thread->process);
+    if (grouping == GROUP_PROCESS && process->rank_plus_one)
+        return g_strdup_printf("%s [rank %u, pid %u]", process->name, process->rank_plus_one - 1,
+                               process->pid);
+    if (grouping == GROUP_PROCESS)
+        return g_strdup_printf("%s [pid %u]", process->name, process->pid);
+    if (grouping == GROUP_PROCESS_NAME)
+        return g_strdup_printf("%s [processes]", process->name);
+    if (thread->tid == 0)
+        return g_strdup_printf("%s [unseen threads]", process->name);
+    return grouping == GROUP_THREAD ? g_strdup_printf("%s [tid %u]", thread->name, thread->tid)
+                                    : g_strdup_printf("%s [threads]", thread->name);
+}
+
+/* The copy of a stack that stands on the location `label`. missing is scratch space. */
+static uint32_t copy_onto(struct grafting *grafting, uint32_t stack, uint32_t label,
+                          GArray *missing)
+{
+    struct profile *profile = grafting->profile;
+    uint32_t *root = graft_slot(grafting, 0, label);
+    if (!*root)
+        *root = rows_append(profile->stacks, &(struct profile_stack){.location = label});
+    uint32_t copy;
+    g_array_set_size(missing, 0);
+    for (; !(copy = *graft_slot(grafting, stack, label));
+         stack = profile_stack(profile, stack)->caller)
+        g_array_append_val(missing, stack);
+    for (unsigned index = missing->len; index > 0; index--) {
+        uint32_t source = g_array_index(missing, uint32_t, index - 1);
+        struct profile_stack row = *profile_stack(profile, source);
+        row.caller = copy;
+        copy = *graft_slot(grafting, source, label) = rows_append(profile->stacks, &row);
+    }
+    return copy;
+}
+
+bool group_samples(struct profile *profile, enum grouping grouping, GError **error)
+{
+    struct grafting grafting;
+    grafting_init(&grafting, profile);
+    g_autofree uint32_t *labels = g_new0(uint32_t, profile->threads->len);
+    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(uint32_t));
+    bool fits = true;
+    for (uint32_t number = 1; fits && number < profile->samples->len; number++) {
+        struct profile_sample *sample = profile_sample(profile, number);
+        if (sample->left_out)
+            continue;
+        if (!labels[sample->thread]) {
+            g_autofree char *name = group_name(profile, grouping, sample->thread);
+            labels[sample->thread] = graft_label(&grafting, name);
+        }
+        sample->stack = copy_onto(&grafting, sample->stack, labels[sample->thread], missing);
+        fits = grafting.grafts->len <= limit_frames(profile);
+    }
+    grafting_deinit(&grafting);
+    return fits || fail(error,
+                        "--group-by would make more than %s call paths, which is the limit for a "
+                        "recording of this size; narrow it with --thread or --process",
+                        figure_count(limit_frames(profile)).text);
+}

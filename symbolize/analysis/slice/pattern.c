@@ -1,0 +1,163 @@
+#include "symbolize/analysis/slice/pattern.h"
+
+#include <string.h>
+#include <time.h>
+
+/* PCRE limits the steps from each place in a name, which leaves their sum to the clock. */
+#define STEP_LIMIT "(*LIMIT_MATCH=250000)"
+enum {
+    MAX_CPU_SECONDS = 5,
+    BYTES_BETWEEN_CLOCK_READINGS = 256,
+};
+
+enum verdict {
+    UNTRIED,
+    MISSES,
+    MATCHES,
+};
+
+struct search {
+    GRegex *regex;
+    GHashTable *verdicts; /* by name */
+    clock_t deadline;
+    size_t unclocked_bytes;
+};
+
+static struct candidate *candidate_at(const struct choice *choice, unsigned index)
+{
+    return &g_array_index(choice->candidates, struct candidate, index);
+}
+
+static bool is_id_list(const char *pattern)
+{
+    return g_ascii_isdigit(pattern[strspn(pattern, " ")]) &&
+           !pattern[strspn(pattern, "0123456789, ")];
+}
+
+static bool choose_ids(const struct choice *choice, const char *list)
+{
+    g_auto(GStrv) words = g_strsplit_set(list, ", ", -1);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    for (char **word = words; *word; word++) {
+        guint64 id;
+        if (g_ascii_string_to_unsigned(*word, 10, 1, UINT32_MAX, &id, NULL))
+            g_hash_table_add(ids, GUINT_TO_POINTER(id));
+    }
+    bool found = false;
+    for (unsigned index = 0; index < choice->candidates->len; index++) {
+        struct candidate *candidate = candidate_at(choice, index);
+        if (g_hash_table_contains(ids, GUINT_TO_POINTER(candidate->id)))
+            found = candidate->chosen = true;
+    }
+    return found;
+}
+
+/* The parts and copies that a compiler makes of a function count as that function. */
+static bool is_named(const char *name, const char *whole)
+{
+    static const char *const suffixes[] = {".cold",      ".constprop.", ".isra.",  ".llvm.",
+                                           ".lto_priv.", ".part.",      " [clone "};
+    size_t length = strlen(whole);
+    if (strncmp(name, whole, length) != 0)
+        return false;
+    for (size_t index = 0; index < G_N_ELEMENTS(suffixes); index++)
+        if (strncmp(name + length, suffixes[index], strlen(suffixes[index])) == 0)
+            return true;
+    return name[length] == '\0';
+}
+
+static bool choose_whole_name(const struct choice *choice, const char *whole)
+{
+    bool found = false;
+    for (unsigned index = 0; index < choice->candidates->len; index++) {
+        struct candidate *candidate = candidate_at(choice, index);
+        if (candidate->name && is_named(candidate->name, whole))
+            found = candidate->chosen = true;
+    }
+    return found;
+}
+
+/* In a group, the pattern cannot set options of its own, such as a higher limit. */
+static GRegex *compile(const struct choice *choice, const char *pattern, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GRegex) alone = g_regex_new(pattern, G_REGEX_RAW, 0, &cause);
+    g_autofree char *limited = g_strconcat(STEP_LIMIT "(?:", pattern, ")", NULL);
+    GRegex *regex = alone ? g_regex_new(limited, G_REGEX_RAW, 0, &cause) : NULL;
+    if (!regex)
+        failure_set(error, 0, "%s '%s' is neither a %s's name nor a regular expression%s",
+                    choice->option, pattern, choice->noun, strrchr(cause->message, ':') ?: "");
+    return regex;
+}
+
+static bool is_overdue(struct search *search, const char *name)
+{
+    search->unclocked_bytes += strlen(name) + 1;
+    if (search->unclocked_bytes < BYTES_BETWEEN_CLOCK_READINGS)
+        return false;
+    search->unclocked_bytes = 0;
+    return clock() > search->deadline;
+}
+
+/* UNTRIED if that takes too long. */
+static enum verdict try_name(struct search *search, const char *name)
+{
+    enum verdict verdict = GPOINTER_TO_UINT(g_hash_table_lookup(search->verdicts, name));
+    if (verdict != UNTRIED)
+        return verdict;
+    g_autoptr(GError) error = NULL;
+    verdict = g_regex_match_full(search->regex, name, -1, 0, 0, NULL, &error) ? MATCHES : MISSES;
+    g_hash_table_insert(search->verdicts, (void *)name, GUINT_TO_POINTER(verdict));
+    return error || is_overdue(search, name) ? UNTRIED : verdict;
+}
+
+static bool choose_by_expression(const struct choice *choice, const char *pattern, bool *found,
+                                 GError **error)
+{
+    g_autoptr(GRegex) regex = compile(choice, pattern, error);
+    if (!regex)
+        return false;
+    g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
+    struct search search = {regex, verdicts,
+                            .deadline = clock() + MAX_CPU_SECONDS * CLOCKS_PER_SEC};
+    for (unsigned index = 0; index < choice->candidates->len; index++) {
+        struct candidate *candidate = candidate_at(choice, index);
+        enum verdict verdict = candidate->name ? try_name(&search, candidate->name) : MISSES;
+        if (verdict == UNTRIED)
+            return fail(error, "%s '%s' takes too long to match; write a simpler pattern",
+                        choice->option, pattern);
+        if (verdict == MATCHES)
+            *found = candidate->chosen = true;
+    }
+    return true;
+}
+
+static bool choose(const struct choice *choice, const char *pattern, bool *found, GError **error)
+{
+    bool by_id = choice->has_ids && is_id_list(pattern);
+    *found = by_id ? choose_ids(choice, pattern) : choose_whole_name(choice, pattern);
+    bool is_whole = choice->whole_names && g_ptr_array_find_with_equal_func(
+                                               choice->whole_names, pattern, g_str_equal, NULL);
+    return *found || by_id || is_whole || choose_by_expression(choice, pattern, found, error);
+}
+
+bool choose_by_patterns(const struct choice *choice, const GPtrArray *patterns, GPtrArray *warnings,
+                        GError **error)
+{
+    bool any_found = choice->may_be_empty;
+    for (unsigned index = 0; index < patterns->len; index++) {
+        const char *pattern = patterns->pdata[index];
+        bool found;
+        if (!choose(choice, pattern, &found, error))
+            return false;
+        any_found |= found;
+        if (found)
+            continue;
+        g_autofree char *miss =
+            g_strdup_printf("%s '%s' matches no %s", choice->option, pattern, choice->noun);
+        if (!any_found && index + 1 == patterns->len)
+            return fail(error, "%s", miss);
+        g_ptr_array_add(warnings, g_steal_pointer(&miss));
+    }
+    return true;
+}

@@ -1,0 +1,112 @@
+#include "symbolize/analysis/waits/wait_groups.h"
+
+#include <string.h>
+
+#include "lib/base/row_index.h"
+#include "symbolize/profile/waiting.h"
+
+static bool is_reading(const char *call)
+{
+    return g_str_has_prefix(call, "read") || g_str_has_prefix(call, "recv") ||
+           g_str_has_prefix(call, "msgrcv") || g_str_has_prefix(call, "mq_timedreceive");
+}
+
+/* A read may wait for the next request or for a slow answer, so it counts as idle only if nothing
+ * ever came. */
+bool wait_is_idle(const struct profile *profile, const struct profile_sample *sample)
+{
+    const struct profile_thread *thread = profile_thread(profile, sample->thread);
+    const char *call = profile_call(profile, sample->call);
+    switch (sample->cause) {
+    case CAUSE_CONDITION:
+    case CAUSE_JOIN:
+    case CAUSE_SLEEP:
+    case CAUSE_POLL:
+    case CAUSE_CHILD:
+    case CAUSE_SIGNAL:
+        return true;
+    case CAUSE_FILE:
+    case CAUSE_PIPE:
+    case CAUSE_SOCKET:
+        return g_str_has_prefix(call, "accept") ||
+               (is_reading(call) &&
+                sample->duration_us >= (thread->end_unix_us - thread->start_unix_us) / 10 * 9);
+    default:
+        return false;
+    }
+}
+
+static uint64_t weight_of(const struct profile_sample *sample, enum wait_grouping grouping)
+{
+    if (grouping == CPU_BY_CALL)
+        return sample->call ? sample->weight_us[MODE_CPU] : 0;
+    return grouping == WAITS_BY_OBJECT && !awaited_object(sample) ? 0
+                                                                  : sample->weight_us[MODE_WAIT];
+}
+
+static struct wait_group key_of(const struct profile *profile, const struct profile_sample *sample,
+                                uint32_t frame, enum wait_grouping grouping)
+{
+    const struct profile_object *object =
+        profile_object(profile, grouping == WAITS_BY_OBJECT ? sample->object : 0);
+    struct wait_group key = {.object_name = object->name, .process = object->process};
+    if (grouping == CPU_BY_CALL) {
+        key.call = sample->call;
+    } else {
+        key.cause = sample->cause;
+        key.idle = wait_is_idle(profile, sample);
+    }
+    if (grouping == WAITS_BY_SITE || grouping == CPU_BY_CALL) {
+        key.function = profile_frame(profile, frame)->function;
+        /* Where it lost its core says nothing about why. */
+        key.line = sample->cause == CAUSE_CORE && grouping == WAITS_BY_SITE
+                       ? 0
+                       : profile_frame(profile, frame)->line;
+    }
+    return key;
+}
+
+/* A majority vote, which needs no count for each site. */
+static void vote(const struct profile *profile, struct wait_group *group, uint32_t stack,
+                 uint32_t frame, uint64_t weight_us)
+{
+    if (profile_frame(profile, group->frame)->function == profile_frame(profile, frame)->function) {
+        group->frame_lead_us += weight_us;
+    } else if (weight_us > group->frame_lead_us) {
+        group->frame = frame;
+        group->stack = stack;
+        group->frame_lead_us = weight_us - group->frame_lead_us;
+    } else {
+        group->frame_lead_us -= weight_us;
+    }
+}
+
+static int compare_groups(const void *left_pointer, const void *right_pointer)
+{
+    const struct wait_group *left = left_pointer, *right = right_pointer;
+    return (int)left->idle - (int)right->idle
+               ?: (left->time_us < right->time_us) - (left->time_us > right->time_us);
+}
+
+GArray *wait_groups(const struct profile *profile, struct census *census,
+                    enum wait_grouping grouping, uint32_t thread)
+{
+    GArray *groups = rows_create(sizeof(struct wait_group));
+    struct row_index *index = row_index_create(groups, offsetof(struct wait_group, time_us));
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        uint64_t weight_us = weight_of(sample, grouping);
+        if (weight_us == 0 || (thread && sample->thread != thread))
+            continue;
+        uint32_t frame = program_frame(profile, sample->stack);
+        struct wait_group key = key_of(profile, sample, frame, grouping);
+        uint32_t row = row_index_add(index, &key);
+        struct wait_group *group = &g_array_index(groups, struct wait_group, row);
+        group->time_us += weight_us;
+        census_add(census, &group->threads, sample->thread, weight_us);
+        vote(profile, group, sample->stack, frame, weight_us);
+    }
+    row_index_destroy(index);
+    g_array_sort(g_array_remove_index(groups, 0), compare_groups);
+    return groups;
+}

@@ -1,0 +1,107 @@
+/* A whole document as one JSON object. */
+#include "symbolize/output/documents/data_table.h"
+#include "symbolize/output/documents/document_writer.h"
+#include "symbolize/output/json_writer.h"
+
+enum {
+    LAYOUT_VERSION = 1 /* stays while fields are only added */
+};
+
+static void write_value(struct json_writer *json, const char *key, struct value value)
+{
+    switch (value.type) {
+    case VALUE_NONE:
+        json_null(json, key);
+        break;
+    case VALUE_INTEGER:
+        json_integer(json, key, value.cell.change);
+        break;
+    case VALUE_REAL:
+        json_real(json, key, value.cell.real);
+        break;
+    case VALUE_BOOLEAN:
+        json_boolean(json, key, value.cell.number);
+        break;
+    case VALUE_TEXT:
+        json_text(json, key, value.cell.text);
+        break;
+    }
+}
+
+static void write_rows(struct json_writer *json, const struct block *table, uint64_t total_us)
+{
+    for (unsigned row = 0; row < table->shapes->len; row++) {
+        json_begin_object(json, NULL);
+        for (unsigned column = 0; column < table->column_count; column++)
+            if (table->columns[column].key)
+                write_value(json, table->columns[column].key,
+                            data_value(table, row, column, total_us));
+        json_end_object(json);
+    }
+}
+
+static void write_tables(struct json_writer *json, const GArray *tables, uint64_t total_us)
+{
+    json_begin_object(json, "tables");
+    for (unsigned index = 0; index < tables->len; index++) {
+        const struct data_table *table = &g_array_index(tables, struct data_table, index);
+        json_begin_array(json, table->key);
+        for (unsigned part = 0; part < table->parts->len; part++)
+            write_rows(json, table->parts->pdata[part], total_us);
+        json_end_array(json);
+    }
+    json_end_object(json);
+}
+
+static void write_remarks(struct json_writer *json, const struct document *document)
+{
+    static const char *const kinds[] = {
+        [BLOCK_TITLE] = "title",
+        [BLOCK_NOTE] = "note",
+        [BLOCK_FACT] = "fact",
+        [BLOCK_WARNING] = "warning",
+    };
+    json_begin_array(json, "remarks");
+    for (unsigned index = 0; index < document->blocks->len; index++) {
+        const struct block *block = document->blocks->pdata[index];
+        if (block->kind == BLOCK_TABLE)
+            continue;
+        json_begin_object(json, NULL);
+        json_text(json, "kind", kinds[block->kind]);
+        if (block->kind == BLOCK_FACT)
+            json_text(json, "label", block->label);
+        json_text(json, "text", block->text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_properties(struct json_writer *json, const struct document *document)
+{
+    json_integer(json, "version", LAYOUT_VERSION);
+    for (unsigned index = 0; index < document->properties->len; index++) {
+        struct property property = g_array_index(document->properties, struct property, index);
+        json_text(json, property.key, property.text);
+    }
+    json_integer(json, "total_us", (int64_t)document->total_us);
+}
+
+bool document_write_json(const struct document *document, const struct document_output *output,
+                         GError **error)
+{
+    g_autoptr(GArray) tables = data_tables(document);
+    uint64_t bytes = 0;
+    for (unsigned index = 0; index < tables->len; index++)
+        bytes +=
+            data_table_bytes(&g_array_index(tables, struct data_table, index), output->limit_bytes);
+    if (!document_output_fits(output, bytes, error))
+        return false;
+    struct json_writer *json = json_writer_create(output->stream, true);
+    json_begin_object(json, NULL);
+    write_properties(json, document);
+    write_tables(json, tables, document->total_us);
+    write_remarks(json, document);
+    json_end_object(json);
+    json_writer_destroy(json);
+    return true;
+}

@@ -1,0 +1,34 @@
+/* What the formats for other tools have in common. */
+#pragma once
+
+#include "symbolize/output/formats.h"
+
+/* Adds a warning if nothing has weight in the chosen mode. */
+void export_warn_if_empty(const struct format_request *request);
+
+/* Fails if a file of that size is beyond limit_output_bytes. */
+bool export_fits(const struct format_request *request, uint64_t bytes, GError **error);
+
+/* Whether a sample counts in any mode, as one that a slice leaves out does not. */
+bool has_any_weight(const struct profile_sample *sample);
+
+/* Whether a frame's line is in the file that defines its function, however units spell its path. */
+bool is_in_own_file(const struct profile *profile, const struct profile_frame *frame);
+
+/* The samples of each thread, in the order of their times. 0 ends a list. */
+struct thread_samples {
+    uint32_t *first; /* by thread */
+    uint32_t *next;  /* by sample */
+};
+
+struct thread_samples thread_samples_list(const struct profile *profile);
+void thread_samples_clear(struct thread_samples *lists);
+
+/* The command of the first process, or else "stopframe". */
+const char *export_title(const struct profile *profile);
+
+/* When the earliest recording began. */
+uint64_t export_start_unix_us(const struct profile *profile);
+
+/* The time between ticks that a recording asked for, and at least 1. */
+uint64_t export_interval_us(const struct profile *profile, uint32_t recording);

@@ -1,0 +1,248 @@
+/* The Firefox Profiler's processed format, which unlike its Gecko format has weights and inlined
+ * calls. Version 55 is the last in which a thread has its own texts, where Perfetto looks first. */
+#include <string.h>
+
+#include "lib/base/version.h"
+#include "symbolize/output/exports/firefox_thread.h"
+#include "symbolize/profile/limits.h"
+
+enum {
+    PROCESSED_VERSION = 55,
+    GECKO_VERSION = 31,
+};
+
+struct firefox {
+    const struct format_request *request;
+    const struct profile *profile;
+    struct firefox_builder *builder;
+    uint64_t origin_us;
+    bool *shown;         /* by thread */
+    uint32_t *pid_reuse; /* by process: how many before it have its id */
+    struct json_writer *json;
+};
+
+/* The profiler refuses a file that has no thread, and thread 0 stands in then. */
+static bool *choose_threads(const struct profile *profile)
+{
+    bool *shown = g_new0(bool, profile->threads->len), any = false;
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        if (has_any_weight(profile_sample(profile, number)))
+            any = shown[profile_sample(profile, number)->thread] = true;
+    shown[0] = !any;
+    return shown;
+}
+
+static uint32_t *count_pid_reuse(const struct profile *profile)
+{
+    uint32_t *reuse = g_new0(uint32_t, profile->processes->len);
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (uint32_t number = 1; number < profile->processes->len; number++) {
+        void *pid = GUINT_TO_POINTER(profile_process(profile, number)->pid);
+        reuse[number] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, pid));
+        g_hash_table_insert(counts, pid, GUINT_TO_POINTER(reuse[number] + 1));
+    }
+    return reuse;
+}
+
+static uint64_t file_bytes(const struct firefox *firefox)
+{
+    const struct profile *profile = firefox->profile;
+    uint64_t bytes = 0;
+    for (uint32_t number = 1; number < profile->modules->len; number++)
+        bytes += 2 * strlen(profile_module(profile, number)->path);
+    for (uint32_t number = 1;
+         number < profile->threads->len && bytes <= limit_output_bytes(profile); number++) {
+        const struct profile_thread *thread = profile_thread(profile, number);
+        if (firefox->shown[number])
+            bytes += firefox_build_thread(firefox->builder, number)->bytes + strlen(thread->name) +
+                     strlen(profile_process(profile, thread->process)->name);
+    }
+    return bytes;
+}
+
+static void write_texts(struct json_writer *json, const char *key, const char *const *texts,
+                        size_t count)
+{
+    json_begin_array(json, key);
+    for (size_t index = 0; index < count; index++)
+        json_text(json, NULL, texts[index]);
+    json_end_array(json);
+}
+
+static void write_categories(struct json_writer *json)
+{
+    static const char *const categories[FIREFOX_CATEGORY_LIMIT][2] = {
+        [FIREFOX_OTHER] = {"Other", "grey"},
+        [FIREFOX_PROGRAM] = {"Program", "blue"},
+        [FIREFOX_SYSTEM] = {"System library", "orange"},
+        [FIREFOX_GENERATED] = {"Generated code", "yellow"},
+        [FIREFOX_WAITING] = {"Waiting", "purple"},
+    };
+    json_begin_array(json, "categories");
+    for (int index = 0; index < FIREFOX_CATEGORY_LIMIT; index++) {
+        json_begin_object(json, NULL);
+        json_text(json, "name", categories[index][0]);
+        json_text(json, "color", categories[index][1]);
+        write_texts(json, "subcategories", &categories[FIREFOX_OTHER][0], 1);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_marker_schema(struct json_writer *json)
+{
+    static const char *const places[] = {"marker-chart", "marker-table", "timeline-overview"};
+    static const char *const fields[][2] = {{"call", "System call"}, {"object", "On"}};
+    json_begin_array(json, "markerSchema");
+    json_begin_object(json, NULL);
+    json_text(json, "name", "Wait");
+    json_text(json, "chartLabel", "{marker.data.call} {marker.data.object}");
+    json_text(json, "tableLabel", "{marker.data.call} {marker.data.object}");
+    write_texts(json, "display", places, G_N_ELEMENTS(places));
+    json_begin_array(json, "fields");
+    for (size_t index = 0; index < G_N_ELEMENTS(fields); index++) {
+        json_begin_object(json, NULL);
+        json_text(json, "key", fields[index][0]);
+        json_text(json, "label", fields[index][1]);
+        json_text(json, "format", "string");
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    json_end_array(json);
+}
+
+/* The profiler leaves out what is at this very moment, and [unsampled] time is at the end. */
+static uint64_t end_unix_us(const struct firefox *firefox)
+{
+    uint64_t end_us = firefox->origin_us;
+    for (uint32_t number = 1; number < firefox->profile->recordings->len; number++) {
+        const struct profile_recording *recording = profile_recording(firefox->profile, number);
+        end_us = MAX(end_us, recording->start.unix_time_us + recording->duration_us);
+    }
+    return end_us + export_interval_us(firefox->profile, 1);
+}
+
+static void write_meta(const struct firefox *firefox)
+{
+    struct json_writer *json = firefox->json;
+    g_autofree char *title = g_strdup_printf("%s: %s", export_title(firefox->profile),
+                                             mode_title(firefox->request->options->selection.mode));
+    json_begin_object(json, "meta");
+    json_integer(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+    json_integer(json, "version", GECKO_VERSION);
+    json_text(json, "product", title);
+    json_text(json, "importedFrom", "stopframe " STOPFRAME_VERSION);
+    json_integer(json, "processType", 0);
+    json_integer(json, "stackwalk", 1);
+    json_boolean(json, "symbolicated", true); /* or it would ask Mozilla's server for names */
+    json_boolean(json, "usesOnlyOneStackType", true);
+    json_boolean(json, "sourceCodeIsNotOnSearchfox", true);
+    firefox_write_time(json, "interval", export_interval_us(firefox->profile, 1));
+    json_real(json, "startTime", (double)firefox->origin_us / 1000);
+    firefox_write_time(json, "profilingStartTime", 0);
+    firefox_write_time(json, "profilingEndTime", end_unix_us(firefox) - firefox->origin_us);
+    json_begin_object(json, "sampleUnits");
+    json_text(json, "time", "ms");
+    json_text(json, "eventDelay", "ms");
+    json_text(json, "threadCPUDelta", "\u00b5s");
+    json_end_object(json);
+    write_categories(json);
+    write_marker_schema(json);
+    json_end_object(json);
+}
+
+static void write_library(struct json_writer *json, const struct profile_module *module)
+{
+    json_begin_object(json, NULL);
+    json_text(json, "name", module->name);
+    json_text(json, "debugName", module->name);
+    json_text(json, "path", module->path);
+    json_text(json, "debugPath", module->path);
+    json_text(json, "codeId", module->build_id);
+    json_text(json, "breakpadId", "");
+    json_text(json, "arch", "");
+    json_end_object(json);
+}
+
+static void write_moment(const struct firefox *firefox, const char *key, uint64_t time_unix_us)
+{
+    firefox_write_time(firefox->json, key,
+                       MAX(time_unix_us, firefox->origin_us) - firefox->origin_us);
+}
+
+/* The profiler would show only one of two processes with the same id. */
+static void write_identity(const struct firefox *firefox, const struct profile_thread *thread)
+{
+    const struct profile_process *process = profile_process(firefox->profile, thread->process);
+    uint32_t reuse = firefox->pid_reuse[thread->process];
+    g_autofree char *suffix = reuse ? g_strdup_printf(".%u", reuse) : g_strdup("");
+    g_autofree char *pid = g_strdup_printf("%u%s", process->pid, suffix);
+    g_autofree char *tid = g_strdup_printf("%u%s", thread->tid, suffix);
+    json_text(firefox->json, "name", thread->name ?: "[no samples]");
+    json_text(firefox->json, "processName", process->name ?: "");
+    json_text(firefox->json, "processType", "default");
+    json_text(firefox->json, "pid", pid);
+    json_text(firefox->json, "tid", tid);
+    json_boolean(firefox->json, "isMainThread", thread->tid == process->pid);
+    write_moment(firefox, "processStartupTime", process->start_unix_us);
+    write_moment(firefox, "processShutdownTime", process->end_unix_us);
+    write_moment(firefox, "registerTime", thread->start_unix_us);
+    write_moment(firefox, "unregisterTime", thread->end_unix_us);
+}
+
+static void write_thread(const struct firefox *firefox, uint32_t number)
+{
+    struct json_writer *json = firefox->json;
+    const struct firefox_thread *built = firefox_build_thread(firefox->builder, number);
+    json_begin_object(json, NULL);
+    write_identity(firefox, profile_thread(firefox->profile, number));
+    json_boolean(json, "showMarkersInTimeline", true);
+    write_texts(json, "pausedRanges", NULL, 0);
+    for (int table = 0; table < FIREFOX_TABLE_LIMIT; table++)
+        firefox_table_write(json, firefox->request, table, built->tables[table]);
+    write_texts(json, "stringArray", (const char *const *)built->texts.texts->pdata,
+                built->texts.texts->len);
+    json_end_object(json);
+}
+
+static void write_file(struct firefox *firefox, FILE *stream)
+{
+    const struct profile *profile = firefox->profile;
+    struct json_writer *json = firefox->json = json_writer_create(stream, false);
+    json_begin_object(json, NULL);
+    write_meta(firefox); /* Perfetto knows the format by its first key */
+    json_begin_array(json, "libs");
+    for (uint32_t number = 1; number < profile->modules->len; number++)
+        write_library(json, profile_module(profile, number));
+    json_end_array(json);
+    json_begin_array(json, "threads");
+    for (uint32_t number = 0; number < profile->threads->len && !ferror(stream); number++)
+        if (firefox->shown[number])
+            write_thread(firefox, number);
+    json_end_array(json);
+    json_end_object(json);
+    json_writer_destroy(json);
+    fputc('\n', stream);
+}
+
+bool write_firefox(const struct format_request *request, GError **error)
+{
+    g_autofree bool *shown = choose_threads(request->profile);
+    g_autofree uint32_t *pid_reuse = count_pid_reuse(request->profile);
+    struct firefox firefox = {
+        .request = request,
+        .profile = request->profile,
+        .builder = firefox_builder_create(request),
+        .origin_us = export_start_unix_us(request->profile),
+        .shown = shown,
+        .pid_reuse = pid_reuse,
+    };
+    bool fits = export_fits(request, file_bytes(&firefox), error);
+    if (fits) {
+        export_warn_if_empty(request);
+        write_file(&firefox, request->stream);
+    }
+    firefox_builder_destroy(firefox.builder);
+    return fits;
+}

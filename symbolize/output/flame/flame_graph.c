@@ -1,0 +1,243 @@
+#include "symbolize/output/flame/flame_graph.h"
+
+#include <string.h>
+
+#include "lib/base/brief_name.h"
+#include "lib/base/columns.h"
+#include "lib/base/figure.h"
+#include "lib/base/printable.h"
+#include "symbolize/output/embed.h"
+#include "symbolize/output/flame/layout.h"
+
+EMBED(flame_style, "symbolize/output/flame/flame.css");
+EMBED(flame_script, "symbolize/output/flame/flame.js");
+
+#define ELLIPSIS "…"
+
+/* In pixels. */
+enum {
+    PAGE_WIDTH = 1200,
+    MARGIN = 16,
+    GRAPH_WIDTH = PAGE_WIDTH - 2 * MARGIN,
+    TITLE_BASELINE = 32,
+    LINE_HEIGHT = 18,
+    ROW_HEIGHT = 18,
+    BOX_HEIGHT = 17,
+    BOX_BASELINE = 12,
+    PADDING = 3,
+    KEY_WIDTH = 22,
+    KEY_GAP = 16,
+};
+
+/* Of the monospaced font in flame.css, and so an upper bound for its other one. */
+static const double COLUMN_WIDTH = 6.65;
+
+enum {
+    LINE_COLUMNS = 170,
+    TITLE_COLUMNS = 72,
+    PARAGRAPH_COLUMNS = 2 * LINE_COLUMNS,
+    KEY_COLUMNS = 20,
+    NAME_COLUMNS = 400,
+    MIN_LABEL_COLUMNS = 4,
+    MIN_MARKED_COLUMNS = 40, /* of a name, for a mark to be put beside it */
+};
+
+/* Columns alone bound nothing, since combining marks take none. */
+static char *ends_of(const char *text, size_t bytes)
+{
+    size_t length = strlen(text);
+    return length <= 2 * bytes
+               ? g_strdup(text)
+               : g_strdup_printf("%.*s" ELLIPSIS "%s", (int)bytes, text, text + length - bytes);
+}
+
+/* Printable, and without the two characters that XML forbids although Unicode has them. */
+static char *drawable(const char *text, size_t columns)
+{
+    g_autofree char *ends = ends_of(text, 2 * columns);
+    g_autofree char *harmless = printable(ends);
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    for (const char *next = harmless; *next; next = g_utf8_next_char(next)) {
+        gunichar character = g_utf8_get_char(next);
+        if (character == 0xfffe || character == 0xffff)
+            g_string_append_printf(allowed, "\\xef\\xbf\\x%02x", (unsigned char)next[2]);
+        else
+            g_string_append_unichar(allowed, character);
+    }
+    GString *fitted = g_string_new(NULL);
+    text_append_fitted(fitted, allowed->str, columns, ELLIPSIS);
+    return g_string_free(fitted, false);
+}
+
+/* As printf, with every argument escaped. */
+G_GNUC_PRINTF(2, 3) static void put(GString *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(out, text);
+}
+
+struct pixels {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+};
+
+/* With a point in any locale, and with digits to spare for zooming. */
+static struct pixels pixels(double value)
+{
+    struct pixels result;
+    g_ascii_formatd(result.text, sizeof result.text, "%.9g", value);
+    return result;
+}
+
+static const char *classes_of(struct flame_look look)
+{
+    return look.gone ? "gone" : look.inlined ? "inlined" : "plain";
+}
+
+/* Each of these takes the top of what it draws, and returns the bottom. */
+
+static unsigned put_paragraph(GString *out, unsigned top, const char *paragraph)
+{
+    g_autofree char *whole = drawable(paragraph, PARAGRAPH_COLUMNS);
+    for (const char *text = whole; *text; top += LINE_HEIGHT) {
+        size_t length = text_bytes_within(text, LINE_COLUMNS);
+        const char *space = text[length] ? memrchr(text, ' ', length) : NULL;
+        length = space ? (size_t)(space - text) + 1 : length;
+        g_autofree char *line = g_strndup(text, length);
+        put(out, "<text class='note' x='%d' y='%u'>%s</text>\n", MARGIN, top + BOX_BASELINE, line);
+        text += length;
+    }
+    return top;
+}
+
+static unsigned put_legend(GString *out, unsigned top, const struct flame_key *legend)
+{
+    unsigned left = MARGIN;
+    put(out, "<g id='legend'>\n");
+    for (const struct flame_key *key = legend; key->label; key++) {
+        g_autofree char *label = drawable(key->label, KEY_COLUMNS);
+        unsigned width = KEY_WIDTH + 2 * PADDING + COLUMN_WIDTH * text_columns(label);
+        if (left + width > PAGE_WIDTH - MARGIN) {
+            left = MARGIN;
+            top += LINE_HEIGHT;
+        }
+        put(out,
+            "<g class='%s'><rect x='%u' y='%u' width='%d' height='12' rx='2' fill='%s'/>"
+            "<text class='key' x='%u' y='%u'>%s</text></g>\n",
+            classes_of(key->look), left, top + 2, KEY_WIDTH, key->look.fill,
+            left + KEY_WIDTH + 2 * PADDING, top + BOX_BASELINE, label);
+        left += width + KEY_GAP;
+    }
+    put(out, "</g>\n");
+    return top + LINE_HEIGHT;
+}
+
+/* Outer scopes give way first. flame.js does the same after a zoom. */
+static char *fit_label(const char *name, const char *mark, double width)
+{
+    size_t columns = MAX(width - 2 * PADDING, 0) / COLUMN_WIDTH;
+    for (const char *scope; text_columns(name) > columns && (scope = strstr(name, "::"));)
+        name = scope + 2;
+    size_t name_columns = text_columns(name), mark_columns = text_columns(mark);
+    if (columns < mark_columns + MIN(name_columns, MIN_MARKED_COLUMNS))
+        mark = "";
+    columns -= text_columns(mark);
+    if (name_columns <= columns)
+        return g_strconcat(name, mark, NULL);
+    if (columns < MIN_LABEL_COLUMNS)
+        return g_strdup("");
+    return g_strdup_printf("%.*s" ELLIPSIS "%s", (int)text_bytes_within(name, columns - 1), name,
+                           mark);
+}
+
+static void put_box(GString *out, const struct flame_box *box, const struct flame_details *details)
+{
+    g_autofree char *outer = name_within(details->name, NAME_COLUMNS);
+    g_autofree char *name = drawable(outer, NAME_COLUMNS);
+    g_autofree char *brief = brief_name(name);
+    double left = box->left * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
+    g_autofree char *label = fit_label(brief, details->mark->str, width);
+    unsigned top = box->depth * ROW_HEIGHT;
+    put(out, "<g class='%s' data-depth='%u' data-us='%s'", classes_of(details->look), box->depth,
+        details->times->str);
+    if (!g_str_equal(brief, name))
+        put(out, " data-brief='%s'", brief);
+    if (details->mark->len)
+        put(out, " data-mark='%s'", details->mark->str);
+    g_autofree char *module = drawable(details->module, TITLE_COLUMNS);
+    put(out, "><title>%s\n%s", name, details->tooltip->str);
+    if (*module)
+        put(out, "\n%s %s", details->look.inlined ? "Inlined in" : "In", module);
+    put(out,
+        "</title><rect x='%s' y='%u' width='%s' height='%d' rx='2' fill='%s'/>"
+        "<text x='%u' y='%u'>%s</text></g>\n",
+        pixels(left).text, top, pixels(width).text, BOX_HEIGHT, details->look.fill,
+        (unsigned)left + PADDING + 1, top + BOX_BASELINE, label);
+}
+
+static unsigned put_boxes(GString *out, unsigned top, const struct flame_graph *graph,
+                          const GArray *boxes)
+{
+    unsigned rows = 0;
+    put(out,
+        "<g id='frames' transform='translate(%d %u)' data-column-width='%s' "
+        "font-family='monospace' font-size='11'>\n",
+        MARGIN, top, pixels(COLUMN_WIDTH).text);
+    for (unsigned index = 0; index < boxes->len; index++) {
+        const struct flame_box *box = &g_array_index(boxes, struct flame_box, index);
+        g_autoptr(GString) mark = g_string_new(NULL);
+        g_autoptr(GString) tooltip = g_string_new(NULL);
+        g_autoptr(GString) times = g_string_new(NULL);
+        struct flame_details details = {
+            .module = "", .mark = mark, .tooltip = tooltip, .times = times};
+        graph->describe(graph->context, box->node, &details);
+        put_box(out, box, &details);
+        rows = MAX(rows, box->depth + 1);
+    }
+    put(out, "</g>\n");
+    return top + rows * ROW_HEIGHT;
+}
+
+static unsigned put_omission(GString *out, unsigned top, size_t frames)
+{
+    g_autofree char *text = g_strdup_printf(
+        "Frames not drawn, for being among the narrowest or more than %d deep: %s. Their time is "
+        "in their callers; --focus picks out a part.",
+        FLAME_MAX_DEPTH, figure_count(frames).text);
+    return put_paragraph(out, top, text);
+}
+
+static unsigned put_body(GString *out, const struct flame_graph *graph, const char *title)
+{
+    g_autoptr(GArray) boxes = flame_layout(graph->frames);
+    put(out, "<text id='heading' x='%d' y='%d' font-size='18'>%s</text>\n", MARGIN, TITLE_BASELINE,
+        title);
+    unsigned top = TITLE_BASELINE + LINE_HEIGHT / 2;
+    for (unsigned index = 0; index < graph->paragraphs->len; index++)
+        top = put_paragraph(out, top, graph->paragraphs->pdata[index]);
+    if (boxes->len == 0)
+        return top;
+    if (boxes->len < graph->frames->len)
+        top = put_omission(out, top, graph->frames->len - boxes->len);
+    top = put_legend(out, top + LINE_HEIGHT / 3, graph->legend);
+    return put_boxes(out, top + LINE_HEIGHT / 2, graph, boxes);
+}
+
+void flame_graph_write(const struct flame_graph *graph, FILE *stream)
+{
+    g_autofree char *title = drawable(graph->title, TITLE_COLUMNS);
+    g_autoptr(GString) head = g_string_new(NULL);
+    g_autoptr(GString) body = g_string_new(NULL);
+    unsigned height = put_body(body, graph, title) + MARGIN;
+    put(head,
+        "<?xml version='1.0' encoding='UTF-8'?>\n"
+        "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%u' viewBox='0 0 %d %u' "
+        "font-family='sans-serif' font-size='12'>\n<title>%s</title>\n<style>\n%s</style>\n"
+        "<rect id='paper' width='100%%' height='100%%' fill='#fff'/>\n",
+        PAGE_WIDTH, height, PAGE_WIDTH, height, title, flame_style);
+    put(body, "<script>\n%s</script>\n</svg>\n", flame_script);
+    fputs(head->str, stream);
+    fputs(body->str, stream);
+}

@@ -1,0 +1,143 @@
+/* A profile as a flame graph, coloured by module. */
+#include <inttypes.h>
+
+#include "lib/base/figure.h"
+#include "symbolize/output/flame/flame_graph.h"
+#include "symbolize/output/formats.h"
+
+enum {
+    COLOURED_MODULES = 5,
+    SHADES = 3,
+};
+
+/* For the modules that fill most of the picture, and then for all the rest. */
+static const char *const palette[COLOURED_MODULES + 1][SHADES] = {
+    {"#f9b872", "#fbc88d", "#f7a95f"}, {"#9cc7ee", "#b0d3f2", "#8bbdea"},
+    {"#cdb6ec", "#d8c6f1", "#c3a8e8"}, {"#f1df7e", "#f5e79b", "#ecd666"},
+    {"#93d8cf", "#aae1da", "#7fd0c5"}, {"#cfd4da", "#d9dde2", "#c5cbd2"},
+};
+
+struct picture {
+    const struct call_tree *tree;
+    uint32_t modules[COLOURED_MODULES]; /* 0 where there are fewer */
+    struct flame_key legend[COLOURED_MODULES + 3];
+};
+
+static uint32_t module_of(const struct call_tree *tree, uint32_t node)
+{
+    return profile_function(tree->profile, call_node(tree, node)->function)->module;
+}
+
+static void choose_colours(struct picture *picture)
+{
+    const struct call_tree *tree = picture->tree;
+    uint32_t count = tree->profile->modules->len;
+    g_autofree double *areas = g_new0(double, count);
+    bool some_inlined = false;
+    for (uint32_t node = 1; node < tree->nodes->len; node++) {
+        areas[module_of(tree, node)] += call_node(tree, node)->total_us;
+        some_inlined |= call_node(tree, node)->inlined;
+    }
+    struct flame_key *key = picture->legend;
+    for (unsigned rank = 0; rank <= COLOURED_MODULES; rank++) {
+        uint32_t largest = areas[0] = 0;
+        for (uint32_t module = 1; module < count; module++)
+            largest = areas[module] > areas[largest] ? module : largest;
+        if (!largest)
+            break;
+        areas[largest] = 0;
+        *key = (struct flame_key){"other modules", {.fill = palette[rank][0]}};
+        if (rank < COLOURED_MODULES) {
+            picture->modules[rank] = largest;
+            key->label = profile_module(tree->profile, largest)->name;
+        }
+        key++;
+    }
+    if (some_inlined)
+        *key = (struct flame_key){"inlined, in italics", {.fill = "none", .inlined = true}};
+}
+
+static const char *fill_of(const struct picture *picture, uint32_t node, const char *name)
+{
+    uint32_t module = module_of(picture->tree, node);
+    unsigned rank = module ? 0 : COLOURED_MODULES;
+    while (rank < COLOURED_MODULES && picture->modules[rank] != module)
+        rank++;
+    return palette[rank][(g_str_hash(name) >> 2) % SHADES];
+}
+
+static void describe(const void *context, uint32_t number, struct flame_details *details)
+{
+    const struct picture *picture = context;
+    const struct call_node *node = call_node(picture->tree, number);
+    double whole_us = call_node(picture->tree, 0)->total_us;
+    details->name = number ? call_node_name(picture->tree, number) : "all";
+    details->look =
+        (struct flame_look){fill_of(picture, number, details->name), .inlined = node->inlined};
+    if (module_of(picture->tree, number))
+        details->module =
+            profile_module(picture->tree->profile, module_of(picture->tree, number))->name;
+    g_string_printf(details->times, "%" PRIu64, node->total_us);
+    g_string_printf(details->mark, " %s", figure_share(node->total_us / whole_us).text);
+    g_string_printf(details->tooltip, "Total %s (%s)\nSelf %s (%s)", figure_us(node->total_us).text,
+                    figure_share(node->total_us / whole_us).text, figure_us(node->self_us).text,
+                    figure_share(node->self_us / whole_us).text);
+}
+
+static GArray *list_frames(const struct call_tree *tree)
+{
+    GArray *frames = g_array_new(false, false, sizeof(struct flame_frame));
+    g_array_append_vals(frames, &(struct flame_frame){.width = call_node(tree, 0)->total_us}, 1);
+    uint32_t depth = 0;
+    for (struct tree_walk walk = {0}; tree_walk_next(tree, &walk);) {
+        depth += walk.leaving ? -1 : 1;
+        struct flame_frame frame = {walk.node, depth, call_node(tree, walk.node)->total_us};
+        if (!walk.leaving)
+            g_array_append_val(frames, frame);
+    }
+    return frames;
+}
+
+static char *describe_recording(const struct profile *profile)
+{
+    unsigned processes = profile->processes->len - 1;
+    const char *command = processes ? profile_process(profile, 1)->command : "";
+    return processes > 1 ? g_strdup_printf("%s (%u processes)", command, processes)
+                         : g_strdup(command);
+}
+
+bool write_svg(const struct format_request *request, GError **error)
+{
+    const struct profile *profile = request->profile;
+    const struct selection *selection = &request->options->selection;
+    struct call_tree *tree = call_tree_create(profile, selection, TREE_BY_NAME, error);
+    if (!tree)
+        return false;
+    uint64_t total_us = call_node(tree, 0)->total_us;
+    g_autoptr(GPtrArray) paragraphs = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paragraphs, describe_recording(profile));
+    if (*profile->slice)
+        g_ptr_array_add(paragraphs, g_strconcat("Slice: ", profile->slice, NULL));
+    if (total_us) {
+        g_ptr_array_add(paragraphs,
+                        g_strdup_printf("Recorded for %s, with %s samples. Callers are above what "
+                                        "they call, and a frame's width is its share of the time.",
+                                        figure_us(profile_elapsed_us(profile)).text,
+                                        figure_count(profile->totals.samples).text));
+    } else {
+        char *reason = explain_empty(profile, selection);
+        g_ptr_array_add(paragraphs, g_strdup_printf("Nothing to show: %s.", reason));
+        g_ptr_array_add(request->warnings, reason);
+    }
+
+    struct picture picture = {.tree = tree};
+    choose_colours(&picture);
+    g_autofree char *title = g_strdup_printf(
+        "%s of %s in %s", figure_us(total_us).text, mode_title(selection->mode),
+        profile->processes->len > 1 ? profile_process(profile, 1)->name : "nothing");
+    g_autoptr(GArray) frames = list_frames(tree);
+    struct flame_graph graph = {title, paragraphs, picture.legend, frames, describe, &picture};
+    flame_graph_write(&graph, request->stream);
+    call_tree_destroy(tree);
+    return true;
+}

@@ -1,0 +1,119 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "lib/base/brief_name.h"
+#include "lib/base/row_index.h"
+#include "symbolize/output/page/tables.h"
+#include "symbolize/profile/limits.h"
+#include "symbolize/profile/waiting.h"
+
+struct frame {
+    uint32_t function;
+    uint32_t line;
+    const char *file;
+    uint64_t inlined;
+};
+
+struct node {
+    uint32_t parent;
+    uint32_t frame;
+    uint32_t site; /* the program_frame of the samples that end here; not part of its identity */
+};
+
+static void add_functions(struct payload *payload, const struct profile *profile)
+{
+    struct payload_table *table =
+        payload_add_table(payload, "functions", "name briefName module file line");
+    g_autofree uint64_t *brief_names = g_new0(uint64_t, profile->functions->len);
+    payload_add_row(table, 0, 0, 0, 0, 0);
+    for (uint32_t number = 1; number < profile->functions->len; number++) {
+        const struct profile_function *function = profile_function(profile, number);
+        uint64_t name = payload_pooled_text(payload, function->name);
+        uint64_t *brief = &brief_names[function->namesake];
+        if (!*brief) {
+            g_autofree char *text = brief_name(function->name);
+            *brief = strcmp(text, function->name) == 0 ? name : payload_text(payload, text);
+        }
+        const char *module =
+            function->is_label ? "" : profile_module(profile, function->module)->name;
+        payload_add_row(table, name, *brief, payload_pooled_text(payload, module),
+                        payload_pooled_text(payload, function->file), function->line);
+    }
+}
+
+/* Returns the row that each of the profile's frames got. */
+static uint32_t *add_frames(struct payload *payload, const struct profile *profile)
+{
+    uint32_t *rows = g_new0(uint32_t, profile->frames->len);
+    g_autoptr(GArray) frames = rows_create(sizeof(struct frame));
+    struct row_index *index = row_index_create(frames, sizeof(struct frame));
+    for (uint32_t number = 1; number < profile->locations->len; number++) {
+        const struct profile_location *location = profile_location(profile, number);
+        for (uint32_t level = 0; level < location->frame_count; level++) {
+            const struct profile_frame *frame =
+                profile_frame(profile, location->first_frame + level);
+            rows[location->first_frame + level] = row_index_add(
+                index, &(struct frame){frame->function, frame->line, frame->file, level > 0});
+        }
+    }
+    row_index_destroy(index);
+
+    struct payload_table *table =
+        payload_add_table(payload, "frames", "function line file inlined");
+    for (uint32_t number = 0; number < frames->len; number++) {
+        const struct frame *frame = &g_array_index(frames, struct frame, number);
+        payload_add_row(table, frame->function, frame->line,
+                        payload_pooled_text(payload, frame->file), frame->inlined);
+    }
+    return rows;
+}
+
+static bool grow_nodes(const struct profile *profile, const uint32_t *frame_rows, GArray *nodes,
+                       uint32_t *nodes_by_stack)
+{
+    struct row_index *index = row_index_create(nodes, offsetof(struct node, site));
+    uint64_t limit = limit_frames(profile);
+    for (uint32_t number = 1; number < profile->stacks->len && nodes->len <= limit; number++) {
+        const struct profile_stack *stack = profile_stack(profile, number);
+        const struct profile_location *location = profile_location(profile, stack->location);
+        uint32_t node = nodes_by_stack[stack->caller];
+        for (uint32_t level = 0; level < location->frame_count; level++)
+            node = row_index_add(
+                index, &(struct node){node, frame_rows[location->first_frame + level], 0});
+        nodes_by_stack[number] = node;
+    }
+    row_index_destroy(index);
+    return nodes->len <= limit;
+}
+
+static void add_nodes(struct payload *payload, const GArray *nodes)
+{
+    struct payload_table *table = payload_add_table(payload, "nodes", "parentDistance frame site");
+    for (uint32_t number = 0; number < nodes->len; number++) {
+        const struct node *node = &g_array_index(nodes, struct node, number);
+        payload_add_row(table, number - node->parent, node->frame,
+                        node->site == node->frame ? 0 : node->site);
+    }
+}
+
+uint32_t *page_add_calls(struct payload *payload, const struct profile *profile, GError **error)
+{
+    add_functions(payload, profile);
+    g_autofree uint32_t *frame_rows = add_frames(payload, profile);
+    g_autofree uint32_t *nodes_by_stack = g_new0(uint32_t, profile->stacks->len);
+    g_autoptr(GArray) nodes = rows_create(sizeof(struct node));
+    if (!grow_nodes(profile, frame_rows, nodes, nodes_by_stack)) {
+        failure_set(error, 0,
+                    "the recording has more than %" PRIu64
+                    " paths of source lines, which is the limit for its size",
+                    limit_frames(profile));
+        return NULL;
+    }
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        uint32_t stack = profile_sample(profile, number)->stack;
+        struct node *node = &g_array_index(nodes, struct node, nodes_by_stack[stack]);
+        node->site = node->site ?: frame_rows[program_frame(profile, stack)];
+    }
+    add_nodes(payload, nodes);
+    return g_steal_pointer(&nodes_by_stack);
+}

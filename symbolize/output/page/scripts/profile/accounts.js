@@ -1,0 +1,52 @@
+// What the kernel counted while each sample lasted, and the weights that a range of time keeps by
+// that. The rules are those of symbolize/profile/weights/account_range.h.
+
+/** @import { Interval } from "../common/store.js" */
+/** @import { Samples, Thread } from "./samples.js" */
+
+const [ON_CORE, QUEUED, BLOCKED] = [0, 1, 2];
+
+/** Adds a sample's accounts before a moment to `sums`, by kind of time.
+ * @param {Samples} samples @param {number} sample @param {number} time @param {number[]} sums */
+function addAccountsBefore(samples, sample, time, sums) {
+  const duration = samples.end[sample] - samples.start[sample];
+  const passed = Math.min(time - samples.start[sample], duration);
+  if (passed <= 0) return;
+  const awake = samples.onCore[sample] + samples.queued[sample];
+  const blocked = samples.isAwake(sample)
+    ? Math.floor((duration - awake) * (passed / duration))
+    : Math.min(passed, duration - awake);
+  const queued = awake && Math.floor(samples.queued[sample] * ((passed - blocked) / awake));
+  sums[ON_CORE] += passed - blocked - queued;
+  sums[QUEUED] += queued;
+  sums[BLOCKED] += blocked;
+}
+
+/** @param {Samples} samples @param {Thread} thread @param {number} time */
+function accountsBefore(samples, thread, time) {
+  const sums = [0, 0, 0];
+  for (let sample = thread.first; sample < thread.end && samples.start[sample] < time; sample++)
+    addAccountsBefore(samples, sample, time, sums);
+  return sums;
+}
+
+/** Sets the weights of a thread's samples in a range.
+ * @param {Samples} samples @param {Thread} thread @param {string} mode
+ * @param {Interval} range @param {Float64Array} weights by sample */
+export function weighByAccounts(samples, thread, mode, range, weights) {
+  const from = accountsBefore(samples, thread, range.from);
+  const to = accountsBefore(samples, thread, range.to);
+  const reached = [0, 0, 0];
+  const keep = (/** @type {number} */ kind, /** @type {number} */ weight) => {
+    const start = Math.max(reached[kind], from[kind]);
+    reached[kind] += weight;
+    return Math.max(Math.min(reached[kind], to[kind]) - start, 0);
+  };
+  const { cpu, wait } = samples.unsliced;
+  const [hasCpu, hasWait] = [mode !== "wait", mode !== "cpu"];
+  for (let sample = thread.first; sample < thread.end; sample++) {
+    let weight = hasCpu ? keep(ON_CORE, cpu[sample]) : 0;
+    if (hasWait) weight += keep(samples.isAwake(sample) ? QUEUED : BLOCKED, wait[sample]);
+    weights[sample] = samples.leftOut[sample] ? 0 : weight;
+  }
+}

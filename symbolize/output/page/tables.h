@@ -1,0 +1,20 @@
+/* The tables that the scripts of a page read. The profile's rows keep their numbers. */
+#pragma once
+
+#include "symbolize/output/page/payload.h"
+#include "symbolize/views/views.h"
+
+/* "blocks": what a document says in words. Its tables are left out. */
+void page_add_blocks(struct payload *payload, const struct document *document);
+
+/* "functions", "frames" and "nodes": the call tree, with a node for each path of source lines.
+ * Returns each stack's node, to be freed with g_free, or NULL for a tree beyond limit_frames. */
+uint32_t *page_add_calls(struct payload *payload, const struct profile *profile, GError **error);
+
+/* "times", "samples", "threads", "objects", "holds" and "causes": what happened when. */
+void page_add_samples(struct payload *payload, const struct profile *profile,
+                      const uint32_t *nodes_by_stack);
+
+/* "sources" and "lines": the text around the lines that the hot functions ran. */
+bool page_add_sources(struct payload *payload, const struct profile *profile,
+                      const struct report_options *options, GError **error);

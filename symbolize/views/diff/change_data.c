@@ -1,0 +1,145 @@
+#include <math.h>
+
+#include "symbolize/analysis/diff/ranking.h"
+#include "symbolize/views/diff/change_document.h"
+#include "symbolize/views/diff/wording.h"
+
+// clang-format off
+#define CHANGE_COLUMNS(time)                                    \
+    {NOT_IN_TEXT, COLUMN_WORD, time "_verdict"},                \
+    {NOT_IN_TEXT, COLUMN_TIME, "old_" time "_us"},              \
+    {NOT_IN_TEXT, COLUMN_TIME, "new_" time "_us"},              \
+    {NOT_IN_TEXT, COLUMN_SIGNED_TIME, time "_change_us"},       \
+    {NOT_IN_TEXT, COLUMN_TIME, time "_noise_us"},               \
+    {NOT_IN_TEXT, COLUMN_SIGNED_FRACTION, time "_growth"},      \
+    {NOT_IN_TEXT, COLUMN_FRACTION, "old_" time "_share"},       \
+    {NOT_IN_TEXT, COLUMN_FRACTION, "new_" time "_share"}
+
+#define CHANGE_CELLS(comparison, subject)                       \
+    {.text = change_word(subject)},                             \
+    {llround((subject)->time_us[SIDE_OLD])},                    \
+    {llround((subject)->time_us[SIDE_NEW])},                    \
+    {.change = llround(change_us(subject))},                    \
+    {llround((subject)->noise_us)},                             \
+    {.real = growth(subject)},                                  \
+    {.real = change_share(comparison, subject, SIDE_OLD)},      \
+    {.real = change_share(comparison, subject, SIDE_NEW)}
+// clang-format on
+
+static double growth(const struct change *change)
+{
+    return change->time_us[SIDE_OLD] > 0 ? change_us(change) / change->time_us[SIDE_OLD] : NAN;
+}
+
+static void add_functions(struct document *document, const struct comparison *comparison,
+                          const struct report_options *options)
+{
+    static const struct column columns[] = {
+        {NOT_IN_TEXT, COLUMN_NAME, "function"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
+        CHANGE_COLUMNS("self"),
+        CHANGE_COLUMNS("total"),
+        {0},
+    };
+    struct block *table = document_add_table(document, "functions", columns);
+    g_autoptr(GArray) ranking = rank_changed_functions(comparison);
+    double least_us = least_change_us(comparison, options->threshold);
+    unsigned limit = options->limit > 0 ? (unsigned)options->limit : G_MAXUINT;
+    for (unsigned rank = 0; rank < ranking->len && table->shapes->len < limit; rank++) {
+        const struct compared_function *function =
+            compared_function(comparison, g_array_index(ranking, uint32_t, rank));
+        union cell cells[] = {
+            {.text = function->name},
+            {.text = function->module},
+            CHANGE_CELLS(comparison, &function->self),
+            CHANGE_CELLS(comparison, &function->total),
+        };
+        if (fmax(fabs(change_us(&function->self)), fabs(change_us(&function->total))) >= least_us)
+            table_add_row(table, (struct row_shape){0}, cells);
+    }
+    table->omitted_rows = ranking->len - table->shapes->len;
+}
+
+static void add_paths(struct document *document, const struct comparison *comparison,
+                      const struct report_options *options)
+{
+    static const struct column columns[] = {
+        {NOT_IN_TEXT, COLUMN_COUNT, "depth"},
+        {NOT_IN_TEXT, COLUMN_NAME, "function"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
+        CHANGE_COLUMNS("self"),
+        CHANGE_COLUMNS("total"),
+        {0},
+    };
+    struct block *table = document_add_table(document, "paths", columns);
+    g_autoptr(GArray) entries =
+        outline_changes(comparison, least_change_us(comparison, options->threshold),
+                        MAX(options->limit, 0), &table->omitted_rows);
+    for (unsigned index = 0; index < entries->len; index++) {
+        const struct outline_entry *entry = &g_array_index(entries, struct outline_entry, index);
+        const struct compared_node *node = entry->item;
+        union cell cells[] = {
+            {entry->depth},
+            {.text = compared_function(comparison, node->function)->name},
+            {.text = compared_function(comparison, node->function)->module},
+            CHANGE_CELLS(comparison, &node->self),
+            CHANGE_CELLS(comparison, &node->total),
+        };
+        table_add_row(table, entry->shape, cells);
+    }
+}
+
+static void add_total(struct document *document, const struct comparison *comparison)
+{
+    static const struct column columns[] = {CHANGE_COLUMNS("total"), {0}};
+    union cell cells[] = {CHANGE_CELLS(comparison, &compared_node(comparison, 0)->total)};
+    table_add_row(document_add_table(document, "total", columns), (struct row_shape){0}, cells);
+}
+
+static void add_runs(struct document *document, const struct comparison *comparison)
+{
+    static const struct column columns[] = {
+        {NOT_IN_TEXT, COLUMN_WORD, "side"},        {NOT_IN_TEXT, COLUMN_NAME, "file"},
+        {NOT_IN_TEXT, COLUMN_TIME, "duration_us"}, {NOT_IN_TEXT, COLUMN_TIME, "time_us"},
+        {NOT_IN_TEXT, COLUMN_COUNT, "samples"},    {NOT_IN_TEXT, COLUMN_FLAG, "window"},
+        {NOT_IN_TEXT, COLUMN_REAL, "scale"},       {0},
+    };
+    struct block *table = document_add_table(document, "runs", columns);
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        for (unsigned index = 0; index < comparison->sides[side].runs->len; index++) {
+            const struct compared_run *run = compared_run(comparison, side, index);
+            union cell cells[] = {
+                {.text = side == SIDE_OLD ? "old" : "new"},
+                {.text = run->recording->title},
+                {run->recording->duration_us},
+                {run->time_us},
+                {run->samples},
+                {run->is_window},
+                {.real = run->scale},
+            };
+            table_add_row(table, (struct row_shape){0}, cells);
+        }
+}
+
+struct document *changes_for_programs(const struct comparison *comparison,
+                                      const struct report_options *options,
+                                      const struct gate_verdict *verdict)
+{
+    static const char *const results[] = {
+        [GATE_PASSED] = "passed",
+        [GATE_FAILED] = "failed",
+        [GATE_UNDECIDED] = "undecided",
+    };
+    struct document *document = begin_change_document(comparison);
+    document_add_property(document, "view", "diff");
+    document_add_property(document, "mode", time_mode_names[comparison->selection.mode]);
+    document_add_property(document, "slice", comparison->sides[SIDE_OLD].profile->slice);
+    document_add_property(document, "gate", verdict->reason ? results[verdict->result] : "none");
+    if (verdict->reason)
+        document_add_fact(document, "Gate", "%s", verdict->reason);
+    add_functions(document, comparison, options);
+    add_paths(document, comparison, options);
+    add_total(document, comparison);
+    add_runs(document, comparison);
+    return document;
+}

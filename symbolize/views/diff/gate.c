@@ -1,0 +1,159 @@
+#include "symbolize/views/diff/gate.h"
+
+#include "symbolize/analysis/diff/common_detail.h"
+#include "symbolize/analysis/diff/noise.h"
+#include "symbolize/analysis/diff/runs.h"
+#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/views/diff/wording.h"
+#include "symbolize/views/views.h"
+
+enum {
+    MIN_SAMPLES = 20
+};
+
+/* Scaling cannot make up for more: a program's start weighs more in a short window. */
+static const double MAX_LENGTH_RATIO = 1.1;
+
+/* A thread whose time fills this much of a window has no room to show that it got slower. */
+static const double FULL_SHARE = 0.9;
+
+/* Keeps a growth of just the limit from failing by the rounding of a fraction. */
+static const double ROUNDING_US = 1e-3;
+
+double time_without_callers_us(const struct profile *profile, const struct selection *selection)
+{
+    g_autofree uint64_t *totals_us = stack_totals_us(profile, selection);
+    return (double)(totals_us[PROFILE_TRUNCATED] + totals_us[PROFILE_UNSAMPLED]) /
+           (profile->recordings->len - 1);
+}
+
+/* Each of the following returns a reason to doubt, from g_malloc, or NULL. */
+
+static char *doubt_run(const struct compared_run *run, enum time_mode mode)
+{
+    const struct profile_recording *recording = run->recording;
+    if (recording->is_damaged)
+        return g_strdup_printf("%s is damaged", recording->title);
+    if (recording->cut_off)
+        return g_strdup_printf("%s was cut off, or is still being written", recording->title);
+    if (recording->end_reason == END_FAILURE)
+        return g_strdup_printf("%s ended early because its recorder failed", recording->title);
+    /* Many threads make many samples of a single moment. */
+    uint64_t intervals = recording->duration_us / MAX(recording->start.interval_ns / 1000, 1);
+    uint64_t samples = MIN(run->samples, intervals);
+    if (samples < MIN_SAMPLES)
+        return g_strdup_printf("%s is too thin: it has %u of the %d samples%s that a gate needs; "
+                               "record for longer or raise -F",
+                               recording->title, (unsigned)samples, MIN_SAMPLES,
+                               mode == MODE_CPU ? " of running threads" : "");
+    if (run->time_us == 0)
+        return g_strdup_printf("%s has none of the %s that is compared", recording->title,
+                               mode_title(mode));
+    return NULL;
+}
+
+static char *doubt_runs(const struct comparison *comparison)
+{
+    char *doubt = NULL;
+    for (enum side side = 0; side < SIDE_LIMIT; side++)
+        for (unsigned index = 0; !doubt && index < comparison->sides[side].runs->len; index++)
+            doubt = doubt_run(compared_run(comparison, side, index), comparison->selection.mode);
+    return doubt;
+}
+
+static char *doubt_lengths(const struct comparison *comparison)
+{
+    struct run_census census = count_runs(comparison);
+    if (!census.first_window)
+        return NULL;
+    if (census.first_whole)
+        return g_strdup_printf("%s ends before its target did and %s does not",
+                               census.first_window->recording->title,
+                               census.first_whole->recording->title);
+    const struct profile_recording *shortest = census.shortest->recording;
+    const struct profile_recording *longest = census.longest->recording;
+    if (longest->duration_us <= MAX_LENGTH_RATIO * shortest->duration_us)
+        return NULL;
+    return g_strdup_printf(
+        "%s was ended after %s and %s after %s; cut them to one length with --to", shortest->title,
+        figure_us(shortest->duration_us).text, longest->title,
+        figure_us(longest->duration_us).text);
+}
+
+/* A thread that queues has no room for more CPU time either. */
+static uint64_t time_filled_us(const struct profile *profile, const struct profile_sample *sample,
+                               enum time_mode mode)
+{
+    if (!thread_has_accounts(profile, sample->thread))
+        return sample_measures(profile, sample, mode) && sample_counts(profile, sample, mode)
+                   ? sample->duration_us
+                   : 0;
+    bool fills = mode == MODE_WALL || sample_is_awake(sample) == (mode == MODE_CPU);
+    return fills && !sample_is_lifelong(profile, sample) ? sample->weight_us[MODE_WALL] : 0;
+}
+
+static char *doubt_room(const struct comparison *comparison)
+{
+    const struct profile *profile = comparison->sides[SIDE_NEW].profile;
+    enum time_mode mode = comparison->selection.mode;
+    if (!compared_run(comparison, SIDE_NEW, 0)->is_window)
+        return NULL;
+    g_autofree uint64_t *filled_us = g_new0(uint64_t, profile->threads->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        const struct profile_recording *recording =
+            profile_recording(profile, recording_of_sample(profile, sample));
+        filled_us[sample->thread] += time_filled_us(profile, sample, mode);
+        if (filled_us[sample->thread] > FULL_SHARE * recording->duration_us)
+            return g_strdup_printf(
+                "%s ends before its target did, and the %s of thread %s fills it, so a slowdown "
+                "would not show; record a fixed amount of work to its end, or narrow with --focus",
+                recording->title, mode_title(mode), profile_thread(profile, sample->thread)->name);
+    }
+    return NULL;
+}
+
+static char *doubt_noise(const struct change *total)
+{
+    return g_strdup_printf("the recordings are too thin or too uneven: the change is %s, and noise "
+                           "may be %.1f%%; record for longer, or more runs",
+                           figure_growth(total).text,
+                           100 * total->noise_us / total->time_us[SIDE_OLD]);
+}
+
+static char *doubt_pass(const struct gate *gate, const struct comparison *comparison,
+                        double allowed_us)
+{
+    const struct change *total = &compared_node(comparison, 0)->total;
+    if (total->noise_us + MIN(change_us(total), 0) > allowed_us)
+        return doubt_noise(total);
+    double hidden_us = gate->hidden_us[SIDE_NEW] - gate->hidden_us[SIDE_OLD];
+    if (change_us(total) + hidden_us > allowed_us)
+        return g_strdup_printf("the new side has %s more in cut stacks or in none, where --focus "
+                               "cannot see it",
+                               figure_mean(hidden_us).text);
+    return doubt_room(comparison);
+}
+
+struct gate_verdict gate_judge(const struct gate *gate, const struct comparison *comparison)
+{
+    const struct change *total = &compared_node(comparison, 0)->total;
+    double allowed_us = gate->growth_limit * total->time_us[SIDE_OLD] + ROUNDING_US;
+    bool exceeds = change_us(total) > allowed_us;
+    g_autofree char *doubt = doubt_runs(comparison) ?: doubt_lengths(comparison);
+    if (!doubt && !exceeds)
+        doubt = doubt_pass(gate, comparison, allowed_us);
+    else if (!doubt && change_is_noise(total))
+        doubt = doubt_noise(total);
+
+    const char *mode = mode_title(comparison->selection.mode);
+    double limit = 100 * gate->growth_limit;
+    if (doubt)
+        return (struct gate_verdict){
+            GATE_UNDECIDED, g_strdup_printf("cannot tell whether %s grew by more than %g%%: %s",
+                                            mode, limit, doubt)};
+    return (struct gate_verdict){exceeds ? GATE_FAILED : GATE_PASSED,
+                                 g_strdup_printf("%s: %s changed by %s, and the limit is +%g%%",
+                                                 exceeds ? "regression" : "passed", mode,
+                                                 figure_growth(total).text, limit)};
+}

@@ -1,0 +1,64 @@
+#include "symbolize/views/thread_list.h"
+
+#include <string.h>
+
+enum {
+    /* Fewer are spelled out, both names that differ only in a number and ids in a row. */
+    SHORTEST_RUN = 3
+};
+
+size_t thread_stem_length(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 0 && g_ascii_isdigit(name[length - 1]))
+        length--;
+    return length;
+}
+
+static unsigned count_kin(const struct profile *profile, const uint32_t *threads, unsigned count,
+                          bool by_stem)
+{
+    const char *first = profile_thread(profile, *threads)->name;
+    size_t stem = thread_stem_length(first);
+    unsigned kin = 1;
+    for (; kin < count; kin++) {
+        const char *name = profile_thread(profile, threads[kin])->name;
+        if (name != first &&
+            (!by_stem || thread_stem_length(name) != stem || strncmp(name, first, stem) != 0))
+            break;
+    }
+    return kin;
+}
+
+static void append_ids(GString *text, const struct profile *profile, const uint32_t *threads,
+                       unsigned count)
+{
+    for (unsigned index = 0, run; index < count; index += run) {
+        uint32_t first = profile_thread(profile, threads[index])->tid;
+        run = 1;
+        while (index + run < count &&
+               profile_thread(profile, threads[index + run])->tid == first + run)
+            run++;
+        run = run < SHORTEST_RUN ? 1 : run;
+        g_string_append_printf(text, "%s%u", index ? ", " : " (", first);
+        if (run > 1)
+            g_string_append_printf(text, "-%u", first + run - 1);
+    }
+    g_string_append_c(text, ')');
+}
+
+char *thread_list(const struct profile *profile, const uint32_t *threads, unsigned count)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned index = 0, run; index < count; index += run) {
+        const char *name = profile_thread(profile, threads[index])->name;
+        unsigned namesakes = count_kin(profile, threads + index, count - index, false);
+        unsigned family = count_kin(profile, threads + index, count - index, true);
+        run = family >= SHORTEST_RUN ? family : namesakes;
+        g_string_append_printf(text, "%s%.*s%s", index ? ", " : "",
+                               (int)(run > namesakes ? thread_stem_length(name) : strlen(name)),
+                               name, run > namesakes ? "*" : "");
+        append_ids(text, profile, threads + index, run);
+    }
+    return g_string_free(text, false);
+}

@@ -1,0 +1,146 @@
+#include "lib/record/reader.h"
+#include "symbolize/profile/tally/histogram.h"
+#include "tally.h"
+#include "tests/support/synthetic.h"
+
+static void accept_record(void *tally, const struct record *record)
+{
+    tally_add(tally, record);
+}
+
+static struct tally *tally_of(struct synthetic *recording)
+{
+    synthetic_end(recording);
+    struct tally *tally = tally_create();
+    struct recording_extent extent;
+    assert_true(recording_read("t.rec", (struct record_sink){accept_record, tally}, &extent, NULL));
+    return tally;
+}
+
+static struct sampling_totals totals_of(struct synthetic *recording)
+{
+    struct tally *tally = tally_of(recording);
+    struct sampling_totals totals = tally_totals(tally);
+    tally_destroy(tally);
+    return totals;
+}
+
+TEST(an_unchanged_sleeper_counts_at_every_tick)
+{
+    struct synthetic *recording = synthetic_begin("t.rec");
+    uint64_t sleeper = synthetic_thread(recording, "sleeper");
+    uint64_t whole = synthetic_stack(recording, "a;b"), cut = synthetic_stack(recording, "!a;b");
+    synthetic_tick(recording, 10000);
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, whole});
+    emit(recording, RECORD_SAMPLE, .sample = {sleeper, THREAD_SLEEPING, cut});
+    emit(recording, RECORD_TICK, .tick = {100000, 8, 2});
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING, 0});
+    synthetic_tick(recording, 10000);
+    emit(recording, RECORD_THREAD_END, .thread_end = {sleeper});
+
+    struct sampling_totals totals = totals_of(recording);
+    assert_int_equal(totals.duration_us, 120000);
+    assert_int_equal(totals.interval_ns, 10000000);
+    assert_int_equal(totals.ticks, 10);
+    assert_int_equal(totals.dropped_ticks, 2);
+    assert_int_equal(totals.samples, 10 + 9);
+    assert_int_equal(totals.whole_stacks, 8);
+    assert_int_equal(totals.threads, 2);
+    assert_int_equal(totals.live_threads, 1);
+}
+
+TEST(overhead_is_that_of_the_thread_held_longest)
+{
+    struct synthetic *recording = synthetic_begin("t.rec");
+    synthetic_thread(recording, "other");
+    emit(recording, RECORD_SAMPLE, .sample = {1, .pause_ns = 30000});
+    emit(recording, RECORD_SAMPLE, .sample = {2, .pause_ns = 123457});
+    synthetic_tick(recording, 10000);
+    emit(recording, RECORD_SAMPLE, .sample = {1, .pause_ns = 40000});
+    emit(recording, RECORD_SAMPLE, .sample = {2, THREAD_SLEEPING});
+    emit(recording, RECORD_COST, .cost = {5, 6, 7});
+    emit(recording, RECORD_COST, .cost = {10, 10, 10});
+
+    struct sampling_totals totals = totals_of(recording);
+    assert_int_equal(totals.stops, 3);
+    assert_between(totals.median_pause_ns, 39600, 40400);
+    assert_int_equal(totals.worst_pause_ns, 123457);
+    assert_between(totals.overhead, 0.012345, 0.012346);
+    assert_memory_equal(&totals.cost, (&(struct record_cost){15, 16, 17}), sizeof totals.cost);
+}
+
+TEST(the_median_is_within_one_percent_at_every_size)
+{
+    for (uint64_t median = 2; median < UINT64_MAX / 4; median += median / 3 + 1) {
+        struct histogram histogram = {0};
+        histogram_add(&histogram, UINT64_MAX);
+        histogram_add(&histogram, median);
+        histogram_add(&histogram, 1);
+        assert_between(histogram_median(&histogram), 0.99 * median, 1.01 * median);
+    }
+    assert_int_equal(histogram_median(&(struct histogram){0}), 0);
+}
+
+static const char *hottest(const struct tally *tally, unsigned limit)
+{
+    g_autoptr(GArray) functions = tally_hottest(tally, limit);
+    GString *text = g_string_new(NULL);
+    for (unsigned rank = 0; rank < functions->len; rank++) {
+        struct hot_function function = g_array_index(functions, struct hot_function, rank);
+        g_string_append_printf(text, "%s %.2f, ", function.name, function.share);
+    }
+    return scratch_keep(g_string_free(text, false));
+}
+
+TEST(the_hottest_keep_overloads_apart_and_include_unsampled_time)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts("t.rec");
+    synthetic_run(recording, synthetic_stack(recording, "main;"), 100);
+    synthetic_run(recording, synthetic_stack(recording, "main;_ZN2ns4workEi"), 200);
+    uint64_t waiting = synthetic_stack(recording, "main;wait");
+    /* Its CPU time goes to the running samples, by their periods. */
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, waiting, 100});
+    synthetic_run(recording, synthetic_stack(recording, "_ZN2ns4workEd"), 200);
+    synthetic_run(recording, synthetic_stack(recording, "main"), 150);
+    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, waiting, 50});
+    emit(recording, RECORD_PROCESS_CPU, .process_cpu = {1, 1000});
+
+    struct tally *tally = tally_of(recording);
+    assert_int_equal(tally_totals(tally).cpu_us, 1000);
+    assert_string_equal(
+        hottest(tally, 9),
+        "ns::work 0.25, ns::work 0.25, [unsampled] 0.20, main 0.18, app+0x2000 0.12, ");
+    assert_string_equal(hottest(tally, 1), "ns::work 0.25, ");
+    tally_destroy(tally);
+}
+
+TEST(many_batches_lose_no_time_and_a_gap_keeps_its_own)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts("t.rec");
+    uint64_t work = synthetic_stack(recording, "work"),
+             waits_for_core = synthetic_stack(recording, "queued");
+    for (unsigned round = 0; round < 500; round++) {
+        synthetic_run(recording, work, 500);
+        emit(recording, RECORD_SAMPLE,
+             .sample = {1, THREAD_RUNNING, waits_for_core, 200, .waits_for_core = 1,
+                        .period_us = 500});
+        emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING});
+        emit(recording, RECORD_SAMPLE,
+             .sample = {1, THREAD_SLEEPING, waits_for_core, 300, .period_us = 500});
+    }
+    struct tally *tally = tally_of(recording);
+    assert_string_equal(hottest(tally, 9), "work 0.70, [truncated] 0.30, ");
+    tally_destroy(tally);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(an_unchanged_sleeper_counts_at_every_tick),
+        scratch_test(overhead_is_that_of_the_thread_held_longest),
+        cmocka_unit_test(the_median_is_within_one_percent_at_every_size),
+        scratch_test(the_hottest_keep_overloads_apart_and_include_unsampled_time),
+        scratch_test(many_batches_lose_no_time_and_a_gap_keeps_its_own),
+    };
+    return run_test_group(tests);
+}
