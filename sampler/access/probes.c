@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/base/privileges.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/tracer/trace.h"
 
@@ -79,15 +78,4 @@ bool probe_lacks_task_file(const char *name)
     close(descriptor);
     close(task);
     return lacks;
-}
-
-int probe_kernel_stack(void)
-{
-    int descriptor = privileges_open_kernel_stack(AT_FDCWD, "/proc/self/stack");
-    if (descriptor < 0)
-        return errno;
-    errno = ENOENT; /* a kernel that cannot walk its stacks gives an empty file */
-    int failure = read(descriptor, &(char){0}, 1) < 1 ? errno : 0;
-    close(descriptor);
-    return failure;
 }

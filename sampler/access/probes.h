@@ -1,8 +1,7 @@
 /* Asks the kernel what it would allow, with calls that have no effect on any target. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "sampler/target/procfs/task.h"
 
 enum probe_outcome {
     PROBE_PASSED,
@@ -23,6 +22,3 @@ bool probe_attach_from_child(pid_t tid);
 
 /* Whether /proc shows this process, but has no such file for a thread. */
 bool probe_lacks_task_file(const char *name);
-
-/* 0 if this process can read its own kernel stack, and else the errno. Raise privileges first. */
-int probe_kernel_stack(void);

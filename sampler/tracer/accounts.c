@@ -1,7 +1,6 @@
 #include "sampler/tracer/accounts.h"
 
 #include "lib/base/clock.h"
-#include "sampler/tracer/task_table.h"
 
 /* The most that a thread's clock can have been behind when it was last read. */
 #define CLOCK_LAG_NS (20 * NS_PER_MS)
@@ -38,7 +37,8 @@ bool process_accounts_read(struct process *process)
     int64_t now_ns = clock_read_ns(accounts->clock);
     if (now_ns == accounts->read_ns)
         return false;
-    /* The clock goes by the pid, so it is believed only if the process outlived the reading. */
+    /* The clock is found by pid, which may have been reused. So a reading counts only if the
+     * process still exists after it. */
     if (now_ns > accounts->read_ns && task_directory_count(process->directory) > 0)
         accounts->read_ns = now_ns;
     return true;
@@ -47,7 +47,7 @@ bool process_accounts_read(struct process *process)
 void process_accounts_report(struct process *process, struct outbox *outbox)
 {
     struct process_accounts *accounts = &process->accounts;
-    /* A process that is gone was last read before its threads were. */
+    /* The last reading of an exited process's clock is older than the last of its threads'. */
     int64_t own_ns =
         MAX(accounts->read_ns, process->ended ? accounts->start_ns + accounts->taken_ns : 0);
     int64_t own_us = MAX(own_ns - accounts->reported_ns, 0) / NS_PER_US;
@@ -97,7 +97,7 @@ void thread_accounts_note_usage(struct thread *thread, const struct task_stat *s
     *before = stat->usage;
 }
 
-/* In whole microseconds, leaving the rest for next time. */
+/* Returns whole microseconds, and leaves the remainder for the next call. */
 static uint64_t take_gain_us(uint64_t now_ns, uint64_t *reported_ns)
 {
     uint64_t gain_us = gain_of(now_ns, *reported_ns) / NS_PER_US;

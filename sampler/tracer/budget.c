@@ -6,9 +6,10 @@
 
 /* Budget that went unused is kept for this long, so that one slow stop drops no tick. */
 #define SAVINGS_NS (500 * NS_PER_MS)
-/* Ticks are planned for this much of it. The rest covers a debt, which is paid off slowly. */
+/* The rate of ticks is set to use this share of the budget. The rest slowly pays off any
+ * overrun. */
 #define PLANNED_SHARE 0.9
-/* It bounds the search for the next tick. */
+/* A lower rate would make the search for the next tick too long. */
 #define LOWEST_RATE 1e-6
 
 enum {

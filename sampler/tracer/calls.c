@@ -148,8 +148,9 @@ bool call_is(const struct system_call *call, const char *name)
     return !*suffix || g_str_equal(suffix, "64") || g_str_equal(suffix, "_time64");
 }
 
-/* A program that gets EINTR either fails or makes the call again, so that is the lesser harm even
- * for a call that is not known. These have done a part that must not be done twice. */
+/* Whether the call has already done something that must not be done twice. Any other call that
+ * fails with EINTR is issued again, even an unknown one: the program would only fail, or retry
+ * it. */
 static bool has_acted(const struct system_call *call)
 {
     uint32_t request = (uint32_t)call->arguments[1];

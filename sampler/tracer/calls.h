@@ -39,7 +39,8 @@ struct system_call {
     const char *name;             /* NULL for a number that is not known */
     const struct call_kind *kind; /* never NULL */
     uint64_t arguments[CALL_ARGUMENT_COUNT];
-    unsigned socket_operation; /* if it was made through socketcall; the rest is as if it was not */
+    unsigned socket_operation; /* nonzero if it was made through socketcall; the other fields
+                                  describe the inner call */
 };
 
 /* arguments may be NULL outside a system call. */
@@ -59,5 +60,5 @@ bool call_can_be_reissued(const struct system_call *call, int64_t result);
  * kernels. Stops at every tick would never let it end. */
 bool call_may_lose_work(const struct system_call *call);
 
-/* Whether a stop leaves a thread that is asleep in this call none the wiser. */
+/* Whether a thread that is asleep in this call can be stopped without noticing. */
 bool call_is_safe_to_stop(const struct system_call *call, pid_t tid);

@@ -66,8 +66,8 @@ static bool lies_below(uint64_t sp, uint64_t top)
     return sp <= top && top - sp <= MAX_COPY_BYTES;
 }
 
-/* glibc keeps a thread's own data just above its stack, and tells the kernel of a list in there.
- * That can be asked of a sleeper too, but not of a 32-bit thread. */
+/* glibc keeps a thread's descriptor just above its stack, and registers a robust futex list inside
+ * it. The kernel tells the list's address for a sleeping thread too, but not for a 32-bit one. */
 static uint64_t thread_data_address(pid_t tid)
 {
     void *list = NULL;
@@ -95,7 +95,8 @@ static struct memory_range copy_from(struct capture_buffer *buffer, struct stack
     struct copy_plan plan = plan_copy(source, sp);
     size_t above = plan.bytes;
     void *bytes = next_part(buffer);
-    /* The C library makes no stack smaller than a few pages, so nothing else lies that near. */
+    /* The C library makes no stack smaller than a few pages, so a range this short cannot reach
+     * into another mapping. */
     bool own_stack = sp + above == capture->snapshot.initial_sp ||
                      ((!plan.limited || sp + above == source.stack->thread_pointer) &&
                       above <= SMALLEST_STACK_BYTES);
@@ -129,8 +130,9 @@ static bool share_a_heap(uint64_t left, uint64_t right)
     return MAX(left, right) - MIN(left, right) < SAME_HEAP_BYTES;
 }
 
-/* A sleeper shows no chain, and C code breaks it. Unless it leads near the frame that the unwinder
- * last missed, that frame is the better guess, for as long as its address is saved on the stack. */
+/* Finds the caller's frame on another stack. The chain of frame pointers is unknown for a sleeping
+ * thread, and C code breaks it. So the frame that the unwinder last missed is used instead, if its
+ * address is still saved on the stack and the chain does not lead near it. */
 static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t missed)
 {
     const struct architecture *architecture = snapshot->architecture;
@@ -156,8 +158,9 @@ static void copy_stack(struct capture_buffer *buffer, struct stack_source source
     uint64_t switched_fp = capture->follows_switches
                                ? find_switched_frame(snapshot, source.stack->bounds.switched_frame)
                                : 0;
-    /* Go keeps a signal stack just above the scheduler's, so the copy may hold a frame from an old
-     * signal. In a handler that still runs, the chain leads to just above where it interrupted. */
+    /* Go keeps a signal stack just above the scheduler's, so the copy may hold the frame of an old
+     * signal. In a handler that still runs, the chain leads to just above the interrupted stack
+     * pointer. */
     bool is_old_signal = switched_fp && share_a_heap(switched_fp, snapshot->ranges[0].address) &&
                          switched_fp - interrupted_sp > SMALLEST_STACK_BYTES;
     if (interrupted_sp && !is_old_signal)
@@ -246,8 +249,8 @@ static void copy_as_seen(struct capture_buffer *buffer, struct stack_source sour
     add_sightings(buffer, source.program->modules);
 }
 
-/* A thread cannot move without being put on a core. Where the kernel does not count that, the same
- * call at the same place is the best evidence there is. */
+/* A thread cannot change its stack without being put on a core. Where the kernel does not count
+ * that, the check is only that it is in the same call at the same place. */
 bool sleeper_stayed_still(struct task *task, const struct task_call *seen, struct task_clock *clock)
 {
     uint64_t arrivals = clock->arrivals;
@@ -266,11 +269,11 @@ bool capture_sleeper(struct capture_buffer *buffer, struct stack_source source,
     return sleeper_stayed_still(source.task, seen, clock);
 }
 
-void capture_rehearse(struct capture_buffer *buffer, struct stack_source source)
+void capture_prefetch(struct capture_buffer *buffer, struct stack_source source)
 {
-    if (source.stack->rehearsal_sp && source.program->architecture)
+    if (source.stack->prefetch_sp && source.program->architecture)
         copy_as_seen(buffer, source,
-                     &(struct task_call){.number = -1, .sp = source.stack->rehearsal_sp});
+                     &(struct task_call){.number = -1, .sp = source.stack->prefetch_sp});
 }
 
 struct capture_buffer capture_keep(const struct capture_buffer *buffer)

@@ -1,5 +1,5 @@
-/* Copies a thread's stack, and sights the modules under it. Any thread of the tracer may do that,
- * each into a buffer of its own. */
+/* Copies a thread's stack, and notes which modules it points into. Any thread of the tracer may do
+ * that, each into a buffer of its own. */
 #pragma once
 
 #include "sampler/target/procfs/task.h"
@@ -13,7 +13,7 @@ enum {
     KERNEL_STACK_BYTES = 8192,
 };
 
-/* What a copy has to know of a process, */
+/* What a copy has to know of a process. */
 struct program_hints {
     uint64_t process;
     pid_t pid;
@@ -24,10 +24,10 @@ struct program_hints {
     bool switches_stacks;
 };
 
-/* and of a thread. */
+/* What a copy has to know of a thread. */
 struct stack_hints {
     uint64_t thread_pointer; /* 0 until a stop has shown it */
-    uint64_t rehearsal_sp;   /* of its last stop, if that copy was a small one; else 0 */
+    uint64_t prefetch_sp;    /* of its last stop, if that copy was a small one; else 0 */
     struct stack_bounds bounds;
 };
 
@@ -35,10 +35,10 @@ struct stack_source {
     struct task *task;
     const struct program_hints *program;
     const struct stack_hints *stack;
-    size_t unsent_bytes; /* with many, no stack is copied further on a mere guess */
+    size_t unsent_bytes; /* while many bytes wait to be sent, only the usual window is copied */
 };
 
-/* A capture and its parts up to the texts, in memory that was set aside beforehand. */
+/* A capture and its parts, except the texts, in memory that was allocated before the stop. */
 struct capture_buffer {
     struct capture *capture;
     size_t bytes;
@@ -48,7 +48,7 @@ struct capture_buffer {
 bool capture_buffer_init(struct capture_buffer *buffer);
 void capture_buffer_deinit(struct capture_buffer *buffer);
 
-/* For a stopped thread: a copy, or a walk by libunwind, which alone allocates. */
+/* Copies a stopped thread's stack, or walks it with libunwind. Only the walk allocates. */
 void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
                      const struct architecture *architecture, const struct registers *registers,
                      const struct tracer_config *config);
@@ -64,12 +64,12 @@ bool sleeper_stayed_still(struct task *task, const struct task_call *seen,
 
 /* Copies the stack of a running thread from where its last stop found it, and throws that away.
  * Between ticks the caches and the TLB go cold, and this takes the misses out of the next stop. */
-void capture_rehearse(struct capture_buffer *buffer, struct stack_source source);
+void capture_prefetch(struct capture_buffer *buffer, struct stack_source source);
 
 /* Makes a copy of what the buffer holds, to be freed with g_free. */
 struct capture_buffer capture_keep(const struct capture_buffer *buffer);
 
 const struct sighting *capture_sightings(const struct capture *capture);
 
-/* Whether it has a sighting of each of these modules that its stack points into. */
+/* Whether the capture has observed each of these modules that its stack points into. */
 bool capture_covers(const struct capture *capture, const GArray *modules);

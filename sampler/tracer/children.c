@@ -15,7 +15,8 @@ enum {
     NEWEST_CHILDREN = 4,
     /* An id is given out a moment before its process is in its parent's list. */
     BIRTH_TICKS = 2,
-    /* Orphans are looked for this often, and so are births where a container fakes that file. */
+    /* Every so many ticks the tracer looks for orphans. It looks for new children too, if a
+     * container fakes /proc/loadavg. */
     DISTRUST_TICKS = 16,
 };
 

@@ -8,7 +8,7 @@ struct children {
     int load_file; /* /proc/loadavg, which ends with the last id given out */
     bool is_faked;
     int64_t last_id;
-    uint64_t last_birth_tick; /* in which that had changed */
+    uint64_t last_birth_tick; /* the tick at which that id last changed */
 };
 
 void children_init(struct children *finder);
@@ -26,8 +26,9 @@ GArray *children_list_descendants(const struct task_table *table);
 /* Those of them that still live. */
 void children_find_survivors(const GArray *descendants, struct survivors *survivors);
 
-/* A child's SIGCHLD is aimed at the thread that forked it. If that is traced just then, the signal
- * wakes another thread, although it is ignored. So a thread that has siblings and has lately forked
- * is not stopped while one of its newest children runs. A stopper asks the second question. */
+/* The kernel aims a child's SIGCHLD at the thread that forked it. If that thread is traced just
+ * then, the signal wakes another thread, even if it is ignored. So a thread that has siblings and
+ * has lately forked is not stopped while one of its newest children runs. The main thread calls the
+ * first function, and a stopper the second. */
 bool children_may_signal_soon(const struct thread *thread, int64_t now_ns);
 bool children_are_running(pid_t pid, pid_t tid);

@@ -6,7 +6,7 @@
 #include "sampler/tracer/samples.h"
 
 enum {
-    /* One queued thread is stopped for its stack at so many ticks. */
+    /* Every so many ticks, one thread that waits for a core is stopped for its stack. */
     CORE_WAIT_TURN_TICKS = 4,
     COMPUTING_SAMPLES = 16,
     FEW_SLEEPS = 8,
@@ -16,7 +16,7 @@ struct choosing {
     struct poller *poller;
     struct stoppers *stoppers;
     struct plan *plan;
-    struct thread *next_in_turn; /* of the runnable threads, for a stop while it is queued */
+    struct thread *next_in_turn;           /* the thread whose turn that is, or NULL */
     const struct planned_process *process; /* the last that was added */
 };
 
@@ -55,13 +55,14 @@ static bool has_sanitizer(const struct thread *thread)
     return process->sanitizer == SANITIZER_PRESENT;
 }
 
-/* A thread that queues stays seized until it gets a core, and a leak check may begin meanwhile. */
+/* A thread that waits for a core stays seized until it gets one, and a leak check that begins
+ * meanwhile would fail. */
 static bool may_stay_seized(const struct choosing *choosing, const struct thread *thread)
 {
-    return !has_sanitizer(thread) || plan_runners_on(choosing->plan, thread->poll.core) <= 1;
+    return !has_sanitizer(thread) || plan_runnable_on(choosing->plan, thread->poll.core) <= 1;
 }
 
-/* Until its own samples can tell, the kernel's count of its time does. */
+/* Until the thread has enough samples, the kernel's counts of its user and system time decide. */
 static bool only_computes(const struct thread *thread)
 {
     const struct task_usage *usage = &thread->accounts.usage;
@@ -82,10 +83,12 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
                         int64_t spared_until_ns)
 {
     if (!choosing->process || choosing->process->program.process != thread->process->number) {
-        struct planned_process process = {
-            task_table_program(thread),    locks_for_stops(thread->process),
-            has_sanitizer(thread),         thread->process->image,
-            choosing->poller->looks_first, !choosing->poller->rules.privileged};
+        struct planned_process process = {task_table_program(thread),
+                                          locks_for_stops(thread->process),
+                                          has_sanitizer(thread),
+                                          thread->process->image,
+                                          choosing->poller->checks_kernel_stack,
+                                          !choosing->poller->rules.privileged};
         choosing->process = plan_add_process(choosing->plan, &process);
     }
     const struct thread_poll *poll = &thread->poll;
@@ -112,7 +115,7 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
     plan_add_thread(choosing->plan, &planned);
 }
 
-static bool is_unsampled_runner(const struct choosing *choosing, const struct thread *thread)
+static bool is_runnable_and_unsampled(const struct choosing *choosing, const struct thread *thread)
 {
     return !thread->ended && thread->poll.state == THREAD_RUNNING &&
            thread->stops.tick_ns < choosing->plan->tick.time_ns;
@@ -120,7 +123,7 @@ static bool is_unsampled_runner(const struct choosing *choosing, const struct th
 
 static bool stack_is_known(const struct thread *thread)
 {
-    return thread->sample.has_stack && thread->sample.stands;
+    return thread->sample.has_stack && thread->sample.is_current;
 }
 
 static bool can_be_displaced(const struct choosing *choosing, const struct thread *thread)
@@ -130,19 +133,20 @@ static bool can_be_displaced(const struct choosing *choosing, const struct threa
              preemption_fails(&choosing->poller->table->preemption, choosing->plan->tick.time_ns));
 }
 
-/* From afar there is no looking first. So a thread that sleeps often, or is much in the kernel,
- * waits for its stopper. Any other gets its first sample a tick sooner. */
+/* A remote stop cannot check the kernel stack first. So a new thread that sleeps often, or is much
+ * in the kernel, is left to the stopper on its core. Any other thread gets its first sample a tick
+ * sooner, by a remote stop. */
 static bool awaits_stopper(const struct choosing *choosing, const struct thread *thread)
 {
     const struct task_usage *usage = &thread->accounts.usage;
-    return choosing->poller->looks_first &&
+    return choosing->poller->checks_kernel_stack &&
            (thread->poll.switches.sleeps > FEW_SLEEPS ||
             usage->kernel_ticks > usage->user_ticks / 20) &&
            can_be_displaced(choosing, thread) && may_stay_seized(choosing, thread) &&
            stoppers_can_watch(choosing->stoppers, thread->poll.core);
 }
 
-static enum stop_reason choose_for_runner(const struct choosing *choosing, struct thread *thread)
+static enum stop_reason choose_for_runnable(const struct choosing *choosing, struct thread *thread)
 {
     const struct sampler_options *options = choosing->poller->options;
     struct runnable_thread facts = {
@@ -155,7 +159,7 @@ static enum stop_reason choose_for_runner(const struct choosing *choosing, struc
                          thread->locks.holding_tick == choosing->poller->table->ticks),
         .stack_is_known = stack_is_known(thread),
     };
-    /* Whether it is on a core takes a read, and for most it makes no difference. */
+    /* Finding out whether it is on a core costs a read, which most threads do not need. */
     if (facts.was_watched && policy_choose(facts) == STOP_NOT_NEEDED)
         return STOP_NOT_NEEDED;
     facts.on_core = thread_is_on_core(choosing->poller, thread);
@@ -163,14 +167,14 @@ static enum stop_reason choose_for_runner(const struct choosing *choosing, struc
     return policy_choose(facts);
 }
 
-static void order_for_runner(struct choosing *choosing, struct thread *thread,
-                             struct sparing sparing)
+static void order_for_runnable(struct choosing *choosing, struct thread *thread,
+                               struct sparing sparing)
 {
     struct task_table *table = choosing->poller->table;
     struct tick tick = choosing->plan->tick;
     bool is_claimed = thread_is_claimed(thread);
     enum stop_reason reason =
-        sparing.until_ns == INT64_MAX ? STOP_NOT_NEEDED : choose_for_runner(choosing, thread);
+        sparing.until_ns == INT64_MAX ? STOP_NOT_NEEDED : choose_for_runnable(choosing, thread);
     if (reason != STOP_NOT_NEEDED && !is_claimed && tick.time_ns >= sparing.until_ns) {
         add_to_plan(choosing, thread, reason, 0);
         return;
@@ -183,17 +187,18 @@ static void order_for_runner(struct choosing *choosing, struct thread *thread,
         return;
     bool seems_asleep = !thread->sample.exists || (thread->sample.state != THREAD_RUNNING &&
                                                    thread->sample.state != THREAD_WOKEN);
-    bool is_unsought = sparing.until_ns == INT64_MAX;
-    if (seems_asleep || is_unsought)
+    bool is_never_stopped = sparing.until_ns == INT64_MAX;
+    if (seems_asleep || is_never_stopped)
         thread_is_on_core(choosing->poller, thread); /* for its count of sleeps */
-    if (is_unsought)
+    if (is_never_stopped)
         sample_send_unsampled(table, thread, tick);
     else if (seems_asleep)
-        sample_send_bare(table, thread, tick, AWAKE_WEIGHT, true);
+        sample_send_stackless(table, thread, tick, AWAKE_WEIGHT, true);
 }
 
-/* The far stopper comes a little after the scan. If it only got the threads that the scan found on
- * a core, it would never see the start of a spell of work. */
+/* The remote stopper runs a little after the scan, and checks again who is on a core. If it were
+ * given only the threads that the scan found on one, it would never see the start of a burst of
+ * work. */
 static bool may_get_unwatched_core(const struct choosing *choosing, const struct thread *thread,
                                    struct sparing sparing)
 {
@@ -209,8 +214,8 @@ static void give_orders(struct choosing *choosing, struct thread *thread, struct
     unsigned orders = choosing->plan->orders->len;
     if (thread->poll.wants_stop)
         add_to_plan(choosing, thread, STOP_ASLEEP, 0);
-    else if (is_unsampled_runner(choosing, thread))
-        order_for_runner(choosing, thread, sparing);
+    else if (is_runnable_and_unsampled(choosing, thread))
+        order_for_runnable(choosing, thread, sparing);
     if (choosing->plan->orders->len == orders && may_get_unwatched_core(choosing, thread, sparing))
         add_to_plan(choosing, thread, STOP_ON_CORE, 0);
 }
@@ -228,7 +233,7 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
     if (gives_orders)
         thread->choice.is_candidate = is_candidate;
     if (poll->state == THREAD_RUNNING)
-        cores_note_runner(cores, poll->core, !thread->accounts.has_slept);
+        cores_note_runnable(cores, poll->core, !thread->accounts.has_slept);
     if (!is_candidate)
         return;
     add_to_plan(choosing, thread, STOP_DISPLACED, sparing.until_ns);
@@ -236,17 +241,18 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
         cores_note_use(cores, poll->core, monotonic_ns());
 }
 
-/* A thread that only computes needs no turn: it waits for a core where its running samples are. */
-static void count_runners(struct choosing *choosing, const GPtrArray *threads)
+/* Counts the runnable threads of each core, and picks the next in turn. A thread that only computes
+ * needs no turn: its running samples also show where it waits for a core. */
+static void count_runnable(struct choosing *choosing, const GPtrArray *threads)
 {
     for (unsigned index = 0; index < threads->len; index++) {
         struct thread *thread = threads->pdata[index];
         if (!thread->ended && thread->poll.state == THREAD_RUNNING &&
             (unsigned)thread->poll.core < choosing->plan->core_count)
-            choosing->plan->cores[thread->poll.core].runners++;
+            choosing->plan->cores[thread->poll.core].runnable_count++;
         const struct thread *rival = choosing->next_in_turn;
         if (choosing->poller->table->ticks % CORE_WAIT_TURN_TICKS == 0 &&
-            is_unsampled_runner(choosing, thread) && !stack_is_known(thread) &&
+            is_runnable_and_unsampled(choosing, thread) && !stack_is_known(thread) &&
             (thread->accounts.has_slept || !only_computes(thread)) &&
             thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
             (!rival || thread->choice.turn_tick < rival->choice.turn_tick))
@@ -259,7 +265,7 @@ void choose_stops(struct poller *poller, struct stoppers *stoppers, const GPtrAr
 {
     struct choosing choosing = {poller, stoppers, .plan = plan};
     cores_begin_tick(&stoppers->cores);
-    count_runners(&choosing, threads);
+    count_runnable(&choosing, threads);
     if (choosing.next_in_turn)
         choosing.next_in_turn->choice.turn_tick = poller->table->ticks;
     for (unsigned index = 0; index < threads->len; index++)

@@ -68,7 +68,7 @@ void cores_init(struct cores *cores)
     note_allowed(cores, 0);
 }
 
-/* The tracer narrows its own affinity, so the parent's tells. */
+/* The tracer narrows its own affinity, so it reads its parent's. */
 void cores_refresh(struct cores *cores)
 {
     if (monotonic_ns() - cores->refreshed_ns >= MEASURE_PERIOD_NS && getppid() == cores->parent)
@@ -84,26 +84,26 @@ void cores_note_use(struct cores *cores, int core, int64_t time_ns)
 void cores_begin_tick(struct cores *cores)
 {
     for (unsigned core = 0; core < cores->count; core++)
-        cores->use[core].has_runner = cores->use[core].has_busy_runner = false;
+        cores->use[core].has_runnable = cores->use[core].has_busy_thread = false;
 }
 
-void cores_note_runner(struct cores *cores, int core, bool is_busy)
+void cores_note_runnable(struct cores *cores, int core, bool is_busy)
 {
     if (!core_is_allowed(cores, core))
         return;
-    cores->use[core].has_runner = true;
-    cores->use[core].has_busy_runner |= is_busy;
+    cores->use[core].has_runnable = true;
+    cores->use[core].has_busy_thread |= is_busy;
 }
 
 void cores_update(struct cores *cores, int64_t now_ns)
 {
-    bool has_busy_runner = false;
+    bool has_busy_thread = false;
     for (unsigned core = 0; core < cores->count; core++) {
         cores->use[core].lately_used =
             cores->used_ns[core] && now_ns - cores->used_ns[core] < LATELY_NS;
-        has_busy_runner |= cores->use[core].has_busy_runner;
+        has_busy_thread |= cores->use[core].has_busy_thread;
     }
-    if (has_busy_runner && now_ns - cores->measured_ns >= MEASURE_PERIOD_NS)
+    if (has_busy_thread && now_ns - cores->measured_ns >= MEASURE_PERIOD_NS)
         measure_idleness(cores, now_ns);
 }
 
@@ -111,7 +111,7 @@ cpu_set_t cores_for_other_work(const struct cores *cores)
 {
     cpu_set_t chosen = cores->allowed;
     for (unsigned core = 0; core < cores->count; core++)
-        if (cores->use[core].has_busy_runner)
+        if (cores->use[core].has_busy_thread)
             CPU_CLR(core, &chosen);
     return CPU_COUNT(&chosen) && placement_spare_cores(cores->use, cores->count) ? chosen
                                                                                  : cores->allowed;

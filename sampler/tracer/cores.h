@@ -31,14 +31,15 @@ static inline bool core_is_allowed(const struct cores *cores, int core)
 /* A thread that a stopper can displace has run there. */
 void cores_note_use(struct cores *cores, int core, int64_t time_ns);
 
-/* Forgets the runners of the last tick. Then note each of this one, and update. */
+/* At each tick, call the first, then the second for each runnable thread, then the third. */
 void cores_begin_tick(struct cores *cores);
-void cores_note_runner(struct cores *cores, int core, bool is_busy);
+void cores_note_runnable(struct cores *cores, int core, bool is_busy);
 void cores_update(struct cores *cores, int64_t now_ns);
 
 /* The most that the host took from one core in the last fraction of a second; 0 if that is unknown.
  */
 int64_t cores_recent_steal_ns(const struct cores *cores, int64_t now_ns);
 
-/* Those for the tracer's other work: not the busy runners', as long as another is idle. */
+/* The cores for the tracer's other work. While a core is idle, those of busy threads are left
+ * out. */
 cpu_set_t cores_for_other_work(const struct cores *cores);

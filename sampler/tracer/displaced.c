@@ -2,8 +2,8 @@
 
 #include "lib/base/clock.h"
 
-/* The stoppers search at the same time, each from another place in the list. Whatever one of them
- * read after this one arrived is still true of the thread that this one displaced. */
+/* The stoppers search at the same time, each from another place in the list, and share what they
+ * read. A reading made after this stopper arrived is still true of the thread that it displaced. */
 static bool was_displaced(const struct planned_thread *thread, struct arrival arrival,
                           struct displaced *found)
 {

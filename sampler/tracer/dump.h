@@ -1,4 +1,5 @@
-/* Takes the ticks of a single moment, and decides when there have been enough. */
+/* The ticks of `stopframe dump`. It passes over the threads until each has been seen twice and has
+ * given its best stack. */
 #pragma once
 
 #include "sampler/tracer/ticker.h"
@@ -6,9 +7,9 @@
 struct dump {
     struct ticker *ticker;
     int64_t start_ns;
-    unsigned looks;
-    unsigned wanted_looks;
-    GHashTable *sampled; /* by thread number: the last look before which it had a good sample */
+    unsigned passes;
+    unsigned wanted_passes;
+    GHashTable *sampled; /* by thread number: the last pass before which it had a current sample */
 };
 
 void dump_init(struct dump *dump, struct ticker *ticker);
@@ -17,7 +18,7 @@ void dump_init(struct dump *dump, struct ticker *ticker);
 void dump_finish(struct dump *dump);
 
 /* Takes a tick now, outside the schedule and the budget. Returns when the next may be taken. */
-int64_t dump_look(struct dump *dump);
+int64_t dump_pass(struct dump *dump);
 
-/* Call it once after each look, when the unwinder has asked for any better stacks. */
+/* Call it once after each pass, when the unwinder's feedback has arrived. */
 bool dump_is_done(struct dump *dump);

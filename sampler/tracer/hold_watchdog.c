@@ -25,7 +25,7 @@ static void *watch(void *context)
     struct stoppers *stoppers = context;
     for (bool stuck = false; !stuck;) {
         g_usleep(LOOK_NS / NS_PER_US);
-        stuck = is_stuck(stoppers->far);
+        stuck = is_stuck(stoppers->remote);
         for (unsigned core = 0; core < CPU_SETSIZE; core++)
             stuck |= is_stuck(stoppers->by_core[core]);
     }
@@ -36,12 +36,13 @@ static void *watch(void *context)
     _exit(TRACER_STUCK);
 }
 
-int hold_watchdog_start(struct stoppers *stoppers)
+bool hold_watchdog_start(struct stoppers *stoppers)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     int failure = pthread_create(&stoppers->watchdog, &attributes, watch, stoppers);
     pthread_attr_destroy(&attributes);
-    return failure;
+    errno = failure;
+    return failure == 0;
 }

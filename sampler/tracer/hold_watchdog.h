@@ -1,9 +1,11 @@
-/* Only the stopper that seized a thread can release it, and a stopper can get stuck: a read of the
+/* Ends the tracer if a stopper is stuck while it holds a thread.
+ *
+ * Only the stopper that seized a thread can release it, and a stopper can get stuck: a read of the
  * target's memory may fault, and wait for a file system or a userfaultfd. The kernel releases all
- * threads when the tracer exits, so a thread that touches nothing of the target's makes it exit. */
+ * threads when the tracer exits. */
 #pragma once
 
 #include "sampler/tracer/stoppers.h"
 
-/* 0, or the errno. The thread runs until the process exits. */
-int hold_watchdog_start(struct stoppers *stoppers);
+/* False, with errno set, if the thread cannot be started. It runs until the process exits. */
+bool hold_watchdog_start(struct stoppers *stoppers);

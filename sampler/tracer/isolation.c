@@ -32,7 +32,7 @@ struct scheduling {
 static void wake_promptly(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
-    /* A stopper that waits for its turn keeps a thread waiting too. This may be refused. */
+    /* A niced stopper would be slow to release its thread. The kernel may refuse this. */
     if (getpriority(PRIO_PROCESS, 0) > 0)
         setpriority(PRIO_PROCESS, 0, 0);
     struct scheduling scheduling = {
@@ -59,7 +59,7 @@ bool preemption_is_assured(void)
            getpriority(PRIO_PROCESS, 0) <= 0;
 }
 
-/* The arguments are overwritten too, for the sake of `pkill -f`. They lie end to end. */
+/* The arguments are overwritten too, so that `pkill -f stopframe` misses the tracer. */
 static void take_own_name(void)
 {
     prctl(PR_SET_NAME, TRACER_NAME);
@@ -71,7 +71,8 @@ static void take_own_name(void)
     g_strlcpy(program_invocation_name, TRACER_NAME, bytes);
 }
 
-/* It needs no free descriptor. Neither of the two may be a standard stream. */
+/* Closes all descriptors but two, and needs no free one to do so. The two must not be standard
+ * streams. */
 static void keep_only(int *first, int *second)
 {
     const int lowest = STDERR_FILENO + 1;
@@ -92,8 +93,8 @@ static void allow_many_descriptors(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
-    /* Once there are threads, each growth of the table takes milliseconds, and holds up any open.
-     */
+    /* Grow the descriptor table now. Once there are threads, each growth takes milliseconds and
+     * blocks any open. */
     close(fcntl(STDIN_FILENO, F_DUPFD, (int)MIN(limit.rlim_cur, EXPECTED_DESCRIPTORS) - 1));
 }
 

@@ -6,10 +6,11 @@
 /* Without "stopframe" in it, so that `pkill -9 stopframe` lets it finish its work. */
 #define TRACER_NAME "sf-tracer"
 
-/* Whether the tracer can have the slice that makes it quick to wake. Ask under SCHED_OTHER. */
+/* Whether the kernel lets a thread choose a short time slice. The caller must run under
+ * SCHED_OTHER. */
 bool kernel_has_short_slices(void);
 
-/* Whether the caller's threads, when they wake, can count on taking a core from an ordinary one. */
+/* Whether the caller's threads preempt an ordinary thread as soon as they wake. */
 bool preemption_is_assured(void);
 
 /* Gives the process a name and a session of its own, so that nothing aimed at the command or its

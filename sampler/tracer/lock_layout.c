@@ -65,8 +65,8 @@ static uint32_t mutex_owner(const struct futex_wait *wait, const uint32_t *mutex
         shared == !!(wait->operation & FUTEX_PRIVATE_FLAG) ||
         inherits_priority(wait) != !!(kind & MUTEX_INHERITS_PRIORITY))
         return 0;
-    /* These two have the id in the futex word, for the kernel, which puts it there for a waiter
-     * that has yet to run. */
+    /* These two kinds keep the owner's id in the futex word. The kernel may put the id of a waiter
+     * there before that has run. */
     uint32_t id = mutex[0] & FUTEX_TID_MASK;
     if (kind & (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY))
         return mutex[MUTEX_COUNT] > 0 &&
@@ -74,9 +74,10 @@ static uint32_t mutex_owner(const struct futex_wait *wait, const uint32_t *mutex
                    ? id
                    : 0;
     bool counts = (kind & MUTEX_TYPE) == MUTEX_RECURSIVE;
-    /* A thread that barges in leaves the word at 1, until the waiter that was woken marks it. */
+    /* A thread that takes the mutex without waiting leaves the word at 1, until the woken waiter
+     * sets it to 2. */
     bool locked = mutex[0] == 1 || mutex[0] == MUTEX_CONTENDED;
-    /* Rust's mutex waits in the other way, and has the program's own data beside it. */
+    /* Rust's mutex uses the other futex operation, and has the program's own data beside it. */
     bool waits_as_glibc = command_of(wait) == FUTEX_WAIT || wait->timed;
     return wait->value == MUTEX_CONTENDED && waits_as_glibc && locked &&
                    counts == (mutex[MUTEX_COUNT] > 0)

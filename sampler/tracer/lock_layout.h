@@ -26,7 +26,7 @@ struct lock_reading {
     uint32_t owner;      /* as the target's PID namespace counts; 0 while readers hold it */
 };
 
-/* Whether one of the locks that are known here could wait so. */
+/* Whether this wait could be for one of the known kinds of lock. */
 bool futex_wait_may_be_for_lock(const struct futex_wait *wait);
 
 /* word_bytes is the size of the target's pointers. Words that could not be read must be zero. */

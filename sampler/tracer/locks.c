@@ -6,8 +6,8 @@
 #include "sampler/tracer/lock_layout.h"
 
 enum {
-    /* After so many looks that showed no lock, a futex is taken for something else. */
-    MAX_FRUITLESS_LOOKS = 8,
+    /* After so many reads that showed no lock, the futex is assumed not to be one. */
+    MAX_FAILED_READS = 8,
     /* A stop reads the locks that were known a tick earlier. So one that is often waited for is
      * remembered through this many ticks without a waiter. */
     REMEMBERED_TICKS = 100,
@@ -16,8 +16,8 @@ enum {
 struct watched_lock {
     struct futex_wait wait; /* its address is the key */
     unsigned waiters;
-    bool is_resident; /* so that a read cannot wait for a userfaultfd */
-    unsigned fruitless_looks;
+    bool is_resident; /* if so, reading it cannot wait for a userfaultfd */
+    unsigned failed_reads;
     uint64_t awaited_tick; /* the last at which it had waiters */
     uint64_t settled_tick; /* in which a stopped thread was found to hold it */
     struct record_lock reported;
@@ -64,7 +64,7 @@ void locks_note_wait(struct thread *thread, const struct system_call *call)
         read_lock(lock, thread); /* to learn whether a stop may read it */
     }
     lock->wait = wait;
-    lock->fruitless_looks = 0;
+    lock->failed_reads = 0;
     lock->waiters++;
     thread->locks.awaited = lock;
 }
@@ -102,13 +102,13 @@ static void report(struct task_table *table, struct watched_lock *lock, struct l
     lock->reported = now;
 }
 
-static bool needs_look(const struct task_table *table, const struct watched_lock *lock)
+static bool needs_reading(const struct task_table *table, const struct watched_lock *lock)
 {
     const struct thread *holder = task_table_find_thread(table, lock->holder_tid);
-    bool holder_lay_still = holder && holder->sample.stands && lock->holder_arrivals &&
-                            holder->poll.clock.arrivals == lock->holder_arrivals;
-    return lock->waiters > 0 && lock->settled_tick != table->ticks && !holder_lay_still &&
-           lock->fruitless_looks < MAX_FRUITLESS_LOOKS;
+    bool holder_has_not_run = holder && holder->sample.is_current && lock->holder_arrivals &&
+                              holder->poll.clock.arrivals == lock->holder_arrivals;
+    return lock->waiters > 0 && lock->settled_tick != table->ticks && !holder_has_not_run &&
+           lock->failed_reads < MAX_FAILED_READS;
 }
 
 static bool is_read_in_stops(const struct process *process)
@@ -125,7 +125,7 @@ struct lock_list locks_for_stops(const struct process *process)
     g_hash_table_iter_init(&locks, process->locks);
     for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
         const struct watched_lock *lock = element;
-        if (lock->is_resident && lock->fruitless_looks < MAX_FRUITLESS_LOOKS &&
+        if (lock->is_resident && lock->failed_reads < MAX_FAILED_READS &&
             lock->reported.kind != LOCK_THREAD && !lock->holder_arrivals)
             list.addresses[list.count++] = lock->wait.address;
     }
@@ -149,8 +149,8 @@ void locks_note_stop(struct task_table *table, struct thread *thread, const stru
     }
 }
 
-/* Whether it held the lock on the stack that stands for it at this tick. One that waits for a core
- * is marked, so that it is stopped for its stack before it runs again. */
+/* Whether the holder's current sample was taken while it held the lock. A holder that waits for a
+ * core is marked, so that it is stopped for its stack before it runs again. */
 static bool holds_on_its_stack(const struct poller *poller, const struct watched_lock *lock,
                                struct thread *holder)
 {
@@ -162,19 +162,19 @@ static bool holds_on_its_stack(const struct poller *poller, const struct watched
         holder->process->number != lock->reported.process ||
         thread_sparing(poller, holder).reason != SPARE_NOT)
         return true;
-    /* Only a stop can tell for one that is at work, and none has said otherwise since it did. */
+    /* For a thread that is on a core, only a stop can tell. So the last stop's answer is kept. */
     if (holder->stops.tick_ns == poller->tick.time_ns || thread_is_on_core(poller, holder))
         return lock->reported.holder == holder->number;
     holder->locks.holding_tick = poller->table->ticks;
     return true;
 }
 
-static void look(const struct poller *poller, struct watched_lock *lock,
-                 const struct thread *reader)
+static void read_and_report(const struct poller *poller, struct watched_lock *lock,
+                            const struct thread *reader)
 {
     struct lock_reading reading = read_lock(lock, reader);
     struct thread *holder = find_owner(poller->table, reader->process, lock, reading);
-    lock->fruitless_looks = holder || lock->reported.kind ? 0 : lock->fruitless_looks + 1;
+    lock->failed_reads = holder || lock->reported.kind ? 0 : lock->failed_reads + 1;
     bool is_believed =
         holder && (reading.kind == LOCK_THREAD || holds_on_its_stack(poller, lock, holder));
     report(poller->table, lock, reading, is_believed ? holder : NULL);
@@ -196,8 +196,8 @@ static void report_process(const struct poller *poller, struct process *process)
     g_hash_table_iter_init(&locks, process->locks);
     for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
         struct watched_lock *lock = element;
-        if (needs_look(table, lock))
-            look(poller, lock, reader);
+        if (needs_reading(table, lock))
+            read_and_report(poller, lock, reader);
         if (lock->waiters > 0) {
             lock->awaited_tick = table->ticks;
             continue;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* So many standard errors tell a loss from chance. */
+/* A loss must be so many standard errors to count. */
 #define SIGNIFICANCE 1.5
 /* Older samples fade, as a program may change its ways. */
 #define REMEMBERED_SAMPLES 8192
@@ -51,8 +51,8 @@ static double loss_ratio(const struct sample_totals *totals)
     return lost_ns(totals) > chance_ns(totals) ? lost_ns(totals) / totals->blocking_ns : 0;
 }
 
-/* One of many threads has too few samples of its own. It is taken to be like the others, as long as
- * those that it has do not speak against that. */
+/* One of many threads has too few samples of its own. It gets the ratio of all threads, unless its
+ * own samples contradict that. */
 static double thread_loss_ratio(const struct sample_totals *own, const struct sample_totals *all)
 {
     double ratio = loss_ratio(all);
@@ -68,14 +68,15 @@ int64_t lost_ticks_add(struct lost_ticks *thread, struct sample_totals *all,
                   thread->blocking_calls[bit / 64] >> bit % 64 & 1;
     if (thread->totals.samples == 0 && !blocks)
         return 0;
-    /* The time up to the first sample is not a fair draw, since that sample ends it. */
+    /* The time before the first sample is left out: it ends with a sample by definition, which
+     * would bias the ratio. */
     if (thread->totals.samples == 0)
         sample.cpu_ns = sample.kernel_ns = sample.period_ns;
     add_to(&thread->totals, sample, blocks);
     add_to(all, sample, blocks);
     if (!blocks)
         return 0;
-    /* The samples from before the loss was certain are made up for too, a little at a time. */
+    /* The loss from before it became significant is added too, a little at a time. */
     struct sample_totals *own = &thread->totals;
     double ratio = thread_loss_ratio(own, all);
     double added_ns = fmin(fmax(ratio * own->blocking_ns - own->made_up_ns, 0),

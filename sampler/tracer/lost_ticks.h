@@ -12,11 +12,11 @@
 #include <stdint.h>
 
 enum {
-    /* Page faults take the first place, and calls with higher numbers share those of others. */
+    /* Page faults have bit 0. Calls with higher numbers share the bits of other calls. */
     BLOCKING_CALL_BITS = 512
 };
 
-/* A thread's, or those of all threads, since it was first found running in a call that blocks. */
+/* The totals of one thread, or of all, since it was first found running in a call that blocks. */
 struct sample_totals {
     double cpu_ns, kernel_ns; /* by the kernel's accounts */
     double sampled_ns;        /* the periods of the running samples; */
@@ -31,7 +31,7 @@ struct lost_ticks {
     struct sample_totals totals;
 };
 
-/* Any sample. */
+/* What one sample adds. */
 struct sampled_time {
     int64_t cpu_ns, kernel_ns; /* what the accounts have gained since the one before */
     int64_t period_ns;         /* 0 unless it found the thread on a core */

@@ -15,14 +15,14 @@
 #define LOADING_NS (500 * NS_PER_US)
 
 enum {
-    /* Searching this much of a stack takes longer than sighting one module. */
+    /* Searching this much of a stack takes longer than reading one module's build ID. */
     SEARCH_BYTES_A_MODULE = 8 << 10
 };
 
 struct watched {
     struct sighting sighting; /* without the bytes of its ID */
     uint64_t id_address;
-    char *link; /* what map_files must say, where neither an ID nor exec vouches for it */
+    char *link; /* the path that map_files must show, for a library without a build ID */
     bool is_on_fuse;
 };
 
@@ -78,7 +78,7 @@ static void read_modules(struct module_check *check, pid_t tid)
     check->read_ns = monotonic_ns();
     g_autofree char *text = procfs_read(tid, "maps", NULL);
     g_autoptr(GArray) entries = code_maps_parse(text);
-    /* This thread has exited, and the next one that is sampled will tell. */
+    /* If this thread has exited, the maps are read again through the next one that is sampled. */
     check->is_stale = entries->len == 0;
     g_autoptr(GArray) modules = g_array_new(false, false, sizeof(struct watched));
     g_array_set_clear_func(modules, clear_watched);
@@ -97,17 +97,18 @@ void module_check_deinit(struct module_check *check)
     g_clear_pointer(&check->modules, g_array_unref);
 }
 
-/* Reading the maps is slow and holds up the target's own mmap, so cheaper signs go first. What they
- * miss costs a name, and never gives a wrong one. */
+/* Reading the maps is slow and blocks the target's own mmap, so it is done only when the process's
+ * size and its library size have changed. A change that this misses costs a name, but never gives a
+ * wrong one. */
 void module_check_refresh(struct module_check *check, pid_t tid, struct image_layout image,
                           uint64_t virtual_bytes)
 {
     bool due = check->is_stale || !check->modules || check->modules->len == 0 ||
                memcmp(&check->image, &image, sizeof image) != 0;
     bool resized = check->virtual_bytes != virtual_bytes;
-    if (!due && !resized && (!check->second_look_ns || monotonic_ns() < check->second_look_ns))
+    if (!due && !resized && (!check->reread_ns || monotonic_ns() < check->reread_ns))
         return;
-    check->second_look_ns = resized ? monotonic_ns() + LOADING_NS : 0;
+    check->reread_ns = resized ? monotonic_ns() + LOADING_NS : 0;
     check->image = image;
     check->virtual_bytes = virtual_bytes;
     int64_t library_kib = procfs_status_number(tid, "VmLib");
@@ -129,7 +130,7 @@ void module_check_note(struct module_check *check, const struct sighting *sighti
         check->is_stale |= sightings[index].end == 0;
 }
 
-/* The last module that starts at or before address, which the first one does. */
+/* The last module that starts at or before the address. The first module must do so. */
 static unsigned nearest_below(const GArray *modules, uint64_t address)
 {
     const struct watched *all = (const struct watched *)modules->data;
@@ -247,8 +248,9 @@ static void read_ids(const struct module_set *set, pid_t tid, struct sighting *s
     }
 }
 
-/* A fault would wait for the server, which may be among the threads that are held, and once that
- * has taken the request, not even SIGKILL ends the wait. The next refresh brings the page back. */
+/* Reading an absent page would wait for the FUSE server, which may be a thread that is held. Once
+ * the server has taken the request, not even SIGKILL ends that wait. The next refresh brings the
+ * page back. */
 static bool id_would_fault(const struct watched *watched, pid_t tid)
 {
     return watched->is_on_fuse && !process_read_resident(tid, watched->id_address, &(char){0}, 1);

@@ -1,4 +1,4 @@
-/* Sees which modules lie under a stack, while its thread is still and so keeps them loaded. */
+/* Notes which modules a stack points into, while its thread is still and so keeps them loaded. */
 #pragma once
 
 #include "sampler/target/modules/sighting.h"
@@ -15,11 +15,11 @@ struct module_check {
     bool runs_go;
     int64_t read_ns, changed_ns;
     bool is_stale;
-    /* What the process had when it was last looked at. */
+    /* The process as it was at the last refresh. */
     struct image_layout image;
     uint64_t virtual_bytes;
     int64_t library_kib;
-    int64_t second_look_ns; /* 0 unless one is owed */
+    int64_t reread_ns; /* when to read the mappings once more, or 0 */
 };
 
 void module_check_deinit(struct module_check *check);
@@ -28,8 +28,8 @@ void module_check_deinit(struct module_check *check);
 void module_check_refresh(struct module_check *check, pid_t tid, struct image_layout image,
                           uint64_t virtual_bytes);
 
-/* For when a stack of that time had a module that was not sighted. Tells whether a new one would
- * be seen differently. */
+/* For a stack of that time which pointed into a module that was not observed. Tells whether the
+ * list has changed since, so that a new stack would do better. */
 bool module_check_reconsider(struct module_check *check, pid_t tid, int64_t taken_ns);
 
 /* Has the next refresh read the mappings if a module was found to be gone. */
@@ -49,9 +49,9 @@ void module_set_init(struct module_set *set, const GArray *modules);
 /* Adds each module that one of these words points into, or all where that is quicker. */
 void module_set_scan(struct module_set *set, const void *words, size_t bytes, unsigned word_bytes);
 
-/* Writes a sighting of each member, and returns how many. */
+/* Reads each member's identity from the target, and returns how many there are. */
 unsigned module_set_sight(const struct module_set *set, pid_t tid, struct sighting *sightings);
 
-/* Whether each member is among sightings that were made with an older list of modules. */
+/* Whether each member is among those observed with an older list of modules. */
 bool module_set_was_sighted(const struct module_set *set, const struct sighting *sightings,
                             unsigned count);

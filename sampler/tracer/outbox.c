@@ -12,7 +12,8 @@
 
 enum {
     LARGE_BYTES = 192 << 10,
-    /* A reader that shares its cores with hundreds of busy threads can wait seconds for a turn. */
+    /* A recorder that shares its cores with hundreds of busy threads can wait seconds for a
+     * turn. */
     BACKLOG_BYTES = 8 << 20,
     PIPE_BYTES = 1 << 20,
     LOG_LINE_BYTES = 256,
@@ -140,7 +141,7 @@ bool outbox_is_full(const struct outbox *outbox)
 
 void outbox_note_event(struct outbox *outbox, int64_t time_ns)
 {
-    outbox->eventful_ns = MAX(outbox->eventful_ns, time_ns);
+    outbox->last_event_ns = MAX(outbox->last_event_ns, time_ns);
 }
 
 static bool is_empty(const struct outbox *outbox)
@@ -167,8 +168,8 @@ static void outbox_send(struct outbox *outbox)
 void outbox_send_if_due(struct outbox *outbox)
 {
     int64_t now_ns = monotonic_ns();
-    int64_t hold_ns = MIN((now_ns - outbox->eventful_ns) / 2, LONGEST_HOLD_NS);
-    if (outbox_is_behind(outbox) || outbox->eventful_ns >= outbox->last_sent_ns ||
+    int64_t hold_ns = MIN((now_ns - outbox->last_event_ns) / 2, LONGEST_HOLD_NS);
+    if (outbox_is_behind(outbox) || outbox->last_event_ns >= outbox->last_sent_ns ||
         now_ns - outbox->last_sent_ns >= hold_ns)
         outbox_send(outbox);
     else

@@ -24,13 +24,13 @@ void placement_assign(const struct core_use *cores, unsigned count, struct core_
     for (unsigned core = 0; core < count; core++) {
         bool needed = cores[core].allowed && cores[core].lately_used;
         roles[core] = (struct core_role){.kind = needed ? ROLE_STOP : ROLE_NONE};
-        if (cores[core].allowed && !cores[core].has_runner)
+        if (cores[core].allowed && !cores[core].has_runnable)
             g_array_append_val(vacant, core);
     }
     g_array_sort_with_data(vacant, compare_idler, (void *)cores);
     unsigned proxies = MIN(placement_spare_cores(cores, count), vacant->len);
     for (unsigned core = 0, taken = 0; core < count && taken < proxies; core++) {
-        if (roles[core].kind != ROLE_STOP || !cores[core].has_busy_runner)
+        if (roles[core].kind != ROLE_STOP || !cores[core].has_busy_thread)
             continue;
         unsigned proxy = g_array_index(vacant, unsigned, taken++);
         roles[core] = (struct core_role){ROLE_OCCUPY, proxy};

@@ -12,8 +12,8 @@
 struct core_use {
     bool allowed;         /* the tracer may run there */
     bool lately_used;     /* by a thread that a stopper can displace */
-    bool has_runner;      /* a thread of the target is runnable there now */
-    bool has_busy_runner; /* one that has not slept lately, and so would have stayed there */
+    bool has_runnable;    /* a thread of the target is runnable there now */
+    bool has_busy_thread; /* one that has not slept lately, and so would have stayed there */
     double idle_share;    /* of its recent time */
 };
 

@@ -12,17 +12,20 @@
 #include "sampler/tracer/schedule.h"
 
 enum {
-    /* Each lengthens the pause. If more are awaited, they are read only by the main thread. */
+    /* Each lock that is read lengthens the pause. If threads wait for more, only the main thread
+     * reads them. */
     MAX_LOCKS_IN_STOP = 16
 };
 
 /* What the stoppers share about a thread, from plan to plan. It is a GRcBox. */
 struct thread_handle {
     struct task task;
-    atomic_uint claims;        /* odd while a stopper has the thread */
-    _Atomic int64_t missed_ns; /* as in struct finding, since its last stop */
-    int64_t missed_turns_ns; /* the periods of its turns while it was claimed; the main thread's */
-    /* What a stopper last read of it, and when, so that the others need not. */
+    atomic_uint
+        claims; /* counts up at the start and the end of each stop, so it is odd during one */
+    _Atomic int64_t missed_ns; /* as in struct stop_facts, since its last stop */
+    int64_t missed_turns_ns; /* the periods of the turns that it missed during a stop; only the main
+                                thread uses it */
+    /* What a stopper last read of the thread, and when, so that other stoppers need not read it. */
     _Atomic int64_t charged_at_ns, read_ns;
     _Atomic uint64_t cpu_ns;
     _Atomic int64_t virtual_offset_ns; /* its virtual runtime less its CPU time; 0 until read */
@@ -47,8 +50,8 @@ struct planned_process {
     struct lock_list locks;
     bool has_sanitizer;
     struct image_layout image;
-    bool looks_first;
-    bool is_spared_after_exec; /* its main thread */
+    bool checks_kernel_stack;
+    bool is_spared_after_exec; /* its main thread is not stopped just after an exec */
 };
 
 /* Where a thread was last seen asleep. */
@@ -65,9 +68,9 @@ struct planned_thread {
     int core; /* these three as last read */
     struct task_clock clock;
     bool was_on_core;
-    bool only_computes; /* its latest samples were all outside system calls */
+    bool only_computes; /* it seems to make no system calls */
     bool has_young_children;
-    int64_t sleeps;             /* while its count is still this, it is runnable; or -1 */
+    int64_t sleeps; /* while its count of sleeps is still this, it is runnable; -1 if unknown */
     int64_t virtual_runtime_ns; /* an estimate; INT64_MIN if there is none */
     int64_t spared_until_ns;
     struct stack_hints stack;
@@ -76,15 +79,15 @@ struct planned_thread {
 
 struct core_plan {
     struct core_role role;
-    unsigned first, count; /* of the candidates that were last seen there */
-    unsigned runners;      /* how many of the target's threads were runnable there */
+    unsigned first, count;   /* of the candidates that were last seen there */
+    unsigned runnable_count; /* how many of the target's threads were runnable there */
 };
 
 struct plan {
     atomic_uint users; /* stoppers, their stops and their results; the main thread frees it */
     struct schedule schedule;
     GArray *candidates; /* struct planned_thread by core: those that a stopper may displace */
-    GArray *orders;     /* the same: those to be stopped from afar, at once */
+    GArray *orders;     /* the same: those that need a remote stop at once */
     struct tick tick;   /* for which the orders are */
     atomic_bool orders_done;
     GPtrArray *processes;
@@ -104,9 +107,9 @@ void plan_add_thread(struct plan *plan, const struct planned_thread *thread);
 /* Sorts the candidates by core, the likeliest first. */
 void plan_finish(struct plan *plan);
 
-static inline unsigned plan_runners_on(const struct plan *plan, int core)
+static inline unsigned plan_runnable_on(const struct plan *plan, int core)
 {
-    return (unsigned)core < plan->core_count ? plan->cores[core].runners : 0;
+    return (unsigned)core < plan->core_count ? plan->cores[core].runnable_count : 0;
 }
 
 static inline const struct planned_thread *planned_at(const GArray *threads, unsigned index)

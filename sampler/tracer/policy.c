@@ -21,30 +21,31 @@ enum {
 
 enum stop_reason policy_choose(struct runnable_thread thread)
 {
-    /* A watched thread has got its core only since the tick. A sample would count it twice. */
+    /* If a stopper watched its core, the thread has got the core only since the tick. A sample
+     * would count it twice. */
     if (thread.on_core)
         return thread.was_watched ? STOP_NOT_NEEDED : STOP_ON_CORE;
     return thread.stack_is_due && !thread.stack_is_known ? STOP_CORE_WAIT : STOP_NOT_NEEDED;
 }
 
-struct sample_weight policy_weigh(struct finding finding)
+struct sample_weight policy_weigh(struct stop_facts facts)
 {
-    int64_t period_ns = finding.period_ns;
-    if (finding.job_stopped)
+    int64_t period_ns = facts.period_ns;
+    if (facts.job_stopped)
         return (struct sample_weight){THREAD_STOPPED, .period_ns = period_ns};
-    if (finding.reason == STOP_DISPLACED || finding.reason == STOP_ON_CORE)
-        return (struct sample_weight){THREAD_RUNNING, .from_afar = finding.reason == STOP_ON_CORE,
-                                      .period_ns = period_ns + finding.missed_ns};
-    if (finding.reason == STOP_ASLEEP)
-        return finding.at_sleep_site
-                   ? (struct sample_weight){THREAD_SLEEPING, .period_ns = period_ns}
-                   : AWAKE_WEIGHT;
-    /* A queued thread went on into a long call before it could stop, and ticks found it there. */
-    if (finding.missed_ns > 0)
-        return (struct sample_weight){THREAD_RUNNING, .period_ns = finding.missed_ns};
-    return finding.at_sleep_site ? (struct sample_weight){THREAD_WOKEN, .period_ns = period_ns}
-                                 : (struct sample_weight){THREAD_RUNNING, .waits_for_core = true,
-                                                          .period_ns = period_ns};
+    if (facts.reason == STOP_DISPLACED || facts.reason == STOP_ON_CORE)
+        return (struct sample_weight){THREAD_RUNNING, .from_afar = facts.reason == STOP_ON_CORE,
+                                      .period_ns = period_ns + facts.missed_ns};
+    if (facts.reason == STOP_ASLEEP)
+        return facts.at_sleep_site ? (struct sample_weight){THREAD_SLEEPING, .period_ns = period_ns}
+                                   : AWAKE_WEIGHT;
+    /* The thread got a core and entered a long call before it could stop, and ticks found it
+     * there. */
+    if (facts.missed_ns > 0)
+        return (struct sample_weight){THREAD_RUNNING, .period_ns = facts.missed_ns};
+    return facts.at_sleep_site ? (struct sample_weight){THREAD_WOKEN, .period_ns = period_ns}
+                               : (struct sample_weight){THREAD_RUNNING, .waits_for_core = true,
+                                                        .period_ns = period_ns};
 }
 
 /* An exec that begins under an unprivileged tracer loses set-uid and file capabilities. And under
@@ -71,7 +72,7 @@ struct sparing policy_spare(struct spare_rules rules, struct thread_history thre
 {
     if (rules.spare_main_thread && thread.is_main && thread.has_siblings)
         return (struct sparing){SPARE_MAIN_THREAD, INT64_MAX};
-    /* Two that stopped each other at once would both stay so. */
+    /* Two tracers that stopped each other at once would both stay stopped. */
     if (thread.is_tracer)
         return (struct sparing){SPARE_TRACER, INT64_MAX};
     if (may_be_about_to_exec(rules, thread))
@@ -82,8 +83,7 @@ struct sparing policy_spare(struct spare_rules rules, struct thread_history thre
         return (struct sparing){SPARE_RESTARTS,
                                 thread.stopped_ns + (RESTART_INTERVALS * rules.interval_ns
                                                      << MIN(thread.restarts - 1, MAX_DOUBLINGS))};
-    /* Finishing a transfer is the one time that the tracer's death could hurt, so it is kept rare.
-     */
+    /* The tracer's death can do harm only while it finishes a transfer, so that is kept rare. */
     if (thread.transfer_ns && thread.stopped_ns - thread.transfer_ns < TRANSFER_MEMORY_NS)
         return (struct sparing){SPARE_TRANSFERS,
                                 thread.stopped_ns + TRANSFER_INTERVALS * rules.interval_ns};

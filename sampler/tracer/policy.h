@@ -23,12 +23,12 @@ struct runnable_thread {
 
 enum stop_reason policy_choose(struct runnable_thread thread);
 
-/* How a thread was found. */
-struct finding {
+/* The circumstances of a stop, from which its sample's weight follows. */
+struct stop_facts {
     enum stop_reason reason;
     int64_t period_ns;
     int64_t missed_ns;  /* the periods of other ticks that found it on a core, but took no stack */
-    bool at_sleep_site; /* it stands where it was last seen asleep */
+    bool at_sleep_site; /* it is at the place where it was last seen asleep */
     bool job_stopped;
 };
 
@@ -39,7 +39,7 @@ struct sample_weight {
     int64_t period_ns; /* as in struct record_sample */
 };
 
-struct sample_weight policy_weigh(struct finding finding);
+struct sample_weight policy_weigh(struct stop_facts facts);
 
 /* For a sample that only says that its thread is no longer asleep. */
 static const struct sample_weight AWAKE_WEIGHT = {THREAD_RUNNING, .waits_for_core = true};
@@ -80,9 +80,9 @@ struct sparing {
     int64_t until_ns; /* 0 if it is not spared */
 };
 
-/* For how long a thread is left alone once a stop has cut short its call on a stream, with no look
- * first, and finishing the call has taken repair_ns. `repeats` is how many times in a row that has
- * happened soon after a back-off. */
+/* For how long a thread gets no stops, after a stop has cut short its call on a stream without a
+ * check of its kernel stack. repair_ns is how long finishing the call took. repeats is how many
+ * times in a row this has happened soon after a back-off. */
 int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns, unsigned repeats);
 
 struct sparing policy_spare(struct spare_rules rules, struct thread_history thread);

@@ -1,16 +1,16 @@
 /* Finds out whether the scheduler lets the stoppers preempt.
  *
  * It may not if stopframe is niced, or on Linux 6.6 to 6.11. A stopper then gets the core when the
- * thread's slice ends, which is as good an instant as any, or when the thread blocks, which is not:
- * the blocking call would take the samples of all the work before it. That shows as more samples in
- * the kernel than the kernel's own count of system time allows. Threads that sleep are then stopped
- * from afar for a while. */
+ * thread's slice ends, which is harmless, or when the thread blocks, which is not: the blocking
+ * call would take the samples of all the work before it. That shows as more samples in the kernel
+ * than the kernel's own count of system time allows. Threads that sleep then get remote stops for a
+ * while. */
 #pragma once
 
 #include "sampler/tracer/lost_ticks.h"
 
 struct preemption_check {
-    bool is_assured; /* so that nothing is checked */
+    bool is_assured; /* if so, nothing is checked */
     double cpu_ns, kernel_ns;
     double sampled_kernel_ns, kernel_samples;
     double blocked_ns; /* the periods of the ticks at which the stopper found that it had blocked */

@@ -2,10 +2,11 @@
  * program at the same addresses, so a pointer to a constant means the same in both. */
 #pragma once
 
-#include "sampler.h"
 #include "sampler/target/modules/sighting.h"
 #include "sampler/tracer/stack_bounds.h"
 #include "sampler/unwind/snapshot.h"
+#include "sampler_options.h"
+#include "sampler_outcome.h"
 
 struct tracer_config {
     struct sampler_options options;

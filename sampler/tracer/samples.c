@@ -75,8 +75,8 @@ static void remember(struct thread *thread, const struct sample *sample)
     latest->has_stack = sample->copy.capture != NULL;
     bool is_runnable = latest->state == THREAD_RUNNING || latest->state == THREAD_WOKEN;
     /* A stopper's sample may be older than the last poll. */
-    latest->stands = !sample->is_gap && is_runnable == (thread->poll.state == THREAD_RUNNING) &&
-                     thread->poll.clock.arrivals <= sample->reading.clock.arrivals + 1;
+    latest->is_current = !sample->is_gap && is_runnable == (thread->poll.state == THREAD_RUNNING) &&
+                         thread->poll.clock.arrivals <= sample->reading.clock.arrivals + 1;
     latest->has_worked |= latest->has_stack && is_runnable;
     bool is_outside_calls = sample->call && sample->call->number < 0;
     latest->outside_calls = is_outside_calls ? latest->outside_calls + 1 : 0;
@@ -104,7 +104,7 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     outbox_add_text(outbox, sample->kernel_stack ?: "");
     outbox_commit(outbox);
     remember(thread, sample);
-    /* The reader must open a new module while it is still there. */
+    /* The recorder must open a new module while that is still mapped. */
     outbox_note_event(outbox, thread->process->modules.changed_ns);
 }
 
@@ -167,7 +167,7 @@ static int64_t take_deferred_ns(struct thread *thread, const struct sample *samp
         return 0;
     struct call_family family = call_family_of(call->name);
     struct deferred_ticks *ticks = find_deferred(thread, &family);
-    /* The same call on a file was never deferred. */
+    /* A write to a file is never deferred, so it must not get the deferred time. */
     if (!ticks || !ticks->period_ns ||
         (g_str_has_prefix(call->name, "write") &&
          descriptor_inspect(0, thread->task.tid, (int)call->arguments[0]).type == DESCRIPTOR_FILE))
@@ -177,8 +177,8 @@ static int64_t take_deferred_ns(struct thread *thread, const struct sample *samp
     return taken_ns;
 }
 
-void sample_send_besides(struct task_table *table, struct thread *thread,
-                         const struct sample *sample, struct sample_weight weight)
+void sample_send_extra(struct task_table *table, struct thread *thread, const struct sample *sample,
+                       struct sample_weight weight)
 {
     struct sample other = {weight, sample->reading, sample->copy, .call = sample->call};
     other.reading.stops = 0;
@@ -189,12 +189,12 @@ void sample_send_besides(struct task_table *table, struct thread *thread,
 void sample_send(struct task_table *table, struct thread *thread, const struct sample *sample)
 {
     struct sample_weight deferred = {THREAD_RUNNING, .period_ns = take_deferred_ns(thread, sample)};
-    sample_send_besides(table, thread, sample, deferred);
+    sample_send_extra(table, thread, sample, deferred);
     send_one(table, thread, sample);
 }
 
-void sample_send_bare(struct task_table *table, struct thread *thread, struct tick tick,
-                      struct sample_weight weight, bool is_gap)
+void sample_send_stackless(struct task_table *table, struct thread *thread, struct tick tick,
+                           struct sample_weight weight, bool is_gap)
 {
     const struct thread_poll *poll = &thread->poll;
     bool knows_sleeps = poll->state == THREAD_RUNNING && poll->switches_tick >= poll->moved_tick;
@@ -208,16 +208,16 @@ void sample_send_unsampled(struct task_table *table, struct thread *thread, stru
 {
     int64_t gained_ns = (int64_t)(thread->poll.clock.cpu_ns - thread->accounts.reported.cpu_ns);
     if (gained_ns >= NS_PER_US)
-        sample_send_bare(table, thread, tick,
-                         (struct sample_weight){THREAD_RUNNING, .period_ns = gained_ns}, true);
+        sample_send_stackless(table, thread, tick,
+                              (struct sample_weight){THREAD_RUNNING, .period_ns = gained_ns}, true);
 }
 
 void sample_retake(struct thread *thread)
 {
-    thread->sample.stands = false;
+    thread->sample.is_current = false;
 }
 
 void sample_keep(struct thread *thread)
 {
-    thread->sample.stands = true;
+    thread->sample.is_current = true;
 }

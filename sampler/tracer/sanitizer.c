@@ -4,7 +4,7 @@
 
 #include "sampler/target/procfs/process.h"
 
-/* A sanitizer reserves terabytes. Few others do, and they only cost a look at their mappings. */
+/* A sanitizer reserves terabytes of address space. Only such a process has its mappings read. */
 #define SANITIZER_VIRTUAL_BYTES (UINT64_C(1) << 40)
 
 enum sanitizer sanitizer_find(pid_t tid, uint64_t virtual_bytes)

@@ -9,7 +9,7 @@ enum sanitizer {
     SANITIZER_PRESENT,
 };
 
-/* It is quick as long as the answer is SANITIZER_UNKNOWN. Any other holds until the next exec. */
+/* It is quick while the answer is SANITIZER_UNKNOWN. Any other answer holds until the next exec. */
 enum sanitizer sanitizer_find(pid_t tid, uint64_t virtual_bytes);
 
 /* This can change within microseconds, so ask it just before the seize. */

@@ -2,23 +2,24 @@
 
 #include "lib/base/clock.h"
 #include "sampler/tracer/choose.h"
+#include "sampler/tracer/exits.h"
 
-/* The kernel adds up a process's clock from all its threads, at about 0.25 us each. So each dormant
- * thread puts off the next reading by this much, and all of them cost a bounded share of a core. */
+/* The kernel computes a process's clock from all its threads, at about 0.25 us each. So each
+ * dormant thread delays the next reading by this much, which bounds the cost. */
 #define BACKOFF_A_THREAD_NS (100 * NS_PER_US)
-/* Each of many threads that only take turns on the cores puts off their next poll by this much. */
+/* Where there are many busy threads, each delays their next poll by this much. */
 #define BACKOFF_A_BUSY_THREAD_NS (1500 * NS_PER_US)
 #define LONGEST_BACKOFF_NS (100 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (2 * NS_PER_MS)
 
 enum {
-    /* After so many ticks at rest a thread is dormant, as is one that was never seen to move. */
+    /* A thread is dormant after so many ticks without running, or if it was never seen to run. */
     DORMANT_TICKS = 100,
-    /* So few of these threads are polled anyway: one that has only just got a core does not show in
-     * its process's clock yet. */
+    /* Up to so many dormant or busy threads are polled at every tick. A thread that has only just
+     * got a core does not show in its process's clock yet. */
     FEW_DORMANT = 32,
     FEW_BUSY = 8,
-    /* With fewer than these there is no backoff. */
+    /* With fewer dormant threads than this there is no back-off. */
     MANY_DORMANT = 500,
 };
 
@@ -31,11 +32,12 @@ bool scan_init(struct scan *scan, struct task_table *table, const struct sampler
     return poller_init(&scan->poller, table, options);
 }
 
-/* Whether it has been at rest for so long that it is not expected to run. */
+/* Whether the thread has slept for so long that it is not expected to run. */
 static bool thread_is_dormant(const struct task_table *table, const struct thread *thread)
 {
     const struct thread_poll *poll = &thread->poll;
-    return thread->sample.stands && poll->state != THREAD_RUNNING && !thread_is_claimed(thread) &&
+    return thread->sample.is_current && poll->state != THREAD_RUNNING &&
+           !thread_is_claimed(thread) &&
            (!poll->has_moved || table->ticks - poll->moved_tick >= DORMANT_TICKS);
 }
 
@@ -55,7 +57,7 @@ static int64_t visit(struct scan *scan, struct thread *thread)
     if (thread_poll(&scan->poller, thread))
         thread->process->moved_tick = table->ticks;
     if (thread_is_dormant(table, thread)) {
-        task_rest(&thread->task);
+        task_close_idle_files(&thread->task);
         choose_forget(thread);
     } else if (!thread->ended) {
         g_ptr_array_add(scan->active, thread);
@@ -65,7 +67,8 @@ static int64_t visit(struct scan *scan, struct thread *thread)
     return (int64_t)(thread->poll.clock.cpu_ns - before_ns);
 }
 
-/* It is runnable, and did not sleep between its last two samples. The stoppers sample it. */
+/* Whether the thread is runnable, did not sleep between its last two samples, and is sampled by the
+ * stoppers. */
 static bool is_busy(const struct thread *thread)
 {
     const struct thread_poll *poll = &thread->poll;
@@ -74,9 +77,9 @@ static bool is_busy(const struct thread *thread)
            !thread->accounts.has_slept;
 }
 
-/* A process's clock is the sum of its threads', the dead ones' included. So while the threads that
- * were read explain all that it has gained, none of the others can have run. It is read first: what
- * they gain in between can only hide a gain until the next tick. */
+/* A process's clock is the sum of its threads' clocks, including those of exited threads. So if the
+ * threads that were read explain all that it has gained, no other can have run. The process's clock
+ * is read first. What threads gain after that can hide a gain, but only until the next tick. */
 static bool is_explained(const struct process *process, int64_t clocks_ns)
 {
     return process->accounts.read_ns - clocks_ns <= process->scan.unexplained_ns;
@@ -106,7 +109,7 @@ static void visit_known_threads(struct scan *scan, struct process *process)
         return;
     for (unsigned index = 0; index < scan->dormant->len; index++)
         clocks_ns += visit(scan, scan->dormant->pdata[index]);
-    /* Threads that run on during the reading only make it too small. */
+    /* A thread that runs during the readings makes the difference too small, never too large. */
     if (polls_busy)
         process->scan.unexplained_ns =
             MAX(process->accounts.read_ns - clocks_ns, process->scan.unexplained_ns);
@@ -195,7 +198,7 @@ void scan_run(struct scan *scan, struct tick tick)
     scan->poller.tick = tick;
     scan->progress_ns = 0;
     g_ptr_array_set_size(scan->active, 0);
-    task_table_sweep(table);
+    exits_sweep(table);
     children_begin_tick(&scan->children, table);
     for (unsigned index = 0; index < table->processes->len; index++) {
         struct process *process = table->processes->pdata[index];

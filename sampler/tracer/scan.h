@@ -8,9 +8,10 @@ struct scan {
     struct poller poller;
     struct children children;
     GPtrArray *active;  /* the threads that have run lately, or want a stop */
-    GPtrArray *dormant; /* of the process in hand */
+    GPtrArray *dormant; /* of the process being scanned */
     unsigned core_count;
-    /* Called in a long scan when `active` has grown, so that those need not wait for the rest. */
+    /* Called during a long scan when `active` has grown, so that the stoppers can begin on those
+     * threads. */
     void (*on_progress)(void *context);
     void *context;
     int64_t progress_ns;

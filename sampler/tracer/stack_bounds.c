@@ -45,11 +45,11 @@ void stack_bounds_learn(struct stack_bounds *bounds, struct stack_extent extent)
 {
     bounds->growth = 0;
     bounds->has_measured = true;
-    /* What lies there now has replaced any stack that had its top inside. */
+    /* The new stack replaces any known one whose top lies inside it. */
     for (unsigned index = 0; index < KNOWN_STACK_COUNT; index++)
         if (bounds->known[index].top > extent.low && bounds->known[index].top <= extent.top)
             bounds->known[index] = (struct stack_extent){0};
-    /* The usual window does for a shallow one, and will for a deeper one that takes its place. */
+    /* The usual window is enough for a shallow stack, so that is not remembered. */
     if (extent.top - extent.low <= WINDOW_BYTES / 2)
         return;
     unsigned place = 0;

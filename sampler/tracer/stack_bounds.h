@@ -29,8 +29,8 @@ struct copy_plan {
     unsigned growth; /* of the window; 0 for the usual one */
 };
 
-/* For a stack whose top nothing else gives. likely_top may be 0. Until one of the thread's stacks
- * has been measured the window is a wide one, if that is allowed. */
+/* Plans the copy of a stack whose top is not known. likely_top may be 0. Until one of the thread's
+ * stacks has been measured the window is a wide one, if that is allowed. */
 struct copy_plan stack_bounds_plan(const struct stack_bounds *bounds, uint64_t sp,
                                    uint64_t likely_top, bool may_guess_wide);
 

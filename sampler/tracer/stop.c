@@ -7,13 +7,13 @@
 
 /* A thread that takes longer to stop has probably done something else meanwhile. */
 #define PROMPT_STOP_NS (100 * NS_PER_US)
-/* The scheduler does not always let a stopper preempt. One that gets the core this late, and only
- * because the thread has blocked, has learned nothing about the tick. */
+/* The scheduler does not always let a stopper preempt. If the stopper gets the core this late, and
+ * only because the thread has blocked, the thread's state says nothing about the tick. */
 #define LATE_NS (300 * NS_PER_US)
 #define BUSY_MEMORY_NS NS_PER_MS
 
 enum {
-    /* With so much left uncollected, no stop begins. */
+    /* No stop begins while this much waits for the main thread. */
     MAX_RESULT_BYTES = 64 << 20
 };
 
@@ -38,42 +38,18 @@ void stops_deinit(struct stops *stops)
     g_array_unref(stops->pending);
 }
 
-static void hand_over(struct stop_queue *queue, const struct stop_result *original,
-                      const struct capture_buffer *copy)
-{
-    struct stop_result *result = g_memdup2(original, sizeof *original);
-    result->copy = copy ? capture_keep(copy) : (struct capture_buffer){0};
-    result->kernel_stack = g_strdup(original->kernel_stack);
-    if (result->plan)
-        result->plan->users++;
-    queue->result_bytes += sizeof *result + result->copy.bytes;
-    result->next = queue->results;
-    while (!atomic_compare_exchange_weak(&queue->results, &result->next, result))
-        continue;
-}
-
-void stop_result_destroy(struct stop_queue *queue, struct stop_result *result)
-{
-    queue->result_bytes -= sizeof *result + result->copy.bytes;
-    if (result->plan)
-        result->plan->users--;
-    g_free(result->copy.capture);
-    g_free(result->kernel_stack);
-    g_free(result);
-}
-
 static struct stack_source source_of(const struct stops *stops, const struct planned_thread *thread)
 {
     return (struct stack_source){&thread->handle->task, &thread->process->program, &thread->stack,
                                  stops->queue->result_bytes};
 }
 
-void stops_rehearse(struct stops *stops, const struct planned_thread *thread)
+void stops_prefetch(struct stops *stops, const struct planned_thread *thread)
 {
-    capture_rehearse(&stops->buffer, source_of(stops, thread));
+    capture_prefetch(&stops->buffer, source_of(stops, thread));
 }
 
-/* What the thread holds now, it holds on the stack that is being taken. */
+/* Locks are read while the thread is still, so that their holder matches the stack. */
 static void read_locks(struct stop_result *result)
 {
     const struct lock_list *locks = &result->thread->process->locks;
@@ -105,17 +81,18 @@ static void end_stop(struct stops *stops, struct stop *stop)
     g_free(stop->completion);
 }
 
-/* Reading costs time, which a thread that neither sleeps nor makes calls is spared. */
-static bool looks_first(const struct stop_result *result)
+/* Checking the kernel stack takes time, so it is skipped for a thread that neither sleeps nor makes
+ * calls. */
+static bool checks_kernel_stack(const struct stop_result *result)
 {
     const struct planned_thread *thread = result->thread;
-    return thread->process->looks_first &&
+    return thread->process->checks_kernel_stack &&
            (thread->reason == STOP_CORE_WAIT ||
             (thread->reason == STOP_DISPLACED &&
              !(thread->only_computes && (int64_t)result->sleeps == thread->sleeps)));
 }
 
-/* False if a look was needed, and showed nothing: the thread is on a core. */
+/* False if the check was needed but showed nothing, because the thread is on a core. */
 static bool read_kernel_stack(const struct stops *stops, struct stop_result *result)
 {
     struct task *task = &result->thread->handle->task;
@@ -125,27 +102,28 @@ static bool read_kernel_stack(const struct stops *stops, struct stop_result *res
         stops->queue->config->options.kernel_frames && result->thread->reason != STOP_ON_CORE;
     if (result->thread->reason == STOP_ASLEEP)
         task_read_text(task, TASK_WCHAN, result->wchan, sizeof result->wchan);
-    if (!is_kept && !looks_first(result))
+    if (!is_kept && !checks_kernel_stack(result))
         return true;
     errno = 0;
     bool is_empty = !task_read_text(task, TASK_STACK, text, sizeof text) && errno == 0;
-    if (looks_first(result))
+    if (checks_kernel_stack(result))
         result->avoided_call = avoided_call_on_stack(text, stops->queue->system.release);
-    /* The kernel reads it even while the thread runs, and then joins parts of different stacks. */
+    /* The kernel reads the stack even while the thread runs, and may then mix parts of different
+     * stacks. */
     if (is_kept && task_read_clock(task, &clock) && clock.arrivals == result->clock.arrivals)
         result->kernel_stack = g_strdup(text);
-    return !(is_empty && looks_first(result));
+    return !(is_empty && checks_kernel_stack(result));
 }
 
-/* What the look showed holds only while the thread has not had a core again. */
-static bool has_run_since_look(const struct stop_result *result)
+/* The check of the kernel stack holds only until the thread gets a core again. */
+static bool has_run_since_check(const struct stop_result *result)
 {
     struct task_clock clock;
-    return looks_first(result) && task_read_clock(&result->thread->handle->task, &clock) &&
+    return checks_kernel_stack(result) && task_read_clock(&result->thread->handle->task, &clock) &&
            clock.arrivals != result->clock.arrivals;
 }
 
-/* It was in the kernel at the tick, and has blocked there. */
+/* For a thread that was in the kernel at the tick, and has blocked there. It needs no stop. */
 static bool copy_in_place(struct stops *stops, struct stop_result *result,
                           const struct task_call *seen)
 {
@@ -168,7 +146,7 @@ static void sample_in_place(struct stops *stops, struct stop *stop, const struct
     bool is_copied =
         stop->began_ns - result->tick.time_ns < LATE_NS && copy_in_place(stops, result, seen);
     result->type = is_copied ? RESULT_SAMPLE : RESULT_MISSED;
-    hand_over(stops->queue, result, is_copied ? &stops->buffer : NULL);
+    stop_queue_push(stops->queue, result, is_copied ? &stops->buffer : NULL);
 }
 
 /* The plan is a tick old, and a program that has just begun must not be stopped. */
@@ -181,13 +159,21 @@ static bool has_run_exec(const struct planned_thread *thread)
            memcmp(&stat.image, &process->image, sizeof stat.image) != 0;
 }
 
-/* Every read of memory waits for the lock on the mappings, which a large fork or munmap keeps for
- * long. This read waits in the copy's place, while the thread is free. */
+/* Every read of memory waits for the lock on the target's mappings, which a large fork or munmap
+ * holds for long. This read does the waiting before the stop, while the thread is still free. */
 static bool memory_is_busy(pid_t tid)
 {
     int64_t start_ns = monotonic_ns();
     process_read_memory(tid, 0, &(char){0}, 1);
     return monotonic_ns() - start_ns > BUSY_MEMORY_NS;
+}
+
+/* Tells the main thread why there is no stop. Always false. */
+static bool decline(struct stops *stops, struct stop_result *result, enum result_type reason)
+{
+    result->type = reason;
+    stop_queue_push(stops->queue, result, NULL);
+    return false;
 }
 
 /* Returns whether the thread is now traced. */
@@ -200,11 +186,8 @@ static bool interrupt(struct stops *stops, struct stop *stop)
         stops->queue->is_closed || has_run_exec(thread))
         return false;
     if (thread->process->has_sanitizer &&
-        sanitizer_is_checking(task->directory, thread->process->program.pid)) {
-        result->type = RESULT_LEAK_CHECK;
-        hand_over(stops->queue, result, NULL);
-        return false;
-    }
+        sanitizer_is_checking(task->directory, thread->process->program.pid))
+        return decline(stops, result, RESULT_LEAK_CHECK);
     /* A sleeper must not be woken, unless it was chosen in this very call. */
     struct task_call seen = {.running = true};
     bool is_runnable =
@@ -215,24 +198,16 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     if (thread->reason == STOP_ASLEEP ? !task_calls_match(&seen, &thread->last_sleep.site)
                                       : !seen.running)
         return false;
-    if (*result->avoided_call.name) {
-        result->type = RESULT_IN_AVOIDED_CALL;
-        hand_over(stops->queue, result, NULL);
-        return false;
-    }
+    if (*result->avoided_call.name)
+        return decline(stops, result, RESULT_IN_AVOIDED_CALL);
     if (thread->has_young_children && thread->reason != STOP_ASLEEP &&
-        children_are_running(thread->process->program.pid, result->tid)) {
-        result->type = RESULT_CHILD_RUNS;
-        hand_over(stops->queue, result, NULL);
-        return false;
-    }
-    if (has_run_since_look(result))
+        children_are_running(thread->process->program.pid, result->tid))
+        return decline(stops, result, RESULT_CHILD_RUNS);
+    if (has_run_since_check(result))
         return false;
     enum seize_result seized = trace_seize(result->tid, stops->has_tracees);
-    if (seized == SEIZE_REFUSED) {
-        result->type = RESULT_REFUSED;
-        hand_over(stops->queue, result, NULL);
-    }
+    if (seized == SEIZE_REFUSED)
+        return decline(stops, result, RESULT_REFUSED);
     if (seized != SEIZE_DONE)
         return false;
     stop->interrupted_ns = monotonic_ns();
@@ -294,8 +269,8 @@ void stops_begin_ordered(struct stops *stops, struct plan *plan,
     begin(stops, &stop);
 }
 
-/* Of the time from the interrupt until the stop was seen, what the thread lost. It did not lose
- * what it worked or slept in the kernel, nor what it would have waited for a core anyway. */
+/* What the thread lost between the interrupt and the stop. Time that it worked or slept in the
+ * kernel is not lost, nor is time that it would have waited for a core anyway. */
 static int64_t lost_before_stop_ns(const struct stop *stop, int64_t seen_ns)
 {
     const struct stop_result *result = &stop->result;
@@ -345,11 +320,11 @@ static bool settle_transfer(struct stops *stops, struct stop *stop,
     result->type = RESULT_TRANSFER_ENDED;
     result->progress = progress;
     result->missed_ns = atomic_exchange(&result->thread->handle->missed_ns, 0);
-    hand_over(stops->queue, result, &result->copy);
+    stop_queue_push(stops->queue, result, &result->copy);
     return true;
 }
 
-/* The same. */
+/* Returns whether the thread has been released. */
 static bool sample_and_release(struct stops *stops, struct stop *stop,
                                const struct trace_event *event)
 {
@@ -368,9 +343,10 @@ static bool sample_and_release(struct stops *stops, struct stop *stop,
                                 .slept_ns = time_asleep_in(&thread->last_sleep, &result->call)};
     result->repair =
         repair_prepare(&transfer, event, &set, !stops->queue->config->options.no_repair);
-    result->must_back_off = result->repair == REPAIR_COMPLETING && transfer.wanted > 0 &&
-                            descriptor_is_stream(&transfer.descriptor) &&
-                            !(thread->process->looks_first && thread->reason != STOP_ON_CORE);
+    result->must_back_off =
+        result->repair == REPAIR_COMPLETING && transfer.wanted > 0 &&
+        descriptor_is_stream(&transfer.descriptor) &&
+        !(thread->process->checks_kernel_stack && thread->reason != STOP_ON_CORE);
     result->job_stopped = event->type == EVENT_JOB_STOP;
     result->missed_ns += atomic_exchange(&thread->handle->missed_ns, 0);
     result->pause_ns = stop->interrupted_ns - stop->began_ns + lost_before_stop_ns(stop, seen_ns);
@@ -378,13 +354,13 @@ static bool sample_and_release(struct stops *stops, struct stop *stop,
     result->pause_ns += monotonic_ns() - seen_ns;
     if (result->repair != REPAIR_COMPLETING) {
         trace_release(event);
-        hand_over(stops->queue, result, &stops->buffer);
+        stop_queue_push(stops->queue, result, &stops->buffer);
         return true;
     }
     enum completion_progress progress;
     stop->completion = completion_begin(&transfer, &set, event, &progress);
     result->copy = capture_keep(&stops->buffer);
-    hand_over(stops->queue, result, &stops->buffer);
+    stop_queue_push(stops->queue, result, &stops->buffer);
     return settle_transfer(stops, stop, progress);
 }
 
@@ -402,11 +378,11 @@ static void forget(struct stops *stops, unsigned index)
 
 void stops_handle_event(struct stops *stops, const struct trace_event *event)
 {
-    /* If that is the launched command, the main thread can no longer wait for it. */
+    /* A stopper may reap the launched command, and the main thread needs its exit status. */
     if (event->type == EVENT_EXITED)
-        hand_over(stops->queue,
-                  &(struct stop_result){.type = RESULT_REAPED, event->tid, event->exit_status},
-                  NULL);
+        stop_queue_push(
+            stops->queue,
+            &(struct stop_result){.type = RESULT_REAPED, event->tid, event->exit_status}, NULL);
     for (unsigned index = stops->pending->len; index-- > 0;) {
         struct stop *stop = pending_at(stops, index);
         if (stop->result.tid != event->tid)
@@ -417,7 +393,8 @@ void stops_handle_event(struct stops *stops, const struct trace_event *event)
             forget(stops, index);
         return;
     }
-    /* A thread that execs takes the main thread's id. Its stack belongs to a program unknown. */
+    /* A thread that execs takes the main thread's id. It now runs another program, so it gives no
+     * sample. */
     trace_release(event);
 }
 

@@ -2,11 +2,12 @@
 
 #include "lib/base/clock.h"
 #include "sampler/target/procfs/process.h"
+#include "sampler/tracer/exits.h"
 #include "sampler/tracer/locks.h"
 #include "sampler/tracer/samples.h"
 
 enum {
-    MAX_REHEARSED_BYTES = 64 << 10,
+    MAX_PREFETCH_BYTES = 64 << 10,
     INSTRUCTION_BYTES = 4,
     SOON_INTERVALS = 100,
 };
@@ -47,15 +48,15 @@ static bool made_call_start_over(const struct stop_result *result)
 static struct sample sample_of(const struct thread *thread, const struct stop_result *result,
                                bool single_moment)
 {
-    struct finding finding = {result->thread->reason, result->tick.period_ns, result->missed_ns,
-                              is_at_sleep_site(result), result->job_stopped};
+    struct stop_facts facts = {result->thread->reason, result->tick.period_ns, result->missed_ns,
+                               is_at_sleep_site(result), result->job_stopped};
     struct sample sample = {
-        .weight = policy_weigh(finding),
+        .weight = policy_weigh(facts),
         .reading = {result->tick.time_ns, result->clock, (int64_t)result->sleeps,
                     result->pause_ns > 0, result->pause_ns == 0},
         .copy = result->copy,
         .call = result->copy.capture ? &result->call : NULL,
-        .wchan = finding.at_sleep_site ? result->wchan : NULL,
+        .wchan = facts.at_sleep_site ? result->wchan : NULL,
         .kernel_stack = result->kernel_stack,
         .pause_ns = result->pause_ns,
         .backs_off = result->must_back_off || made_call_start_over(result),
@@ -64,7 +65,7 @@ static struct sample sample_of(const struct thread *thread, const struct stop_re
     /* A single moment has no CPU time to share out. */
     sample.weight.waits_for_core &= !single_moment;
     if (sample.weight.state != THREAD_RUNNING && call_is(&result->call, "restart_syscall") &&
-        finding.at_sleep_site)
+        facts.at_sleep_site)
         sample.call = &thread->poll.last_sleep.call;
     return sample;
 }
@@ -87,20 +88,21 @@ static void note_stack(struct thread *thread, const struct stop_result *result)
 {
     const struct snapshot *snapshot = &result->copy.capture->snapshot;
     size_t bytes = snapshot->ranges[0].length + snapshot->ranges[1].length;
-    bool is_small = bytes > 0 && bytes <= MAX_REHEARSED_BYTES;
-    thread->stack.rehearsal_sp =
+    bool is_small = bytes > 0 && bytes <= MAX_PREFETCH_BYTES;
+    thread->stack.prefetch_sp =
         is_small ? snapshot->registers.value[snapshot->architecture->sp] : 0;
     thread->stack.thread_pointer = result->thread_pointer ?: thread->stack.thread_pointer;
 }
 
-/* While a stop waits for a long call to end, ticks find the thread queued in that call too. */
-static struct sample_weight take_queued_weight(const struct stop_result *result,
-                                               struct sample_weight own)
+/* While a stop waits for a long call to end, ticks may also find the thread waiting for a core in
+ * that call. */
+static struct sample_weight take_core_wait_weight(const struct stop_result *result,
+                                                  struct sample_weight own)
 {
     struct thread_handle *handle = result->thread->handle;
-    bool was_queued = result->thread->reason == STOP_CORE_WAIT && result->missed_ns > 0 &&
-                      own.state == THREAD_RUNNING;
-    int64_t period_ns = handle->missed_turns_ns + (was_queued ? result->tick.period_ns : 0);
+    bool waited_for_core = result->thread->reason == STOP_CORE_WAIT && result->missed_ns > 0 &&
+                           own.state == THREAD_RUNNING;
+    int64_t period_ns = handle->missed_turns_ns + (waited_for_core ? result->tick.period_ns : 0);
     handle->missed_turns_ns = 0;
     return (struct sample_weight){THREAD_RUNNING, .waits_for_core = true, .period_ns = period_ns};
 }
@@ -140,7 +142,7 @@ static void account_sample(struct task_table *table, struct thread *thread,
         return;
     }
     stops->tick_ns = result->tick.time_ns;
-    sample_send_besides(table, thread, &sample, take_queued_weight(result, sample.weight));
+    sample_send_extra(table, thread, &sample, take_core_wait_weight(result, sample.weight));
     sample_send(table, thread, &sample);
     note_stack(thread, result);
     locks_note_stop(table, thread, &result->thread->process->locks, result->lock_words,
@@ -155,7 +157,7 @@ static void account_refusal(struct task_table *table, struct thread *thread,
         outbox_log(table->outbox, "thread %d: the kernel refused a stop", result->tid);
     struct sample sample = sample_of(thread, result, false);
     sample.reading.sleeps = UNKNOWN_SLEEPS;
-    if (thread->stops.refusals > REFUSALS_FORGIVEN)
+    if (thread->stops.refusals > IGNORED_REFUSALS)
         sample_send(table, thread, &sample);
 }
 
@@ -196,7 +198,7 @@ static void note_leak_check(struct outbox *outbox, struct thread *thread)
     thread->stops.met_leak_check = true;
 }
 
-/* The ticks that found it on a core meanwhile found it in that transfer. */
+/* The ticks that found the thread on a core during the repair belong to that transfer. */
 static void account_transfer_end(struct task_table *table, struct thread *thread,
                                  const struct stop_result *result)
 {
@@ -248,13 +250,13 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
                          const struct stop_result *result, struct stop_totals *totals)
 {
     if (result->type == RESULT_REAPED) {
-        task_table_note_exit(table, result->tid, result->exit_status);
+        exits_note_zombie(table, result->tid, result->exit_status);
         return;
     }
     count_repair(table->outbox, result, &totals->cost);
     cores_note_use(&stoppers->cores, result->core, result->tick.time_ns);
     /* The threads that share a core are stopped in turn. */
-    unsigned turns = MAX(plan_runners_on(result->plan, result->thread->core), 1);
+    unsigned turns = MAX(plan_runnable_on(result->plan, result->thread->core), 1);
     if (result->type == RESULT_SAMPLE)
         totals->longest_pause_ns = MAX(totals->longest_pause_ns, result->pause_ns / turns);
     struct thread *thread = task_table_find_thread(table, result->tid);

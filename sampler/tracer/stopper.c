@@ -15,13 +15,14 @@
 #define PARTNER_WAIT_NS (300 * NS_PER_US)
 /* A thread on another core stops sooner than its stopper could sleep and wake. */
 #define POLL_NS (80 * NS_PER_US)
-/* For so long a stopper looks for a thread that came from another core. Its core may be another
+/* For so long a stopper searches for a thread that came from another core. The core may be another
  * program's, which waits meanwhile. */
 #define SEARCH_NS (500 * NS_PER_US)
 /* How long an exec may have to wait for a stopper that is caught in a seize. */
 #define SEIZE_NS (2 * NS_PER_MS)
-/* A real-time thread could keep it off its core, and a tracee stopped. The main thread sees to that
- * at each tick. If the next is much further off than this, it waits for its tracees on any core. */
+/* A real-time thread could keep a stopper off its core, and so keep its tracee stopped. The main
+ * thread moves such a stopper at the next tick. If that tick is much further off than this, the
+ * stopper waits for its tracees unpinned. */
 #define PINNED_WAIT_NS (10 * NS_PER_MS)
 #define PRUNE_PERIOD_NS (100 * NS_PER_MS)
 
@@ -69,7 +70,7 @@ static bool is_on_its_core(struct stopper *stopper)
 {
     if (stopper->is_pinned && sched_getcpu() == stopper->core)
         return true;
-    /* It may have been moved off because it was kept waiting there. */
+    /* The main thread may have moved it off its core, because it was kept waiting there. */
     handle_events(stopper);
     cpu_set_t cores;
     CPU_ZERO(&cores);
@@ -102,8 +103,8 @@ static void prepare_for_tick(struct stopper *stopper)
     set_alarm(stopper, alarm_ns);
 }
 
-/* The kernel is asked, since a thread that was killed in its stop is traced but no longer pending.
- */
+/* Only the kernel knows whether there are tracees: a thread that was killed in its stop is still
+ * traced, but no longer pending. */
 static void prepare_for_seize(struct stopper *stopper)
 {
     stopper->pending = stopper->stops.pending->len + 1;
@@ -114,7 +115,7 @@ static void prepare_for_seize(struct stopper *stopper)
     set_alarm(stopper, monotonic_ns() + SEIZE_NS);
 }
 
-/* Until no more stops are pending than before. */
+/* Polls briefly, until no more stops are pending than that. */
 static void poll_for_stop(struct stopper *stopper, unsigned pending)
 {
     for (int64_t end_ns = monotonic_ns() + POLL_NS;
@@ -122,7 +123,7 @@ static void poll_for_stop(struct stopper *stopper, unsigned pending)
         handle_events(stopper);
 }
 
-/* While `occupier` is still on its core. */
+/* Call it while `occupier` is still on its core. */
 static struct arrival arrival_of(struct stopper *occupier, int64_t woke_ns)
 {
     struct task_switches switches;
@@ -194,7 +195,7 @@ static void prepare_as_proxy(struct stopper *stopper, struct tick tick, struct s
     }
     const struct core_plan *busy = &plan->cores[occupier->core];
     if (busy->count > 0)
-        stops_rehearse(&stopper->stops, planned_at(plan->candidates, busy->first));
+        stops_prefetch(&stopper->stops, planned_at(plan->candidates, busy->first));
     int64_t step_ns =
         monotonic_ns() > tick.time_ns + PREEMPTION_NS ? LEAD_STEP_UP_NS : -LEAD_STEP_DOWN_NS;
     stopper->lead_ns = CLAMP(stopper->lead_ns + step_ns, 0, LONGEST_LEAD_NS);
@@ -210,7 +211,7 @@ static void take_tick(struct stopper *stopper, int64_t woke_ns)
     if (tick.time_ns != stopper->tick.time_ns || woke_ns < tick.time_ns - lead_ns(stopper, plan) ||
         !is_on_its_core(stopper))
         return;
-    /* It displaces nobody at a random instant unless it was asleep when its timer fired. */
+    /* Its arrival is at an unbiased instant only if it was asleep when its timer fired. */
     bool was_asleep = stopper->slept_ns < stopper->alarm_ns;
     struct stopper *partner = stopper->by_core[role.partner];
     /* A proxy that has displaced a thread is busy with that one. */
@@ -278,7 +279,8 @@ static void *run(void *context)
     task_init(&stopper->task, stopper->task.directory, gettid());
     if (stopper->core != NO_CORE)
         task_share(&stopper->task, TASK_SCHED, TASK_SCHED);
-    handle_events(stopper); /* a tracer that may not wait ends here, before its first stop */
+    handle_events(
+        stopper); /* if seccomp forbids waitid, the tracer exits here, before its first stop */
     if (!trace_init_alarm()) {
         stopper->start_errno = errno;
         return NULL;
@@ -288,7 +290,8 @@ static void *run(void *context)
         prepare_for_tick(stopper);
         stopper->pending = stopper->stops.pending->len;
         stopper->slept_ns = monotonic_ns();
-        /* The main thread may have judged a new plan by an alarm that is no longer set. */
+        /* Check the mailbox again: the main thread may have seen the old alarm, and so not woken
+         * us. */
         struct trace_event event;
         if (!stopper->mailbox && trace_await_event(&event)) {
             stops_handle_event(&stopper->stops, &event);

@@ -1,9 +1,8 @@
-/* A thread of the tracer that makes stops. Each core has one once it is needed, which is pinned
- * there and wakes at each tick. One more belongs to no core, and stops threads from afar.
+/* A thread of the tracer that makes stops. Each core gets one once it is needed, which is pinned
+ * there and wakes at each tick. One more, the remote stopper, belongs to no core.
  *
- * A stopper shares no lock of ours, and waits for no other thread for long. It gets plans, and
- * gives results.
- */
+ * A stopper takes none of our locks, and waits for no other thread for long. It gets plans, and
+ * gives results. */
 #pragma once
 
 #include "sampler/target/watchdog/stall.h"
@@ -21,7 +20,7 @@ struct stopper {
     _Atomic int64_t alarm_ns;  /* when it will next wake by itself */
     _Atomic int64_t served_ns; /* the last tick at which it was on its core */
     _Atomic int64_t lead_ns;   /* by which it wakes early as a proxy */
-    atomic_uint pending;       /* of its stops */
+    atomic_uint pending;       /* how many stops it has begun and not ended */
     atomic_bool is_pinned;
     atomic_bool must_abandon;
     _Atomic int64_t offered_ns;   /* the tick for which it occupies its core, until a proxy comes */
@@ -31,7 +30,7 @@ struct stopper {
     atomic_int start_errno; /* EINPROGRESS until it knows */
     struct stall stall;     /* the watchdog's */
 
-    /* Its own: */
+    /* Only the stopper itself uses the rest. */
     struct stops stops;
     struct plan *plan;
     struct tick tick; /* that the alarm is set for */
@@ -49,5 +48,5 @@ void stopper_give(struct stopper *stopper, struct plan *plan, int64_t now_ns);
 /* Lets it run on any core, until it has a tick to wake for. */
 void stopper_unpin(struct stopper *stopper);
 
-/* Has its transfers hand back their counts. */
+/* Ends the transfers that it is finishing, with their counts so far. */
 void stopper_abandon_transfers(struct stopper *stopper);

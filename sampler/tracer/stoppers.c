@@ -2,7 +2,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/resources.h"
-#include "sampler/tracer/hold_watchdog.h"
 
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config)
 {
@@ -14,14 +13,14 @@ bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config
     stoppers->other_work = stoppers->queue.allowed_cores = stoppers->cores.allowed;
     if (!task_directory_open(&stoppers->own_threads, getpid()))
         return false;
-    stoppers->far =
+    stoppers->remote =
         stopper_start(NO_CORE, stoppers->by_core, &stoppers->queue, &stoppers->own_threads);
-    if (!stoppers->far)
+    if (!stoppers->remote)
         return false;
-    while (stoppers->far->start_errno == EINPROGRESS)
+    while (stoppers->remote->start_errno == EINPROGRESS)
         g_usleep(50);
-    stoppers->lacked_timer = stoppers->far->start_errno != 0;
-    errno = stoppers->lacked_timer ? stoppers->far->start_errno : hold_watchdog_start(stoppers);
+    errno = stoppers->remote->start_errno;
+    stoppers->lacked_timer = errno != 0;
     return errno == 0;
 }
 
@@ -64,8 +63,8 @@ void stoppers_tell_shortfall(const struct stoppers *stoppers, struct sampler_sho
     }
 }
 
-/* A real-time thread can keep a stopper off its core, and with it the threads that it has yet to
- * release. It goes back by itself. */
+/* A real-time thread can keep a stopper off its core, and so keep the stopper's tracees stopped.
+ * This moves the stopper to the other cores. It returns by itself. */
 static void move_if_kept_waiting(const struct stoppers *stoppers, unsigned core)
 {
     cpu_set_t others = stoppers->cores.allowed;
@@ -100,7 +99,7 @@ static void keep_off_busy_cores(struct stoppers *stoppers)
     if (CPU_EQUAL(&chosen, &stoppers->other_work))
         return;
     stoppers->other_work = chosen;
-    pthread_setaffinity_np(stoppers->far->thread, sizeof chosen, &chosen);
+    pthread_setaffinity_np(stoppers->remote->thread, sizeof chosen, &chosen);
     pthread_setaffinity_np(stoppers->watchdog, sizeof chosen, &chosen);
     sched_setaffinity(0, sizeof chosen, &chosen);
 }
@@ -134,7 +133,7 @@ void stoppers_publish(struct stoppers *stoppers, struct plan *plan)
     if (plan->orders->len == 0)
         return;
     stoppers->ordered = plan;
-    stopper_give(stoppers->far, plan, now_ns);
+    stopper_give(stoppers->remote, plan, now_ns);
 }
 
 static void gather_results(struct stoppers *stoppers)
@@ -175,7 +174,7 @@ void stoppers_close(struct stoppers *stoppers)
 
 void stoppers_abandon_transfers(struct stoppers *stoppers)
 {
-    stopper_abandon_transfers(stoppers->far);
+    stopper_abandon_transfers(stoppers->remote);
     for (unsigned core = 0; core < stoppers->cores.count; core++)
         if (stoppers->by_core[core])
             stopper_abandon_transfers(stoppers->by_core[core]);

@@ -9,25 +9,25 @@ struct core_stopper {
     bool has_role;
     int start_errno;     /* 0 unless it has failed to start */
     int64_t expected_ns; /* a tick for which it has had time to wake; 0 if none */
-    int64_t next_ns;     /* the one after that */
+    int64_t next_ns;     /* the next tick after the last plan */
 };
 
 struct stoppers {
     struct stop_queue queue;
     struct cores cores;
     struct task_directory own_threads;
-    struct stopper *far;
+    struct stopper *remote;
     pthread_t watchdog;
-    bool lacked_timer; /* and so could not start */
+    bool lacked_timer; /* the remote stopper could not start for lack of one */
     struct stopper *_Atomic by_core[CPU_SETSIZE];
     struct core_stopper states[CPU_SETSIZE];
-    cpu_set_t other_work; /* the cores of the main thread, the far stopper and the watchdog */
+    cpu_set_t other_work; /* the cores of the main thread, the remote stopper and the watchdog */
     GPtrArray *plans;     /* that may still be in use */
     struct plan *ordered; /* the last of them with orders, until those are done */
     GQueue results;       /* in the order of their ticks */
 };
 
-/* False, with errno set, if the far stopper or the watchdog cannot be started. */
+/* False, with errno set, if the remote stopper cannot be started. */
 bool stoppers_init(struct stoppers *stoppers, const struct tracer_config *config);
 
 /* Whether the core has a stopper, or can be given one. */
@@ -36,7 +36,8 @@ bool stoppers_can_watch(const struct stoppers *stoppers, int core);
 /* Whether the last plan had a stopper on the core, and that has been waking for its ticks. */
 bool stoppers_watch(const struct stoppers *stoppers, int core);
 
-/* Gives each core its role, and the plan to all that have to know. Takes over the plan. */
+/* Gives each core its role, and the plan to each stopper that needs it. Takes ownership of the
+ * plan. */
 void stoppers_publish(struct stoppers *stoppers, struct plan *plan);
 
 /* Destroy it with stop_result_destroy. NULL if there is none of a tick before that time. */

@@ -6,8 +6,6 @@
 #include "rank.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/tracer/isolation.h"
-#include "sampler/tracer/locks.h"
-#include "sampler/tracer/samples.h"
 
 enum {
     NEWEST_THREADS = 256,
@@ -145,7 +143,7 @@ struct thread *task_table_add_thread(struct task_table *table, struct process *p
     /* A main thread that turns up late is another thread that took its id in exec. */
     bool took_main_id = tid == process->pid && process->listed;
     thread_accounts_open(&added, &stat, process->counts_from_birth && !took_main_id);
-    task_rest(&added.task);
+    task_close_idle_files(&added.task);
     added.poll.state = stat.state == 'R' ? THREAD_RUNNING : THREAD_SLEEPING;
     added.own_id = process->threads_by_own_id ? procfs_nested_id(tid) : tid;
     added.number = ++table->thread_count;
@@ -162,8 +160,8 @@ struct thread *task_table_add_thread(struct task_table *table, struct process *p
 void task_table_list_threads(struct task_table *table, struct process *process,
                              void (*visit)(void *context, pid_t tid), void *context)
 {
-    /* An unchanged count proves nothing: a new thread may have replaced one that was exiting. Only
-     * a main thread stays in the count once it has exited. */
+    /* Only an exited main thread stays in the kernel's count. Threads that have ended must be taken
+     * out of the table first, or a new thread could hide behind an unchanged count. */
     unsigned known = process->live_threads + !task_table_find_thread(table, process->pid);
     unsigned count = task_directory_count(process->directory);
     if (process->listed && process->live_threads > 0 && count == known)
@@ -192,7 +190,7 @@ void task_table_update(struct task_table *table, struct thread *thread,
     process->exec_seen = true;
     process->sanitizer = SANITIZER_UNKNOWN;
     process->exec_cpu_ns = thread->poll.clock.cpu_ns;
-    thread->stack.thread_pointer = thread->stack.rehearsal_sp = 0;
+    thread->stack.thread_pointer = thread->stack.prefetch_sp = 0;
     announce_program(table, process, thread->task.tid, stat);
 }
 
@@ -210,156 +208,4 @@ struct program_hints task_table_program(const struct thread *thread)
         .modules = process->modules.modules,
         .switches_stacks = process->switches_stacks || process->modules.runs_go,
     };
-}
-
-static void close_thread(struct task_table *table, struct thread *thread)
-{
-    sample_send_deferred(table, thread);
-    thread_accounts_close(thread, table->outbox);
-}
-
-void task_table_end_thread(struct task_table *table, struct thread *thread)
-{
-    if (thread->ended)
-        return;
-    thread->ended = true;
-    thread->process->live_threads--;
-    if (thread->process->threads_by_own_id)
-        g_hash_table_remove(thread->process->threads_by_own_id, GINT_TO_POINTER(thread->own_id));
-    locks_forget_wait(thread);
-    g_hash_table_remove(table->threads, GINT_TO_POINTER(thread->task.tid));
-    close_thread(table, thread);
-}
-
-static void end_process(struct task_table *table, struct process *process)
-{
-    for (unsigned index = 0; index < process->threads->len; index++)
-        task_table_end_thread(table, process->threads->pdata[index]);
-    process->ended = true;
-    process_accounts_report(process, table->outbox);
-    struct process *parent = task_table_find_process(table, process->parent_pid);
-    if (parent && table->follows_children)
-        process_accounts_hand_over(&process->accounts, &parent->accounts);
-    g_hash_table_remove(table->by_pid, GINT_TO_POINTER(process->pid));
-    table->live_targets -= process->is_target;
-    outbox_add_record(table->outbox,
-                      &(struct record){RECORD_PROCESS_END, .process_end = {process->number}});
-}
-
-static bool looks_exited(const struct task_table *table, struct process *process)
-{
-    struct task leader;
-    struct task_stat stat;
-    task_init(&leader, process->directory, process->pid);
-    bool present = task_read_stat(&leader, &stat);
-    task_deinit(&leader);
-    if (present)
-        process->parent_pid = stat.parent_pid;
-    if (present && table->follows_children)
-        process_accounts_note_reaped(&process->accounts, &stat);
-    return !present || (task_has_exited(&stat) && stat.threads <= 1);
-}
-
-static int compare_generations(const void *first, const void *second)
-{
-    const struct process *const *one = first, *const *other = second;
-    return (int)(*one)->generation - (int)(*other)->generation;
-}
-
-/* Parents are put before their children. So a child whose time is in what its parent has reaped is
- * found to be gone, and hands that time over before the parent reports. */
-static void account(struct task_table *table, bool exactly)
-{
-    g_ptr_array_sort(table->processes, compare_generations);
-    for (unsigned index = 0; index < table->processes->len; index++) {
-        struct process *process = table->processes->pdata[index];
-        if (process->ended)
-            continue;
-        /* Exiting takes CPU time. One look can catch the old main thread just as exec replaces it.
-         */
-        bool is_due = exactly || monotonic_ns() >= process->scan.backoff_end_ns;
-        bool moved = (is_due && process_accounts_read(process)) || process->live_threads == 0 ||
-                     process->accounts.read_ns - process->accounts.reported_ns >= NS_PER_US;
-        bool suspected = moved && looks_exited(table, process);
-        process->has_exited |= suspected && looks_exited(table, process);
-    }
-    for (unsigned index = table->processes->len; index-- > 0;) {
-        struct process *process = table->processes->pdata[index];
-        if (!process->ended && process->has_exited)
-            end_process(table, process);
-        else if (!process->ended)
-            process_accounts_report(process, table->outbox);
-    }
-}
-
-void task_table_account(struct task_table *table)
-{
-    account(table, true);
-}
-
-void task_table_account_cheaply(struct task_table *table)
-{
-    account(table, false);
-}
-
-void task_table_note_exit(struct task_table *table, pid_t tid, int exit_status)
-{
-    struct thread *thread = task_table_find_thread(table, tid);
-    struct process *process = task_table_find_process(table, tid);
-    if (thread)
-        task_table_end_thread(table, thread);
-    if (process) {
-        process->has_exited = true;
-        task_table_account(table);
-    }
-    if (tid == table->command_pid && table->command_status < 0)
-        table->command_status = exit_status;
-}
-
-void task_table_close(struct task_table *table)
-{
-    task_table_account(table);
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, table->threads);
-    for (void *thread; g_hash_table_iter_next(&threads, NULL, &thread);)
-        close_thread(table, thread);
-}
-
-static void sweep_threads(struct process *process)
-{
-    for (unsigned index = process->threads->len;
-         process->threads->len > process->live_threads && index-- > 0;) {
-        struct thread *thread = process->threads->pdata[index];
-        if (!thread->ended)
-            continue;
-        g_ptr_array_remove_index_fast(process->threads, index);
-        g_clear_pointer(&thread->choice.handle, thread_handle_release);
-        g_clear_pointer(&thread->sample.deferred, g_array_unref);
-        task_deinit(&thread->task);
-        g_free(thread);
-    }
-}
-
-static void destroy_process(struct process *process)
-{
-    g_ptr_array_unref(process->threads);
-    g_clear_pointer(&process->threads_by_own_id, g_hash_table_unref);
-    g_clear_pointer(&process->locks, g_hash_table_unref);
-    module_check_deinit(&process->modules);
-    g_rc_box_release_full(process->directory, (GDestroyNotify)task_directory_close);
-    g_free(process);
-}
-
-void task_table_sweep(struct task_table *table)
-{
-    unsigned kept = 0;
-    for (unsigned index = 0; index < table->processes->len; index++) {
-        struct process *process = table->processes->pdata[index];
-        sweep_threads(process);
-        if (process->ended)
-            destroy_process(process);
-        else
-            table->processes->pdata[kept++] = process;
-    }
-    g_ptr_array_set_size(table->processes, (int)kept);
 }

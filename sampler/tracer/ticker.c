@@ -3,14 +3,16 @@
 #include "lib/base/clock.h"
 #include "sampler/target/cgroup/cgroup.h"
 #include "sampler/tracer/choose.h"
+#include "sampler/tracer/exits.h"
+#include "sampler/tracer/hold_watchdog.h"
 #include "sampler/tracer/locks.h"
 
 /* The scan comes this long after the tick, when the stoppers are done. */
 #define SCAN_DELAY_NS (500 * NS_PER_US)
 /* How often time and costs are reported, and an exit is looked for, whatever the rate. */
 #define HEARTBEAT_NS (100 * NS_PER_MS)
-/* After this long in which the reader has taken nothing, the last stacks no longer stand for what
- * the threads do. */
+/* When the recorder has taken nothing for this long, the last stacks no longer show what the
+ * threads do, and their time becomes unsampled. */
 #define GAP_NS (500 * NS_PER_MS)
 /* What a thread takes to leave its core and to get back onto one, which the tracer cannot see. */
 #define SWITCHES_NS (50 * NS_PER_US)
@@ -60,7 +62,8 @@ bool ticker_init(struct ticker *ticker, const struct tracer_config *config,
         .heartbeat_ns = start_ns + HEARTBEAT_NS,
     };
     ticker->outbox->clock_ns = start_ns;
-    if (!scan_init(&ticker->scan, table, options) || !stoppers_init(&ticker->stoppers, config))
+    if (!scan_init(&ticker->scan, table, options) || !stoppers_init(&ticker->stoppers, config) ||
+        !hold_watchdog_start(&ticker->stoppers))
         return false;
     ticker->scan.on_progress = publish_progress;
     ticker->scan.context = ticker;
@@ -127,9 +130,8 @@ static void set_gap(struct ticker *ticker, bool in_gap)
     for_each_thread(ticker, in_gap ? thread_poll_open_gap : thread_poll_close_gap);
 }
 
-/* A tick costs a thread its pause, and costs all of them the tracer's CPU time. Where no core is
- * idle, so do the unwinding and their own side of each stop, which add about half.
- */
+/* A tick costs one thread its pause, and costs all threads the tracer's CPU time. Where no core is
+ * idle, the unwinding and the threads' own side of each stop add about half as much again. */
 static void charge_tick(struct ticker *ticker)
 {
     const struct cores *cores = &ticker->stoppers.cores;
@@ -163,8 +165,8 @@ void ticker_begin_tick(struct ticker *ticker, struct tick tick)
     ticker->scanned_ns = monotonic_ns();
 }
 
-/* A thread may have run at the tick and be asleep at the scan. Both samples count, and the one at
- * the tick comes last, so that it stands for the moment that the other threads' stacks are of. */
+/* A thread may have run at the tick and be asleep at the scan. Both samples count. The one from the
+ * tick is sent last, so that it is the one shown beside the other threads' stacks. */
 void ticker_complete_tick(struct ticker *ticker, struct tick tick)
 {
     collect(ticker, tick.time_ns + 1);
@@ -183,7 +185,7 @@ static bool any_without_threads(const struct task_table *table)
     return false;
 }
 
-/* While the reader is far behind, sampling waits for it. The target never does. */
+/* While the recorder is far behind, ticks are dropped. The target is never made to wait. */
 static void drop_tick(struct ticker *ticker, struct tick tick)
 {
     collect(ticker, tick.time_ns + 1);
@@ -221,7 +223,7 @@ static void take_tick(struct ticker *ticker, int64_t now_ns)
     }
     ticker->next = schedule_next(&ticker->schedule, tick.time_ns);
     if (any_without_threads(ticker->table))
-        task_table_account(ticker->table);
+        exits_account(ticker->table);
 }
 
 static void report_cost(struct ticker *ticker)
@@ -239,7 +241,7 @@ static void heartbeat(struct ticker *ticker)
     ticker->heartbeat_ns = monotonic_ns() + HEARTBEAT_NS;
     if (ticker->paused ? outbox_is_full(ticker->outbox) : ticker->in_gap)
         return;
-    task_table_account_cheaply(ticker->table);
+    exits_account_cheaply(ticker->table);
     if (!ticker->paused)
         report_cost(ticker);
 }
@@ -276,7 +278,7 @@ void ticker_pause(struct ticker *ticker)
     if (ticker->table->ticks > 0) {
         publish(ticker, ticker->next, NULL, false);
         ticker_pass_time(ticker);
-        task_table_account(ticker->table);
+        exits_account(ticker->table);
         report_cost(ticker);
     }
     ticker->paused = true;
@@ -288,7 +290,8 @@ static void skip_time(struct poller *poller G_GNUC_UNUSED, struct thread *thread
     thread_accounts_skip(thread);
 }
 
-/* Before the clock goes on, a scan finds who has come and gone, and the accounts are evened. */
+/* Before the clock goes on, a scan finds the threads that have come and gone, and what the accounts
+ * gained in the pause is discarded. */
 void ticker_resume(struct ticker *ticker)
 {
     int64_t paused_at_ns = ticker->outbox->clock_ns, now_ns = monotonic_ns();
@@ -296,7 +299,7 @@ void ticker_resume(struct ticker *ticker)
         ticker->outbox,
         &(struct record){RECORD_RESUME, .resume = {(now_ns - paused_at_ns) / NS_PER_US}});
     ticker_begin_tick(ticker, (struct tick){now_ns, ticker->schedule.interval_ns});
-    task_table_account(ticker->table);
+    exits_account(ticker->table);
     for_each_thread(ticker, skip_time);
     report_cost(ticker);
     ticker->paused = ticker->in_gap = false;
@@ -317,7 +320,7 @@ void ticker_end(struct ticker *ticker, enum end_reason reason)
     if (ticker->options->single_moment)
         outbox_pass_time(ticker->outbox, ticker->outbox->clock_ns + NS_PER_US, 0, 0);
     set_gap(ticker, false);
-    task_table_close(ticker->table);
+    exits_close_all(ticker->table);
     report_cost(ticker);
     outbox_add_record(ticker->outbox, &(struct record){RECORD_END, .end = {reason}});
 }

@@ -37,7 +37,8 @@ int64_t ticker_due_ns(const struct ticker *ticker);
 
 void ticker_run(struct ticker *ticker);
 
-/* A tick outside the schedule. In between, the caller may say which samples are to stand. */
+/* Together these take a tick outside the schedule. In between, the caller may say which samples are
+ * to be kept. */
 void ticker_begin_tick(struct ticker *ticker, struct tick tick);
 void ticker_complete_tick(struct ticker *ticker, struct tick tick);
 
@@ -47,7 +48,7 @@ void ticker_collect(struct ticker *ticker);
 /* Stops the clock where it is. Until it is resumed, ticker_run only looks for exits. */
 void ticker_pause(struct ticker *ticker);
 
-/* Takes a tick at once, and puts off the end by as long as the clock stood. */
+/* Takes a tick at once, and delays the end by the length of the pause. */
 void ticker_resume(struct ticker *ticker);
 
 /* Brings the recording's clock up to now, unless it is of a single moment. */

@@ -75,7 +75,7 @@ void trace_take_alarm(void)
 enum seize_result trace_seize(pid_t tid, bool heeds_alarm)
 {
     may_have_tracees = true;
-    /* The jump may follow a success. */
+    /* The alarm may have rung just after the seize succeeded. */
     if (sigsetjmp(alarm_state.target, false))
         return trace_interrupt(tid) ? SEIZE_DONE : SEIZE_POSTPONED;
     alarm_state.may_jump = heeds_alarm;
@@ -117,7 +117,8 @@ static struct trace_event name_event(const siginfo_t *report)
 static bool wait_for_event(struct trace_event *event, int flags)
 {
     siginfo_t report = {0};
-    /* A tracer that a filter keeps from waiting could never release a thread. Its exit does. */
+    /* If a seccomp filter forbids waitid, the tracer could never release a thread. Exiting releases
+     * all. */
     may_have_tracees =
         waitid(P_ALL, 0, &report, flags | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) == 0;
     if (!may_have_tracees && errno != ECHILD)

@@ -40,8 +40,8 @@ void trace_ring_alarm(pthread_t thread);
 void trace_take_alarm(void);
 
 /* Begins tracing a thread, which goes on running. A seize waits for an exec in the target, and exec
- * waits for the release of the threads that it kills. So a caller with tracees must heed its alarm.
- */
+ * waits for the release of the threads that it kills. To avoid that deadlock, a caller that has
+ * tracees must let its alarm end the seize. */
 enum seize_result trace_seize(pid_t tid, bool heeds_alarm);
 
 /* Asks a seized thread to stop. False if no thread of ours has this id any more. */

@@ -8,9 +8,11 @@
 #include "lib/base/privileges.h"
 #include "lib/base/resources.h"
 #include "sampler/tracer/dump.h"
+#include "sampler/tracer/exits.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
 #include "sampler/tracer/samples.h"
+#include "sampler/tracer/sleeper.h"
 #include "sampler/tracer/trace.h"
 
 #define LINGER_NS (100 * NS_PER_MS)
@@ -79,7 +81,7 @@ static void grant(struct thread *thread, const struct request *request)
             module_check_reconsider(&process->modules, thread->task.tid, request->taken_ns);
         break;
     case REQUEST_REGISTERS:
-        thread_poll_want_registers(thread);
+        sleeper_want_registers(thread);
         break;
     case REQUEST_BOTH_STACKS:
         needs_new_stack = process->switches_stacks = true;
@@ -115,15 +117,15 @@ static void read_requests(struct tracer *tracer)
     }
 }
 
-/* The children are the launched command and its orphans. One that has asked to be traced by its
- * parent is let go. The stop of any other is a stopper's, and hides the rest for a moment. */
+/* The children are the launched command and its orphans. One that has called PTRACE_TRACEME is
+ * released. Any other stop belongs to a stopper, and hides the remaining events for a moment. */
 static void reap_children(struct tracer *tracer)
 {
     tracer->reaped_ns = monotonic_ns();
     for (struct trace_event event; (may_have_zombies = trace_peek_event(&event));) {
         if (event.type == EVENT_EXITED) {
             ticker_pass_time(&tracer->ticker);
-            task_table_note_exit(&tracer->table, event.tid, event.exit_status);
+            exits_note_zombie(&tracer->table, event.tid, event.exit_status);
         }
         if (!trace_release(&event))
             return;
@@ -180,7 +182,7 @@ static enum end_reason sample(struct tracer *tracer)
     }
 }
 
-/* The longer it has taken, the less often it looks. */
+/* Waits for the stoppers' results. The longer that has taken, the less often it checks. */
 static void serve_stoppers(struct tracer *tracer, int64_t since_ns, int64_t deadline_ns)
 {
     int64_t now_ns = monotonic_ns();
@@ -198,7 +200,7 @@ static void await_stops(struct tracer *tracer, int64_t deadline_ns, bool heeds_e
     ticker_collect(&tracer->ticker);
 }
 
-/* The unwinder's requests for better stacks come before its answer. */
+/* Waits until the recorder has unwound this pass, and so has sent all its feedback. */
 static void await_unwinder(struct tracer *tracer)
 {
     tracer->may_go_on = false;
@@ -207,10 +209,10 @@ static void await_unwinder(struct tracer *tracer)
         serve(tracer, monotonic_ns() + LINGER_NS);
 }
 
-static enum end_reason keep_looking(struct tracer *tracer, struct dump *dump)
+static enum end_reason take_passes(struct tracer *tracer, struct dump *dump)
 {
     while (!tracer->end_requested) {
-        int64_t next_ns = dump_look(dump);
+        int64_t next_ns = dump_pass(dump);
         await_stops(tracer, dump->start_ns + STOP_PATIENCE_NS, true);
         await_unwinder(tracer);
         if (tracer->table.live_targets == 0)
@@ -227,7 +229,7 @@ static enum end_reason sample_moment(struct tracer *tracer)
 {
     struct dump dump;
     dump_init(&dump, &tracer->ticker);
-    enum end_reason reason = keep_looking(tracer, &dump);
+    enum end_reason reason = take_passes(tracer, &dump);
     dump_finish(&dump);
     return reason;
 }
@@ -288,8 +290,8 @@ static struct transfers count_transfers(const struct tracer *tracer, uint64_t ea
     return transfers;
 }
 
-/* Waits briefly for the pending threads and for transfers being finished, and then has those that
- * are still blocked hand back their count. Returns how many those were. */
+/* Waits briefly for pending stops and for transfers being finished. Transfers that are still
+ * blocked then end with their count so far. Returns how many those were. */
 static unsigned finish_stops(struct tracer *tracer)
 {
     stoppers_close(&tracer->ticker.stoppers);
@@ -336,15 +338,16 @@ static bool start(struct tracer *tracer, int messages)
     sigfillset(&all);
     sigdelset(&all, SIGSEGV); /* blocked, it would bypass the handler for lack of memory */
     sigprocmask(SIG_SETMASK, &all, NULL);
-    /* If it were ignored, the command could not be waited for. */
+    /* If SIGCHLD were ignored, the command could not be waited for. */
     struct sigaction child_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
-    /* If memory is lacking for this, no command has been launched yet. */
+    /* This allocates, and comes first so that a lack of memory leaves no command running. */
     outbox_init(&tracer->outbox, messages, options->log != NULL);
     struct start_report report = {.unix_time_us = g_get_real_time()};
     int64_t start_ns = monotonic_ns();
     if (options->command) {
-        /* Orphans then stay in sight, and stay descendants, as Yama may require. */
+        /* Orphans then stay the tracer's descendants, so that it can find them and Yama allows it
+         * to trace them. */
         prctl(PR_SET_CHILD_SUBREAPER, !options->no_children);
         report.command_pid = launch_command(options, &child_action);
         report.launch_errno = errno;

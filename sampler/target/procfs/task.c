@@ -92,7 +92,7 @@ static void close_file(struct task *task, enum task_file file)
     task->descriptors[file] = -1;
 }
 
-void task_rest(struct task *task)
+void task_close_idle_files(struct task *task)
 {
     for (enum task_file file = TASK_SCHEDSTAT + 1; file < TASK_FILE_COUNT; file++)
         close_file(task, file);
@@ -100,7 +100,7 @@ void task_rest(struct task *task)
 
 void task_deinit(struct task *task)
 {
-    task_rest(task);
+    task_close_idle_files(task);
     close_file(task, TASK_SCHEDSTAT);
 }
 
@@ -186,4 +186,15 @@ void task_name_descriptor(const struct task *task, int descriptor, char *name, s
     snprintf(path, sizeof path, "%d/fd/%d", task->tid, descriptor);
     ssize_t length = readlinkat(task->directory->descriptor, path, name, capacity - 1);
     name[MAX(length, 0)] = '\0';
+}
+
+int probe_kernel_stack(void)
+{
+    int descriptor = privileges_open_kernel_stack(AT_FDCWD, "/proc/self/stack");
+    if (descriptor < 0)
+        return errno;
+    errno = ENOENT; /* a kernel that cannot walk its stacks gives an empty file */
+    int failure = read(descriptor, &(char){0}, 1) < 1 ? errno : 0;
+    close(descriptor);
+    return failure;
 }

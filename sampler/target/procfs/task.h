@@ -49,7 +49,7 @@ void task_deinit(struct task *task);
 void task_share(struct task *task, enum task_file first, enum task_file last);
 
 /* Closes the files that a sleeping thread has no use for. */
-void task_rest(struct task *task);
+void task_close_idle_files(struct task *task);
 
 /* These are false once the thread is gone, and the last also without permission to trace it. */
 bool task_read_clock(struct task *task, struct task_clock *clock);
@@ -70,3 +70,6 @@ bool task_read_text(struct task *task, enum task_file file, char *text, size_t c
 
 /* Writes what a descriptor refers to, or an empty text. */
 void task_name_descriptor(const struct task *task, int descriptor, char *name, size_t capacity);
+
+/* 0 if this process can read its own kernel stack, and else the errno. Raise privileges first. */
+int probe_kernel_stack(void);

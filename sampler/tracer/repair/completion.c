@@ -9,7 +9,7 @@
 struct completion {
     struct transfer transfer;
     struct register_set original;
-    struct loan borrowed; /* what the lent bytes held */
+    struct loan borrowed; /* the original contents of the thread's scratch bytes */
     bool polling;
     bool inside_call;
     bool raised_sigpipe;
@@ -96,16 +96,16 @@ static bool is_next_signal(pid_t tid, int signal)
 }
 
 /* Returns whether to go on. */
-static bool absorb_error(struct completion *completion, int64_t result)
+static bool take_error(struct completion *completion, int64_t result)
 {
     if (!is_stream_socket(&completion->transfer))
         return false;
-    /* Having sent something, the original call would have raised no SIGPIPE. One more round brings
-     * the signal to the tracer, to be dropped. */
+    /* The original call had sent something, so it would have raised no SIGPIPE. Going on brings the
+     * signal to the tracer, which drops it. */
     if (result == -EPIPE)
         return completion->raised_sigpipe = is_next_signal(completion->transfer.tid, SIGPIPE);
-    /* The connection's error has been taken after all. Without it the thread's next write would
-     * raise SIGPIPE, and its next read would see a clean end, so the thread gets it now. */
+    /* The repair has consumed the connection's error. Without it, the thread's next write would
+     * raise SIGPIPE and its next read would see a clean end. So the thread gets the error now. */
     if (result == -ECONNRESET || result == -ETIMEDOUT || result == -EHOSTUNREACH ||
         result == -ENETUNREACH || result == -ECONNABORTED)
         completion->result = result;
@@ -113,7 +113,7 @@ static bool absorb_error(struct completion *completion, int64_t result)
 }
 
 /* Returns whether to go on. */
-static bool absorb(struct completion *completion, int64_t result)
+static bool take_result(struct completion *completion, int64_t result)
 {
     struct transfer *transfer = &completion->transfer;
     if (is_interruption(result))
@@ -125,7 +125,7 @@ static bool absorb(struct completion *completion, int64_t result)
     if (transfer->wanted == 0 || result == 0)
         return false;
     if (result < 0)
-        return absorb_error(completion, result);
+        return take_error(completion, result);
     transfer->done += result;
     completion->result = (int64_t)transfer->done;
     return transfer->done < transfer->wanted;
@@ -140,7 +140,7 @@ static enum completion_progress leave_call(struct completion *completion,
     int64_t result = register_set_result(&set);
     bool took_error =
         call_is(&completion->transfer.call, "recvmmsg") && result < 0 && result != -EAGAIN;
-    if (!absorb(completion, result))
+    if (!take_result(completion, result))
         return release(completion, event, took_error ? COMPLETION_SHORT : COMPLETION_DONE);
     /* A recvmmsg that is interrupted after a message leaves an error for the next call to take. */
     bool must_go_on = completion->raised_sigpipe ||
@@ -150,7 +150,7 @@ static enum completion_progress leave_call(struct completion *completion,
     return take_next_step(completion, event);
 }
 
-/* Untraced, the thread would never have woken for such a signal. */
+/* Whether the thread ignores the signal. Untraced, it would not have woken for it. */
 static bool is_ignored(pid_t tid, int signal)
 {
     g_autofree char *status = procfs_read(tid, "status", NULL);

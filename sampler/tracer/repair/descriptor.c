@@ -107,9 +107,10 @@ bool descriptor_is_blocking(const struct descriptor *descriptor)
     return flags && !(strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
 }
 
-/* Only for sockets and pipes: closing a copy of a file's descriptor would flush the file. The copy
- * comes from the main thread's table, which another thread need not share. */
-static int borrow(const struct descriptor *descriptor)
+/* Duplicates the target's descriptor. This is only for sockets and pipes: closing a copy of a
+ * file's descriptor would flush the file. The copy comes from the main thread's table, which
+ * another thread need not share. */
+static int duplicate_descriptor(const struct descriptor *descriptor)
 {
     struct descriptor in_main_thread = *descriptor;
     in_main_thread.tid = descriptor->pid;
@@ -135,8 +136,8 @@ static bool has_room(int socket)
            memory[SK_MEMINFO_SNDBUF];
 }
 
-/* A container's seccomp profile may refuse a borrowing. The socket's protocol has a name, at least.
- */
+/* A container's seccomp profile may refuse pidfd_getfd. The name of the socket's protocol can still
+ * be read. */
 static bool guess_socket_state(const struct descriptor *descriptor, struct socket_state *state)
 {
     static const char *const streams[] = {"TCP",         "TCPv6", "MPTCP", "MPTCPv6",
@@ -153,7 +154,7 @@ static bool guess_socket_state(const struct descriptor *descriptor, struct socke
 bool descriptor_socket_state(const struct descriptor *descriptor, bool outgoing,
                              struct socket_state *state)
 {
-    int socket = borrow(descriptor);
+    int socket = duplicate_descriptor(descriptor);
     if (socket < 0)
         return guess_socket_state(descriptor, state);
     int type = 0;
@@ -175,7 +176,7 @@ bool descriptor_socket_state(const struct descriptor *descriptor, bool outgoing,
 
 bool descriptor_pipe_bytes(const struct descriptor *descriptor, uint64_t *bytes)
 {
-    int pipe = borrow(descriptor), waiting = 0;
+    int pipe = duplicate_descriptor(descriptor), waiting = 0;
     bool known = ioctl(pipe, FIONREAD, &waiting) == 0;
     close(pipe);
     *bytes = waiting;

@@ -15,7 +15,7 @@ struct descriptor {
         DESCRIPTOR_PIPE,
         DESCRIPTOR_SOCKET,
         DESCRIPTOR_TERMINAL,
-        DESCRIPTOR_GENERATOR, /* /dev/zero and its kin, which never run short */
+        DESCRIPTOR_GENERATOR, /* /dev/zero, /dev/urandom and the like, which never run short */
     } type;
     uint64_t device, inode;
     uint64_t file_bytes;
@@ -45,7 +45,7 @@ struct socket_state {
     bool is_guess;      /* only `stream` is known, and it is taken to be ready */
 };
 
-/* These borrow the descriptor, where that is allowed. They consume no data and no error. */
+/* These duplicate the descriptor, where that is allowed. They consume no data and no error. */
 bool descriptor_socket_state(const struct descriptor *descriptor, bool outgoing,
                              struct socket_state *state);
 bool descriptor_pipe_bytes(const struct descriptor *descriptor, uint64_t *bytes);

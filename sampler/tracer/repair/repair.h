@@ -11,7 +11,7 @@ enum repair {
     REPAIR_IMPOSSIBLE,
 };
 
-/* For a thread that is stopped at event, with these registers. Unless enabled, it only judges, and
- * writes no register. */
+/* Repairs the call of a thread that is stopped at event, with these registers. Unless enabled, it
+ * only tells what would be needed, and writes no register. */
 enum repair repair_prepare(struct transfer *transfer, const struct trace_event *event,
                            struct register_set *set, bool enabled);

@@ -99,7 +99,7 @@ static enum verdict judge_socket(struct transfer *transfer)
     /* A receive may have ended at urgent data, and a batch with an error that is still pending. */
     if (state.is_guess && (!kind->outgoing || kind->shape == SHAPE_MESSAGES))
         return VERDICT_UNSAFE;
-    /* On a stream the last of several messages may itself be short. */
+    /* On a stream, the last of several messages may itself be short. */
     if (state.stream == (kind->shape == SHAPE_MESSAGES))
         return state.stream ? VERDICT_UNSAFE : VERDICT_NATURAL;
     /* An interrupted recvmmsg may leave the interruption on the socket as its pending error. */
@@ -157,7 +157,7 @@ static uint64_t source_position(const struct transfer *transfer, const struct de
     return details ? (uint64_t)parse_status_number(details, "pos") : UINT64_MAX;
 }
 
-/* A copy ends quietly at that limit, where the rest would raise SIGXFSZ. */
+/* At RLIMIT_FSIZE a copy ends with a short count, and issuing the rest would raise SIGXFSZ. */
 static bool has_file_size_limit(pid_t tid)
 {
     g_autofree char *limits = procfs_read(tid, "limits", NULL);
@@ -204,7 +204,7 @@ static enum verdict judge_messages(struct transfer *transfer)
     return judge_socket(transfer);
 }
 
-/* The wait is over when enough completions are there, or when a timeout has struck. */
+/* The wait is over when enough completions are there, or when its timeout has expired. */
 static enum verdict judge_ring(const struct transfer *transfer)
 {
     uint32_t flags = argument(transfer, transfer->kind->flags);

@@ -26,16 +26,16 @@ struct transfer_kind {
     bool outgoing;
     /* Which arguments these are, or NO_ARGUMENT. With SHAPE_COPY, data is the source descriptor. */
     int8_t descriptor, data, count, flags;
-    uint32_t natural_flags; /* with one of these a short count is natural */
-    uint32_t unsafe_flags;  /* with one of these the rest would not do the same */
+    uint32_t natural_flags; /* with one of these flags a short count is normal */
+    uint32_t unsafe_flags;  /* with one of these flags the call cannot be continued */
 };
 
 struct transfer {
     const struct architecture *architecture;
     pid_t pid, tid;
     struct system_call call;
-    int64_t slept_ns; /* in this call, in one stretch, up to the tick before: a timeout may have
-                         struck */
+    int64_t slept_ns; /* how long it had slept in this call by the tick before; a timeout may have
+                         expired */
     /* Set by transfer_judge: */
     const struct transfer_kind *kind;
     struct descriptor descriptor;
@@ -46,7 +46,7 @@ struct transfer {
 };
 
 enum verdict {
-    VERDICT_NATURAL, /* it ended as it would have */
+    VERDICT_NATURAL, /* it ended as it would have without the stop */
     VERDICT_CUT,
     VERDICT_UNSAFE, /* it may have been cut, but cannot be finished safely */
 };

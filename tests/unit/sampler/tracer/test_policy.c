@@ -33,7 +33,7 @@ TEST(a_runnable_thread_is_stopped_from_afar_only_where_no_stopper_can_speak_for_
 TEST(a_sample_weighs_the_ticks_that_found_its_thread_so)
 {
     static const struct {
-        struct finding finding;
+        struct stop_facts facts;
         struct sample_weight weight;
     } table[] = {
         {{STOP_DISPLACED, PERIOD}, {THREAD_RUNNING, .period_ns = PERIOD}},
@@ -49,7 +49,7 @@ TEST(a_sample_weighs_the_ticks_that_found_its_thread_so)
         {{STOP_ASLEEP, PERIOD}, {THREAD_RUNNING, .waits_for_core = true, .period_ns = 0}},
     };
     for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
-        struct sample_weight got = policy_weigh(table[row].finding), wanted = table[row].weight;
+        struct sample_weight got = policy_weigh(table[row].facts), wanted = table[row].weight;
         if (got.state != wanted.state || got.waits_for_core != wanted.waits_for_core ||
             got.from_afar != wanted.from_afar || got.period_ns != wanted.period_ns)
             fail_test("row %zu gives state %d and %ld ns\n", row, got.state, got.period_ns);
@@ -108,8 +108,8 @@ static struct core_use core_drawn_as(char letter)
     return (struct core_use){
         .allowed = letter != 'x',
         .lately_used = strchr("bsux", letter) != NULL,
-        .has_runner = strchr("bsrx", letter) != NULL,
-        .has_busy_runner = strchr("brx", letter) != NULL,
+        .has_runnable = strchr("bsrx", letter) != NULL,
+        .has_busy_thread = strchr("brx", letter) != NULL,
         .idle_share = strchr(".u", letter) ? 0.95
                       : letter == 'h'      ? 0.5
                                            : 0,
@@ -162,7 +162,7 @@ TEST(on_256_cores_every_used_core_has_a_stopper_and_partners_agree)
             assert_int_equal(roles[role.partner].partner, core);
             assert_int_equal(roles[role.partner].kind,
                              role.kind == ROLE_PROXY ? ROLE_OCCUPY : ROLE_PROXY);
-            assert_int_equal(cores[core].has_runner, role.kind == ROLE_OCCUPY);
+            assert_int_equal(cores[core].has_runnable, role.kind == ROLE_OCCUPY);
             proxies++;
         }
     }
