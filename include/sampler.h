@@ -43,15 +43,17 @@ void sampler_destroy(struct sampler *sampler);
 /* Readable when the tracer has sent something. */
 int sampler_descriptor(const struct sampler *sampler);
 
-/* Delivers to the sink some of what has arrived, waiting that long, or until a signal, if nothing
- * has. It takes at most a tenth of a second more, whatever the target's files do. Call it several
- * times a second in any case: once the end is due, it gives up a file or a tracer that hangs. */
+/* Delivers some of what has arrived to the sink. If nothing has, it waits that long, or until a
+ * signal. It takes at most a tenth of a second more, whatever the target's files do. Call it
+ * several times a second in any case: once the recording should end, it gives up on a file or a
+ * tracer that hangs. */
 void sampler_pump(struct sampler *sampler, int64_t timeout_us);
 
 /* Asks for a pause, or for its end. The sink is told when either has happened. */
 void sampler_request_pause(struct sampler *sampler, bool paused);
 
-/* Asks for a pause for good, in which the duration runs on: a launched command gets its course. */
+/* Asks for a pause that never ends, and in which the duration runs on. A launched command is then
+ * ended at the duration as usual. */
 void sampler_request_retirement(struct sampler *sampler);
 
 /* Asks for the recording to end. Keep pumping until it has finished. */

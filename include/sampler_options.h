@@ -23,7 +23,7 @@ struct sampler_options {
     int64_t interval_ns;
     int64_t duration_ns; /* of sampling, so without the pauses; 0 for no limit */
     int64_t delay_ns;    /* of a pause at the start, or SAMPLER_UNTIL_RESUMED */
-    bool creates_files;  /* the sink does */
+    bool creates_files;  /* the sink creates files, as with --rotate */
     enum stop_policy stop_policy;
     enum unwinder_id unwinder;
     bool no_children;       /* leave the descendants of the targets alone */

@@ -24,7 +24,7 @@ enum command_fate {
 struct sampler_shortfall {
     uint64_t ticks_over_budget;
     uint64_t ticks_unread;        /* dropped while the caller did not pump */
-    uint64_t transfers_abandoned; /* still blocked at the end, and handed back short */
+    uint64_t transfers_abandoned; /* still blocked at the end, and so returned a short count */
     bool lacked_descriptors;      /* so that some processes were not followed */
     int stopper_errno;            /* of a thread that could not be started for a core; or 0 */
     bool lacked_timer;            /* for such a thread */

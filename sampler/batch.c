@@ -18,7 +18,7 @@ struct result {
     struct record record;
 };
 
-/* All that the worker touches. Once that is given up, it is the worker's alone. */
+/* All that the worker thread touches. If that thread hangs and is abandoned, it keeps this. */
 struct work {
     struct assembler *assembler;
     struct cpu_supply *supply;
@@ -26,7 +26,7 @@ struct work {
     bool no_children;
     bool is_late;
     GArray *deliveries;
-    GByteArray *parts; /* what they point into, once the link has let go of it */
+    GByteArray *parts; /* the bytes that they point into, once the worker is abandoned */
     GMutex mutex;      /* for the rest, while the worker runs */
     GArray *results;
     GStringChunk *texts;
@@ -102,7 +102,8 @@ static void convert(struct work *work, const struct delivery *delivery)
         keep_result(work, (struct result){.passed = delivery});
 }
 
-/* Marks the results so far as those of so many whole deliveries. False if nobody wants more. */
+/* Notes that so many messages are done, with the results so far. False if the worker has been
+ * abandoned. */
 static bool commit(struct work *work, unsigned deliveries)
 {
     g_mutex_lock(&work->mutex);

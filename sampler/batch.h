@@ -21,11 +21,12 @@ struct batch_findings {
 
 struct batch *batch_create(struct tracer_link *link, struct batch_output output, bool no_children);
 
-/* False if a thread was given up, which may yet wake and use the link: that must then stay. */
+/* False if the worker thread was abandoned. It may yet wake and use the link, so the link must not
+ * be freed. */
 bool batch_destroy(struct batch *batch);
 
-/* These two are for while it is not running. A batch may be empty: it still lets go of files that
- * nothing maps any more. is_late says that more has come from the tracer than was added. */
+/* Call these two only while the batch is not running. An empty batch still closes the files that
+ * nothing maps any more. is_late says that more messages are waiting. */
 void batch_add(struct batch *batch, const struct delivery *delivery);
 void batch_start(struct batch *batch, bool is_late);
 
@@ -38,5 +39,6 @@ const struct batch_findings *batch_finish(struct batch *batch);
 /* As worker_obstacle. */
 char *batch_obstacle(struct batch *batch, int64_t *stalled_ns);
 
-/* Delivers what is done. The other samples, of this batch and of all later ones, get no stacks. */
+/* Abandons the worker thread, and delivers what it has done. The other samples, of this batch and
+ * of all later ones, get no stacks. */
 void batch_give_up(struct batch *batch);

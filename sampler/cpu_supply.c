@@ -5,7 +5,8 @@
 #include "sampler/target/cgroup/monitor.h"
 #include "sampler/target/steal.h"
 
-/* Readings come with a RECORD_COST, so these are a little under whole numbers of its period. */
+/* A reading is made only when a RECORD_COST passes, so these are a little under multiples of its
+ * period. */
 enum {
     CGROUP_INTERVAL_US = 190000,
     STEAL_INTERVAL_US = 950000, /* /proc/stat takes milliseconds on a large machine */

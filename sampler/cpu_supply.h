@@ -1,4 +1,4 @@
-/* Adds to the tracer's records those of what limits the target's CPU time: cgroups and steal. */
+/* Adds records of what limits the target's CPU time to the tracer's: cgroups and steal time. */
 #pragma once
 
 #include "lib/record/record.h"
@@ -8,6 +8,6 @@ struct cpu_supply;
 struct cpu_supply *cpu_supply_create(struct record_sink sink);
 void cpu_supply_destroy(struct cpu_supply *supply);
 
-/* Passes the record on to the sink, with any of its own. What it reads is the present, so it puts
- * off a reading while the records are late. */
+/* Passes the record on to the sink, with any of its own. A reading shows the present, so none is
+ * made while the records lag behind. */
 void cpu_supply_add(struct cpu_supply *supply, const struct record *record, bool is_late);

@@ -6,7 +6,7 @@
 #include "sampler/target/objects/variables.h"
 
 enum {
-    /* What a consumer keeps of a module, in other definitions' worth. */
+    /* A module takes a consumer as much memory as so many other definitions. */
     MODULE_WEIGHT = 8,
     TEXT_BYTES_A_WEIGHT = 64,
 };
@@ -22,7 +22,7 @@ struct definitions {
     GHashTable *tables[RECORD_TYPE_LIMIT];
     uint64_t counts[RECORD_TYPE_LIMIT];
     uint64_t forgotten[RECORD_TYPE_LIMIT]; /* the counts at the last RECORD_FORGET */
-    uint64_t weight;                       /* of the records since */
+    uint64_t weight;                       /* of the definitions since then */
     uint64_t kernel_module;
     struct socket_names socket_names;
 };
@@ -58,8 +58,9 @@ void definitions_destroy(struct definitions *definitions)
     g_free(definitions);
 }
 
-/* So that memory does not grow with a recording's length, here or in any consumer. What is used
- * again is defined again. It may happen only where the caller holds no number. */
+/* Forgets the definitions once there are many, so that memory does not grow with a recording's
+ * length, here or in any consumer. What is used again is defined again. The caller must hold no
+ * number. */
 static void forget_if_due(struct definitions *definitions)
 {
     if (definitions->weight < RECORD_RECALL_LIMIT)
@@ -170,7 +171,8 @@ static uint64_t define_location(struct definitions *definitions, const struct ma
     return remember(definitions, entry, &(struct record){RECORD_LOCATION, .location = location});
 }
 
-/* Generated code is replaced at will, so its locations go by function, and not by module. */
+/* Generated code can be replaced at any time, so its locations are keyed by function, and not by
+ * module. */
 static uint64_t define_jit_location(struct definitions *definitions, uint64_t module,
                                     struct jit_function *function, uint64_t address)
 {

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Parts of the names of functions that switch threads, take an interrupt or return to user space.
- * The kernel itself leaves out schedule() and its like. */
+ * The kernel itself leaves out schedule() and its helpers. */
 static const char *const switching_names[] = {
     "exit_to_user",  "exit_work",        "irqentry_exit", "cond_resched",     "preempt_schedule",
     "sysvec_",       "common_interrupt", "__switch_to",   "do_notify_resume", "work_pending",
@@ -60,7 +60,7 @@ static unsigned add_lines(struct kernel_stack *stack, const char *text)
 void kernel_stack_build(struct kernel_stack *stack, const char *text, enum kernel_entry entry)
 {
     stack->depth = 0;
-    /* The kernel walks the stack even if the thread runs on meanwhile, and then goes astray. */
+    /* The kernel walks the stack even if the thread runs meanwhile, and then gives wrong frames. */
     if (add_lines(stack, text) < MAX_LINES && stack->depth > 0 &&
         !is_entry(stack->names[stack->depth - 1]))
         stack->depth = 0;

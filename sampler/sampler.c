@@ -7,7 +7,7 @@
 
 /* Without news from the tracer, an empty batch is run this often. */
 #define IDLE_BATCH_NS (100 * NS_PER_MS)
-/* How long in all the files may take once the end is due, if they do answer, but slowly. */
+/* Once the recording should end, files that answer slowly get this long in all. */
 #define MAX_OVERTIME_NS (4 * NS_PER_S)
 
 struct sampler {
@@ -52,8 +52,8 @@ static void accept_message(void *context, const struct delivery *delivery)
     }
 }
 
-/* The tracer keeps its accounts through a pause, so that they are even when it ends. What they tell
- * meanwhile is left out here. */
+/* The tracer goes on reading the accounts during a pause, to keep its baselines current. What they
+ * gain meanwhile is left out here. */
 static void discount_pause(struct sampler *sampler, struct record *record)
 {
     if (record->type == RECORD_PAUSE || record->type == RECORD_RESUME)
@@ -148,14 +148,15 @@ int sampler_descriptor(const struct sampler *sampler)
     return sampler->link.messages;
 }
 
-/* Until then, whatever hangs is waited for: a file system may come back. */
+/* Whether the recording should be ending. Until then, a file that hangs is waited for, since its
+ * file system may come back. */
 static bool end_is_due(const struct sampler *sampler)
 {
     bool clock_runs = !sampler->status.paused || sampler->is_retired;
     return link_is_ending(&sampler->link) || (clock_runs && monotonic_ns() >= sampler->end_ns);
 }
 
-/* A single moment has no deadline, so only an end that was asked for cuts its slow files short. */
+/* `dump` has no deadline, so it gives up on slow files only if the user asks it to end. */
 static void watch_batch(struct sampler *sampler)
 {
     struct sampler_status *status = &sampler->status;

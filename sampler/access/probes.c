@@ -11,7 +11,7 @@
 #include "sampler/tracer/trace.h"
 
 /* The answer comes through a pipe, since SIGCHLD may be ignored. If no child can be started, the
- * start of the tracer will fail too and say so, so that counts as a pass. */
+ * probe passes: the start of the tracer will fail too, and say why. */
 enum probe_outcome probe_in_child(bool (*probe)(pid_t), pid_t tid)
 {
     int answer[2];

@@ -1,4 +1,4 @@
-/* The parent's end of the tracer: starts it, and takes its messages apart. */
+/* The recorder's end of the pipes to the tracer: starts the tracer, and parses its messages. */
 #pragma once
 
 #include "sampler/target/watchdog/stall.h"
@@ -19,7 +19,7 @@ struct tracer_link {
     struct stall stall;
 };
 
-/* A message, taken apart. Its pointers are valid until the next link_receive. */
+/* A parsed message. Its pointers are valid until the next link_receive. */
 struct delivery {
     enum message_type type;
     union {
@@ -48,8 +48,8 @@ bool link_await(const struct tracer_link *link, int64_t timeout_ns);
 /* Whether the tracer has been asked to end, or has only its last messages left to send. */
 bool link_is_ending(const struct tracer_link *link);
 
-/* For a tracer that should be ending, and is silent. Call it as stall_measure. One that hangs is
- * killed, which releases the target, and is an error. */
+/* Checks a tracer that should be ending, and is silent. Call it as often as stall_measure. A tracer
+ * that hangs is killed, which releases the target, and is an error. */
 bool link_check(struct tracer_link *link, GError **error);
 
 /* Waits for more bytes. False at the end, when the tracer has exited. */
@@ -68,6 +68,6 @@ GByteArray *link_take_buffer(struct tracer_link *link);
 void link_send_request(struct tracer_link *link, struct request request);
 void link_request(struct tracer_link *link, enum request_type type, pid_t tid);
 
-/* Waits for room, unless the tracer hangs. */
+/* Sends a request that must not be lost. It waits for room, unless the tracer hangs. */
 void link_insist(struct tracer_link *link, enum request_type type);
 void link_request_end(struct tracer_link *link);

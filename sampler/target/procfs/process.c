@@ -109,7 +109,7 @@ const struct architecture *procfs_architecture(pid_t tid)
     g_autofree char *program = g_file_read_link(path, NULL);
     wait_note_file(program);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    Elf32_Ehdr header; /* a 64-bit one starts alike */
+    Elf32_Ehdr header; /* the fields that are used are the same in a 64-bit header */
     bool known = read(descriptor, &header, sizeof header) == sizeof header;
     close(descriptor);
     wait_note_file(NULL);

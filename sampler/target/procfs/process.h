@@ -40,9 +40,9 @@ const struct architecture *procfs_architecture(pid_t tid);
 /* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 
-/* The same for a range that may reach into other mappings. It touches only pages that the process
- * has itself, since a fault there could wait for a userfaultfd for ever. Others read as zeros, and
- * those at the end are left out. */
+/* The same for a range that may reach into other mappings. It touches only pages that are present
+ * or swapped out, since any other fault could wait for a userfaultfd for ever. Other pages read as
+ * zeros, and those at the end are left out. */
 size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 
 /* Reads words of the target's size, and widens them. False unless it got them all. */

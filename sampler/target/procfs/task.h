@@ -37,15 +37,16 @@ void task_directory_close(struct task_directory *directory);
 /* Counts a main thread that has exited too. 0 once the process is gone. */
 unsigned task_directory_count(const struct task_directory *directory);
 
-/* The oldest come first, and so many of them are left out. */
+/* Visits the threads from the oldest on, leaving out the first `skipped`. */
 void task_directory_list(const struct task_directory *directory, unsigned skipped,
                          void (*visit)(void *context, pid_t tid), void *context);
 
 void task_init(struct task *task, const struct task_directory *directory, pid_t tid);
 void task_deinit(struct task *task);
 
-/* Opens a run of the files for good. From then on reading changes nothing in the task, so that
- * several threads may do so at once. TASK_STACK is the exception, and is for one at a time. */
+/* Opens the files from first to last and keeps them. From then on reading changes nothing in the
+ * task, so that several threads may read at once. TASK_STACK is the exception: only one thread at a
+ * time may read that. */
 void task_share(struct task *task, enum task_file first, enum task_file last);
 
 /* Closes the files that a sleeping thread has no use for. */
@@ -57,8 +58,8 @@ bool task_read_stat(struct task *task, struct task_stat *stat);
 bool task_read_switches(struct task *task, struct task_switches *switches);
 bool task_read_call(struct task *task, struct task_call *call);
 
-/* It has then been put on a core once more than it has been taken off. Where the kernel does not
- * count that, any thread may be. */
+/* A thread on a core has arrived once more often than it has left. Where the kernel does not count
+ * arrivals, the answer is yes. */
 static inline bool task_is_on_core(const struct task_clock *clock,
                                    const struct task_switches *switches)
 {

@@ -135,7 +135,7 @@ static bool take_sched_field(const char **cursor, const char *key, uint64_t *num
 bool parse_sched(const char *text, struct task_switches *switches)
 {
     const uint64_t ns_per_ms = 1000000;
-    /* The name comes first, and is too short to hold a rule of this length. */
+    /* The thread's name comes first, and is too short to contain a line of this many dashes. */
     const char *cursor = strstr(text, "--------------------\n");
     uint64_t ms, ns;
     if (!cursor || !take_sched_field(&cursor, "\nse.exec_start ", &ms) || *cursor++ != '.' ||
