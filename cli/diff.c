@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "cli/command.h"
+#include "cli/file_options.h"
 #include "cli/message.h"
 #include "cli/output_options.h"
-#include "cli/report_files.h"
 #include "cli/slice_options.h"
 
 enum {
@@ -17,8 +17,8 @@ enum {
 struct arguments {
     GPtrArray *old_paths;
     GPtrArray *new_paths;
-    GPtrArray *loose_paths; /* before any --old or --new */
-    GPtrArray *open_list;   /* the one of those that takes the next file */
+    GPtrArray *unlabelled_paths; /* before any --old or --new */
+    GPtrArray *open_list;        /* the one of those that takes the next file */
     bool reads_input;
     struct output_options output;
     struct diff_options options;
@@ -71,7 +71,7 @@ static void add_path(const struct argp_state *state, struct arguments *arguments
 
 static void assign_sides(const struct argp_state *state, struct arguments *arguments)
 {
-    GPtrArray *loose = arguments->loose_paths;
+    GPtrArray *loose = arguments->unlabelled_paths;
     bool labelled = arguments->open_list != loose;
     if (!labelled && loose->len == 2) {
         g_ptr_array_add(arguments->old_paths, loose->pdata[0]);
@@ -102,8 +102,7 @@ static void complete(const struct argp_state *state, struct arguments *arguments
     assign_sides(state, arguments);
     if (!arguments->format_given)
         options->format = format_for_path(state, arguments->output.path);
-    if (options->table && !g_str_equal(diff_format_names()[options->format], "csv"))
-        command_misuse(state, "--table goes with --format csv");
+    check_table_option(state, options, diff_format_names());
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -144,24 +143,21 @@ static bool write_diff(const struct diff *diff, struct arguments *arguments, GPt
                        GError **error)
 {
     struct output output;
-    if (!output_options_open(&arguments->output, &output, &arguments->options.report.style, error))
-        return false;
-    if (diff_write(diff, output.stream, warnings, error))
-        return output_commit(&output, error);
-    output_abandon(&output);
-    return false;
+    return output_options_open(&arguments->output, &output, &arguments->options.report.style,
+                               error) &&
+           output_close(&output, diff_write(diff, output.stream, warnings, error), error);
 }
 
-static int announce(const struct gate_verdict *verdict)
+static int report_gate(const struct gate_result *gate)
 {
     static const enum exit_status statuses[] = {
         [GATE_PASSED] = STATUS_OK,
         [GATE_FAILED] = STATUS_REGRESSION,
         [GATE_UNDECIDED] = STATUS_FAILURE,
     };
-    if (verdict->reason)
-        message("%s", verdict->reason);
-    return statuses[verdict->result];
+    if (gate->reason)
+        message("%s", gate->reason);
+    return statuses[gate->status];
 }
 
 static int run(struct arguments *arguments)
@@ -183,7 +179,7 @@ static int run(struct arguments *arguments)
     flush_warnings(warnings);
     if (!written)
         message("%s", error->message);
-    int status = written ? announce(diff_verdict(diff)) : STATUS_FAILURE;
+    int status = written ? report_gate(diff_gate_result(diff)) : STATUS_FAILURE;
     diff_destroy(diff);
     profile_destroy(old_profile);
     profile_destroy(new_profile);
@@ -194,18 +190,14 @@ int diff_command(int argc, char **argv)
 {
     g_autoptr(GPtrArray) old_paths = g_ptr_array_new();
     g_autoptr(GPtrArray) new_paths = g_ptr_array_new();
-    g_autoptr(GPtrArray) loose_paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) unlabelled_paths = g_ptr_array_new();
     struct arguments arguments = {
         .old_paths = old_paths,
         .new_paths = new_paths,
-        .loose_paths = loose_paths,
-        .open_list = loose_paths,
+        .unlabelled_paths = unlabelled_paths,
+        .open_list = unlabelled_paths,
         .options.slice = &arguments.slice,
-        .options.report = {.limit = REPORT_VIEW_DEFAULT,
-                           .depth = REPORT_VIEW_DEFAULT,
-                           .threshold = REPORT_VIEW_DEFAULT,
-                           .search = &arguments.files.search,
-                           .source_directories = (const char *const[]){NULL}},
+        .options.report = report_options_default(&arguments.files.search),
     };
     const struct argp_child children[] = {{.argp = &file_options_parser},
                                           {.argp = &slice_options_parser},

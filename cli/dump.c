@@ -5,7 +5,6 @@
 #include "cli/dump_options.h"
 #include "cli/interruption.h"
 #include "cli/message.h"
-#include "cli/output.h"
 #include "cli/output_name.h"
 #include "cli/periods.h"
 #include "cli/record_summary.h"
@@ -44,7 +43,8 @@ static bool flush_writers(const struct dump *dump, GError **error)
            (!dump->printed || recording_writer_flush(dump->printed, error));
 }
 
-static bool conclude(const struct dump *dump, const struct sampler_status *status, GError **error)
+static bool check_outcome(const struct dump *dump, const struct sampler_status *status,
+                          GError **error)
 {
     struct sampling_totals totals = tally_totals(dump->tally);
     record_summary_warn_of_shortfall(&status->shortfall, &totals, "");
@@ -73,7 +73,7 @@ static bool sample(struct dump *dump, const struct sampler_options *options, GEr
             sampler_request_end(sampler);
     }
     bool is_empty = tally_totals(dump->tally).samples == 0;
-    bool succeeded = (is_empty || flush_writers(dump, error)) && conclude(dump, status, error);
+    bool succeeded = (is_empty || flush_writers(dump, error)) && check_outcome(dump, status, error);
     sampler_destroy(sampler);
     return succeeded;
 }
@@ -104,7 +104,7 @@ static bool record(struct dump *dump, struct dump_options *options, GError **err
     return succeeded;
 }
 
-static void tell_of_saving(const struct dump *dump, const char *output, const char *pattern)
+static void report_saving(const struct dump *dump, const char *output, const char *pattern)
 {
     uint64_t threads = tally_totals(dump->tally).threads;
     message("wrote the stacks of %" PRIu64 " thread%s to %s", threads, threads == 1 ? "" : "s",
@@ -159,16 +159,10 @@ static bool write_view(const struct profile *profile, struct dump_options *optio
                        GPtrArray *warnings, GError **error)
 {
     struct output output;
-    if (!output_open(&output, "-", error))
-        return false;
-    struct text_style *style = &options->report.style;
-    *style = output_style(&output);
-    style->full_names = options->full_names;
-    style->columns = options->full_names ? 0 : style->columns;
-    if (report_write(profile, &options->report, output.stream, warnings, error))
-        return output_commit(&output, error);
-    output_abandon(&output);
-    return false;
+    return output_options_open(&options->printing, &output, &options->report.style, error) &&
+           output_close(&output,
+                        report_write(profile, &options->report, output.stream, warnings, error),
+                        error);
 }
 
 static bool print(const struct dump *dump, struct dump_options *options, GError **error)
@@ -184,8 +178,7 @@ static bool print(const struct dump *dump, struct dump_options *options, GError 
     struct profile *profile = profile_load((const char *[]){path, NULL}, &search, warnings, error);
     bool succeeded = profile && write_view(profile, options, warnings, error);
     profile_destroy(profile);
-    for (unsigned index = 0; index < warnings->len; index++)
-        message("warning: %s", (const char *)warnings->pdata[index]);
+    flush_warnings(warnings);
     return succeeded;
 }
 
@@ -202,7 +195,7 @@ int dump_command(int argc, char **argv)
     bool succeeded =
         target_choose(&options.target, &options.sampler) && record(&dump, &options, &error);
     if (succeeded && options.output && !options.quiet)
-        tell_of_saving(&dump, options.output, pattern);
+        report_saving(&dump, options.output, pattern);
     succeeded = succeeded && (!options.prints || print(&dump, &options, &error));
     if (error)
         message("%s", error->message);

@@ -13,6 +13,7 @@ enum {
 };
 
 static const struct argp_option table[] = {
+    {NULL, 0, NULL, 0, "Where and how to show the stacks:", 5},
     {"output", 'o', "FILE", 0,
      "Save a recording instead of printing; with --format, do both. %r is the MPI rank, %h the "
      "host, %p the PID",
@@ -41,21 +42,12 @@ static void check_combination(const struct argp_state *state, const struct dump_
     const char *output = options->output;
     if (!target_is_given(&options->target))
         command_misuse(state, "say whose stacks to show: -p PID or -n NAME");
-    if (options->report.table && !g_str_equal(report_format_names()[options->report.format], "csv"))
-        command_misuse(state, "--table goes with --format csv");
+    check_table_option(state, &options->report, report_format_names());
     if (!output)
         return;
     output_name_check(state, output);
     if (options->prints && g_str_equal(output, "-"))
         command_misuse(state, "standard output can take the recording or the stacks, not both");
-}
-
-static int parse_depth(const struct argp_state *state, const char *text)
-{
-    guint64 depth;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &depth, NULL))
-        command_misuse(state, "--depth needs a whole number from 0 up, not '%s'", text);
-    return (int)depth;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -80,10 +72,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->quiet = true;
         break;
     case KEY_DEPTH:
-        options->report.depth = parse_depth(state, argument);
+        options->report.depth = parse_row_count(state, "--depth", argument);
         break;
     case KEY_FULL_NAMES:
-        options->full_names = true;
+        options->printing.full_names = true;
         break;
     case KEY_TABLE:
         options->report.table = tables[command_choose(state, "--table", argument, tables)];
@@ -103,18 +95,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 void dump_options_parse(struct dump_options *options, int argc, char **argv)
 {
-    static const char *const no_directories[] = {NULL};
     *options = (struct dump_options){
         .quiet = is_later_rank(),
         .target.pids = g_array_new(false, false, sizeof(pid_t)),
         .sampler = {.interval_ns = LOOK_INTERVAL_NS, .single_moment = true},
-        .report = {.selection.mode = MODE_WALL,
-                   .limit = REPORT_VIEW_DEFAULT,
-                   .depth = REPORT_VIEW_DEFAULT,
-                   .threshold = REPORT_VIEW_DEFAULT,
-                   .search = &options->files.search,
-                   .source_directories = no_directories},
+        .report = report_options_default(&options->files.search),
+        .printing = {.path = "-", .width = -1},
     };
+    options->report.selection.mode = MODE_WALL;
     const struct argp_child children[] = {{.argp = &sampling_target_parser},
                                           {.argp = &file_options_parser},
                                           {.argp = &caution_parser},

@@ -1,7 +1,8 @@
 /* The command line of `stopframe dump`. */
 #pragma once
 
-#include "cli/report_files.h"
+#include "cli/file_options.h"
+#include "cli/output_options.h"
 #include "cli/target.h"
 #include "report.h"
 #include "sampler.h"
@@ -11,9 +12,9 @@ struct dump_options {
     struct sampler_options sampler;
     struct report_options report;
     struct file_options files;
+    struct output_options printing;
     const char *output; /* where the recording is saved, or NULL */
     bool prints;
-    bool full_names;
     bool quiet;
 };
 

@@ -8,7 +8,7 @@
 #include "rank.h"
 
 /* A launcher mixes the lines of all ranks. Free it with g_free. */
-static char *speaker(int lowest_named_rank)
+static char *rank_prefix(int lowest_named_rank)
 {
     int rank = rank_in_environment(environ);
     return rank < lowest_named_rank ? g_strdup("")
@@ -20,7 +20,7 @@ static void print_line(const char *prefix, int lowest_named_rank, const char *fo
                        va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_autofree char *name = speaker(lowest_named_rank);
+    g_autofree char *name = rank_prefix(lowest_named_rank);
     g_autofree char *line = g_strconcat(prefix, name, text, NULL);
     g_autofree char *safe_line = printable(line);
     fprintf(stderr, "%s\n", safe_line);

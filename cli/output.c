@@ -50,6 +50,13 @@ static int open_descriptor(struct output *output, const char *path)
     return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 }
 
+static void release(struct output *output)
+{
+    g_clear_pointer(&output->stream, fclose);
+    temporary_file_remove(&output->temporary_path);
+    g_clear_pointer(&output->path, g_free);
+}
+
 bool output_open(struct output *output, const char *path, GError **error)
 {
     bool standard = g_str_equal(path, "-");
@@ -65,15 +72,8 @@ bool output_open(struct output *output, const char *path, GError **error)
     (void)cannot_write(output, error);
     if (descriptor >= 0)
         close(descriptor);
-    output_abandon(output);
+    release(output);
     return false;
-}
-
-void output_abandon(struct output *output)
-{
-    g_clear_pointer(&output->stream, fclose);
-    temporary_file_remove(&output->temporary_path);
-    g_clear_pointer(&output->path, g_free);
 }
 
 static bool finish(struct output *output)
@@ -87,10 +87,10 @@ static bool finish(struct output *output)
     return !output->path || temporary_file_rename(&output->temporary_path, output->path);
 }
 
-bool output_commit(struct output *output, GError **error)
+bool output_close(struct output *output, bool written, GError **error)
 {
-    bool succeeded = finish(output) || cannot_write(output, error);
-    output_abandon(output);
+    bool succeeded = written && (finish(output) || cannot_write(output, error));
+    release(output);
     return succeeded;
 }
 

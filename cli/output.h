@@ -13,12 +13,12 @@ struct output {
 };
 
 /* "-" is standard output. Refuses to replace a recording. path must outlive the output. After
- * success, exactly one of output_commit and output_abandon must follow. */
+ * success, output_close must follow. */
 bool output_open(struct output *output, const char *path, GError **error);
 
-/* Fails if any write to the stream failed. */
-bool output_commit(struct output *output, GError **error);
-void output_abandon(struct output *output);
+/* Keeps the result if `written` is true, and otherwise discards it and returns false. Fails if any
+ * write to the stream failed. */
+bool output_close(struct output *output, bool written, GError **error);
 
 /* How text should look there, going by the terminal and the environment. */
 struct text_style output_style(const struct output *output);

@@ -8,7 +8,8 @@
 /* The name of a recording when none is given. */
 const char *output_name_default(void);
 
-/* Whether a launcher started this stopframe as other than rank 0, which speaks for all. */
+/* Whether a launcher started this stopframe as other than rank 0, which prints the messages for the
+ * whole job. */
 bool is_later_rank(void);
 
 /* Exits on misuse, and else returns the pattern. */

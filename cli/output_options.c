@@ -54,6 +54,21 @@ error_t parse_report_option(int key, char *value, const struct argp_state *state
     }
 }
 
+void check_table_option(const struct argp_state *state, const struct report_options *options,
+                        const char *const *format_names)
+{
+    if (options->table && !g_str_equal(format_names[options->format], "csv"))
+        command_misuse(state, "--table goes with --format csv");
+}
+
+struct report_options report_options_default(const struct file_search *search)
+{
+    return (struct report_options){.limit = REPORT_VIEW_DEFAULT,
+                                   .depth = REPORT_VIEW_DEFAULT,
+                                   .threshold = REPORT_VIEW_DEFAULT,
+                                   .search = search};
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct output_options *options = state->input;

@@ -24,6 +24,13 @@ bool promises_other_format(const char *path);
 /* A bad value is misuse of the named option. */
 int parse_row_count(const struct argp_state *state, const char *option, const char *text);
 
+/* Exits on misuse: --table with a format other than csv. */
+void check_table_option(const struct argp_state *state, const struct report_options *options,
+                        const char *const *format_names);
+
+/* The options before any is given. */
+struct report_options report_options_default(const struct file_search *search);
+
 enum {
     OPTION_TABLE = 802
 };

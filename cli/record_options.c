@@ -19,24 +19,27 @@ enum {
     KEY_UNWIND,
 };
 
+/* Groups 1 to 3 have their headings in the parsers that other commands share. */
 static const struct argp_option table[] = {
+    {"delay", KEY_DELAY, "DURATION", 0, "Wait this long before sampling", 2},
+    {"start-paused", KEY_START_PAUSED, NULL, 0, "Wait for SIGUSR2; SIGUSR1 pauses again", 2},
+    {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 2},
+    {"kernel", KEY_KERNEL, NULL, 0, "Record the kernel's frames too; needs CAP_SYS_ADMIN", 3},
+    {"stop", KEY_STOP, "THREADS", 0,
+     "running (default), or all: also stop sleeping threads where that is harmless", 3},
+    {"unwind", KEY_UNWIND, "UNWINDER", 0, "cached (default), or libunwind: unwind inside the stop",
+     3},
+    {NULL, 0, NULL, 0, "Where to write:", 4},
     {"output", 'o', "FILE", 0,
      "Write here (default " DEFAULT_RECORDING "); %r is the MPI rank, %h the host, %p the PID", 0},
-    {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
-    {"verbose", 'v', NULL, 0, "Tell what the sampler does; twice, every sample too", 0},
-    {"log", KEY_LOG, "FILE", 0, "Tell it to this file instead", 0},
-    {"delay", KEY_DELAY, "DURATION", 0, "Wait this long before sampling", 0},
-    {"start-paused", KEY_START_PAUSED, NULL, 0, "Wait for SIGUSR2; SIGUSR1 pauses again", 0},
     {"max-size", KEY_MAX_SIZE, "SIZE", 0,
      "End before the file passes 500kB, 10M, 1GiB; with --rotate, begin the next", 0},
     {"rotate", KEY_ROTATE, "DURATION", 0, "Begin a new file this often", 0},
     {"keep", KEY_KEEP, "N", 0, "With --rotate: keep only the newest N files", 0},
-    {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 0},
-    {"kernel", KEY_KERNEL, NULL, 0, "Record the kernel's frames too; needs CAP_SYS_ADMIN", 0},
-    {"stop", KEY_STOP, "THREADS", 0,
-     "running (default), or all: also stop sleepers where that is harmless", 0},
-    {"unwind", KEY_UNWIND, "UNWINDER", 0, "cached (default), or libunwind: unwind inside the stop",
-     0},
+    {NULL, 0, NULL, 0, "Messages:", 5},
+    {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
+    {"verbose", 'v', NULL, 0, "Log what the sampler does; twice, every sample too", 0},
+    {"log", KEY_LOG, "FILE", 0, "Write that log to this file", 0},
     {0},
 };
 

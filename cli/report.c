@@ -1,9 +1,9 @@
 #include "report.h"
 
 #include "cli/command.h"
+#include "cli/file_options.h"
 #include "cli/message.h"
 #include "cli/output_options.h"
-#include "cli/report_files.h"
 #include "cli/slice_options.h"
 
 enum {
@@ -27,10 +27,7 @@ struct arguments {
 static const struct argp_option option_table[] = {
     {NULL, 0, NULL, 0, "What to show:", 1},
     {"mode", 'm', "MODE", 0, "Count cpu (default), wall or wait time", 0},
-    {"view", 'v', "VIEW", 0,
-     "summary (default), functions, tree, callers, lines, modules, threads, waits, concurrency, "
-     "ranks or stacks",
-     0},
+    {"view", 'v', "VIEW", 0, "One of the views", 0},
     {"function", OPTION_FUNCTION, "NAME", 0,
      "In functions, tree, callers and lines: only this function, or those with NAME in their names",
      0},
@@ -66,6 +63,18 @@ static const char help[] =
     "  stopframe report a.rec b.rec -o both.folded\n\n"
     "See also stopframe-report(1).";
 
+/* Spells out the views, so that a new one needs no edit here. argp frees a text that is new. */
+static char *filter_help(int key, const char *text, void *input G_GNUC_UNUSED)
+{
+    if (key != 'v')
+        return (char *)text;
+    const char *const *name = report_view_names();
+    GString *list = g_string_append(g_string_new(*name), " (default)");
+    while (*++name)
+        g_string_append_printf(list, "%s%s", name[1] ? ", " : " or ", *name);
+    return g_string_free(list, false);
+}
+
 static void add_path(const struct argp_state *state, struct arguments *arguments, char *path)
 {
     if (g_str_equal(path, "-") &&
@@ -82,8 +91,7 @@ static void check_combination(const struct argp_state *state, const struct repor
     if (options->assembly &&
         !(options->function && g_str_equal(report_view_names()[options->view], "lines")))
         command_misuse(state, "--asm goes with --view lines and --function NAME");
-    if (options->table && !g_str_equal(report_format_names()[options->format], "csv"))
-        command_misuse(state, "--table goes with --format csv");
+    check_table_option(state, options, report_format_names());
 }
 
 static void complete(const struct argp_state *state, struct arguments *arguments)
@@ -150,12 +158,10 @@ static bool write_report(const struct profile *profile, struct arguments *argume
                          GPtrArray *warnings, GError **error)
 {
     struct output output;
-    if (!output_options_open(&arguments->output, &output, &arguments->options.style, error))
-        return false;
-    if (report_write(profile, &arguments->options, output.stream, warnings, error))
-        return output_commit(&output, error);
-    output_abandon(&output);
-    return false;
+    return output_options_open(&arguments->output, &output, &arguments->options.style, error) &&
+           output_close(&output,
+                        report_write(profile, &arguments->options, output.stream, warnings, error),
+                        error);
 }
 
 int report_command(int argc, char **argv)
@@ -165,10 +171,7 @@ int report_command(int argc, char **argv)
     struct arguments arguments = {
         .paths = paths,
         .source_directories = source_directories,
-        .options.limit = REPORT_VIEW_DEFAULT,
-        .options.depth = REPORT_VIEW_DEFAULT,
-        .options.threshold = REPORT_VIEW_DEFAULT,
-        .options.search = &arguments.files.search,
+        .options = report_options_default(&arguments.files.search),
     };
     const struct argp_child children[] = {{.argp = &file_options_parser},
                                           {.argp = &slice_options_parser},
@@ -178,7 +181,8 @@ int report_command(int argc, char **argv)
                                 .parser = parse_option,
                                 .args_doc = "[FILE...]",
                                 .doc = help,
-                                .children = children};
+                                .children = children,
+                                .help_filter = filter_help};
     command_parse(&parser, argc, argv, &arguments);
 
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);

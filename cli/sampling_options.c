@@ -14,10 +14,12 @@ enum {
 };
 
 static const struct argp_option caution_table[] = {
+    {NULL, 0, NULL, 0, "How to take a sample:", 3},
     {"no-repair", KEY_NO_REPAIR, NULL, 0,
      "Never write a register, even to undo what a stop did to a system call", 0},
     {"spare-main-thread", KEY_SPARE_MAIN_THREAD, NULL, 0,
-     "Never stop the main thread of a threaded process, so that no signal strays", 0},
+     "Never stop the main thread of a threaded process, so that no signal goes to another thread",
+     0},
     {0},
 };
 
@@ -36,6 +38,7 @@ static error_t parse_caution(int key, char *argument G_GNUC_UNUSED, struct argp_
 const struct argp caution_parser = {.options = caution_table, .parser = parse_caution};
 
 static const struct argp_option sampling_table[] = {
+    {NULL, 0, NULL, 0, "When and how often:", 2},
     {"duration", 'd', "DURATION", 0, "End after sampling this long: 10, 0.5, 30s, 5m", 0},
     {"frequency", 'F', "HZ", 0, "Samples a second (default 100)", 0},
     {"max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,

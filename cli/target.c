@@ -24,7 +24,7 @@ enum {
 };
 
 static const struct argp_option target_options[] = {
-    {"pid", 'p', "PID[,PID...]", 0, "The processes with these ids", 0},
+    {"pid", 'p', "PID[,PID...]", 0, "The processes with these ids", 1},
     {"name", 'n', "NAME", 0, "The one process with this name", 0},
     {0},
 };
@@ -66,6 +66,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 const struct argp target_parser = {.options = target_options, .parser = parse_option};
 
 static const struct argp_option sampling_options[] = {
+    {NULL, 0, NULL, 0, "Which processes:", 1},
     {"all", KEY_ALL, NULL, 0, "With -n: every process with the name", 0},
     {"wait", KEY_WAIT, NULL, 0, "With -n: wait until there is one", 0},
     {"no-children", KEY_NO_CHILDREN, NULL, 0, "Leave child processes out", 0},

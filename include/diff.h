@@ -3,6 +3,7 @@
  * Part of symbolize/output/. */
 #pragma once
 
+#include "gate_result.h"
 #include "report.h"
 #include "slice.h"
 
@@ -12,17 +13,6 @@ struct diff_options {
     const struct slice *slice;
     bool gated;
     double growth_limit; /* of the gate, as a share of the old time */
-};
-
-enum gate_result {
-    GATE_PASSED,
-    GATE_FAILED,    /* the time grew by more than the limit */
-    GATE_UNDECIDED, /* the recordings cannot tell */
-};
-
-struct gate_verdict {
-    enum gate_result result;
-    char *reason; /* worded as a message; NULL if there is no gate */
 };
 
 struct diff;
@@ -39,7 +29,7 @@ struct diff *diff_create(struct profile *old_profile, struct profile *new_profil
 void diff_destroy(struct diff *diff);
 
 /* It belongs to the diff. Without a gate, everything passes. */
-const struct gate_verdict *diff_verdict(const struct diff *diff);
+const struct gate_result *diff_gate_result(const struct diff *diff);
 
 /* Keeps the contract of report_write. */
 bool diff_write(const struct diff *diff, FILE *stream, GPtrArray *warnings, GError **error);

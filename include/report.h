@@ -7,8 +7,7 @@
 
 #include "report_options.h"
 
-/* Lists that end with NULL. The first of each is the default. */
-const char *const *report_view_names(void);
+/* The list ends with NULL, and its first is the default. */
 const char *const *report_format_names(void);
 
 /* Whether their view and format heed options->function. */

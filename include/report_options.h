@@ -12,6 +12,9 @@ struct text_style {
     bool full_names; /* long names keep their template arguments */
 };
 
+/* The list ends with NULL, and its first is the default. */
+const char *const *report_view_names(void);
+
 #define REPORT_VIEW_DEFAULT (-1)
 
 struct report_options {
@@ -26,7 +29,7 @@ struct report_options {
     const char *table;    /* the one to write as csv, or NULL for the main one */
     struct text_style style;
     const struct file_search *search;      /* as the profile was loaded with */
-    const char *const *source_directories; /* where moved sources are; ends with NULL */
+    const char *const *source_directories; /* where moved sources are; ends with NULL, or is NULL */
     bool no_source;                        /* leave source text out of a page */
     bool assembly;                         /* show the instructions of a chosen function */
 };

@@ -2,6 +2,7 @@
 #include "diff.h"
 
 #include "symbolize/analysis/diff/common_detail.h"
+#include "symbolize/analysis/diff/compare.h"
 #include "symbolize/analysis/diff/side_slice.h"
 #include "symbolize/output/documents/document_writer.h"
 #include "symbolize/output/flame/diff_graph.h"
@@ -9,7 +10,6 @@
 #include "symbolize/profile/limits.h"
 #include "symbolize/views/diff/change_document.h"
 #include "symbolize/views/diff/gate.h"
-#include "symbolize/views/diff/wording.h"
 #include "symbolize/views/views.h"
 
 /* Two runs of one program on one machine often differ by nearly this much. */
@@ -17,20 +17,20 @@ static const double ASSUMED_SPREAD = 0.1;
 
 struct diff {
     const struct diff_options *options;
+    struct lost_detail lost;
     struct comparison *comparison;
-    struct gate_verdict verdict;
+    struct gate_result gate_result;
 };
 
 static const struct format {
     const char *name;
     /* One of these two: */
     document_writer *write_document;
-    bool (*write_picture)(const struct comparison *comparison, const struct report_options *options,
-                          FILE *stream, GError **error);
+    void (*write_picture)(const struct comparison *comparison, FILE *stream);
 } formats[] = {
     {"text", .write_document = document_write_text}, {"csv", .write_document = document_write_csv},
     {"json", .write_document = document_write_json}, {"html", .write_picture = write_diff_html},
-    {"html", .write_picture = write_diff_html},      {"svg", .write_picture = write_change_graph},
+    {"svg", .write_picture = write_change_graph},
 };
 
 const char *const *diff_format_names(void)
@@ -57,27 +57,6 @@ static bool check_sides(struct profile *const profiles[SIDE_LIMIT],
     return true;
 }
 
-static struct comparison *compare(struct profile *const profiles[SIDE_LIMIT],
-                                  const struct diff_options *options, GPtrArray *warnings,
-                                  GError **error)
-{
-    struct comparison_request request = {
-        .profiles = {profiles[SIDE_OLD], profiles[SIDE_NEW]},
-        .selection = options->report.selection,
-        .assumed_spread = MIN(ASSUMED_SPREAD, options->gated ? options->growth_limit : 1),
-        .to_us = options->slice->to_us,
-    };
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    level_profiles(profiles, &request.selection, notes);
-    if (!slice_sides(profiles, options->slice, warnings, error) ||
-        !check_sides(profiles, &request.selection, error))
-        return NULL;
-    struct comparison *comparison = comparison_create(&request, error);
-    if (comparison)
-        g_ptr_array_extend_and_steal(comparison->notes, g_steal_pointer(&notes));
-    return comparison;
-}
-
 struct diff *diff_create(struct profile *old_profile, struct profile *new_profile,
                          const struct diff_options *options, GPtrArray *warnings, GError **error)
 {
@@ -85,12 +64,22 @@ struct diff *diff_create(struct profile *old_profile, struct profile *new_profil
     struct gate gate = {.growth_limit = options->growth_limit};
     for (enum side side = 0; options->slice->focus && side < SIDE_LIMIT; side++)
         gate.hidden_us[side] = time_without_callers_us(profiles[side], &options->report.selection);
-    struct diff diff = {options, .comparison = compare(profiles, options, warnings, error)};
-    if (!diff.comparison)
-        return NULL;
-    if (options->gated)
-        diff.verdict = gate_judge(&gate, diff.comparison);
-    return g_memdup2(&diff, sizeof diff);
+    struct comparison_request request = {
+        .profiles = {old_profile, new_profile},
+        .selection = options->report.selection,
+        .assumed_spread = MIN(ASSUMED_SPREAD, options->gated ? options->growth_limit : 1),
+        .lost = reduce_to_common_detail(profiles, &options->report.selection),
+        .to_us = options->slice->to_us,
+    };
+    struct diff *diff = g_memdup2(&(struct diff){options, .lost = request.lost}, sizeof *diff);
+    if (slice_sides(profiles, options->slice, warnings, error) &&
+        check_sides(profiles, &request.selection, error))
+        diff->comparison = comparison_create(&request, error);
+    if (!diff->comparison)
+        g_clear_pointer(&diff, diff_destroy);
+    else if (options->gated)
+        diff->gate_result = gate_judge(&gate, diff->comparison);
+    return diff;
 }
 
 void diff_destroy(struct diff *diff)
@@ -98,13 +87,14 @@ void diff_destroy(struct diff *diff)
     if (!diff)
         return;
     comparison_destroy(diff->comparison);
-    g_free(diff->verdict.reason);
+    lost_detail_deinit(&diff->lost);
+    g_free(diff->gate_result.reason);
     g_free(diff);
 }
 
-const struct gate_verdict *diff_verdict(const struct diff *diff)
+const struct gate_result *diff_gate_result(const struct diff *diff)
 {
-    return &diff->verdict;
+    return &diff->gate_result;
 }
 
 bool diff_write(const struct diff *diff, FILE *stream, GPtrArray *warnings, GError **error)
@@ -112,19 +102,16 @@ bool diff_write(const struct diff *diff, FILE *stream, GPtrArray *warnings, GErr
     const struct report_options *options = &diff->options->report;
     const struct comparison *comparison = diff->comparison;
     const struct format *format = &formats[options->format];
-    if (format->write_picture)
-        return format->write_picture(comparison, options, stream, error);
+    if (format->write_picture) {
+        format->write_picture(comparison, stream);
+        return true;
+    }
     struct document *document = format->write_document == document_write_text
-                                    ? changes_for_people(comparison, options)
-                                    : changes_for_programs(comparison, options, &diff->verdict);
-    struct document_output output = {
-        .stream = stream,
-        .limit_bytes = limit_output_bytes(comparison->sides[SIDE_OLD].profile) +
-                       limit_output_bytes(comparison->sides[SIDE_NEW].profile),
-        .style = options->style,
-        .table = options->table,
-        .warnings = warnings,
-    };
+                                    ? changes_as_text(comparison, options)
+                                    : changes_as_data(comparison, options, &diff->gate_result);
+    uint64_t limit_bytes = limit_output_bytes(comparison->sides[SIDE_OLD].profile) +
+                           limit_output_bytes(comparison->sides[SIDE_NEW].profile);
+    struct document_output output = {stream, limit_bytes, options->style, options->table, warnings};
     bool succeeded = format->write_document(document, &output, error);
     document_destroy(document);
     return succeeded;

@@ -91,17 +91,12 @@ void json_real(struct json_writer *json, const char *key, double value)
     if (isfinite(value))
         yajl_gen_number(after_key(json, key), text, strlen(text));
     else
-        json_null(json, key);
+        yajl_gen_null(after_key(json, key));
 }
 
 void json_boolean(struct json_writer *json, const char *key, bool value)
 {
     yajl_gen_bool(after_key(json, key), value);
-}
-
-void json_null(struct json_writer *json, const char *key)
-{
-    yajl_gen_null(after_key(json, key));
 }
 
 void json_verbatim(struct json_writer *json, const char *key, const char *text, size_t length)

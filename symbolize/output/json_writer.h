@@ -19,7 +19,6 @@ void json_text(struct json_writer *json, const char *key, const char *text);
 void json_integer(struct json_writer *json, const char *key, int64_t value);
 void json_real(struct json_writer *json, const char *key, double value); /* null unless finite */
 void json_boolean(struct json_writer *json, const char *key, bool value);
-void json_null(struct json_writer *json, const char *key);
 
 /* text is a whole value in JSON already, and is neither checked nor indented. */
 void json_verbatim(struct json_writer *json, const char *key, const char *text, size_t length);

@@ -1,55 +1,38 @@
-/* The tables of modes, views and formats. */
+/* The table of formats. */
 #include "report.h"
 
 #include <string.h>
 
 #include "symbolize/analysis/slice/threshold.h"
+#include "symbolize/output/documents/document_writer.h"
 #include "symbolize/output/formats.h"
-
-static const struct view views[] = {
-    {"summary",
-     view_summary,
-     {.limit = 10, .threshold = 0.05},
-     .explains_empty = true,
-     .ignores_mode = true},
-    {"functions", view_functions, {.limit = 0}, .takes_function = true},
-    {"tree", view_tree, {.threshold = 0.005}, .takes_function = true},
-    {"callers", view_callers, {.threshold = 0.005}, .takes_function = true},
-    {"modules", view_modules, {.limit = 0}, .takes_function = false},
-    {"threads", view_threads, {.limit = 0}, .explains_empty = true},
-    {"lines", view_lines, {.limit = 30}, .takes_function = true},
-    {"waits", view_waits, {.limit = 10}, .explains_empty = true, .counts_waits = true},
-    {"concurrency", view_concurrency, {.limit = 10}, .explains_empty = true, .ignores_mode = true},
-    {"ranks", view_ranks, {.limit = 20}, .explains_empty = true, .ignores_mode = true},
-    {"stacks", view_stacks, {.limit = 0}, .explains_empty = true, .ignores_mode = true},
-};
+#include "symbolize/profile/limits.h"
+#include "symbolize/views/catalog.h"
 
 static const struct format {
     const char *name;
-    bool (*write)(const struct format_request *request, GError **error);
     const char *suffixes[3];
-    bool shows_view;
+    /* One of these two: */
+    document_writer *write_view;
+    bool (*write_profile)(const struct format_request *request, GError **error);
     bool holds_all_modes;
+    bool explains_empty; /* in the file, so that no warning has to */
 } formats[] = {
-    {"text", write_text, {".txt"}, .shows_view = true},
-    {"csv", write_csv, {".csv"}, .shows_view = true},
-    {"json", write_json, {".json"}, .shows_view = true},
-    {"folded", write_folded, {".folded", ".collapsed"}, .shows_view = false},
-    {"html", write_html, {".html", ".htm"}, .holds_all_modes = true},
-    {"svg", write_svg, {".svg"}, .shows_view = false},
-    {"pprof", write_pprof, {".pprof", ".pb.gz"}, .holds_all_modes = true},
-    {"speedscope", write_speedscope, {".speedscope.json"}, .shows_view = false},
-    {"firefox", write_firefox, {".firefox.json"}, .shows_view = false},
-    {"callgrind", write_callgrind, {".callgrind"}, .holds_all_modes = true},
+    {"text", {".txt"}, .write_view = document_write_text},
+    {"csv", {".csv"}, .write_view = document_write_csv},
+    {"json", {".json"}, .write_view = document_write_json},
+    {"folded", {".folded", ".collapsed"}, .write_profile = write_folded},
+    {"html",
+     {".html", ".htm"},
+     .write_profile = write_html,
+     .holds_all_modes = true,
+     .explains_empty = true},
+    {"svg", {".svg"}, .write_profile = write_svg},
+    {"pprof", {".pprof", ".pb.gz"}, .write_profile = write_pprof, .holds_all_modes = true},
+    {"speedscope", {".speedscope.json"}, .write_profile = write_speedscope},
+    {"firefox", {".firefox.json"}, .write_profile = write_firefox},
+    {"callgrind", {".callgrind"}, .write_profile = write_callgrind, .holds_all_modes = true},
 };
-
-const char *const *report_view_names(void)
-{
-    static const char *names[G_N_ELEMENTS(views) + 1];
-    for (size_t index = 0; index < G_N_ELEMENTS(views); index++)
-        names[index] = views[index].name;
-    return names;
-}
 
 const char *const *report_format_names(void)
 {
@@ -61,7 +44,7 @@ const char *const *report_format_names(void)
 
 bool report_takes_function(const struct report_options *options)
 {
-    return formats[options->format].shows_view && views[options->view].takes_function;
+    return formats[options->format].write_view && views[options->view]->takes_function;
 }
 
 /* NULL if no suffix matches. */
@@ -93,13 +76,26 @@ bool report_prepare(struct profile *profile, const struct report_options *option
 {
     const struct format *format = &formats[options->format];
     unsigned modes = format->holds_all_modes ? ~0U : 1U << options->selection.mode;
-    return format->shows_view || options->threshold <= 0 ||
-           thin_stacks(profile, options->threshold, modes, error);
+    return format->write_view || options->threshold <= 0 ||
+           prune_stacks(profile, options->threshold, modes, error);
 }
 
 bool report_write(const struct profile *profile, const struct report_options *options, FILE *stream,
                   GPtrArray *warnings, GError **error)
 {
-    struct format_request request = {profile, options, &views[options->view], stream, warnings};
-    return formats[options->format].write(&request, error);
+    const struct format *format = &formats[options->format];
+    if (format->write_view) {
+        struct document *document = view_build(views[options->view], profile, options, error);
+        struct document_output output = {stream, limit_output_bytes(profile), options->style,
+                                         options->table, warnings};
+        bool succeeded = document && format->write_view(document, &output, error);
+        g_clear_pointer(&document, document_destroy);
+        return succeeded;
+    }
+    if (!format->write_profile(&(struct format_request){profile, options, format->name, stream},
+                               error))
+        return false;
+    if (!format->explains_empty && profile_weight_us(profile, &options->selection) == 0)
+        g_ptr_array_add(warnings, explain_empty(profile, &options->selection));
+    return true;
 }

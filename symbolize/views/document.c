@@ -2,6 +2,11 @@
 
 const char NOT_IN_TEXT[] = "";
 
+const char *const block_kind_names[] = {
+    [BLOCK_TITLE] = "title",     [BLOCK_NOTE] = "note",   [BLOCK_FACT] = "fact",
+    [BLOCK_WARNING] = "warning", [BLOCK_TABLE] = "table",
+};
+
 static void destroy_block(void *pointer)
 {
     struct block *block = pointer;
@@ -16,7 +21,7 @@ struct document *document_create(uint64_t total_us)
     document->total_us = total_us;
     document->blocks = g_ptr_array_new_with_free_func(destroy_block);
     document->properties = g_array_new(false, false, sizeof(struct property));
-    document->texts = g_string_chunk_new(4096);
+    document->texts = g_ptr_array_new_with_free_func(g_free);
     return document;
 }
 
@@ -24,15 +29,14 @@ void document_destroy(struct document *document)
 {
     g_ptr_array_unref(document->blocks);
     g_array_unref(document->properties);
-    g_string_chunk_free(document->texts);
+    g_ptr_array_unref(document->texts);
     g_free(document);
 }
 
-G_GNUC_PRINTF(2, 0)
-static const char *keep_text(struct document *document, const char *format, va_list arguments)
+const char *document_take(struct document *document, char *text)
 {
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    return g_string_chunk_insert(document->texts, text);
+    g_ptr_array_add(document->texts, text);
+    return text;
 }
 
 static struct block *add_block(struct document *document, struct block contents)
@@ -46,7 +50,7 @@ const char *document_printf(struct document *document, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *text = keep_text(document, format, arguments);
+    const char *text = document_take(document, g_strdup_vprintf(format, arguments));
     va_end(arguments);
     return text;
 }
@@ -56,7 +60,8 @@ void document_add_text(struct document *document, enum block_kind kind, const ch
     va_list arguments;
     va_start(arguments, format);
     add_block(document,
-              (struct block){.kind = kind, .text = keep_text(document, format, arguments)});
+              (struct block){.kind = kind,
+                             .text = document_take(document, g_strdup_vprintf(format, arguments))});
     va_end(arguments);
 }
 
@@ -64,7 +69,7 @@ void document_add_fact(struct document *document, const char *label, const char 
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *text = keep_text(document, format, arguments);
+    const char *text = document_take(document, g_strdup_vprintf(format, arguments));
     va_end(arguments);
     add_block(document, (struct block){.kind = BLOCK_FACT, .label = label, .text = text});
 }
@@ -89,8 +94,10 @@ struct block *document_add_table(struct document *document, const char *key,
     return add_block(document, table);
 }
 
-void table_add_row(struct block *table, struct row_shape shape, const union cell *cells)
+void table_add_cells(struct block *table, struct row_shape shape, const union cell *cells,
+                     size_t count)
 {
-    g_array_append_vals(table->cells, cells, table->column_count);
+    g_assert(count == table->column_count);
+    g_array_append_vals(table->cells, cells, count);
     g_array_append_val(table->shapes, shape);
 }

@@ -61,6 +61,9 @@ enum block_kind {
     BLOCK_TABLE,
 };
 
+/* "title" and the like, as json and the page call them. */
+extern const char *const block_kind_names[];
+
 struct block {
     enum block_kind kind;
     const char *label; /* of a fact, or the key of a table */
@@ -82,7 +85,7 @@ struct document {
     uint64_t total_us;
     GPtrArray *blocks;
     GArray *properties;
-    GStringChunk *texts;
+    GPtrArray *texts;
 };
 
 struct document *document_create(uint64_t total_us);
@@ -90,6 +93,9 @@ void document_destroy(struct document *document);
 
 /* A text that lives as long as the document. */
 G_GNUC_PRINTF(2, 3) const char *document_printf(struct document *document, const char *format, ...);
+
+/* The same for a text from g_malloc, which the document then owns. */
+const char *document_take(struct document *document, char *text);
 
 G_GNUC_PRINTF(3, 4)
 void document_add_text(struct document *document, enum block_kind kind, const char *format, ...);
@@ -101,13 +107,19 @@ void document_add_fact(struct document *document, const char *label, const char 
 /* What the whole document is about, for json alone. Both texts must live as long as it. */
 void document_add_property(struct document *document, const char *key, const char *text);
 
-/* The document owns the table. key, its name in csv and json, and columns must live as long. There,
- * tables of one key are one, and one whose key is NULL is left out. The first is the main one. */
+/* The document owns the table. key is its name in csv and json; key and columns must live as long
+ * as the document. In csv and json, tables of one key are joined, a table whose key is NULL is left
+ * out, and the first table is the main one. */
 struct block *document_add_table(struct document *document, const char *key,
                                  const struct column *columns);
 
-/* Takes one cell for each column. */
-void table_add_row(struct block *table, struct row_shape shape, const union cell *cells);
+/* Both take one cell for each column, written as the initializer of a union cell. */
+#define table_add_row(table, ...) table_add_tree_row(table, (struct row_shape){0}, __VA_ARGS__)
+#define table_add_tree_row(table, shape, ...)                                                      \
+    table_add_cells(table, shape, (union cell[]){__VA_ARGS__},                                     \
+                    sizeof((union cell[]){__VA_ARGS__}) / sizeof(union cell))
+void table_add_cells(struct block *table, struct row_shape shape, const union cell *cells,
+                     size_t count);
 
 static inline union cell table_cell(const struct block *table, unsigned row, unsigned column)
 {

@@ -43,9 +43,9 @@ char *explain_empty(const struct profile *profile, const struct selection *selec
     return g_strdup("the target never waited; --mode cpu shows where it ran");
 }
 
-void add_explanation(const struct view_request *request)
+void add_explanation(const struct view_request *request, enum time_mode mode)
 {
-    g_autofree char *reason = explain_empty(request->profile, request->selection);
+    g_autofree char *reason = explain_empty(request->profile, &(struct selection){mode});
     document_add_text(request->document, BLOCK_WARNING, "Nothing to show: %s.", reason);
 }
 
@@ -89,7 +89,7 @@ static bool fill_document(const struct view *view, const struct view_request *re
     else if (*request->profile->slice)
         add_slice(request);
     if (empty && !view->ignores_mode)
-        add_explanation(request);
+        add_explanation(request, request->selection->mode);
     return true;
 }
 
@@ -136,6 +136,14 @@ void add_title(const struct view_request *request, const char *what)
                       mode_title(request->selection->mode));
 }
 
+struct block *add_section(const struct view_request *request, const char *title, size_t candidates,
+                          const char *key, const struct column *columns)
+{
+    if (candidates > 0)
+        document_add_text(request->document, BLOCK_TITLE, "%s", title);
+    return document_add_table(request->document, key, columns);
+}
+
 void add_omission(const struct view_request *request, size_t rows, const char *singular)
 {
     const struct pruning *pruning = &request->pruning;
@@ -148,6 +156,11 @@ void add_omission(const struct view_request *request, size_t rows, const char *s
                           pruning->limit ? " --limit 0" : "",
                           pruning->threshold > 0 ? " --threshold 0" : "",
                           pruning->depth ? " --depth 0" : "");
+}
+
+union cell function_cell(const struct view_request *request, uint32_t function)
+{
+    return (union cell){.text = function ? profile_function(request->profile, function)->name : ""};
 }
 
 union cell module_cell(const struct view_request *request, uint32_t function)

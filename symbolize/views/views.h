@@ -1,4 +1,5 @@
-/* The questions that a report can answer. Each view adds its answer to a document. */
+/* What every view is given, and the helpers that it builds its document with. A view is one file
+ * that defines a struct view, and one row in catalog.c. */
 #pragma once
 
 #include "report_options.h"
@@ -36,28 +37,16 @@ struct view {
 struct document *view_build(const struct view *view, const struct profile *profile,
                             const struct report_options *options, GError **error);
 
-bool view_summary(const struct view_request *request, GError **error);
-bool view_functions(const struct view_request *request, GError **error);
-bool view_tree(const struct view_request *request, GError **error);
-bool view_callers(const struct view_request *request, GError **error);
-bool view_modules(const struct view_request *request, GError **error);
-bool view_threads(const struct view_request *request, GError **error);
-bool view_lines(const struct view_request *request, GError **error);
-bool view_waits(const struct view_request *request, GError **error);
-bool view_concurrency(const struct view_request *request, GError **error);
-bool view_ranks(const struct view_request *request, GError **error);
-bool view_stacks(const struct view_request *request, GError **error);
-
 /* "CPU time" and the like. */
 const char *mode_title(enum time_mode mode);
 
 /* Why no sample has any weight, worded as a message. Free it with g_free. */
 char *explain_empty(const struct profile *profile, const struct selection *selection);
 
-/* The same as a warning. */
-void add_explanation(const struct view_request *request);
+/* Adds that reason as a warning. */
+void add_explanation(const struct view_request *request, enum time_mode mode);
 
-/* Whether a weight earns a row. Nothing never does. */
+/* Whether a weight is large enough for a row. A weight of 0 never is. */
 bool passes_threshold(const struct view_request *request, uint64_t weight_us);
 
 /* Whether a table that has this many rows may have another. */
@@ -66,15 +55,29 @@ bool passes_limit(const struct view_request *request, size_t rows);
 /* A title that names the total: "WHAT: 1.20 s of CPU time". */
 void add_title(const struct view_request *request, const char *what);
 
+/* Adds a table, under a title if there are rows to choose from. */
+struct block *add_section(const struct view_request *request, const char *title, size_t candidates,
+                          const char *key, const struct column *columns);
+
 /* Says how many rows, if any, were left out of the table above, and how to see them. */
 void add_omission(const struct view_request *request, size_t rows, const char *singular);
 
-/* The cells that say where a function is: empty where that is not known. */
+/* The cells that name a function and say where it is. They are empty where that is not known. */
+union cell function_cell(const struct view_request *request, uint32_t function);
 union cell module_cell(const struct view_request *request, uint32_t function);
 union cell source_cell(const struct view_request *request, uint32_t function);
 
-/* The columns that name a function and say where it is, and their cells. */
 /* clang-format off */
+/* The columns of self and total time, and their cells for any struct with self_us and total_us. */
+#define SELF_TOTAL_COLUMNS                                                                         \
+    {"SELF", COLUMN_SHARE, "self_share"},                                                          \
+    {"TIME", COLUMN_TIME, "self_us"},                                                              \
+    {"TOTAL", COLUMN_SHARE, "total_share"},                                                        \
+    {NOT_IN_TEXT, COLUMN_TIME, "total_us"}
+#define SELF_TOTAL_CELLS(time)                                                                     \
+    {(time).self_us}, {(time).self_us}, {(time).total_us}, {(time).total_us}
+
+/* The columns that name a function and say where it is, and their cells. */
 #define FUNCTION_COLUMNS                                                                           \
     {"FUNCTION", COLUMN_NAME, "function"},                                                         \
     {"SOURCE", COLUMN_DETAIL, NULL},                                                               \

@@ -1,5 +1,5 @@
 /* Matching across builds: names that compilers change, and detail that one side lacks. */
-#include "symbolize/analysis/diff/stable_name.h"
+#include "symbolize/analysis/stable_name.h"
 #include "tests/support/binaries.h"
 #include "tests/support/observe.h"
 #include "tests/support/runs.h"

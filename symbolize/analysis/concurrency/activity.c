@@ -84,7 +84,7 @@ static uint64_t *gather_account(const struct profile *profile, enum time_kind ki
 }
 
 /* Without accounts, a running sample is credited with the time that led up to it. */
-uint64_t *cpu_while_lasting(const struct profile *profile)
+uint64_t *cpu_during_samples(const struct profile *profile)
 {
     uint64_t *cpu_us = gather_account(profile, TIME_ON_CORE);
     g_autofree uint32_t *running = g_new0(uint32_t, profile->threads->len);
@@ -100,7 +100,7 @@ uint64_t *cpu_while_lasting(const struct profile *profile)
     return cpu_us;
 }
 
-uint64_t *queue_while_lasting(const struct profile *profile)
+uint64_t *core_wait_during_samples(const struct profile *profile)
 {
     uint64_t *core_wait_us = gather_account(profile, TIME_CORE_WAIT);
     for (uint32_t number = 1; number < profile->samples->len; number++)

@@ -3,12 +3,14 @@
 #include <math.h>
 
 #include "symbolize/analysis/concurrency/activity.h"
+#include "symbolize/analysis/lookups.h"
+#include "symbolize/analysis/order.h"
 #include "symbolize/analysis/ranks/mpi_calls.h"
 #include "symbolize/profile/cpu_limits.h"
 
 /* Clocks can put a target this far above the cores that it has. */
 static const double CORE_TOLERANCE = 0.1;
-/* A phase this long is measured to within the larger tolerance, though its ends are in doubt. */
+/* A phase this long is measured to within the larger tolerance, though its ends are uncertain. */
 static const double PHASE_TICKS = 20;
 static const double PHASE_CORE_TOLERANCE = 0.25;
 
@@ -34,7 +36,7 @@ struct sweep {
     uint64_t now_us;
     unsigned at_work;
     double cpu_rate;
-    double queue_rate;
+    double core_wait_rate;
     struct account so_far;
 };
 
@@ -47,7 +49,7 @@ static unsigned count_cores(const struct profile *profile, const struct cpu_limi
     for (uint32_t number = 1; number < profile->threads->len; number++) {
         const struct profile_thread *thread = profile_thread(profile, number);
         const struct profile_process *process = profile_process(profile, thread->process);
-        const char *host = profile_recording(profile, process->recording)->start.host;
+        const char *host = thread_recording(profile, number)->start.host;
         unsigned known = GPOINTER_TO_UINT(g_hash_table_lookup(by_host, host));
         unsigned cpuset = limits->processes[thread->process].cpuset_cores;
         unsigned cores = MIN(process->cores, cpuset ?: UINT_MAX);
@@ -84,8 +86,7 @@ static void add_up(struct concurrency *result, const struct profile *profile,
 static int compare_events(const void *left_pointer, const void *right_pointer)
 {
     const struct event *left = left_pointer, *right = right_pointer;
-    return (left->time_us > right->time_us) - (left->time_us < right->time_us)
-               ?: left->change - right->change;
+    return ASCENDING(left->time_us, right->time_us) ?: left->change - right->change;
 }
 
 static GArray *list_events(const struct profile *profile, const uint8_t *activities)
@@ -127,8 +128,8 @@ static double busiest_phase(const struct profile *profile, const GArray *events,
 }
 
 /* The recorded number is the main thread's, which OpenMP and MPI often pin to one core. */
-static void settle_cores(struct concurrency *result, const struct profile *profile,
-                         double phase_cores)
+static void choose_core_count(struct concurrency *result, const struct profile *profile,
+                              double phase_cores)
 {
     double elapsed_us = MAX(result->elapsed_us, 1);
     double used = ceil(fmax((result->work_us + result->spin_us) / elapsed_us - CORE_TOLERANCE,
@@ -161,7 +162,7 @@ static void pass_time(struct sweep *sweep, uint64_t time_us)
     struct concurrency_level *level = concurrency_level(result, sweep->at_work);
     level->elapsed_us += passed_us;
     level->cpu_us += MAX(sweep->cpu_rate, 0) * passed_us;
-    level->core_wait_us += MAX(sweep->queue_rate, 0) * passed_us;
+    level->core_wait_us += MAX(sweep->core_wait_rate, 0) * passed_us;
     if (sweep->at_work == 1)
         sweep->so_far.serial_us += passed_us;
     if (sweep->at_work < result->width)
@@ -176,7 +177,7 @@ static void apply_event(struct sweep *sweep, struct event event)
     pass_time(sweep, event.time_us);
     sweep->at_work += event.change;
     sweep->cpu_rate += rate * sweep->cpu_us[event.sample];
-    sweep->queue_rate += rate * sweep->core_wait_us[event.sample];
+    sweep->core_wait_rate += rate * sweep->core_wait_us[event.sample];
     account->serial_us -= event.change * sweep->so_far.serial_us;
     account->cost_us -= event.change * sweep->so_far.cost_us;
 }
@@ -184,8 +185,8 @@ static void apply_event(struct sweep *sweep, struct event event)
 static int compare_bottlenecks(const void *left_pointer, const void *right_pointer)
 {
     const struct bottleneck *left = left_pointer, *right = right_pointer;
-    return (left->cost_us < right->cost_us) - (left->cost_us > right->cost_us)
-               ?: (left->serial_us < right->serial_us) - (left->serial_us > right->serial_us);
+    return DESCENDING(left->cost_us, right->cost_us)
+               ?: DESCENDING(left->serial_us, right->serial_us);
 }
 
 static double prominence(struct account account)
@@ -202,7 +203,7 @@ static struct bottleneck *add_up_functions(const struct sweep *sweep)
         struct account account = sweep->accounts[stack];
         if (prominence(account) <= 0)
             continue;
-        uint32_t function = profile_frame(profile, program_frame(profile, stack))->function;
+        uint32_t function = program_function(profile, stack);
         struct bottleneck *row = &rows[function];
         row->function = function;
         row->serial_us += account.serial_us;
@@ -231,10 +232,10 @@ static void sweep_time(struct concurrency *result, const struct profile *profile
                        const uint8_t *activities)
 {
     g_autoptr(GArray) events = list_events(profile, activities);
-    g_autofree uint64_t *cpu_us = cpu_while_lasting(profile);
-    g_autofree uint64_t *core_wait_us = queue_while_lasting(profile);
+    g_autofree uint64_t *cpu_us = cpu_during_samples(profile);
+    g_autofree uint64_t *core_wait_us = core_wait_during_samples(profile);
     g_autofree struct account *accounts = g_new0(struct account, profile->stacks->len);
-    settle_cores(result, profile, busiest_phase(profile, events, cpu_us));
+    choose_core_count(result, profile, busiest_phase(profile, events, cpu_us));
     struct sweep sweep = {profile, result, cpu_us, core_wait_us, .accounts = accounts};
     for (unsigned index = 0; index < events->len; index++)
         apply_event(&sweep, g_array_index(events, struct event, index));
@@ -242,8 +243,8 @@ static void sweep_time(struct concurrency *result, const struct profile *profile
     result->serial_share = (double)sweep.so_far.serial_us / MAX(result->elapsed_us, 1);
 }
 
-/* Time between two ticks is not all as the first found it, so a rare level can seem to have had
- * more CPU time than is possible. */
+/* Threads change state between ticks, so a rare level can seem to have had more CPU time than is
+ * possible. */
 static void complete_levels(struct concurrency *result)
 {
     uint64_t idle_us = result->elapsed_us;

@@ -1,5 +1,5 @@
 /* How parallel a run was, in the part of it that a slice has kept. A thread is at work while it is
- * on a core or ready for one, unless it spins. */
+ * on a core or waiting for one, unless it spins. */
 #pragma once
 
 #include "symbolize/profile/profile.h"

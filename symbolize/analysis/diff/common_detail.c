@@ -5,18 +5,16 @@
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
 #include "symbolize/analysis/diff/module_families.h"
-#include "symbolize/analysis/diff/stable_name.h"
+#include "symbolize/analysis/lookups.h"
+#include "symbolize/analysis/stable_name.h"
+#include "symbolize/analysis/stack_tree.h"
 
-#define LUMP_PREFIX "[code in "
-
-enum {
-    MAX_MODULES_NOTED = 3
-};
+#define MERGED_PREFIX "[code in "
 
 /* A module that is not stripped has a few frames without names too. */
 static const double STRIPPED_SHARE = 0.05;
 
-/* So many samples of a module may have met, or missed, its code without names by chance. */
+/* Chance alone can add or remove this many samples in a module's unnamed code. */
 static const double CHANCE_SAMPLES = 3;
 
 struct module_use {
@@ -34,7 +32,7 @@ struct function_start {
 
 /* What the builds of one module that have time have in common. */
 struct family {
-    const struct profile_module *model; /* the last of them, which gives the family its name */
+    const struct profile_module *last_build; /* gives the family its name */
     bool builds_differ;
     bool some_have_debug_info;
     bool some_lack_debug_info;
@@ -43,7 +41,7 @@ struct family {
     double most_unnamed_share;
 };
 
-struct leveller {
+struct reducer {
     struct profile *const *profiles;
     struct module_families numbers;
     struct family *families;
@@ -51,18 +49,6 @@ struct leveller {
     struct text_pool *texts;
     GHashTable *exported; /* the names that stripped builds still have, in that pool */
 };
-
-uint64_t *stack_totals_us(const struct profile *profile, const struct selection *selection)
-{
-    uint64_t *totals_us = g_new0(uint64_t, profile->stacks->len);
-    for (uint32_t number = 1; number < profile->samples->len; number++) {
-        const struct profile_sample *sample = profile_sample(profile, number);
-        totals_us[sample->stack] += sample_weight_us(sample, selection);
-    }
-    for (uint32_t number = profile->stacks->len - 1; number > 0; number--)
-        totals_us[profile_stack(profile, number)->caller] += totals_us[number];
-    return totals_us;
-}
 
 static const struct profile_function *real_function(const struct profile *profile,
                                                     const struct profile_location *location)
@@ -73,8 +59,8 @@ static const struct profile_function *real_function(const struct profile *profil
 bool continues_caller(const struct profile *profile, const struct profile_location *location)
 {
     const struct profile_function *function = real_function(profile, location);
-    return (function->unnamed && g_str_has_prefix(function->name, LUMP_PREFIX)) ||
-           strstr(location->symbol, ".part.") || strstr(location->symbol, ".cold.");
+    return (function->unnamed && g_str_has_prefix(function->name, MERGED_PREFIX)) ||
+           is_called_piece(location->symbol);
 }
 
 static double longest_interval_us(const struct profile *profile)
@@ -85,31 +71,28 @@ static double longest_interval_us(const struct profile *profile)
     return (double)longest_ns / 1e3;
 }
 
-static const struct profile_location *leaf_of(const struct profile *profile, uint32_t stack)
-{
-    return profile_location(profile, profile_stack(profile, stack)->location);
-}
-
 static struct module_use *measure_modules(const struct profile *profile,
                                           const struct selection *selection)
 {
     struct module_use *uses = g_new0(struct module_use, profile->modules->len);
-    g_autofree uint64_t *totals_us = stack_totals_us(profile, selection);
+    g_autofree struct stack_node *nodes = stack_tree_create(profile, 0, KEEP_KERNEL_FRAMES);
     double interval_us = longest_interval_us(profile);
     for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->stacks->len; number++) {
-        const struct profile_location *location = leaf_of(profile, number);
-        if (leaf_of(profile, profile_stack(profile, number)->caller)->module != location->module)
-            uses[location->module].samples += (double)totals_us[number] / interval_us;
-        uses[location->module].frames_us += totals_us[number];
-        if (totals_us[number] && real_function(profile, location)->unnamed)
-            uses[location->module].unnamed_us += totals_us[number];
+        const struct profile_location *location = stack_location(profile, number);
+        uint64_t total_us = nodes[number].total_us[selection->mode];
+        if (stack_location(profile, profile_stack(profile, number)->caller)->module !=
+            location->module)
+            uses[location->module].samples += (double)total_us / interval_us;
+        uses[location->module].frames_us += total_us;
+        if (total_us && real_function(profile, location)->unnamed)
+            uses[location->module].unnamed_us += total_us;
     }
     return uses;
 }
 
-static struct family *family_of(const struct leveller *leveller, enum side side, uint32_t module)
+static struct family *family_of(const struct reducer *reducer, enum side side, uint32_t module)
 {
-    return &leveller->families[leveller->numbers.of_module[side][module]];
+    return &reducer->families[reducer->numbers.of_module[side][module]];
 }
 
 static bool is_same_build(const struct profile_module *left, const struct profile_module *right)
@@ -125,52 +108,53 @@ static void join_family(struct family *family, const struct profile_module *modu
 {
     double unnamed_share = use->unnamed_us / use->frames_us;
     family->builds_differ |= module->kind == MODULE_ANONYMOUS ||
-                             (family->model && !is_same_build(family->model, module));
+                             (family->last_build && !is_same_build(family->last_build, module));
     family->some_have_debug_info |= module->has_debug_info;
     family->some_lack_debug_info |= !module->has_debug_info;
-    double doubt = module->has_debug_info ? 0 : CHANCE_SAMPLES / (use->samples + CHANCE_SAMPLES);
-    double ceiling = unnamed_share + doubt * (1 - unnamed_share);
+    double margin = module->has_debug_info ? 0 : CHANCE_SAMPLES / (use->samples + CHANCE_SAMPLES);
+    double ceiling = unnamed_share + margin * (1 - unnamed_share);
     family->usual_unnamed_share =
-        family->model ? MIN(family->usual_unnamed_share, ceiling) : ceiling;
+        family->last_build ? MIN(family->usual_unnamed_share, ceiling) : ceiling;
     family->most_unnamed_share = MAX(family->most_unnamed_share, unnamed_share);
-    family->model = module;
+    family->last_build = module;
 }
 
-/* Notes the functions that a side names, or else the modules that lack one of those names. */
-static void compare_names(struct leveller *leveller, enum side side, bool named, GArray *starts,
+/* If `named`, lists the functions that a side has names for. Otherwise marks each module that has
+ * no name for a listed function. */
+static void compare_names(struct reducer *reducer, enum side side, bool named, GArray *starts,
                           struct row_index *index)
 {
-    const struct profile *profile = leveller->profiles[side];
+    const struct profile *profile = reducer->profiles[side];
     for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->locations->len; number++) {
         const struct profile_location *location = profile_location(profile, number);
         if (!location->frame_count || real_function(profile, location)->unnamed == named)
             continue;
-        struct function_start start = {leveller->numbers.of_module[side][location->module],
+        struct function_start start = {reducer->numbers.of_module[side][location->module],
                                        location->function_address, named};
         uint32_t row = row_index_add(index, &start);
-        leveller->uses[side][location->module].misses_known_name |=
+        reducer->uses[side][location->module].misses_known_name |=
             !named && g_array_index(starts, struct function_start, row).named;
     }
 }
 
-static void find_missed_names(struct leveller *leveller)
+static void find_missed_names(struct reducer *reducer)
 {
     g_autoptr(GArray) starts = rows_create(sizeof(struct function_start));
     struct row_index *index = row_index_create(starts, offsetof(struct function_start, named));
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        compare_names(leveller, side, true, starts, index);
+        compare_names(reducer, side, true, starts, index);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        compare_names(leveller, side, false, starts, index);
+        compare_names(reducer, side, false, starts, index);
     row_index_destroy(index);
 }
 
-/* Whether it has fewer symbols than another of its family. More time without names may also be
- * other work, which within one build the addresses tell. */
-static bool is_stripped(const struct leveller *leveller, enum side side, uint32_t number)
+/* Whether a module has fewer symbols than another of its family. More time in unnamed code could
+ * also mean a different workload. Within one build, the addresses tell the two apart. */
+static bool is_stripped(const struct reducer *reducer, enum side side, uint32_t number)
 {
-    const struct profile_module *module = profile_module(leveller->profiles[side], number);
-    const struct module_use *use = &leveller->uses[side][number];
-    const struct family *family = family_of(leveller, side, number);
+    const struct profile_module *module = profile_module(reducer->profiles[side], number);
+    const struct module_use *use = &reducer->uses[side][number];
+    const struct family *family = family_of(reducer, side, number);
     if (module->kind != MODULE_FILE || module->has_debug_info || use->samples <= CHANCE_SAMPLES)
         return false;
     double least_share = use->unnamed_us / use->frames_us - CHANCE_SAMPLES / use->samples;
@@ -178,58 +162,56 @@ static bool is_stripped(const struct leveller *leveller, enum side side, uint32_
            (family->builds_differ || use->misses_known_name);
 }
 
-static void survey_modules(struct leveller *leveller, enum side side,
-                           const struct selection *selection)
+static void measure_side(struct reducer *reducer, enum side side, const struct selection *selection)
 {
-    const struct profile *profile = leveller->profiles[side];
-    leveller->uses[side] = measure_modules(profile, selection);
+    const struct profile *profile = reducer->profiles[side];
+    reducer->uses[side] = measure_modules(profile, selection);
     for (uint32_t number = 0; number < profile->modules->len; number++)
-        if (leveller->uses[side][number].frames_us > 0)
-            join_family(family_of(leveller, side, number), profile_module(profile, number),
-                        &leveller->uses[side][number]);
+        if (reducer->uses[side][number].frames_us > 0)
+            join_family(family_of(reducer, side, number), profile_module(profile, number),
+                        &reducer->uses[side][number]);
 }
 
-static void stabilize_names(struct leveller *leveller, enum side side)
+static void stabilize_names(struct reducer *reducer, enum side side)
 {
-    struct profile *profile = leveller->profiles[side];
+    struct profile *profile = reducer->profiles[side];
     for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->functions->len; number++) {
         struct profile_function *function = profile_function(profile, number);
-        bool stripped = is_stripped(leveller, side, function->module);
-        family_of(leveller, side, function->module)->some_are_stripped |= stripped;
+        bool stripped = is_stripped(reducer, side, function->module);
+        family_of(reducer, side, function->module)->some_are_stripped |= stripped;
         if (function->unnamed)
             continue;
         function->name = text_pool_take(profile->texts, stable_name(function->name));
         if (stripped)
-            g_hash_table_add(leveller->exported,
-                             (void *)text_pool_add(leveller->texts, function->name));
+            g_hash_table_add(reducer->exported,
+                             (void *)text_pool_add(reducer->texts, function->name));
     }
 }
 
-static bool is_lumped(const struct leveller *leveller, const struct family *family,
+static bool is_merged(const struct reducer *reducer, const struct family *family,
                       const struct profile_function *function)
 {
     if (function->unnamed)
         return family->builds_differ || family->some_are_stripped;
     return family->some_are_stripped &&
-           !g_hash_table_contains(leveller->exported,
-                                  text_pool_add(leveller->texts, function->name));
+           !g_hash_table_contains(reducer->exported, text_pool_add(reducer->texts, function->name));
 }
 
-static void lump_functions(struct leveller *leveller, enum side side)
+static void merge_unnamed(struct reducer *reducer, enum side side)
 {
-    struct profile *profile = leveller->profiles[side];
+    struct profile *profile = reducer->profiles[side];
     g_autoptr(GHashTable) namesakes = g_hash_table_new(NULL, NULL);
     for (uint32_t number = 1; number < profile->functions->len; number++) {
         struct profile_function *function = profile_function(profile, number);
-        const struct family *family = family_of(leveller, side, function->module);
-        if (number >= PROFILE_FIRST_RECORDED && is_lumped(leveller, family, function)) {
+        const struct family *family = family_of(reducer, side, function->module);
+        if (number >= PROFILE_FIRST_RECORDED && is_merged(reducer, family, function)) {
             function->name = text_pool_take(
-                profile->texts, g_strconcat(LUMP_PREFIX, family->model->name, "]", NULL));
+                profile->texts, g_strconcat(MERGED_PREFIX, family->last_build->name, "]", NULL));
             function->unnamed = true;
-        } else if (function->unnamed && family->model) {
+        } else if (function->unnamed && family->last_build) {
             /* One build may go by two file names. */
             function->name =
-                text_pool_take(profile->texts, g_strconcat(family->model->name,
+                text_pool_take(profile->texts, g_strconcat(family->last_build->name,
                                                            strrchr(function->name, '+'), NULL));
         }
         function->namesake =
@@ -244,78 +226,63 @@ static bool loses_inlined_calls(const struct family *family)
     return family->some_have_debug_info && family->some_lack_debug_info;
 }
 
-static bool loses_names(const struct family *family)
+static void drop_inlined_calls(struct reducer *reducer, enum side side)
 {
-    return family->some_are_stripped;
-}
-
-static bool loses_offsets(const struct family *family)
-{
-    return family->builds_differ && !family->some_are_stripped &&
-           family->most_unnamed_share >= STRIPPED_SHARE;
-}
-
-static void drop_inlined_calls(struct leveller *leveller, enum side side)
-{
-    struct profile *profile = leveller->profiles[side];
+    struct profile *profile = reducer->profiles[side];
     for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->locations->len; number++) {
         struct profile_location *location = profile_location(profile, number);
-        if (loses_inlined_calls(family_of(leveller, side, location->module)))
+        if (loses_inlined_calls(family_of(reducer, side, location->module)))
             location->frame_count = MIN(location->frame_count, 1);
     }
 }
 
-static const struct loss {
-    bool (*applies)(const struct family *family);
-    const char *before, *after; /* the names of the modules */
-} losses[] = {
-    {loses_names, "Not every recording has the symbols of ",
-     ", so the functions that one cannot name are counted together in all."},
-    {loses_offsets, "Code without names in ",
-     " is counted together, as its addresses differ between the recordings."},
-    {loses_inlined_calls, "Not every recording has debug info for ",
-     ", so inlined calls there count as their callers in all."},
-};
-
-static void note_loss(const struct leveller *leveller, const struct loss *loss, GPtrArray *notes)
+static struct lost_detail list_losses(const struct reducer *reducer)
 {
-    g_autoptr(GString) list = g_string_new(NULL);
-    unsigned count = 0;
-    for (uint32_t number = 0; number < leveller->numbers.count; number++) {
-        const struct family *family = &leveller->families[number];
-        if (loss->applies(family) && ++count <= MAX_MODULES_NOTED)
-            g_string_append_printf(list, "%s%s", count > 1 ? ", " : "", family->model->name);
+    struct lost_detail lost;
+    for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
+        lost.modules[detail] = g_ptr_array_new();
+    for (uint32_t number = 0; number < reducer->numbers.count; number++) {
+        const struct family *family = &reducer->families[number];
+        if (family->some_are_stripped)
+            g_ptr_array_add(lost.modules[DETAIL_NAMES], (void *)family->last_build->name);
+        else if (family->builds_differ && family->most_unnamed_share >= STRIPPED_SHARE)
+            g_ptr_array_add(lost.modules[DETAIL_OFFSETS], (void *)family->last_build->name);
+        if (loses_inlined_calls(family))
+            g_ptr_array_add(lost.modules[DETAIL_INLINED_CALLS], (void *)family->last_build->name);
     }
-    if (count > MAX_MODULES_NOTED)
-        g_string_append_printf(list, " and %u more", count - MAX_MODULES_NOTED);
-    if (count)
-        g_ptr_array_add(notes, g_strconcat(loss->before, list->str, loss->after, NULL));
+    return lost;
 }
 
-void level_profiles(struct profile *const profiles[SIDE_LIMIT], const struct selection *selection,
-                    GPtrArray *notes)
+struct lost_detail reduce_to_common_detail(struct profile *const profiles[SIDE_LIMIT],
+                                           const struct selection *selection)
 {
-    struct leveller leveller = {
+    struct reducer reducer = {
         .profiles = profiles,
         .texts = text_pool_create(),
         .exported = g_hash_table_new(NULL, NULL),
     };
-    module_families_init(&leveller.numbers, profiles);
-    leveller.families = g_new0(struct family, leveller.numbers.count);
+    module_families_init(&reducer.numbers, profiles);
+    reducer.families = g_new0(struct family, reducer.numbers.count);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        survey_modules(&leveller, side, selection);
-    find_missed_names(&leveller);
+        measure_side(&reducer, side, selection);
+    find_missed_names(&reducer);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        stabilize_names(&leveller, side);
+        stabilize_names(&reducer, side);
     for (enum side side = 0; side < SIDE_LIMIT; side++) {
-        lump_functions(&leveller, side);
-        drop_inlined_calls(&leveller, side);
-        g_free(leveller.uses[side]);
+        merge_unnamed(&reducer, side);
+        drop_inlined_calls(&reducer, side);
+        g_free(reducer.uses[side]);
     }
-    for (size_t index = 0; index < G_N_ELEMENTS(losses); index++)
-        note_loss(&leveller, &losses[index], notes);
-    g_free(leveller.families);
-    module_families_deinit(&leveller.numbers);
-    g_hash_table_unref(leveller.exported);
-    text_pool_destroy(leveller.texts);
+    struct lost_detail lost = list_losses(&reducer);
+    g_free(reducer.families);
+    module_families_deinit(&reducer.numbers);
+    g_hash_table_unref(reducer.exported);
+    text_pool_destroy(reducer.texts);
+    return lost;
+}
+
+void lost_detail_deinit(struct lost_detail *lost)
+{
+    for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
+        g_ptr_array_unref(lost->modules[detail]);
 }

@@ -62,30 +62,26 @@ struct compared_side {
     GArray *runs;
 };
 
+/* What one side has and the other lacks, so that neither is compared by it. */
+enum detail {
+    DETAIL_NAMES,
+    DETAIL_OFFSETS, /* of functions without names */
+    DETAIL_INLINED_CALLS,
+    DETAIL_LIMIT,
+};
+
+/* For each detail, the names of the modules in which it was given up. */
+struct lost_detail {
+    GPtrArray *modules[DETAIL_LIMIT];
+};
+
 struct comparison {
     struct selection selection;
     struct compared_side sides[SIDE_LIMIT];
     GArray *functions;
     GArray *nodes;
-    GPtrArray *notes; /* whole sentences that a reader should see, from g_malloc */
+    struct lost_detail lost;
 };
-
-struct comparison_request {
-    const struct profile *profiles[SIDE_LIMIT]; /* must outlive the comparison */
-    struct selection selection;
-    /* With one run a side, a change of up to this share of the old time is noise. */
-    double assumed_spread;
-    uint64_t to_us; /* where a slice has ended the recordings; 0 if it has not */
-};
-
-/* Fails only for a tree beyond limit_frames. */
-struct comparison *comparison_create(const struct comparison_request *request, GError **error);
-
-/* Accepts NULL. */
-void comparison_destroy(struct comparison *comparison);
-
-/* A depth-first walk, as by tree_walk_next. */
-bool comparison_walk_next(const struct comparison *comparison, struct tree_walk *walk);
 
 static inline struct compared_node *compared_node(const struct comparison *comparison,
                                                   uint32_t number)
@@ -111,4 +107,14 @@ static inline double change_share(const struct comparison *comparison, const str
 {
     double whole_us = compared_node(comparison, 0)->total.time_us[side];
     return whole_us > 0 ? change->time_us[side] / whole_us : 0;
+}
+
+/* A depth-first walk, as by tree_walk_next. */
+static inline bool comparison_walk_next(const struct comparison *comparison, struct tree_walk *walk)
+{
+    const struct compared_node *node = compared_node(comparison, walk->node);
+    uint32_t onward = walk->leaving ? node->next_sibling : node->first_child;
+    uint32_t back = walk->leaving ? node->parent : walk->node;
+    *walk = (struct tree_walk){onward ?: back, .leaving = !onward};
+    return walk->node != 0;
 }

@@ -6,6 +6,8 @@
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
 #include "symbolize/analysis/diff/common_detail.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/analysis/stack_tree.h"
 #include "symbolize/profile/limits.h"
 
 struct matcher {
@@ -14,7 +16,7 @@ struct matcher {
     struct text_pool *names;
     GHashTable *functions_by_name; /* whose keys are in that pool */
     uint64_t node_limit;
-    /* Of the side in hand: */
+    /* Of the side that is being added: */
     const struct profile *profile;
     uint32_t *functions; /* the comparison's, by the profile's; 0 until first use */
 };
@@ -58,14 +60,14 @@ static uint32_t add_location(struct matcher *matcher, uint32_t node, uint32_t lo
 static bool add_side(struct matcher *matcher, enum side side, uint32_t **stack_nodes)
 {
     const struct profile *profile = matcher->comparison->sides[side].profile;
-    g_autofree uint64_t *totals_us = stack_totals_us(profile, &matcher->comparison->selection);
+    g_autofree struct stack_node *times = stack_tree_create(profile, 0, KEEP_KERNEL_FRAMES);
     g_autofree uint32_t *functions = g_new0(uint32_t, profile->functions->len);
     uint32_t *nodes = *stack_nodes = g_new0(uint32_t, profile->stacks->len);
     matcher->profile = profile;
     matcher->functions = functions;
     for (uint32_t number = 1; number < profile->stacks->len; number++) {
         const struct profile_stack *stack = profile_stack(profile, number);
-        if (totals_us[number])
+        if (times[number].total_us[matcher->comparison->selection.mode])
             nodes[number] = add_location(matcher, nodes[stack->caller], stack->location);
         if (matcher->comparison->nodes->len > matcher->node_limit)
             return false;
@@ -77,10 +79,9 @@ static int compare_siblings(const void *left_number, const void *right_number, v
 {
     const struct compared_node *left = compared_node(comparison, *(const uint32_t *)left_number);
     const struct compared_node *right = compared_node(comparison, *(const uint32_t *)right_number);
-    if (left->parent != right->parent)
-        return left->parent < right->parent ? -1 : 1;
-    return strcmp(compared_function(comparison, left->function)->name,
-                  compared_function(comparison, right->function)->name);
+    return ASCENDING(left->parent, right->parent)
+               ?: strcmp(compared_function(comparison, left->function)->name,
+                         compared_function(comparison, right->function)->name);
 }
 
 static void link_children(struct comparison *comparison)

@@ -9,7 +9,7 @@ enum {
     FIRST_NAMED_FAMILY,
 };
 
-struct register_of_families {
+struct family_table {
     struct text_pool *texts;
     GHashTable *by_stem; /* keys of both are in the pool */
     GHashTable *by_build_id;
@@ -35,7 +35,7 @@ static char *module_stem(const char *name)
     return g_strdup_printf("%.*s.so", (int)(suffix - name), name);
 }
 
-static uint32_t find_family(struct register_of_families *known, const struct profile_module *module)
+static uint32_t find_family(struct family_table *known, const struct profile_module *module)
 {
     const char *stem = text_pool_take(known->texts, module_stem(module->name));
     const char *build_id = text_pool_add(known->texts, module->build_id);
@@ -68,8 +68,8 @@ static void join_renamed_programs(struct module_families *families,
 void module_families_init(struct module_families *families,
                           struct profile *const profiles[SIDE_LIMIT])
 {
-    struct register_of_families known = {text_pool_create(), g_hash_table_new(NULL, NULL),
-                                         g_hash_table_new(NULL, NULL), FIRST_NAMED_FAMILY};
+    struct family_table known = {text_pool_create(), g_hash_table_new(NULL, NULL),
+                                 g_hash_table_new(NULL, NULL), FIRST_NAMED_FAMILY};
     for (enum side side = 0; side < SIDE_LIMIT; side++) {
         families->of_module[side] = g_new(uint32_t, profiles[side]->modules->len);
         for (uint32_t number = 0; number < profiles[side]->modules->len; number++)

@@ -2,16 +2,15 @@
 #pragma once
 
 #include "symbolize/analysis/diff/comparison.h"
-#include "symbolize/views/outline.h"
 
 /* Numbers of functions: the largest change of self time first, whichever its direction. */
 GArray *rank_changed_functions(const struct comparison *comparison);
 
-/* Of struct outline_entry, whose items are nodes: the call paths whose totals changed beyond their
- * noise by at least least_us, with their callers. A limit other than 0 keeps the largest changes,
- * and the rest are counted in omitted. */
-GArray *outline_changes(const struct comparison *comparison, double least_us, unsigned limit,
-                        size_t *omitted);
+/* Chooses the call paths whose totals changed beyond their noise and by at least least_us, with
+ * their callers. A limit other than 0 keeps the largest changes, and counts the rest in omitted.
+ * The result goes by node, is above 0 for the chosen ones, and is to be freed with g_free. */
+double *rank_changed_paths(const struct comparison *comparison, double least_us, unsigned limit,
+                           size_t *omitted);
 
 /* The change that a threshold asks of a row. */
 double least_change_us(const struct comparison *comparison, double threshold);

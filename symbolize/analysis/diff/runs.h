@@ -3,22 +3,16 @@
 
 #include "symbolize/analysis/diff/comparison.h"
 
-static inline uint32_t recording_of_sample(const struct profile *profile,
-                                           const struct profile_sample *sample)
-{
-    return profile_process(profile, profile_thread(profile, sample->thread)->process)->recording;
-}
-
-struct run_census {
+struct run_summary {
     const struct compared_run *first_window; /* NULL if there is none */
     const struct compared_run *first_whole;  /* the same */
     const struct compared_run *shortest;
     const struct compared_run *longest;
+    uint64_t scaled_to_us; /* the length that all are scaled to, or 0 */
 };
 
 /* Of both sides together. */
-struct run_census count_runs(const struct comparison *comparison);
+struct run_summary summarize_runs(const struct comparison *comparison);
 
-/* Lists the runs of both sides. If all are windows, it scales them to the length
- * of the first. Adds notes on what a reader should make of their ends. */
+/* Lists the runs of both sides. If all are windows, it scales them to the length of the first. */
 void list_runs(struct comparison *comparison, uint64_t to_us);

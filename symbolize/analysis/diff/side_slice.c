@@ -1,6 +1,17 @@
 #include "symbolize/analysis/diff/side_slice.h"
 
-#include "symbolize/views/diff/wording.h"
+char *name_recordings(const struct profile *profile)
+{
+    const char *first = profile_recording(profile, 1)->title;
+    unsigned others = profile->recordings->len - 2;
+    return others ? g_strdup_printf("%s and %u more", first, others) : g_strdup(first);
+}
+
+char *name_side(const struct profile *profile, enum side side)
+{
+    g_autofree char *files = name_recordings(profile);
+    return g_strdup_printf("the %s side (%s)", side == SIDE_OLD ? "old" : "new", files);
+}
 
 static bool has_function(const struct profile *profile, const char *name)
 {

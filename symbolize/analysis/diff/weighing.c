@@ -3,7 +3,8 @@
 #include <math.h>
 
 #include "symbolize/analysis/diff/noise.h"
-#include "symbolize/analysis/diff/runs.h"
+#include "symbolize/analysis/lookups.h"
+#include "symbolize/analysis/order.h"
 
 struct amount {
     double time_us;
@@ -12,40 +13,40 @@ struct amount {
 
 /* Of a node or a function. */
 struct account {
-    struct amount run_self, run_total; /* in the run in hand */
-    struct evidence self[SIDE_LIMIT], total[SIDE_LIMIT];
+    struct amount run_self, run_total; /* in the current run */
+    struct run_sums self[SIDE_LIMIT], total[SIDE_LIMIT];
     bool in_run;
 };
 
-/* A run costs only what it touches, however many others there are. */
-struct ledger {
+/* It lists the accounts that the current run has touched, so that closing a run costs no more. */
+struct account_table {
     struct account *accounts;
     GArray *in_run; /* their numbers */
 };
 
 struct weigher {
     struct comparison *comparison;
-    struct ledger nodes, functions;
-    struct side_evidence sides[SIDE_LIMIT];
+    struct account_table nodes, functions;
+    struct side_sums sides[SIDE_LIMIT];
 };
 
-static struct ledger ledger_create(size_t accounts)
+static struct account_table account_table_create(size_t accounts)
 {
-    return (struct ledger){g_new0(struct account, accounts),
-                           g_array_new(false, false, sizeof(uint32_t))};
+    return (struct account_table){g_new0(struct account, accounts),
+                                  g_array_new(false, false, sizeof(uint32_t))};
 }
 
-static void ledger_destroy(struct ledger ledger)
+static void account_table_destroy(struct account_table table)
 {
-    g_free(ledger.accounts);
-    g_array_unref(ledger.in_run);
+    g_free(table.accounts);
+    g_array_unref(table.in_run);
 }
 
-static struct account *open_account(struct ledger *ledger, uint32_t number)
+static struct account *open_account(struct account_table *table, uint32_t number)
 {
-    struct account *account = &ledger->accounts[number];
+    struct account *account = &table->accounts[number];
     if (!account->in_run)
-        g_array_append_val(ledger->in_run, number);
+        g_array_append_val(table->in_run, number);
     account->in_run = true;
     return account;
 }
@@ -56,23 +57,23 @@ static void add_amount(struct amount *sum, struct amount amount)
     sum->sample_squares += amount.sample_squares;
 }
 
-static void add_run(struct evidence *evidence, struct amount *run)
+static void add_run(struct run_sums *sums, struct amount *run)
 {
-    evidence->time_us += run->time_us;
-    evidence->run_squares += run->time_us * run->time_us;
-    evidence->sample_squares += run->sample_squares;
+    sums->time_us += run->time_us;
+    sums->run_squares += run->time_us * run->time_us;
+    sums->sample_squares += run->sample_squares;
     *run = (struct amount){0};
 }
 
-static void close_accounts(struct ledger *ledger, enum side side)
+static void close_accounts(struct account_table *table, enum side side)
 {
-    for (unsigned index = 0; index < ledger->in_run->len; index++) {
-        struct account *account = &ledger->accounts[g_array_index(ledger->in_run, uint32_t, index)];
+    for (unsigned index = 0; index < table->in_run->len; index++) {
+        struct account *account = &table->accounts[g_array_index(table->in_run, uint32_t, index)];
         add_run(&account->self[side], &account->run_self);
         add_run(&account->total[side], &account->run_total);
         account->in_run = false;
     }
-    g_array_set_size(ledger->in_run, 0);
+    g_array_set_size(table->in_run, 0);
 }
 
 static void add_to_node(struct weigher *weigher, uint32_t node, struct amount amount)
@@ -86,7 +87,7 @@ static void add_to_node(struct weigher *weigher, uint32_t node, struct amount am
 static int compare_downwards(const void *left_pointer, const void *right_pointer)
 {
     uint32_t left = *(const uint32_t *)left_pointer, right = *(const uint32_t *)right_pointer;
-    return (left < right) - (left > right);
+    return DESCENDING(left, right);
 }
 
 static void finish_run(struct weigher *weigher, enum side side)
@@ -128,25 +129,25 @@ static void weigh_side(struct weigher *weigher, enum side side, const uint32_t *
     struct compared_run *run = NULL;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        uint32_t recording = recording_of_sample(profile, sample);
+        uint32_t recording = thread_process(profile, sample->thread)->recording;
         if (run != compared_run(comparison, side, recording - 1))
             finish_run(weigher, side);
         run = compared_run(comparison, side, recording - 1);
         uint64_t weight_us = sample_weight_us(sample, selection);
-        double doubt_us = run->scale * sample_doubt_us(profile, sample, selection);
+        double error_us = run->scale * sample_error_us(profile, sample, selection);
         run->samples += samples_in(profile, sample, run, selection->mode);
         run->time_us += weight_us;
         if (weight_us)
             add_to_node(weigher, stack_nodes[sample->stack],
-                        (struct amount){run->scale * weight_us, doubt_us * doubt_us});
+                        (struct amount){run->scale * weight_us, error_us * error_us});
     }
     finish_run(weigher, side);
 }
 
-static struct side_evidence sum_up_side(const struct weigher *weigher, enum side side)
+static struct side_sums sum_up_side(const struct weigher *weigher, enum side side)
 {
     const struct comparison *comparison = weigher->comparison;
-    struct side_evidence evidence = {
+    struct side_sums sums = {
         .runs = comparison->sides[side].runs->len,
         .whole = weigher->nodes.accounts[0].total[side],
         .tick_us = mean_tick_us(comparison->sides[side].profile) *
@@ -154,10 +155,10 @@ static struct side_evidence sum_up_side(const struct weigher *weigher, enum side
     };
     g_autofree double *variances =
         whole_time_variances(comparison->sides[side].profile, &comparison->selection);
-    for (unsigned index = 0; index < evidence.runs; index++)
-        evidence.variance +=
+    for (unsigned index = 0; index < sums.runs; index++)
+        sums.variance +=
             variances[index + 1] * pow(compared_run(comparison, side, index)->scale, 2);
-    return evidence;
+    return sums;
 }
 
 void weigh_sides(struct comparison *comparison, uint32_t *const stack_nodes[SIDE_LIMIT],
@@ -165,8 +166,8 @@ void weigh_sides(struct comparison *comparison, uint32_t *const stack_nodes[SIDE
 {
     struct weigher weigher = {
         .comparison = comparison,
-        .nodes = ledger_create(comparison->nodes->len),
-        .functions = ledger_create(comparison->functions->len),
+        .nodes = account_table_create(comparison->nodes->len),
+        .functions = account_table_create(comparison->functions->len),
     };
     for (enum side side = 0; side < SIDE_LIMIT; side++) {
         weigh_side(&weigher, side, stack_nodes[side]);
@@ -184,6 +185,6 @@ void weigh_sides(struct comparison *comparison, uint32_t *const stack_nodes[SIDE
         function->self = estimate_change(account->self, weigher.sides, assumed_spread);
         function->total = estimate_change(account->total, weigher.sides, assumed_spread);
     }
-    ledger_destroy(weigher.nodes);
-    ledger_destroy(weigher.functions);
+    account_table_destroy(weigher.nodes);
+    account_table_destroy(weigher.functions);
 }

@@ -3,16 +3,18 @@
 #include <math.h>
 
 #include "lib/base/row_index.h"
+#include "symbolize/analysis/order.h"
 #include "symbolize/profile/moment.h"
+#include "symbolize/profile/weighed_rows.h"
 
 /* A rank in one recording. */
-struct post {
+struct rank_part {
     uint32_t row;
     uint32_t recording;
     uint32_t leader; /* not part of its identity */
 };
 
-struct claim {
+struct candidate {
     uint64_t cpu_us;
     bool calls_mpi;
     bool seen;
@@ -21,32 +23,32 @@ struct claim {
 static int compare_ranks(const void *left_pointer, const void *right_pointer)
 {
     const struct rank *left = left_pointer, *right = right_pointer;
-    return (left->number > right->number) - (left->number < right->number);
+    return ASCENDING(left->number, right->number);
 }
 
 /* By thread. Free it with g_free. */
-static struct claim *gather_claims(const struct job *job)
+static struct candidate *list_candidates(const struct job *job)
 {
     const struct profile *profile = job->profile;
-    struct claim *claims = g_new0(struct claim, profile->threads->len);
+    struct candidate *candidates = g_new0(struct candidate, profile->threads->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        struct claim *claim = &claims[sample->thread];
+        struct candidate *candidate = &candidates[sample->thread];
         if (sample->left_out || !thread_process(profile, sample->thread)->rank_plus_one)
             continue;
-        claim->seen |= profile_thread(profile, sample->thread)->tid != 0;
-        claim->cpu_us += sample->weight_us[MODE_CPU];
-        claim->calls_mpi |= job->calls[sample->stack].stack != 0;
+        candidate->seen |= profile_thread(profile, sample->thread)->tid != 0;
+        candidate->cpu_us += sample->weight_us[MODE_CPU];
+        candidate->calls_mpi |= job->calls[sample->stack].stack != 0;
     }
-    return claims;
+    return candidates;
 }
 
-static void list_ranks(struct job *job, const struct claim *claims)
+static void list_ranks(struct job *job, const struct candidate *candidates)
 {
     const struct profile *profile = job->profile;
     struct row_index *index = row_index_create(job->ranks, sizeof(uint32_t));
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
-        if (claims[thread].seen)
+        if (candidates[thread].seen)
             row_index_add(index, &(struct rank){thread_process(profile, thread)->rank_plus_one - 1,
                                                 .start_unix_us = UINT64_MAX});
     row_index_destroy(index);
@@ -59,38 +61,39 @@ static void list_ranks(struct job *job, const struct claim *claims)
     }
 }
 
-static bool outranks(struct claim claim, struct claim other)
+static bool is_better_leader(struct candidate candidate, struct candidate other)
 {
-    return claim.calls_mpi != other.calls_mpi ? claim.calls_mpi : claim.cpu_us > other.cpu_us;
+    return candidate.calls_mpi != other.calls_mpi ? candidate.calls_mpi
+                                                  : candidate.cpu_us > other.cpu_us;
 }
 
-static void appoint(struct job *job, struct post post)
+static void set_leader(struct job *job, struct rank_part part)
 {
-    const struct profile_thread *thread = profile_thread(job->profile, post.leader);
-    struct rank *rank = job_rank(job, post.row);
-    job->leads[post.leader] = true;
+    const struct profile_thread *thread = profile_thread(job->profile, part.leader);
+    struct rank *rank = job_rank(job, part.row);
+    job->leads[part.leader] = true;
     rank->process = rank->process ?: thread->process;
     rank->start_unix_us = MIN(rank->start_unix_us, thread->start_unix_us);
     rank->end_unix_us = MAX(rank->end_unix_us, thread->end_unix_us);
 }
 
-static void choose_leaders(struct job *job, const struct claim *claims)
+static void choose_leaders(struct job *job, const struct candidate *candidates)
 {
-    g_autoptr(GArray) posts = rows_create(sizeof(struct post));
-    struct row_index *index = row_index_create(posts, offsetof(struct post, leader));
+    g_autoptr(GArray) parts = rows_create(sizeof(struct rank_part));
+    struct row_index *index = row_index_create(parts, offsetof(struct rank_part, leader));
     for (uint32_t thread = 1; thread < job->profile->threads->len; thread++) {
-        if (!claims[thread].seen)
+        if (!candidates[thread].seen)
             continue;
-        struct post first = {job->thread_ranks[thread],
-                             thread_process(job->profile, thread)->recording, thread};
+        struct rank_part first = {job->thread_ranks[thread],
+                                  thread_process(job->profile, thread)->recording, thread};
         uint32_t number = row_index_add(index, &first);
-        struct post *post = &g_array_index(posts, struct post, number);
-        if (outranks(claims[thread], claims[post->leader]))
-            post->leader = thread;
+        struct rank_part *part = &g_array_index(parts, struct rank_part, number);
+        if (is_better_leader(candidates[thread], candidates[part->leader]))
+            part->leader = thread;
     }
     row_index_destroy(index);
-    for (uint32_t number = 1; number < posts->len; number++)
-        appoint(job, g_array_index(posts, struct post, number));
+    for (uint32_t number = 1; number < parts->len; number++)
+        set_leader(job, g_array_index(parts, struct rank_part, number));
 }
 
 static void find_common_time(struct job *job)
@@ -110,7 +113,7 @@ static struct rank_time time_of(const struct job *job, const struct profile_samp
     const uint64_t *weight_us = sample->weight_us;
     if (job->calls[sample->stack].stack)
         return (struct rank_time){.communication_us = weight_us[MODE_WALL]};
-    if (sample->state == THREAD_RUNNING || sample->state == THREAD_WOKEN)
+    if (sample_is_awake(sample))
         return (struct rank_time){.work_us = weight_us[MODE_CPU],
                                   .core_wait_us = weight_us[MODE_WAIT]};
     return (struct rank_time){.work_us = weight_us[MODE_WALL]};
@@ -141,31 +144,31 @@ static void add_time(struct rank_time *sum, struct rank_time time)
     sum->communication_us += time.communication_us;
 }
 
-/* Each running sample puts its CPU time on one side or the other, as by a draw. Time without a
- * stack may have been on either. */
-struct draws {
+/* Each running sample puts its CPU time inside or outside MPI, as in a Bernoulli trial. Time
+ * without a stack may have been either. */
+struct trials {
     double cpu_us;
     double work_us;
     double squares_us2;
     double unknown_us;
 };
 
-static void add_draw(struct draws *draws, const struct job *job,
-                     const struct profile_sample *sample)
+static void add_trial(struct trials *trials, const struct job *job,
+                      const struct profile_sample *sample)
 {
     double cpu_us = common_part(job, sample) * (double)sample->weight_us[MODE_CPU];
     if (!stack_has_code(job->profile, sample->stack)) {
-        draws->unknown_us += common_part(job, sample) * (double)time_of(job, sample).work_us;
+        trials->unknown_us += common_part(job, sample) * (double)time_of(job, sample).work_us;
         return;
     }
-    draws->cpu_us += cpu_us;
-    draws->work_us += job->calls[sample->stack].stack ? 0 : cpu_us;
-    draws->squares_us2 += cpu_us * cpu_us;
+    trials->cpu_us += cpu_us;
+    trials->work_us += job->calls[sample->stack].stack ? 0 : cpu_us;
+    trials->squares_us2 += cpu_us * cpu_us;
 }
 
 static void add_up(struct job *job)
 {
-    g_autofree struct draws *draws = g_new0(struct draws, job->ranks->len);
+    g_autofree struct trials *trials = g_new0(struct trials, job->ranks->len);
     for (uint32_t number = 1; number < job->profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(job->profile, number);
         uint32_t row = job_leader_of(job, sample);
@@ -173,12 +176,12 @@ static void add_up(struct job *job)
             continue;
         add_time(&job_rank(job, row)->whole, time_of(job, sample));
         add_time(&job_rank(job, row)->compared, job_compared_time(job, sample));
-        add_draw(&draws[row], job, sample);
+        add_trial(&trials[row], job, sample);
     }
     for (uint32_t row = 1; row <= job_size(job); row++) {
-        double share = draws[row].work_us / MAX(draws[row].cpu_us, 1);
-        job_rank(job, row)->variance_us2 = share * (1 - share) * draws[row].squares_us2;
-        job_rank(job, row)->unknown_us = draws[row].unknown_us;
+        double share = trials[row].work_us / MAX(trials[row].cpu_us, 1);
+        job_rank(job, row)->variance_us2 = share * (1 - share) * trials[row].squares_us2;
+        job_rank(job, row)->unknown_us = trials[row].unknown_us;
     }
 }
 
@@ -191,9 +194,9 @@ void job_init(struct job *job, const struct profile *profile)
         .thread_ranks = g_new0(uint32_t, profile->threads->len),
         .leads = g_new0(bool, profile->threads->len),
     };
-    g_autofree struct claim *claims = gather_claims(job);
-    list_ranks(job, claims);
-    choose_leaders(job, claims);
+    g_autofree struct candidate *candidates = list_candidates(job);
+    list_ranks(job, candidates);
+    choose_leaders(job, candidates);
     find_common_time(job);
     add_up(job);
 }

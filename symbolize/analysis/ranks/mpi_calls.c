@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/base/prefix.h"
+
 /* The first match wins. */
 static const struct spelling {
     const char *prefix;
@@ -28,7 +30,7 @@ static const struct spelling {
 };
 
 /* For where the entry point has left the stack by a tail call, or the stack is cut short of it. */
-static const char *const libraries[] = {"libmpi.so", "libmpi_", "libmpich", "libmpifort"};
+static const char *const libraries[] = {"libmpi.so", "libmpi_", "libmpich", "libmpifort", NULL};
 
 static const struct spelling *spelling_of(const char *name)
 {
@@ -46,11 +48,7 @@ static bool is_mpi(const struct profile *profile, const struct profile_function 
 {
     if (!function->is_label && !function->unnamed && spelling_of(function->name))
         return true;
-    const char *module = profile_module(profile, function->module)->name;
-    for (size_t index = 0; index < G_N_ELEMENTS(libraries); index++)
-        if (strncmp(module, libraries[index], strlen(libraries[index])) == 0)
-            return true;
-    return false;
+    return starts_with_any(profile_module(profile, function->module)->name, libraries);
 }
 
 /* By location, its outermost frame in MPI, or 0. Free it with g_free. */

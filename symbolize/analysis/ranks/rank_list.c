@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/figure.h"
+#include "symbolize/analysis/order.h"
 
 enum {
     SHORTEST_RUN = 3,
@@ -14,7 +15,7 @@ enum {
 static int compare_ranks(const void *left_pointer, const void *right_pointer)
 {
     uint32_t left = *(const uint32_t *)left_pointer, right = *(const uint32_t *)right_pointer;
-    return (left > right) - (left < right);
+    return ASCENDING(left, right);
 }
 
 static void sort_and_thin(GArray *ranks)

@@ -1,29 +1,22 @@
 #include "symbolize/analysis/ranks/spread.h"
 
+#include "symbolize/analysis/order.h"
+#include "symbolize/analysis/sample_lists.h"
+
 struct tabulation {
     const struct job *job;
     const struct selection *selection;
-    struct spread *spreads; /* these three by function */
-    uint64_t *own_us;       /* of the rank in hand */
-    uint32_t *unbroken;     /* how many ranks from the first on all have it */
+    struct spread *spreads;   /* these three by function */
+    uint64_t *own_us;         /* of the current rank */
+    uint32_t *ranks_in_a_row; /* how many ranks from the first on all have it */
 };
 
-/* Links the samples of each rank, so that a rank costs no more than it has samples. */
-static void link_samples(const struct job *job, uint32_t *firsts, uint32_t *nexts)
-{
-    for (uint32_t number = job->profile->samples->len - 1; number > 0; number--) {
-        uint32_t row = job->thread_ranks[profile_sample(job->profile, number)->thread];
-        nexts[number] = firsts[row];
-        firsts[row] = number;
-    }
-}
-
-static void settle(const struct tabulation *table, uint32_t function, uint32_t row)
+static void close_function(const struct tabulation *table, uint32_t function, uint32_t row)
 {
     struct spread *spread = &table->spreads[function];
     uint64_t time_us = table->own_us[function];
     table->own_us[function] = 0;
-    table->unbroken[function] += table->unbroken[function] == row - 1;
+    table->ranks_in_a_row[function] += table->ranks_in_a_row[function] == row - 1;
     if (!spread->total_us || time_us < spread->least_us) {
         spread->least_us = time_us;
         spread->least_row = row;
@@ -35,12 +28,11 @@ static void settle(const struct tabulation *table, uint32_t function, uint32_t r
     spread->total_us += time_us;
 }
 
-static void add_rank(const struct tabulation *table, uint32_t row, uint32_t first,
-                     const uint32_t *nexts)
+static void add_rank(const struct tabulation *table, uint32_t row, const struct sample_lists *lists)
 {
     const struct job *job = table->job;
     g_autoptr(GArray) seen = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t number = first; number; number = nexts[number]) {
+    for (uint32_t number = lists->first[row]; number; number = lists->next[number]) {
         const struct profile_sample *sample = profile_sample(job->profile, number);
         uint64_t weight_us = sample_weight_us(sample, table->selection);
         if (weight_us == 0)
@@ -53,13 +45,13 @@ static void add_rank(const struct tabulation *table, uint32_t row, uint32_t firs
         table->spreads[function].call = job->calls[sample->stack].frame;
     }
     for (unsigned index = 0; index < seen->len; index++)
-        settle(table, g_array_index(seen, uint32_t, index), row);
+        close_function(table, g_array_index(seen, uint32_t, index), row);
 }
 
 static int compare_spreads(const void *left_pointer, const void *right_pointer)
 {
     const struct spread *left = left_pointer, *right = right_pointer;
-    return (left->most_us < right->most_us) - (left->most_us > right->most_us);
+    return DESCENDING(left->most_us, right->most_us);
 }
 
 GArray *function_spreads(const struct job *job, const struct selection *selection)
@@ -67,18 +59,18 @@ GArray *function_spreads(const struct job *job, const struct selection *selectio
     uint32_t count = job->profile->functions->len;
     g_autofree struct spread *spreads = g_new0(struct spread, count);
     g_autofree uint64_t *own_us = g_new0(uint64_t, count);
-    g_autofree uint32_t *unbroken = g_new0(uint32_t, count);
-    g_autofree uint32_t *firsts = g_new0(uint32_t, job->ranks->len);
-    g_autofree uint32_t *nexts = g_new0(uint32_t, job->profile->samples->len);
-    link_samples(job, firsts, nexts);
-    struct tabulation table = {job, selection, spreads, own_us, unbroken};
+    g_autofree uint32_t *ranks_in_a_row = g_new0(uint32_t, count);
+    struct sample_lists lists;
+    sample_lists_init(&lists, job->profile, job->thread_ranks);
+    struct tabulation table = {job, selection, spreads, own_us, ranks_in_a_row};
     for (uint32_t row = 1; row <= job_size(job); row++)
-        add_rank(&table, row, firsts[row], nexts);
+        add_rank(&table, row, &lists);
+    sample_lists_deinit(&lists);
     GArray *ranking = g_array_new(false, false, sizeof(struct spread));
     for (uint32_t function = 1; function < count; function++) {
-        if (unbroken[function] < job_size(job)) {
+        if (ranks_in_a_row[function] < job_size(job)) {
             spreads[function].least_us = 0;
-            spreads[function].least_row = unbroken[function] + 1;
+            spreads[function].least_row = ranks_in_a_row[function] + 1;
         }
         if (spreads[function].total_us)
             g_array_append_val(ranking, spreads[function]);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "symbolize/analysis/order.h"
+
 static const double LEAST_WORK_RATIO = 1.2;
 static const double LEAST_WAITED_SHARE = 0.05;
 
@@ -29,10 +31,10 @@ static int compare_work(const void *left_pointer, const void *right_pointer)
 {
     uint64_t left = (*(const struct rank *const *)left_pointer)->compared.work_us;
     uint64_t right = (*(const struct rank *const *)right_pointer)->compared.work_us;
-    return (left > right) - (left < right);
+    return ASCENDING(left, right);
 }
 
-static void find_suspect(struct straggler *straggler, const struct job *job)
+static void find_candidate(struct straggler *straggler, const struct job *job)
 {
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     for (uint32_t row = 1; row <= job_size(job); row++)
@@ -50,7 +52,7 @@ static void find_suspect(struct straggler *straggler, const struct job *job)
 static int compare_marks(const void *left_pointer, const void *right_pointer)
 {
     const struct mark *left = left_pointer, *right = right_pointer;
-    return (left->time_us > right->time_us) - (left->time_us < right->time_us);
+    return ASCENDING(left->time_us, right->time_us);
 }
 
 static bool is_work_of(const struct job *job, const struct profile_sample *sample, uint32_t row)
@@ -118,7 +120,7 @@ static void add_up_waiting(const struct job *job, uint32_t row, GArray *marks)
 static int compare_delays(const void *left_pointer, const void *right_pointer)
 {
     const struct delay *left = left_pointer, *right = right_pointer;
-    return (left->waited_us < right->waited_us) - (left->waited_us > right->waited_us);
+    return DESCENDING(left->waited_us, right->waited_us);
 }
 
 static void list_delays(struct straggler *straggler, const struct job *job)
@@ -150,7 +152,7 @@ void straggler_init(struct straggler *straggler, const struct job *job)
     *straggler = (struct straggler){.delays = g_array_new(false, false, sizeof(struct delay))};
     if (job_size(job) < 2 || !job->overlaps)
         return;
-    find_suspect(straggler, job);
+    find_candidate(straggler, job);
     if (straggler->row)
         list_delays(straggler, job);
     if (straggler->delays->len == 0 ||

@@ -2,7 +2,7 @@
 
 #include "lib/base/figure.h"
 #include "lib/base/row_index.h"
-#include "symbolize/analysis/slice/synthetic_frames.h"
+#include "symbolize/analysis/slice/stack_builder.h"
 #include "symbolize/profile/limits.h"
 
 static char *group_name(const struct profile *profile, enum grouping grouping, uint32_t number)
@@ -23,31 +23,31 @@ static char *group_name(const struct profile *profile, enum grouping grouping, u
 }
 
 /* The copy of a stack that stands on the location `label`. missing is scratch space. */
-static uint32_t copy_onto(struct grafting *grafting, uint32_t stack, uint32_t label,
+static uint32_t copy_onto(struct stack_builder *builder, uint32_t stack, uint32_t label,
                           GArray *missing)
 {
-    struct profile *profile = grafting->profile;
-    uint32_t *root = graft_slot(grafting, 0, label);
+    struct profile *profile = builder->profile;
+    uint32_t *root = stack_builder_slot(builder, 0, label);
     if (!*root)
         *root = rows_append(profile->stacks, &(struct profile_stack){.location = label});
     uint32_t copy;
     g_array_set_size(missing, 0);
-    for (; !(copy = *graft_slot(grafting, stack, label));
+    for (; !(copy = *stack_builder_slot(builder, stack, label));
          stack = profile_stack(profile, stack)->caller)
         g_array_append_val(missing, stack);
     for (unsigned index = missing->len; index > 0; index--) {
         uint32_t source = g_array_index(missing, uint32_t, index - 1);
         struct profile_stack row = *profile_stack(profile, source);
         row.caller = copy;
-        copy = *graft_slot(grafting, source, label) = rows_append(profile->stacks, &row);
+        copy = *stack_builder_slot(builder, source, label) = rows_append(profile->stacks, &row);
     }
     return copy;
 }
 
 bool group_samples(struct profile *profile, enum grouping grouping, GError **error)
 {
-    struct grafting grafting;
-    grafting_init(&grafting, profile);
+    struct stack_builder builder;
+    stack_builder_init(&builder, profile);
     g_autofree uint32_t *labels = g_new0(uint32_t, profile->threads->len);
     g_autoptr(GArray) missing = g_array_new(false, false, sizeof(uint32_t));
     bool fits = true;
@@ -57,12 +57,12 @@ bool group_samples(struct profile *profile, enum grouping grouping, GError **err
             continue;
         if (!labels[sample->thread]) {
             g_autofree char *name = group_name(profile, grouping, sample->thread);
-            labels[sample->thread] = graft_label(&grafting, name);
+            labels[sample->thread] = stack_builder_label(&builder, name);
         }
-        sample->stack = copy_onto(&grafting, sample->stack, labels[sample->thread], missing);
-        fits = grafting.grafts->len <= limit_frames(profile);
+        sample->stack = copy_onto(&builder, sample->stack, labels[sample->thread], missing);
+        fits = builder.slots->len <= limit_frames(profile);
     }
-    grafting_deinit(&grafting);
+    stack_builder_deinit(&builder);
     return fits || fail(error,
                         "--group-by would make more than %s call paths, which is the limit for a "
                         "recording of this size; narrow it with --thread or --process",

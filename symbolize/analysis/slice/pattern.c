@@ -3,6 +3,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "symbolize/analysis/stable_name.h"
+
 /* PCRE limits the steps from each place in a name, which leaves their sum to the clock. */
 #define STEP_LIMIT "(*LIMIT_MATCH=250000)"
 enum {
@@ -10,7 +12,7 @@ enum {
     BYTES_BETWEEN_CLOCK_READINGS = 256,
 };
 
-enum verdict {
+enum match {
     UNTRIED,
     MISSES,
     MATCHES,
@@ -18,7 +20,7 @@ enum verdict {
 
 struct search {
     GRegex *regex;
-    GHashTable *verdicts; /* by name */
+    GHashTable *matches; /* by name */
     clock_t deadline;
     size_t unclocked_bytes;
 };
@@ -52,26 +54,12 @@ static bool choose_ids(const struct choice *choice, const char *list)
     return found;
 }
 
-/* The parts and copies that a compiler makes of a function count as that function. */
-static bool is_named(const char *name, const char *whole)
-{
-    static const char *const suffixes[] = {".cold",      ".constprop.", ".isra.",  ".llvm.",
-                                           ".lto_priv.", ".part.",      " [clone "};
-    size_t length = strlen(whole);
-    if (strncmp(name, whole, length) != 0)
-        return false;
-    for (size_t index = 0; index < G_N_ELEMENTS(suffixes); index++)
-        if (strncmp(name + length, suffixes[index], strlen(suffixes[index])) == 0)
-            return true;
-    return name[length] == '\0';
-}
-
 static bool choose_whole_name(const struct choice *choice, const char *whole)
 {
     bool found = false;
     for (unsigned index = 0; index < choice->candidates->len; index++) {
         struct candidate *candidate = candidate_at(choice, index);
-        if (candidate->name && is_named(candidate->name, whole))
+        if (candidate->name && is_function_or_clone(candidate->name, whole))
             found = candidate->chosen = true;
     }
     return found;
@@ -100,15 +88,15 @@ static bool is_overdue(struct search *search, const char *name)
 }
 
 /* UNTRIED if that takes too long. */
-static enum verdict try_name(struct search *search, const char *name)
+static enum match try_name(struct search *search, const char *name)
 {
-    enum verdict verdict = GPOINTER_TO_UINT(g_hash_table_lookup(search->verdicts, name));
-    if (verdict != UNTRIED)
-        return verdict;
+    enum match match = GPOINTER_TO_UINT(g_hash_table_lookup(search->matches, name));
+    if (match != UNTRIED)
+        return match;
     g_autoptr(GError) error = NULL;
-    verdict = g_regex_match_full(search->regex, name, -1, 0, 0, NULL, &error) ? MATCHES : MISSES;
-    g_hash_table_insert(search->verdicts, (void *)name, GUINT_TO_POINTER(verdict));
-    return error || is_overdue(search, name) ? UNTRIED : verdict;
+    match = g_regex_match_full(search->regex, name, -1, 0, 0, NULL, &error) ? MATCHES : MISSES;
+    g_hash_table_insert(search->matches, (void *)name, GUINT_TO_POINTER(match));
+    return error || is_overdue(search, name) ? UNTRIED : match;
 }
 
 static bool choose_by_expression(const struct choice *choice, const char *pattern, bool *found,
@@ -117,16 +105,15 @@ static bool choose_by_expression(const struct choice *choice, const char *patter
     g_autoptr(GRegex) regex = compile(choice, pattern, error);
     if (!regex)
         return false;
-    g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
-    struct search search = {regex, verdicts,
-                            .deadline = clock() + MAX_CPU_SECONDS * CLOCKS_PER_SEC};
+    g_autoptr(GHashTable) matches = g_hash_table_new(NULL, NULL);
+    struct search search = {regex, matches, .deadline = clock() + MAX_CPU_SECONDS * CLOCKS_PER_SEC};
     for (unsigned index = 0; index < choice->candidates->len; index++) {
         struct candidate *candidate = candidate_at(choice, index);
-        enum verdict verdict = candidate->name ? try_name(&search, candidate->name) : MISSES;
-        if (verdict == UNTRIED)
+        enum match match = candidate->name ? try_name(&search, candidate->name) : MISSES;
+        if (match == UNTRIED)
             return fail(error, "%s '%s' takes too long to match; write a simpler pattern",
                         choice->option, pattern);
-        if (verdict == MATCHES)
+        if (match == MATCHES)
             *found = candidate->chosen = true;
     }
     return true;

@@ -1,5 +1,6 @@
 #include "symbolize/analysis/slice/time_range.h"
 
+#include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/slice/legacy_range.h"
 #include "symbolize/profile/weighed_rows.h"
 #include "symbolize/profile/weights/account_range.h"
@@ -23,11 +24,6 @@ static struct span clip_recording(struct profile_recording *recording, uint64_t 
                          start_us + (to_the_end ? whole_us + 1 : to_us)};
 }
 
-static uint32_t recording_of(const struct profile *profile, uint32_t thread)
-{
-    return profile_process(profile, profile_thread(profile, thread)->process)->recording;
-}
-
 static uint64_t clamp_time(const struct profile *profile, uint32_t recording, uint64_t time_us)
 {
     const struct profile_recording *row = profile_recording(profile, recording);
@@ -37,7 +33,7 @@ static uint64_t clamp_time(const struct profile *profile, uint32_t recording, ui
 static void clamp_interval(const struct profile *profile, uint32_t thread, uint64_t *time_us,
                            uint64_t *duration_us)
 {
-    uint32_t recording = recording_of(profile, thread);
+    uint32_t recording = thread_process(profile, thread)->recording;
     uint64_t end_us = clamp_time(profile, recording, *time_us + *duration_us);
     *time_us = clamp_time(profile, recording, *time_us);
     *duration_us = end_us - *time_us;
@@ -55,7 +51,7 @@ static struct thread_clip *measure_accounts(const struct clipping *clipping)
     const struct profile *profile = clipping->profile;
     struct thread_clip *clips = g_new0(struct thread_clip, profile->threads->len);
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
-        struct span range = clipping->ranges[recording_of(profile, thread)];
+        struct span range = clipping->ranges[thread_process(profile, thread)->recording];
         clips[thread].accounts.from_us = range.start_us;
         clips[thread].accounts.to_us = range.end_us;
     }
@@ -86,7 +82,7 @@ static bool clip_sample(const struct clipping *clipping, struct profile_sample *
                         struct thread_clip *clip)
 {
     const struct profile *profile = clipping->profile;
-    struct span range = clipping->ranges[recording_of(profile, sample->thread)];
+    struct span range = clipping->ranges[thread_process(profile, sample->thread)->recording];
     struct span own = {sample->time_unix_us, sample->time_unix_us + sample->duration_us};
     if (thread_has_accounts(profile, sample->thread))
         clip_weights(profile, sample, range, &clip->accounts);
@@ -116,7 +112,7 @@ static void clip_holds(const struct clipping *clipping)
     for (uint32_t number = 1; number < profile->holds->len; number++) {
         struct profile_hold hold = *profile_hold(profile, number);
         struct span span = {hold.time_unix_us, hold.time_unix_us + hold.duration_us};
-        if (!touches(span, clipping->ranges[recording_of(profile, hold.thread)]))
+        if (!touches(span, clipping->ranges[thread_process(profile, hold.thread)->recording]))
             continue;
         clamp_interval(profile, hold.thread, &hold.time_unix_us, &hold.duration_us);
         *profile_hold(profile, kept++) = hold;
@@ -128,7 +124,7 @@ static void clip_lifetimes(struct profile *profile)
 {
     for (uint32_t number = 1; number < profile->threads->len; number++) {
         struct profile_thread *thread = profile_thread(profile, number);
-        uint32_t recording = recording_of(profile, number);
+        uint32_t recording = thread_process(profile, number)->recording;
         thread->start_unix_us = clamp_time(profile, recording, thread->start_unix_us);
         thread->end_unix_us = clamp_time(profile, recording, thread->end_unix_us);
     }

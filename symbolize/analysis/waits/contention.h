@@ -4,15 +4,15 @@
 
 #include "symbolize/analysis/waits/thread_set.h"
 
-/* The waits of one family of threads for one object. */
-struct contest {
+/* The waits of one pool of threads for one object. */
+struct lock_wait {
     uint32_t object;
-    uint32_t family;
+    uint32_t pool;
 
     enum wait_cause cause;
     uint64_t time_us;
     uint64_t seen_us; /* for which their samples lasted */
-    struct crowd waiters;
+    struct thread_set waiters;
     uint32_t frame; /* the site of its longest wait */
     uint64_t longest_us;
     uint32_t first_held_stack; /* its rows lie together */
@@ -24,21 +24,21 @@ enum holder_activity {
     HOLDER_RUNNING,
 };
 
-/* A part of a contest in which the holder was of one family, and did one thing. */
-struct blame {
-    uint32_t contest;
-    uint32_t family;   /* 0 where no holder is known */
+/* The part of a lock_wait in which the holder was in one pool, and did one thing. */
+struct holder_share {
+    uint32_t wait;
+    uint32_t pool;     /* 0 where no holder is known */
     uint32_t function; /* the program's own innermost one */
     uint32_t activity;
 
     uint64_t time_us; /* that the waiters lost */
-    struct crowd holders;
+    struct thread_set holders;
     uint32_t stack; /* one of the holder's, with that function */
 };
 
-/* The time that a contest's waiters lost while one thread held the lock on one stack. */
+/* The time that the waiters of a lock_wait lost while one thread held the lock on one stack. */
 struct held_stack {
-    uint32_t contest;
+    uint32_t wait;
     uint32_t holder;
     uint32_t stack;
     uint32_t activity;
@@ -48,18 +48,17 @@ struct held_stack {
 /* Row 0 of each array is none. */
 struct contention {
     const struct profile *profile;
-    struct census *census;
-    GArray *contests; /* locks and then joins, the longest first */
-    GArray *blames;   /* in the order of their contests, and then the longest first */
+    struct thread_sets *sets;
+    GArray *waits;  /* locks and then joins, the longest first */
+    GArray *shares; /* in the order of their waits, and then the longest first */
     GArray *held_stacks;
 };
 
 /* Fails only beyond limit_frames. */
-bool contention_init(struct contention *contention, const struct profile *profile,
-                     struct census *census, GError **error);
+bool contention_init(struct contention *contention, const struct profile *profile, GError **error);
 void contention_deinit(struct contention *contention);
 
-static inline struct contest *contest_at(const struct contention *contention, uint32_t row)
+static inline struct lock_wait *lock_wait_at(const struct contention *contention, uint32_t row)
 {
-    return &g_array_index(contention->contests, struct contest, row);
+    return &g_array_index(contention->waits, struct lock_wait, row);
 }

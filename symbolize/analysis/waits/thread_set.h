@@ -1,30 +1,32 @@
-/* The threads that a row of a table stands for, and a few words for them. */
+/* The threads that a row of a table stands for. */
 #pragma once
 
 #include "symbolize/profile/profile.h"
 
 /* Starts zeroed, and may be moved. */
-struct crowd {
-    uint32_t number; /* in the census */
+struct thread_set {
+    uint32_t number; /* among the thread_sets */
     uint32_t count;
     uint32_t leader; /* the thread with the most time */
     uint64_t leader_us;
+    bool leader_shares_name; /* with any other thread of the profile */
     bool names_differ;
-    bool families_differ;
+    bool pools_differ;
 };
 
-/* Knows which threads are alike, and which are in which crowd. */
-struct census;
+/* Knows which threads form a pool, and which are in which set. */
+struct thread_sets;
 
-struct census *census_create(const struct profile *profile);
-void census_destroy(struct census *census);
+struct thread_sets *thread_sets_create(const struct profile *profile);
+void thread_sets_destroy(struct thread_sets *sets);
 
-/* The first thread whose name differs from this one's at most in a number at its end. */
-uint32_t census_family(const struct census *census, uint32_t thread);
+/* A pool is known by the first thread whose name differs from this one's at most in a number at its
+ * end. */
+uint32_t thread_pool(const struct thread_sets *sets, uint32_t thread);
 
 /* A thread counts once, however often it is added. */
-void census_add(struct census *census, struct crowd *crowd, uint32_t thread, uint64_t time_us);
+void thread_set_add(struct thread_sets *sets, struct thread_set *set, uint32_t thread,
+                    uint64_t time_us);
 
-/* "hog", "app (thread 101)" where others have that name too, "teller (3 threads)", "worker-*
- * (8 threads)" or "hog and 3 more". Free it with g_free. */
-char *census_label(const struct census *census, const struct crowd *crowd);
+/* The length of a name without its final number, which is what the threads of a pool share. */
+size_t thread_stem_length(const char *name);

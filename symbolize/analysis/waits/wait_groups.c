@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "lib/base/row_index.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
 
 static bool is_reading(const char *call)
@@ -36,10 +38,14 @@ bool wait_is_idle(const struct profile *profile, const struct profile_sample *sa
     }
 }
 
-static uint64_t weight_of(const struct profile_sample *sample, enum wait_grouping grouping)
+static uint64_t weight_of(const struct profile *profile, const struct profile_sample *sample,
+                          enum wait_grouping grouping)
 {
     if (grouping == CPU_BY_CALL)
         return sample->call ? sample->weight_us[MODE_CPU] : 0;
+    if (grouping == WAITS_BY_WCHAN &&
+        (sample->cause == CAUSE_CORE || !*wchan_name(profile, sample)))
+        return 0;
     return grouping == WAITS_BY_OBJECT && !awaited_object(sample) ? 0
                                                                   : sample->weight_us[MODE_WAIT];
 }
@@ -56,9 +62,14 @@ static struct wait_group key_of(const struct profile *profile, const struct prof
         key.cause = sample->cause;
         key.idle = wait_is_idle(profile, sample);
     }
+    if (grouping == WAITS_BY_WCHAN) {
+        key.wchan = wchan_name(profile, sample);
+        key.call = sample->call;
+        key.function = profile_frame(profile, frame)->function;
+    }
     if (grouping == WAITS_BY_SITE || grouping == CPU_BY_CALL) {
         key.function = profile_frame(profile, frame)->function;
-        /* Where it lost its core says nothing about why. */
+        /* The line at which a thread lost its core says nothing about why. */
         key.line = sample->cause == CAUSE_CORE && grouping == WAITS_BY_SITE
                        ? 0
                        : profile_frame(profile, frame)->line;
@@ -84,18 +95,17 @@ static void vote(const struct profile *profile, struct wait_group *group, uint32
 static int compare_groups(const void *left_pointer, const void *right_pointer)
 {
     const struct wait_group *left = left_pointer, *right = right_pointer;
-    return (int)left->idle - (int)right->idle
-               ?: (left->time_us < right->time_us) - (left->time_us > right->time_us);
+    return (int)left->idle - (int)right->idle ?: DESCENDING(left->time_us, right->time_us);
 }
 
-GArray *wait_groups(const struct profile *profile, struct census *census,
-                    enum wait_grouping grouping, uint32_t thread)
+GArray *wait_groups(const struct profile *profile, enum wait_grouping grouping, uint32_t thread)
 {
+    struct thread_sets *sets = thread_sets_create(profile);
     GArray *groups = rows_create(sizeof(struct wait_group));
     struct row_index *index = row_index_create(groups, offsetof(struct wait_group, time_us));
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        uint64_t weight_us = weight_of(sample, grouping);
+        uint64_t weight_us = weight_of(profile, sample, grouping);
         if (weight_us == 0 || (thread && sample->thread != thread))
             continue;
         uint32_t frame = program_frame(profile, sample->stack);
@@ -103,10 +113,11 @@ GArray *wait_groups(const struct profile *profile, struct census *census,
         uint32_t row = row_index_add(index, &key);
         struct wait_group *group = &g_array_index(groups, struct wait_group, row);
         group->time_us += weight_us;
-        census_add(census, &group->threads, sample->thread, weight_us);
+        thread_set_add(sets, &group->threads, sample->thread, weight_us);
         vote(profile, group, sample->stack, frame, weight_us);
     }
     row_index_destroy(index);
+    thread_sets_destroy(sets);
     g_array_sort(g_array_remove_index(groups, 0), compare_groups);
     return groups;
 }

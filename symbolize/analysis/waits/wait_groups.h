@@ -7,12 +7,14 @@ enum wait_grouping {
     WAITS_BY_CAUSE,
     WAITS_BY_OBJECT, /* leaves out the waits that have none */
     WAITS_BY_SITE,
+    WAITS_BY_WCHAN, /* by the kernel function that the thread slept in, where that is known */
     CPU_BY_CALL,
 };
 
 struct wait_group {
     /* Its identity. What the grouping does not go by is zero, or empty. */
     const char *object_name;
+    const char *wchan;
     uint32_t process; /* of the object */
     uint32_t cause;
     uint32_t idle;
@@ -21,7 +23,7 @@ struct wait_group {
     uint32_t line;
 
     uint64_t time_us;
-    struct crowd threads;
+    struct thread_set threads;
     uint32_t frame; /* the site that has the most of its time, or at least one that has much */
     uint32_t stack; /* that has that site */
     uint64_t frame_lead_us;
@@ -39,8 +41,7 @@ static inline uint32_t awaited_object(const struct profile_sample *sample)
 
 /* An array of struct wait_group: waits that hold a thread up, and then idle ones, the longest
  * first. Of one thread, or of all for 0. */
-GArray *wait_groups(const struct profile *profile, struct census *census,
-                    enum wait_grouping grouping, uint32_t thread);
+GArray *wait_groups(const struct profile *profile, enum wait_grouping grouping, uint32_t thread);
 
 static inline const struct wait_group *wait_group(const GArray *groups, unsigned rank)
 {

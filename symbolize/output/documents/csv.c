@@ -1,5 +1,4 @@
 /* One table of a document, by RFC 4180. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "lib/base/figure.h"
@@ -29,27 +28,6 @@ static void write_text_field(FILE *stream, const char *raw_text)
     fputs(quote, stream);
 }
 
-static void write_value(FILE *stream, struct value value)
-{
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    switch (value.type) {
-    case VALUE_NONE:
-        break;
-    case VALUE_INTEGER:
-        fprintf(stream, "%" PRId64, value.cell.change);
-        break;
-    case VALUE_REAL:
-        fputs(g_ascii_formatd(digits, sizeof digits, "%.15g", value.cell.real), stream);
-        break;
-    case VALUE_BOOLEAN:
-        fputs(value.cell.number ? "true" : "false", stream);
-        break;
-    case VALUE_TEXT:
-        write_text_field(stream, value.cell.text);
-        break;
-    }
-}
-
 static void write_header(FILE *stream, const struct column *columns)
 {
     unsigned fields = 0;
@@ -67,7 +45,11 @@ static void write_rows(FILE *stream, const struct block *table, uint64_t total_u
                 continue;
             if (fields++)
                 putc(',', stream);
-            write_value(stream, data_value(table, row, column, total_us));
+            union cell cell = table_cell(table, row, column);
+            if (column_is_text(&table->columns[column]))
+                write_text_field(stream, cell.text);
+            else
+                fputs(data_literal(table->columns[column].kind, cell, total_us).text, stream);
         }
         fputs("\r\n", stream);
     }

@@ -1,5 +1,6 @@
 #include "symbolize/output/documents/data_table.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -63,26 +64,18 @@ uint64_t data_table_bytes(const struct data_table *table, uint64_t limit_bytes)
     return bytes;
 }
 
-static struct value real_value(double real)
+struct figure data_literal(enum column_kind kind, union cell cell, uint64_t total_us)
 {
-    return (struct value){isfinite(real) ? VALUE_REAL : VALUE_NONE,
-                          {.real = round(real * REAL_STEPS) / REAL_STEPS}};
-}
-
-struct value data_value(const struct block *table, unsigned row, unsigned column, uint64_t total_us)
-{
-    union cell cell = table_cell(table, row, column);
-    switch (table->columns[column].kind) {
-    case COLUMN_SHARE:
-        return real_value(cell_share(cell, total_us));
-    case COLUMN_FRACTION:
-    case COLUMN_SIGNED_FRACTION:
-    case COLUMN_REAL:
-        return real_value(cell.real);
-    case COLUMN_FLAG:
-        return (struct value){VALUE_BOOLEAN, cell};
-    default:
-        return (struct value){column_is_text(&table->columns[column]) ? VALUE_TEXT : VALUE_INTEGER,
-                              cell};
-    }
+    struct figure literal = {""};
+    bool is_real = kind == COLUMN_SHARE || kind == COLUMN_FRACTION ||
+                   kind == COLUMN_SIGNED_FRACTION || kind == COLUMN_REAL;
+    double real = kind == COLUMN_SHARE ? cell_share(cell, total_us) : cell.real;
+    if (kind == COLUMN_FLAG)
+        g_strlcpy(literal.text, cell.number ? "true" : "false", sizeof literal.text);
+    else if (!is_real)
+        g_snprintf(literal.text, sizeof literal.text, "%" PRId64, cell.change);
+    else if (isfinite(real))
+        g_ascii_formatd(literal.text, sizeof literal.text, "%.15g",
+                        round(real * REAL_STEPS) / REAL_STEPS);
+    return literal;
 }

@@ -1,6 +1,7 @@
 /* A document's tables as csv and json hold them: by key, in plain values. */
 #pragma once
 
+#include "lib/base/figure.h"
 #include "symbolize/views/document.h"
 
 /* All the tables of one key. */
@@ -16,18 +17,6 @@ GArray *data_tables(const struct document *document);
 /* About how many bytes it takes. Counting stops once that is more than the limit. */
 uint64_t data_table_bytes(const struct data_table *table, uint64_t limit_bytes);
 
-enum value_type {
-    VALUE_NONE,
-    VALUE_INTEGER, /* in `change` */
-    VALUE_REAL,
-    VALUE_BOOLEAN, /* in `number` */
-    VALUE_TEXT,
-};
-
-struct value {
-    enum value_type type;
-    union cell cell;
-};
-
-struct value data_value(const struct block *table, unsigned row, unsigned column,
-                        uint64_t total_us);
+/* A cell that is not a text, as both formats spell it: a number, "true" or "false". It is empty
+ * where there is no value. */
+struct figure data_literal(enum column_kind kind, union cell cell, uint64_t total_us);

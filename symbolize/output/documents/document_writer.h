@@ -2,7 +2,10 @@
  * are left in it for the caller. */
 #pragma once
 
-#include "report.h"
+#include <stdio.h>
+
+#include "lib/base/figure.h"
+#include "report_options.h"
 #include "symbolize/views/document.h"
 
 struct document_output {
@@ -19,4 +22,12 @@ typedef bool document_writer(const struct document *document, const struct docum
 document_writer document_write_text, document_write_csv, document_write_json;
 
 /* For the writers: fails if so many bytes are past the limit. */
-bool document_output_fits(const struct document_output *output, uint64_t bytes, GError **error);
+static inline bool document_output_fits(const struct document_output *output, uint64_t bytes,
+                                        GError **error)
+{
+    return output->limit_bytes == 0 || bytes <= output->limit_bytes ||
+           fail(error,
+                "this view would take more than %s bytes, which is the limit for a recording of "
+                "this size; narrow it with --limit",
+                figure_count(output->limit_bytes).text);
+}

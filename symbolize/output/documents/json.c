@@ -1,4 +1,6 @@
 /* A whole document as one JSON object. */
+#include <string.h>
+
 #include "symbolize/output/documents/data_table.h"
 #include "symbolize/output/documents/document_writer.h"
 #include "symbolize/output/json_writer.h"
@@ -7,25 +9,16 @@ enum {
     LAYOUT_VERSION = 1 /* stays while fields are only added */
 };
 
-static void write_value(struct json_writer *json, const char *key, struct value value)
+static void write_cell(struct json_writer *json, const struct column *column, union cell cell,
+                       uint64_t total_us)
 {
-    switch (value.type) {
-    case VALUE_NONE:
-        json_null(json, key);
-        break;
-    case VALUE_INTEGER:
-        json_integer(json, key, value.cell.change);
-        break;
-    case VALUE_REAL:
-        json_real(json, key, value.cell.real);
-        break;
-    case VALUE_BOOLEAN:
-        json_boolean(json, key, value.cell.number);
-        break;
-    case VALUE_TEXT:
-        json_text(json, key, value.cell.text);
-        break;
+    if (column_is_text(column)) {
+        json_text(json, column->key, cell.text);
+        return;
     }
+    struct figure literal = data_literal(column->kind, cell, total_us);
+    const char *text = *literal.text ? literal.text : "null";
+    json_verbatim(json, column->key, text, strlen(text));
 }
 
 static void write_rows(struct json_writer *json, const struct block *table, uint64_t total_us)
@@ -34,8 +27,7 @@ static void write_rows(struct json_writer *json, const struct block *table, uint
         json_begin_object(json, NULL);
         for (unsigned column = 0; column < table->column_count; column++)
             if (table->columns[column].key)
-                write_value(json, table->columns[column].key,
-                            data_value(table, row, column, total_us));
+                write_cell(json, &table->columns[column], table_cell(table, row, column), total_us);
         json_end_object(json);
     }
 }
@@ -55,19 +47,14 @@ static void write_tables(struct json_writer *json, const GArray *tables, uint64_
 
 static void write_remarks(struct json_writer *json, const struct document *document)
 {
-    static const char *const kinds[] = {
-        [BLOCK_TITLE] = "title",
-        [BLOCK_NOTE] = "note",
-        [BLOCK_FACT] = "fact",
-        [BLOCK_WARNING] = "warning",
-    };
+
     json_begin_array(json, "remarks");
     for (unsigned index = 0; index < document->blocks->len; index++) {
         const struct block *block = document->blocks->pdata[index];
         if (block->kind == BLOCK_TABLE)
             continue;
         json_begin_object(json, NULL);
-        json_text(json, "kind", kinds[block->kind]);
+        json_text(json, "kind", block_kind_names[block->kind]);
         if (block->kind == BLOCK_FACT)
             json_text(json, "label", block->label);
         json_text(json, "text", block->text);

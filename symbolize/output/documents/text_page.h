@@ -1,7 +1,9 @@
 /* Writes lines that never outgrow the terminal, in colour where that is wanted. */
 #pragma once
 
-#include "report.h"
+#include <stdio.h>
+
+#include "report_options.h"
 
 enum emphasis {
     EMPHASIS_NONE,

@@ -184,10 +184,11 @@ static void put_guides(struct layout *layout, struct row_shape shape, size_t roo
     }
 }
 
-static void put_brief(struct text_page *page, const struct label *label, size_t room, bool crowded,
-                      enum emphasis emphasis)
+static void put_brief(struct text_page *page, const struct label *label, size_t room,
+                      bool is_too_wide, enum emphasis emphasis)
 {
-    g_autofree char *brief = crowded && !page->style.full_names ? brief_name(label->text) : NULL;
+    g_autofree char *brief =
+        is_too_wide && !page->style.full_names ? brief_name(label->text) : NULL;
     text_page_put(page, brief ?: label->text, room, emphasis);
 }
 

@@ -120,7 +120,6 @@ bool write_callgrind(const struct format_request *request, GError **error)
     };
     if (!callgrind_costs_init(&out.costs, out.profile, error))
         return false;
-    export_warn_if_empty(request);
     struct text_list *lists[] = {&out.modules, &out.files, &out.functions};
     for (size_t index = 0; index < G_N_ELEMENTS(lists); index++)
         text_list_init(lists[index]);

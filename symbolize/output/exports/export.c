@@ -5,13 +5,6 @@
 #include "lib/base/figure.h"
 #include "symbolize/profile/limits.h"
 
-void export_warn_if_empty(const struct format_request *request)
-{
-    const struct selection *selection = &request->options->selection;
-    if (profile_weight_us(request->profile, selection) == 0)
-        g_ptr_array_add(request->warnings, explain_empty(request->profile, selection));
-}
-
 bool export_fits(const struct format_request *request, uint64_t bytes, GError **error)
 {
     uint64_t limit_bytes = limit_output_bytes(request->profile);
@@ -19,7 +12,7 @@ bool export_fits(const struct format_request *request, uint64_t bytes, GError **
            fail(error,
                 "the %s file would take more than %s bytes, which is the limit for a recording of "
                 "this size; try --view functions as text",
-                report_format_names()[request->options->format], figure_count(limit_bytes).text);
+                request->name, figure_count(limit_bytes).text);
 }
 
 bool has_any_weight(const struct profile_sample *sample)
@@ -33,24 +26,6 @@ bool is_in_own_file(const struct profile *profile, const struct profile_frame *f
     const char *slash = strrchr(frame->file, '/');
     return g_str_equal(slash ? slash + 1 : frame->file,
                        profile_function(profile, frame->function)->file_name);
-}
-
-struct thread_samples thread_samples_list(const struct profile *profile)
-{
-    struct thread_samples lists = {g_new0(uint32_t, profile->threads->len),
-                                   g_new0(uint32_t, profile->samples->len)};
-    for (uint32_t number = profile->samples->len - 1; number > 0; number--) {
-        uint32_t *first = &lists.first[profile_sample(profile, number)->thread];
-        lists.next[number] = *first;
-        *first = number;
-    }
-    return lists;
-}
-
-void thread_samples_clear(struct thread_samples *lists)
-{
-    g_clear_pointer(&lists->first, g_free);
-    g_clear_pointer(&lists->next, g_free);
 }
 
 const char *export_title(const struct profile *profile)

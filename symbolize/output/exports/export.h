@@ -3,9 +3,6 @@
 
 #include "symbolize/output/formats.h"
 
-/* Adds a warning if nothing has weight in the chosen mode. */
-void export_warn_if_empty(const struct format_request *request);
-
 /* Fails if a file of that size is beyond limit_output_bytes. */
 bool export_fits(const struct format_request *request, uint64_t bytes, GError **error);
 
@@ -14,15 +11,6 @@ bool has_any_weight(const struct profile_sample *sample);
 
 /* Whether a frame's line is in the file that defines its function, however units spell its path. */
 bool is_in_own_file(const struct profile *profile, const struct profile_frame *frame);
-
-/* The samples of each thread, in the order of their times. 0 ends a list. */
-struct thread_samples {
-    uint32_t *first; /* by thread */
-    uint32_t *next;  /* by sample */
-};
-
-struct thread_samples thread_samples_list(const struct profile *profile);
-void thread_samples_clear(struct thread_samples *lists);
 
 /* The command of the first process, or else "stopframe". */
 const char *export_title(const struct profile *profile);

@@ -239,10 +239,8 @@ bool write_firefox(const struct format_request *request, GError **error)
         .pid_reuse = pid_reuse,
     };
     bool fits = export_fits(request, file_bytes(&firefox), error);
-    if (fits) {
-        export_warn_if_empty(request);
+    if (fits)
         write_file(&firefox, request->stream);
-    }
     firefox_builder_destroy(firefox.builder);
     return fits;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbolize/analysis/sample_lists.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
 
@@ -23,7 +24,7 @@ struct place {
 struct firefox_builder {
     const struct profile *profile;
     const struct selection *selection;
-    struct thread_samples lists;
+    struct sample_lists lists;
     uint64_t origin_us;
     uint64_t step_us;
     struct firefox_thread thread;
@@ -41,7 +42,6 @@ struct firefox_builder *firefox_builder_create(const struct format_request *requ
     struct firefox_builder builder = {
         .profile = profile,
         .selection = selection,
-        .lists = thread_samples_list(profile),
         .origin_us = export_start_unix_us(profile),
         .step_us = MAX(export_interval_us(profile, 1),
                        profile_weight_us(profile, selection) / MAX_EXTRA_SAMPLES + 1),
@@ -55,6 +55,7 @@ struct firefox_builder *firefox_builder_create(const struct format_request *requ
     for (int table = 0; table < FIREFOX_TABLE_LIMIT; table++)
         builder.thread.tables[table] = firefox_table_create(table);
     text_list_init(&builder.thread.texts);
+    sample_lists_init(&builder.lists, profile, NULL);
     return g_memdup2(&builder, sizeof builder);
 }
 
@@ -63,7 +64,7 @@ void firefox_builder_destroy(struct firefox_builder *builder)
     for (int table = 0; table < FIREFOX_TABLE_LIMIT; table++)
         g_array_unref(builder->thread.tables[table]);
     text_list_deinit(&builder->thread.texts);
-    thread_samples_clear(&builder->lists);
+    sample_lists_deinit(&builder->lists);
     g_array_unref(builder->new_stacks);
     g_free(builder->stacks);
     g_free(builder->locations);

@@ -80,8 +80,6 @@ bool write_folded(const struct format_request *request, GError **error)
     struct call_tree *tree = call_tree_create(profile, selection, TREE_BY_NAME, error);
     if (!tree)
         return false;
-    if (call_node(tree, 0)->total_us == 0)
-        g_ptr_array_add(request->warnings, explain_empty(profile, selection));
 
     struct folding folding = {tree, g_new0(GString *, profile->functions->len)};
     bool succeeded =

@@ -271,7 +271,6 @@ bool write_pprof(const struct format_request *request, GError **error)
     g_autoptr(GArray) groups = group_samples(profile);
     if (!export_fits(request, sample_bytes(profile, groups), error))
         return false;
-    export_warn_if_empty(request);
 
     g_autoptr(GArray) functions = rows_create(sizeof(struct function_in_file));
     struct pprof pprof = {

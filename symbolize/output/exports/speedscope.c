@@ -4,6 +4,9 @@
 
 #include "lib/base/row_index.h"
 #include "lib/base/version.h"
+#include "symbolize/analysis/lookups.h"
+#include "symbolize/analysis/sample_lists.h"
+#include "symbolize/analysis/stack_tree.h"
 #include "symbolize/output/exports/export.h"
 #include "symbolize/output/json_writer.h"
 #include "symbolize/profile/weighed_rows.h"
@@ -18,7 +21,7 @@ struct span {
     uint32_t stack; /* 0 in a gap */
 };
 
-struct lane {
+struct track {
     uint32_t thread; /* 0 for all of them */
     uint32_t first_span;
     uint32_t end_span;
@@ -28,83 +31,72 @@ struct lane {
 struct speedscope {
     const struct profile *profile;
     const struct selection *selection;
-    GArray *lanes;
+    GArray *tracks;
     GArray *spans;
     GArray *functions;       /* those in use, in the order of the file's frames */
     uint32_t *frame_numbers; /* by function: its position there, plus 1 */
     struct json_writer *json;
 };
 
-static void add_span(struct speedscope *scope, struct lane *lane, uint32_t stack, uint64_t time_us)
+static void add_span(struct speedscope *scope, struct track *track, uint32_t stack,
+                     uint64_t time_us)
 {
-    lane->length_us += time_us;
-    if (lane->end_span > lane->first_span) {
-        struct span *last = &g_array_index(scope->spans, struct span, lane->end_span - 1);
+    track->length_us += time_us;
+    if (track->end_span > track->first_span) {
+        struct span *last = &g_array_index(scope->spans, struct span, track->end_span - 1);
         if (last->stack == stack) {
             last->weight_us += time_us;
             return;
         }
     }
-    lane->end_span = rows_append(scope->spans, &(struct span){time_us, stack}) + 1;
+    track->end_span = rows_append(scope->spans, &(struct span){time_us, stack}) + 1;
 }
 
-/* CPU and waiting time fill only a part of a running sample. A spell of such samples begins at its
+/* CPU and waiting time fill only a part of a running sample. A run of such samples begins at its
  * true time, and has no gaps, which would break its frames into slivers. With accounts, wall
- * time fills a thread's life though it does not fill each sample, so all of that is one spell. */
-static void add_thread_lane(struct speedscope *scope, const struct thread_samples *lists,
-                            uint32_t thread)
+ * time fills a thread's life though it does not fill each sample, so all of that is one run. */
+static void add_thread_track(struct speedscope *scope, const struct sample_lists *lists,
+                             uint32_t thread)
 {
     const struct profile *profile = scope->profile;
-    uint32_t recording =
-        profile_process(profile, profile_thread(profile, thread)->process)->recording;
-    uint64_t origin_us = profile_recording(profile, recording)->start.unix_time_us;
+    uint64_t origin_us = thread_recording(profile, thread)->start.unix_time_us;
     bool fills_life = scope->selection->mode == MODE_WALL && thread_has_accounts(profile, thread);
-    bool in_spell = false;
-    struct lane lane = {.thread = thread, .first_span = scope->spans->len};
+    bool in_run = false;
+    struct track track = {.thread = thread, .first_span = scope->spans->len};
     for (uint32_t number = lists->first[thread]; number; number = lists->next[number]) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample_weight_us(sample, scope->selection);
-        uint64_t reached_us = origin_us + lane.length_us;
+        uint64_t reached_us = origin_us + track.length_us;
         bool joins = fills_life || sample->state == THREAD_RUNNING;
-        if (weight_us && !(in_spell && joins) && sample->time_unix_us > reached_us)
-            add_span(scope, &lane, 0, sample->time_unix_us - reached_us);
+        if (weight_us && !(in_run && joins) && sample->time_unix_us > reached_us)
+            add_span(scope, &track, 0, sample->time_unix_us - reached_us);
         if (weight_us)
-            add_span(scope, &lane, sample->stack, weight_us);
+            add_span(scope, &track, sample->stack, weight_us);
         if (weight_us || sample->left_out || !thread_has_accounts(profile, thread))
-            in_spell = joins && weight_us;
+            in_run = joins && weight_us;
         else
-            in_spell &= joins;
+            in_run &= joins;
     }
-    if (lane.length_us)
-        rows_append(scope->lanes, &lane);
-}
-
-/* By stack. Free it with g_free. */
-static uint64_t *weigh_stacks(const struct speedscope *scope)
-{
-    uint64_t *weights_us = g_new0(uint64_t, scope->profile->stacks->len);
-    for (uint32_t number = 1; number < scope->profile->samples->len; number++) {
-        const struct profile_sample *sample = profile_sample(scope->profile, number);
-        weights_us[sample->stack] += sample_weight_us(sample, scope->selection);
-    }
-    return weights_us;
+    if (track.length_us)
+        rows_append(scope->tracks, &track);
 }
 
 /* speedscope shows one profile at a time, and refuses a file that has none. */
-static void add_lanes(struct speedscope *scope)
+static void add_tracks(struct speedscope *scope)
 {
-    struct thread_samples lists = thread_samples_list(scope->profile);
+    struct sample_lists lists;
+    sample_lists_init(&lists, scope->profile, NULL);
     for (uint32_t thread = 1; thread < scope->profile->threads->len; thread++)
-        add_thread_lane(scope, &lists, thread);
-    thread_samples_clear(&lists);
-    if (scope->lanes->len == 1)
+        add_thread_track(scope, &lists, thread);
+    sample_lists_deinit(&lists);
+    if (scope->tracks->len == 1)
         return;
-    g_autofree uint64_t *weights_us = weigh_stacks(scope);
-    struct lane all = {.first_span = scope->spans->len};
+    g_autofree struct stack_node *nodes = stack_tree_create(scope->profile, 0, KEEP_KERNEL_FRAMES);
+    struct track all = {.first_span = scope->spans->len};
     for (uint32_t stack = 1; stack < scope->profile->stacks->len; stack++)
-        if (weights_us[stack])
-            add_span(scope, &all, stack, weights_us[stack]);
-    g_array_prepend_val(scope->lanes, all);
+        if (nodes[stack].self_us[scope->selection->mode])
+            add_span(scope, &all, stack, nodes[stack].self_us[scope->selection->mode]);
+    g_array_prepend_val(scope->tracks, all);
 }
 
 static uint32_t frame_number(struct speedscope *scope, uint32_t frame)
@@ -146,12 +138,12 @@ static uint64_t *number_frames(struct speedscope *scope)
 }
 
 /* Free it with g_free. */
-static char *lane_name(const struct speedscope *scope, const struct lane *lane)
+static char *track_name(const struct speedscope *scope, const struct track *track)
 {
     const char *mode = mode_title(scope->selection->mode);
-    if (!lane->thread)
+    if (!track->thread)
         return g_strdup_printf("All threads, in no order of time: %s", mode);
-    const struct profile_thread *thread = profile_thread(scope->profile, lane->thread);
+    const struct profile_thread *thread = profile_thread(scope->profile, track->thread);
     const struct profile_process *process = profile_process(scope->profile, thread->process);
     if (!thread->tid)
         return g_strdup_printf("%s in %s (%u): %s", thread->name, process->name, process->pid,
@@ -181,8 +173,9 @@ static uint64_t file_bytes(const struct speedscope *scope, const uint64_t *locat
     for (uint32_t index = 0; index < scope->functions->len; index++)
         bytes += ENTRY_BYTES + strlen(function_at(scope, index)->name) +
                  strlen(function_at(scope, index)->file);
-    for (uint32_t index = 0; index < scope->lanes->len; index++) {
-        g_autofree char *name = lane_name(scope, &g_array_index(scope->lanes, struct lane, index));
+    for (uint32_t index = 0; index < scope->tracks->len; index++) {
+        g_autofree char *name =
+            track_name(scope, &g_array_index(scope->tracks, struct track, index));
         bytes += ENTRY_BYTES + strlen(name);
     }
     return bytes;
@@ -214,23 +207,23 @@ static void write_stack(struct speedscope *scope, uint32_t stack, GArray *locati
     json_end_array(scope->json);
 }
 
-static void write_lane(struct speedscope *scope, const struct lane *lane)
+static void write_track(struct speedscope *scope, const struct track *track)
 {
     struct json_writer *json = scope->json;
-    g_autofree char *name = lane_name(scope, lane);
+    g_autofree char *name = track_name(scope, track);
     g_autoptr(GArray) locations = g_array_new(false, false, sizeof(uint32_t));
     json_begin_object(json, NULL);
     json_text(json, "type", "sampled");
     json_text(json, "name", name);
     json_text(json, "unit", "microseconds");
     json_integer(json, "startValue", 0);
-    json_integer(json, "endValue", (int64_t)lane->length_us);
+    json_integer(json, "endValue", (int64_t)track->length_us);
     json_begin_array(json, "samples");
-    for (uint32_t index = lane->first_span; index < lane->end_span; index++)
+    for (uint32_t index = track->first_span; index < track->end_span; index++)
         write_stack(scope, g_array_index(scope->spans, struct span, index).stack, locations);
     json_end_array(json);
     json_begin_array(json, "weights");
-    for (uint32_t index = lane->first_span; index < lane->end_span; index++)
+    for (uint32_t index = track->first_span; index < track->end_span; index++)
         json_integer(json, NULL,
                      (int64_t)g_array_index(scope->spans, struct span, index).weight_us);
     json_end_array(json);
@@ -251,8 +244,8 @@ static void write_file(struct speedscope *scope, FILE *stream)
     json_end_array(json);
     json_end_object(json);
     json_begin_array(json, "profiles");
-    for (uint32_t index = 0; index < scope->lanes->len && !ferror(stream); index++)
-        write_lane(scope, &g_array_index(scope->lanes, struct lane, index));
+    for (uint32_t index = 0; index < scope->tracks->len && !ferror(stream); index++)
+        write_track(scope, &g_array_index(scope->tracks, struct track, index));
     json_end_array(json);
     json_end_object(json);
     json_writer_destroy(json);
@@ -261,23 +254,22 @@ static void write_file(struct speedscope *scope, FILE *stream)
 
 bool write_speedscope(const struct format_request *request, GError **error)
 {
-    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(struct lane));
+    g_autoptr(GArray) tracks = g_array_new(false, false, sizeof(struct track));
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct span));
     g_autoptr(GArray) functions = g_array_new(false, false, sizeof(uint32_t));
     g_autofree uint32_t *frame_numbers = g_new0(uint32_t, request->profile->functions->len);
     struct speedscope scope = {
         .profile = request->profile,
         .selection = &request->options->selection,
-        .lanes = lanes,
+        .tracks = tracks,
         .spans = spans,
         .functions = functions,
         .frame_numbers = frame_numbers,
     };
-    add_lanes(&scope);
+    add_tracks(&scope);
     g_autofree uint64_t *location_bytes = number_frames(&scope);
     if (!export_fits(request, file_bytes(&scope, location_bytes), error))
         return false;
-    export_warn_if_empty(request);
     write_file(&scope, request->stream);
     return true;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "symbolize/output/flame/flame_graph.h"
-#include "symbolize/views/diff/wording.h"
+#include "symbolize/views/diff/changes.h"
 
 enum tone {
     TONE_DOUBLED,
@@ -94,30 +94,22 @@ static GArray *list_frames(const struct comparison *comparison)
     return frames;
 }
 
-static void add_fact(GPtrArray *paragraphs, const char *label, char *text)
-{
-    g_ptr_array_add(paragraphs, g_strconcat(label, ": ", text, NULL));
-    g_free(text);
-}
-
-bool write_change_graph(const struct comparison *comparison,
-                        const struct report_options *options G_GNUC_UNUSED, FILE *stream,
-                        GError **error G_GNUC_UNUSED)
+void write_change_graph(const struct comparison *comparison, FILE *stream)
 {
     g_autoptr(GPtrArray) paragraphs = g_ptr_array_new_with_free_func(g_free);
-    add_fact(paragraphs, "Old", describe_side(comparison, SIDE_OLD));
-    add_fact(paragraphs, "New", describe_side(comparison, SIDE_NEW));
-    if (*comparison->sides[SIDE_OLD].profile->slice)
-        add_fact(paragraphs, "Slice", g_strdup(comparison->sides[SIDE_OLD].profile->slice));
-    for (unsigned index = 0; index < comparison->notes->len; index++)
-        g_ptr_array_add(paragraphs, g_strdup(comparison->notes->pdata[index]));
+    struct document *document = begin_change_document(comparison, false);
+    const struct block *const *blocks = (const void *)document->blocks->pdata;
+    for (unsigned index = 1; index < document->blocks->len; index++)
+        g_ptr_array_add(paragraphs, blocks[index]->label ? g_strconcat(blocks[index]->label, ": ",
+                                                                       blocks[index]->text, NULL)
+                                                         : g_strdup(blocks[index]->text));
     g_ptr_array_add(
         paragraphs,
         g_strdup("Callers are above what they call. Each stack is as wide as the larger "
                  "of its two times, and a frame's colour is the change of its total."));
-    g_autofree char *title = describe_total(comparison);
+    const char *title = blocks[0]->text;
     g_autoptr(GArray) frames = list_frames(comparison);
     flame_graph_write(
         &(struct flame_graph){title, paragraphs, legend, frames, describe, comparison}, stream);
-    return true;
+    document_destroy(document);
 }

@@ -7,7 +7,6 @@
 #include "lib/base/figure.h"
 #include "lib/base/printable.h"
 #include "symbolize/output/embed.h"
-#include "symbolize/output/flame/layout.h"
 
 EMBED(flame_style, "symbolize/output/flame/flame.css");
 EMBED(flame_script, "symbolize/output/flame/flame.js");

@@ -2,16 +2,10 @@
  * adds zoom and search. Its size has a bound, whatever the tree. No text here is printable yet. */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
-struct flame_frame {
-    uint32_t node; /* the caller's own number for it */
-    uint32_t depth;
-    double width; /* in any unit, and at least that of its children together */
-};
+#include "symbolize/output/flame/layout.h"
 
 struct flame_look {
     const char *fill;

@@ -1,12 +1,14 @@
 #include "symbolize/output/flame/layout.h"
 
+#include <stdbool.h>
+
+#include "symbolize/analysis/order.h"
+
 static int compare_by_width(const void *left_pointer, const void *right_pointer)
 {
     const struct flame_box *left = left_pointer, *right = right_pointer;
-    if (left->width != right->width)
-        return left->width > right->width ? -1 : 1;
-    return (left->depth > right->depth) - (left->depth < right->depth)
-               ?: (left->left > right->left) - (left->left < right->left);
+    return DESCENDING(left->width, right->width) ?: ASCENDING(left->depth, right->depth)
+               ?: ASCENDING(left->left, right->left);
 }
 
 /* A caller ranks before its callees, being no narrower and less deep. */

@@ -1,11 +1,18 @@
 /* Which frames of a flame graph are drawn, and where. */
 #pragma once
 
-#include "symbolize/output/flame/flame_graph.h"
+#include <glib.h>
+#include <stdint.h>
 
 enum {
     FLAME_MAX_BOXES = 10000,
     FLAME_MAX_DEPTH = 500,
+};
+
+struct flame_frame {
+    uint32_t node; /* the caller's own number for it */
+    uint32_t depth;
+    double width; /* in any unit, and at least that of its children together */
 };
 
 struct flame_box {

@@ -125,9 +125,8 @@ bool write_svg(const struct format_request *request, GError **error)
                                         figure_us(profile_elapsed_us(profile)).text,
                                         figure_count(profile->totals.samples).text));
     } else {
-        char *reason = explain_empty(profile, selection);
+        g_autofree char *reason = explain_empty(profile, selection);
         g_ptr_array_add(paragraphs, g_strdup_printf("Nothing to show: %s.", reason));
-        g_ptr_array_add(request->warnings, reason);
     }
 
     struct picture picture = {.tree = tree};

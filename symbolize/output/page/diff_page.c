@@ -5,7 +5,7 @@
 #include "lib/base/brief_name.h"
 #include "symbolize/output/page/shell.h"
 #include "symbolize/output/page/tables.h"
-#include "symbolize/views/diff/change_document.h"
+#include "symbolize/views/diff/changes.h"
 
 static struct payload_table *add_changes(struct payload *payload, const char *name)
 {
@@ -48,17 +48,14 @@ static void add_nodes(struct payload *payload, const struct comparison *comparis
     }
 }
 
-bool write_diff_html(const struct comparison *comparison,
-                     const struct report_options *options G_GNUC_UNUSED, FILE *stream,
-                     GError **error G_GNUC_UNUSED)
+void write_diff_html(const struct comparison *comparison, FILE *stream)
 {
     struct payload *payload = payload_create();
-    struct document *document = begin_change_document(comparison);
+    struct document *document = begin_change_document(comparison, true);
     page_add_blocks(payload, document);
     document_destroy(document);
     add_functions(payload, comparison);
     add_nodes(payload, comparison);
     page_write(PAGE_DIFF, payload, stream);
     payload_destroy(payload);
-    return true;
 }

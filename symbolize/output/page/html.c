@@ -2,14 +2,15 @@
 #include "symbolize/output/formats.h"
 #include "symbolize/output/page/shell.h"
 #include "symbolize/output/page/tables.h"
+#include "symbolize/views/catalog.h"
 
 static bool add_summary(struct payload *payload, const struct format_request *request,
                         GError **error)
 {
-    struct document *document = view_build(
-        &(struct view){
-            "summary", view_summary, {.limit = 10, .threshold = 0.05}, .explains_empty = true},
-        request->profile, request->options, error);
+    /* The page can switch modes, so it says when the chosen one has no time. */
+    struct view summary = *views[0];
+    summary.ignores_mode = false;
+    struct document *document = view_build(&summary, request->profile, request->options, error);
     if (!document)
         return false;
     page_add_blocks(payload, document);

@@ -1,6 +1,9 @@
 /* Threads are sampled at the same ticks, so a sample names its times by their places in one sorted
  * table. That takes a bit or two, where the microseconds would take fifteen. */
 #include "lib/base/row_index.h"
+#include "symbolize/analysis/lookups.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/analysis/sample_lists.h"
 #include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/output/page/tables.h"
 #include "symbolize/profile/waiting.h"
@@ -23,14 +26,13 @@ static uint64_t recording_time_us(const struct profile *profile, uint32_t number
 
 static uint64_t page_time_us(const struct profile *profile, uint32_t thread, uint64_t unix_us)
 {
-    uint32_t process = profile_thread(profile, thread)->process;
-    return recording_time_us(profile, profile_process(profile, process)->recording, unix_us);
+    return recording_time_us(profile, thread_process(profile, thread)->recording, unix_us);
 }
 
 static int compare_times(const void *left_pointer, const void *right_pointer)
 {
     uint64_t left = *(const uint64_t *)left_pointer, right = *(const uint64_t *)right_pointer;
-    return (left > right) - (left < right);
+    return ASCENDING(left, right);
 }
 
 /* The distinct times at which a recording or a sample starts or ends, in order. */
@@ -79,18 +81,6 @@ static enum sample_kind kind_of(const struct profile *profile, const struct prof
 static bool follows_accounts(const struct profile *profile, const struct profile_sample *sample)
 {
     return thread_has_accounts(profile, sample->thread) && !sample_is_lifelong(profile, sample);
-}
-
-/* Links each thread's samples: returns the first by thread, and fills `next` by sample. */
-static uint32_t *chain_samples(const struct profile *profile, uint32_t *next)
-{
-    uint32_t *first = g_new0(uint32_t, profile->threads->len);
-    for (uint32_t number = profile->samples->len - 1; number > 0; number--) {
-        uint32_t thread = profile_sample(profile, number)->thread;
-        next[number] = first[thread];
-        first[thread] = number;
-    }
-    return first;
 }
 
 /* A row's cells of weights and accounts. */
@@ -153,12 +143,12 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
         payload_add_table(payload, "samples",
                           "gap span node kind cause idle object leftOut "
                           "cpu wallShortfall waitOrRest queued onCoreOrBlocked");
-    g_autofree uint32_t *next = g_new0(uint32_t, profile->samples->len);
-    g_autofree uint32_t *first = chain_samples(profile, next);
+    struct sample_lists lists;
+    sample_lists_init(&lists, profile, NULL);
     for (uint32_t owner = 0; owner < profile->threads->len; owner++) {
         int64_t count = 0, end = 0;
         struct time_cells last[SAMPLE_KIND_LIMIT] = {0};
-        for (uint32_t number = first[owner]; number; number = next[number], count++) {
+        for (uint32_t number = lists.first[owner]; number; number = lists.next[number], count++) {
             const struct profile_sample *sample = profile_sample(profile, number);
             uint64_t start_us = page_time_us(profile, owner, sample->time_unix_us);
             int64_t start = place_of(times, start_us), gap = start - end;
@@ -170,9 +160,10 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
         payload_add_row(threads, payload_pooled_text(payload, thread->name), thread->tid,
                         thread->process, page_time_us(profile, owner, thread->start_unix_us),
                         page_time_us(profile, owner, thread->end_unix_us), count,
-                        first[owner] &&
-                            follows_accounts(profile, profile_sample(profile, first[owner])));
+                        lists.first[owner] &&
+                            follows_accounts(profile, profile_sample(profile, lists.first[owner])));
     }
+    sample_lists_deinit(&lists);
 }
 
 static void add_processes(struct payload *payload, const struct profile *profile)

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbolize/analysis/lines/source_files.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/analysis/times.h"
 #include "symbolize/output/page/tables.h"
-#include "symbolize/views/function_times.h"
-#include "symbolize/views/lines/source_files.h"
 
 enum {
     MAX_FUNCTIONS = 400, /* in each mode */
@@ -28,7 +29,7 @@ struct mark {
     uint32_t module;
 };
 
-struct quoting {
+struct excerpts {
     struct payload *payload;
     struct payload_table *sources;
     struct payload_table *lines;
@@ -45,7 +46,7 @@ static bool mark_hot_functions(const struct profile *profile, enum time_mode mod
         return false;
     g_autoptr(GArray) ranking = function_times(tree);
     for (unsigned rank = 0, count = 0; rank < ranking->len; rank++) {
-        const struct function_time *time = &g_array_index(ranking, struct function_time, rank);
+        const struct code_time *time = code_time(ranking, rank);
         double share = (double)time->total_us / call_node(tree, 0)->total_us;
         if (share >= HOT_SHARE && (count++ < MAX_FUNCTIONS || share >= 10 * HOT_SHARE))
             hot[time->function] = true;
@@ -58,7 +59,7 @@ static int compare_marks(const void *left_pointer, const void *right_pointer)
 {
     const struct mark *left = left_pointer, *right = right_pointer;
     return left->file != right->file ? strcmp(left->file, right->file)
-                                     : (left->line > right->line) - (left->line < right->line);
+                                     : ASCENDING(left->line, right->line);
 }
 
 /* The lines that hot functions ran or are defined at, by file and line. */
@@ -88,7 +89,7 @@ static bool is_named_like_source(const char *path)
 }
 
 /* Returns how many lines it added. */
-static uint64_t add_lines(struct quoting *quoting, const struct source_file *file,
+static uint64_t add_lines(struct excerpts *excerpts, const struct source_file *file,
                           const struct mark *marks, const struct mark *end)
 {
     uint64_t count = 0, next = 1;
@@ -96,18 +97,18 @@ static uint64_t add_lines(struct quoting *quoting, const struct source_file *fil
         if (mark == marks || mark->line > next + MAX_BRIDGED_LINES)
             next = MAX(mark->line, CONTEXT_LINES + 1) - CONTEXT_LINES;
         uint64_t last = MIN((uint64_t)mark->line + CONTEXT_LINES, file->line_count);
-        for (; next <= last && quoting->text_bytes < MAX_TEXT_BYTES; next++, count++) {
+        for (; next <= last && excerpts->text_bytes < MAX_TEXT_BYTES; next++, count++) {
             g_autofree char *text = source_file_line(file, next);
-            payload_add_row(quoting->lines, next, payload_text(quoting->payload, text));
-            quoting->text_bytes += strlen(text) + 1;
+            payload_add_row(excerpts->lines, next, payload_text(excerpts->payload, text));
+            excerpts->text_bytes += strlen(text) + 1;
         }
     }
     return count;
 }
 
-static void add_file(struct quoting *quoting, const struct mark *marks, const struct mark *end)
+static void add_file(struct excerpts *excerpts, const struct mark *marks, const struct mark *end)
 {
-    const struct source_file *file = source_files_find(quoting->files, marks->file);
+    const struct source_file *file = source_files_find(excerpts->files, marks->file);
     g_autofree char *remark = NULL;
     uint64_t count = 0;
     if (file->problem) {
@@ -116,17 +117,17 @@ static void add_file(struct quoting *quoting, const struct mark *marks, const st
     } else if (!is_named_like_source(file->path)) {
         remark = g_strconcat(file->path, " is not named like source code, so it is left out", NULL);
     } else {
-        remark = source_files_doubt(quoting->files, file, end[-1].module, end[-1].line);
-        count = add_lines(quoting, file, marks, end);
+        remark = source_files_mismatch(excerpts->files, file, end[-1].module, end[-1].line);
+        count = add_lines(excerpts, file, marks, end);
     }
-    payload_add_row(quoting->sources, payload_pooled_text(quoting->payload, marks->file),
-                    payload_text(quoting->payload, remark), count);
+    payload_add_row(excerpts->sources, payload_pooled_text(excerpts->payload, marks->file),
+                    payload_text(excerpts->payload, remark), count);
 }
 
 bool page_add_sources(struct payload *payload, const struct profile *profile,
                       const struct report_options *options, GError **error)
 {
-    struct quoting quoting = {
+    struct excerpts excerpts = {
         .payload = payload,
         .sources = payload_add_table(payload, "sources", "file remark lines"),
         .lines = payload_add_table(payload, "lines", "number text"),
@@ -140,12 +141,12 @@ bool page_add_sources(struct payload *payload, const struct profile *profile,
 
     g_autoptr(GArray) marks = collect_marks(profile, hot);
     const struct mark *all = (const void *)marks->data;
-    quoting.files = source_files_create(profile, options);
+    excerpts.files = source_files_create(profile, options->search, options->source_directories);
     for (unsigned first = 0, end = 0; first < marks->len; first = end) {
         while (end < marks->len && all[end].file == all[first].file)
             end++;
-        add_file(&quoting, all + first, all + end);
+        add_file(&excerpts, all + first, all + end);
     }
-    source_files_destroy(quoting.files);
+    source_files_destroy(excerpts.files);
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "symbolize/analysis/diff/ranking.h"
 #include "symbolize/views/diff/change_document.h"
-#include "symbolize/views/diff/wording.h"
+#include "symbolize/views/diff/changes.h"
 
 // clang-format off
 #define CHANGE_COLUMNS(time)                                    \
@@ -48,14 +48,10 @@ static void add_functions(struct document *document, const struct comparison *co
     for (unsigned rank = 0; rank < ranking->len && table->shapes->len < limit; rank++) {
         const struct compared_function *function =
             compared_function(comparison, g_array_index(ranking, uint32_t, rank));
-        union cell cells[] = {
-            {.text = function->name},
-            {.text = function->module},
-            CHANGE_CELLS(comparison, &function->self),
-            CHANGE_CELLS(comparison, &function->total),
-        };
         if (fmax(fabs(change_us(&function->self)), fabs(change_us(&function->total))) >= least_us)
-            table_add_row(table, (struct row_shape){0}, cells);
+            table_add_row(table, {.text = function->name}, {.text = function->module},
+                          CHANGE_CELLS(comparison, &function->self),
+                          CHANGE_CELLS(comparison, &function->total));
     }
     table->omitted_rows = ranking->len - table->shapes->len;
 }
@@ -78,22 +74,19 @@ static void add_paths(struct document *document, const struct comparison *compar
     for (unsigned index = 0; index < entries->len; index++) {
         const struct outline_entry *entry = &g_array_index(entries, struct outline_entry, index);
         const struct compared_node *node = entry->item;
-        union cell cells[] = {
-            {entry->depth},
-            {.text = compared_function(comparison, node->function)->name},
-            {.text = compared_function(comparison, node->function)->module},
-            CHANGE_CELLS(comparison, &node->self),
-            CHANGE_CELLS(comparison, &node->total),
-        };
-        table_add_row(table, entry->shape, cells);
+        table_add_tree_row(table, entry->shape, {entry->depth},
+                           {.text = compared_function(comparison, node->function)->name},
+                           {.text = compared_function(comparison, node->function)->module},
+                           CHANGE_CELLS(comparison, &node->self),
+                           CHANGE_CELLS(comparison, &node->total));
     }
 }
 
 static void add_total(struct document *document, const struct comparison *comparison)
 {
     static const struct column columns[] = {CHANGE_COLUMNS("total"), {0}};
-    union cell cells[] = {CHANGE_CELLS(comparison, &compared_node(comparison, 0)->total)};
-    table_add_row(document_add_table(document, "total", columns), (struct row_shape){0}, cells);
+    table_add_row(document_add_table(document, "total", columns),
+                  CHANGE_CELLS(comparison, &compared_node(comparison, 0)->total));
 }
 
 static void add_runs(struct document *document, const struct comparison *comparison)
@@ -108,35 +101,28 @@ static void add_runs(struct document *document, const struct comparison *compari
     for (enum side side = 0; side < SIDE_LIMIT; side++)
         for (unsigned index = 0; index < comparison->sides[side].runs->len; index++) {
             const struct compared_run *run = compared_run(comparison, side, index);
-            union cell cells[] = {
-                {.text = side == SIDE_OLD ? "old" : "new"},
-                {.text = run->recording->title},
-                {run->recording->duration_us},
-                {run->time_us},
-                {run->samples},
-                {run->is_window},
-                {.real = run->scale},
-            };
-            table_add_row(table, (struct row_shape){0}, cells);
+            table_add_row(table, {.text = side == SIDE_OLD ? "old" : "new"},
+                          {.text = run->recording->title}, {run->recording->duration_us},
+                          {run->time_us}, {run->samples}, {run->is_window}, {.real = run->scale});
         }
 }
 
-struct document *changes_for_programs(const struct comparison *comparison,
-                                      const struct report_options *options,
-                                      const struct gate_verdict *verdict)
+struct document *changes_as_data(const struct comparison *comparison,
+                                 const struct report_options *options,
+                                 const struct gate_result *gate)
 {
     static const char *const results[] = {
         [GATE_PASSED] = "passed",
         [GATE_FAILED] = "failed",
         [GATE_UNDECIDED] = "undecided",
     };
-    struct document *document = begin_change_document(comparison);
+    struct document *document = begin_change_document(comparison, true);
     document_add_property(document, "view", "diff");
     document_add_property(document, "mode", time_mode_names[comparison->selection.mode]);
     document_add_property(document, "slice", comparison->sides[SIDE_OLD].profile->slice);
-    document_add_property(document, "gate", verdict->reason ? results[verdict->result] : "none");
-    if (verdict->reason)
-        document_add_fact(document, "Gate", "%s", verdict->reason);
+    document_add_property(document, "gate", gate->reason ? results[gate->status] : "none");
+    if (gate->reason)
+        document_add_fact(document, "Gate", "%s", gate->reason);
     add_functions(document, comparison, options);
     add_paths(document, comparison, options);
     add_total(document, comparison);

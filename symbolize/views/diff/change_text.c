@@ -2,7 +2,7 @@
 
 #include "symbolize/analysis/diff/ranking.h"
 #include "symbolize/views/diff/change_document.h"
-#include "symbolize/views/diff/wording.h"
+#include "symbolize/views/diff/changes.h"
 
 enum {
     DEFAULT_FUNCTIONS = 10,
@@ -52,17 +52,12 @@ static struct block *add_table(const struct writer *writer, const char *title)
 static void add_row(const struct writer *writer, struct block *table, struct row_shape shape,
                     const struct change *change, const struct compared_function *function)
 {
-    union cell cells[] = {
-        {.change = llround(change_us(change))},
-        {llround(change->noise_us)},
-        {llround(change->time_us[SIDE_OLD])},
-        {llround(change->time_us[SIDE_NEW])},
-        {.real = change_share(writer->comparison, change, SIDE_OLD)},
-        {.real = change_share(writer->comparison, change, SIDE_NEW)},
-        {.text = function->name},
-        {.text = function->module},
-    };
-    table_add_row(table, shape, cells);
+    table_add_tree_row(table, shape, {.change = llround(change_us(change))},
+                       {llround(change->noise_us)}, {llround(change->time_us[SIDE_OLD])},
+                       {llround(change->time_us[SIDE_NEW])},
+                       {.real = change_share(writer->comparison, change, SIDE_OLD)},
+                       {.real = change_share(writer->comparison, change, SIDE_NEW)},
+                       {.text = function->name}, {.text = function->module});
 }
 
 static void add_omitted(const struct writer *writer, size_t rows)
@@ -72,8 +67,8 @@ static void add_omitted(const struct writer *writer, size_t rows)
                           figure_count(rows).text);
 }
 
-static void add_section(const struct writer *writer, const struct section *section,
-                        const GArray *ranking)
+static void add_functions(const struct writer *writer, const struct section *section,
+                          const GArray *ranking)
 {
     unsigned limit = row_limit(writer, section->limit) ?: G_MAXUINT, rows = 0;
     double least_us = least_change_us(writer->comparison, writer->options->threshold);
@@ -111,45 +106,13 @@ static void add_paths(const struct writer *writer)
     add_omitted(writer, omitted);
 }
 
-static bool some_function_changed(const struct comparison *comparison)
+struct document *changes_as_text(const struct comparison *comparison,
+                                 const struct report_options *options)
 {
-    for (uint32_t number = 1; number < comparison->functions->len; number++)
-        if (!change_is_noise(&compared_function(comparison, number)->self))
-            return true;
-    return false;
-}
-
-static void add_fact(struct document *document, const char *label, char *text)
-{
-    document_add_fact(document, label, "%s", text);
-    g_free(text);
-}
-
-struct document *begin_change_document(const struct comparison *comparison)
-{
-    struct document *document =
-        document_create(llround(compared_node(comparison, 0)->total.time_us[SIDE_NEW]));
-    g_autofree char *title = describe_total(comparison);
-    document_add_text(document, BLOCK_TITLE, "%s", title);
-    add_fact(document, "Old", describe_side(comparison, SIDE_OLD));
-    add_fact(document, "New", describe_side(comparison, SIDE_NEW));
-    if (*comparison->sides[SIDE_OLD].profile->slice)
-        document_add_fact(document, "Slice", "%s", comparison->sides[SIDE_OLD].profile->slice);
-    add_fact(document, "Noise", describe_noise(comparison));
-    if (!some_function_changed(comparison))
-        document_add_fact(document, "Functions", "the self time of none changed beyond its noise");
-    for (unsigned index = 0; index < comparison->notes->len; index++)
-        document_add_text(document, BLOCK_WARNING, "%s", (char *)comparison->notes->pdata[index]);
-    return document;
-}
-
-struct document *changes_for_people(const struct comparison *comparison,
-                                    const struct report_options *options)
-{
-    struct writer writer = {comparison, options, begin_change_document(comparison)};
+    struct writer writer = {comparison, options, begin_change_document(comparison, true)};
     g_autoptr(GArray) ranking = rank_changed_functions(comparison);
     for (size_t index = 0; index < G_N_ELEMENTS(sections); index++)
-        add_section(&writer, &sections[index], ranking);
+        add_functions(&writer, &sections[index], ranking);
     add_paths(&writer);
     return writer.document;
 }

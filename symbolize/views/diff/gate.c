@@ -1,17 +1,19 @@
 #include "symbolize/views/diff/gate.h"
 
-#include "symbolize/analysis/diff/common_detail.h"
 #include "symbolize/analysis/diff/noise.h"
 #include "symbolize/analysis/diff/runs.h"
+#include "symbolize/analysis/lookups.h"
+#include "symbolize/analysis/stack_tree.h"
 #include "symbolize/profile/weighed_rows.h"
-#include "symbolize/views/diff/wording.h"
+#include "symbolize/views/diff/changes.h"
 #include "symbolize/views/views.h"
 
 enum {
     MIN_SAMPLES = 20
 };
 
-/* Scaling cannot make up for more: a program's start weighs more in a short window. */
+/* Scaling cannot make up for a larger ratio of lengths: a program's start weighs more in a short
+ * window. */
 static const double MAX_LENGTH_RATIO = 1.1;
 
 /* A thread whose time fills this much of a window has no room to show that it got slower. */
@@ -22,14 +24,15 @@ static const double ROUNDING_US = 1e-3;
 
 double time_without_callers_us(const struct profile *profile, const struct selection *selection)
 {
-    g_autofree uint64_t *totals_us = stack_totals_us(profile, selection);
-    return (double)(totals_us[PROFILE_TRUNCATED] + totals_us[PROFILE_UNSAMPLED]) /
+    g_autofree struct stack_node *nodes = stack_tree_create(profile, 0, KEEP_KERNEL_FRAMES);
+    return (double)(nodes[PROFILE_TRUNCATED].total_us[selection->mode] +
+                    nodes[PROFILE_UNSAMPLED].total_us[selection->mode]) /
            (profile->recordings->len - 1);
 }
 
-/* Each of the following returns a reason to doubt, from g_malloc, or NULL. */
+/* Each of the following returns why the gate cannot decide, as a text from g_malloc, or NULL. */
 
-static char *doubt_run(const struct compared_run *run, enum time_mode mode)
+static char *check_run(const struct compared_run *run, enum time_mode mode)
 {
     const struct profile_recording *recording = run->recording;
     if (recording->is_damaged)
@@ -52,26 +55,26 @@ static char *doubt_run(const struct compared_run *run, enum time_mode mode)
     return NULL;
 }
 
-static char *doubt_runs(const struct comparison *comparison)
+static char *check_runs(const struct comparison *comparison)
 {
-    char *doubt = NULL;
+    char *problem = NULL;
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        for (unsigned index = 0; !doubt && index < comparison->sides[side].runs->len; index++)
-            doubt = doubt_run(compared_run(comparison, side, index), comparison->selection.mode);
-    return doubt;
+        for (unsigned index = 0; !problem && index < comparison->sides[side].runs->len; index++)
+            problem = check_run(compared_run(comparison, side, index), comparison->selection.mode);
+    return problem;
 }
 
-static char *doubt_lengths(const struct comparison *comparison)
+static char *check_lengths(const struct comparison *comparison)
 {
-    struct run_census census = count_runs(comparison);
-    if (!census.first_window)
+    struct run_summary summary = summarize_runs(comparison);
+    if (!summary.first_window)
         return NULL;
-    if (census.first_whole)
+    if (summary.first_whole)
         return g_strdup_printf("%s ends before its target did and %s does not",
-                               census.first_window->recording->title,
-                               census.first_whole->recording->title);
-    const struct profile_recording *shortest = census.shortest->recording;
-    const struct profile_recording *longest = census.longest->recording;
+                               summary.first_window->recording->title,
+                               summary.first_whole->recording->title);
+    const struct profile_recording *shortest = summary.shortest->recording;
+    const struct profile_recording *longest = summary.longest->recording;
     if (longest->duration_us <= MAX_LENGTH_RATIO * shortest->duration_us)
         return NULL;
     return g_strdup_printf(
@@ -80,7 +83,7 @@ static char *doubt_lengths(const struct comparison *comparison)
         figure_us(longest->duration_us).text);
 }
 
-/* A thread that queues has no room for more CPU time either. */
+/* A thread that waits for a core has no room for more CPU time either. */
 static uint64_t time_filled_us(const struct profile *profile, const struct profile_sample *sample,
                                enum time_mode mode)
 {
@@ -92,7 +95,7 @@ static uint64_t time_filled_us(const struct profile *profile, const struct profi
     return fills && !sample_is_lifelong(profile, sample) ? sample->weight_us[MODE_WALL] : 0;
 }
 
-static char *doubt_room(const struct comparison *comparison)
+static char *check_headroom(const struct comparison *comparison)
 {
     const struct profile *profile = comparison->sides[SIDE_NEW].profile;
     enum time_mode mode = comparison->selection.mode;
@@ -101,8 +104,7 @@ static char *doubt_room(const struct comparison *comparison)
     g_autofree uint64_t *filled_us = g_new0(uint64_t, profile->threads->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        const struct profile_recording *recording =
-            profile_recording(profile, recording_of_sample(profile, sample));
+        const struct profile_recording *recording = thread_recording(profile, sample->thread);
         filled_us[sample->thread] += time_filled_us(profile, sample, mode);
         if (filled_us[sample->thread] > FULL_SHARE * recording->duration_us)
             return g_strdup_printf(
@@ -113,7 +115,7 @@ static char *doubt_room(const struct comparison *comparison)
     return NULL;
 }
 
-static char *doubt_noise(const struct change *total)
+static char *explain_noise(const struct change *total)
 {
     return g_strdup_printf("the recordings are too thin or too uneven: the change is %s, and noise "
                            "may be %.1f%%; record for longer, or more runs",
@@ -121,39 +123,39 @@ static char *doubt_noise(const struct change *total)
                            100 * total->noise_us / total->time_us[SIDE_OLD]);
 }
 
-static char *doubt_pass(const struct gate *gate, const struct comparison *comparison,
+static char *check_pass(const struct gate *gate, const struct comparison *comparison,
                         double allowed_us)
 {
     const struct change *total = &compared_node(comparison, 0)->total;
     if (total->noise_us + MIN(change_us(total), 0) > allowed_us)
-        return doubt_noise(total);
+        return explain_noise(total);
     double hidden_us = gate->hidden_us[SIDE_NEW] - gate->hidden_us[SIDE_OLD];
     if (change_us(total) + hidden_us > allowed_us)
         return g_strdup_printf("the new side has %s more in cut stacks or in none, where --focus "
                                "cannot see it",
                                figure_mean(hidden_us).text);
-    return doubt_room(comparison);
+    return check_headroom(comparison);
 }
 
-struct gate_verdict gate_judge(const struct gate *gate, const struct comparison *comparison)
+struct gate_result gate_judge(const struct gate *gate, const struct comparison *comparison)
 {
     const struct change *total = &compared_node(comparison, 0)->total;
     double allowed_us = gate->growth_limit * total->time_us[SIDE_OLD] + ROUNDING_US;
     bool exceeds = change_us(total) > allowed_us;
-    g_autofree char *doubt = doubt_runs(comparison) ?: doubt_lengths(comparison);
-    if (!doubt && !exceeds)
-        doubt = doubt_pass(gate, comparison, allowed_us);
-    else if (!doubt && change_is_noise(total))
-        doubt = doubt_noise(total);
+    g_autofree char *problem = check_runs(comparison) ?: check_lengths(comparison);
+    if (!problem && !exceeds)
+        problem = check_pass(gate, comparison, allowed_us);
+    else if (!problem && change_is_noise(total))
+        problem = explain_noise(total);
 
     const char *mode = mode_title(comparison->selection.mode);
     double limit = 100 * gate->growth_limit;
-    if (doubt)
-        return (struct gate_verdict){
+    if (problem)
+        return (struct gate_result){
             GATE_UNDECIDED, g_strdup_printf("cannot tell whether %s grew by more than %g%%: %s",
-                                            mode, limit, doubt)};
-    return (struct gate_verdict){exceeds ? GATE_FAILED : GATE_PASSED,
-                                 g_strdup_printf("%s: %s changed by %s, and the limit is +%g%%",
-                                                 exceeds ? "regression" : "passed", mode,
-                                                 figure_growth(total).text, limit)};
+                                            mode, limit, problem)};
+    return (struct gate_result){exceeds ? GATE_FAILED : GATE_PASSED,
+                                g_strdup_printf("%s: %s changed by %s, and the limit is +%g%%",
+                                                exceeds ? "regression" : "passed", mode,
+                                                figure_growth(total).text, limit)};
 }

@@ -1,8 +1,9 @@
-/* Whether the whole time grew by more than a limit. What the recordings cannot show never passes.
+/* Whether the whole time grew by more than a limit. If the recordings cannot tell, the gate does
+ * not pass.
  */
 #pragma once
 
-#include "diff.h"
+#include "gate_result.h"
 #include "symbolize/analysis/diff/comparison.h"
 
 struct gate {
@@ -14,4 +15,4 @@ struct gate {
 double time_without_callers_us(const struct profile *profile, const struct selection *selection);
 
 /* The caller frees its reason with g_free. */
-struct gate_verdict gate_judge(const struct gate *gate, const struct comparison *comparison);
+struct gate_result gate_judge(const struct gate *gate, const struct comparison *comparison);

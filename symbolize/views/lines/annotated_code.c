@@ -37,8 +37,7 @@ struct listing {
 
 static void add_remark(const struct listing *listing, const char *text)
 {
-    table_add_row(listing->text, (struct row_shape){0},
-                  (union cell[]){{0}, {0}, {0}, {.text = ""}, {.text = text}});
+    table_add_row(listing->text, {0}, {0}, {0}, {.text = ""}, {.text = text});
 }
 
 static void add_source_line(const struct listing *listing, struct source_position position,
@@ -105,33 +104,19 @@ static void add_instruction(const struct listing *listing, const struct code_row
     const char *address = document_printf(document, "0x%" PRIx64, row->instruction.address);
     const char *text = document_printf(document, "%s", row->instruction.text);
     const char *target = target_of(listing, row);
-    union cell text_cells[] = {
-        {row->time.self_us},
-        {row->time.self_us},
-        {row->time.total_us},
-        {.text = address},
-        {.text = *target ? document_printf(document, "    %s <%s>", text, target)
-                         : document_printf(document, "    %s", text)},
-    };
-    table_add_row(listing->text, (struct row_shape){0}, text_cells);
-    union cell data_cells[] = {
-        {row->time.self_us},
-        {row->time.self_us},
-        {row->time.total_us},
-        {row->time.total_us},
-        {.text = profile_function(request->profile, listing->function)->name},
-        module_cell(request, listing->function),
-        {.text = row->position.file ?: ""},
-        {row->position.line},
-        {.text = address},
-        {.text = text},
-        {.text = target},
-    };
-    table_add_row(listing->data, (struct row_shape){0}, data_cells);
+    table_add_row(listing->text, {row->time.self_us}, {row->time.self_us}, {row->time.total_us},
+                  {.text = address},
+                  {.text = *target ? document_printf(document, "    %s <%s>", text, target)
+                                   : document_printf(document, "    %s", text)});
+    table_add_row(listing->data, SELF_TOTAL_CELLS(row->time),
+                  {.text = profile_function(request->profile, listing->function)->name},
+                  module_cell(request, listing->function), {.text = row->position.file ?: ""},
+                  {row->position.line}, {.text = address}, {.text = text}, {.text = target});
 }
 
 /* Names the real function that the next rows are in, unless it is the only one and the subject. */
-static void add_host(const struct listing *listing, const struct code_row *row, bool first)
+static void add_outer_function(const struct listing *listing, const struct code_row *row,
+                               bool first)
 {
     const char *name = code_symbol(listing->code, row->instruction.address).name;
     const char *subject = profile_function(listing->request->profile, listing->function)->name;
@@ -155,8 +140,8 @@ static void add_rows(const struct listing *listing, const struct code_row *rows,
                                      row->instruction.address;
         if (before && !follows)
             add_remark(listing, "...");
-        if (!before || before->host != row->host)
-            add_host(listing, row, !before);
+        if (!before || before->outer_function != row->outer_function)
+            add_outer_function(listing, row, !before);
         add_source_lines(listing, row, follows ? before : NULL);
         add_instruction(listing, row);
         before = row;
@@ -194,7 +179,8 @@ bool annotate_code(const struct annotation *annotation, uint32_t function, GErro
         return true;
     }
     uint64_t lost_us;
-    g_autoptr(GArray) rows = code_rows(request, code, function, &lost_us, error);
+    g_autoptr(GArray) rows =
+        code_rows(request->profile, request->selection->mode, code, function, &lost_us, error);
     if (!rows)
         return false;
     struct listing listing = {annotation, request, code, .function = function};

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/base/figure.h"
+#include "symbolize/analysis/order.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/views/lines/annotation.h"
 
@@ -26,17 +27,19 @@ static int compare_positions(const void *left_pointer, const void *right_pointer
     const struct profile_frame *left = left_pointer, *right = right_pointer;
     if (left->file != right->file)
         return (right->file == home) - (left->file == home) ?: strcmp(left->file, right->file);
-    return (left->line > right->line) - (left->line < right->line);
+    return ASCENDING(left->line, right->line);
 }
 
 static struct block *add_table(struct document *document)
 {
     static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE, "self_share"},     {"TIME", COLUMN_TIME, "self_us"},
-        {"TOTAL", COLUMN_SHARE, "total_share"},   {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "function"}, {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "file"},     {"LINE", COLUMN_NUMBER, "line"},
-        {"SOURCE", COLUMN_VERBATIM, "text"},      {0},
+        SELF_TOTAL_COLUMNS,
+        {NOT_IN_TEXT, COLUMN_DETAIL, "function"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "file"},
+        {"LINE", COLUMN_NUMBER, "line"},
+        {"SOURCE", COLUMN_VERBATIM, "text"},
+        {0},
     };
     return document_add_table(document, "source", columns);
 }
@@ -44,18 +47,12 @@ static struct block *add_table(struct document *document)
 static void add_line(const struct listing *listing, uint32_t line, struct place_time time)
 {
     const struct profile_frame *first = &listing->lines[0].line;
-    union cell cells[] = {
-        {time.self_us},
-        {time.self_us},
-        {time.total_us},
-        {time.total_us},
-        {.text = listing->function->name},
-        module_cell(listing->annotation->request, first->function),
-        {.text = first->file},
-        {line},
-        {.text = line ? source_text(listing->annotation, listing->file, line) : "(no line)"},
-    };
-    table_add_row(listing->table, (struct row_shape){0}, cells);
+    table_add_row(listing->table, SELF_TOTAL_CELLS(time), {.text = listing->function->name},
+                  module_cell(listing->annotation->request, first->function), {.text = first->file},
+                  {line},
+                  {.text = line ? document_take(listing->annotation->request->document,
+                                                source_file_line(listing->file, line))
+                                : "(no line)"});
 }
 
 /* Debug info does not say where a function ends. This is the next line that closes a block and is
@@ -128,12 +125,13 @@ static void add_listing(struct listing *listing)
     add_omission(request, listing->table->omitted_rows, "line");
 }
 
-bool annotate_source(const struct annotation *annotation, const struct function_time *time,
+bool annotate_source(const struct annotation *annotation, const struct code_time *time,
                      GError **error)
 {
     const struct view_request *request = annotation->request;
     const struct profile_function *function = profile_function(request->profile, time->function);
-    g_autoptr(GArray) times = line_times(request, time->function, error);
+    g_autoptr(GArray) times =
+        line_times(request->profile, request->selection->mode, time->function, error);
     if (!times)
         return false;
     g_array_sort_with_data(times, compare_positions, (void *)function->file);

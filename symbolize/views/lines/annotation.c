@@ -1,6 +1,5 @@
 #include "symbolize/views/lines/annotation.h"
 
-#include <limits.h>
 #include <string.h>
 
 const struct source_file *open_source(const struct annotation *annotation, const char *path,
@@ -8,29 +7,13 @@ const struct source_file *open_source(const struct annotation *annotation, const
 {
     struct document *document = annotation->request->document;
     const struct source_file *file = source_files_find(annotation->sources, path);
-    g_autofree char *doubt = source_files_doubt(annotation->sources, file, module, last_line);
+    g_autofree char *mismatch = source_files_mismatch(annotation->sources, file, module, last_line);
     if (file->problem)
         document_add_text(document, BLOCK_WARNING, "No source: %s%s.", file->problem,
                           file->missing ? "; name its folder with --source-dir" : "");
-    else if (doubt)
-        document_add_text(document, BLOCK_WARNING, "%s.", doubt);
+    else if (mismatch)
+        document_add_text(document, BLOCK_WARNING, "%s.", mismatch);
     return file;
-}
-
-const char *source_text(const struct annotation *annotation, const struct source_file *file,
-                        uint32_t line)
-{
-    g_autofree char *text = source_file_line(file, line);
-    return *text ? document_printf(annotation->request->document, "%s", text) : "";
-}
-
-const char *position_text(const struct view_request *request, const char *path, uint32_t line)
-{
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    if (line == 0)
-        return *name ? document_printf(request->document, "%.*s:?", NAME_MAX, name) : "";
-    return document_printf(request->document, "%.*s:%u", NAME_MAX, name, line);
 }
 
 const char *why_no_binary(const struct view_request *request, uint32_t module_number)

@@ -1,9 +1,10 @@
 /* What the parts of the lines view share. */
 #pragma once
 
-#include "symbolize/views/function_times.h"
-#include "symbolize/views/lines/place_times.h"
-#include "symbolize/views/lines/source_files.h"
+#include "symbolize/analysis/lines/place_times.h"
+#include "symbolize/analysis/lines/source_files.h"
+#include "symbolize/analysis/times.h"
+#include "symbolize/views/phrases.h"
 
 struct annotation {
     const struct view_request *request;
@@ -12,7 +13,7 @@ struct annotation {
 };
 
 /* Both add tables about one function, or else say why they cannot. */
-bool annotate_source(const struct annotation *annotation, const struct function_time *time,
+bool annotate_source(const struct annotation *annotation, const struct code_time *time,
                      GError **error);
 bool annotate_code(const struct annotation *annotation, uint32_t function, GError **error);
 
@@ -20,11 +21,7 @@ bool annotate_code(const struct annotation *annotation, uint32_t function, GErro
 const struct source_file *open_source(const struct annotation *annotation, const char *path,
                                       uint32_t module, uint32_t last_line);
 
-/* These texts live as long as the document. The position is "name.c:12", "name.c:?" for code that
- * the compiler gave to no line, or empty. */
-const char *source_text(const struct annotation *annotation, const struct source_file *file,
-                        uint32_t line);
-const char *position_text(const struct view_request *request, const char *path, uint32_t line);
+/* These texts live as long as the document. */
 const char *why_no_lines(const struct view_request *request, uint32_t module_number);
 const char *why_no_binary(const struct view_request *request, uint32_t module_number);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/base/figure.h"
+#include "symbolize/analysis/order.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/views/lines/annotation.h"
 #include "symbolize/views/lines/disassembler.h"
@@ -16,21 +17,14 @@ static const double NOTABLE_SHARE = 0.01;
 static int compare_times(const void *left_pointer, const void *right_pointer)
 {
     const struct line_time *left = left_pointer, *right = right_pointer;
-    if (left->time.self_us != right->time.self_us)
-        return left->time.self_us > right->time.self_us ? -1 : 1;
-    if (left->time.total_us != right->time.total_us)
-        return left->time.total_us > right->time.total_us ? -1 : 1;
-    return strcmp(left->line.file, right->line.file)
-               ?: (left->line.line > right->line.line) - (left->line.line < right->line.line);
+    return DESCENDING(left->time.self_us, right->time.self_us) ?: DESCENDING(left->time.total_us, right->time.total_us) ?: strcmp(left->line.file, right->line.file)
+               ?: ASCENDING(left->line.line, right->line.line);
 }
 
 static struct block *add_line_table(struct document *document)
 {
     static const struct column columns[] = {
-        {"SELF", COLUMN_SHARE, "self_share"},
-        {"TIME", COLUMN_TIME, "self_us"},
-        {"TOTAL", COLUMN_SHARE, "total_share"},
-        {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
+        SELF_TOTAL_COLUMNS,
         {"LINE", COLUMN_WORD, NULL},
         {"FUNCTION", COLUMN_NAME, "function"},
         {"MODULE", COLUMN_DETAIL, "module"},
@@ -44,18 +38,11 @@ static struct block *add_line_table(struct document *document)
 static void add_line_row(const struct view_request *request, struct block *table,
                          const struct line_time *time)
 {
-    union cell cells[] = {
-        {time->time.self_us},
-        {time->time.self_us},
-        {time->time.total_us},
-        {time->time.total_us},
-        {.text = position_text(request, time->line.file, time->line.line)},
-        {.text = profile_function(request->profile, time->line.function)->name},
-        module_cell(request, time->line.function),
-        {.text = time->line.file},
-        {time->line.line},
-    };
-    table_add_row(table, (struct row_shape){0}, cells);
+    table_add_row(table, SELF_TOTAL_CELLS(time->time),
+                  {.text = position_text(request, time->line.file, time->line.line)},
+                  {.text = profile_function(request->profile, time->line.function)->name},
+                  module_cell(request, time->line.function), {.text = time->line.file},
+                  {time->line.line});
 }
 
 /* For the modules with the most time outside all lines. */
@@ -70,10 +57,8 @@ static void explain_missing_lines(const struct view_request *request, const GArr
                 time->time.self_us;
     }
     for (unsigned notes = 0; notes < MAX_NOTES; notes++) {
-        uint32_t worst = 0;
         lineless_us[0] = 0;
-        for (uint32_t module = 1; module < profile->modules->len; module++)
-            worst = lineless_us[module] > lineless_us[worst] ? module : worst;
+        uint32_t worst = index_of_largest(lineless_us, profile->modules->len);
         double share = (double)lineless_us[worst] / request->document->total_us;
         if (share < NOTABLE_SHARE)
             return;
@@ -94,14 +79,13 @@ static void add_lines(const struct view_request *request, GArray *ranking)
             passes_limit(request, table->shapes->len))
             add_line_row(request, table, time);
     }
-    table->omitted_rows = ranking->len - table->shapes->len;
-    add_omission(request, table->omitted_rows, "line");
+    add_omission(request, ranking->len - table->shapes->len, "line");
     explain_missing_lines(request, ranking);
 }
 
 static bool list_hottest(const struct view_request *request, GError **error)
 {
-    g_autoptr(GArray) ranking = line_times(request, 0, error);
+    g_autoptr(GArray) ranking = line_times(request->profile, request->selection->mode, 0, error);
     if (!ranking)
         return false;
     add_title(request, "Lines");
@@ -111,13 +95,14 @@ static bool list_hottest(const struct view_request *request, GError **error)
 
 static void list_entries(const struct view_request *request, uint32_t function)
 {
-    g_autoptr(GArray) ranking = entry_line_times(request, function);
+    g_autoptr(GArray) ranking =
+        entry_line_times(request->profile, request->selection->mode, function);
     document_add_text(request->document, BLOCK_NOTE,
                       "This is the kernel's work. These lines led to it:");
     add_lines(request, ranking);
 }
 
-static bool annotate(const struct annotation *annotation, const struct function_time *time,
+static bool annotate(const struct annotation *annotation, const struct code_time *time,
                      GError **error)
 {
     const struct view_request *request = annotation->request;
@@ -138,8 +123,8 @@ static bool annotate(const struct annotation *annotation, const struct function_
 
 static int compare_totals(const void *left_pointer, const void *right_pointer)
 {
-    const struct function_time *left = left_pointer, *right = right_pointer;
-    return (left->total_us < right->total_us) - (left->total_us > right->total_us);
+    const struct code_time *left = left_pointer, *right = right_pointer;
+    return DESCENDING(left->total_us, right->total_us);
 }
 
 static bool annotate_matches(const struct annotation *annotation, GError **error)
@@ -152,7 +137,7 @@ static bool annotate_matches(const struct annotation *annotation, GError **error
     g_array_sort(ranking, compare_totals);
     size_t count = 0;
     for (unsigned rank = 0; rank < ranking->len; rank++) {
-        const struct function_time *time = &g_array_index(ranking, struct function_time, rank);
+        const struct code_time *time = code_time(ranking, rank);
         if (matches[time->function] && ++count <= MAX_ANNOTATED_FUNCTIONS &&
             !annotate(annotation, time, error))
             return false;
@@ -165,14 +150,15 @@ static bool annotate_matches(const struct annotation *annotation, GError **error
     return true;
 }
 
-bool view_lines(const struct view_request *request, GError **error)
+static bool build_lines(const struct view_request *request, GError **error)
 {
     if (!request->function)
         return list_hottest(request, error);
     const struct report_options *options = request->options;
     struct annotation annotation = {
         .request = request,
-        .sources = source_files_create(request->profile, options),
+        .sources =
+            source_files_create(request->profile, options->search, options->source_directories),
         .disassembler =
             options->assembly ? disassembler_create(request->profile, options->search) : NULL,
     };
@@ -181,3 +167,5 @@ bool view_lines(const struct view_request *request, GError **error)
     source_files_destroy(annotation.sources);
     return succeeded;
 }
+
+const struct view lines_view = {"lines", build_lines, {.limit = 30}, .takes_function = true};

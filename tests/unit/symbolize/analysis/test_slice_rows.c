@@ -58,10 +58,10 @@ TEST(focus_and_ignore_see_inlined_calls)
 TEST(a_threshold_keeps_the_outer_frames_of_a_location)
 {
     struct profile *profile = create_profile();
-    assert_true(thin_stacks(profile, 0.2, 1U << MODE_CPU, NULL));
+    assert_true(prune_stacks(profile, 0.2, 1U << MODE_CPU, NULL));
     expect_folded(profile, "real 60\nreal;outer 30\nreal;outer;[other] 10\n");
     profile = create_profile();
-    assert_true(thin_stacks(profile, 0.5, 1U << MODE_CPU, NULL));
+    assert_true(prune_stacks(profile, 0.5, 1U << MODE_CPU, NULL));
     expect_folded(profile, "real 60\nreal;[other] 40\n");
 }
 

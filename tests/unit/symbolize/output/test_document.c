@@ -20,22 +20,10 @@ static void expect_output(document_writer *write, unsigned width, const char *ex
 {
     struct document *document = document_create(1);
     struct block *table = document_add_table(document, "rows", columns);
-    table_add_row(table, (struct row_shape){0},
-                  (union cell[]){{.change = -1500},
-                                 {.real = -0.25},
-                                 {.real = 1},
-                                 {.real = 2.5},
-                                 {1},
-                                 {.text = "  if (a<b && c>d) return;"},
-                                 {.text = "shrank"}});
-    table_add_row(table, (struct row_shape){0},
-                  (union cell[]){{.change = 20},
-                                 {.real = 3},
-                                 {.real = 0},
-                                 {.real = NAN},
-                                 {0},
-                                 {.text = "}"},
-                                 {.text = "grew"}});
+    table_add_row(table, {.change = -1500}, {.real = -0.25}, {.real = 1}, {.real = 2.5}, {1},
+                  {.text = "  if (a<b && c>d) return;"}, {.text = "shrank"});
+    table_add_row(table, {.change = 20}, {.real = 3}, {.real = 0}, {.real = NAN}, {0},
+                  {.text = "}"}, {.text = "grew"});
     g_autofree char *text = NULL;
     size_t length;
     struct document_output output = {.stream = open_memstream(&text, &length),

@@ -1,0 +1,23 @@
+/* Shortcuts from one table of a profile to another. */
+#pragma once
+
+#include "symbolize/profile/moment.h"
+#include "symbolize/profile/waiting.h"
+
+static inline const struct profile_location *stack_location(const struct profile *profile,
+                                                            uint32_t stack)
+{
+    return profile_location(profile, profile_stack(profile, stack)->location);
+}
+
+/* The program's own innermost function on a stack, as program_frame finds it. */
+static inline uint32_t program_function(const struct profile *profile, uint32_t stack)
+{
+    return profile_frame(profile, program_frame(profile, stack))->function;
+}
+
+static inline const struct profile_recording *thread_recording(const struct profile *profile,
+                                                               uint32_t thread)
+{
+    return profile_recording(profile, thread_process(profile, thread)->recording);
+}

@@ -1,0 +1,28 @@
+#include "symbolize/views/catalog.h"
+
+/* ROW(x) stands for the struct view x_view, which the file of that view defines. */
+#define EACH_VIEW(ROW)                                                                             \
+    ROW(summary)                                                                                   \
+    ROW(functions)                                                                                 \
+    ROW(tree)                                                                                      \
+    ROW(callers)                                                                                   \
+    ROW(modules)                                                                                   \
+    ROW(threads)                                                                                   \
+    ROW(lines)                                                                                     \
+    ROW(waits)                                                                                     \
+    ROW(concurrency)                                                                               \
+    ROW(ranks)                                                                                     \
+    ROW(stacks)
+
+#define DECLARE(name) extern const struct view name##_view;
+#define ADDRESS(name) &name##_view,
+EACH_VIEW(DECLARE)
+const struct view *const views[] = {EACH_VIEW(ADDRESS)};
+
+const char *const *report_view_names(void)
+{
+    static const char *names[G_N_ELEMENTS(views) + 1];
+    for (size_t index = 0; index < G_N_ELEMENTS(views); index++)
+        names[index] = views[index]->name;
+    return names;
+}

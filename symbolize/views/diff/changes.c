@@ -1,0 +1,178 @@
+#include "symbolize/views/diff/changes.h"
+
+#include <math.h>
+
+#include "symbolize/analysis/diff/ranking.h"
+#include "symbolize/analysis/diff/runs.h"
+#include "symbolize/analysis/diff/side_slice.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/views/phrases.h"
+
+/* Windows whose lengths differ by less are scaled without a warning. */
+static const double NOTABLE_LENGTH_RATIO = 1.02;
+
+struct figure figure_growth(const struct change *change)
+{
+    if (change->time_us[SIDE_OLD] <= 0)
+        return (struct figure){"new"};
+    if (change->time_us[SIDE_NEW] <= 0)
+        return (struct figure){"gone"};
+    struct figure result;
+    double percent = 100 * change_us(change) / change->time_us[SIDE_OLD];
+    g_snprintf(result.text, sizeof result.text, "%+.*f%%", fabs(percent) < 999.95, percent);
+    return result;
+}
+
+struct figure figure_mean(double time_us)
+{
+    return figure_ns(time_us * 1e3);
+}
+
+const char *change_word(const struct change *change)
+{
+    return change_is_noise(change) ? "noise" : change_us(change) > 0 ? "grew" : "shrank";
+}
+
+/* "CPU time grew from 1.00 s to 1.50 s (+50.0%)" */
+static void add_total(struct document *document, const struct comparison *comparison)
+{
+    const struct change *total = &compared_node(comparison, 0)->total;
+    g_autofree char *text = g_strdup_printf(
+        "%s %s from %s to %s (%s%s)", mode_title(comparison->selection.mode),
+        change_is_noise(total) ? "went" : change_word(total),
+        figure_mean(total->time_us[SIDE_OLD]).text, figure_mean(total->time_us[SIDE_NEW]).text,
+        figure_growth(total).text, change_is_noise(total) ? ", inside the noise" : "");
+    text[0] = g_ascii_toupper(text[0]);
+    document_add_text(document, BLOCK_TITLE, "%s", text);
+}
+
+static void add_side(struct document *document, const struct comparison *comparison, enum side side)
+{
+    const struct compared_side *subject = &comparison->sides[side];
+    double least_us = INFINITY, most_us = 0;
+    uint64_t samples = 0;
+    for (unsigned index = 0; index < subject->runs->len; index++) {
+        const struct compared_run *run = compared_run(comparison, side, index);
+        least_us = fmin(least_us, run->scale * run->time_us);
+        most_us = fmax(most_us, run->scale * run->time_us);
+        samples += run->samples;
+    }
+    g_autofree char *files = name_recordings(subject->profile);
+    g_autoptr(GString) text = g_string_new(files);
+    if (subject->runs->len > 1)
+        g_string_append_printf(text, ", the mean of runs from %s to %s", figure_mean(least_us).text,
+                               figure_mean(most_us).text);
+    document_add_fact(document, side == SIDE_OLD ? "Old" : "New", "%s, %s: %s", text->str,
+                      counted(document, samples, "sample"), subject->command);
+}
+
+static bool some_function_changed(const struct comparison *comparison)
+{
+    for (uint32_t number = 1; number < comparison->functions->len; number++)
+        if (!change_is_noise(&compared_function(comparison, number)->self))
+            return true;
+    return false;
+}
+
+static void add_noise(struct document *document, const struct comparison *comparison)
+{
+    bool repeated =
+        comparison->sides[SIDE_OLD].runs->len > 1 || comparison->sides[SIDE_NEW].runs->len > 1;
+    document_add_fact(document, "Noise", "%s in the total%s",
+                      figure_mean(compared_node(comparison, 0)->total.noise_us).text,
+                      repeated
+                          ? ", from sampling and the spread between runs"
+                          : ". How much runs differ is assumed; give several a side to measure it");
+    if (!some_function_changed(comparison))
+        document_add_fact(document, "Functions", "the self time of none changed beyond its noise");
+}
+
+static void warn_of_windows(struct document *document, const struct comparison *comparison)
+{
+    struct run_summary runs = summarize_runs(comparison);
+    uint64_t shortest_us = runs.shortest->recording->duration_us;
+    uint64_t longest_us = runs.longest->recording->duration_us;
+    if (runs.first_window && runs.first_whole)
+        document_add_text(document, BLOCK_WARNING,
+                          "%s ends before its target did and %s does not, so their times are not "
+                          "those of the same work.",
+                          runs.first_window->recording->title, runs.first_whole->recording->title);
+    else if (runs.first_window)
+        document_add_text(document, BLOCK_WARNING,
+                          "The recordings end before their targets did. They show how a stretch of "
+                          "time was spent, and not what a piece of work cost.");
+    if (runs.scaled_to_us && longest_us > NOTABLE_LENGTH_RATIO * shortest_us)
+        document_add_text(
+            document, BLOCK_WARNING,
+            "The recordings last from %s to %s, so their times are scaled to a length of %s.",
+            figure_us(shortest_us).text, figure_us(longest_us).text,
+            figure_us(runs.scaled_to_us).text);
+}
+
+static void warn_of_lost_detail(struct document *document, const struct lost_detail *lost)
+{
+    /* The names of the modules go between the two parts. */
+    static const char *const sentences[DETAIL_LIMIT][2] = {
+        [DETAIL_NAMES] = {"Not every recording has the symbols of ",
+                          ", so the functions that one cannot name are counted together in all."},
+        [DETAIL_OFFSETS] =
+            {"Code without names in ",
+             " is counted together, as its addresses differ between the recordings."},
+        [DETAIL_INLINED_CALLS] = {"Not every recording has debug info for ",
+                                  ", so inlined calls there count as their callers in all."},
+    };
+    for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
+        if (lost->modules[detail]->len > 0)
+            document_add_text(document, BLOCK_WARNING, "%s%s%s", sentences[detail][0],
+                              list_names(document, lost->modules[detail]), sentences[detail][1]);
+}
+
+struct document *begin_change_document(const struct comparison *comparison, bool with_noise)
+{
+    struct document *document =
+        document_create(llround(compared_node(comparison, 0)->total.time_us[SIDE_NEW]));
+    add_total(document, comparison);
+    add_side(document, comparison, SIDE_OLD);
+    add_side(document, comparison, SIDE_NEW);
+    if (*comparison->sides[SIDE_OLD].profile->slice)
+        document_add_fact(document, "Slice", "%s", comparison->sides[SIDE_OLD].profile->slice);
+    if (with_noise)
+        add_noise(document, comparison);
+    warn_of_windows(document, comparison);
+    warn_of_lost_detail(document, &comparison->lost);
+    return document;
+}
+
+static int compare_growth(const void *left, const void *right)
+{
+    return DESCENDING(change_us(&(*(struct compared_node *const *)left)->total),
+                      change_us(&(*(struct compared_node *const *)right)->total));
+}
+
+static void add_children(GArray *pending, const struct comparison *comparison, const double *chosen,
+                         const struct outline_entry *parent)
+{
+    const struct compared_node *node = parent ? parent->item : compared_node(comparison, 0);
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    for (uint32_t child = node->first_child; child;
+         child = compared_node(comparison, child)->next_sibling)
+        if (chosen[child] > 0)
+            g_ptr_array_add(children, compared_node(comparison, child));
+    g_ptr_array_sort(children, compare_growth);
+    outline_add_children(pending, parent, children->pdata, children->len);
+}
+
+GArray *outline_changes(const struct comparison *comparison, double least_us, unsigned limit,
+                        size_t *omitted)
+{
+    g_autofree double *chosen = rank_changed_paths(comparison, least_us, limit, omitted);
+    GArray *entries = g_array_new(false, false, sizeof(struct outline_entry));
+    g_autoptr(GArray) pending = outline_create();
+    add_children(pending, comparison, chosen, NULL);
+    for (struct outline_entry entry; outline_next(pending, &entry);) {
+        entry.shape.inlined = ((const struct compared_node *)entry.item)->inlined;
+        g_array_append_val(entries, entry);
+        add_children(pending, comparison, chosen, &entry);
+    }
+    return entries;
+}

@@ -1,8 +1,0 @@
-/* The biases of recordings without accounts, as format 1 is. Their threads were stopped from
- * another core, and those that queued for one were taken to be running. */
-#pragma once
-
-#include "symbolize/profile/profile.h"
-
-/* Adds a clause to the finding on CPU time, which rests on `count` samples, if a bias shows. */
-void append_legacy_warning(GString *text, const struct profile *profile, uint64_t count);

@@ -1,0 +1,152 @@
+#include "symbolize/views/summary/headlines.h"
+
+#include "lib/base/figure.h"
+#include "symbolize/analysis/concurrency/concurrency.h"
+#include "symbolize/analysis/hot_spots.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/analysis/ranks/mpi_calls.h"
+#include "symbolize/views/findings/kernel.h"
+#include "symbolize/views/findings/ranks.h"
+#include "symbolize/views/findings/trust.h"
+#include "symbolize/views/findings/waits.h"
+#include "symbolize/views/phrases.h"
+
+enum {
+    MAX_FUNCTIONS = 3,
+    MAX_CALLS = 2,
+};
+
+static const double NOTABLE_SHARE = 0.05;
+static const double NOTABLE_CALL_SHARE = 0.2;
+static const double NOTABLE_SERIAL_SHARE = 0.1;
+
+static void append_calls(GString *text, const struct view_request *request)
+{
+    const struct profile *profile = request->profile;
+    g_autofree uint64_t *weights = g_new0(uint64_t, profile->calls->len);
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        weights[profile_sample(profile, number)->call] +=
+            profile_sample(profile, number)->weight_us[MODE_CPU];
+    double total_us = (double)request->document->total_us,
+           share = 1 - (double)weights[0] / total_us;
+    if (request->selection->mode != MODE_CPU || share < NOTABLE_CALL_SHARE)
+        return;
+    weights[0] = 0;
+    g_string_append_printf(text, "; %s is inside system calls, most of all",
+                           figure_share(share).text);
+    for (uint32_t rank = 0, call;
+         rank < MAX_CALLS && (call = index_of_largest(weights, profile->calls->len)); rank++) {
+        if (rank == 0 || (double)weights[call] / total_us >= NOTABLE_SHARE)
+            g_string_append_printf(text, "%s %s", rank ? " and" : "", profile_call(profile, call));
+        weights[call] = 0;
+    }
+}
+
+static void add_hottest(const struct view_request *request)
+{
+    struct hot_spot spots[MAX_FUNCTIONS];
+    find_hot_spots(request->profile, request->selection, spots, MAX_FUNCTIONS);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned rank = 0; rank < MAX_FUNCTIONS; rank++) {
+        struct hot_spot spot = spots[rank];
+        double share = (double)spot.time_us / (double)request->document->total_us;
+        if (rank > 0 && share < NOTABLE_SHARE)
+            break;
+        g_string_append_printf(text, "%s%s", rank ? ", " : "", figure_share(share).text);
+        if (rank == 0)
+            g_string_append_printf(text, " of the %s is", mode_title(request->selection->mode));
+        g_string_append_printf(text, " in %s",
+                               spot.mpi_call ? mpi_call_name(request->profile, spot.mpi_call).text
+                                             : site_name(request, spot.stack));
+    }
+    append_calls(text, request);
+    document_add_fact(request->document, "Hottest", "%s", text->str);
+}
+
+/* NULL if no lock was waited for as an object, or if finding its holders takes too many steps. */
+static const char *describe_worst_lock(const struct view_request *request)
+{
+    struct contention contention;
+    if (!contention_init(&contention, request->profile, NULL))
+        return NULL;
+    bool found = contention.waits->len > 1 && lock_wait_at(&contention, 1)->cause == CAUSE_LOCK;
+    const char *text = found ? describe_lock_wait(request, &contention, 1) : NULL;
+    contention_deinit(&contention);
+    return text;
+}
+
+static void add_worst_wait(const struct view_request *request)
+{
+    struct wait_group worst = find_worst_wait(request->profile);
+    const char *text = worst.cause == CAUSE_LOCK ? describe_worst_lock(request) : NULL;
+    if (!text && worst.time_us)
+        text = describe_wait(request, &worst);
+    bool is_throttled = text && worst.cause == CAUSE_CORE && waits_for_quota(request->profile);
+    document_add_fact(request->document, "Worst wait", "%s%s",
+                      text ?: "none that held a thread up for long",
+                      is_throttled ? ", because of a cgroup's quota" : "");
+}
+
+static void add_parallelism(const struct view_request *request)
+{
+    struct concurrency *concurrency = concurrency_measure(request->profile);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (concurrency->threads == 1)
+        g_string_append(text, "one thread; ");
+    g_string_append_printf(text, "%s at work on average",
+                           describe_cores_at_work(request, concurrency));
+    if (concurrency->width > 1 && concurrency->serial_share >= NOTABLE_SERIAL_SHARE &&
+        concurrency->most_serial.stack)
+        g_string_append_printf(text,
+                               "; one thread worked alone for %s of the time, most of all in %s",
+                               figure_share(concurrency->serial_share).text,
+                               site_name(request, concurrency->most_serial.stack));
+    if ((double)concurrency->spin_us >= NOTABLE_SHARE * (double)concurrency->work_us &&
+        concurrency->spin_us)
+        g_string_append_printf(text, "; %s more went to %s", figure_us(concurrency->spin_us).text,
+                               concurrency->communication_us > concurrency->spin_us / 2
+                                   ? "communication"
+                                   : "spinning");
+    document_add_fact(request->document, "Parallel", "%s", text->str);
+    concurrency_destroy(concurrency);
+}
+
+static bool add_waiting_trust(const struct view_request *request, GError **error)
+{
+    struct view_request waiting = *request;
+    waiting.selection = &(struct selection){MODE_WAIT};
+    struct call_tree *tree =
+        call_tree_create(request->profile, waiting.selection, TREE_BY_WEIGHT, error);
+    waiting.tree = tree;
+    if (tree)
+        add_trust_finding(&waiting);
+    call_tree_destroy(tree);
+    return tree != NULL;
+}
+
+bool add_headlines(const struct view_request *request, GError **error)
+{
+    const struct profile *profile = request->profile;
+    bool has_weight = request->document->total_us > 0;
+    bool has_time = profile_weight_us(profile, &(struct selection){MODE_WALL}) > 0;
+    add_deadlock_finding(request);
+    add_job_findings(request);
+    if (request->selection->mode == MODE_CPU && hardly_ran(profile)) {
+        add_fault_finding(request);
+        add_worst_wait(request);
+        add_quota_finding(request);
+        return add_waiting_trust(request, error);
+    }
+    if (has_weight)
+        add_hottest(request);
+    add_fault_finding(request);
+    if (has_time) {
+        add_worst_wait(request);
+        add_quota_finding(request);
+        add_steal_finding(request);
+        add_parallelism(request);
+    }
+    if (has_weight)
+        add_trust_finding(request);
+    return true;
+}

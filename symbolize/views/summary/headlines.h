@@ -1,0 +1,8 @@
+/* The few sentences that a summary leads with. */
+#pragma once
+
+#include "symbolize/views/views.h"
+
+/* Where the time went, the worst wait, how parallel the run was, and how far that can be trusted.
+ */
+bool add_headlines(const struct view_request *request, GError **error);

@@ -1,0 +1,51 @@
+#include "symbolize/views/threads/threads.h"
+
+static void add_row(const struct view_request *request, struct block *table,
+                    const struct thread_time *time)
+{
+    const struct profile *profile = request->profile;
+    const struct profile_thread *thread = profile_thread(profile, time->thread);
+    const struct profile_process *process = profile_process(profile, thread->process);
+    bool several_processes = profile->processes->len > 2;
+    table_add_row(table, {time->selected_us}, {time->mode_us[MODE_CPU]}, {time->mode_us[MODE_WAIT]},
+                  {time->mode_us[MODE_WALL]}, {several_processes ? process->pid : 0},
+                  {process->pid}, {thread->tid}, {.text = thread->name}, {.text = process->name},
+                  function_cell(request, time->hottest_function));
+}
+
+void add_thread_table(const struct view_request *request, const GArray *ranking, unsigned count)
+{
+    static const struct column columns[] = {
+        {"SHARE", COLUMN_SHARE, "share"},
+        {"CPU", COLUMN_TIME, "cpu_us"},
+        {"WAIT", COLUMN_TIME, "wait_us"},
+        {"WALL", COLUMN_TIME, "wall_us"},
+        {"PID", COLUMN_NUMBER, NULL},
+        {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
+        {"TID", COLUMN_NUMBER, "tid"},
+        {"THREAD", COLUMN_NAME, "thread"},
+        {NOT_IN_TEXT, COLUMN_DETAIL, "process"},
+        {"MOSTLY IN", COLUMN_DETAIL, "top_function"},
+        {0},
+    };
+    struct block *table = document_add_table(request->document, "threads", columns);
+    for (unsigned rank = 0; rank < count; rank++)
+        add_row(request, table, &g_array_index(ranking, struct thread_time, rank));
+}
+
+static bool build_threads(const struct view_request *request, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) ranking = thread_times(request->profile, request->selection);
+    unsigned count = 0;
+    while (
+        count < ranking->len && passes_limit(request, count) &&
+        (request->pruning.threshold == 0 ||
+         passes_threshold(request, g_array_index(ranking, struct thread_time, count).selected_us)))
+        count++;
+    add_title(request, "Threads");
+    add_thread_table(request, ranking, count);
+    add_omission(request, ranking->len - count, "thread");
+    return true;
+}
+
+const struct view threads_view = {"threads", build_threads, .explains_empty = true};
