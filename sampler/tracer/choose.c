@@ -241,8 +241,14 @@ static void choose_for_thread(struct choosing *choosing, struct thread *thread, 
         cores_note_use(cores, poll->core, monotonic_ns());
 }
 
-/* Counts the runnable threads of each core, and picks the next in turn. A thread that only computes
- * needs no turn: its running samples also show where it waits for a core. */
+/* A thread that has only ever computed waits for a core where its running samples are. One that
+ * computes in phases needs turns in all of them, or the others would take its whole wait. */
+static bool needs_turns(const struct thread *thread)
+{
+    return thread->accounts.has_slept || thread->sample.was_in_call || !only_computes(thread);
+}
+
+/* Counts the runnable threads of each core, and picks the next in turn. */
 static void count_runnable(struct choosing *choosing, const GPtrArray *threads)
 {
     for (unsigned index = 0; index < threads->len; index++) {
@@ -253,8 +259,7 @@ static void count_runnable(struct choosing *choosing, const GPtrArray *threads)
         const struct thread *rival = choosing->next_in_turn;
         if (choosing->poller->table->ticks % CORE_WAIT_TURN_TICKS == 0 &&
             is_runnable_and_unsampled(choosing, thread) && !stack_is_known(thread) &&
-            (thread->accounts.has_slept || !only_computes(thread)) &&
-            thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
+            needs_turns(thread) && thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
             (!rival || thread->choice.turn_tick < rival->choice.turn_tick))
             choosing->next_in_turn = thread;
     }
