@@ -38,8 +38,8 @@ static const struct argp_option table[] = {
     {"keep", KEY_KEEP, "N", 0, "With --rotate: keep only the newest N files", 0},
     {NULL, 0, NULL, 0, "Messages:", 5},
     {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
-    {"verbose", 'v', NULL, 0, "Log what the sampler does; twice, every sample too", 0},
-    {"log", KEY_LOG, "FILE", 0, "Write that log to this file", 0},
+    {"verbose", 'v', NULL, 0, "Log what the sampler does; with -vv, each sample", 0},
+    {"log", KEY_LOG, "FILE", 0, "Write the log of -v to this file", 0},
     {0},
 };
 

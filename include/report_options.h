@@ -24,7 +24,7 @@ struct report_options {
     /* Each of these three may be REPORT_VIEW_DEFAULT. */
     int limit;            /* rows; 0 for all */
     int depth;            /* levels of a tree; 0 for all */
-    double threshold;     /* the least share of the time, from 0 to 1, that earns a row */
+    double threshold;     /* the least share of the time, from 0 to 1, that a row must have */
     const char *function; /* a name or a part of names to keep to, or NULL */
     const char *table;    /* the one to write as csv, or NULL for the main one */
     struct text_style style;

@@ -175,7 +175,7 @@ static int compare_threads(const void *left_pointer, const void *right_pointer, 
                   ?: ASCENDING(left_row->tid, right_row->tid);
 }
 
-/* Among equals the odd one out comes first: it is what the many are waiting for. */
+/* At equal priority the smaller group comes first, as the many are likely to wait for the few. */
 static int compare_groups(const void *left_pointer, const void *right_pointer)
 {
     const struct stack_group *left = left_pointer, *right = right_pointer;

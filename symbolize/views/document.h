@@ -1,4 +1,4 @@
-/* What a view has to say, apart from how it is laid out: headings, notes and tables. */
+/* The content of a view, without its layout: headings, notes and tables. */
 #pragma once
 
 #include <glib.h>
@@ -18,8 +18,8 @@ enum column_kind {
     COLUMN_REAL,     /* in `real`, shown with two decimals */
     COLUMN_WORD,     /* a short text that is always shown whole, anywhere in the row */
     COLUMN_VERBATIM, /* stands in for COLUMN_NAME, and is only ever cut at the right */
-    COLUMN_NAME,     /* what the row is about: one in each table that text shows */
-    COLUMN_DETAIL,   /* text after the name, that may go where there is no room */
+    COLUMN_NAME,     /* what the row is about; each table that text shows has one */
+    COLUMN_DETAIL,   /* text after the name, which is dropped where there is no room */
 };
 
 /* The title of a column that is only in csv and json. */

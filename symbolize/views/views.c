@@ -57,7 +57,7 @@ static void keep_only_tables(struct document *document)
             g_ptr_array_remove_index(document->blocks, index - 1);
 }
 
-/* Under the first title. */
+/* Adds a fact that names the slice, under the first title. */
 static void add_slice(const struct view_request *request)
 {
     struct document *document = request->document;

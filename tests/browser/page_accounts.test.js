@@ -2,16 +2,17 @@
 import assert from "node:assert/strict";
 import { browserTest } from "./support/browser.js";
 import { goTo, openProfile, pointAt, rowsOf, textOf, totalOf } from "./support/page.js";
-import { folded, sum } from "./support/programs.js";
+import { folded, stopframe, sum } from "./support/programs.js";
 import { Recording } from "./support/synthetic.js";
 
 /** Three seconds in which ticks find "app" in every state, and "holder" has the lock. Of each tick
- * "app" is 20% on a core and 10% queued at first, and twice that in the second half. */
+ * "app" is 20% on a core and 10% waiting for a core at first, and twice that in the second
+ * half. */
 function recordMixture() {
   const recording = new Recording({ accounts: true });
   const holder = recording.thread("holder");
   const lock = recording.emit("object", 1, 1, 0x5000, "big_lock");
-  const more = (object, queued) => [object, 0, queued, 0, 10_000];
+  const more = (object, coreWait) => [object, 0, coreWait, 0, 10_000];
   const sights = [
     ["running", "main;early", { more: more(0, 0) }],
     ["running", "main;late", { more: more(0, 0) }],
@@ -50,6 +51,39 @@ for (const words of [[], ["--focus", "late"], ["--ignore", "post", "--from", "0.
         assert.ok(Math.abs(shown - expected) <= 4, `${mode} from ${from}: ${shown}, ${expected}`);
       }
   });
+
+/** The page's table of functions, as the rows of the same report would fill it. */
+function functionRows(...words) {
+  const csv = stopframe("report", mixture, "-v", "functions", "-f", "csv", ...words);
+  const [keys, ...rows] = csv
+    .trim()
+    .split("\r\n")
+    .map((line) => line.split(","));
+  const percent = (share) => (Number(share) ? `${(100 * share).toFixed(1)}%` : "");
+  return rows.map((cells) => {
+    const field = (key) => cells[keys.indexOf(key)];
+    return [percent(field("self_share")), percent(field("total_share")), field("function")].join();
+  });
+}
+
+browserTest("each function has the report's shares, under any filter", async (open) => {
+  const page = await openProfile(open, mixture);
+  const filters = {
+    "": [],
+    "&threads=1": ["--thread", "app"],
+    "&range=0.2345-1.789": ["--from", "0.2345", "--to", "1.789"],
+  };
+  for (const mode of ["cpu", "wall", "wait"])
+    for (const [fragment, words] of Object.entries(filters)) {
+      await goTo(page, `tab=functions&mode=${mode}${fragment}`);
+      const shown = (await rowsOf(page, "#function-table .row")).map((row) => {
+        const [self, , total, name] = row.split("|");
+        return [self, total, name].join();
+      });
+      assert.ok(shown.length > 2);
+      assert.deepEqual(shown.sort(), functionRows("--mode", mode, ...words).sort());
+    }
+});
 
 browserTest("the curve follows the accounts, whatever the ticks found", async (open) => {
   const page = await openProfile(open, mixture);

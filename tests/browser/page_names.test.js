@@ -37,7 +37,7 @@ async function checkGraphAndTable(page, nameColumn) {
 browserTest("hostile names stay text in a profile's page", async (open) => {
   const page = await openProfile(open, hostile, { viewport });
   assert.equal(await textOf(page, "h1"), SHOWN[1]);
-  assert.deepEqual(await column(page, "#lanes .label", 0), [SHOWN[0], ...SHOWN].sort());
+  assert.deepEqual(await column(page, "#thread-tracks .label", 0), [SHOWN[0], ...SHOWN].sort());
   await checkGraphAndTable(page, 4);
   await goTo(page, `tab=waits&search=${encodeURIComponent(SHOWN[0])}`);
   assert.deepEqual(

@@ -29,13 +29,13 @@ function recordPhases() {
 }
 const phases = recordPhases();
 
-browserTest("lanes are coloured by state, under a curve of the threads at work", async (open) => {
+browserTest("tracks are coloured by state, under a curve of the threads at work", async (open) => {
   const page = await openProfile(open, phases);
-  assert.deepEqual(await rowsOf(page, "#lanes .label"), ["app|100|2.00 s", "helper|101|900 ms"]);
-  const lane = page.locator("#lanes canvas").nth(1);
-  assert.equal(await colourAt(lane, 0.25, 7), await themeColour(page, "io"));
-  assert.equal(await colourAt(lane, 0.75, 7), await themeColour(page, "running"));
-  await lane.hover({ position: { x: 100, y: 7 } });
+  assert.deepEqual(await rowsOf(page, "#thread-tracks .label"), ["app|100|2.00 s", "helper|101|900 ms"]);
+  const track = page.locator("#thread-tracks canvas").nth(1);
+  assert.equal(await colourAt(track, 0.25, 7), await themeColour(page, "io"));
+  assert.equal(await colourAt(track, 0.75, 7), await themeColour(page, "running"));
+  await track.hover({ position: { x: 100, y: 7 } });
   assert.match(await textOf(page, "#tooltip"), /^helper 101: pipe pipe:\[7\]/);
   for (const [part, running] of [
     [0.25, /running 1\.0/],
@@ -57,10 +57,10 @@ browserTest("a thread that needs only a core waits for no lock", async (open) =>
   const lock = recording.emit("object", 1, 1, 64, "ledger");
   recording.sample(waker, "woken", "post;__lll_lock_wake", { call: "futex", more: [lock] });
   const page = await openProfile(open, recording.run("main", 1_000_000).save());
-  const lane = page.locator("#lanes canvas").nth(1);
-  await lane.hover({ position: { x: 100, y: 7 } });
+  const track = page.locator("#thread-tracks canvas").nth(1);
+  await track.hover({ position: { x: 100, y: 7 } });
   const tooltip = await textOf(page, "#tooltip");
-  assert.match(tooltip, /^waker 101: runnable/);
+  assert.match(tooltip, /^waker 101: core wait/);
   assert.doesNotMatch(tooltip, /ledger/);
 });
 
@@ -75,7 +75,7 @@ browserTest("dragging over a range filters the graph and the table", async (open
   await press(page, "2", "z");
   assert.equal((await rowsOf(page, "#function-table .row")).length, 2);
   assert.equal(
-    await colourAt(page.locator("#lanes canvas").nth(1), 0.9, 7),
+    await colourAt(page.locator("#thread-tracks canvas").nth(1), 0.9, 7),
     await themeColour(page, "io"),
   );
   await page.waitForURL(/range=0\.[23].*shown=0\.[23]/);
@@ -86,7 +86,7 @@ browserTest("dragging over a range filters the graph and the table", async (open
 browserTest("threads and ranges can be picked by keyboard", async (open) => {
   const page = await openProfile(open, phases, { words: ["--mode", "wall"] });
   assert.equal(await textOf(page, "#total"), "4.00 s of wall time");
-  await page.locator("#lanes .scroller").focus();
+  await page.locator("#thread-tracks .scroller").focus();
   await press(page, "ArrowDown", "Space", "c");
   assert.equal(await totalOf(page), 900_000);
   await press(page, "w");
@@ -95,7 +95,7 @@ browserTest("threads and ranges can be picked by keyboard", async (open) => {
   assert.equal(await textOf(page, "#clear-range"), "0.050 – 0.300 s");
   assert.equal(await totalOf(page), 250_000);
   await press(page, "Escape", "c");
-  await page.click("#lanes .label >> text=app");
+  await page.click("#thread-tracks .label >> text=app");
   assert.equal(await totalOf(page), 2_900_000);
 });
 
@@ -112,8 +112,8 @@ browserTest("among many processes, a name or a process is picked at once", async
   recording.emit("processCpu", 3, 340_000);
   const page = await openProfile(open, recording.run("main;plan", 10_000).save());
   assert.equal(await textOf(page, "#thread-count"), "3 threads in 3 processes");
-  const labels = page.locator("#lanes .label");
-  assert.equal((await rowsOf(page, "#lanes .label"))[3], "cc1|[unsampled]|40.0 ms");
+  const labels = page.locator("#thread-tracks .label");
+  assert.equal((await rowsOf(page, "#thread-tracks .label"))[3], "cc1|[unsampled]|40.0 ms");
   assert.match(await labels.first().getAttribute("title"), /Process 300: cc1 second\.c/);
   await labels.first().click();
   assert.equal(await totalOf(page), 300_000);
@@ -124,7 +124,7 @@ browserTest("among many processes, a name or a process is picked at once", async
   assert.equal(await totalOf(page), 540_000);
 });
 
-browserTest("a pause is a gap in the lanes, and takes up no time", async (open) => {
+browserTest("a pause is a gap in the tracks, and takes up no time", async (open) => {
   const recording = new Recording();
   for (const pausedUs of [7e6, 30e6]) {
     recording.run("main", 1_000_000).emit("pause");
@@ -144,21 +144,21 @@ browserTest("a pause is a gap in the lanes, and takes up no time", async (open) 
   assert.deepEqual(await gaps(sliced), ["paused 30.0 s"]);
 });
 
-browserTest("a sliced page keeps the recording's clock and only the chosen lanes", async (open) => {
+browserTest("a sliced page keeps the recording's clock and only the chosen tracks", async (open) => {
   const words = ["--from", "0.5", "--thread", "helper", "--mode", "wait"];
   const page = await openProfile(open, phases, { words, fragment: "range=0.75-2" });
   assert.equal(await totalOf(page), 250_000);
-  assert.equal(await page.locator("#lanes .row").count(), 1);
+  assert.equal(await page.locator("#thread-tracks .row").count(), 1);
   assert.match(await textOf(page, "#summary"), /--thread helper/);
 });
 
-browserTest("only the lanes in view exist, and the last can be reached", async (open) => {
+browserTest("only the tracks in view exist, and the last can be reached", async (open) => {
   const recording = new Recording();
   for (let count = 0; count < 3000; count++)
     recording.sample(recording.thread(`worker-${count}`), "sleeping", "idle");
   const page = await openProfile(open, recording.run("main", 10_000).save());
-  assert.ok((await page.locator("#lanes .row").count()) < 50);
-  await page.locator("#lanes .scroller").focus();
+  assert.ok((await page.locator("#thread-tracks .row").count()) < 50);
+  await page.locator("#thread-tracks .scroller").focus();
   await press(page, "End", "Enter");
   assert.equal(await textOf(page, "#clear-threads"), "worker-2999 3100");
 });
@@ -173,12 +173,12 @@ browserTest("a recording with no samples says so", async (open) => {
 browserTest("on a real program, every total equals the report's", async (open) => {
   const recording = record([target("bank"), "1000"], "-F", "500");
   const page = await openProfile(open, recording);
-  const [, tid] = (await rowsOf(page, "#lanes .label"))[0].split("|");
+  const [, tid] = (await rowsOf(page, "#thread-tracks .label"))[0].split("|");
   const stacksOf = (mode, ...words) => folded(recording, "--mode", mode, ...words);
   for (const mode of ["cpu", "wall", "wait"]) {
     await goTo(page, `mode=${mode}`);
     assert.equal(await totalOf(page), sum(stacksOf(mode).values()));
-    await page.locator("#lanes .label").first().click();
+    await page.locator("#thread-tracks .label").first().click();
     assert.equal(await totalOf(page), sum(stacksOf(mode, "--thread", tid).values()));
 
     // The report rounds to a microsecond at either end of each thread's samples.

@@ -95,8 +95,8 @@ browserTest("what is idle is what the report calls idle", async (open) => {
   assert.match(stopframe("report", path), /Worst wait +frozen /);
   const colours = { unasked: "idle", slowed: "io", listener: "idle", frozen: "io" };
   for (const [name, colour] of Object.entries(colours)) {
-    const lane = page.locator("#lanes .row", { hasText: name }).locator("canvas");
-    assert.equal(await colourAt(lane, 0.25, 7), await themeColour(page, colour), name);
+    const track = page.locator("#thread-tracks .row", { hasText: name }).locator("canvas");
+    assert.equal(await colourAt(track, 0.25, 7), await themeColour(page, colour), name);
   }
 });
 

@@ -37,7 +37,7 @@ static uint64_t stack_for(struct synthetic *recording, char letter)
 }
 
 /* A text for each thread, with a letter for each tick: s and p run `serial` and `parallel`, q runs
- * `parallel` but is queued for part of the tick, ~ spins and . sleeps. */
+ * `parallel` but waits for a core for part of the tick, ~ spins and . sleeps. */
 static void play(struct synthetic *recording, const char *const *scripts)
 {
     for (size_t tick = 0; scripts[0][tick]; tick++) {
@@ -93,13 +93,16 @@ TEST(functions_are_ranked_by_the_elapsed_time_that_they_cost)
     assert_contains(view("-n", "1"), "1 more function is not shown");
 }
 
-TEST(threads_that_queue_for_a_core_are_not_counted_as_on_one)
+TEST(threads_that_wait_for_a_core_are_not_counted_as_on_one)
 {
     play(begin(RECORDING, 2, 4), ARGUMENTS("qq", "qq", "qq", "qq", "qq"));
     assert_contains(rows("histogram"), "\n5,1,200000,400000,600000\r\n");
     assert_string_equal(rows("totals"), "200000,2,5,2,0,400000,0,600000,2\r\n");
     assert_string_equal(rows("functions"), "");
     assert_matches(view(), "^40.0% +100 +app +\\+{60}$");
+    assert_matches(view(), "^Core wait +threads with work spent 600 ms waiting for a core$");
+    assert_matches(view(), "ON CORES +CORE WAIT$");
+    assert_matches(view(), "^5 +100.0% +200 ms +2.00 +3.00 ");
 }
 
 TEST(a_slice_narrows_what_counts_as_work)
@@ -202,11 +205,11 @@ static const char *phases(char first, char second)
 
 TEST(a_pinned_main_thread_does_not_hide_the_cores_of_a_parallel_phase)
 {
-    const char *worker = phases('.', 'p'), *queuer = phases('.', 'q');
+    const char *worker = phases('.', 'p'), *waiter = phases('.', 'q');
     play(begin(RECORDING, 1, 3), ARGUMENTS(phases('s', 'p'), worker, worker, worker));
     assert_contains(view(), "1.75 of 4 cores");
     assert_contains(rows("functions"), ",5625000,7500000,serial,");
-    play(begin(RECORDING, 1, 1), ARGUMENTS(phases('s', 'q'), queuer));
+    play(begin(RECORDING, 1, 1), ARGUMENTS(phases('s', 'q'), waiter));
     assert_contains(view(), "0.95 of 1 core ");
 }
 
@@ -216,7 +219,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(the_histogram_counts_threads_at_work_and_not_those_that_spin),
         scratch_test(functions_are_ranked_by_the_elapsed_time_that_they_cost),
-        scratch_test(threads_that_queue_for_a_core_are_not_counted_as_on_one),
+        scratch_test(threads_that_wait_for_a_core_are_not_counted_as_on_one),
         scratch_test(a_slice_narrows_what_counts_as_work),
         scratch_test(each_thread_has_a_timeline_that_fits_the_page),
         scratch_test(hundreds_of_alike_threads_share_a_timeline),

@@ -174,6 +174,7 @@ TEST(a_name_that_one_side_lacks_stays_whole_and_is_quoted_as_typed)
     assert_contains(scratch_printf("%s%s", diff->output, diff->errors),
                     "--ignore 'parse' matches no function");
     assert_lacks(diff->output, "^parse");
+    assert_matches(diff->output, "^Slice +--ignore parse$");
 }
 
 TEST(json_holds_every_table_and_the_gate)

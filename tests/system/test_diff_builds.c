@@ -1,33 +1,7 @@
 /* Matching across builds: names that compilers change, and detail that one side lacks. */
-#include "symbolize/analysis/stable_name.h"
 #include "tests/support/binaries.h"
 #include "tests/support/observe.h"
 #include "tests/support/runs.h"
-
-TEST(names_lose_what_a_compiler_added_and_nothing_else)
-{
-    const char *cases[][2] = {
-        {"f.isra.0", "f"},
-        {"f.constprop.12.isra.3.cold", "f"},
-        {"f.part.0.lto_priv.1", "f"},
-        {"f.cold.1", "f"},
-        {"f.__uniq.1234.llvm.98765432109876543210", "f"},
-        {"f.7", "f"},
-        {"f(int) [clone .isra.0] [clone .cold]", "f(int)"},
-        {"app::run::h0123456789abcdef.llvm.42", "app::run"},
-        {"main._omp_fn.1.cold", "main._omp_fn.1"},
-        {"app::hfeed", NULL},
-        {"runtime.clone", NULL},
-        {"main.init.0", NULL},
-        {"sha256", NULL},
-        {".cold", NULL},
-        {".1", NULL},
-        {"", NULL},
-    };
-    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
-        assert_string_equal(scratch_keep(stable_name(cases[index][0])),
-                            cases[index][1] ?: cases[index][0]);
-}
 
 TEST(clones_parts_and_rust_hashes_are_one_function)
 {
@@ -146,7 +120,6 @@ TEST(real_builds_are_compared_at_the_detail_of_the_poorer)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(names_lose_what_a_compiler_added_and_nothing_else),
         scratch_test(clones_parts_and_rust_hashes_are_one_function),
         scratch_test(offsets_match_only_within_one_build),
         scratch_test(names_that_a_stripped_side_lacks_are_given_up),

@@ -2,7 +2,7 @@
 #include "tests/support/runs.h"
 
 #define gate(status, limit, ...) diff_expecting(status, "--fail-above", limit, __VA_ARGS__)
-#define doubt(limit, ...) gate(1, limit, __VA_ARGS__)->errors
+#define why_undecided(limit, ...) gate(1, limit, __VA_ARGS__)->errors
 
 TEST(growth_above_the_limit_fails_and_the_rest_passes)
 {
@@ -49,30 +49,30 @@ TEST(an_empty_cut_or_thin_recording_never_passes)
 
     const char *cases[][2] = {
         {"empty.rec", "has no samples"},
-        {"thin.rec", "thin.rec is too thin"},
+        {"thin.rec", "thin.rec has too few samples"},
         {"cut.rec", "cannot tell .*cut.rec was cut off"},
         {"failed.rec", "cannot tell .*recorder failed"},
         {"nothing.rec", "nothing.rec"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
         const char *bad = cases[index][0];
-        assert_matches(doubt("50", "good.rec", bad), cases[index][1]);
-        assert_matches(doubt("50", bad, "good.rec"), cases[index][1]);
-        assert_contains(doubt("50", "--old", "good.rec", "--new", "good.rec", bad), bad);
+        assert_matches(why_undecided("50", "good.rec", bad), cases[index][1]);
+        assert_matches(why_undecided("50", bad, "good.rec"), cases[index][1]);
+        assert_contains(why_undecided("50", "--old", "good.rec", "--new", "good.rec", bad), bad);
     }
-    assert_contains(doubt("50", "good.rec", "good.rec", "--mode", "wait"), "never waited");
+    assert_contains(why_undecided("50", "good.rec", "good.rec", "--mode", "wait"), "never waited");
 }
 
 TEST(a_focus_on_one_side_only_never_passes)
 {
     record_run("old.rec", "main;parse=100 main;parse_options=10");
     record_run("new.rec", "main;read_input=300 main;parse_options=10");
-    assert_matches(doubt("10", "old.rec", "new.rec", "--focus", "parse"),
+    assert_matches(why_undecided("10", "old.rec", "new.rec", "--focus", "parse"),
                    "new side \\(new.rec\\), --focus .* matches no function");
-    assert_matches(doubt("10", "old.rec", "new.rec", "--focus", "read_input"),
+    assert_matches(why_undecided("10", "old.rec", "new.rec", "--focus", "read_input"),
                    "old side \\(old.rec\\), --focus .* matches no function");
     assert_contains(
-        doubt("10", "--focus", "parse", "--old", "old.rec", "--new", "old.rec", "new.rec"),
+        why_undecided("10", "--focus", "parse", "--old", "old.rec", "--new", "old.rec", "new.rec"),
         "new.rec has none of the CPU time");
 }
 
@@ -81,8 +81,10 @@ TEST(a_focus_of_few_samples_decides_only_a_large_change)
     record_run("old.rec", "a=50 rare=1 a=50 rare=1 a=50 rare=1 a=50");
     record_run("some.rec", "a=50 rare=2 a=50 rare=1 a=50 rare=1 a=50");
     record_run("much.rec", "a=50 rare=50 a=50");
-    assert_contains(doubt("10", "old.rec", "old.rec", "--focus", "rare"), "too thin");
-    assert_contains(doubt("10", "old.rec", "some.rec", "--focus", "rare"), "too thin");
+    assert_contains(why_undecided("10", "old.rec", "old.rec", "--focus", "rare"),
+                    "too few samples");
+    assert_contains(why_undecided("10", "old.rec", "some.rec", "--focus", "rare"),
+                    "too few samples");
     gate(3, "10", "old.rec", "much.rec", "--focus", "rare");
     gate(0, "10", "much.rec", "old.rec", "--focus", "rare");
 }
@@ -91,15 +93,17 @@ TEST(time_that_cut_stacks_hide_from_a_focus_does_not_pass)
 {
     record_run("old.rec", "main;parse;scan=100");
     record_run("new.rec", "main;parse;scan=100 !scan=100");
-    assert_contains(doubt("10", "old.rec", "new.rec", "--focus", "parse"), "in cut stacks");
+    assert_contains(why_undecided("10", "old.rec", "new.rec", "--focus", "parse"),
+                    "in truncated stacks");
 }
 
 TEST(uneven_runs_do_not_pass)
 {
     record_run("quick.rec", "work=50");
     record_run("slow.rec", "work=150");
-    assert_contains(doubt("5", "--old", "quick.rec", "slow.rec", "--new", "slow.rec", "quick.rec"),
-                    "uneven");
+    assert_contains(
+        why_undecided("5", "--old", "quick.rec", "slow.rec", "--new", "slow.rec", "quick.rec"),
+        "uneven");
 }
 
 static void record_server(const char *path, unsigned busy_ticks, unsigned ticks)
@@ -121,15 +125,16 @@ TEST(windows_are_judged_only_against_windows_of_their_length)
     record_run("whole.rec", "serve=100");
     gate(0, "10", "old.rec", "old.rec");
     gate(3, "10", "old.rec", "busier.rec");
-    assert_contains(doubt("10", "old.rec", "longer.rec"), "--to");
+    assert_contains(why_undecided("10", "old.rec", "longer.rec"), "--to");
     gate(0, "10", "old.rec", "longer.rec", "--to", "5s");
-    assert_contains(doubt("10", "whole.rec", "old.rec"), "old.rec ends before its target did");
+    assert_contains(why_undecided("10", "whole.rec", "old.rec"),
+                    "old.rec ends before its target did");
 }
 
 TEST(a_window_that_is_full_cannot_pass)
 {
     record_window("full.rec", "main;parse=100 main;emit=100");
-    assert_contains(doubt("10", "full.rec", "full.rec"), "a slowdown would not show");
+    assert_contains(why_undecided("10", "full.rec", "full.rec"), "a slowdown would not show");
     gate(0, "10", "full.rec", "full.rec", "--focus", "parse");
     record_server("idle.rec", 100, 500);
     gate(1, "10", "idle.rec", "idle.rec", "--mode", "wall");

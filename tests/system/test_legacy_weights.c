@@ -43,7 +43,7 @@ TEST(a_skidded_sample_draws_wall_time_but_no_cpu_time)
     record_calls(0, true);
     assert_between(folded_weight(folded_report(RECORDING, "cpu"), "work"), 10000000, 10000000);
     assert_between(folded_share(folded_report(RECORDING, "wall"), "read"), 0.9, 0.91);
-    assert_contains(run(STOPFRAME, "report")->output, "rest on 100 running samples");
+    assert_contains(run(STOPFRAME, "report")->output, "Trust      100 running samples");
 }
 
 static const char *summary_of_crowding(struct synthetic *recording)
@@ -63,9 +63,9 @@ static const char *summary_of_crowding(struct synthetic *recording)
 TEST(only_a_recording_without_accounts_is_doubted_where_threads_queue)
 {
     assert_matches(summary_of_crowding(synthetic_begin(RECORDING)),
-                   "^Trust .*queued for a core .*record again");
+                   "^Trust .*waiting for a core .*record again");
     assert_matches(summary_of_crowding(synthetic_begin_with_accounts(RECORDING)),
-                   "^Trust .*points either way$");
+                   "^Trust .*; shares are (±|\\+/-)[\\d.]+ points$");
 }
 
 int main(void)

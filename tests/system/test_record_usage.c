@@ -29,6 +29,7 @@ TEST(misuse_is_named_and_exits_2)
         {{"record", "--stop=some", "true"}, "choose from running, all"},
         {{"record", "--unwind=fp", "true"}, "choose from cached, libunwind"},
         {{"record", "-o", "-", "true"}, "needs a file"},
+        {{"diff", "--format=pdf"}, "choose from text, csv, json, html, svg\n"},
         {{"record", "--no-such-option"}, "unrecognized option"},
         {{"recrod\033[2J"}, "'recrod\\x1b[2J' is not a command"},
         {{NULL}, "Usage:"},
@@ -84,6 +85,17 @@ TEST(help_and_version_go_to_standard_output)
     assert_matches(run(STOPFRAME, "--help")->output, "record(.|\n)*report(.|\n)*Examples:");
     assert_matches(run(STOPFRAME, "record", "-h")->output, "--keep-running(.|\n)*Examples:");
     assert_contains(run(STOPFRAME, "help", "report")->output, "Examples:");
+}
+
+TEST(every_option_in_the_help_is_under_a_heading)
+{
+    for (const char *const *command = ARGUMENTS("record", "report", "dump", "diff"); *command;
+         command++) {
+        const char *help = run(STOPFRAME, *command, "--help")->output;
+        /* Only --help itself follows an empty line. */
+        assert_matches(help, "\n\n [A-Z].*:\n +-");
+        assert_false(g_regex_match_simple("\n\n +-(?!h, --help)", help, 0, 0));
+    }
 }
 
 TEST(options_after_the_command_are_the_commands_own)
@@ -155,6 +167,7 @@ int main(void)
         scratch_test(a_bad_option_leads_to_help_that_exists),
         scratch_test(no_command_saves_a_recording_under_the_name_of_a_report),
         scratch_test(help_and_version_go_to_standard_output),
+        scratch_test(every_option_in_the_help_is_under_a_heading),
         scratch_test(options_after_the_command_are_the_commands_own),
         scratch_test(a_name_matches_comm_the_executable_or_the_first_argument),
         scratch_test(several_matches_are_listed_and_none_is_sampled),

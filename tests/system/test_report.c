@@ -201,7 +201,7 @@ TEST(the_summary_says_what_where_and_how_well)
     assert_matches(summary, "^Samples +\\d+ at 5.0 Hz \\(100 asked\\)$");
     assert_matches(summary, "^Pauses +median 40.0 us, worst 40.0 us; overhead 0.02%$");
     assert_matches(summary, "^No lines +no debug info was found for libc.so.6, app$");
-    assert_matches(summary, "^Trust +these shares rest on 10 running samples, which is few");
+    assert_matches(summary, "^Trust +10 running samples, too few for exact shares");
     assert_lacks(summary, "--mode wait");
 }
 

@@ -139,13 +139,13 @@ TEST(an_idle_pool_does_not_drown_out_a_contended_lock)
     struct child *recorder = attach(target, EVERY_TICK);
     await_stops(150);
     end_recorder(recorder);
-    const char *verdict = "teller \\(3 threads\\) waited [\\d.]+ m?s for ledger_lock, held (for "
-                          "\\S+ of that )?by hog in rebuild_index$";
-    assert_matches(waits(), scratch_printf("^Lock +%s", verdict));
+    const char *sentence = "teller \\(3 threads\\) waited [\\d.]+ m?s for ledger_lock, held (for "
+                           "\\S+ of that )?by hog in rebuild_index$";
+    assert_matches(waits(), scratch_printf("^Lock +%s", sentence));
     assert_matches(waits(),
                    "(?s)^Waits by object.* ledger_lock .* work_arrived +pool \\(6 threads\\)");
     assert_matches(run(STOPFRAME, "report", "--thread", "teller", "--thread", "pool")->output,
-                   scratch_printf("^Worst wait %s", verdict));
+                   scratch_printf("^Worst wait %s", sentence));
 }
 
 /* The sum of the second field of the rows that match. */
@@ -172,7 +172,7 @@ TEST(a_holder_is_named_only_on_a_stack_on_which_it_held_the_lock)
 }
 
 /* It uses a hundredth of the time there, but that is where it loses its core. */
-TEST(a_thread_that_queues_after_waking_another_draws_no_cpu_time_there)
+TEST(a_thread_that_loses_its_core_after_waking_another_draws_no_cpu_time_there)
 {
     struct child *target =
         start_target("taskset", "-c", scratch_printf("%d", sched_getcpu()), TARGET("busy_locks"));
@@ -204,7 +204,9 @@ TEST(threads_that_share_a_core_wait_for_it)
     await_stops(100);
     end_recorder(recorder);
     double duration_us = (double)read_facts(RECORDING).totals.duration_us;
-    assert_between(time_in(table("causes"), ",false,runnable,") / duration_us, 0.25, 1);
+    assert_between(time_in(table("causes"), ",false,runnable,") / duration_us, 0.4, 1);
+    assert_matches(waits(), "% +[\\d.]+ m?s +core wait +split$");
+    assert_lacks(waits(), "runnable");
     assert_matches(run(STOPFRAME, "report")->output, "^Worst wait split waited .* for a core$");
 }
 
@@ -233,7 +235,7 @@ int main(void)
         scratch_test(every_cause_is_told_apart_and_its_object_named),
         scratch_test(an_idle_pool_does_not_drown_out_a_contended_lock),
         scratch_test(a_holder_is_named_only_on_a_stack_on_which_it_held_the_lock),
-        scratch_test(a_thread_that_queues_after_waking_another_draws_no_cpu_time_there),
+        scratch_test(a_thread_that_loses_its_core_after_waking_another_draws_no_cpu_time_there),
         scratch_test(cpu_time_inside_a_system_call_shows_the_call),
         scratch_test(threads_that_share_a_core_wait_for_it),
         scratch_test(a_debug_file_names_the_locks_of_a_stripped_program),

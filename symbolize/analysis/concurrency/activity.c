@@ -1,7 +1,5 @@
 #include "symbolize/analysis/concurrency/activity.h"
 
-#include <string.h>
-
 #include "lib/base/prefix.h"
 #include "symbolize/analysis/ranks/mpi_calls.h"
 #include "symbolize/profile/kernel_frames.h"

@@ -84,7 +84,8 @@ static double sampling_variance(const struct run_sums *sums, const struct side_s
            square(side->runs);
 }
 
-/* The side with fewer ticks may have no sample at all of a time, and so no error of its own. */
+/* The side with fewer ticks may have no sample of a function at all. Its error is then estimated
+ * from the other side's. */
 static double sampling_noise_us(const struct run_sums sums[SIDE_LIMIT],
                                 const struct side_sums sides[SIDE_LIMIT], double share)
 {

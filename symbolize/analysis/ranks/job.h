@@ -21,7 +21,7 @@ struct rank {
     struct rank_time whole;
     struct rank_time compared; /* within the job's common time */
     double variance_us2;       /* that sampling gives compared.work_us */
-    double unknown_us;         /* that is left out of it for want of a stack */
+    double unknown_us;         /* that is left out of it because it has no stack */
 };
 
 struct job {

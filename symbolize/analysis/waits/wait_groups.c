@@ -1,7 +1,5 @@
 #include "symbolize/analysis/waits/wait_groups.h"
 
-#include <string.h>
-
 #include "lib/base/row_index.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/profile/kernel_frames.h"

@@ -47,7 +47,6 @@ static void write_tables(struct json_writer *json, const GArray *tables, uint64_
 
 static void write_remarks(struct json_writer *json, const struct document *document)
 {
-
     json_begin_array(json, "remarks");
     for (unsigned index = 0; index < document->blocks->len; index++) {
         const struct block *block = document->blocks->pdata[index];

@@ -115,7 +115,8 @@ static size_t room_for(const struct layout *layout, unsigned wanted)
     return layout->page->columns - MIN(taken, layout->page->columns);
 }
 
-/* The one with the most empty cells, or the last of several. False if there is none left. */
+/* Drops the detail column with the most empty cells, or the last of equals. False if none is left.
+ */
 static bool drop_a_detail(struct layout *layout)
 {
     unsigned emptiest = 0;
@@ -162,7 +163,7 @@ static const char *guide(const struct layout *layout, struct row_shape shape, un
     return "";
 }
 
-/* Where not all levels fit, the outer ones give way to their number. */
+/* Where not all levels fit, the outer ones are replaced by their count. */
 static void put_guides(struct layout *layout, struct row_shape shape, size_t room)
 {
     struct text_page *page = layout->page;

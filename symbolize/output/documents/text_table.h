@@ -8,5 +8,6 @@
 uint64_t text_table_bytes(struct text_page *page, const struct block *table);
 
 /* Leaves out the columns in which no row has anything, and a table that shows no name. Where the
- * page is too narrow, details give way to the name. Shares are of total_us. */
+ * page is too narrow, details are shortened or dropped to make room for the name. Shares are of
+ * total_us. */
 void text_table_write(struct text_page *page, const struct block *table, uint64_t total_us);

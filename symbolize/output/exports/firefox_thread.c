@@ -121,7 +121,7 @@ static bool has_address(const struct profile_location *location)
     return location->module && location->address <= INT32_MAX;
 }
 
-/* By it the profiler tells what a call was inlined into. */
+/* The profiler uses the symbol to show what a call was inlined into. */
 static int64_t symbol_row(struct firefox_builder *builder, const struct profile_location *location)
 {
     uint32_t function = profile_frame(builder->profile, location->first_frame)->function;

@@ -41,7 +41,7 @@ enum {
     MIN_MARKED_COLUMNS = 40, /* of a name, for a mark to be put beside it */
 };
 
-/* Columns alone bound nothing, since combining marks take none. */
+/* Limits a text by bytes. A limit on columns is not enough, because combining marks take none. */
 static char *ends_of(const char *text, size_t bytes)
 {
     size_t length = strlen(text);
@@ -133,7 +133,7 @@ static unsigned put_legend(GString *out, unsigned top, const struct flame_key *l
     return top + LINE_HEIGHT;
 }
 
-/* Outer scopes give way first. flame.js does the same after a zoom. */
+/* A name that does not fit loses its outer scopes first. flame.js does the same after a zoom. */
 static char *fit_label(const char *name, const char *mark, double width)
 {
     size_t columns = MAX(width - 2 * PADDING, 0) / COLUMN_WIDTH;

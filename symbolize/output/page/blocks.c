@@ -2,7 +2,6 @@
 
 void page_add_blocks(struct payload *payload, const struct document *document)
 {
-
     struct payload_table *table = payload_add_table(payload, "blocks", "kind label text");
     for (unsigned index = 0; index < document->blocks->len; index++) {
         const struct block *block = document->blocks->pdata[index];

@@ -8,6 +8,7 @@
 #include "symbolize/output/page/tables.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/profile/weighed_rows.h"
+#include "symbolize/views/waits/wait_tables.h"
 
 /* How a sample's weights lie in time. */
 enum sample_kind {
@@ -85,10 +86,10 @@ static bool follows_accounts(const struct profile *profile, const struct profile
 
 /* A row's cells of weights and accounts. */
 struct time_cells {
-    uint64_t cpu, wall_shortfall, wait, waits_for_core, on_core;
+    uint64_t cpu, wall_shortfall, wait, core_wait, on_core;
 };
 
-/* Weights are given by how they differ from what is usual, which is mostly not at all. */
+/* Weights are stored as differences from their usual values, so most cells are 0. */
 static struct time_cells cells_without_accounts(const struct profile_sample *sample,
                                                 enum sample_kind kind)
 {
@@ -102,7 +103,8 @@ static struct time_cells cells_without_accounts(const struct profile_sample *sam
 }
 
 /* The samples of a batch weigh alike, so weights are given by how they differ from those of the
- * thread's last sample of this kind. A running one gives its blocked time for that on a core. */
+ * thread's last sample of this kind. A running one stores its blocked time in place of its time on
+ * a core. */
 static struct time_cells cells_with_accounts(const struct profile_sample *sample,
                                              enum sample_kind kind, struct time_cells *last)
 {
@@ -112,7 +114,7 @@ static struct time_cells cells_with_accounts(const struct profile_sample *sample
     struct time_cells cells = {
         .cpu = payload_signed(cpu_us - last->cpu),
         .wait = payload_signed(wait_us - last->wait),
-        .waits_for_core = sample->core_wait_us,
+        .core_wait = sample->core_wait_us,
         .on_core = kind == SAMPLE_RUNNING ? blocked_us : sample->on_core_us,
     };
     *last = (struct time_cells){.cpu = cpu_us, .wait = wait_us};
@@ -130,8 +132,7 @@ static void add_sample(struct payload_table *table, const struct profile *profil
                                   : cells_without_accounts(sample, kind);
     payload_add_row(table, payload_signed(gap), span, node, kind, sample->cause,
                     wait_is_idle(profile, sample), awaited_object(sample), sample->left_out,
-                    cells.cpu, cells.wall_shortfall, cells.wait, cells.waits_for_core,
-                    cells.on_core);
+                    cells.cpu, cells.wall_shortfall, cells.wait, cells.core_wait, cells.on_core);
 }
 
 static void add_threads(struct payload *payload, const struct profile *profile, GArray *times,
@@ -142,7 +143,7 @@ static void add_threads(struct payload *payload, const struct profile *profile, 
     struct payload_table *samples =
         payload_add_table(payload, "samples",
                           "gap span node kind cause idle object leftOut "
-                          "cpu wallShortfall waitOrRest queued onCoreOrBlocked");
+                          "cpu wallShortfall waitOrRest coreWait onCoreOrBlocked");
     struct sample_lists lists;
     sample_lists_init(&lists, profile, NULL);
     for (uint32_t owner = 0; owner < profile->threads->len; owner++) {
@@ -188,9 +189,10 @@ static void add_pauses(struct payload *payload, const struct profile *profile)
 
 static void add_waiting(struct payload *payload, const struct profile *profile)
 {
-    struct payload_table *table = payload_add_table(payload, "causes", "name");
+    struct payload_table *table = payload_add_table(payload, "causes", "name label");
     for (int cause = 0; cause < CAUSE_LIMIT; cause++)
-        payload_add_row(table, payload_text(payload, wait_cause_name(cause)));
+        payload_add_row(table, payload_text(payload, wait_cause_name(cause)),
+                        payload_text(payload, wait_cause_label(cause)));
     table = payload_add_table(payload, "objects", "name");
     for (uint32_t number = 0; number < profile->objects->len; number++)
         payload_add_row(table, payload_pooled_text(payload, profile_object(profile, number)->name));

@@ -1,4 +1,4 @@
-/* A page gets passed on, and debug info can name any file as a source. So only files that are
+/* People share pages, and debug info can name any file as a source. So only files that are
  * named like source code are quoted, and only near the lines that ran. */
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 static const double NOTABLE_KERNEL_SHARE = 0.01;
 
-/* Text has room for the split only where there is one to see. */
+/* Text shows the columns for user and kernel time only if there is notable kernel time. */
 static bool shows_kernel_time(const struct view_request *request)
 {
     const struct call_node *root = call_node(request->tree, 0);

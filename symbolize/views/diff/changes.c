@@ -80,11 +80,12 @@ static void add_noise(struct document *document, const struct comparison *compar
         comparison->sides[SIDE_OLD].runs->len > 1 || comparison->sides[SIDE_NEW].runs->len > 1;
     document_add_fact(document, "Noise", "%s in the total%s",
                       figure_mean(compared_node(comparison, 0)->total.noise_us).text,
-                      repeated
-                          ? ", from sampling and the spread between runs"
-                          : ". How much runs differ is assumed; give several a side to measure it");
+                      repeated ? ", from sampling and the spread between runs"
+                               : ". The spread between runs is assumed; give several recordings of "
+                                 "each side to measure it");
     if (!some_function_changed(comparison))
-        document_add_fact(document, "Functions", "the self time of none changed beyond its noise");
+        document_add_fact(document, "Functions",
+                          "no function's self time changed beyond its noise");
 }
 
 static void warn_of_windows(struct document *document, const struct comparison *comparison)
@@ -113,13 +114,15 @@ static void warn_of_lost_detail(struct document *document, const struct lost_det
 {
     /* The names of the modules go between the two parts. */
     static const char *const sentences[DETAIL_LIMIT][2] = {
-        [DETAIL_NAMES] = {"Not every recording has the symbols of ",
-                          ", so the functions that one cannot name are counted together in all."},
+        [DETAIL_NAMES] =
+            {"Not every recording has the symbols of ",
+             ", so the functions that lack a name in one are counted together in every recording."},
         [DETAIL_OFFSETS] =
             {"Code without names in ",
              " is counted together, as its addresses differ between the recordings."},
-        [DETAIL_INLINED_CALLS] = {"Not every recording has debug info for ",
-                                  ", so inlined calls there count as their callers in all."},
+        [DETAIL_INLINED_CALLS] =
+            {"Not every recording has debug info for ",
+             ", so inlined calls there count as their callers in every recording."},
     };
     for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
         if (lost->modules[detail]->len > 0)

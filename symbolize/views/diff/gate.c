@@ -45,10 +45,10 @@ static char *check_run(const struct compared_run *run, enum time_mode mode)
     uint64_t intervals = recording->duration_us / MAX(recording->start.interval_ns / 1000, 1);
     uint64_t samples = MIN(run->samples, intervals);
     if (samples < MIN_SAMPLES)
-        return g_strdup_printf("%s is too thin: it has %u of the %d samples%s that a gate needs; "
+        return g_strdup_printf("%s has too few samples: %u of the %d%s that a gate needs; "
                                "record for longer or raise -F",
                                recording->title, (unsigned)samples, MIN_SAMPLES,
-                               mode == MODE_CPU ? " of running threads" : "");
+                               mode == MODE_CPU ? " running samples" : "");
     if (run->time_us == 0)
         return g_strdup_printf("%s has none of the %s that is compared", recording->title,
                                mode_title(mode));
@@ -117,10 +117,10 @@ static char *check_headroom(const struct comparison *comparison)
 
 static char *explain_noise(const struct change *total)
 {
-    return g_strdup_printf("the recordings are too thin or too uneven: the change is %s, and noise "
-                           "may be %.1f%%; record for longer, or more runs",
-                           figure_growth(total).text,
-                           100 * total->noise_us / total->time_us[SIDE_OLD]);
+    return g_strdup_printf(
+        "the recordings have too few samples or vary too much: the change is %s, and noise "
+        "may be %.1f%%; record for longer, or more runs",
+        figure_growth(total).text, 100 * total->noise_us / total->time_us[SIDE_OLD]);
 }
 
 static char *check_pass(const struct gate *gate, const struct comparison *comparison,
@@ -131,9 +131,10 @@ static char *check_pass(const struct gate *gate, const struct comparison *compar
         return explain_noise(total);
     double hidden_us = gate->hidden_us[SIDE_NEW] - gate->hidden_us[SIDE_OLD];
     if (change_us(total) + hidden_us > allowed_us)
-        return g_strdup_printf("the new side has %s more in cut stacks or in none, where --focus "
-                               "cannot see it",
-                               figure_mean(hidden_us).text);
+        return g_strdup_printf(
+            "the new side has %s more in truncated stacks or unsampled time, where --focus "
+            "cannot see it",
+            figure_mean(hidden_us).text);
     return check_headroom(comparison);
 }
 

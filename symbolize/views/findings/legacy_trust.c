@@ -32,8 +32,8 @@ static void append_skid(GString *text, const struct profile *profile, uint64_t c
     if (calls - kernel >
         LEAST_SKID_SHARE + share_margin((double)count) + share_margin(threads_us / KERNEL_TICK_US))
         g_string_append_printf(text,
-                               "; but system calls were given %s of all CPU time, where the kernel "
-                               "counts %s as its own" REMEDY,
+                               "; but system calls were given %s of all CPU time, whereas the "
+                               "kernel counts %s as kernel time" REMEDY,
                                figure_share(calls).text, figure_share(kernel).text);
 }
 
@@ -53,8 +53,8 @@ static bool append_core_wait_bias(GString *text, const struct profile *profile)
                   core_wait_us > BIASED_CORE_WAIT_SHARE * (cpu_us + core_wait_us);
     if (biased)
         g_string_append_printf(text,
-                               "; but threads queued for a core %s of their time at work, so "
-                               "system calls may have far less than is shown" REMEDY,
+                               "; but threads were waiting for a core for %s of their runnable "
+                               "time, so system calls may have far less time than is shown" REMEDY,
                                figure_share(core_wait_us / (cpu_us + core_wait_us)).text);
     return biased;
 }

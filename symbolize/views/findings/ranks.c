@@ -36,7 +36,7 @@ static void add_division(const struct view_request *request, const struct job *j
                     counted(request->document, job_size(job), "rank"),
                     figure_share((double)mean.work_us / total_us).text);
     if ((double)mean.core_wait_us >= NOTABLE_SHARE * total_us)
-        g_string_append_printf(text, "; for %s, work had no core",
+        g_string_append_printf(text, "; %s is spent waiting for a core",
                                figure_share((double)mean.core_wait_us / total_us).text);
     document_add_fact(request->document, "MPI", "%s", text->str);
 }

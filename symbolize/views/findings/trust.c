@@ -214,7 +214,7 @@ static void append_gap(GString *text, const struct view_request *request, uint64
                        const char *what)
 {
     if (share_of_total(request, weight_us) >= NOTABLE_SHARE)
-        g_string_append_printf(text, "; %s %s",
+        g_string_append_printf(text, "; %s of the time %s",
                                figure_share(share_of_total(request, weight_us)).text, what);
 }
 
@@ -223,31 +223,34 @@ static void append_remote_stops(GString *text, const struct profile *profile)
 {
     double share = remote_share(profile);
     if (share >= NOTABLE_REMOTE_SHARE)
-        g_string_append_printf(text,
-                               "; %s was stopped from another core, which can overrate short "
-                               "system calls",
-                               figure_share(share).text);
+        g_string_append_printf(
+            text,
+            "; %s of the time was sampled by stops from another core, which can overrate short "
+            "system calls",
+            figure_share(share).text);
 }
 
 void add_trust_finding(const struct view_request *request)
 {
     uint64_t count = count_independent_samples(request);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "these shares rest on %s %s%s", figure_count(count).text,
-                    request->selection->mode == MODE_CPU ? "running sample" : "tick",
-                    count == 1 ? "" : "s");
+    const char *noun = request->selection->mode == MODE_CPU ? "running sample" : "tick";
+    g_autoptr(GString) text = g_string_new(counted(request->document, count, noun));
     if (count < FEW_SAMPLES)
-        g_string_append(text, ", which is few: record for longer or raise -F");
+        g_string_append(text, ", too few for exact shares: record for longer or raise -F");
     else
-        g_string_append_printf(text, ", and are good to %.1f points either way",
+        g_string_append_printf(text, "; shares are %s%.1f points",
+                               request->options->style.unicode ? "±" : "+/-",
                                100 * share_margin((double)count));
-    append_gap(text, request, weight_of_label(request->tree, PROFILE_TRUNCATED), "has cut stacks");
+    append_gap(text, request, weight_of_label(request->tree, PROFILE_TRUNCATED),
+               "has truncated stacks");
     append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
-               request->selection->mode == MODE_CPU ? "was never seen running" : "has no sample");
-    append_gap(text, request, weight_without_names(request), "has no name");
+               request->selection->mode == MODE_CPU ? "is in threads never seen running"
+                                                    : "has no sample");
+    append_gap(text, request, weight_without_names(request), "is in functions without names");
     g_autofree char *backed_off = name_backed_off(request->profile);
     if (backed_off)
-        g_string_append_printf(text, "; %s had few stops, to spare system calls", backed_off);
+        g_string_append_printf(text, "; %s had fewer stops, to avoid disturbing system calls",
+                               backed_off);
     if (request->selection->mode == MODE_CPU) {
         append_remote_stops(text, request->profile);
         append_legacy_warning(text, request->profile, count);

@@ -64,7 +64,7 @@ const char *describe_lock_wait(const struct view_request *request,
         append_function(text, request, profile_frame(request->profile, wait->frame)->function);
     if (!holder.time_us && wait->cause != CAUSE_JOIN)
         g_string_append(text, object->lock == LOCK_RWLOCK
-                                  ? "; readers held it, and it does not record which"
+                                  ? "; readers held it, and the lock does not record which"
                                   : "; its holder is not known");
     return document_take(request->document, g_string_free(text, false));
 }

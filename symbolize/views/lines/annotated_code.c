@@ -11,7 +11,7 @@ enum {
     CONTEXT_INSTRUCTIONS = 8
 };
 
-/* People get source lines as rows between the instructions, and scripts get them as fields. */
+/* Text has source lines as rows between the instructions. In csv and json they are fields. */
 static const struct column text_columns[] = {
     {"SELF", COLUMN_SHARE, NULL},   {"TIME", COLUMN_TIME, NULL},     {"TOTAL", COLUMN_SHARE, NULL},
     {"ADDRESS", COLUMN_WORD, NULL}, {"CODE", COLUMN_VERBATIM, NULL}, {0},

@@ -16,7 +16,8 @@ enum {
 
 static const struct stack_ending endings[STACK_END_LIMIT] = {
     [STACK_WHOLE] = {"whole", NULL},
-    [STACK_NO_RULE] = {"no_rule", "neither an unwind table nor a frame pointer leads on"},
+    [STACK_NO_RULE] = {"no_rule",
+                       "neither an unwind table nor a frame pointer leads to the next caller"},
     [STACK_COPY_ENDED] = {"copy_ended", "the rest lies beyond what was copied"},
     [STACK_TOO_DEEP] = {"too_deep", "it has more frames than a recording keeps"},
     [STACK_UNKNOWN_REGISTER] = {"unknown_register",

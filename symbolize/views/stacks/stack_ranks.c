@@ -100,7 +100,8 @@ static const char *describe_site(const struct view_request *request,
                            site_position(request, stack));
 }
 
-/* If most ranks are in MPI, those that are not; or if all are, those in another call than most. */
+/* If most ranks are in MPI, warns of those that are not. If all are, warns of those that are in
+ * another call than most. */
 static void add_outliers(const struct view_request *request, GArray *places)
 {
     g_autoptr(GArray) outside_mpi = g_array_new(false, false, sizeof(uint32_t));

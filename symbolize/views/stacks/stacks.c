@@ -129,7 +129,7 @@ static uint32_t object_of(const struct stacks_report *report, uint32_t thread)
     return awaited_object(report->groups.sightings[thread].sample);
 }
 
-/* Threads of one process, that wait on so many objects. */
+/* Lists threads of one process, which together wait on `objects` objects. */
 static void add_thread_list(const struct stacks_report *report, const uint32_t *threads,
                             unsigned count, unsigned objects)
 {
@@ -145,7 +145,7 @@ static void add_thread_list(const struct stacks_report *report, const uint32_t *
         add_holding(report, threads[index], count == 1);
 }
 
-/* Threads of one process. */
+/* Lists threads of one process, grouped by the object that they wait on. */
 static void add_thread_lists(const struct stacks_report *report, const uint32_t *threads,
                              unsigned count)
 {
@@ -167,7 +167,7 @@ static void add_thread_lists(const struct stacks_report *report, const uint32_t 
     }
 }
 
-/* The title has named the ranks. Of several, only those with a part in a lock are spelled out. */
+/* The title has named the ranks, so a rank is listed again only if it holds or waits for a lock. */
 static bool is_worth_listing(const struct stacks_report *report, const uint32_t *threads,
                              unsigned count)
 {

@@ -5,7 +5,7 @@
 #include "symbolize/analysis/waits/thread_set.h"
 
 enum {
-    /* Fewer are spelled out, both names that differ only in a number and ids in a row. */
+    /* Numbered names and consecutive ids are abbreviated from this many on. */
     SHORTEST_RUN = 3
 };
 

@@ -1,4 +1,4 @@
-/* The few sentences that a summary leads with. */
+/* The few sentences at the top of a summary. */
 #pragma once
 
 #include "symbolize/views/views.h"

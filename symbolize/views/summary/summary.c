@@ -125,7 +125,6 @@ static void add_busiest_threads(const struct view_request *request)
 
 static void add_longest_waits(const struct view_request *request)
 {
-
     struct view_request brief = *request;
     brief.pruning = (struct pruning){.limit = MAX_WAITS, .threshold = BUSY_THREAD_SHARE};
     add_wait_table(&brief, WAITS_BY_SITE, true);

@@ -64,7 +64,7 @@ static void add_findings(const struct view_request *request, const struct concur
         document_add_fact(document, "Spinning", "%s more of CPU time went on busy waiting",
                           figure_us(run->spin_us - run->communication_us).text);
     if (run->core_wait_us > NOTABLE_SHARE * run->work_us)
-        document_add_fact(document, "Queueing", "threads with work waited %s for a core",
+        document_add_fact(document, "Core wait", "threads with work spent %s waiting for a core",
                           figure_us(run->core_wait_us).text);
     add_quota_finding(request);
     add_steal_finding(request);
@@ -133,7 +133,7 @@ static void add_histogram(const struct view_request *request, const struct concu
         {"ELAPSED", COLUMN_FRACTION, NULL},
         {"TIME", COLUMN_TIME, NULL},
         {"ON CORES", COLUMN_REAL, NULL},
-        {"QUEUED", COLUMN_REAL, NULL},
+        {"CORE WAIT", COLUMN_REAL, NULL},
         {"", COLUMN_VERBATIM, NULL},
         {0},
     };
@@ -164,7 +164,8 @@ static void add_bottlenecks(const struct view_request *request, const struct con
     add_omission(request, run->bottlenecks->len - table->shapes->len, "function");
     if (table->shapes->len > 0 && run->width > 1)
         document_add_text(request->document, BLOCK_NOTE,
-                          "COST is the elapsed time that %u threads sharing its work would save.",
+                          "COST is the elapsed time that would be saved if %u threads shared the "
+                          "function's work.",
                           run->width);
 }
 

@@ -15,7 +15,7 @@ static const double MOST_OF_THE_TIME = 0.8;
 #define TIME_COLUMNS                                                                               \
     {"WORK", COLUMN_TIME, "work_us"},                                                              \
     {"IN MPI", COLUMN_TIME, "communication_us"},                                                   \
-    {"QUEUED", COLUMN_TIME, "queue_us"}
+    {"CORE WAIT", COLUMN_TIME, "queue_us"}
 #define TIME_CELLS(time) {(time).work_us}, {(time).communication_us}, {(time).core_wait_us}
 /* clang-format on */
 

@@ -28,7 +28,7 @@ enum mark {
 static const char *const ascii_marks[MARK_LIMIT] = {"-", "+", "*", "#", "~", "q", "x", ".", " "};
 static const char *const unicode_marks[MARK_LIMIT] = {"▂", "▄", "▆", "█", "~", "q", "x", "·", " "};
 
-/* Less work than this gives way to what filled the rest of the time. */
+/* With a smaller share of work than this, a mark shows what filled the rest of its time. */
 static const double NOTABLE_WORK = 0.125;
 
 static enum mark mark_for(const struct thread_use *use)
@@ -106,12 +106,12 @@ static void add_track(const struct view_request *request, struct block *table,
 static void add_legend(const struct view_request *request, uint64_t mark_us)
 {
     const char *const *marks = marks_of(request);
-    document_add_text(request->document, BLOCK_NOTE,
-                      "A mark is %s: %s%s%s%s at work for a little to all of it, %s spinning, %s "
-                      "queued for a core, %s waiting for a lock, %s waiting.",
-                      figure_us(mark_us).text, marks[0], marks[1], marks[2], marks[3],
-                      marks[MARK_SPIN], marks[MARK_CORE_WAIT], marks[MARK_LOCKED],
-                      marks[MARK_WAITING]);
+    document_add_text(
+        request->document, BLOCK_NOTE,
+        "Each mark is %s: %s%s%s%s working (for a little of that time, up to all of it), %s "
+        "spinning, %s waiting for a core, %s waiting for a lock, %s waiting for something else.",
+        figure_us(mark_us).text, marks[0], marks[1], marks[2], marks[3], marks[MARK_SPIN],
+        marks[MARK_CORE_WAIT], marks[MARK_LOCKED], marks[MARK_WAITING]);
 }
 
 void add_timelines(const struct view_request *request)

@@ -76,7 +76,7 @@ static const struct section {
 
 const char *wait_cause_label(enum wait_cause cause)
 {
-    return wait_cause_name(cause);
+    return cause == CAUSE_CORE ? "core wait" : wait_cause_name(cause);
 }
 
 static const char *site_source(const struct view_request *request, const struct wait_group *group)

@@ -70,7 +70,6 @@ static void add_holder(const struct view_request *request, struct block *table,
 static uint32_t add_lock_wait(const struct view_request *request,
                               const struct contention *contention, uint32_t row, uint32_t first)
 {
-
     document_add_fact(request->document,
                       lock_wait_at(contention, row)->cause == CAUSE_JOIN ? "Join" : "Lock", "%s",
                       describe_lock_wait(request, contention, row));

@@ -51,7 +51,7 @@ boot(async () => {
     const matches = search(state.search);
     showControls(state);
     find("#total").textContent = matches ? `Matched: ${measure(matches)}` : "";
-    if (state.tab === "flames") graph.show(changes.scene(grow(state.widths), matches));
+    if (state.tab === "flames") graph.show(changes.content(grow(state.widths), matches));
     else table.show(list(functions, state.time === "self" ? selfOf : totalOf, matches));
   });
 });

@@ -11,7 +11,7 @@ import { flameTab } from "./profile/flame_tab.js";
 import { functionsTab } from "./profile/functions_tab.js";
 import { MODE_TITLES, Profile } from "./profile/model.js";
 import { parseRange } from "./profile/range_picker.js";
-import { Scenes } from "./profile/scenes.js";
+import { FlameStyle } from "./profile/flame_style.js";
 import { Sources } from "./profile/source.js";
 import { Timeline } from "./profile/timeline.js";
 import { waitsTab } from "./profile/waits_tab.js";
@@ -37,11 +37,11 @@ boot(async () => {
   const { samples, functions, tree } = profile;
   const store = createStore(payload);
   const showControls = bindControls(store);
-  const scenes = new Scenes(profile);
+  const style = new FlameStyle(profile);
   const timeline = new Timeline(profile, store);
-  const showFlames = flameTab(profile, store, scenes);
+  const showFlames = flameTab(profile, store, style);
   const showFunctions = functionsTab(profile, store, new Sources(payload, profile));
-  const showWaits = waitsTab(profile, store, scenes);
+  const showWaits = waitsTab(profile, store, style);
 
   const threadsOf = memo((/** @type {string} */ text) => {
     const picked = [...new Set(parseRows(text, samples.threads.length))];

@@ -7,7 +7,7 @@ import { pathOf } from "./flame_tree.js";
 import { parseInterval, parseRows } from "./store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
-/** @import { Scene } from "./flame_painter.js" */
+/** @import { FlameContent } from "./flame_painter.js" */
 /** @import { Box } from "./flame_tree.js" */
 /** @import { Interval, Store } from "./store.js" */
 
@@ -27,8 +27,8 @@ export class FlameGraph {
   #empty = element("p", { className: "empty" });
   #store;
   #keys;
-  /** @type {Scene | undefined} */
-  #scene;
+  /** @type {FlameContent | undefined} */
+  #content;
   /** @type {Box | undefined} */
   #zoomed;
   /** Where the keyboard is. @type {Box | undefined} */
@@ -49,10 +49,10 @@ export class FlameGraph {
     this.#followPointer();
   }
 
-  /** @param {Scene} scene */
-  show(scene) {
-    const { flames, functions } = scene;
-    const isSameGraph = flames === this.#scene?.flames;
+  /** @param {FlameContent} content */
+  show(content) {
+    const { flames, functions } = content;
+    const isSameGraph = flames === this.#content?.flames;
     const state = this.#store.state;
     const zoomed = flames.follow(parseRows(state[this.#keys.zoom], functions.count));
     const hasMoved = zoomed !== this.#zoomed;
@@ -60,8 +60,8 @@ export class FlameGraph {
     const goal = state[this.#keys.span]
       ? parseInterval(state[this.#keys.span], { from: 0, to: 1 })
       : { from: zoomed.start / whole, to: (zoomed.start + zoomed.weight) / whole || 1 };
-    [this.#scene, this.#zoomed] = [scene, zoomed];
-    this.#empty.textContent = flames.root.weight ? "" : scene.emptyText;
+    [this.#content, this.#zoomed] = [content, zoomed];
+    this.#empty.textContent = flames.root.weight ? "" : content.emptyText;
     const isStill = matchMedia("(prefers-reduced-motion)").matches;
     this.#glide(goal, isSameGraph && hasMoved && !isStill ? ZOOM_MS : 0);
     if (hasMoved) this.#moveCursor(zoomed);
@@ -86,11 +86,11 @@ export class FlameGraph {
 
   #paint() {
     const { clientWidth: width, clientHeight: height, scrollTop: top } = this.#scroller;
-    if (!this.#scene || !width) return;
+    if (!this.#content || !width) return;
     const context = freshContext(this.#canvas, width, height);
     this.#canvas.style.height = `${height}px`;
-    if (!this.#scene.flames.root.weight) return;
-    const painter = new FlamePainter(context, this.#scene, { ...this.#span, top, width, height });
+    if (!this.#content.flames.root.weight) return;
+    const painter = new FlamePainter(context, this.#content, { ...this.#span, top, width, height });
     const rows = painter.paint(this.#zoomed?.depth ?? 0);
     this.#sheet.style.height = `${Math.max(rows, (this.cursor?.depth ?? 0) + 1) * FLAME_ROW}px`;
     if (this.cursor?.parent) painter.outline(this.cursor);
@@ -98,9 +98,9 @@ export class FlameGraph {
 
   /** @param {Box | undefined} box */
   #moveCursor(box) {
-    if (!box || !this.#scene) return;
+    if (!box || !this.#content) return;
     this.cursor = box;
-    fill(this.#status, ...(box.weight ? this.#scene.describe(box) : []));
+    fill(this.#status, ...(box.weight ? this.#content.describe(box) : []));
     this.#paint();
     const { scrollTop, clientHeight } = this.#scroller;
     const top = box.depth * FLAME_ROW;
@@ -136,7 +136,7 @@ export class FlameGraph {
     const { from, to } = this.#span;
     const part = from + ((to - from) * offsetX) / this.#scroller.clientWidth;
     const depth = Math.floor((offsetY + this.#scroller.scrollTop) / FLAME_ROW);
-    const flames = this.#scene?.flames;
+    const flames = this.#content?.flames;
     return flames?.root.weight ? flames.boxAt(depth, part * flames.root.weight) : undefined;
   }
 
@@ -158,7 +158,7 @@ export class FlameGraph {
       }
       const box = press?.dragged ? undefined : this.#boxUnder(event);
       canvas.style.cursor = box ? "pointer" : "";
-      if (box && this.#scene) showTooltip(event, this.#scene.describe(box));
+      if (box && this.#content) showTooltip(event, this.#content.describe(box));
       else hideTooltip();
     };
     canvas.onpointerup = (event) => {
@@ -177,7 +177,7 @@ export class FlameGraph {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    const [flames, box] = [this.#scene?.flames, this.cursor];
+    const [flames, box] = [this.#content?.flames, this.cursor];
     if (!flames || !box) return;
     const siblings = box.parent ? flames.childrenOf(box.parent) : [];
     const step = (/** @type {number} */ by) => {

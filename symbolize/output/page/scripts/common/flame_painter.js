@@ -5,7 +5,7 @@ import { palette } from "./palette.js";
 /** @import { Functions } from "./functions.js" */
 
 /**
- * @typedef {object} Scene
+ * @typedef {object} FlameContent
  * @property {FlameTree} flames
  * @property {Functions} functions
  * @property {boolean[]} [matches] by function, during a search
@@ -37,18 +37,19 @@ const LABEL_WIDTHS = new Map();
 export class FlamePainter {
   #colours = palette();
   #context;
-  #scene;
+  #content;
   #view;
   #pixelsPerWeight;
   #shift;
 
-  /** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {Viewport} view */
-  constructor(context, scene, view) {
+  /** @param {CanvasRenderingContext2D} context @param {FlameContent} content
+   * @param {Viewport} view */
+  constructor(context, content, view) {
     const wholeWidth = view.width / (view.to - view.from);
     this.#context = context;
-    this.#scene = scene;
+    this.#content = content;
     this.#view = view;
-    this.#pixelsPerWeight = wholeWidth / scene.flames.root.weight;
+    this.#pixelsPerWeight = wholeWidth / content.flames.root.weight;
     this.#shift = view.from * wholeWidth;
     context.font = `12px ${this.#colours("sans")}`;
   }
@@ -65,7 +66,7 @@ export class FlamePainter {
 
   /** Returns how many rows it knows of. @param {number} zoomDepth boxes above it are faded */
   paint(zoomDepth) {
-    const { flames } = this.#scene;
+    const { flames } = this.#content;
     const narrowest = NARROWEST_BOX / this.#pixelsPerWeight;
     let rows = 0;
     const pending = [flames.root];
@@ -88,7 +89,7 @@ export class FlamePainter {
   /** @param {Box} box @param {boolean} isAbove */
   #paintBox(box, isAbove) {
     const context = this.#context;
-    const { matches, colourOf } = this.#scene;
+    const { matches, colourOf } = this.#content;
     const { left, top, width } = this.#place(box);
     const isMatch = matches?.[box.fn];
     const isFaded = !isMatch && (isAbove || Boolean(matches));
@@ -116,7 +117,7 @@ export class FlamePainter {
 
   /** A name loses its outer scopes first, and then its end. @param {Box} box @param {number} room */
   #fitLabel(box, room) {
-    const { functions, markOf } = this.#scene;
+    const { functions, markOf } = this.#content;
     const name = functions.briefName[box.fn];
     const core = functions.core(box.fn);
     const whole = `${name}  ${markOf?.(box) ?? ""}`.trimEnd();

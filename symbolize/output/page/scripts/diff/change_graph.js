@@ -4,7 +4,7 @@ import { formatTime } from "../common/figures.js";
 import { figureList } from "../common/tooltip.js";
 import { formatChange, formatGrowth, readChanges, toneOf } from "./changes.js";
 
-/** @import { Scene } from "../common/flame_painter.js" */
+/** @import { FlameContent } from "../common/flame_painter.js" */
 /** @import { Box, FlameTree } from "../common/flame_tree.js" */
 /** @import { Functions } from "../common/functions.js" */
 /** @import { Payload } from "../common/payload.js" */
@@ -51,8 +51,8 @@ export class ChangeTree {
     return sides.map(formatTime).join(" → ");
   }
 
-  /** @param {FlameTree} flames @param {boolean[] | undefined} matches @returns {Scene} */
-  scene(flames, matches) {
+  /** @param {FlameTree} flames @param {boolean[] | undefined} matches @returns {FlameContent} */
+  content(flames, matches) {
     const totalOf = (/** @type {Box} */ box) => this.#totalOf(this.#rowOfNode[box.nodes[0]]);
     return {
       flames,

@@ -42,7 +42,7 @@ export function formatGrowth({ old, new: next }) {
 
 /** @param {Change} change */
 export function formatChange(change) {
-  const verdict = change.isNoise ? ", inside the noise" : "";
+  const remark = change.isNoise ? ", inside the noise" : "";
   const times = `${formatTime(change.old)} → ${formatTime(change.new)}`;
-  return `${times} (${formatGrowth(change)}${verdict})`;
+  return `${times} (${formatGrowth(change)}${remark})`;
 }

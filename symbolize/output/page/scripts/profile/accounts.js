@@ -4,7 +4,7 @@
 /** @import { Interval } from "../common/store.js" */
 /** @import { Samples, Thread } from "./samples.js" */
 
-const [ON_CORE, QUEUED, BLOCKED] = [0, 1, 2];
+const [ON_CORE, CORE_WAIT, BLOCKED] = [0, 1, 2];
 
 /** Adds a sample's accounts before a moment to `sums`, by kind of time.
  * @param {Samples} samples @param {number} sample @param {number} time @param {number[]} sums */
@@ -12,13 +12,13 @@ function addAccountsBefore(samples, sample, time, sums) {
   const duration = samples.end[sample] - samples.start[sample];
   const passed = Math.min(time - samples.start[sample], duration);
   if (passed <= 0) return;
-  const awake = samples.onCore[sample] + samples.queued[sample];
+  const awake = samples.onCore[sample] + samples.coreWait[sample];
   const blocked = samples.isAwake(sample)
     ? Math.floor((duration - awake) * (passed / duration))
     : Math.min(passed, duration - awake);
-  const queued = awake && Math.floor(samples.queued[sample] * ((passed - blocked) / awake));
-  sums[ON_CORE] += passed - blocked - queued;
-  sums[QUEUED] += queued;
+  const coreWait = awake && Math.floor(samples.coreWait[sample] * ((passed - blocked) / awake));
+  sums[ON_CORE] += passed - blocked - coreWait;
+  sums[CORE_WAIT] += coreWait;
   sums[BLOCKED] += blocked;
 }
 
@@ -46,7 +46,7 @@ export function weighByAccounts(samples, thread, mode, range, weights) {
   const [hasCpu, hasWait] = [mode !== "wait", mode !== "cpu"];
   for (let sample = thread.first; sample < thread.end; sample++) {
     let weight = hasCpu ? keep(ON_CORE, cpu[sample]) : 0;
-    if (hasWait) weight += keep(samples.isAwake(sample) ? QUEUED : BLOCKED, wait[sample]);
+    if (hasWait) weight += keep(samples.isAwake(sample) ? CORE_WAIT : BLOCKED, wait[sample]);
     weights[sample] = samples.leftOut[sample] ? 0 : weight;
   }
 }

@@ -5,15 +5,15 @@ import { palette } from "../common/palette.js";
 /** @import { Profile } from "./model.js" */
 /** @import { Thread } from "./samples.js" */
 
-/** From the bottom of a lane upwards. */
+/** From the bottom of a track upwards. */
 export const ACTIVITIES = [
   { title: "running", colour: "running" },
-  { title: "waiting for a core", colour: "runnable", cause: "runnable" },
+  { title: "waiting for a core", colour: "core-wait", cause: "runnable" },
   { title: "lock", colour: "lock", cause: "lock" },
   { title: "I/O or other", colour: "io" },
   { title: "idle", colour: "idle" },
 ];
-const [RUNNING_LAYER, QUEUED_LAYER] = [0, 1];
+const [RUNNING_LAYER, CORE_WAIT_LAYER] = [0, 1];
 const OTHER_LAYER = ACTIVITIES.length - 2;
 const IDLE_LAYER = ACTIVITIES.length - 1;
 /** One more layer holds the time in which a search matches. */
@@ -33,7 +33,7 @@ export class Activity {
    */
   constructor(profile, threads, shown, columns, matchedNodes) {
     const { samples } = profile;
-    const { start, end, node, cause, idle, onCore, queued } = samples;
+    const { start, end, node, cause, idle, onCore, coreWait } = samples;
     const { wait } = samples.weights;
     const layerOfCause = profile.causes.map((name) => activityOf(name, false));
     const scale = columns / (shown.to - shown.from);
@@ -56,8 +56,8 @@ export class Activity {
         };
         if (thread.hasAccounts) {
           add(RUNNING_LAYER, onCore[sample]);
-          add(QUEUED_LAYER, queued[sample]);
-          add(blockedLayer, duration - onCore[sample] - queued[sample]);
+          add(CORE_WAIT_LAYER, coreWait[sample]);
+          add(blockedLayer, duration - onCore[sample] - coreWait[sample]);
         } else {
           add(RUNNING_LAYER, duration - wait[sample]);
           add(layer, wait[sample]);

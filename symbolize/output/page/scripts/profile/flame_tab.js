@@ -9,7 +9,7 @@ import { MODE_TITLES } from "./model.js";
 /** @import { Times } from "../common/call_tree.js" */
 /** @import { Store } from "../common/store.js" */
 /** @import { Profile } from "./model.js" */
-/** @import { Scenes } from "./scenes.js" */
+/** @import { FlameStyle } from "./flame_style.js" */
 
 /** @param {string} mode */
 export function explainEmpty(mode) {
@@ -17,10 +17,10 @@ export function explainEmpty(mode) {
 }
 
 /** Returns the function that renders it.
- * @param {Profile} profile @param {Store} store @param {Scenes} scenes */
-export function flameTab(profile, store, scenes) {
+ * @param {Profile} profile @param {Store} store @param {FlameStyle} style */
+export function flameTab(profile, store, style) {
   const graph = new FlameGraph(find("#flames"), store);
-  fill(find("#modules"), ...scenes.legend);
+  fill(find("#modules"), ...style.legend);
   find("#invert").addEventListener("click", () => store.update({ zoom: "", span: "" }));
   find("#clear-focus").onclick = () => store.update({ focus: "", zoom: "", span: "" });
   find("#inspect").onclick = () => {
@@ -38,6 +38,6 @@ export function flameTab(profile, store, scenes) {
     find("#clear-focus").hidden = !fn;
     find("#clear-focus").textContent =
       `${invert ? "Callers of" : "Under"} ${profile.functions.briefName[fn]}`;
-    graph.show(scenes.of(grow(times, Boolean(invert), fn), matches, explainEmpty(mode)));
+    graph.show(style.content(grow(times, Boolean(invert), fn), matches, explainEmpty(mode)));
   };
 }

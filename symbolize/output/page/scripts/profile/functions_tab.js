@@ -7,7 +7,7 @@ import { Table } from "../common/table.js";
 import { figureList } from "../common/tooltip.js";
 import { explainEmpty } from "./flame_tab.js";
 import { ranking } from "./ranking.js";
-import { formatTimeAndShare } from "./scenes.js";
+import { formatTimeAndShare } from "./flame_style.js";
 
 /** @import { Times } from "../common/call_tree.js" */
 /** @import { Store } from "../common/store.js" */

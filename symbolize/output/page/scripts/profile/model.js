@@ -47,7 +47,9 @@ export class Profile {
       time,
       duration: durations[row],
     })).sort((left, right) => left.time - right.time);
+    /** As csv and the URL have them, and as people read them. */
     this.causes = payload.texts("causes.name");
+    this.causeLabels = payload.texts("causes.label");
     this.objects = payload.texts("objects.name");
     /** In the order of objects, and then of times. */
     this.holds = {

@@ -68,7 +68,7 @@ function readThreads(payload) {
 
 export class Samples {
   #filtered;
-  #runnable;
+  #coreWaitCause;
 
   /** @param {Payload} payload @param {CallTree} tree */
   constructor(payload, tree) {
@@ -85,9 +85,9 @@ export class Samples {
     this.object = payload.indexes("samples.object");
     /** Whether the report's own options left it out. */
     this.leftOut = payload.indexes("samples.leftOut");
-    this.#runnable = payload.texts("causes.name").indexOf("runnable");
+    this.#coreWaitCause = payload.texts("causes.name").indexOf("runnable");
     /** This and `onCore` are what the kernel counted while it lasted, if there are accounts. */
-    this.queued = payload.numbers("samples.queued");
+    this.coreWait = payload.numbers("samples.coreWait");
     // These are worked out in place, from what samples.c stored of them.
     const onCore = (this.onCore = payload.numbers("samples.onCoreOrBlocked"));
     const cpu = payload.numbers("samples.cpu");
@@ -104,7 +104,7 @@ export class Samples {
         const duration = end[sample] - start[sample];
         if (thread.hasAccounts) {
           const kind = this.kind[sample];
-          if (kind === RUNNING) onCore[sample] = duration - this.queued[sample] - onCore[sample];
+          if (kind === RUNNING) onCore[sample] = duration - this.coreWait[sample] - onCore[sample];
           cpu[sample] = lastCpu[kind] += signed(cpu[sample]);
           wait[sample] = lastWait[kind] += signed(wait[sample]);
           wall[sample] = cpu[sample] + wait[sample];
@@ -128,7 +128,7 @@ export class Samples {
 
   /** Whether it was on a core, or waited for one. @param {number} sample */
   isAwake(sample) {
-    return this.cause[sample] === this.#runnable;
+    return this.cause[sample] === this.#coreWaitCause;
   }
 
   /** A thread's first sample that ends after a moment.

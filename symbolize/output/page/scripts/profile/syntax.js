@@ -1,4 +1,4 @@
-// Tints a line of source. It knows no language well, and only what C and its kin have in common.
+// Tints a line of source. It knows only what C and similar languages have in common.
 import { span } from "../common/dom.js";
 
 const KEYWORDS = `auto bool break case catch char class const constexpr continue default defer

@@ -1,4 +1,4 @@
-// A lane for each thread, under a curve of how many of the chosen threads were at work.
+// A track for each thread, under a curve of how many of the chosen threads were at work.
 import { element, fill, find, freshContext, span, swatch } from "../common/dom.js";
 import { formatCount, formatMoment, formatTime } from "../common/figures.js";
 import { memo } from "../common/memo.js";
@@ -17,8 +17,8 @@ import { WAITING } from "./samples.js";
 /** @import { Filter, Thread } from "./samples.js" */
 /** @typedef {{shown: Interval, width: number, matchedNodes?: Uint8Array}} Frame */
 
-const LANE_ROW = 20;
-const LANE_HEIGHT = 14;
+const TRACK_ROW = 20;
+const TRACK_HEIGHT = 14;
 const CURVE_HEIGHT = 40;
 const CURVE_COLUMN = 3;
 /** The curve leaves out threads that wait for the outside world, or for nothing. */
@@ -35,8 +35,8 @@ function countThreads(threads) {
   return processes > 1 ? `${count} in ${processes.toLocaleString("en")} processes` : count;
 }
 
-/** What a lane is called: a stand-in goes by its process. @param {Thread} thread */
-function laneName({ name, tid, process }) {
+/** What a track is called: a stand-in goes by its process. @param {Thread} thread */
+function trackName({ name, tid, process }) {
   return tid ? name : process.name;
 }
 
@@ -44,7 +44,7 @@ export class Timeline {
   #profile;
   #store;
   #picker;
-  #lanes;
+  #trackList;
   #cpu;
   #width;
   #lastPicked = 0;
@@ -66,15 +66,20 @@ export class Timeline {
 
     this.#picker = new RangePicker(store, whole);
     const choose = this.#pick.bind(this);
-    this.#lanes = new RowList({ name: "threads", rowHeight: LANE_ROW, multiple: true, choose });
-    find("#lanes").append(this.#lanes.scroller);
-    find("#lanes").style.setProperty("--count", String(this.threads.length));
+    this.#trackList = new RowList({
+      name: "threads",
+      rowHeight: TRACK_ROW,
+      multiple: true,
+      choose,
+    });
+    find("#thread-tracks").append(this.#trackList.scroller);
+    find("#thread-tracks").style.setProperty("--count", String(this.threads.length));
     find("#thread-count").textContent = countThreads(this.threads);
     find("#clear-threads").onclick = () => store.update({ threads: "" });
-    find("#pick-namesakes").onclick = () => this.#pickAlike(laneName);
+    find("#pick-namesakes").onclick = () => this.#pickAlike(trackName);
     find("#pick-process").onclick = () => this.#pickAlike(({ process }) => process);
     find("#curve").onpointermove = (event) => this.#describeCurve(event);
-    find("#curve").onpointerleave = find("#lanes").onpointerout = hideTooltip;
+    find("#curve").onpointerleave = find("#thread-tracks").onpointerout = hideTooltip;
     fill(
       find("#activities"),
       ...ACTIVITIES.map((each) => swatch(`var(--${each.colour})`, each.title)),
@@ -95,14 +100,14 @@ export class Timeline {
     this.#picked = new Set(threads === this.#profile.everything.threads ? [] : threads);
     this.#picker.show(frame.shown, range);
     this.#paintCurve(frame, threads);
-    this.#listLanes(frame);
+    this.#listTracks(frame);
     this.#markPauses(frame);
-    this.#lanes.mark();
-    find("#lanes").classList.toggle("picking", this.#picked.size > 0);
+    this.#trackList.mark();
+    find("#thread-tracks").classList.toggle("picking", this.#picked.size > 0);
     find("#clear-threads").hidden = !this.#picked.size;
     const isUseless = (/** @type {Thread[]} */ { length }) =>
       length <= this.#picked.size || length === this.threads.length;
-    find("#pick-namesakes").hidden = isUseless(this.#alike(laneName));
+    find("#pick-namesakes").hidden = isUseless(this.#alike(trackName));
     find("#pick-process").hidden = isUseless(this.#alike(({ process }) => process));
     find("#clear-threads").textContent =
       threads.length === 1 ? threadTitle(threads[0]) : formatCount(threads.length, "thread");
@@ -131,10 +136,10 @@ export class Timeline {
     showPauses(this.#profile.pauses, shown, width),
   );
 
-  #listLanes = memo((/** @type {Frame} */ frame) =>
-    this.#lanes.show({
+  #listTracks = memo((/** @type {Frame} */ frame) =>
+    this.#trackList.show({
       items: this.threads,
-      cellsOf: (thread) => [this.#makeLabel(thread), this.#makeLane(thread, frame)],
+      cellsOf: (thread) => [this.#makeLabel(thread), this.#makeTrack(thread, frame)],
       isChosen: (thread) => this.#picked.has(thread),
     }),
   );
@@ -149,17 +154,17 @@ export class Timeline {
       `${cpu} of CPU time in all`,
     ].join("\n");
     const id = span("faint", ` ${tid || name} `);
-    const parts = [span("name", laneName(thread)), id, span("number", cpu)];
+    const parts = [span("name", trackName(thread)), id, span("number", cpu)];
     return element("span", { className: "label", title }, ...parts);
   }
 
   /** @param {Thread} thread @param {Frame} frame */
-  #makeLane(thread, { shown, width, matchedNodes }) {
+  #makeTrack(thread, { shown, width, matchedNodes }) {
     const canvas = element("canvas", { className: "plot" });
     const activity = new Activity(this.#profile, [thread], shown, width, matchedNodes);
-    const size = { width, height: LANE_HEIGHT, threads: 1 };
-    activity.paint(freshContext(canvas, width, LANE_HEIGHT), ACTIVITIES.length, size);
-    canvas.onpointermove = (event) => this.#describeLane(event, thread);
+    const size = { width, height: TRACK_HEIGHT, threads: 1 };
+    activity.paint(freshContext(canvas, width, TRACK_HEIGHT), ACTIVITIES.length, size);
+    canvas.onpointermove = (event) => this.#describeTrack(event, thread);
     return canvas;
   }
 
@@ -185,7 +190,7 @@ export class Timeline {
   /** @param {(thread: Thread) => unknown} traitOf */
   #pickAlike(traitOf) {
     this.#pickOnly(this.#alike(traitOf));
-    this.#lanes.scroller.focus();
+    this.#trackList.scroller.focus();
   }
 
   /** @param {Thread[]} threads */
@@ -205,12 +210,12 @@ export class Timeline {
   }
 
   /** @param {PointerEvent} event @param {Thread} thread */
-  #describeLane(event, thread) {
-    const { samples, tree, functions, causes, objects } = this.#profile;
+  #describeTrack(event, thread) {
+    const { samples, tree, functions, causeLabels, objects } = this.#profile;
     const time = this.#picker.timeAt(event);
     const sample = samples.at(thread, time);
     if (sample === thread.end || samples.start[sample] > time) return hideTooltip();
-    const wait = [causes[samples.cause[sample]], objects[samples.object[sample]]].join(" ");
+    const wait = [causeLabels[samples.cause[sample]], objects[samples.object[sample]]].join(" ");
     const stack = [];
     for (
       let node = samples.node[sample];

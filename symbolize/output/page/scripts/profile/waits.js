@@ -25,13 +25,13 @@ export function gatherWaits({ samples, siteOfNode, causes }, filter) {
   const known = new Map();
   /** @type {Wait[]} */
   const waits = [];
-  const runnable = causes.indexOf("runnable");
+  const coreWaitCause = causes.indexOf("runnable");
   const weights = samples.weigh(filter, "wait");
   const add = (/** @type {number} */ sample, /** @type {number} */ number) => {
     const weight = weights[sample];
     const cause = samples.cause[sample];
     const object = samples.object[sample];
-    const site = cause === runnable ? 0 : siteOfNode[samples.node[sample]];
+    const site = cause === coreWaitCause ? 0 : siteOfNode[samples.node[sample]];
     const key = 2 * (object * causes.length + cause) + samples.idle[sample];
     let bySite = known.get(key);
     if (!bySite) known.set(key, (bySite = new Map()));
@@ -74,7 +74,7 @@ function timeBefore({ samples }, wait, range) {
     };
   });
   const seenBefore = (/** @type {number} */ time) => edges[0](time) - edges[1](time);
-  // Holders are found by when the waits were seen, and share what those waits weigh.
+  // Holders are found by the samples' durations, so their times are scaled to the samples' weights.
   const scale = wait.time / seenBefore(range.to + 1);
   return (/** @type {number} */ time) => scale * seenBefore(time);
 }

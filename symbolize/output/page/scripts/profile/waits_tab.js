@@ -16,7 +16,7 @@ import { gatherWaits, holdersOf, holderWork, waiterStacks } from "./waits.js";
 /** @import { Column } from "../common/table.js" */
 /** @import { Profile } from "./model.js" */
 /** @import { Filter } from "./samples.js" */
-/** @import { Scenes } from "./scenes.js" */
+/** @import { FlameStyle } from "./flame_style.js" */
 /** @import { Wait } from "./waits.js" */
 
 const NOTABLE_SHARE = 0.05;
@@ -33,8 +33,8 @@ function siteOf({ frames, functions }, { site }) {
 }
 
 /** @param {Profile} profile @param {Wait} wait */
-function subjectOf({ causes, objects }, { cause, object }) {
-  return `${causes[cause]} ${objects[object]}`.trim();
+function subjectOf({ causeLabels, objects }, { cause, object }) {
+  return `${causeLabels[cause]} ${objects[object]}`.trim();
 }
 
 /** @param {Profile} profile @param {Wait} wait @param {Interval} range */
@@ -90,7 +90,7 @@ function describeWait(profile, wait, range) {
     .filter((cause) => byCause[cause] > NOTABLE_SHARE * wait.time)
     .map((cause) => [
       cause < profile.causes.length
-        ? `Holder waiting (${profile.causes[cause]})`
+        ? `Holder waiting (${profile.causeLabels[cause]})`
         : "Holder running",
       formatShare(byCause[cause], wait.time),
     ]);
@@ -112,8 +112,8 @@ function describeWait(profile, wait, range) {
 }
 
 /** Returns the function that renders it.
- * @param {Profile} profile @param {Store} store @param {Scenes} scenes */
-export function waitsTab(profile, store, scenes) {
+ * @param {Profile} profile @param {Store} store @param {FlameStyle} style */
+export function waitsTab(profile, store, style) {
   const keys = { chosen: "wait", sort: "waitSort" };
   const table = new Table(find("#wait-table"), store, keys, (/** @type {Wait} */ { id }) => id);
   const graph = new FlameGraph(find("#wait-flames"), store, { zoom: "waitZoom", span: "waitSpan" });
@@ -137,6 +137,6 @@ export function waitsTab(profile, store, scenes) {
     find("#wait-detail").hidden = !wait;
     if (!wait) return;
     const { holder, waiters } = describe(profile, wait, filter.range);
-    graph.show(scenes.of(store.state.side === "holder" ? holder : waiters, matches, ""));
+    graph.show(style.content(store.state.side === "holder" ? holder : waiters, matches, ""));
   };
 }

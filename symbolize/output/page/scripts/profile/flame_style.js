@@ -4,7 +4,7 @@ import { swatch } from "../common/dom.js";
 import { formatShare, formatTime } from "../common/figures.js";
 import { figureList } from "../common/tooltip.js";
 
-/** @import { Scene } from "../common/flame_painter.js" */
+/** @import { FlameContent } from "../common/flame_painter.js" */
 /** @import { Box, FlameTree } from "../common/flame_tree.js" */
 /** @import { Profile } from "./model.js" */
 
@@ -17,7 +17,7 @@ export function formatTimeAndShare(time, whole) {
   return `${formatTime(time)} (${formatShare(time, whole)})`;
 }
 
-export class Scenes {
+export class FlameStyle {
   #profile;
   #modules;
   #colours;
@@ -45,8 +45,8 @@ export class Scenes {
   }
 
   /** @param {FlameTree} flames @param {boolean[] | undefined} matches @param {string} emptyText
-   * @returns {Scene} */
-  of(flames, matches, emptyText) {
+   * @returns {FlameContent} */
+  content(flames, matches, emptyText) {
     return {
       flames,
       matches,
