@@ -5,8 +5,7 @@
 #include "symbolize/analysis/diff/compare.h"
 #include "symbolize/analysis/diff/side_slice.h"
 #include "symbolize/output/documents/document_writer.h"
-#include "symbolize/output/flame/diff_graph.h"
-#include "symbolize/output/page/diff_page.h"
+#include "symbolize/output/formats.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/views/diff/change_document.h"
 #include "symbolize/views/diff/gate.h"
@@ -30,7 +29,7 @@ static const struct format {
 } formats[] = {
     {"text", .write_document = document_write_text}, {"csv", .write_document = document_write_csv},
     {"json", .write_document = document_write_json}, {"html", .write_picture = write_diff_html},
-    {"svg", .write_picture = write_change_graph},
+    {"svg", .write_picture = write_diff_svg},
 };
 
 const char *const *diff_format_names(void)

@@ -41,7 +41,7 @@ TEST(a_recording_does_not_differ_from_itself)
     record_pair();
     const char *text = diff_text("old.rec", "old.rec");
     assert_contains(text, "(+0.0%, inside the noise)");
-    assert_contains(text, "none changed beyond its noise");
+    assert_contains(text, "no function's self time changed beyond its noise");
     assert_lacks(text, "Call paths");
 }
 

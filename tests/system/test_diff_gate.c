@@ -103,7 +103,7 @@ TEST(uneven_runs_do_not_pass)
     record_run("slow.rec", "work=150");
     assert_contains(
         why_undecided("5", "--old", "quick.rec", "slow.rec", "--new", "slow.rec", "quick.rec"),
-        "uneven");
+        "vary too much");
 }
 
 static void record_server(const char *path, unsigned busy_ticks, unsigned ticks)

@@ -1,8 +1,9 @@
-#include "symbolize/output/flame/diff_graph.h"
-
+/* A comparison as one flame graph in SVG. A frame has room for the larger of the old and the new
+ * time of everything in it, so that what is gone can still be seen. */
 #include <math.h>
 
 #include "symbolize/output/flame/flame_graph.h"
+#include "symbolize/output/formats.h"
 #include "symbolize/views/diff/changes.h"
 
 enum tone {
@@ -94,7 +95,7 @@ static GArray *list_frames(const struct comparison *comparison)
     return frames;
 }
 
-void write_change_graph(const struct comparison *comparison, FILE *stream)
+void write_diff_svg(const struct comparison *comparison, FILE *stream)
 {
     g_autoptr(GPtrArray) paragraphs = g_ptr_array_new_with_free_func(g_free);
     struct document *document = begin_change_document(comparison, false);

@@ -1,8 +1,8 @@
-#include "symbolize/output/page/diff_page.h"
-
+/* A comparison as one page, with a differential flame graph and a table of functions. */
 #include <math.h>
 
 #include "lib/base/brief_name.h"
+#include "symbolize/output/formats.h"
 #include "symbolize/output/page/shell.h"
 #include "symbolize/output/page/tables.h"
 #include "symbolize/views/diff/changes.h"
