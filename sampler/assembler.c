@@ -4,8 +4,10 @@
 
 #include "lib/base/clock.h"
 #include "sampler/definitions.h"
-#include "sampler/target/modules/held_files.h"
-#include "sampler/unwind/vetting.h"
+#include "sampler/target/modules/mapping_update.h"
+#include "sampler/target/modules/unmapped_files.h"
+#include "sampler/unwind/libunwind_frames.h"
+#include "sampler/unwind/process_code.h"
 
 /* Longer than the tracer keeps a capture back. */
 #define UNMAPPING_CHECK_NS (100 * NS_PER_MS)
@@ -59,14 +61,6 @@ static struct address_space *find_space(const struct assembler *assembler, uint6
     return g_hash_table_lookup(assembler->spaces, (void *)process);
 }
 
-static bool runs_go(const struct address_space *space)
-{
-    for (unsigned index = 0; index < space->mappings->len; index++)
-        if (g_array_index(space->mappings, struct mapping, index).module->is_go)
-            return true;
-    return false;
-}
-
 static void note_modules(void *process G_GNUC_UNUSED, void *space, void *mapped)
 {
     const GArray *mappings = ((const struct address_space *)space)->mappings;
@@ -92,7 +86,7 @@ void assembler_add_program(struct assembler *assembler, const struct program *pr
     g_autoptr(GArray) before = g_array_ref(old->mappings);
     address_space_refresh(space);
     define_mappings(assembler->definitions, program->process, before, space->mappings);
-    if (runs_go(space))
+    if (process_switches_stacks(space))
         link_request(assembler->link, REQUEST_BOTH_STACKS, program->pid);
     assembler->has_lost_mappings |=
         !g_hash_table_insert(assembler->spaces, (void *)program->process, space);
@@ -116,7 +110,7 @@ static void prune_if_outdated(void *process, void *element, void *context)
     struct assembler *assembler = context;
     struct address_space *space = element;
     bool seemed_outdated = space->seemed_outdated;
-    space->seemed_outdated = !held_files_are_mapped(space);
+    space->seemed_outdated = has_unmapped_files(space);
     assembler->needs_second_look |= space->seemed_outdated && !seemed_outdated;
     if (!seemed_outdated || !space->seemed_outdated)
         return;
@@ -131,7 +125,7 @@ static void check_for_unmappings(struct assembler *assembler)
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     assembler->needs_second_look = false;
     g_hash_table_foreach(assembler->spaces, prune_if_outdated, assembler);
-    held_files_release(assembler->catalog, assembler->spaces);
+    release_unmapped_files(assembler->catalog, assembler->spaces);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     int64_t pause_ns = assembler->needs_second_look ? 0 : cost_ns * CHECK_SPACING;
     assembler->next_check_ns = monotonic_ns() + CLAMP(pause_ns, UNMAPPING_CHECK_NS, NS_PER_S);
@@ -142,7 +136,7 @@ void assembler_release_files(struct assembler *assembler, bool is_late)
     if (!is_late && monotonic_ns() >= assembler->next_check_ns)
         check_for_unmappings(assembler);
     else if (assembler->has_lost_mappings)
-        held_files_release(assembler->catalog, assembler->spaces);
+        release_unmapped_files(assembler->catalog, assembler->spaces);
     assembler->has_lost_mappings = false;
 }
 
@@ -150,11 +144,30 @@ static void find_stack(struct assembler *assembler, const struct address_space *
                        const struct delivery *delivery)
 {
     const struct capture *capture = &delivery->capture;
+    struct code code = process_code(space);
     /* In clone libunwind has no table, and the copy is not needed to place a newborn thread. */
     if (capture->frame_count > 0 && capture->snapshot.clone_side != CLONE_CHILD_SIDE)
-        vet_frames(delivery->frames, capture->frame_count, &space->code, &assembler->stack);
+        libunwind_frames_to_stack(delivery->frames, capture->frame_count, &code, &assembler->stack);
     else
-        unwind(&capture->snapshot, &space->code, assembler->rules, &assembler->stack);
+        unwind(&capture->snapshot, &code, assembler->rules, &assembler->stack);
+}
+
+/* Returns false if the stack has shown that the mappings were out of date, and must be unwound
+ * again. Otherwise it cuts the stack after the first frame whose module is not confirmed. */
+static bool confirm_stack(struct call_stack *stack, struct address_space *space,
+                          const struct testimony *testimony)
+{
+    struct unwound_stack unwound = {stack->addresses, stack->depth, stack->left_known_code,
+                                    .lacked_rule = stack->end == STACK_NO_RULE};
+    unsigned confirmed_depth;
+    if (mappings_update(space, testimony, &unwound, &confirmed_depth))
+        return false;
+    if (confirmed_depth < stack->depth) {
+        stack->depth = confirmed_depth + 1;
+        stack->end = STACK_NO_RULE;
+        stack->outermost_in_doubt = true;
+    }
+    return true;
 }
 
 static void report_extents(struct assembler *assembler, const struct capture *capture)
@@ -213,7 +226,7 @@ static uint64_t assemble_stack(struct assembler *assembler, const struct deliver
     space->tid = capture->tid;
     find_stack(assembler, space, delivery);
     g_autoptr(GArray) before = g_array_ref(space->mappings);
-    while (!address_space_settle(space, &capture->testimony, &assembler->stack)) {
+    while (!confirm_stack(&assembler->stack, space, &capture->testimony)) {
         define_mappings(assembler->definitions, capture->process, before, space->mappings);
         link_request(assembler->link, REQUEST_FORGET_CODE, capture->tid);
         find_stack(assembler, space, delivery);

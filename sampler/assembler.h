@@ -1,8 +1,8 @@
 /* Turns the tracer's captures into samples: unwinds each, and defines what it refers to. */
 #pragma once
 
-#include "sampler/target/modules/address_space.h"
 #include "sampler/tracer/link.h"
+#include "sampler/unwind/unwind.h"
 
 struct assembler;
 

@@ -1,25 +1,17 @@
 #include "lib/arch/architecture.h"
 
-#include <elf.h>
-
-static const struct architecture *const architectures[] = {
-    &architecture_x86_64,
-    &architecture_i386,
-};
-
-const struct architecture *architecture_for_elf(unsigned elf_machine, unsigned elf_class)
+int64_t architecture_call_number(const struct architecture *architecture, const char *name)
 {
-    for (size_t index = 0; index < G_N_ELEMENTS(architectures); index++)
-        if (architectures[index]->elf_machine == elf_machine &&
-            architectures[index]->word_bytes == (elf_class == ELFCLASS64 ? 8 : 4))
-            return architectures[index];
-    return NULL;
+    for (size_t number = 0; number < architecture->call_name_count; number++)
+        if (g_strcmp0(architecture->call_names[number], name) == 0)
+            return (int64_t)number;
+    return -1;
 }
 
-const struct architecture *architecture_for_register_set(size_t bytes)
+struct raw_call architecture_plain_poll(const struct architecture *architecture,
+                                        struct pollfd request, int64_t timeout_ms,
+                                        struct loan *loan)
 {
-    for (size_t index = 0; index < G_N_ELEMENTS(architectures); index++)
-        if (architectures[index]->register_set_bytes == bytes)
-            return architectures[index];
-    return NULL;
+    return (struct raw_call){architecture_call_number(architecture, "poll"),
+                             {lend(loan, &request, sizeof request), 1, timeout_ms}};
 }

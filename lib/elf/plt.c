@@ -1,31 +1,22 @@
-/* A stub is known by the slot that it jumps through, and a slot by the relocation that fills it.
- * Linkers agree on nothing else: not on the order of stubs, their size or the size of the header.
- */
-#include <string.h>
-
+/* Names the stubs of a procedure linkage table. A stub is identified by the slot that it jumps
+ * through, and a slot by the relocation that fills it. Linkers agree on nothing else: not on the
+ * order of the stubs, on their size, or on the size of the table's header. */
+#include "lib/elf/segments.h"
 #include "lib/elf/symbol_sources.h"
-
-enum {
-    STUB_ALIGNMENT = 8,
-    MAX_STUB_BYTES = 32,
-    OPERAND_BYTES = 4,
-    LAZY_TAIL_BYTES = 10, /* a push and a jump */
-};
 
 struct linkage {
     const struct elf_file *file;
     const struct symbol_table *functions;
-    bool is_64_bit;
-    GHashTable *by_slot;   /* names, by the address of the slot */
-    GHashTable *by_number; /* names, by what a lazy stub pushes */
-    uint32_t got;          /* what %ebx holds in 32-bit code */
+    const struct architecture *architecture;
+    GHashTable *by_slot;       /* names, by the address of the slot */
+    GHashTable *by_relocation; /* names, by the index of the PLT's relocation */
+    uint64_t got;              /* the address of the global offset table */
 };
 
-static uint32_t word_at(const uint8_t *bytes)
+static struct memory_range section_bytes(const struct linkage *linkage, const char *name)
 {
-    uint32_t word;
-    memcpy(&word, bytes, sizeof word);
-    return GUINT32_FROM_LE(word);
+    struct elf_section section = elf_file_section(linkage->file, name);
+    return (struct memory_range){section.address, section.bytes, section.length};
 }
 
 static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
@@ -39,32 +30,32 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
     return true;
 }
 
-/* On i386 the addend is in the slot itself. */
-static uint64_t resolver_of(const struct linkage *linkage, const GElf_Rela *relocation)
+/* A relocation in a section of type SHT_REL has its addend in the slot itself. */
+static uint64_t addend_in_slot(const struct linkage *linkage, uint64_t slot)
 {
-    if (linkage->is_64_bit)
-        return relocation->r_addend;
-    struct elf_section got = elf_file_section(linkage->file, ".got.plt");
-    if (relocation->r_offset - got.address >= got.length)
-        got = elf_file_section(linkage->file, ".got");
-    uint64_t offset = relocation->r_offset - got.address;
-    return offset < got.length && got.length - offset >= OPERAND_BYTES ? word_at(got.bytes + offset)
-                                                                       : 0;
+    struct memory_range got = section_bytes(linkage, ".got.plt");
+    if (slot - got.address >= got.length)
+        got = section_bytes(linkage, ".got");
+    uint64_t addend = 0;
+    memory_range_read(&got, slot, &addend, linkage->architecture->word_bytes);
+    return addend;
 }
 
 static const char *target_of(const struct linkage *linkage, const GElf_Rela *relocation,
-                             Elf_Scn *symbols)
+                             bool has_addend, Elf_Scn *symbols)
 {
+    const struct architecture *architecture = linkage->architecture;
     unsigned type = GELF_R_TYPE(relocation->r_info);
-    if (type == (linkage->is_64_bit ? R_X86_64_IRELATIVE : R_386_IRELATIVE)) {
-        uint64_t address = resolver_of(linkage, relocation);
+    if (type == architecture->relocation_types.indirect) {
+        uint64_t address = has_addend ? (uint64_t)relocation->r_addend
+                                      : addend_in_slot(linkage, relocation->r_offset);
         const struct symbol *resolver = symbol_table_find(linkage->functions, address);
         return resolver && resolver->address == address ? resolver->name : NULL;
     }
-    G_STATIC_ASSERT(R_X86_64_JUMP_SLOT == R_386_JMP_SLOT && R_X86_64_GLOB_DAT == R_386_GLOB_DAT);
     GElf_Shdr header;
     GElf_Sym symbol;
-    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+    if ((type != architecture->relocation_types.jump_slot &&
+         type != architecture->relocation_types.global_data) ||
         !gelf_getshdr(symbols, &header) ||
         !gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation->r_info), &symbol))
         return NULL;
@@ -76,68 +67,42 @@ static void read_relocations(struct linkage *linkage, Elf_Scn *section, const GE
     Elf_Data *data = elf_getdata(section, NULL);
     Elf_Scn *symbols = elf_getscn(linkage->file->elf, header->sh_link);
     bool lazy = g_str_has_suffix(elf_file_section_name(linkage->file, section), ".plt");
-    size_t step = linkage->is_64_bit ? 1 : sizeof(Elf32_Rel);
     GElf_Rela relocation;
     for (int index = 0; read_relocation(data, index, &relocation); index++) {
-        const char *name = target_of(linkage, &relocation, symbols);
+        const char *name = target_of(linkage, &relocation, header->sh_type == SHT_RELA, symbols);
         if (!name || !*name)
             continue;
         g_hash_table_insert(linkage->by_slot, (void *)relocation.r_offset, (void *)name);
         if (lazy)
-            g_hash_table_insert(linkage->by_number, (void *)(index * step), (void *)name);
+            g_hash_table_insert(linkage->by_relocation, GINT_TO_POINTER(index), (void *)name);
     }
 }
 
-/* Steps over an instruction if it starts with opcode. */
-static bool accept(const uint8_t **next, const char *opcode, size_t operand_bytes)
+/* The stub that starts where the code starts. It has no name if there is none. */
+static struct symbol identify_stub(const struct linkage *linkage, struct memory_range code)
 {
-    bool matches = memcmp(*next, opcode, strlen(opcode)) == 0;
-    *next += matches ? strlen(opcode) + operand_bytes : 0;
-    return matches;
-}
-
-/* The stub that starts at address, or one without a name. code has MAX_STUB_BYTES. */
-static struct symbol decode_stub(const struct linkage *linkage, const uint8_t *code,
-                                 uint64_t address)
-{
-    const uint8_t *next = code;
-    const char *name = NULL;
-    bool marked = accept(&next, linkage->is_64_bit ? "\xf3\x0f\x1e\xfa" : "\xf3\x0f\x1e\xfb", 0);
-    if (marked && accept(&next, "\x68", OPERAND_BYTES)) { /* endbr; push: the lazy half */
-        name = g_hash_table_lookup(linkage->by_number,
-                                   GUINT_TO_POINTER(word_at(next - OPERAND_BYTES)));
-        return (struct symbol){address, 2 * STUB_ALIGNMENT, name};
-    }
-    accept(&next, linkage->is_64_bit ? "\x41\xbb" : "\xb9", OPERAND_BYTES); /* mold's mov */
-    accept(&next, "\xf2", 0);                                               /* bnd */
-    if (accept(&next, "\xff\x25", OPERAND_BYTES)) { /* jmp *slot(%rip), or jmp *slot */
-        uint32_t operand = word_at(next - OPERAND_BYTES);
-        uint64_t slot = linkage->is_64_bit ? address + (next - code) + (int32_t)operand : operand;
-        name = g_hash_table_lookup(linkage->by_slot, (void *)slot);
-    } else if (!linkage->is_64_bit && accept(&next, "\xff\xa3", OPERAND_BYTES)) { /* *slot(%ebx) */
-        uint32_t slot = linkage->got + word_at(next - OPERAND_BYTES);
-        name = g_hash_table_lookup(linkage->by_slot, GUINT_TO_POINTER(slot));
-    }
-    accept(&next, "\x68", LAZY_TAIL_BYTES - 1);
-    size_t units = (next - code + STUB_ALIGNMENT - 1) / STUB_ALIGNMENT;
-    return (struct symbol){address, units * STUB_ALIGNMENT, name};
+    struct plt_stub stub =
+        linkage->architecture->decode_stub(linkage->architecture, code, linkage->got);
+    GHashTable *names = stub.kind == STUB_BY_SLOT ? linkage->by_slot : linkage->by_relocation;
+    return (struct symbol){code.address, stub.bytes,
+                           stub.kind == STUB_NONE ? NULL
+                                                  : g_hash_table_lookup(names, (void *)stub.key)};
 }
 
 /* In .iplt, lld may make the stub stand for the indirect function, and move its symbol there. */
 static void find_in_section(const struct linkage *linkage, const char *name, GArray *stubs)
 {
-    struct elf_section section = elf_file_section(linkage->file, name);
-    for (size_t offset = 0; offset < section.length;) {
-        uint8_t code[MAX_STUB_BYTES] = {0};
-        memcpy(code, section.bytes + offset, MIN(sizeof code, section.length - offset));
-        struct symbol stub = decode_stub(linkage, code, section.address + offset);
+    const struct architecture *architecture = linkage->architecture;
+    for (struct memory_range code = section_bytes(linkage, name); code.length > 0;) {
+        struct symbol stub = identify_stub(linkage, code);
         const struct symbol *moved = symbol_table_find(linkage->functions, stub.address);
         if (moved && moved->address == stub.address && g_str_equal(name, ".iplt"))
-            stub = (struct symbol){stub.address, 2 * STUB_ALIGNMENT, moved->name};
-        stub.bytes = MIN(stub.bytes, section.length - offset);
+            stub = (struct symbol){stub.address, architecture->usual_stub_bytes, moved->name};
+        stub.bytes = MIN(stub.bytes, code.length);
         if (stub.name)
             g_array_append_val(stubs, stub);
-        offset += stub.name ? stub.bytes : STUB_ALIGNMENT;
+        uint64_t step = stub.name ? stub.bytes : architecture->stub_alignment_bytes;
+        code = memory_range_from(code, code.address + step);
     }
 }
 
@@ -154,21 +119,20 @@ static GArray *find_stubs(struct linkage *linkage, const char *got_section)
 void add_plt_stubs(GArray *symbols, const struct elf_file *file,
                    const struct symbol_table *functions, GStringChunk *names)
 {
-    GElf_Ehdr elf_header;
-    if (!gelf_getehdr(file->elf, &elf_header) ||
-        (elf_header.e_machine != EM_X86_64 && elf_header.e_machine != EM_386))
+    const struct architecture *architecture = elf_architecture(file);
+    if (!architecture)
         return;
     g_autoptr(GHashTable) by_slot = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) by_number = g_hash_table_new(NULL, NULL);
-    struct linkage linkage = {file,    functions, elf_header.e_machine == EM_X86_64,
-                              by_slot, by_number, 0};
+    g_autoptr(GHashTable) by_relocation = g_hash_table_new(NULL, NULL);
+    struct linkage linkage = {file, functions, architecture, by_slot, by_relocation, 0};
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
             (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
             read_relocations(&linkage, section, &header);
 
-    /* %ebx points to .got with mold, or where there is no .got.plt. The true base explains more. */
+    /* Stubs that count from the global offset table mean .got.plt, but .got with mold or where
+     * there is no .got.plt. The right one of the two names more stubs. */
     g_autoptr(GArray) usual = find_stubs(&linkage, ".got.plt");
     g_autoptr(GArray) other = find_stubs(&linkage, ".got");
     const GArray *stubs = other->len > usual->len ? other : usual;

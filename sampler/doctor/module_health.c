@@ -2,7 +2,8 @@
 
 #include <gelf.h>
 
-#include "sampler/target/modules/segments.h"
+#include "lib/elf/segments.h"
+#include "sampler/unwind/module_rules.h"
 
 enum {
     PROBES = 512,

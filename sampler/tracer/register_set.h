@@ -1,33 +1,12 @@
-/* A stopped thread's registers, as the kernel lays them out for its architecture. */
+/* The system call that a stopped thread is leaving. */
 #pragma once
 
+#include "lib/arch/register_set.h"
 #include "sampler/tracer/calls.h"
 
-/* Results of a system call that the kernel acts on before the thread returns to user space. */
-enum {
-    RESULT_RESTART = -512,                /* ERESTARTSYS */
-    RESULT_RESTART_UNLESS_HANDLED = -514, /* ERESTARTNOHAND */
-    RESULT_RESTART_THROUGH_CALL = -516,   /* ERESTART_RESTARTBLOCK: go on in restart_syscall */
-};
-
-struct register_set {
-    const struct architecture *architecture;
-    uint8_t bytes[sizeof(uint64_t) * 2 * REGISTER_LIMIT];
-};
-
-/* Slots are those of struct architecture. */
-uint64_t register_set_get(const struct register_set *set, int slot);
-
-struct registers register_set_for_unwinding(const struct register_set *set);
-
-/* The call that the thread is leaving. Its number is -1 if there is none. */
-struct system_call register_set_call(const struct register_set *set, pid_t tid);
-
-/* Whether it has the mark of a thread on its way back from a fault. */
-bool register_set_has_fault_flag(const struct register_set *set);
-
-int64_t register_set_result(const struct register_set *set);
-void register_set_put_result(struct register_set *set, int64_t result);
-
-/* Sends a thread that is leaving a call back to that instruction, to make this call instead. */
-void register_set_repeat_call(struct register_set *set, int64_t number, const uint64_t *arguments);
+/* Its number is -1 if there is none. */
+static inline struct system_call register_set_call(const struct register_set *set, pid_t tid)
+{
+    struct raw_call call = register_set_raw_call(set);
+    return call_identify(set->architecture, tid, call.number, call.arguments);
+}

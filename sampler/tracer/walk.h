@@ -4,9 +4,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Writes the frames' program counters, innermost first, and returns how many. It ends at a frame
- * for which libunwind has no table, rather than let it guess, and at one where libunwind aborts,
- * crashes or loops. What it learns of a process is kept for the calling thread's next walks, until
- * the version of its code changes. */
+/* Writes the program counters of the frames, innermost first, and returns their number. It ends at
+ * a frame that has no table, where libunwind would guess, and at one where libunwind aborts,
+ * crashes or loops. The calling thread keeps a cache for each process, until code_version changes.
+ */
 unsigned walk_stack(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
                     unsigned limit);

@@ -1,24 +1,26 @@
-/* All that the unwinder may ask about the target's code. Addresses are the process's own. */
+/* All that the unwinder may ask about the target's code. Addresses are the process's own.
+ * process_code.h answers for a real process, and the unit tests answer from arrays. */
 #pragma once
 
 #include "sampler/unwind/rule.h"
 
 struct function_frame {
     uint64_t entry; /* 0 if the function's bounds are not known */
-    struct frame_shape shape;
+    struct frame_size size;
 };
 
 struct code {
     /* Never 0. It differs between processes, and changes whenever an answer below might. */
     uint64_t generation;
-    void *context;
+    const void *context;
     /* What a rule points to stays valid for as long as the generation does. */
-    struct rule (*rule)(void *context, uint64_t address);
-    struct function_frame (*frame)(void *context, uint64_t address);
-    struct call_site (*call_before)(void *context, uint64_t return_address);
-    /* For code with no table. False if its instructions do not show the frame. May be NULL. */
-    bool (*trace)(void *context, uint64_t pc, bool follows_call, struct traced_frame *frame);
+    struct rule (*rule)(const void *context, uint64_t address);
+    struct function_frame (*frame)(const void *context, uint64_t address);
+    struct call_site (*call_before)(const void *context, uint64_t return_address);
+    /* Finds the layout of a frame from the instructions, as the architecture's analyze_frame. */
+    bool (*analyze)(const void *context, uint64_t pc, bool follows_call,
+                    struct frame_layout *frame);
 };
 
-/* Whether a return address can be true. */
+/* Whether the address follows a call or starts a trampoline, as every true return address does. */
 bool code_can_be_returned_to(const struct code *code, uint64_t address);

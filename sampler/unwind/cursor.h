@@ -1,4 +1,4 @@
-/* The frame that the cached unwinder has reached. */
+/* The state of the unwinder at one frame. A step moves the cursor to the caller's frame. */
 #pragma once
 
 #include "sampler/unwind/frame_pointer.h"
@@ -8,21 +8,22 @@ struct cursor {
     const struct architecture *architecture;
     const struct code *code;
     struct registers registers;
-    bool interrupted;     /* its pc is the next instruction to run, and not a return address */
-    bool was_jumped_from; /* its pc is a return address, though it follows no call */
-    uint64_t chained_sp;  /* the stack pointer as a frame pointer in generated code last gave it */
+    bool interrupted;     /* the pc is the next instruction to run, and not a return address */
+    bool was_jumped_from; /* the pc is a return address, although it follows no call */
+    uint64_t chained_sp;  /* the last stack pointer derived from generated code's frame pointer */
     unsigned stack_switches;
-    bool may_guess;      /* a frame pointer */
-    uint64_t guessed_fp; /* the first, or 0 */
-    uint64_t scratch; /* registers that no callee need keep, known where it was last interrupted */
+    bool may_guess_fp;
+    uint64_t guessed_fp; /* the first frame pointer that was guessed, or 0 */
+    uint64_t scratch;    /* the caller-saved registers known at the last interrupted frame */
 };
 
 enum {
-    /* Only a signal frame or a switch of stacks may lead down, so this bounds a cycle. */
+    /* Only a signal frame or a switch of stacks may lower the stack pointer, so this limit ends any
+     * cycle of frames. */
     MAX_STACK_SWITCHES = 128
 };
 
-/* A step that reaches the caller gives no reason to end. */
+/* A step returns why the stack ends, or this if it has reached the caller. */
 #define STEPPED STACK_WHOLE
 
 static inline bool cursor_knows(const struct cursor *cursor, unsigned number)
@@ -30,18 +31,32 @@ static inline bool cursor_knows(const struct cursor *cursor, unsigned number)
     return cursor->registers.known & REGISTER_BIT(number);
 }
 
-/* False if the frame pointer was known already, or still is not. */
+static inline uint64_t cursor_pc(const struct cursor *cursor)
+{
+    return cursor->registers.value[cursor->architecture->pc];
+}
+
+static inline uint64_t cursor_sp(const struct cursor *cursor)
+{
+    return cursor->registers.value[cursor->architecture->sp];
+}
+
+static inline uint64_t cursor_fp(const struct cursor *cursor)
+{
+    return cursor->registers.value[cursor->architecture->fp];
+}
+
+/* Returns true if the frame pointer was unknown, and is now known. */
 static inline bool cursor_infer_frame_pointer(struct cursor *cursor, uint64_t address)
 {
-    const struct architecture *architecture = cursor->architecture;
-    if (cursor_knows(cursor, architecture->fp))
+    if (cursor_knows(cursor, cursor->architecture->fp))
         return false;
-    uint64_t sp = cursor->registers.value[architecture->sp];
-    struct inferred_fp fp = frame_pointer_infer(cursor->snapshot, cursor->code, address, sp);
-    if (!fp.value || (fp.is_guess && !cursor->may_guess))
+    struct inferred_fp fp =
+        frame_pointer_infer(cursor->snapshot, cursor->code, address, cursor_sp(cursor));
+    if (!fp.value || (fp.is_guess && !cursor->may_guess_fp))
         return false;
     if (fp.is_guess && !cursor->guessed_fp)
         cursor->guessed_fp = fp.value;
-    registers_set(&cursor->registers, architecture->fp, fp.value);
+    registers_set(&cursor->registers, cursor->architecture->fp, fp.value);
     return true;
 }

@@ -110,7 +110,7 @@ static uint64_t compute(struct machine *machine, const Dwarf_Op *operation)
     case DW_OP_bregx: return read_register(machine, operation->number) + operation->number2;
     case DW_OP_reg0 ... DW_OP_reg31: return read_register(machine, opcode - DW_OP_reg0);
     case DW_OP_regx: return read_register(machine, operation->number);
-    case DW_OP_call_frame_cfa: return machine->context->frame_base;
+    case DW_OP_call_frame_cfa: return machine->context->cfa;
     case DW_OP_dup: return peek(machine, 0);
     case DW_OP_over: return peek(machine, 1);
     case DW_OP_pick: return peek(machine, operation->number);

@@ -13,7 +13,7 @@ struct expression {
 struct expression_context {
     const struct snapshot *snapshot;
     const struct registers *registers;
-    uint64_t frame_base;
+    uint64_t cfa;
 };
 
 /* These return STACK_WHOLE on success, and otherwise why a stack that needs the result must end.

@@ -1,5 +1,5 @@
-/* How to get from a frame to its caller, at one instruction. The frame's base is the value that the
- * stack pointer had in the caller. */
+/* A rule says how to get from a frame to its caller, at one instruction. As in DWARF, the CFA
+ * (canonical frame address) is the value that the stack pointer had in the caller. */
 #pragma once
 
 #include "sampler/unwind/expression.h"
@@ -8,12 +8,12 @@ enum rule_kind {
     RULE_UNMAPPED,  /* the address is not code */
     RULE_NONE,      /* it is code, but no table covers it */
     RULE_OUTERMOST, /* there is no caller */
-    RULE_SIMPLE,    /* nearly all: the base is a register plus a number, and saves lie near it */
-    RULE_GENERAL,
-    RULE_GENERATED,      /* like RULE_NONE, but the code is in no file and may change */
-    RULE_COROUTINE_EXIT, /* outermost, and returned to though it made no call */
+    RULE_SIMPLE,    /* the usual case: the CFA is a register plus an offset, with saves near it */
+    RULE_GENERAL,   /* any other row of a table, as DWARF expressions */
+    RULE_GENERATED, /* like RULE_NONE, but the code is in no file and may change */
+    RULE_COROUTINE_EXIT, /* a trampoline that is also the outermost frame */
     RULE_STACK_SWITCH,   /* the frame pointer leads to the caller, which may be on another stack */
-    RULE_INJECTED,       /* like RULE_NONE, but a signal handler has made up the call */
+    RULE_INJECTED,       /* like RULE_NONE, but a signal handler has faked the call to this code */
 };
 
 enum {
@@ -22,19 +22,19 @@ enum {
 
 struct general_rule {
     bool signal_frame; /* the "caller" was interrupted, and made no call */
-    struct expression base;
+    struct expression cfa;
     struct expression registers[REGISTER_LIMIT]; /* empty for one that the table does not mention */
 };
 
 struct rule {
     uint8_t kind;
-    uint8_t base_register;
+    uint8_t cfa_register;
     uint8_t save_count;
-    int32_t base_offset;
+    int32_t cfa_offset;
     union {
         struct {
             uint8_t number;
-            int8_t words_from_base;
+            int8_t words_from_cfa;
         } saves[RULE_MAX_SAVES]; /* the return address is one of them */
         struct general_rule *general;
     };
@@ -45,8 +45,8 @@ static inline bool rule_is_signal_frame(const struct rule *rule)
     return rule->kind == RULE_GENERAL && rule->general->signal_frame;
 }
 
-/* A function "returns" to the first instruction of such code, which made no call. */
-static inline bool rule_is_landing(const struct rule *rule)
+/* A function returns to the first instruction of a trampoline, although that made no call. */
+static inline bool rule_is_trampoline(const struct rule *rule)
 {
     return rule->kind == RULE_COROUTINE_EXIT || rule_is_signal_frame(rule);
 }

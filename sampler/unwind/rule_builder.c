@@ -8,8 +8,8 @@ static struct expression copy_expression(const Dwarf_Op *operations, size_t coun
     return (struct expression){g_memdup2(operations, count * sizeof *operations), count};
 }
 
-/* An empty expression stands for both "undefined" and "same value". libdw's defaults call rbx
- * undefined, so the architecture's callee-saved set decides between the two instead. */
+/* An empty expression stands for both "undefined" and "same value". libdw's defaults call some
+ * callee-saved registers undefined, so the architecture's set decides between the two instead. */
 static struct expression read_register_rule(Dwarf_Frame *frame, int number, bool *undefined)
 {
     Dwarf_Op storage[3], *operations = NULL;
@@ -22,7 +22,7 @@ static struct expression read_register_rule(Dwarf_Frame *frame, int number, bool
 
 static void general_rule_destroy(struct general_rule *general)
 {
-    g_free(general->base.operations);
+    g_free(general->cfa.operations);
     for (unsigned number = 0; number < REGISTER_LIMIT; number++)
         g_free(general->registers[number].operations);
     g_free(general);
@@ -42,7 +42,7 @@ static struct rule read_rule(Dwarf_Frame *frame, const struct architecture *arch
 
     struct general_rule *general = g_new0(struct general_rule, 1);
     general->signal_frame = signal_frame;
-    general->base = copy_expression(operations, count);
+    general->cfa = copy_expression(operations, count);
     for (unsigned number = 0; number < architecture->register_count; number++)
         general->registers[number] = number == architecture->pc
                                          ? return_address
@@ -50,7 +50,7 @@ static struct rule read_rule(Dwarf_Frame *frame, const struct architecture *arch
     return (struct rule){.kind = RULE_GENERAL, .general = general};
 }
 
-static bool is_frame_base_itself(struct expression expression)
+static bool is_cfa_itself(struct expression expression)
 {
     return expression.count == 2 && expression.operations[0].atom == DW_OP_call_frame_cfa &&
            expression.operations[1].atom == DW_OP_stack_value;
@@ -65,27 +65,27 @@ static bool add_save(struct rule *simple, unsigned number, struct expression whe
     int64_t offset = (int64_t)where.operations[1].number;
     int8_t words = (int8_t)(offset / word_bytes);
     simple->saves[simple->save_count].number = number;
-    simple->saves[simple->save_count++].words_from_base = words;
+    simple->saves[simple->save_count++].words_from_cfa = words;
     return (int64_t)words * word_bytes == offset;
 }
 
 static bool simplify(const struct general_rule *general, const struct architecture *architecture,
                      struct rule *simple)
 {
-    const Dwarf_Op *base = general->base.operations;
-    if (general->signal_frame || general->base.count != 1 || base->atom != DW_OP_bregx ||
-        base->number >= architecture->register_count ||
-        (int64_t)base->number2 != (int32_t)base->number2 ||
+    const Dwarf_Op *cfa = general->cfa.operations;
+    if (general->signal_frame || general->cfa.count != 1 || cfa->atom != DW_OP_bregx ||
+        cfa->number >= architecture->register_count ||
+        (int64_t)cfa->number2 != (int32_t)cfa->number2 ||
         general->registers[architecture->pc].count == 0)
         return false;
     *simple = (struct rule){
         .kind = RULE_SIMPLE,
-        .base_register = base->number,
-        .base_offset = (int32_t)base->number2,
+        .cfa_register = cfa->number,
+        .cfa_offset = (int32_t)cfa->number2,
     };
     for (unsigned number = 0; number < architecture->register_count; number++) {
         struct expression where = general->registers[number];
-        if (where.count == 0 || (number == architecture->sp && is_frame_base_itself(where)))
+        if (where.count == 0 || (number == architecture->sp && is_cfa_itself(where)))
             continue;
         if (number == architecture->sp ||
             !add_save(simple, number, where, (int)architecture->word_bytes))
@@ -113,20 +113,21 @@ static struct expression register_plus(unsigned number, int64_t offset)
                            1);
 }
 
-static struct rule start_signal_rule(unsigned base_register, int64_t base_offset)
-{
-    struct general_rule general = {.signal_frame = true,
-                                   .base = register_plus(base_register, base_offset)};
-    return (struct rule){.kind = RULE_GENERAL, .general = g_memdup2(&general, sizeof general)};
-}
-
 struct rule rule_for_signal_return(const struct architecture *architecture)
 {
-    struct rule rule = start_signal_rule(architecture->sp, 0);
+    struct general_rule *general = g_new0(struct general_rule, 1);
+    general->signal_frame = true;
+    general->cfa = register_plus(architecture->sp, 0);
     for (unsigned number = 0; number < architecture->register_count; number++)
-        rule.general->registers[number] = register_plus(
+        general->registers[number] = register_plus(
             architecture->sp, architecture->signal_slots[number] * architecture->word_bytes);
-    return rule;
+    return (struct rule){.kind = RULE_GENERAL, .general = general};
+}
+
+void rule_replace(struct rule *rule, struct rule replacement)
+{
+    rule_deinit(rule);
+    *rule = replacement;
 }
 
 void rule_deinit(struct rule *rule)

@@ -3,11 +3,14 @@
 
 #include "sampler/unwind/rule.h"
 
-/* The rule for an address, or RULE_NONE. table may be NULL. The rule does not refer to the table,
- * and is released with rule_deinit. */
+/* Returns RULE_NONE if the table is NULL or does not cover the address. The rule does not refer to
+ * the table. Release it with rule_deinit. */
 struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architecture *architecture);
 
-/* For LANDING_SIGNAL_RETURN. */
+/* The rule at a TRAMPOLINE_SIGNAL_RETURN. */
 struct rule rule_for_signal_return(const struct architecture *architecture);
+
+/* Releases a rule, and puts another in its place. */
+void rule_replace(struct rule *rule, struct rule replacement);
 
 void rule_deinit(struct rule *rule);

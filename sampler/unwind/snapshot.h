@@ -1,8 +1,6 @@
 /* A thread at one moment: its registers and a copy of its stack. */
 #pragma once
 
-#include <string.h>
-
 #include "lib/arch/architecture.h"
 
 enum {
@@ -10,7 +8,7 @@ enum {
     SNAPSHOT_MAX_RANGES = 2
 };
 
-/* glibc's call-frame tables have a gap from clone's system call to where parent and child part. */
+/* Whether the thread is returning from clone, and as which of the two threads. */
 enum clone_side {
     CLONE_NEITHER,
     CLONE_PARENT_SIDE,
@@ -25,7 +23,7 @@ struct snapshot {
     enum clone_side clone_side;
 };
 
-/* Reads a little-endian number of up to eight bytes. False if the copy does not hold it. */
+/* Reads a little-endian number of up to eight bytes. Returns false if the copy lacks it. */
 static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t bytes,
                                  uint64_t *value)
 {

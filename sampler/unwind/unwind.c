@@ -1,10 +1,10 @@
 #include "sampler/unwind/unwind.h"
 
-#include "sampler/unwind/untabled.h"
+#include "sampler/unwind/fallback.h"
+#include "sampler/unwind/runtimes/runtimes.h"
 
 enum {
-    CACHE_INDEX_BITS = 13,
-    ENTRY_FRAME_BYTES = 16,
+    CACHE_INDEX_BITS = 13
 };
 
 struct rule_cache {
@@ -52,9 +52,9 @@ static const struct rule *find_caller_rule(struct rule_cache *cache, const struc
     if (G_LIKELY(entry->ends_call && entry->rule.kind == RULE_SIMPLE))
         return &entry->rule;
     /* A signal trampoline's rule should begin one byte early, but not every one does. */
-    const struct rule *landing = &find_entry(cache, code, return_address)->rule;
-    if (rule_is_signal_frame(landing) || landing->kind == RULE_COROUTINE_EXIT)
-        return landing;
+    const struct rule *trampoline = &find_entry(cache, code, return_address)->rule;
+    if (rule_is_trampoline(trampoline))
+        return trampoline;
     entry = find_entry(cache, code, return_address - 1);
     enum rule_kind kind = entry->rule.kind;
     bool possible = kind == RULE_GENERATED
@@ -64,8 +64,8 @@ static const struct rule *find_caller_rule(struct rule_cache *cache, const struc
     return possible ? &entry->rule : NULL;
 }
 
-/* A table that needs a scratch register during a call says that this callee leaves it alone, as
- * in OpenSSL's AES-GCM. No step clears a value, so it is still there. */
+/* If a rule needs a caller-saved register during a call, its author knew that the callee preserves
+ * it, as in OpenSSL's AES-GCM. A step marks such a register unknown, but leaves its value there. */
 G_GNUC_NO_INLINE static bool recover_register(struct cursor *cursor, unsigned number,
                                               uint64_t address)
 {
@@ -84,24 +84,24 @@ static enum stack_end step_simple(struct cursor *cursor, const struct rule *rule
 {
     const struct architecture *architecture = cursor->architecture;
     struct registers *registers = &cursor->registers;
-    if (G_UNLIKELY(!cursor_knows(cursor, rule->base_register)) &&
-        !recover_register(cursor, rule->base_register, address))
+    if (G_UNLIKELY(!cursor_knows(cursor, rule->cfa_register)) &&
+        !recover_register(cursor, rule->cfa_register, address))
         return STACK_UNKNOWN_REGISTER;
-    uint64_t base = registers->value[rule->base_register] + rule->base_offset;
-    if (base <= registers->value[architecture->sp])
+    uint64_t cfa = registers->value[rule->cfa_register] + rule->cfa_offset;
+    if (cfa <= registers->value[architecture->sp])
         return STACK_BAD_FRAME;
     uint64_t known =
         (registers->known & architecture->callee_saved) | REGISTER_BIT(architecture->sp);
     for (unsigned index = 0; index < rule->save_count; index++) {
         unsigned number = rule->saves[index].number;
-        uint64_t slot = base + rule->saves[index].words_from_base * (int)architecture->word_bytes;
+        uint64_t slot = cfa + rule->saves[index].words_from_cfa * (int)architecture->word_bytes;
         if (G_LIKELY(snapshot_read_word(cursor->snapshot, slot, &registers->value[number])))
             known |= REGISTER_BIT(number);
         else
             known &= ~REGISTER_BIT(number);
     }
     registers->known = known;
-    registers->value[architecture->sp] = base;
+    registers->value[architecture->sp] = cfa;
     return cursor_knows(cursor, architecture->pc) ? STEPPED : STACK_COPY_ENDED;
 }
 
@@ -113,7 +113,7 @@ static enum stack_end restore_registers(const struct cursor *cursor,
     const struct architecture *architecture = cursor->architecture;
     *caller = cursor->registers;
     caller->known &= architecture->callee_saved;
-    registers_set(caller, architecture->sp, context->frame_base);
+    registers_set(caller, architecture->sp, context->cfa);
     for (unsigned number = 0; number < architecture->register_count; number++) {
         if (rule->registers[number].count == 0)
             continue;
@@ -133,15 +133,15 @@ static enum stack_end step_general(struct cursor *cursor, const struct general_r
                                    uint64_t address)
 {
     struct expression_context context = {cursor->snapshot, &cursor->registers, 0};
-    enum stack_end failure = expression_evaluate(rule->base, &context, &context.frame_base);
+    enum stack_end failure = expression_evaluate(rule->cfa, &context, &context.cfa);
     if (failure == STACK_UNKNOWN_REGISTER && cursor_infer_frame_pointer(cursor, address))
-        failure = expression_evaluate(rule->base, &context, &context.frame_base);
+        failure = expression_evaluate(rule->cfa, &context, &context.cfa);
     struct registers caller;
     failure = failure ?: restore_registers(cursor, rule, &context, &caller);
     if (failure)
         return failure;
     /* An interrupted frame may hold its return address in a register, as vfork and longjmp do. */
-    uint64_t sp = cursor->registers.value[cursor->architecture->sp];
+    uint64_t sp = cursor_sp(cursor);
     bool advances = caller.value[cursor->architecture->sp] >= sp + !cursor->interrupted;
     if (rule->signal_frame ? ++cursor->stack_switches > MAX_STACK_SWITCHES : !advances)
         return STACK_BAD_FRAME;
@@ -149,14 +149,11 @@ static enum stack_end step_general(struct cursor *cursor, const struct general_r
     return STEPPED;
 }
 
-/* The dynamic loader's entry point has no rule, but it stands where exec left the stack. */
 static bool is_outermost(const struct cursor *cursor, const struct rule *rule)
 {
     if (G_LIKELY(rule->kind != RULE_NONE))
         return rule->kind == RULE_OUTERMOST || rule->kind == RULE_COROUTINE_EXIT;
-    return cursor->snapshot->initial_sp - cursor->registers.value[cursor->architecture->sp] <=
-               ENTRY_FRAME_BYTES ||
-           (cursor->interrupted && cursor->snapshot->clone_side == CLONE_CHILD_SIDE);
+    return runtimes_find_outermost(cursor);
 }
 
 static enum stack_end step_unusual(struct cursor *cursor, const struct rule *rule, uint64_t address)
@@ -164,23 +161,23 @@ static enum stack_end step_unusual(struct cursor *cursor, const struct rule *rul
     if (rule->kind == RULE_GENERAL)
         return step_general(cursor, rule->general, address);
     if (rule->kind == RULE_STACK_SWITCH)
-        return untabled_step_across(cursor, address);
-    return rule->kind == RULE_UNMAPPED ? STACK_NO_RULE : untabled_step(cursor, rule->kind, address);
+        return fallback_step_to_other_stack(cursor, address);
+    return rule->kind == RULE_UNMAPPED ? STACK_NO_RULE : fallback_step(cursor, rule->kind, address);
 }
 
-static void note_height(const struct cursor *cursor, struct call_stack *stack)
+static void note_highest_sp(const struct cursor *cursor, struct call_stack *stack)
 {
-    uint64_t sp = cursor->registers.value[cursor->architecture->sp];
+    uint64_t sp = cursor_sp(cursor);
     for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
         if (sp - cursor->snapshot->ranges[index].address <= cursor->snapshot->ranges[index].length)
             stack->highest_sp[index] = MAX(stack->highest_sp[index], sp);
 }
 
-static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache,
-                                 struct call_stack *stack)
+static enum stack_end walk_frames(struct cursor *cursor, struct rule_cache *cache,
+                                  struct call_stack *stack)
 {
     while (stack->depth < RECORD_MAX_STACK_DEPTH) {
-        uint64_t pc = cursor->registers.value[cursor->architecture->pc];
+        uint64_t pc = cursor_pc(cursor);
         uint64_t address = pc - !cursor->interrupted;
         const struct rule *rule = cursor->interrupted || cursor->was_jumped_from
                                       ? &find_entry(cache, cursor->code, address)->rule
@@ -201,16 +198,16 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
                 return STACK_BAD_FRAME;
         }
         bool interrupts = rule_is_signal_frame(rule) || rule->kind == RULE_INJECTED;
-        stack->addresses[stack->depth++] = rule_is_landing(rule) ? pc : address;
+        stack->addresses[stack->depth++] = rule_is_trampoline(rule) ? pc : address;
         stack->met_stack_switch |= rule->kind == RULE_STACK_SWITCH;
-        note_height(cursor, stack);
+        note_highest_sp(cursor, stack);
         if (is_outermost(cursor, rule))
             return STACK_WHOLE;
         cursor->was_jumped_from = false;
         enum stack_end failure = step_unusual(cursor, rule, address);
         if (failure && rule->kind == RULE_STACK_SWITCH &&
             cursor_knows(cursor, cursor->architecture->fp))
-            stack->missed_frame = cursor->registers.value[cursor->architecture->fp];
+            stack->missed_frame = cursor_fp(cursor);
         if (failure)
             return failure;
         cursor->interrupted = false;
@@ -221,23 +218,21 @@ static enum stack_end walk_stack(struct cursor *cursor, struct rule_cache *cache
 }
 
 static struct cursor unwind_once(const struct snapshot *snapshot, const struct code *code,
-                                 struct rule_cache *cache, bool may_guess, struct call_stack *stack)
+                                 struct rule_cache *cache, bool may_guess_fp,
+                                 struct call_stack *stack)
 {
     struct cursor cursor = {
         .snapshot = snapshot,
         .architecture = snapshot->architecture,
         .code = code,
         .registers = snapshot->registers,
-        .may_guess = may_guess,
+        .may_guess_fp = may_guess_fp,
     };
     note_interruption(&cursor);
     call_stack_clear(stack);
-    /* Going back to before the system call makes the parent's frame one that has a rule. */
-    if (snapshot->clone_side == CLONE_PARENT_SIDE)
-        cursor.registers.value[cursor.architecture->pc] -=
-            cursor.architecture->call_instruction_bytes + 1;
-    stack->end = walk_stack(&cursor, cache, stack);
-    note_height(&cursor, stack);
+    runtimes_begin(&cursor);
+    stack->end = walk_frames(&cursor, cache, stack);
+    note_highest_sp(&cursor, stack);
     return cursor;
 }
 
@@ -245,8 +240,8 @@ void unwind(const struct snapshot *snapshot, const struct code *code, struct rul
             struct call_stack *stack)
 {
     struct cursor last = unwind_once(snapshot, code, cache, true, stack);
-    if (last.guessed_fp && frame_pointer_has_rival(snapshot, code, last.guessed_fp,
-                                                   last.registers.value[last.architecture->sp],
-                                                   stack->addresses, stack->depth))
+    if (last.guessed_fp &&
+        frame_pointer_is_ambiguous(snapshot, code, last.guessed_fp, cursor_sp(&last),
+                                   stack->addresses, stack->depth))
         unwind_once(snapshot, code, cache, false, stack);
 }

@@ -1,4 +1,6 @@
-/* The cached unwinder: a pure function of registers, stack bytes and code. */
+/* The cached unwinder: a pure function of registers, stack bytes and code. Each step uses the rule
+ * from a call-frame table, which it caches. fallback.h handles code that has no table, and
+ * runtimes/ the code whose tables do not tell all. */
 #pragma once
 
 #include "sampler/unwind/code.h"
@@ -7,11 +9,13 @@ struct call_stack {
     enum stack_end end;
     bool left_known_code; /* it ended at an address outside every known mapping */
     bool met_stack_switch;
-    uint64_t missed_frame;   /* where a switch of stacks that could not be followed led, or 0 */
-    bool outermost_in_doubt; /* which module its last address was in is not known */
+    uint64_t missed_frame;   /* the frame pointer at a switch of stacks that ended it, or 0 */
+    bool outermost_in_doubt; /* the module of its last address is not known */
     uint64_t highest_sp[SNAPSHOT_MAX_RANGES]; /* of a frame in each range, or 0 */
     unsigned depth;
-    uint64_t addresses[RECORD_MAX_STACK_DEPTH]; /* innermost first, each as a location's address */
+    /* Innermost first. The address of a caller is its return address less one, which lies inside
+     * the call. That of an interrupted frame or a trampoline is exact. */
+    uint64_t addresses[RECORD_MAX_STACK_DEPTH];
 };
 
 static inline void call_stack_clear(struct call_stack *stack)

@@ -1,6 +1,7 @@
 /* The cached unwinder against libunwind, both warm, on the same copied stacks. */
 #include <signal.h>
 
+#include "sampler/unwind/process_code.h"
 #include "tests/bench/harness/captures.h"
 #include "tests/bench/harness/offline_libunwind.h"
 #include "tests/bench/harness/redis.h"
@@ -14,6 +15,7 @@ enum {
 
 struct contest {
     struct captures captures;
+    struct code code;
     struct rule_cache *rules;
     struct offline_libunwind *libunwind;
 };
@@ -29,7 +31,7 @@ static const struct snapshot *snapshot_at(const struct contest *contest, unsigne
 static const struct call_stack *by_cached(const struct contest *contest, unsigned index)
 {
     static struct call_stack stack;
-    unwind(snapshot_at(contest, index), &contest->captures.space->code, contest->rules, &stack);
+    unwind(snapshot_at(contest, index), &contest->code, contest->rules, &stack);
     return &stack;
 }
 
@@ -66,7 +68,8 @@ static double ns_a_frame(const struct contest *contest, unwinder *walk)
 
 static void compare(struct table *table, const char *program, const struct child *target)
 {
-    struct contest contest = {captures_take(target->pid, STACKS), rule_cache_create(), NULL};
+    struct contest contest = {captures_take(target->pid, STACKS), .rules = rule_cache_create()};
+    contest.code = process_code(contest.captures.space);
     contest.libunwind = offline_libunwind_create(contest.captures.space);
     unsigned agreements = count_agreements(&contest); /* and both are now warm */
     kill(target->pid, SIGSTOP);

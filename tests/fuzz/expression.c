@@ -1,4 +1,5 @@
 #include "sampler/unwind/expression.h"
+#include "lib/arch/x86/x86.h"
 #include "tests/fuzz/fuzzer.h"
 
 enum {

@@ -1,10 +1,12 @@
 /* 32-bit x86 programs, as a 64-bit kernel and tracer see them. */
 #include <elf.h>
-#include <string.h>
 
-#include "lib/arch/architecture.h"
-#include "lib/arch/x86/code.h"
-#include "lib/arch/x86/trace.h"
+#include "lib/arch/decoder.h"
+#include "lib/arch/x86/frame_analysis.h"
+#include "lib/arch/x86/frame_size.h"
+#include "lib/arch/x86/instructions.h"
+#include "lib/arch/x86/plt.h"
+#include "lib/arch/x86/x86.h"
 
 enum {
     DWARF_EAX,
@@ -19,7 +21,7 @@ enum {
     DWARF_REGISTER_COUNT,
 };
 
-/* Words of the kernel's user_regs_struct32. */
+/* The words of the kernel's user_regs_struct32. */
 enum {
     SLOT_EBX,
     SLOT_ECX,
@@ -35,7 +37,7 @@ enum {
     SLOT_COUNT = 17,
 };
 
-/* Words of its sigcontext_32. */
+/* The words of the kernel's sigcontext_32. */
 enum {
     CONTEXT_ESP = 7,
     CONTEXT_CS = 15,
@@ -72,28 +74,22 @@ static uint64_t find_interrupted_sp(struct memory_range stack)
     return 0;
 }
 
-static struct frame_shape frame_shape(struct memory_range function, uint64_t address)
-{
-    return x86_frame_shape(WORD_BYTES, function, address);
-}
-
-/* Signal handlers return through the vDSO, which has a table. */
 static bool was_interrupted(struct memory_range code, const struct registers *registers)
 {
     return x86_was_interrupted(code, registers->value[DWARF_ESI], registers->value[DWARF_EDI]);
 }
 
-static enum landing landing(struct memory_range code)
+/* Signal handlers return through the vDSO, which has a call-frame table. */
+static enum trampoline trampoline(struct memory_range code)
 {
     /* glibc's makecontext: lea (%esp,%ebx,4), %esp */
-    return X86_STARTS_WITH(code, "\x8d\x24\x9c") ? LANDING_COROUTINE_EXIT : LANDING_NONE;
+    return X86_STARTS_WITH(code, "\x8d\x24\x9c") ? TRAMPOLINE_COROUTINE_EXIT : TRAMPOLINE_NONE;
 }
 
 const struct architecture architecture_i386 = {
     .id = ARCHITECTURE_I386,
     .elf_machine = EM_386,
     .word_bytes = WORD_BYTES,
-    .red_zone_bytes = 0,
 
     .register_count = DWARF_REGISTER_COUNT,
     .sp = DWARF_ESP,
@@ -101,12 +97,10 @@ const struct architecture architecture_i386 = {
     .pc = DWARF_EIP,
     .callee_saved = REGISTER_BIT(DWARF_EBX) | REGISTER_BIT(DWARF_EBP) | REGISTER_BIT(DWARF_ESI) |
                     REGISTER_BIT(DWARF_EDI),
-    .argument_registers = {DWARF_EBX, DWARF_ECX, DWARF_EDX, DWARF_ESI, DWARF_EDI, DWARF_EBP},
-    .number_register = DWARF_EAX,
-    .result_register = DWARF_EAX,
-    /* int $0x80. The faster ways into the kernel return to just after one, too. */
-    .call_instruction = {0xcd, 0x80},
-    .call_instruction_bytes = 2,
+    .red_zone_bytes = 0,
+    .stack_alignment_bytes = 16,
+    .fp_to_return_address = WORD_BYTES,
+    .fp_to_cfa = 2 * WORD_BYTES,
 
     .register_set_bytes = SLOT_COUNT * WORD_BYTES,
     .register_slots = {SLOT_EAX, SLOT_ECX, SLOT_EDX, SLOT_EBX, SLOT_ESP, SLOT_EBP, SLOT_ESI,
@@ -115,14 +109,32 @@ const struct architecture architecture_i386 = {
     .thread_pointer_slot = NO_SLOT,
     .flags_slot = SLOT_EFLAGS,
     .fault_flag = X86_RESUME_FLAG,
+    .was_interrupted = was_interrupted,
 
+    .argument_registers = {DWARF_EBX, DWARF_ECX, DWARF_EDX, DWARF_ESI, DWARF_EDI, DWARF_EBP},
+    .number_register = DWARF_EAX,
+    .result_register = DWARF_EAX,
+    /* int $0x80. The faster ways into the kernel return to just after one, too. */
+    .call_instruction = {0xcd, 0x80},
+    .call_instruction_bytes = 2,
     .call_names = call_names,
     .call_name_count = G_N_ELEMENTS(call_names),
+    .entry_prefix = "__ia32_sys_",
+    .own_call_prefix = "ia32_",
+    .poll_call = architecture_plain_poll,
 
     .find_interrupted_sp = find_interrupted_sp,
-    .was_interrupted = was_interrupted,
-    .frame_shape = frame_shape,
+
+    .capstone_architecture = CS_ARCH_X86,
+    .capstone_mode = CS_MODE_32,
     .call_before = x86_call_before,
-    .trace_frame = x86_trace_frame,
-    .landing = landing,
+    .trampoline = trampoline,
+    .frame_size = x86_frame_size,
+    .analyze_frame = x86_analyze_frame,
+    .disassemble = x86_disassemble,
+
+    .relocation_types = {R_386_JMP_SLOT, R_386_GLOB_DAT, R_386_IRELATIVE},
+    .stub_alignment_bytes = X86_STUB_ALIGNMENT_BYTES,
+    .usual_stub_bytes = X86_USUAL_STUB_BYTES,
+    .decode_stub = x86_decode_stub,
 };

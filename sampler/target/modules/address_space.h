@@ -3,20 +3,21 @@
 
 #include "sampler/target/modules/catalog.h"
 #include "sampler/target/modules/perf_map.h"
-#include "sampler/target/modules/sighting.h"
 #include "sampler/unwind/unwind.h"
 
 struct address_space {
     struct catalog *catalog;
     pid_t pid;
-    pid_t tid; /* of a thread that was lately alive, as the main one need not be */
+    pid_t tid; /* of a thread that was alive lately; the main one may have exited */
     const struct architecture *architecture;
     uint64_t initial_sp; /* tells this program from one that the process may exec later */
-    GArray *mappings;    /* struct mapping, by address */
-    struct code code;    /* answers the unwinder from these mappings */
-    int64_t read_ns, next_idle_read_ns;
+    /* struct mapping, by address. A change replaces the array, so a reference keeps the old one. */
+    GArray *mappings;
+    uint64_t generation; /* of the mappings: never 0, and unique among all address spaces */
+    int64_t read_ns;
+    int64_t next_idle_read_ns; /* before this, the maps are read only on proof of a change */
     struct perf_map *perf_map;
-    bool seemed_outdated; /* at the last look for files that it no longer maps */
+    bool seemed_outdated; /* has_unmapped_files was true at the last check */
 };
 
 struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
@@ -24,23 +25,28 @@ struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
                                            uint64_t initial_sp);
 void address_space_destroy(struct address_space *space);
 
-/* NULL outside every mapping. Valid until the next refresh. */
+/* Returns NULL outside every mapping. The result is valid until the mappings change. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 
-/* Reads the mappings again, and tells whether they changed. The old array is left as it was, for
- * whoever holds a reference. Once the program is gone the last known mappings stay. */
+/* Returns up to length bytes of a mapping's code. They lie in the module's file if it has one, and
+ * are otherwise read from the process into the buffer. */
+struct memory_range address_space_read_code(const struct address_space *space,
+                                            const struct mapping *mapping, uint64_t address,
+                                            uint8_t *buffer, size_t length);
+
+/* Reads the mappings again, and returns whether they changed. Once the program is gone, the last
+ * known mappings stay. */
 bool address_space_refresh(struct address_space *space);
 
-/* The same, for when no stack of an earlier time is still to come: a program that is gone loses its
- * mappings. */
+/* The same, for when no earlier stack is left to unwind. A program that is gone loses its mappings.
+ */
 void address_space_prune(struct address_space *space);
 
-/* Nothing announces dlopen or dlclose. This refreshes if a stack gives cause to, which it does at
- * most once, and returns false if the mappings changed: the stack must then be unwound again.
- * Otherwise it cuts the stack at the first frame whose module the testimony does not confirm, and
- * brings the perf map up to date if the stack has generated code. */
-bool address_space_settle(struct address_space *space, const struct testimony *testimony,
-                          struct call_stack *stack);
+/* Whether any mapping overlaps this range. */
+bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end);
+
+/* The mapping must overlap no other. */
+void address_space_add(struct address_space *space, const struct mapping *mapping);
 
 /* Whether an array of mappings has this very one. */
 bool mappings_contain(const GArray *mappings, const struct mapping *mapping);

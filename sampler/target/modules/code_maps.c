@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Inodes of different devices may meet in one key, at the cost of a name. */
+/* Files on different devices may get the same key. At worst, one of them then has no names. */
 static void *file_key(const struct maps_entry *entry)
 {
     return (void *)(entry->inode ^ entry->device << 40);
@@ -42,4 +42,13 @@ GArray *code_maps_parse(char *text)
         code->header_address = code->header_address ?: header_of(headers, &code->maps);
     }
     return entries;
+}
+
+char *maps_entry_path(const struct maps_entry *entry)
+{
+    GString *path = g_string_new(*entry->path ? entry->path : "[anonymous]");
+    if (g_str_has_suffix(path->str, DELETED_SUFFIX))
+        g_string_truncate(path, path->len - strlen(DELETED_SUFFIX));
+    g_string_replace(path, "\\012", "\n", 0);
+    return g_string_free(path, false);
 }

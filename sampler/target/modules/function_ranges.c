@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sampler/target/modules/segments.h"
+#include "lib/elf/frame_index.h"
+#include "lib/elf/segments.h"
 
 struct function_ranges {
     GArray *functions; /* struct symbol, by address */
@@ -17,6 +18,32 @@ struct table {
     uint64_t address;
     bool is_eh_frame;
 };
+
+/* The start of an FDE in .eh_frame, in the one encoding that linkers write beside an index. */
+struct description {
+    uint32_t length, common_entry;
+    int32_t function_offset; /* from this field */
+    uint32_t function_bytes;
+};
+
+struct symbol function_ranges_in_index(const struct elf_file *file, uint64_t address)
+{
+    const struct symbol unknown = {.name = ""};
+    GElf_Phdr segment;
+    struct frame_index_entry entry;
+    if (!segments_find(file, PT_GNU_EH_FRAME, &segment) ||
+        !frame_index_find(segments_bytes_at(file, segment.p_vaddr), address, &entry))
+        return unknown;
+    struct memory_range table = segments_around(file, entry.description);
+    uint64_t offset_field = entry.description + offsetof(struct description, function_offset);
+    struct description description;
+    if (!memory_range_read(&table, entry.description, &description, sizeof description) ||
+        offset_field + description.function_offset != entry.function ||
+        address - entry.function >= description.function_bytes)
+        return unknown;
+    size_t bytes_in_file = segments_bytes_at(file, entry.function).length;
+    return (struct symbol){entry.function, MIN(bytes_in_file, description.function_bytes), ""};
+}
 
 static unsigned encoded_bytes(const struct table *table, uint8_t encoding)
 {
@@ -32,7 +59,7 @@ static unsigned encoded_bytes(const struct table *table, uint8_t encoding)
     }
 }
 
-/* How the entries that share a common entry encode addresses, or DW_EH_PE_omit. */
+/* How the FDEs that belong to the CIE at this offset encode addresses, or DW_EH_PE_omit. */
 static uint8_t address_encoding(const struct table *table, Dwarf_Off offset)
 {
     Dwarf_CFI_Entry entry;
@@ -96,7 +123,7 @@ struct function_ranges *function_ranges_create(const struct elf_file *file,
 {
     struct function_ranges *ranges = g_new(struct function_ranges, 1);
     ranges->functions = g_array_new(false, false, sizeof(struct symbol));
-    if (!segments_have_frame_index(file))
+    if (!segments_find(file, PT_GNU_EH_FRAME, &(GElf_Phdr){0}))
         add_table(ranges->functions, file, ".eh_frame");
     add_table(ranges->functions, debug_frame_file, "debug_frame");
     g_array_sort(ranges->functions, compare_starts);

@@ -10,11 +10,6 @@ enum {
     NT_GO_BUILD_ID = 4,
 };
 
-struct note_kind {
-    char name[4];
-    uint32_t type;
-};
-
 static bool read_exactly(pid_t tid, uint64_t address, void *value, size_t bytes)
 {
     return process_read_memory(tid, address, value, bytes) == bytes;
@@ -52,12 +47,18 @@ bool loaded_segments_read(struct loaded_segments *segments, pid_t tid, uint64_t 
     if (!read_table(segments,
                     header_address + (wide ? header.wide.e_phoff : header.narrow.e_phoff)))
         segments->count = 0;
-    for (unsigned index = segments->count; index-- > 0;) {
-        const GElf_Phdr *segment = &segments->headers[index];
-        if (segment->p_type == PT_LOAD)
-            segments->bias = header_address - (segment->p_vaddr - segment->p_offset);
-    }
+    const GElf_Phdr *first = loaded_segments_find(segments, PT_LOAD);
+    if (first)
+        segments->bias = header_address - (first->p_vaddr - first->p_offset);
     return true;
+}
+
+const GElf_Phdr *loaded_segments_find(const struct loaded_segments *segments, unsigned type)
+{
+    for (unsigned index = 0; index < segments->count; index++)
+        if (segments->headers[index].p_type == type)
+            return &segments->headers[index];
+    return NULL;
 }
 
 /* A note's header is the same in both classes. Its name and its value are padded. */
@@ -79,7 +80,8 @@ static struct memory_range find_in_notes(struct memory_range notes, uint64_t ali
     return (struct memory_range){0};
 }
 
-static struct memory_range find_note(const struct loaded_segments *segments, struct note_kind kind)
+struct memory_range loaded_segments_note(const struct loaded_segments *segments,
+                                         struct note_kind kind)
 {
     struct memory_range found = {0};
     for (unsigned index = 0; !found.length && index < segments->count; index++) {
@@ -97,10 +99,10 @@ static struct memory_range find_note(const struct loaded_segments *segments, str
 
 struct memory_range loaded_segments_build_id(const struct loaded_segments *segments)
 {
-    return find_note(segments, (struct note_kind){ELF_NOTE_GNU, NT_GNU_BUILD_ID});
+    return loaded_segments_note(segments, (struct note_kind){ELF_NOTE_GNU, NT_GNU_BUILD_ID});
 }
 
 bool loaded_segments_are_go(const struct loaded_segments *segments)
 {
-    return find_note(segments, (struct note_kind){"Go", NT_GO_BUILD_ID}).length > 0;
+    return loaded_segments_note(segments, (struct note_kind){"Go", NT_GO_BUILD_ID}).length > 0;
 }

@@ -4,7 +4,7 @@
 #include <gelf.h>
 #include <sys/types.h>
 
-#include "lib/arch/architecture.h"
+#include "lib/base/memory_range.h"
 
 enum {
     MAX_LOADED_SEGMENTS = 64
@@ -19,10 +19,21 @@ struct loaded_segments {
     GElf_Phdr headers[MAX_LOADED_SEGMENTS];
 };
 
-/* False if no ELF header is at that address. Headers past the limit are left out. */
+/* Returns false if no ELF header is at that address. Headers past the limit are left out. */
 bool loaded_segments_read(struct loaded_segments *segments, pid_t tid, uint64_t header_address);
 
-/* Where the process holds the module's build ID, without the bytes. Empty if it has none. */
+/* The first header of a type, or NULL. */
+const GElf_Phdr *loaded_segments_find(const struct loaded_segments *segments, unsigned type);
+
+struct note_kind {
+    char name[4];
+    uint32_t type;
+};
+
+/* These give the address and the length of a note's value in the process, but not its bytes. The
+ * range is empty if there is no such note. */
+struct memory_range loaded_segments_note(const struct loaded_segments *segments,
+                                         struct note_kind kind);
 struct memory_range loaded_segments_build_id(const struct loaded_segments *segments);
 
 /* Whether it has the note that Go's linker writes unless it is told not to. */

@@ -1,20 +1,10 @@
 #include "sampler/target/modules/module.h"
 
-#include <gelf.h>
-
-#include "sampler/target/modules/conventions.h"
+#include "lib/elf/segments.h"
 #include "sampler/target/modules/function_ranges.h"
-#include "sampler/target/modules/segments.h"
 #include "sampler/target/watchdog/wait_note.h"
-#include "sampler/unwind/rule_builder.h"
 
 struct module_tables {
-    const struct architecture *architecture;
-    Dwarf_CFI *eh_frame;
-    GHashTable *rules;  /* address to struct rule */
-    GHashTable *frames; /* address to struct function_frame */
-    GHashTable *traces; /* twice the pc, plus one after a call, to struct traced_frame or NULL */
-
     bool sought_debug_file;
     struct elf_file *debug_file;
     bool sought_debug_frame;
@@ -24,33 +14,22 @@ struct module_tables {
     struct symbol_table *symbols;
 };
 
-static const struct architecture *architecture_of(const struct elf_file *file)
+/* The first segment, unless the process can write to it. The ELF header is left out if the file was
+ * rebuilt from memory, because it then differs from the one that is loaded. */
+static struct memory_range constant_start(const struct elf_file *file)
 {
-    GElf_Ehdr header;
-    if (!file || !gelf_getehdr(file->elf, &header))
-        return NULL;
-    return architecture_for_elf(header.e_machine, header.e_ident[EI_CLASS]);
-}
-
-static void destroy_rule(void *rule)
-{
-    rule_deinit(rule);
-    g_free(rule);
-}
-
-static bool is_go(const struct elf_file *file)
-{
-    return elf_file_find_section(file, ".go.buildinfo", NULL) ||
-           elf_file_find_section(file, ".gopclntab", NULL);
+    GElf_Phdr segment;
+    if (!segments_find(file, PT_LOAD, &segment) || segment.p_flags & PF_W)
+        return (struct memory_range){0};
+    return segments_bytes_at(file, segment.p_vaddr + (file->image ? sizeof(Elf64_Ehdr) : 0));
 }
 
 static void take_fingerprint(struct module *module)
 {
     struct memory_range bytes = segments_build_id(module->file);
     module->has_build_id = bytes.length > 0;
-    /* A file that was rebuilt from memory has a header of its own. */
     if (!module->has_build_id)
-        bytes = segments_first(module->file, module->file->image ? sizeof(Elf64_Ehdr) : 0);
+        bytes = constant_start(module->file);
     bytes.length = MIN(bytes.length, MAX_FINGERPRINT_BYTES);
     bytes.bytes = g_memdup2(bytes.bytes, bytes.length);
     module->fingerprint = bytes;
@@ -60,34 +39,24 @@ struct module *module_create(enum module_kind kind, const char *path, struct elf
 {
     struct module *module = g_new(struct module, 1);
     *module = (struct module){.kind = MODULE_ANONYMOUS, .path = g_strdup(path)};
-    const struct architecture *architecture = architecture_of(file);
+    const struct architecture *architecture = elf_architecture(file);
     if (!architecture) {
         elf_file_close(file);
         return module;
     }
     module->kind = kind;
     module->file = file;
-    module->is_go = is_go(file);
+    module->architecture = architecture;
+    module->eh_frame = dwarf_getcfi_elf(file->elf);
+    module->tables = g_new0(struct module_tables, 1);
     take_fingerprint(module);
-    module->tables = g_new(struct module_tables, 1);
-    *module->tables = (struct module_tables){
-        .architecture = architecture,
-        .eh_frame = dwarf_getcfi_elf(file->elf),
-        .rules = g_hash_table_new_full(NULL, NULL, NULL, destroy_rule),
-        .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .traces = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-    };
     return module;
 }
 
 static void tables_destroy(struct module_tables *tables)
 {
     symbol_table_destroy(tables->symbols);
-    g_hash_table_unref(tables->rules);
-    g_hash_table_unref(tables->frames);
-    g_hash_table_unref(tables->traces);
     function_ranges_destroy(tables->ranges);
-    dwarf_cfi_end(tables->eh_frame);
     dwarf_end(tables->debug_frame_owner);
     elf_file_close(tables->debug_file);
     g_free(tables);
@@ -95,7 +64,10 @@ static void tables_destroy(struct module_tables *tables)
 
 void module_destroy(struct module *module)
 {
+    if (module->user_data)
+        module->destroy_user_data(module->user_data);
     g_clear_pointer(&module->tables, tables_destroy);
+    dwarf_cfi_end(module->eh_frame);
     elf_file_close(module->file);
     g_free((void *)module->fingerprint.bytes);
     g_free(module->path);
@@ -111,8 +83,8 @@ static const struct elf_file *debug_file(struct module *module)
     return tables->debug_file;
 }
 
-/* Opening debug info unpacks all of it, so that is done only where it holds a table. */
-static Dwarf_CFI *debug_frame(struct module *module)
+/* Opening debug info unpacks all of it, so it is opened only if it has this table. */
+Dwarf_CFI *module_debug_frame(struct module *module)
 {
     struct module_tables *tables = module->tables;
     if (!tables->sought_debug_frame) {
@@ -143,28 +115,9 @@ bool module_is_released(const struct module *module)
     return module->file && module->file->guard && file_guard_is_released(module->file->guard);
 }
 
-static bool has_changed(const struct module *module)
+bool module_tables_have_changed(const struct module *module)
 {
     return module_file_has_changed(module) || elf_file_has_changed(module->tables->debug_file);
-}
-
-struct rule module_rule(struct module *module, uint64_t address)
-{
-    struct module_tables *tables = module->tables;
-    if (!tables)
-        return (struct rule){.kind = RULE_NONE};
-    const struct rule *known = g_hash_table_lookup(tables->rules, (void *)address);
-    if (known)
-        return *known;
-    if (has_changed(module))
-        return (struct rule){.kind = RULE_NONE};
-    struct rule rule = rule_build(tables->eh_frame, address, tables->architecture);
-    bool from_debug_frame = rule.kind == RULE_NONE;
-    if (from_debug_frame)
-        rule = rule_build(debug_frame(module), address, tables->architecture);
-    conventions_apply(module, tables->architecture, address, from_debug_frame, &rule);
-    g_hash_table_insert(tables->rules, (void *)address, g_memdup2(&rule, sizeof rule));
-    return rule;
 }
 
 static struct symbol find_function(struct module *module, uint64_t address)
@@ -175,69 +128,22 @@ static struct symbol find_function(struct module *module, uint64_t address)
     const struct symbol *symbol = symbol_table_find(tables->symbols, address);
     if (symbol)
         return *symbol;
-    struct memory_range code = segments_function_at(module->file, address);
-    if (code.length)
-        return (struct symbol){code.address, code.length, ""};
+    struct symbol indexed = function_ranges_in_index(module->file, address);
+    if (indexed.bytes)
+        return indexed;
     if (!tables->ranges) {
-        debug_frame(module);
+        module_debug_frame(module);
         tables->ranges = function_ranges_create(module->file, tables->debug_frame_file);
     }
     return function_ranges_find(tables->ranges, address);
 }
 
-/* The file can change during the search too, which the first time reads all its symbols. */
+/* The first search reads all symbols, which takes long enough for the file to change meanwhile. */
 struct symbol module_function(struct module *module, uint64_t address)
 {
     const struct symbol unknown = {.name = ""};
-    if (!module->tables || has_changed(module))
+    if (!module->tables || module_tables_have_changed(module))
         return unknown;
     struct symbol function = find_function(module, address);
-    return has_changed(module) ? unknown : function;
-}
-
-static struct traced_frame *trace(struct module *module, uint64_t pc, bool follows_call)
-{
-    const struct architecture *architecture = module->tables->architecture;
-    struct symbol function = module_function(module, pc - follows_call);
-    /* These are entered by a jump, with more than a return address on the stack. */
-    bool is_part = strstr(function.name, ".cold") || g_str_has_suffix(function.name, PLT_SUFFIX);
-    struct trace_query query = {
-        .code = segments_around(module->file, pc - follows_call),
-        .pc = pc,
-        .follows_call = follows_call,
-        .entry = function.bytes && *function.name && !is_part ? function.address : 0,
-        .function_end = function.bytes ? function.address + function.bytes : 0,
-    };
-    struct traced_frame frame;
-    return architecture->trace_frame(architecture, &query, &frame) ? g_memdup2(&frame, sizeof frame)
-                                                                   : NULL;
-}
-
-bool module_trace(struct module *module, uint64_t pc, bool follows_call, struct traced_frame *frame)
-{
-    void *key = (void *)(2 * pc + follows_call), *known;
-    if (!g_hash_table_lookup_extended(module->tables->traces, key, NULL, &known)) {
-        known = trace(module, pc, follows_call);
-        g_hash_table_insert(module->tables->traces, key, known);
-    }
-    if (known)
-        *frame = *(const struct traced_frame *)known;
-    return known;
-}
-
-struct function_frame module_frame(struct module *module, uint64_t address)
-{
-    struct module_tables *tables = module->tables;
-    if (!tables)
-        return (struct function_frame){0};
-    const struct function_frame *known = g_hash_table_lookup(tables->frames, (void *)address);
-    if (known)
-        return *known;
-    struct symbol function = module_function(module, address);
-    struct memory_range code = segments_bytes_at(module->file, function.address);
-    code.length = MIN(code.length, function.bytes);
-    struct function_frame frame = {function.address,
-                                   tables->architecture->frame_shape(code, address)};
-    g_hash_table_insert(tables->frames, (void *)address, g_memdup2(&frame, sizeof frame));
-    return frame;
+    return module_tables_have_changed(module) ? unknown : function;
 }

@@ -1,9 +1,11 @@
-/* An executable or a library that a target has mapped, and what its file says about its code.
- * Addresses are the module's own. Tables are read on first use. */
+/* An executable or a library that a target has mapped, with its functions and its call-frame
+ * tables. Addresses are the module's own. Most tables are read on first use. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
+#include "lib/arch/architecture.h"
 #include "lib/elf/symbol_table.h"
-#include "sampler/unwind/code.h"
 
 enum {
     MAX_FINGERPRINT_BYTES = 2048
@@ -12,37 +14,43 @@ enum {
 struct module {
     enum module_kind kind;
     char *path;
-    struct elf_file *file; /* NULL for MODULE_ANONYMOUS */
-    /* A copy of the build ID, or else of the file's start, and where it is loaded. It tells whether
-     * the module is still there. */
+    uint64_t number; /* in the recording; 0 until it is recorded */
+
+    /* The rest is zero for MODULE_ANONYMOUS. */
+    struct elf_file *file;
+    const struct architecture *architecture;
+    Dwarf_CFI *eh_frame; /* or NULL */
+    /* A copy of the build ID, or else of the file's start, with the address at which it is loaded.
+     * Comparing it with a process's memory tells whether the module is still mapped. */
     struct memory_range fingerprint;
     bool has_build_id;
-    bool is_go;
-    bool needs_helper; /* to look at its path */
-    pid_t holder;      /* the process through whose mounts the file was opened; 0 if none */
-    uint64_t number;   /* in the recording; 0 until it is recorded */
+    bool needs_helper; /* its path is on FUSE, so it is looked up through helper_call */
+    pid_t opened_for;  /* the process through whose mounts the file was opened, or 0 */
     struct module_tables *tables;
+    /* What the unwinder has cached about the module. It is destroyed together with the module. */
+    void *user_data;
+    GDestroyNotify destroy_user_data;
 };
 
-/* Takes over file. Without one that can be used, the module is anonymous. */
+/* Takes over the file. The module is anonymous if that is NULL, or for another architecture. */
 struct module *module_create(enum module_kind kind, const char *path, struct elf_file *file);
 void module_destroy(struct module *module);
 
-/* As elf_file_has_changed. Ask before reading the file, which is then blamed for a hang. */
+/* As elf_file_has_changed. Call it before reading the file, because it also tells the watchdog
+ * which file to name if the read hangs. */
 bool module_file_has_changed(const struct module *module);
 
-/* Whether it keeps its file's mount busy, and whether it has let go of the file for that reason. */
+/* The same, but also true if its debug file has changed. */
+bool module_tables_have_changed(const struct module *module);
+
+/* Whether it keeps its file mapped, and so keeps the file's mount busy. */
 bool module_holds_file(const struct module *module);
+
+/* Whether it has released its file, which must be opened again before it is read. */
 bool module_is_released(const struct module *module);
 
-/* What the rule points to lives as long as the module. */
-struct rule module_rule(struct module *module, uint64_t address);
-
-/* As in struct code. */
-bool module_trace(struct module *module, uint64_t pc, bool follows_call,
-                  struct traced_frame *frame);
-
-struct function_frame module_frame(struct module *module, uint64_t address);
+/* The .debug_frame of its file or of its debug file, or NULL. It lives as long as the module. */
+Dwarf_CFI *module_debug_frame(struct module *module);
 
 /* The function around address. Its name is empty if only its bounds are known, and its size is 0
  * if not even those are. The name lives as long as the module. */

@@ -23,19 +23,19 @@ enum {
 
 struct perf_map {
     GTree *functions; /* struct jit_function; no two overlap */
-    char *path;       /* NULL until the first update, which sets the next two as well */
+    char *path;       /* NULL until the first update, which also sets owner and process_start */
     int64_t owner;
     time_t process_start;
     pid_t tid;
     bool is_local; /* /tmp is known to need no helper */
     ino_t inode;
     off_t offset;
-    char tail[TAIL_BYTES]; /* what lay before the offset */
+    char tail[TAIL_BYTES]; /* the bytes before the offset, as last read */
     bool in_long_line;
     uint64_t modified_unix_ns;
     int64_t restarted_unix_ns; /* when the file's lines were last replaced by others, or 0 */
     int64_t written_unix_ns;   /* no line that was read is newer */
-    int64_t taken_unix_ns;
+    int64_t taken_unix_ns;     /* of the stack that is being named */
 };
 
 /* Ranges that overlap are equal. */
@@ -119,7 +119,7 @@ static void restart(struct perf_map *map)
     map->in_long_line = false;
 }
 
-/* Tells whether it is what it was. */
+/* Reads the bytes before the offset again, and returns whether they are unchanged. */
 static bool read_tail(struct perf_map *map, int descriptor)
 {
     char tail[TAIL_BYTES] = "";
@@ -181,7 +181,7 @@ static bool identify(struct perf_map *map, pid_t tid)
 }
 
 /* Anyone can write to /tmp, and an earlier process with the same id may have left its file. */
-static bool is_its_own(const struct perf_map *map, const struct stat *status)
+static bool belongs_to_process(const struct perf_map *map, const struct stat *status)
 {
     return (status->st_uid == map->owner || (status->st_uid == 0 && status->st_nlink == 1)) &&
            status->st_mtime + CLOCK_SLACK_SECONDS >= map->process_start;
@@ -200,8 +200,8 @@ static void read_changes(void *context)
         return;
     map->written_unix_ns =
         MIN((int64_t)modification_unix_ns(&status), clock_read_ns(CLOCK_REALTIME));
-    /* Past the limit, a line that is not read might replace any that was. */
-    bool usable = is_its_own(map, &status) && status.st_size <= MAX_FILE_BYTES;
+    /* A file past the limit gives no names, as an unread line might replace any that was read. */
+    bool usable = belongs_to_process(map, &status) && status.st_size <= MAX_FILE_BYTES;
     if (!usable || status.st_ino != map->inode)
         restart(map);
     if (usable &&

@@ -1,4 +1,5 @@
-/* The names that a process's JIT compiler gives its code, in /tmp/perf-PID.map as it sees that. */
+/* The names that a JIT compiler gives its code in /tmp/perf-PID.map. The path and the id are those
+ * of the process's own namespaces. */
 #pragma once
 
 #include <sys/types.h>

@@ -10,7 +10,7 @@ static const char *skip_blanks(const char *next, const char *end)
     return next;
 }
 
-/* Takes the blanks after the number too, of which there must be one. */
+/* At least one blank must follow the number. The blanks are taken too. */
 static bool take_number(const char **next, const char *end, uint64_t *number)
 {
     bool prefixed = end - *next > 2 && g_ascii_strncasecmp(*next, "0x", 2) == 0;

@@ -11,17 +11,10 @@
 #include "sampler/target/procfs/process.h"
 
 enum {
-    PIECE_WORDS = 2,
-    MESSAGE_WORDS = 7,
-    MESSAGE_ENTRY_WORDS = MESSAGE_WORDS + 1,
+    PIECE_WORDS = 2,                         /* struct iovec */
+    MESSAGE_WORDS = 7,                       /* struct msghdr */
+    MESSAGE_ENTRY_WORDS = MESSAGE_WORDS + 1, /* struct mmsghdr */
 };
-
-static uint64_t lend(struct loan *loan, const void *bytes, size_t length)
-{
-    memcpy(loan->bytes + loan->used, bytes, length);
-    loan->used += length;
-    return loan->address + loan->used - length;
-}
 
 static uint64_t lend_words(struct loan *loan, const struct transfer *transfer,
                            const uint64_t *words, unsigned count)
@@ -32,8 +25,8 @@ static uint64_t lend_words(struct loan *loan, const struct transfer *transfer,
     return address;
 }
 
-/* The thread's own array is never changed. A piece that is partly done goes alone, from the loan.
- */
+/* The thread's own iovec array is never changed. So a piece that is partly done is transferred
+ * alone, through a new array. */
 static bool pieces_left(const struct transfer *transfer, struct loan *loan, struct piece_list *left)
 {
     struct piece_list list = transfer_pieces(transfer);
@@ -114,7 +107,7 @@ static void adjust_flags(const struct transfer *transfer, uint64_t *arguments)
         arguments[flags] &= ~(uint64_t)MSG_FASTOPEN;
     if (sends && !transfer->filtered)
         arguments[flags] |= MSG_NOSIGNAL;
-    /* On the pipe's side only, in case another reader empties it. */
+    /* The flag affects only the pipe's side, which another reader may have emptied. */
     if (call_is(call, "splice") && !transfer->filtered)
         arguments[flags] |= SPLICE_F_NONBLOCK;
     if (call_is(call, "sendto") || call_is(call, "recvfrom"))
@@ -128,6 +121,7 @@ bool remainder_transfer(const struct transfer *transfer, struct loan *loan, stru
     if (!skip_done(transfer, loan, call->arguments))
         return false;
     adjust_flags(transfer, call->arguments);
+    /* A call that was made through socketcall is repeated that way, with arguments in memory. */
     if (transfer->call.socket_operation) {
         uint64_t block = lend_words(loan, transfer, call->arguments, CALL_ARGUMENT_COUNT);
         *call = (struct raw_call){transfer->call.number, {transfer->call.socket_operation, block}};
@@ -141,6 +135,5 @@ struct raw_call remainder_wait(const struct transfer *transfer, struct loan *loa
                              transfer->kind->outgoing ? POLLOUT : POLLIN, 0};
     int64_t left_ms = (transfer->deadline_ns - monotonic_ns() + NS_PER_MS - 1) / NS_PER_MS;
     int64_t timeout_ms = transfer->deadline_ns ? CLAMP(left_ms, 0, INT_MAX) : -1;
-    return (struct raw_call){call_number(transfer->architecture, "poll"),
-                             {lend(loan, &request, sizeof request), 1, timeout_ms}};
+    return transfer->architecture->poll_call(transfer->architecture, request, timeout_ms, loan);
 }

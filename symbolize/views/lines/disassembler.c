@@ -1,10 +1,9 @@
 #include "symbolize/views/lines/disassembler.h"
 
-#include <capstone.h>
-
-#include "lib/arch/x86/vector_length.h"
+#include "lib/arch/decoder.h"
 #include "lib/elf/binaries.h"
 #include "lib/elf/finder.h"
+#include "lib/elf/segments.h"
 #include "lib/elf/symbol_table.h"
 
 struct disassembler {
@@ -22,8 +21,7 @@ struct module_code {
     const struct elf_file *file;
     struct symbol_table *symbols;
     struct debug_info *debug_info; /* or NULL */
-    csh capstone;
-    cs_insn *decoded;
+    struct decoder decoder;
     GArray *frames;
 };
 
@@ -31,8 +29,7 @@ static void destroy_code(void *pointer)
 {
     struct module_code *code = pointer;
     symbol_table_destroy(code->symbols);
-    cs_free(code->decoded, 1);
-    cs_close(&code->capstone);
+    decoder_deinit(&code->decoder);
     g_array_unref(code->frames);
     g_free(code);
 }
@@ -74,20 +71,13 @@ static bool has_code(const struct elf_file *file)
     return !text.section || text.length > 0;
 }
 
-static bool open_capstone(const struct elf_file *file, const char *path, csh *capstone,
-                          GError **error)
+static bool open_decoder(struct decoder *decoder, const struct elf_file *file, const char *path,
+                         GError **error)
 {
-    GElf_Ehdr header;
-    if (!gelf_getehdr(file->elf, &header) ||
-        (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
-        return fail(error, "%s is for neither x86-64 nor i386", path);
-    cs_err result =
-        cs_open(CS_ARCH_X86, header.e_machine == EM_386 ? CS_MODE_32 : CS_MODE_64, capstone);
-    if (result != CS_ERR_OK)
-        return fail(error, "cannot start capstone: %s", cs_strerror(result));
-    cs_option(*capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    cs_option(*capstone, CS_OPT_DETAIL, CS_OPT_ON);
-    return true;
+    const struct architecture *architecture = elf_architecture(file);
+    if (!architecture)
+        return fail(error, "%s is for an architecture that is not supported", path);
+    return decoder_init(decoder, architecture, error);
 }
 
 struct module_code *disassembler_open(struct disassembler *disassembler, uint32_t number,
@@ -106,8 +96,8 @@ struct module_code *disassembler_open(struct disassembler *disassembler, uint32_
         failure_set(error, ENOENT, "cannot find the code of a module");
         return NULL;
     }
-    csh capstone;
-    if (!open_capstone(file, module->path, &capstone, error))
+    struct decoder decoder;
+    if (!open_decoder(&decoder, file, module->path, error))
         return NULL;
     const struct elf_file *debug_file = finder_debug_file(disassembler->finder, &identity, file);
     struct binary *binary = binaries_find(disassembler->binaries, &identity, &differs);
@@ -117,67 +107,18 @@ struct module_code *disassembler_open(struct disassembler *disassembler, uint32_
         .file = file,
         .symbols = symbol_table_create(file, debug_file == file ? NULL : debug_file),
         .debug_info = binary ? binary_debug_info(binary) : NULL,
-        .capstone = capstone,
-        .decoded = cs_malloc(capstone),
+        .decoder = decoder,
         .frames = g_array_new(false, true, sizeof(struct source_frame)),
     };
     g_hash_table_insert(disassembler->modules, GUINT_TO_POINTER(number), code);
     return code;
 }
 
-/* What the file has from address to the end of its segment. */
-static const uint8_t *bytes_at(const struct elf_file *file, uint64_t address, size_t *length)
-{
-    size_t file_bytes;
-    const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, &file_bytes);
-    GElf_Phdr segment;
-    for (int index = 0; image && gelf_getphdr(file->elf, index, &segment); index++) {
-        uint64_t offset = address - segment.p_vaddr;
-        if (segment.p_type != PT_LOAD || offset >= segment.p_filesz ||
-            segment.p_offset > file_bytes || segment.p_filesz > file_bytes - segment.p_offset)
-            continue;
-        *length = segment.p_filesz - offset;
-        return image + segment.p_offset + offset;
-    }
-    return NULL;
-}
-
-static void describe_decoded(struct module_code *code, struct instruction *instruction)
-{
-    const cs_insn *decoded = code->decoded;
-    const cs_x86 *detail = &decoded->detail->x86;
-    bool branches = cs_insn_group(code->capstone, decoded, CS_GRP_JUMP) ||
-                    cs_insn_group(code->capstone, decoded, CS_GRP_CALL);
-    if (branches && detail->op_count == 1 && detail->operands[0].type == X86_OP_IMM)
-        instruction->target = detail->operands[0].imm;
-    instruction->bytes = decoded->size;
-    instruction->ends_flow = decoded->id == X86_INS_RET || decoded->id == X86_INS_JMP ||
-                             decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT;
-    g_autofree char *text = g_strdup_printf("%-7s %s", decoded->mnemonic, decoded->op_str);
-    instruction->text = g_string_chunk_insert(code->owner->texts, g_strchomp(text));
-}
-
-static void describe_unknown(struct module_code *code, const uint8_t *bytes,
-                             struct instruction *instruction)
-{
-    g_autofree char *digits = build_id_text(bytes, instruction->bytes);
-    g_autofree char *text = g_strdup_printf("(vector instruction %s)", digits);
-    instruction->text = g_string_chunk_insert(code->owner->texts, text);
-}
-
 bool code_decode(struct module_code *code, uint64_t address, struct instruction *instruction)
 {
-    size_t length;
-    const uint8_t *bytes = bytes_at(code->file, address, &length), *next = bytes;
-    if (!bytes)
-        return false;
-    *instruction = (struct instruction){address, .bytes = vector_instruction_bytes(bytes, length)};
-    if (cs_disasm_iter(code->capstone, &next, &length, &address, code->decoded) &&
-        (!instruction->bytes || instruction->bytes == code->decoded->size))
-        describe_decoded(code, instruction);
-    else if (instruction->bytes)
-        describe_unknown(code, bytes, instruction);
-    return instruction->bytes > 0;
+    struct memory_range bytes = segments_bytes_at(code->file, address);
+    return bytes.length > 0 && code->decoder.architecture->disassemble(
+                                   &code->decoder, bytes, code->owner->texts, instruction);
 }
 
 struct code_symbol code_symbol(struct module_code *code, uint64_t address)

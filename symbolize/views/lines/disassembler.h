@@ -1,21 +1,14 @@
 /* The instructions of a profile's modules, from the files that were recorded. */
 #pragma once
 
+#include "lib/arch/machine_code.h"
 #include "lib/elf/debug_info.h"
 #include "symbolize/profile/profile.h"
-
-struct instruction {
-    uint64_t address;
-    uint32_t bytes;
-    bool ends_flow;   /* the next instruction does not follow from it */
-    const char *text; /* in AT&T syntax; lives as long as the disassembler */
-    uint64_t target;  /* of a direct call or jump, or else 0 */
-};
 
 struct disassembler;
 struct module_code;
 
-/* Both must outlive the result. Names go into the profile's pool. */
+/* Both arguments must outlive the result. Names go into the profile's pool. */
 struct disassembler *disassembler_create(const struct profile *profile,
                                          const struct file_search *search);
 
@@ -27,7 +20,8 @@ void disassembler_destroy(struct disassembler *disassembler);
 struct module_code *disassembler_open(struct disassembler *disassembler, uint32_t number,
                                       GError **error);
 
-/* False where the file has no code, or none that can be decoded. */
+/* Returns false where the file has no code that can be decoded. The text lives as long as the
+ * disassembler. */
 bool code_decode(struct module_code *code, uint64_t address, struct instruction *instruction);
 
 struct code_symbol {
@@ -38,5 +32,5 @@ struct code_symbol {
 
 struct code_symbol code_symbol(struct module_code *code, uint64_t address);
 
-/* As from debug_info_find. It lasts until the next call. */
+/* The source frames at an address, as debug_info_find gives them. Valid until the next call. */
 const GArray *code_frames(struct module_code *code, uint64_t address);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/target/modules/address_space.h"
+#include "sampler/unwind/snapshot.h"
 
 /* It lasts until the benchmark ends. */
 struct captures {

@@ -3,6 +3,8 @@
 #include <gelf.h>
 #include <libunwind.h>
 
+#include "lib/elf/frame_index.h"
+#include "lib/elf/segments.h"
 #include "sampler/target/procfs/process.h"
 #include "tests/support/testing.h"
 
@@ -11,8 +13,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
                                        unw_proc_info_t *, int, void *);
 
 enum {
-    CACHED_RULES = 8192,
-    INDEX_HEADER_BYTES = 12, /* of .eh_frame_hdr */
+    CACHED_RULES = 8192
 };
 
 struct offline_libunwind {
@@ -22,29 +23,22 @@ struct offline_libunwind {
     const struct snapshot *snapshot;
 };
 
-static bool find_index(const struct elf_file *file, GElf_Phdr *segment)
-{
-    for (int index = 0; file && gelf_getphdr(file->elf, index, segment); index++)
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            return true;
-    return false;
-}
-
 static int find_procedure(unw_addr_space_t handle, unw_word_t pc, unw_proc_info_t *procedure,
                           int with_rules, void *context)
 {
     const struct offline_libunwind *unwinder = context;
     const struct mapping *mapping = address_space_find(unwinder->space, pc);
     GElf_Phdr segment;
-    if (!mapping || !find_index(mapping->module->file, &segment))
+    if (!mapping || !mapping->module->file ||
+        !segments_find(mapping->module->file, PT_GNU_EH_FRAME, &segment))
         return -UNW_ENOINFO;
     unw_dyn_info_t table = {
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
         .start_ip = mapping->start,
         .end_ip = mapping->end,
         .u.rti.segbase = mapping->bias + segment.p_vaddr,
-        .u.rti.table_data = mapping->bias + segment.p_vaddr + INDEX_HEADER_BYTES,
-        .u.rti.table_len = (segment.p_filesz - INDEX_HEADER_BYTES) / sizeof(unw_word_t),
+        .u.rti.table_data = mapping->bias + segment.p_vaddr + FRAME_INDEX_HEADER_BYTES,
+        .u.rti.table_len = (segment.p_filesz - FRAME_INDEX_HEADER_BYTES) / sizeof(unw_word_t),
     };
     return UNW_OBJ(dwarf_search_unwind_table)(handle, pc, &table, procedure, with_rules, context);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/target/modules/address_space.h"
+#include "sampler/unwind/unwind.h"
 
 struct offline_libunwind;
 

@@ -1,5 +1,6 @@
-/* Frames of code that has no call-frame table. */
-#include "lib/arch/architecture.h"
+/* What the x86 architectures find in machine code. */
+#include "lib/arch/decoder.h"
+#include "lib/arch/x86/x86.h"
 #include "tests/support/testing.h"
 
 enum {
@@ -8,24 +9,26 @@ enum {
     RDI = 5,
     RBP = 6,
     RSP = 7,
+    RIP = 16,
 };
 
-static struct traced_frame frame;
+static struct frame_layout frame;
 
-static bool trace_bytes(const char *bytes, size_t length, unsigned offset, uint64_t entry)
+static bool analyze_bytes(const char *bytes, size_t length, unsigned offset, uint64_t entry)
 {
-    struct trace_query query = {
+    struct frame_query query = {
         .code = {START, (const uint8_t *)bytes, length}, .pc = START + offset, .entry = entry};
-    return architecture_x86_64.trace_frame(&architecture_x86_64, &query, &frame);
+    return architecture_x86_64.analyze_frame(&architecture_x86_64, &query, &frame);
 }
 
-#define trace(code, offset, entry) trace_bytes(code, sizeof(code) - 1, offset, entry)
+#define analyze(code, offset, entry) analyze_bytes(code, sizeof(code) - 1, offset, entry)
 
-static void expect_base(bool found, unsigned number, int64_t offset)
+static void expect_cfa(bool found, unsigned number, int64_t offset)
 {
     assert_true(found);
-    assert_int_equal(frame.base_register, number);
-    assert_int_equal(frame.base_offset, offset);
+    assert_int_equal(frame.cfa_register, number);
+    assert_int_equal(frame.cfa_offset, offset);
+    assert_int_equal(frame.saved_at[RIP], -8);
 }
 
 TEST(each_instruction_of_a_lazy_plt_has_its_frame)
@@ -33,11 +36,11 @@ TEST(each_instruction_of_a_lazy_plt_has_its_frame)
     /* push GOT+8; jmp *GOT+16; nop; and an entry: jmp *SLOT; push $0; jmp to the start */
     const char plt[] = "\xff\x35\0\0\0\0\xff\x25\0\0\0\0\x0f\x1f\x40\0"
                        "\xff\x25\0\0\0\0\x68\0\0\0\0\xe9\xe0\xff\xff\xff";
-    expect_base(trace(plt, 16, 0), RSP, 8);
-    expect_base(trace(plt, 22, 0), RSP, 8);
-    expect_base(trace(plt, 27, 0), RSP, 16);
-    expect_base(trace(plt, 0, 0), RSP, 16);
-    expect_base(trace(plt, 6, 0), RSP, 24);
+    expect_cfa(analyze(plt, 16, 0), RSP, 8);
+    expect_cfa(analyze(plt, 22, 0), RSP, 8);
+    expect_cfa(analyze(plt, 27, 0), RSP, 16);
+    expect_cfa(analyze(plt, 0, 0), RSP, 16);
+    expect_cfa(analyze(plt, 6, 0), RSP, 24);
 }
 
 TEST(a_half_built_frame_is_found_from_either_end)
@@ -45,37 +48,41 @@ TEST(a_half_built_frame_is_found_from_either_end)
     /* push %rbp; mov %rsp, %rbp; sub %rax, %rsp; leave; ret */
     const char code[] = "\x55\x48\x89\xe5\x48\x29\xc4\xc9\xc3";
     for (uint64_t entry = 0; entry <= START; entry += START) {
-        expect_base(trace(code, 0, entry), RSP, 8);
-        expect_base(trace(code, 1, entry), RSP, 16);
-        expect_base(trace(code, 7, entry), RBP, 16);
+        expect_cfa(analyze(code, 0, entry), RSP, 8);
+        expect_cfa(analyze(code, 1, entry), RSP, 16);
+        expect_cfa(analyze(code, 7, entry), RBP, 16);
         assert_int_equal(frame.saved_at[RBP], -16);
-        expect_base(trace(code, 8, entry), RSP, 8);
+        expect_cfa(analyze(code, 8, entry), RSP, 8);
     }
 }
 
 TEST(a_call_that_never_returns_does_not_lead_into_the_next_function)
 {
     /* push %rax; call; and then push %rbp; pop %rbp; ret */
-    assert_false(trace("\x50\xe8\0\1\0\0\x55\x5d\xc3", 1, 0));
+    assert_false(analyze("\x50\xe8\0\1\0\0\x55\x5d\xc3", 1, 0));
 }
 
 TEST(an_endless_loop_needs_the_entry)
 {
     const char code[] = "\x50\xeb\xfe"; /* push %rax; jmp . */
-    assert_false(trace(code, 1, 0));
-    expect_base(trace(code, 1, START), RSP, 16);
+    assert_false(analyze(code, 1, 0));
+    expect_cfa(analyze(code, 1, START), RSP, 16);
 }
 
 TEST(random_bytes_give_a_usable_frame_or_none)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned found = 0;
     for (int round = 0; round < 3000; round++) {
         char code[64];
         for (size_t index = 0; index < sizeof code; index++)
             code[index] = (char)g_rand_int(random);
-        if (trace_bytes(code, sizeof code, round % 16, round % 2 ? START : 0))
-            assert_true(frame.base_register < architecture_x86_64.register_count);
+        if (!analyze_bytes(code, sizeof code, round % 16, round % 2 ? START : 0))
+            continue;
+        found++;
+        assert_true(frame.cfa_register < architecture_x86_64.register_count);
     }
+    assert_in_range(found, 100, 2900);
 }
 
 static bool was_interrupted(const char *code, uint64_t source, uint64_t destination)
@@ -98,6 +105,88 @@ TEST(a_string_instruction_has_faulted_only_at_the_start_of_a_page)
     assert_false(was_interrupted("\xf3", 0x5100, 0x7200));
 }
 
+#define CODE(literal)                                                                              \
+    ((struct memory_range){START, (const uint8_t *)(literal), sizeof(literal) - 1})
+
+TEST(a_call_is_recognized_only_where_it_ends)
+{
+    struct call_site direct = architecture_x86_64.call_before(CODE("\x90\xe8\x10\0\0\0"));
+    assert_int_equal(direct.kind, CALL_DIRECT);
+    assert_int_equal(direct.target, START + 6 + 0x10);
+    const struct memory_range indirect[] = {
+        CODE("\xff\xd0"),             /* call *%rax */
+        CODE("\xff\x50\x08"),         /* call *8(%rax) */
+        CODE("\xff\x14\x24"),         /* call *(%rsp) */
+        CODE("\xff\x15\0\0\0\0"),     /* call *0(%rip) */
+        CODE("\xff\x14\xc5\0\0\0\0"), /* call *0(,%rax,8) */
+        CODE("\xff\x94\x24\0\1\0\0"), /* call *256(%rsp) */
+    };
+    for (size_t row = 0; row < G_N_ELEMENTS(indirect); row++)
+        assert_int_equal(architecture_x86_64.call_before(indirect[row]).kind, CALL_INDIRECT);
+    const struct memory_range others[] = {CODE("\xff\xe0"), CODE("\xff\x50"), CODE("\xff\xd0\x90")};
+    for (size_t row = 0; row < G_N_ELEMENTS(others); row++)
+        assert_int_equal(architecture_x86_64.call_before(others[row]).kind, CALL_NONE);
+}
+
+TEST(a_frame_has_an_exact_size_unless_its_function_allocates_on_the_stack)
+{
+    const struct architecture *x86 = &architecture_x86_64;
+    /* push %rbp; mov %rsp, %rbp; push %rbx; sub $24, %rsp; nop; and then sub %rax, %rsp */
+    struct memory_range code = CODE("\x55\x48\x89\xe5\x53\x48\x83\xec\x18\x90\x48\x29\xc4");
+    assert_false(x86->frame_size(x86, code, START + 9).exact);
+    code.length -= 3;
+    struct frame_size size = x86->frame_size(x86, code, START + 9);
+    assert_true(size.exact);
+    assert_int_equal(size.bytes, 32);
+}
+
+TEST(a_stub_gives_its_slot_or_its_relocation)
+{
+    enum {
+        GOT = 0x4000
+    };
+    const struct architecture *wide = &architecture_x86_64, *narrow = &architecture_i386;
+    const struct {
+        const struct architecture *architecture;
+        struct memory_range code;
+        struct plt_stub stub;
+    } table[] = {
+        {wide,
+         CODE("\xff\x25\x10\0\0\0\x68\1\0\0\0\xe9\0\0\0\0"),
+         {STUB_BY_SLOT, START + 0x16, 16}},
+        {wide, CODE("\xff\x25\xf0\xff\xff\xff\x66\x90"), {STUB_BY_SLOT, START - 10, 8}},
+        {wide, CODE("\xf3\x0f\x1e\xfa\x68\3\0\0\0"), {STUB_BY_RELOCATION, 3, 16}},
+        {narrow, CODE("\xf3\x0f\x1e\xfb\x68\x18\0\0\0"), {STUB_BY_RELOCATION, 3, 16}},
+        {narrow, CODE("\xff\x25\x10\x50\0\0\x66\x90"), {STUB_BY_SLOT, 0x5010, 8}},
+        {narrow, CODE("\xff\xa3\xfc\xff\xff\xff\x66\x90"), {STUB_BY_SLOT, GOT - 4, 8}},
+        {wide, CODE("\xff\xa3\xfc\xff\xff\xff\x66\x90"), {STUB_NONE, 0, 0}},
+    };
+    for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
+        const struct architecture *x86 = table[row].architecture;
+        struct plt_stub stub = x86->decode_stub(x86, table[row].code, GOT);
+        assert_int_equal(stub.kind, table[row].stub.kind);
+        assert_int_equal(stub.key, table[row].stub.key);
+        assert_int_equal(stub.bytes, table[row].stub.bytes);
+    }
+}
+
+TEST(a_disassembly_has_the_text_and_the_target_of_a_jump)
+{
+    struct decoder decoder;
+    assert_true(decoder_init(&decoder, &architecture_x86_64, NULL));
+    GStringChunk *texts = g_string_chunk_new(64);
+    struct instruction move, jump;
+    assert_true(architecture_x86_64.disassemble(&decoder, CODE("\x48\x89\xe5"), texts, &move));
+    assert_true(architecture_x86_64.disassemble(&decoder, CODE("\xeb\x10"), texts, &jump));
+    assert_string_equal(move.text, "movq    %rsp, %rbp");
+    assert_false(move.ends_flow);
+    assert_int_equal(jump.target, START + 0x12);
+    assert_true(jump.ends_flow);
+    assert_false(architecture_x86_64.disassemble(&decoder, CODE("\x06"), texts, &move));
+    g_string_chunk_free(texts);
+    decoder_deinit(&decoder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +196,10 @@ int main(void)
         cmocka_unit_test(an_endless_loop_needs_the_entry),
         cmocka_unit_test(a_string_instruction_has_faulted_only_at_the_start_of_a_page),
         cmocka_unit_test(random_bytes_give_a_usable_frame_or_none),
+        cmocka_unit_test(a_call_is_recognized_only_where_it_ends),
+        cmocka_unit_test(a_frame_has_an_exact_size_unless_its_function_allocates_on_the_stack),
+        cmocka_unit_test(a_stub_gives_its_slot_or_its_relocation),
+        cmocka_unit_test(a_disassembly_has_the_text_and_the_target_of_a_jump),
     };
     return run_test_group(tests);
 }

@@ -134,6 +134,8 @@ TEST(the_file_of_an_earlier_process_is_not_used)
     fflush(file);
     assert_int_equal(utime(path, &(struct utimbuf){1, 1}), 0);
     assert_named(0x1000, "");
+    assert_int_equal(utime(path, NULL), 0);
+    assert_named(0x1000, "a");
 }
 
 TEST(the_file_of_another_user_is_not_used)

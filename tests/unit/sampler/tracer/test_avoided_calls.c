@@ -1,17 +1,17 @@
 /* Which kernel stacks show a call that a stop must keep out of, and which calls are reissued. */
-#include <elf.h>
 #include <errno.h>
 #include <linux/bpf.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "lib/arch/x86/x86.h"
 #include "sampler/tracer/avoided_calls.h"
 #include "tests/support/testing.h"
 
 TEST(calls_on_streams_and_unknown_calls_are_avoided)
 {
     static const struct {
-        const char *functions, *call;
+        const char *functions, *family;
     } table[] = {
         {"anon_pipe_write vfs_write ksys_write do_syscall_64", "write"},
         {"n_tty_write file_tty_write vfs_write __x64_sys_write do_syscall_64", "write"},
@@ -19,14 +19,14 @@ TEST(calls_on_streams_and_unknown_calls_are_avoided)
         {"shmem_file_read_iter do_iter_readv_writev vfs_readv __x64_sys_preadv", NULL},
         {"unix_stream_recvmsg sock_read_iter do_iter_readv_writev vfs_readv do_readv", NULL},
         {"tcp_sendmsg sock_write_iter vfs_writev do_writev do_syscall_64", "writev"},
-        {"tcp_sendmsg __sys_sendto __x64_sys_sendto do_syscall_64", "send"},
+        {"tcp_sendmsg __sys_sendto __x64_sys_sendto do_syscall_64", "sendto"},
         {"unix_stream_sendmsg ____sys_sendmsg __sys_sendmsg do_syscall_64", "sendmsg"},
         {"udp_sendmsg ____sys_sendmsg __sys_sendmmsg do_syscall_64", "sendmmsg"},
         {"tcp_recvmsg __sys_recvfrom do_fast_syscall_32", "recvfrom"},
-        {"splice_to_socket do_splice_direct do_sendfile do_syscall_64", "sendfile64"},
+        {"splice_to_socket do_splice_direct do_sendfile do_syscall_64", "sendfile"},
         {"filemap_splice_read do_splice_direct do_sendfile do_syscall_64", "sendfile"},
         {"do_recvmmsg __x64_sys_recvmmsg do_syscall_64", "recvmmsg"},
-        {"iter_to_pipe __do_sys_vmsplice do_syscall_64", "vmsplice"},
+        {"iter_to_pipe __do_sys_vmsplice do_syscall_64", "splice"},
         {"exit_to_user_mode_loop do_syscall_64", NULL},
         {"irqentry_exit asm_sysvec_apic_timer_interrupt", NULL},
         {"generic_perform_write ext4_buffered_write_iter vfs_write ksys_write", NULL},
@@ -42,14 +42,14 @@ TEST(calls_on_streams_and_unknown_calls_are_avoided)
         {"shmem_fallocate vfs_fallocate __x64_sys_fallocate+0x44/0x80", "fallocate"},
         {"shmem_fallocate ksys_fallocate __ia32_sys_ia32_fallocate+0x44/0x80", "fallocate"},
         {"some_driver_ioctl __ia32_compat_sys_ioctl+0x94/0xd0", "ioctl"},
-        {"iterate_dir __x64_sys_getdents64+0x84/0x130", "getdents64"},
+        {"iterate_dir __x64_sys_getdents64+0x84/0x130", "getdents"},
         {"do_check bpf_prog_load __sys_bpf __do_sys_bpf+0x1e/0x30", "bpf"},
         {"__x64_sys_a_call_that_no_kernel_has_had_so_far+0x1/0x2",
-         "a_call_that_no_kernel_has_had_so_far"},
+         "a_call_that_no_kernel_has_had_s"},
     };
     for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
         struct call_family found = avoided_call_on_stack(table[row].functions, "6.1.0-40");
-        if (!g_str_equal(found.name, call_family_of(table[row].call ?: "").name))
+        if (!g_str_equal(found.name, table[row].family ?: ""))
             fail_test("row %zu gives '%s'\n", row, found.name);
     }
     assert_string_equal(avoided_call_on_stack("shmem_fallocate __x64_sys_fallocate", "6.12.1").name,
@@ -76,14 +76,32 @@ TEST(any_call_is_issued_again_after_eintr_unless_it_has_acted)
         {"bpf", {BPF_PROG_LOAD}, -EAGAIN, true, true},
         {"bpf", {BPF_PROG_TEST_RUN}, -EINTR, false, true},
     };
-    const struct architecture *architecture = architecture_for_elf(EM_X86_64, ELFCLASS64);
+    const struct architecture *architecture = &architecture_x86_64;
     for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
-        struct system_call call = call_identify(
-            architecture, 0, call_number(architecture, table[row].name), table[row].arguments);
+        struct system_call call =
+            call_identify(architecture, 0, architecture_call_number(architecture, table[row].name),
+                          table[row].arguments);
         if (call_can_be_reissued(&call, table[row].result) != table[row].again ||
             call_may_lose_work(&call) != table[row].loses_work)
             fail_test("row %zu is judged wrongly\n", row);
     }
+}
+
+TEST(the_variants_of_a_call_are_one_family)
+{
+    static const char *const table[][2] = {
+        {"send", "sendto"},
+        {"recv", "recvfrom"},
+        {"sendfile64", "sendfile"},
+        {"vmsplice", "splice"},
+        {"getdents64", "getdents"},
+        {"pwritev2", "writev"},
+        {"recvmmsg_time64", "recvmmsg"},
+        {"ia32_fallocate+0x44/0x80", "fallocate"},
+        {"a_call_that_no_kernel_has_had_so_far", "a_call_that_no_kernel_has_had_s"},
+    };
+    for (size_t row = 0; row < G_N_ELEMENTS(table); row++)
+        assert_string_equal(call_family_of(table[row][0]).name, table[row][1]);
 }
 
 int main(void)
@@ -91,6 +109,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_on_streams_and_unknown_calls_are_avoided),
         cmocka_unit_test(any_call_is_issued_again_after_eintr_unless_it_has_acted),
+        cmocka_unit_test(the_variants_of_a_call_are_one_family),
     };
     return run_test_group(tests);
 }

@@ -1,5 +1,6 @@
 #include <dwarf.h>
 
+#include "lib/arch/x86/x86.h"
 #include "sampler/unwind/expression.h"
 #include "tests/support/testing.h"
 
@@ -68,11 +69,36 @@ TEST(operations_give_their_value_or_a_reason)
     }
 }
 
+TEST(binary_operations_take_the_top_value_as_their_right_operand)
+{
+    static const struct {
+        uint8_t opcode;
+        int64_t left, right, result;
+    } table[] = {
+        {DW_OP_mul, 6, -7, -42}, {DW_OP_div, -8, 2, -4},   {DW_OP_mod, 17, 5, 2},
+        {DW_OP_or, 6, 3, 7},     {DW_OP_xor, 6, 3, 5},     {DW_OP_shl, 1, 64, 0},
+        {DW_OP_shr, -1, 60, 15}, {DW_OP_shra, -16, 2, -4}, {DW_OP_eq, 2, 2, 1},
+        {DW_OP_ne, 2, 2, 0},     {DW_OP_lt, -1, 1, 1},     {DW_OP_lt, 1, 1, 0},
+        {DW_OP_le, -1, 1, 1},    {DW_OP_le, 1, 1, 1},      {DW_OP_gt, 1, -1, 1},
+        {DW_OP_gt, 1, 1, 0},
+    };
+    for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
+        Dwarf_Op operations[] = {OP(consts, table[row].left),
+                                 OP(consts, table[row].right),
+                                 {.atom = table[row].opcode},
+                                 {0}};
+        uint64_t value;
+        assert_int_equal(evaluate(operations, 0, &value), STACK_WHOLE);
+        assert_int_equal(value, table[row].result);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rule_of_a_plt_stub_depends_on_where_in_it_the_thread_is),
         cmocka_unit_test(operations_give_their_value_or_a_reason),
+        cmocka_unit_test(binary_operations_take_the_top_value_as_their_right_operand),
     };
     return run_test_group(tests);
 }

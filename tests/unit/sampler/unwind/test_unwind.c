@@ -1,6 +1,7 @@
 /* The cached unwinder, on stacks and code made of arrays. */
 #include <dwarf.h>
 
+#include "lib/arch/x86/x86.h"
 #include "sampler/unwind/unwind.h"
 #include "tests/support/testing.h"
 
@@ -20,10 +21,12 @@ enum {
     RIP = 16,
 };
 
-static struct frame_shape framed_shape;
+static struct frame_size framed_size;
+static uint64_t initial_sp;
+static enum clone_side clone_side;
 static struct call_stack result;
 
-static struct rule rule_at(void *context G_GNUC_UNUSED, uint64_t address)
+static struct rule rule_at(const void *context G_GNUC_UNUSED, uint64_t address)
 {
     /* A signal frame with the interrupted sp and pc on top. */
     static Dwarf_Op saved_sp[] = {{.atom = DW_OP_breg7}, {.atom = DW_OP_deref}};
@@ -47,13 +50,13 @@ static struct rule rule_at(void *context G_GNUC_UNUSED, uint64_t address)
     }
 }
 
-static struct function_frame frame_at(void *context G_GNUC_UNUSED, uint64_t address)
+static struct function_frame frame_at(const void *context G_GNUC_UNUSED, uint64_t address)
 {
-    return (struct function_frame){address & ~UINT64_C(0xfff), framed_shape};
+    return (struct function_frame){address & ~UINT64_C(0xfff), framed_size};
 }
 
 /* PLAIN calls FRAMED directly; every other call is through a pointer. */
-static struct call_site call_before(void *context G_GNUC_UNUSED, uint64_t address)
+static struct call_site call_before(const void *context G_GNUC_UNUSED, uint64_t address)
 {
     if (address >= UNMAPPED || address % 0x1000 != INSIDE)
         return (struct call_site){.kind = CALL_NONE};
@@ -62,28 +65,32 @@ static struct call_site call_before(void *context G_GNUC_UNUSED, uint64_t addres
 }
 
 /* The instructions of GENERATED show a frame of three words. */
-static bool trace_at(void *context G_GNUC_UNUSED, uint64_t pc, bool follows_call G_GNUC_UNUSED,
-                     struct traced_frame *frame)
+static bool analyze_at(const void *context G_GNUC_UNUSED, uint64_t pc,
+                       bool follows_call G_GNUC_UNUSED, struct frame_layout *frame)
 {
-    *frame = (struct traced_frame){.base_register = RSP, .base_offset = 24};
+    *frame = (struct frame_layout){.cfa_register = RSP, .cfa_offset = 24, .saved_at[RIP] = -8};
     return (pc & ~UINT64_C(0xfff)) == GENERATED;
 }
 
-/* An fp of 0 is not known. */
+/* An fp of 0 is not known. initial_sp and clone_side count for one call. */
 static void unwind_words(uint64_t pc, uint64_t fp, const uint64_t *words, size_t count)
 {
     struct snapshot snapshot = {
         .architecture = &architecture_x86_64,
         .ranges = {{STACK, (const uint8_t *)words, count * sizeof *words}},
+        .initial_sp = initial_sp,
+        .clone_side = clone_side,
     };
     registers_set(&snapshot.registers, RIP, pc);
     registers_set(&snapshot.registers, RSP, STACK);
     if (fp)
         registers_set(&snapshot.registers, RBP, fp);
     struct rule_cache *cache = rule_cache_create();
-    unwind(&snapshot, &(struct code){1, NULL, rule_at, frame_at, call_before, trace_at}, cache,
+    unwind(&snapshot, &(struct code){1, NULL, rule_at, frame_at, call_before, analyze_at}, cache,
            &result);
     rule_cache_destroy(cache);
+    initial_sp = 0;
+    clone_side = CLONE_NEITHER;
 }
 
 #define WORDS(...) (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)
@@ -146,14 +153,14 @@ TEST(a_signal_frame_that_leads_to_itself_ends)
 
 TEST(a_known_frame_size_steps_over_stale_return_addresses)
 {
-    framed_shape = (struct frame_shape){16, true};
+    framed_size = (struct frame_size){16, true};
     unwind_words(FRAMED, 0, WORDS(0, PLAIN + INSIDE, 0, ENTRY + INSIDE));
     expect(STACK_WHOLE, WORDS(FRAMED, CALL_IN(ENTRY)));
 }
 
-TEST(an_unknown_frame_size_needs_one_unrivalled_direct_call)
+TEST(an_unknown_frame_size_needs_exactly_one_direct_call)
 {
-    framed_shape = (struct frame_shape){0};
+    framed_size = (struct frame_size){0};
     unwind_words(FRAMED, 0, WORDS(0, RULELESS + INSIDE, 0, PLAIN + INSIDE, ENTRY + INSIDE));
     expect(STACK_WHOLE, WORDS(FRAMED, CALL_IN(PLAIN), CALL_IN(ENTRY)));
     unwind_words(FRAMED, 0, WORDS(0, PLAIN + INSIDE, 0, PLAIN + INSIDE, ENTRY + INSIDE));
@@ -163,6 +170,7 @@ TEST(an_unknown_frame_size_needs_one_unrivalled_direct_call)
 TEST(garbage_never_yields_a_frame_outside_the_code)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned callers = 0;
     for (int round = 0; round < 2000; round++) {
         uint64_t words[24];
         for (size_t index = 0; index < G_N_ELEMENTS(words); index++)
@@ -171,11 +179,13 @@ TEST(garbage_never_yields_a_frame_outside_the_code)
                                : g_rand_int_range(random, 0, 8) * 0x1000 + INSIDE;
         unwind_words(PLAIN, words[0], words, G_N_ELEMENTS(words));
         assert_int_not_equal(result.end, STACK_TOO_DEEP);
-        /* Only where a signal struck can a thread be anywhere at all. */
+        callers += result.depth - 1;
+        /* Only a frame that a signal has interrupted may be at any address. */
         for (unsigned index = 1; index < result.depth; index++)
             assert_true(rule_at(NULL, result.addresses[index]).kind != RULE_UNMAPPED ||
                         rule_at(NULL, result.addresses[index - 1]).kind == RULE_GENERAL);
     }
+    assert_true(callers >= 500);
 }
 
 TEST(a_frame_size_is_not_added_to_a_guessed_stack_pointer)
@@ -184,6 +194,27 @@ TEST(a_frame_size_is_not_added_to_a_guessed_stack_pointer)
     unwind_words(GENERATED, STACK,
                  WORDS(STACK + 48, GENERATED + INSIDE, 0, 0, stale, 0, 0, ENTRY + INSIDE));
     expect(STACK_NO_RULE, WORDS(GENERATED, CALL_IN(GENERATED)));
+}
+
+TEST(a_frame_without_a_rule_is_outermost_only_where_exec_left_the_stack)
+{
+    initial_sp = STACK + 8 + 16;
+    unwind_words(PLAIN, 0, WORDS(RULELESS + INSIDE));
+    expect(STACK_WHOLE, WORDS(PLAIN, CALL_IN(RULELESS)));
+    initial_sp = STACK + 8 + 24;
+    unwind_words(PLAIN, 0, WORDS(RULELESS + INSIDE));
+    expect(STACK_UNKNOWN_REGISTER, WORDS(PLAIN, CALL_IN(RULELESS)));
+}
+
+TEST(both_sides_of_clone_are_whole_in_the_gap_of_its_table)
+{
+    clone_side = CLONE_CHILD_SIDE;
+    unwind_words(RULELESS, 0, WORDS(ENTRY + INSIDE));
+    expect(STACK_WHOLE, WORDS(RULELESS));
+    /* The system call is the last instruction of FRAMED. */
+    clone_side = CLONE_PARENT_SIDE;
+    unwind_words(RULELESS, STACK, WORDS(0, ENTRY + INSIDE));
+    expect(STACK_WHOLE, WORDS(RULELESS - 3, CALL_IN(ENTRY)));
 }
 
 int main(void)
@@ -196,9 +227,11 @@ int main(void)
         cmocka_unit_test(an_interrupted_frame_keeps_its_exact_address),
         cmocka_unit_test(a_signal_frame_that_leads_to_itself_ends),
         cmocka_unit_test(a_known_frame_size_steps_over_stale_return_addresses),
-        cmocka_unit_test(an_unknown_frame_size_needs_one_unrivalled_direct_call),
+        cmocka_unit_test(an_unknown_frame_size_needs_exactly_one_direct_call),
         cmocka_unit_test(garbage_never_yields_a_frame_outside_the_code),
         cmocka_unit_test(a_frame_size_is_not_added_to_a_guessed_stack_pointer),
+        cmocka_unit_test(a_frame_without_a_rule_is_outermost_only_where_exec_left_the_stack),
+        cmocka_unit_test(both_sides_of_clone_are_whole_in_the_gap_of_its_table),
     };
     return run_test_group(tests);
 }

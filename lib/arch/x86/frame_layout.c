@@ -1,0 +1,117 @@
+#include "lib/arch/x86/frame_layout.h"
+
+enum {
+    MAX_FRAME_BYTES = 1 << 30
+};
+
+static bool is_in_frame(const struct x86_emulator *emulator, struct symbolic value)
+{
+    return value.kind == SYMBOLIC_SUM && value.number == emulator->architecture->sp &&
+           value.offset <= 0 && value.offset > -MAX_FRAME_BYTES;
+}
+
+static bool is_original(struct symbolic value, unsigned number)
+{
+    return value.kind == SYMBOLIC_SUM && value.number == number && value.offset == 0;
+}
+
+static bool is_aligned(struct symbolic value)
+{
+    return value.kind == SYMBOLIC_SUM && value.number == ALIGNED_SP && value.offset <= 0 &&
+           value.offset > -MAX_FRAME_BYTES;
+}
+
+/* Looks for the original stack pointer in the part of the frame below the alignment. */
+static bool describe_saved_cfa(const struct x86_emulator *emulator, struct frame_layout *frame)
+{
+    const struct architecture *architecture = emulator->architecture;
+    unsigned base =
+        is_aligned(emulator->registers[architecture->fp]) ? architecture->fp : architecture->sp;
+    int64_t word = 0;
+    for (unsigned index = 0; index < emulator->store_count && !frame->cfa_is_saved; index++) {
+        struct symbolic value = emulator->stores[index].value;
+        word = emulator->stores[index].address.offset;
+        frame->cfa_is_saved = is_aligned(emulator->stores[index].address) &&
+                              value.kind == SYMBOLIC_SUM && value.number == architecture->sp;
+        frame->cfa_adjustment = architecture->word_bytes - value.offset;
+    }
+    frame->cfa_register = base;
+    frame->cfa_offset = word - emulator->registers[base].offset;
+    for (unsigned index = 0; index < emulator->store_count; index++) {
+        struct symbolic address = emulator->stores[index].address;
+        struct symbolic value = emulator->stores[index].value;
+        if (is_aligned(address) && is_original(value, value.number) &&
+            !frame->saved_at[value.number]) {
+            frame->saved_at[value.number] = address.offset - word;
+            frame->saved_from_word |= REGISTER_BIT(value.number);
+        }
+    }
+    return frame->cfa_is_saved && is_aligned(emulator->registers[base]);
+}
+
+/* After the stack is aligned, a register holds the original stack pointer until it is saved. */
+static bool describe_cfa_in_register(const struct x86_emulator *emulator,
+                                     struct frame_layout *frame)
+{
+    for (unsigned number = 0; number < EMULATED_REGISTERS; number++) {
+        struct symbolic value = emulator->registers[number];
+        if (value.kind != SYMBOLIC_SUM || value.number != emulator->architecture->sp)
+            continue;
+        frame->cfa_register = number;
+        frame->cfa_offset = emulator->architecture->word_bytes - value.offset;
+        return true;
+    }
+    return false;
+}
+
+bool x86_layout_from_entry(const struct x86_emulator *emulator, struct frame_layout *frame)
+{
+    const struct architecture *architecture = emulator->architecture;
+    int64_t word_bytes = architecture->word_bytes;
+    struct symbolic fp = emulator->registers[architecture->fp];
+    bool framed =
+        is_in_frame(emulator, fp) && is_original(x86_emulator_load(emulator, fp), architecture->fp);
+    bool has_sp = is_in_frame(emulator, emulator->registers[architecture->sp]);
+    unsigned base = framed || !has_sp ? architecture->fp : architecture->sp;
+    *frame = (struct frame_layout){.cfa_register = base,
+                                   .cfa_offset = word_bytes - emulator->registers[base].offset};
+    if (framed && has_sp)
+        frame->size =
+            (struct frame_size){fp.offset - emulator->registers[architecture->sp].offset, true};
+    for (unsigned number = 0; number < EMULATED_REGISTERS; number++)
+        frame->kept |= is_original(emulator->registers[number], number) ? REGISTER_BIT(number) : 0;
+    for (unsigned index = emulator->store_count; index-- > 0;) {
+        struct symbolic address = emulator->stores[index].address;
+        struct symbolic value = emulator->stores[index].value;
+        if (is_in_frame(emulator, address) && is_original(value, value.number))
+            frame->saved_at[value.number] = address.offset - word_bytes;
+    }
+    if (is_in_frame(emulator, emulator->registers[base]))
+        return true;
+    struct frame_layout aligned = *frame;
+    if (!describe_saved_cfa(emulator, &aligned))
+        return describe_cfa_in_register(emulator, frame);
+    *frame = aligned;
+    return true;
+}
+
+bool x86_layout_from_return(const struct x86_emulator *emulator, unsigned extra_words,
+                            struct frame_layout *frame)
+{
+    const struct architecture *architecture = emulator->architecture;
+    struct symbolic top = emulator->registers[architecture->sp];
+    top.offset += extra_words * architecture->word_bytes;
+    struct symbolic slot = x86_emulator_load(emulator, top);
+    if (slot.kind != SYMBOLIC_WORD || slot.number == ALIGNED_SP || slot.offset < 0 ||
+        slot.offset > MAX_FRAME_BYTES)
+        return false;
+    *frame = (struct frame_layout){.cfa_register = slot.number,
+                                   .cfa_offset = slot.offset + architecture->word_bytes};
+    for (unsigned number = 0; number < EMULATED_REGISTERS; number++) {
+        struct symbolic value = emulator->registers[number];
+        frame->kept |= is_original(value, number) ? REGISTER_BIT(number) : 0;
+        if (value.kind == SYMBOLIC_WORD && value.number == slot.number)
+            frame->saved_at[number] = value.offset - frame->cfa_offset;
+    }
+    return true;
+}

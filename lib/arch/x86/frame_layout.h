@@ -1,0 +1,13 @@
+/* Derives a frame's layout from the state of the emulator. Both functions return false if that
+ * state does not determine it. */
+#pragma once
+
+#include "lib/arch/x86/emulator.h"
+
+/* The emulator has run from the function's entry. This gives the layout where it has stopped. */
+bool x86_layout_from_entry(const struct x86_emulator *emulator, struct frame_layout *frame);
+
+/* The emulator has run to the function's end, where the return address lies extra_words above the
+ * stack pointer. This gives the layout where it started. */
+bool x86_layout_from_return(const struct x86_emulator *emulator, unsigned extra_words,
+                            struct frame_layout *frame);

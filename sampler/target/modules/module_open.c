@@ -1,0 +1,131 @@
+#include "sampler/target/modules/module_open.h"
+
+#include <unistd.h>
+
+#include "sampler/target/modules/code_maps.h"
+#include "sampler/target/modules/loaded_image.h"
+#include "sampler/target/modules/target_path.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/target/watchdog/helper.h"
+#include "sampler/target/watchdog/wait_note.h"
+
+enum {
+    MAX_COPIED_BYTES = 1 << 20
+};
+
+static struct module *try_file(enum module_kind kind, struct elf_file *file, pid_t tid,
+                               const struct maps_entry *entry)
+{
+    if (!file)
+        return NULL;
+    g_autofree char *path = maps_entry_path(entry);
+    struct module *module = module_create(kind, path, file);
+    if (!module->file || !mapping_from_entry(&(struct mapping){0}, module, tid, entry))
+        g_clear_pointer(&module, module_destroy);
+    return module;
+}
+
+/* Where a file may be found, in the order in which the places are tried. */
+enum place {
+    PLACE_MAPPING, /* this leads to the very file, deleted or not, but needs a capability */
+    PLACE_ITS_ROOT,
+    PLACE_OUR_ROOT, /* under chroot, the maps give paths from the reader's root */
+    PLACE_EXECUTABLE,
+    PLACE_LIMIT,
+};
+
+struct search {
+    pid_t tid;
+    uint64_t start, end;
+    const char *path;
+    struct elf_file *known; /* to be opened again, or NULL */
+    enum place next;
+    struct elf_file *found;
+    bool needs_helper;
+};
+
+static void try_link(struct search *search, const char *link)
+{
+    if (search->known)
+        search->found = elf_file_reopen(search->known, link) ? search->known : NULL;
+    else
+        search->found = elf_file_open(link);
+    if (!search->found)
+        return;
+    search->needs_helper = helper_is_needed_for(link);
+    /* A small file is copied, because a plugin may be unloaded and overwritten before the samples
+     * in it are named. */
+    if (search->found->file_bytes <= MAX_COPIED_BYTES)
+        file_guard_detach(search->found->guard);
+}
+
+static void try_root(struct search *search, const char *root)
+{
+    int found = target_path_find(root, search->path, &(struct stat){0});
+    if (found < 0)
+        return;
+    g_autofree char *link = target_path_reopening(found);
+    try_link(search, link);
+    close(found);
+}
+
+static void try_place(struct search *search, enum place place)
+{
+    g_autofree char *mapped = mapping_link(search->start, search->end);
+    const char *const names[PLACE_LIMIT] = {
+        [PLACE_MAPPING] = mapped, [PLACE_ITS_ROOT] = "root", [PLACE_EXECUTABLE] = "exe"};
+    g_autofree char *path =
+        names[place] ? g_strdup_printf("/proc/%d/%s", search->tid, names[place]) : g_strdup("/");
+    if (place == PLACE_ITS_ROOT || place == PLACE_OUR_ROOT)
+        try_root(search, path);
+    else
+        try_link(search, path);
+}
+
+static void try_places(void *context)
+{
+    struct search *search = context;
+    while (!search->found && search->next < PLACE_LIMIT)
+        try_place(search, search->next++);
+}
+
+/* Goes on to the next place that has a file. A memfd cannot hang, and a JIT compiler may have
+ * hundreds, so no helper process is started for one. */
+static bool find_next(struct search *search)
+{
+    search->found = NULL;
+    wait_note_file(search->path);
+    if (search->next < PLACE_LIMIT)
+        helper_call(!g_str_has_prefix(search->path, "/memfd:"), try_places, search);
+    return search->found;
+}
+
+bool module_reopen(struct module *module, pid_t tid, uint64_t start, uint64_t end)
+{
+    return find_next(&(struct search){tid, start, end, module->path, .known = module->file});
+}
+
+static struct module *open_vdso(pid_t tid, const struct maps_entry *entry)
+{
+    void *image = g_malloc(entry->end - entry->start);
+    size_t bytes = process_read_memory(tid, entry->start, image, entry->end - entry->start);
+    return try_file(MODULE_VDSO, elf_file_from_memory(image, bytes), tid, entry);
+}
+
+struct module *module_open(pid_t tid, const struct maps_entry *entry, uint64_t header_address)
+{
+    if (g_str_equal(entry->path, "[vdso]"))
+        return open_vdso(tid, entry);
+    if (entry->path[0] != '/')
+        return NULL;
+    g_autofree char *path = maps_entry_path(entry);
+    for (struct search search = {tid, entry->start, entry->end, .path = path};
+         find_next(&search);) {
+        struct module *module = try_file(MODULE_FILE, search.found, tid, entry);
+        if (module) {
+            module->needs_helper = search.needs_helper;
+            return module;
+        }
+    }
+    return try_file(MODULE_FILE, loaded_image_read(tid, header_address, entry), tid, entry);
+}

@@ -1,0 +1,13 @@
+/* Opens the file that a process has mapped. It may have been deleted or replaced, or be in another
+ * mount namespace. As a last resort, the file is rebuilt from the memory of the process. */
+#pragma once
+
+#include "sampler/target/modules/mapping.h"
+
+/* Returns the module that the entry maps, or NULL. header_address is where the start of the file is
+ * mapped. */
+struct module *module_open(pid_t tid, const struct maps_entry *entry, uint64_t header_address);
+
+/* Opens a module's file again, through the mounts of this thread. start and end are where the
+ * thread maps it, or 0 if it does not. Returns false unless it finds the same file, unchanged. */
+bool module_reopen(struct module *module, pid_t tid, uint64_t start, uint64_t end);

@@ -1,0 +1,253 @@
+#include "sampler/unwind/fallback.h"
+
+enum {
+    MAX_SEARCHED_FRAME_BYTES = 64 << 10
+};
+
+/* Judges whether a word on the stack can be a return address. */
+typedef bool return_check(const struct code *code, uint64_t address);
+
+static bool is_code(const struct code *code, uint64_t address)
+{
+    return code->rule(code->context, address).kind != RULE_UNMAPPED;
+}
+
+static enum stack_end apply_layout(struct cursor *cursor, const struct frame_layout *frame,
+                                   uint64_t lowest_sp, return_check *accepts)
+{
+    const struct architecture *architecture = cursor->architecture;
+    if (!cursor_knows(cursor, frame->cfa_register))
+        return STACK_UNKNOWN_REGISTER;
+    uint64_t anchor = cursor->registers.value[frame->cfa_register] + frame->cfa_offset, word = 0;
+    if (frame->cfa_is_saved && !snapshot_read_word(cursor->snapshot, anchor, &word))
+        return STACK_COPY_ENDED;
+    uint64_t cfa = frame->cfa_is_saved ? word + frame->cfa_adjustment : anchor;
+    if (cfa <= lowest_sp)
+        return STACK_NO_RULE;
+    if (!snapshot_read_word(cursor->snapshot, cfa + frame->saved_at[architecture->pc], &word))
+        return STACK_COPY_ENDED;
+    if (!accepts(cursor->code, word))
+        return STACK_NO_RULE;
+    uint64_t sp = cursor_sp(cursor);
+    cursor->registers.known &= frame->kept & architecture->callee_saved;
+    registers_set(&cursor->registers, architecture->pc, word);
+    registers_set(&cursor->registers, architecture->sp, cfa);
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        uint64_t slot = (frame->saved_from_word & REGISTER_BIT(number) ? anchor : cfa) +
+                        frame->saved_at[number];
+        /* The analysis followed only one path. A register that this path left unchanged may have
+         * changed in a later round of a loop, so a saved copy is preferred. */
+        if (frame->saved_at[number] && (architecture->callee_saved & REGISTER_BIT(number)) &&
+            (slot >= sp || !cursor_knows(cursor, number)) &&
+            snapshot_read_word(cursor->snapshot, slot, &word))
+            registers_set(&cursor->registers, number, word);
+    }
+    return STEPPED;
+}
+
+static bool analyze(const struct cursor *cursor, struct frame_layout *frame)
+{
+    return cursor->code->analyze(cursor->code->context, cursor_pc(cursor), !cursor->interrupted,
+                                 frame);
+}
+
+static enum stack_end step_by_layout(struct cursor *cursor, const struct frame_layout *frame,
+                                     uint64_t address, return_check *accepts)
+{
+    unsigned fp = cursor->architecture->fp;
+    uint64_t sp = cursor_sp(cursor);
+    struct cursor trial = *cursor;
+    if (frame->size.exact && !cursor_knows(cursor, fp))
+        registers_set(&trial.registers, fp, sp + frame->size.bytes);
+    else if (frame->cfa_register == fp)
+        cursor_infer_frame_pointer(&trial, address);
+    enum stack_end failure = apply_layout(&trial, frame, sp, accepts);
+    if (!failure)
+        *cursor = trial;
+    return failure;
+}
+
+static enum stack_end step_by_analysis(struct cursor *cursor, uint64_t address,
+                                       return_check *accepts)
+{
+    struct frame_layout frame;
+    return analyze(cursor, &frame) ? step_by_layout(cursor, &frame, address, accepts)
+                                   : STACK_NO_RULE;
+}
+
+static bool holds_return_address(const struct cursor *cursor, uint64_t low, uint64_t high,
+                                 return_check *is_suspect)
+{
+    for (uint64_t word; low < high; low += cursor->architecture->word_bytes)
+        if (!snapshot_read_word(cursor->snapshot, low, &word) || is_suspect(cursor->code, word))
+            return true;
+    return false;
+}
+
+/* The layout of a frame that was entered as usual, and whose CFA is this far above the value of the
+ * frame pointer. */
+static struct frame_layout layout_from_fp(const struct architecture *architecture, int cfa_offset)
+{
+    struct frame_layout frame = {.cfa_register = architecture->fp, .cfa_offset = cfa_offset};
+    frame.saved_at[architecture->pc] = architecture->fp_to_return_address - architecture->fp_to_cfa;
+    return frame;
+}
+
+/* A function that has not set the frame pointer still holds its caller's, and following that would
+ * skip the caller. In that case its own return address lies below the frame pointer, so the step
+ * fails if a word there looks like one. */
+static enum stack_end step_by_frame_pointer(struct cursor *cursor, uint64_t address,
+                                            return_check *accepts, return_check *is_suspect)
+{
+    const struct architecture *architecture = cursor->architecture;
+    if (!cursor_knows(cursor, architecture->fp) && !cursor_infer_frame_pointer(cursor, address))
+        return STACK_UNKNOWN_REGISTER;
+    uint64_t fp = cursor_fp(cursor), sp = cursor_sp(cursor), word;
+    if (fp - sp > MAX_SEARCHED_FRAME_BYTES || fp % architecture->word_bytes != 0)
+        return STACK_NO_RULE;
+    if (!snapshot_read_word(cursor->snapshot, fp, &word))
+        return STACK_COPY_ENDED;
+    if (holds_return_address(cursor, sp, fp, is_suspect))
+        return STACK_NO_RULE;
+    struct frame_layout frame = layout_from_fp(architecture, architecture->fp_to_cfa);
+    frame.saved_at[architecture->fp] = -architecture->fp_to_cfa;
+    return apply_layout(cursor, &frame, sp, accepts);
+}
+
+/* Generated code, such as HotSpot's interpreter, may set up any return address and then jump. */
+static bool may_be_returned_to(const struct code *code, uint64_t address)
+{
+    return code->rule(code->context, address - 1).kind == RULE_GENERATED ||
+           code_can_be_returned_to(code, address);
+}
+
+/* Whether the frame pointer leads up the stack to one more return address. */
+static bool continues_chain(const struct cursor *cursor)
+{
+    const struct architecture *architecture = cursor->architecture;
+    uint64_t fp = cursor_fp(cursor), word;
+    return cursor_knows(cursor, architecture->fp) && fp % architecture->word_bytes == 0 &&
+           fp - cursor_sp(cursor) <= MAX_SEARCHED_FRAME_BYTES &&
+           snapshot_read_word(cursor->snapshot, fp + architecture->fp_to_return_address, &word) &&
+           may_be_returned_to(cursor->code, word);
+}
+
+/* A return address that follows no call is accepted only if the frame pointers lead on from it. */
+static enum stack_end accept_caller(struct cursor *cursor, const struct cursor *caller,
+                                    bool by_chain)
+{
+    bool jumped = !code_can_be_returned_to(caller->code, cursor_pc(caller));
+    if (jumped && !continues_chain(caller))
+        return STACK_NO_RULE;
+    *cursor = *caller;
+    cursor->was_jumped_from = jumped;
+    cursor->chained_sp = by_chain ? cursor_sp(caller) : 0;
+    return STEPPED;
+}
+
+static enum stack_end step_along_chain(struct cursor *cursor, uint64_t address,
+                                       return_check *is_suspect)
+{
+    struct cursor caller = *cursor;
+    return step_by_frame_pointer(&caller, address, may_be_returned_to, is_suspect)
+               ?: accept_caller(cursor, &caller, true);
+}
+
+/* Generated code may put arguments between its caller's frame and its own return address. So a
+ * stack pointer that came from a frame pointer may be wrong. This tells whether the layout counts
+ * from such a stack pointer, and the frame pointer does not confirm the result. */
+static bool depends_on_chained_sp(const struct cursor *cursor, const struct frame_layout *frame)
+{
+    const struct architecture *architecture = cursor->architecture;
+    return cursor_sp(cursor) == cursor->chained_sp && frame->cfa_register == architecture->sp &&
+           cursor_sp(cursor) + frame->cfa_offset != cursor_fp(cursor) + architecture->fp_to_cfa;
+}
+
+/* The analysis of generated code cannot be cached, so the frame pointer is tried first. That fails
+ * if the frame holds a pointer to generated code, which might be a return address. Such a pointer
+ * is taken for data only if the frame is in a call and the analysis finds nothing. */
+static enum stack_end step_generated(struct cursor *cursor, uint64_t address)
+{
+    enum stack_end first = step_along_chain(cursor, address, may_be_returned_to);
+    if (first == STEPPED)
+        return first;
+    struct frame_layout frame;
+    struct cursor caller = *cursor;
+    enum stack_end second = STACK_NO_RULE;
+    bool analyzed = analyze(cursor, &frame);
+    if (!analyzed && !cursor->interrupted)
+        second = step_along_chain(cursor, address, code_can_be_returned_to);
+    else if (analyzed && !depends_on_chained_sp(cursor, &frame))
+        second =
+            step_by_layout(&caller, &frame, address, may_be_returned_to)
+                ?: accept_caller(cursor, &caller, frame.cfa_register == cursor->architecture->fp);
+    return second == STACK_NO_RULE ? first : second;
+}
+
+enum stack_end fallback_step(struct cursor *cursor, enum rule_kind kind, uint64_t address)
+{
+    if (kind == RULE_GENERATED)
+        return step_generated(cursor, address);
+    if (kind == RULE_INJECTED)
+        return step_by_analysis(cursor, address, is_code);
+    enum stack_end first = step_by_analysis(cursor, address, code_can_be_returned_to);
+    if (first == STEPPED || first == STACK_COPY_ENDED)
+        return first;
+    enum stack_end second =
+        step_by_frame_pointer(cursor, address, code_can_be_returned_to, code_can_be_returned_to);
+    return second == STACK_NO_RULE ? first : second;
+}
+
+/* Whether the function that a return address lies in has this many bytes below its frame pointer.
+ */
+static bool has_frame_size(const struct cursor *cursor, uint64_t return_address, int bytes)
+{
+    const struct code *code = cursor->code;
+    int whole_bytes = bytes + cursor->architecture->fp_to_cfa;
+    struct rule rule = code->rule(code->context, return_address - 1);
+    if (rule.kind != RULE_NONE)
+        return rule.kind == RULE_SIMPLE && rule.cfa_offset == whole_bytes;
+    struct frame_layout frame;
+    if (!code->analyze(code->context, return_address, true, &frame))
+        return false;
+    return frame.cfa_register == cursor->architecture->sp
+               ? frame.cfa_offset == whole_bytes
+               : frame.size.exact && frame.size.bytes == (uint64_t)bytes;
+}
+
+/* For a function that has switched stacks, but still holds its caller's frame pointer. This
+ * searches below that for a return address that follows a call to the function, and that lies at
+ * the very distance which the caller's table or code gives as the size of its frame. */
+static enum stack_end step_by_callers_frame_pointer(struct cursor *cursor, uint64_t address)
+{
+    const struct architecture *architecture = cursor->architecture;
+    const struct code *code = cursor->code;
+    uint64_t entry = code->frame(code->context, address).entry, word;
+    struct frame_layout frame = layout_from_fp(architecture, 0);
+    frame.kept = REGISTER_BIT(architecture->fp);
+    uint64_t first_slot = cursor_fp(cursor) + frame.saved_at[architecture->pc];
+    for (int below = 0; below < MAX_SEARCHED_FRAME_BYTES; below += (int)architecture->word_bytes) {
+        if (!snapshot_read_word(cursor->snapshot, first_slot - below, &word))
+            break;
+        struct call_site call = code->call_before(code->context, word);
+        if (call.kind != CALL_DIRECT || call.target != entry ||
+            !has_frame_size(cursor, word, below))
+            continue;
+        frame.cfa_offset = -below;
+        return apply_layout(cursor, &frame, 0, code_can_be_returned_to);
+    }
+    return STACK_NO_RULE;
+}
+
+enum stack_end fallback_step_to_other_stack(struct cursor *cursor, uint64_t address)
+{
+    const struct architecture *architecture = cursor->architecture;
+    if (++cursor->stack_switches > MAX_STACK_SWITCHES)
+        return STACK_BAD_FRAME;
+    struct frame_layout frame;
+    if (analyze(cursor, &frame) &&
+        apply_layout(cursor, &frame, 0, code_can_be_returned_to) == STEPPED)
+        return STEPPED;
+    return cursor_knows(cursor, architecture->fp) ? step_by_callers_frame_pointer(cursor, address)
+                                                  : STACK_UNKNOWN_REGISTER;
+}

@@ -1,0 +1,74 @@
+#include "sampler/unwind/process_code.h"
+
+#include "sampler/unwind/module_rules.h"
+
+enum {
+    LONGEST_CALL_BYTES = 8,
+    ANALYZED_BYTES = 4096, /* of generated code, to each side of the pc */
+};
+
+static struct rule find_rule(const void *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    if (mapping && mapping->module->file)
+        return module_rule(mapping->module, address - mapping->bias);
+    return (struct rule){.kind = mapping ? RULE_GENERATED : RULE_UNMAPPED};
+}
+
+static struct function_frame find_frame(const void *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    if (!mapping || !mapping->module->file)
+        return (struct function_frame){0};
+    struct function_frame frame = module_frame(mapping->module, address - mapping->bias);
+    frame.entry += frame.entry ? mapping->bias : 0;
+    return frame;
+}
+
+static struct call_site find_call_before(const void *context, uint64_t return_address)
+{
+    const struct address_space *space = context;
+    const struct mapping *mapping = address_space_find(space, return_address - 1);
+    if (!mapping)
+        return (struct call_site){.kind = CALL_NONE};
+    uint8_t buffer[LONGEST_CALL_BYTES];
+    size_t length = MIN(sizeof buffer, return_address - mapping->start);
+    struct memory_range code =
+        address_space_read_code(space, mapping, return_address - length, buffer, length);
+    return code.length == length ? space->architecture->call_before(code)
+                                 : (struct call_site){.kind = CALL_NONE};
+}
+
+static bool analyze(const void *context, uint64_t pc, bool follows_call, struct frame_layout *frame)
+{
+    const struct address_space *space = context;
+    const struct mapping *mapping = address_space_find(space, pc - follows_call);
+    if (!mapping)
+        return false;
+    if (mapping->module->file)
+        return module_analyze_frame(mapping->module, pc - mapping->bias, follows_call, frame);
+    uint8_t buffer[2 * ANALYZED_BYTES];
+    uint64_t start = pc - MIN(ANALYZED_BYTES, pc - mapping->start);
+    size_t length = MIN(sizeof buffer, mapping->end - start);
+    struct frame_query query = {.code =
+                                    address_space_read_code(space, mapping, start, buffer, length),
+                                .pc = pc,
+                                .follows_call = follows_call};
+    return space->architecture->analyze_frame(space->architecture, &query, frame);
+}
+
+struct code process_code(const struct address_space *space)
+{
+    return (struct code){space->generation, space,  find_rule, find_frame,
+                         find_call_before,  analyze};
+}
+
+bool process_switches_stacks(const struct address_space *space)
+{
+    for (unsigned index = 0; index < space->mappings->len; index++) {
+        struct module *module = g_array_index(space->mappings, struct mapping, index).module;
+        if (module->file && module_switches_stacks(module))
+            return true;
+    }
+    return false;
+}

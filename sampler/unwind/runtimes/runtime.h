@@ -1,0 +1,28 @@
+/* The interface of a language runtime: what it does to stacks that its call-frame tables do not
+ * tell. To add a runtime, define a struct runtime in a new file of this folder, and add it to the
+ * table in runtimes.c. A function that a runtime does not need is NULL. */
+#pragma once
+
+#include "sampler/target/modules/loaded_segments.h"
+#include "sampler/target/modules/module.h"
+#include "sampler/unwind/cursor.h"
+
+struct runtime {
+    /* Whether a module holds its code. If this is NULL, any module may. */
+    bool (*is_in_file)(const struct elf_file *file);
+    /* The same for a program whose file is not open. It may miss one that is_in_file finds. */
+    bool (*is_in_memory)(const struct loaded_segments *segments);
+    /* It runs calls on another stack than the caller's, so a sample needs a copy of both. */
+    bool switches_stacks;
+
+    /* Corrects the rule for an address of such a module, before it is cached. The rule came from
+     * .eh_frame if in_eh_frame is true, and otherwise from .debug_frame or from no table. */
+    void (*amend_rule)(struct module *module, uint64_t address, bool in_eh_frame,
+                       struct rule *rule);
+
+    /* The last two are asked about the stacks of every process. */
+    /* Corrects the innermost frame, before the first step. */
+    void (*begin)(struct cursor *cursor);
+    /* Whether a frame that has no rule is known to have no caller. */
+    bool (*is_outermost)(const struct cursor *cursor);
+};

@@ -1,0 +1,58 @@
+#include "sampler/unwind/runtimes/runtimes.h"
+
+extern const struct runtime runtime_go, runtime_libc;
+
+/* A later runtime amends the rule that an earlier one has left. */
+static const struct runtime *const runtimes[] = {
+    &runtime_go,
+    &runtime_libc,
+};
+
+runtime_set runtimes_in_file(const struct elf_file *file)
+{
+    runtime_set set = 0;
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (!runtimes[row]->is_in_file || runtimes[row]->is_in_file(file))
+            set |= 1U << row;
+    return set;
+}
+
+runtime_set runtimes_in_memory(const struct loaded_segments *segments)
+{
+    runtime_set set = 0;
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (runtimes[row]->is_in_memory && runtimes[row]->is_in_memory(segments))
+            set |= 1U << row;
+    return set;
+}
+
+bool runtimes_switch_stacks(runtime_set set)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (set & 1U << row && runtimes[row]->switches_stacks)
+            return true;
+    return false;
+}
+
+void runtimes_amend_rule(runtime_set set, struct module *module, uint64_t address, bool in_eh_frame,
+                         struct rule *rule)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (set & 1U << row && runtimes[row]->amend_rule)
+            runtimes[row]->amend_rule(module, address, in_eh_frame, rule);
+}
+
+void runtimes_begin(struct cursor *cursor)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (runtimes[row]->begin)
+            runtimes[row]->begin(cursor);
+}
+
+bool runtimes_find_outermost(const struct cursor *cursor)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (runtimes[row]->is_outermost && runtimes[row]->is_outermost(cursor))
+            return true;
+    return false;
+}

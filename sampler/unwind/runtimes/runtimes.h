@@ -1,0 +1,17 @@
+/* Puts the unwinder's questions to all the runtimes that it knows. runtime.h describes each. */
+#pragma once
+
+#include "sampler/unwind/runtimes/runtime.h"
+
+/* One bit for each runtime. */
+typedef unsigned runtime_set;
+
+runtime_set runtimes_in_file(const struct elf_file *file);
+runtime_set runtimes_in_memory(const struct loaded_segments *segments);
+bool runtimes_switch_stacks(runtime_set set);
+
+void runtimes_amend_rule(runtime_set set, struct module *module, uint64_t address, bool in_eh_frame,
+                         struct rule *rule);
+
+void runtimes_begin(struct cursor *cursor);
+bool runtimes_find_outermost(const struct cursor *cursor);
