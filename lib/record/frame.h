@@ -15,15 +15,15 @@ enum frame_kind {
     FRAME_INVALID,
 };
 
-struct frame_outline {
+struct frame_info {
     enum frame_kind kind;
     uint64_t bytes;
     uint64_t content_bytes;
     const char *fault; /* why it is invalid; static */
 };
 
-/* Looks at the frame that starts at bytes, without unpacking it. */
-struct frame_outline frame_outline(const uint8_t *bytes, size_t length);
+/* Examines the frame that starts at bytes, without decompressing it. */
+struct frame_info frame_inspect(const uint8_t *bytes, size_t length);
 
-/* The first bytes that begin as a frame with content does, or NULL. */
+/* The first occurrence of the magic number of a frame with content, or NULL. */
 const uint8_t *frame_find(const uint8_t *bytes, size_t length);

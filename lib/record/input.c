@@ -4,8 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/record/reader.h"
-
 enum {
     BUFFER_BYTES = 2 * INPUT_WINDOW_BYTES
 };
@@ -24,15 +22,15 @@ static void refill(struct input *input)
     }
 }
 
-bool input_open(struct input *input, const char *path, GError **error)
+bool input_open(struct input *input, const char *path, const char *title, GError **error)
 {
     int descriptor = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                                             : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
-        return fail_errno(error, "cannot open %s", recording_title(path));
+        return fail_errno(error, "cannot open %s", title);
     if (isatty(descriptor)) {
         close(descriptor);
-        return fail(error, "%s is a terminal, not a recording", recording_title(path));
+        return fail(error, "%s is a terminal, not a recording", title);
     }
     *input = (struct input){.descriptor = descriptor, .buffer = g_malloc(BUFFER_BYTES)};
     input->bytes = input->buffer;

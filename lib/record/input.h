@@ -1,12 +1,10 @@
-/* A window that slides over a file or a pipe. */
+/* Buffered input from a file or a pipe, with a window that is large enough for any whole frame. */
 #pragma once
 
 #include "lib/record/format.h"
 
 enum {
-    /* The most by which a frame may be longer than its content. */
-    FRAME_OVERHEAD_BYTES = 1024,
-    INPUT_WINDOW_BYTES = RECORDING_MAX_FRAME_CONTENT_BYTES + FRAME_OVERHEAD_BYTES,
+    INPUT_WINDOW_BYTES = RECORDING_MAX_FRAME_CONTENT_BYTES + RECORDING_MAX_FRAME_OVERHEAD_BYTES
 };
 
 struct input {
@@ -20,8 +18,9 @@ struct input {
     bool ended;
 };
 
-/* "-" is standard input. Needs input_close only after success. */
-bool input_open(struct input *input, const char *path, GError **error);
+/* "-" is standard input. Messages call the file by its title. Needs input_close only after
+ * success. */
+bool input_open(struct input *input, const char *path, const char *title, GError **error);
 void input_close(struct input *input);
 
 /* Moves on by any distance. False if the input ends before that. */

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,14 +27,13 @@ static void note_sample(void *has_sample, const struct record *record)
     *(bool *)has_sample |= record->type == RECORD_SAMPLE;
 }
 
-/* As is left when a recorder is killed at its start, or its command fails at once. It must not
- * displace an older recording. */
-static bool holds_nothing(int descriptor, const char *path)
+/* A recorder that is killed at its start, or whose command fails at once, leaves such a file. It
+ * must not replace the useful recording in PATH.old. */
+static bool has_no_samples(int descriptor, const char *path)
 {
     char start[MAX_EMPTY_BYTES + 1];
     ssize_t length = read(descriptor, start, sizeof start);
-    if (length < 0 || length > MAX_EMPTY_BYTES ||
-        memcmp(start, RECORDING_MAGIC, MIN(length, RECORDING_MAGIC_BYTES)) != 0)
+    if (length < 0 || length > MAX_EMPTY_BYTES || !recording_magic_matches(start, length))
         return false;
     bool has_sample = false;
     struct recording_extent extent;
@@ -51,7 +49,7 @@ static bool is_at(int descriptor, const char *path)
            opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-/* Of two recorders only one gets the lock. NFS gives a reader only a shared one. */
+/* False if another recorder has the file. On NFS a read-only descriptor gets only a shared lock. */
 static bool lock_earlier(int descriptor, const char *path)
 {
     bool is_free = flock(descriptor, LOCK_EX | LOCK_NB) == 0 ||
@@ -115,7 +113,7 @@ static int open_replacement(struct output_file *file, GError **error)
         failure_set(error, errno, "cannot replace %s", file->path);
     else if (!lock_earlier(earlier, file->path))
         (void)in_use(file->path, error);
-    else if (access(old_path, F_OK) == 0 && holds_nothing(earlier, file->path) &&
+    else if (access(old_path, F_OK) == 0 && has_no_samples(earlier, file->path) &&
              unlink(file->path) == 0)
         descriptor = create_locked(file->path, O_EXCL, error);
     else
@@ -165,7 +163,7 @@ static void release_earlier(const struct output_file *file)
     privileges_keep_for_renaming(false);
 }
 
-static bool displace_earlier(struct output_file *file, GError **error)
+static bool replace_earlier(struct output_file *file, GError **error)
 {
     g_autofree char *old_path = g_strconcat(file->path, ".old", NULL);
     bool has_moved = rename(file->path, old_path) == 0;
@@ -183,18 +181,18 @@ static bool displace_earlier(struct output_file *file, GError **error)
 
 bool output_file_keep(struct output_file *file, GError **error)
 {
-    if (file->temporary_path && !displace_earlier(file, error))
+    if (file->temporary_path && !replace_earlier(file, error))
         return false;
     g_clear_pointer(&file->path, g_free);
     return true;
 }
 
-void output_file_close(struct output_file *file, bool is_worthless)
+void output_file_close(struct output_file *file, bool is_useless)
 {
     if (file->temporary_path) {
         temporary_file_remove(&file->temporary_path);
         release_earlier(file);
-    } else if (file->path && is_worthless && is_at(file->descriptor, file->path)) {
+    } else if (file->path && is_useless && is_at(file->descriptor, file->path)) {
         unlink(file->path);
     }
     close(file->descriptor);

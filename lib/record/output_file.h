@@ -1,5 +1,5 @@
-/* Claims the file that a recording goes to. One that is already there is left alone until the new
- * recording is worth having; till then that goes to a temporary file beside it. */
+/* Creates and locks the file that a recording goes to. If a file is already there, the recording
+ * goes to a temporary file beside it, and replaces it only once it has a result. */
 #pragma once
 
 #include "lib/base/failure.h"
@@ -15,8 +15,8 @@ struct output_file {
 /* See recording_writer_create for the rules. Needs output_file_close only after success. */
 bool output_file_open(struct output_file *file, const char *path, GError **error);
 
-/* Gives the file its name for good, and makes an earlier one PATH.old. */
+/* Gives the file its final name, and renames an earlier one to PATH.old. */
 bool output_file_keep(struct output_file *file, GError **error);
 
-/* A file that has not been kept is removed if it is worthless, or would displace another. */
-void output_file_close(struct output_file *file, bool is_worthless);
+/* Unless the file was kept, this removes it if it is temporary or is_useless. */
+void output_file_close(struct output_file *file, bool is_useless);

@@ -7,17 +7,16 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "lib/record/decoder.h"
+#include "lib/record/archive.h"
 #include "lib/record/frame.h"
 #include "lib/record/input.h"
-#include "lib/record/packing.h"
-#include "lib/record/salvage.h"
+#include "lib/record/recovery.h"
 
 enum {
     /* A whole frame can end in a zero byte or two by chance. */
     MIN_ZERO_TAIL_BYTES = 4,
     MAX_PLAUSIBLE_VERSION = 255,
-    /* Looking at a frame can cost as much as the window is long, however near the next one is. */
+    /* Examining one bad frame can scan the whole window, so the reader gives up after so many. */
     MAX_BAD_FRAMES = 4096,
 };
 
@@ -25,7 +24,7 @@ struct reader {
     const char *title;
     struct record_sink sink;
     struct input input;
-    struct salvage *salvage;
+    struct recovery *recovery;
     struct recording_extent *extent;
     ZSTD_DCtx *decompressor;
     uint8_t *content;
@@ -50,7 +49,7 @@ bool recording_is_at(const char *path)
         return false;
     char start[RECORDING_MAGIC_BYTES];
     bool found = read(descriptor, start, sizeof start) == sizeof start &&
-                 memcmp(start, RECORDING_MAGIC, sizeof start) == 0;
+                 recording_magic_matches(start, sizeof start);
     close(descriptor);
     return found;
 }
@@ -63,20 +62,15 @@ static void note_damage(struct reader *reader, uint64_t offset, uint64_t bytes, 
     damage->places += !reader->in_damage;
     damage->skipped_bytes += bytes;
     reader->in_damage = true;
-    salvage_note_damage(reader->salvage);
+    recovery_note_damage(reader->recovery);
 }
 
-/* Text may have come before the header, as from a login script, or the header may be overwritten.
- */
+/* A login script may have printed text before the header, or the header may be overwritten. */
 static bool find_header(struct reader *reader, GError **error)
 {
     struct input *input = &reader->input;
-    const struct packing *packing = packing_of(input->bytes, input->length);
-    if (packing)
-        return fail(error,
-                    "%s is not a stopframe recording, but is %s; if it holds one, unpack it first "
-                    "with '%s'",
-                    reader->title, packing->kind, packing->command);
+    if (!check_not_archive(reader->title, input->bytes, input->length, error))
+        return false;
     const uint8_t *header =
         memmem(input->bytes, input->length, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
     const uint8_t *next = header ?: frame_find(input->bytes, input->length);
@@ -94,8 +88,7 @@ static bool read_header(struct reader *reader, GError **error)
     struct input *input = &reader->input;
     if (input->length == 0)
         return fail(error, "%s is empty", reader->title);
-    if (memcmp(input->bytes, RECORDING_MAGIC, MIN(input->length, RECORDING_MAGIC_BYTES)) != 0 &&
-        !find_header(reader, error))
+    if (!recording_magic_matches(input->bytes, input->length) && !find_header(reader, error))
         return false;
     if (reader->lacks_header)
         return true;
@@ -114,10 +107,10 @@ static bool read_header(struct reader *reader, GError **error)
 }
 
 /* Returns what is wrong with the frame, or NULL. */
-static const char *unpack(struct reader *reader, const struct frame_outline *frame)
+static const char *decompress(struct reader *reader, const struct frame_info *frame)
 {
     if (reader->content_bytes + frame->content_bytes >
-        recording_content_allowance(reader->input.offset + frame->bytes))
+        recording_max_content(reader->input.offset + frame->bytes))
         return "it unpacks to more than the format allows for its size";
     reader->content_bytes += frame->content_bytes;
     size_t result = ZSTD_decompressDCtx(reader->decompressor, reader->content, frame->content_bytes,
@@ -127,7 +120,7 @@ static const char *unpack(struct reader *reader, const struct frame_outline *fra
     return result == frame->content_bytes ? NULL : "a frame cannot be unpacked";
 }
 
-static bool deliver(struct reader *reader, const struct frame_outline *frame, GError **error)
+static bool deliver(struct reader *reader, const struct frame_info *frame, GError **error)
 {
     struct cursor content = {reader->content, reader->content + frame->content_bytes};
     uint64_t offset = reader->input.offset;
@@ -136,16 +129,16 @@ static bool deliver(struct reader *reader, const struct frame_outline *frame, GE
         struct record record;
         if (!record_decode(&content, &record, error))
             return false;
-        if (first && !salvage_can_use(reader->salvage, &record)) {
+        if (first && !recovery_can_use(reader->recovery, &record)) {
             note_damage(reader, offset, frame->bytes, "a frame is out of place");
             return true;
         }
-        if (first && !reader->in_damage && salvage_misses_frames(reader->salvage, &record))
+        if (first && !reader->in_damage && recovery_misses_frames(reader->recovery, &record))
             note_damage(reader, offset, 0, "frames are missing");
         reader->in_damage = false;
         if (record.type == 0 || (record.type == RECORD_CHECKPOINT && !first))
             continue;
-        if (!salvage_add(reader->salvage, &record, error))
+        if (!recovery_add(reader->recovery, &record, error))
             return false;
         if (reader->wants_only_start)
             break;
@@ -161,12 +154,12 @@ static size_t length_before_zeros(const struct input *input)
     return length;
 }
 
-/* After a power cut a file can have its length but not its last blocks. Uses up the input. */
+/* After a power failure a file's last blocks can read as zeros. This consumes such zeros. */
 static bool is_cut_off_by_zeros(struct input *input)
 {
     size_t written = length_before_zeros(input);
     if (input->length - written < MIN_ZERO_TAIL_BYTES ||
-        frame_outline(input->bytes, written).kind != FRAME_INCOMPLETE)
+        frame_inspect(input->bytes, written).kind != FRAME_INCOMPLETE)
         return false;
     do
         input_advance(input, input->length);
@@ -174,7 +167,7 @@ static bool is_cut_off_by_zeros(struct input *input)
     return input->length == 0;
 }
 
-/* Moves to the next bytes that begin as a frame does. False at the end of the input. */
+/* Moves to the next magic number of a frame. False at the end of the input. */
 static bool find_next_frame(struct reader *reader)
 {
     struct input *input = &reader->input;
@@ -191,12 +184,12 @@ static bool find_next_frame(struct reader *reader)
     return false;
 }
 
-/* A frame that is incomplete has no fault, if it is the last. */
+/* fault is NULL for an incomplete frame. At the end of a file that is a cut, and not damage. */
 static void skip_frame(struct reader *reader, const char *fault)
 {
     struct input *input = &reader->input;
     uint64_t offset = input->offset;
-    bool has_ended = salvage_status(reader->salvage).saw_end;
+    bool has_ended = recovery_status(reader->recovery).saw_end;
     if (is_cut_off_by_zeros(input))
         return;
     if (find_next_frame(reader) || fault || has_ended || reader->in_damage)
@@ -208,8 +201,8 @@ static bool read_frames(struct reader *reader, GError **error)
 {
     for (struct input *input = &reader->input; input->length > 0;) {
         uint64_t offset = input->offset;
-        struct frame_outline frame = frame_outline(input->bytes, input->length);
-        const char *fault = frame.kind == FRAME_CONTENT ? unpack(reader, &frame) : frame.fault;
+        struct frame_info frame = frame_inspect(input->bytes, input->length);
+        const char *fault = frame.kind == FRAME_CONTENT ? decompress(reader, &frame) : frame.fault;
         if (fault || frame.kind == FRAME_INCOMPLETE) {
             skip_frame(reader, fault);
         } else if (frame.kind == FRAME_SKIPPABLE) {
@@ -232,7 +225,7 @@ static bool read_all(struct reader *reader, GError **error)
     if (!read_header(reader, error))
         return false;
     bool succeeded = read_frames(reader, error);
-    if (salvage_status(reader->salvage).saw_start || damage->places == 0)
+    if (recovery_status(reader->recovery).saw_start || damage->places == 0)
         return succeeded;
     g_clear_error(error);
     if (reader->lacks_header)
@@ -250,11 +243,11 @@ static bool read_path(const char *path, struct reader reader, struct recording_e
     reader.decompressor = ZSTD_createDCtx();
     if (!reader.decompressor)
         return fail_errno(error, "cannot read %s", reader.title);
-    if (!input_open(&reader.input, path, error)) {
+    if (!input_open(&reader.input, path, reader.title, error)) {
         ZSTD_freeDCtx(reader.decompressor);
         return false;
     }
-    reader.salvage = salvage_create(reader.sink);
+    reader.recovery = recovery_create(reader.sink);
     reader.content = g_malloc(RECORDING_MAX_FRAME_CONTENT_BYTES);
 
     bool succeeded = read_all(&reader, error);
@@ -263,14 +256,14 @@ static bool read_path(const char *path, struct reader reader, struct recording_e
         failure_set(error, reader.input.read_errno, "cannot read %s", reader.title);
         succeeded = false;
     }
-    struct salvage_status status = salvage_status(reader.salvage);
+    struct recovery_status status = recovery_status(reader.recovery);
     extent->cut_off = !status.saw_end;
     extent->damage.lost_records = status.lost_records || (extent->cut_off && reader.in_damage);
     extent->damage.lost_us = status.lost_us;
 
     g_free(reader.content);
     ZSTD_freeDCtx(reader.decompressor);
-    salvage_destroy(reader.salvage);
+    recovery_destroy(reader.recovery);
     input_close(&reader.input);
     return succeeded;
 }

@@ -1,13 +1,21 @@
-/* The stream of records that the sampler makes and everything else consumes. stopframe-rec(5)
- * describes the same records as they lie in a file.
+/* The records that the sampler produces and everything else consumes. A recording is a stream of
+ * them, and stopframe-rec(5) describes how they are stored in a file.
  *
- * Modules, functions, locations, stacks, calls and objects are numbered from 1 in the order of
- * their records, and 0 means none. Processes and threads carry their number, since a later record
- * may update them; a new one takes the next unused number. Everything is defined before its use,
- * and may be defined again under a new number, so that a sampler can forget. A record happens at
- * the time that the ticks before it add up to.
+ * A stream begins with RECORD_START and ends with RECORD_END. RECORD_TICK advances its clock, and
+ * every other record happens at the time that the ticks before it add up to. The main record is
+ * RECORD_SAMPLE. It refers to other records by their numbers, where 0 means none:
  *
- * Every value here is in files. Append to the enums and structs; never reorder them. */
+ *     sample -> thread -> process
+ *            -> stack -> location -> function -> module
+ *            -> call, object
+ *
+ * Modules, functions, locations, stacks, calls and objects are called definitions. Each type is
+ * numbered from 1 in the order of its records. A definition comes before its first use, and may be
+ * repeated under a new number, so the sampler need not remember it for ever. Processes and threads
+ * carry their number, since a later record may update them; a new one takes the next unused number.
+ *
+ * Every value here is stored in files. Append to the enums and structs, and never reorder them. A
+ * new field or record also needs its entry in fields.c. */
 #pragma once
 
 #include <stdint.h>
@@ -16,13 +24,17 @@
 
 enum {
     RECORD_MAX_STACK_DEPTH = 16384,
-    RECORD_MAX_KERNEL_DEPTH = 65,  /* of those frames, which are then the innermost */
+    RECORD_MAX_KERNEL_DEPTH = 65,  /* kernel frames in a stack; they are its innermost */
     RECORD_MAX_CGROUP_LEVELS = 32, /* a cgroup and its nearest ancestors */
     RECORD_MAX_TEXT_BYTES = 16384,
-    /* The sampler's RECORD_FORGET comes after about this many definitions, and well before twice as
-     * many of one type. */
+    /* The sampler emits RECORD_FORGET after about this many definitions, and always well before
+     * there are twice as many of one type. */
     RECORD_RECALL_LIMIT = 1 << 17,
 };
+
+/* The reader guarantees that no sum of times or counts over one recording exceeds this. That holds
+ * also for the elapsed time and the ticks when they are added up over all threads. */
+#define RECORDING_MAX_TOTAL (UINT64_C(1) << 56)
 
 /* The path of the kernel's module, and the name of the outermost kernel frame in a page fault. */
 #define RECORD_KERNEL "[kernel]"
@@ -67,8 +79,8 @@ enum architecture_id {
 };
 
 enum stop_policy {
-    STOP_RUNNING, /* sleepers are read where they lie */
-    STOP_ALL,     /* sleepers too are stopped, in calls that a stop does not disturb */
+    STOP_RUNNING, /* sleeping threads are read through procfs, without a stop */
+    STOP_ALL,     /* they are stopped too, if their system call is not disturbed by that */
 };
 
 enum unwinder_id {
@@ -77,8 +89,8 @@ enum unwinder_id {
 };
 
 enum thread_state {
-    THREAD_RUNNING,  /* on a core, or taken off it in the middle of its work */
-    THREAD_WOKEN,    /* done sleeping but not yet given a core: it has used no CPU time here */
+    THREAD_RUNNING,  /* on a core, or preempted */
+    THREAD_WOKEN,    /* woken and waiting for a core: it has used no CPU time on this stack */
     THREAD_SLEEPING, /* in an interruptible wait */
     THREAD_DISK,     /* in an uninterruptible wait */
     THREAD_STOPPED,  /* by job control or a debugger */
@@ -92,14 +104,14 @@ static inline const char *thread_state_name(enum thread_state state)
     return names[state];
 }
 
-/* Why there is no frame beyond a stack's outermost one. */
+/* Why unwinding ended at a stack's outermost frame. */
 enum stack_end {
     STACK_WHOLE,
-    STACK_NO_RULE,          /* neither a call-frame rule nor a frame pointer leads on */
+    STACK_NO_RULE,          /* no call-frame rule or frame pointer gives the caller */
     STACK_COPY_ENDED,       /* the caller lies beyond the bytes that were copied */
     STACK_TOO_DEEP,         /* RECORD_MAX_STACK_DEPTH */
     STACK_UNKNOWN_REGISTER, /* the rule needs a register whose value is not known */
-    STACK_BAD_FRAME,        /* the rule gave a caller that cannot be one */
+    STACK_BAD_FRAME,        /* the rule gave an impossible caller */
     STACK_LOST,             /* the callers were in a damaged part of the file */
     STACK_END_LIMIT,
 };
@@ -108,11 +120,11 @@ enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,
     MODULE_ANONYMOUS, /* code with no ELF file behind it: addresses are the process's own */
-    MODULE_KERNEL,    /* its functions have names, and addresses that only tell them apart */
+    MODULE_KERNEL,    /* its functions have real names but made-up addresses */
 };
 
 enum object_kind {
-    OBJECT_DESCRIPTOR, /* other than the two below */
+    OBJECT_DESCRIPTOR, /* any that is not a pipe or a socket */
     OBJECT_FUTEX,
     OBJECT_PIPE,
     OBJECT_SOCKET,
@@ -133,7 +145,7 @@ enum end_reason {
     END_REQUESTED,
     END_FAILURE,
     END_SIZE_LIMIT,
-    END_ROTATED, /* the next part of its series goes on */
+    END_ROTATED, /* the recording continues in the next file of its series */
     END_REASON_LIMIT,
 };
 
@@ -141,40 +153,40 @@ enum end_reason {
 struct record_start {
     uint64_t unix_time_us;
     uint64_t interval_ns; /* the mean time between ticks that was asked for */
-    uint64_t stop_policy;
-    uint64_t unwinder;
-    uint64_t launched; /* 1 if stopframe started the target */
+    uint64_t stop_policy; /* enum stop_policy */
+    uint64_t unwinder;    /* enum unwinder_id */
+    uint64_t launched;    /* 1 if stopframe started the target */
     const char *host;
     const char *version; /* of stopframe */
-    /* The files of one rotated run share a random number, and count from 1. Else both are 0. Before
-     * its first tick, a later part restates what was alive at the end of the one before. */
+    /* The files of one run with --rotate share a random `series`, and `part` counts them from 1.
+     * Otherwise both are 0. Before its first tick, a later part restates the state so far. */
     uint64_t series;
     uint64_t part;
-    /* 1 if its samples have the fields from age_us on, so that every total can be taken from the
-     * kernel's accounts. Format 1 has 0. */
+    /* 1 if the samples have the fields from age_us on, so that all totals can come from the
+     * kernel's accounting of time. It is 0 in format 1. */
     uint64_t has_accounts;
 };
 
-/* Advances the clock. Ticks in which nothing changed are counted in the next record. */
+/* Advances the clock. A tick in which nothing changed has no record, and is counted in the next. */
 struct record_tick {
     uint64_t elapsed_us;
     uint64_t taken;
-    uint64_t dropped;
+    uint64_t dropped; /* ticks that were due but not taken */
 };
 
 /* A new process, or a known one after exec. */
 struct record_process {
     uint64_t process;
     uint64_t pid;
-    uint64_t parent; /* a process number, 0 if the parent is not recorded */
-    uint64_t architecture;
-    uint64_t cores; /* that it may run on */
+    uint64_t parent;       /* a process number, 0 if the parent is not recorded */
+    uint64_t architecture; /* enum architecture_id */
+    uint64_t cores;        /* how many it may run on */
     const char *name;
     const char *command;    /* quoted as for a shell */
     uint64_t rank_plus_one; /* in a parallel job; 0 outside one */
 };
 
-/* CPU time of all the process's threads, seen or not, since its previous such record. */
+/* The CPU time of all the process's threads, sampled or not, since its previous such record. */
 struct record_process_cpu {
     uint64_t process;
     uint64_t cpu_us;
@@ -205,8 +217,9 @@ struct record_thread_end {
     uint64_t stayed_awake;
 };
 
+/* An executable, a library or other code. */
 struct record_module {
-    uint64_t kind;
+    uint64_t kind;        /* enum module_kind */
     const char *path;     /* as the target sees it, or a name in brackets */
     const char *build_id; /* lower-case hexadecimal, empty if it has none */
     uint64_t file_bytes;  /* these two identify a file that has no build ID */
@@ -230,38 +243,38 @@ struct record_unmapping {
 
 struct record_function {
     uint64_t module;
-    uint64_t address; /* in the module, as its ELF file counts */
+    uint64_t address; /* a virtual address of the module's ELF file */
     uint64_t bytes;
     const char *name; /* the symbol, still mangled; empty where only the range is known */
 };
 
-/* An address in the instruction that a frame was executing. In a caller that is the call, so it is
- * the return address less one, and can be looked up as it is. */
+/* An address in the instruction that a frame was executing. For a caller it is the return address
+ * less one, which lies in the call instruction, so it can be looked up without adjustment. */
 struct record_location {
     uint64_t module;   /* 0 outside every mapping */
     uint64_t function; /* 0 if no known function covers it */
     uint64_t address;  /* from the start of the function if there is one, else as in the module */
 };
 
-/* A stack: one frame, on top of an earlier stack. */
+/* A stack is stored as its innermost frame and a reference to the stack of its caller. */
 struct record_stack {
     uint64_t location;
     uint64_t caller_distance; /* this stack's number less its caller's; 0 for an outermost frame */
     uint64_t end;             /* enum stack_end, for an outermost frame */
 };
 
-/* A system call. Names mean the same on every architecture, and numbers do not. */
+/* A system call. It is stored by name, because the numbers differ between architectures. */
 struct record_call {
     const char *name;
 };
 
 /* What a system call waits on. */
 struct record_object {
-    uint64_t kind;
+    uint64_t kind; /* enum object_kind */
     uint64_t process;
     uint64_t value;   /* the descriptor or the address */
     const char *name; /* a path, a peer, or a variable's mangled symbol; empty if it has none */
-    uint64_t module;  /* that has a futex among its variables */
+    uint64_t module;  /* for a futex in a global variable, the module of that variable */
     uint64_t offset;  /* of that futex: in its variable, or in the module if it has no name */
 };
 
@@ -270,32 +283,31 @@ struct record_object {
 struct record_lock {
     uint64_t process;
     uint64_t address; /* of the futex */
-    uint64_t kind;
-    uint64_t offset; /* of the futex in the lock */
-    uint64_t holder; /* a thread number; 0 if none is known */
+    uint64_t kind;    /* enum lock_kind */
+    uint64_t offset;  /* of the futex in the lock */
+    uint64_t holder;  /* a thread number; 0 if none is known */
 };
 
-/* The thread was seen so, and counts as staying so until its next sample or its end. */
+/* One observation of a thread. It counts as staying in this state until its next sample or end. */
 struct record_sample {
     uint64_t thread;
-    uint64_t state;
-    uint64_t stack;        /* 0 if none could be taken */
-    uint64_t cpu_us;       /* on a core since its previous sample, whatever the state is now */
-    uint64_t core_wait_us; /* waiting for a core since its previous sample */
-    uint64_t pause_ns;     /* how long taking this sample held it; 0 if it was not stopped */
-    uint64_t call;         /* the system call that it is in */
-    uint64_t object;
+    uint64_t state;          /* enum thread_state */
+    uint64_t stack;          /* 0 if none could be taken */
+    uint64_t cpu_us;         /* on a core since its previous sample, whatever the state is now */
+    uint64_t core_wait_us;   /* waiting for a core since its previous sample */
+    uint64_t pause_ns;       /* how long it was stopped for this sample; 0 if it was not */
+    uint64_t call;           /* the system call that it is in */
+    uint64_t object;         /* what that call waits on */
     uint64_t timed;          /* 1 if it waits on a futex with a time limit */
-    uint64_t waits_for_core; /* 1 if it is runnable, but was not on a core */
-    uint64_t age_us;         /* how long before the recording's clock the thread was seen so */
-    /* How much of the thread's time it stands for: the mean time between ticks, for each tick that
-     * found the thread so and has no sample of its own. With 0 it only tells the state. */
+    uint64_t waits_for_core; /* 1 if it was waiting for a core */
+    uint64_t age_us;         /* how long before this record's time the thread was observed */
+    /* The sample's weight: the mean time between ticks, times the number of ticks that it stands
+     * for. A sample with a weight of 0 only gives the thread's state. */
     uint64_t period_us;
     uint64_t from_afar;    /* 1 if it was stopped from another core, and so perhaps a little late */
     uint64_t stayed_awake; /* 1 if it is known not to have blocked since its previous sample */
     uint64_t wchan;        /* the location of the kernel function that it sleeps in, or 0 */
-    uint64_t
-        backs_off; /* 1 if its stop disturbed the thread, which is then left alone for a while */
+    uint64_t backs_off;    /* 1 if the stop disturbed it, so that it is not stopped for a while */
 };
 
 /* What sampling cost since the previous such record. */
@@ -305,19 +317,19 @@ struct record_cost {
     uint64_t unrepaired_calls;
 };
 
-/* Sampling goes on. Neither the time that has passed nor its CPU time is in any other record. */
+/* Ends a pause. No other record counts the pause's time, or the CPU time used during it. */
 struct record_resume {
     uint64_t paused_us;
 };
 
-/* What limits a process, until its next such record. One that nothing has limited has none. */
+/* The CPU limits of a process, until its next such record. It is absent if there never were any. */
 struct record_cgroup {
     uint64_t process;
     const char *path;      /* of its cgroup, if that or an ancestor has had a quota; else empty */
-    uint64_t cpuset_cores; /* 0 unless its cpuset has fewer than the machine */
+    uint64_t cpuset_cores; /* 0 unless its cpuset has fewer cores than the machine */
 };
 
-/* A cgroup with a quota of its own, in the span of time that ends now. */
+/* The throttling of a cgroup with a quota of its own, over the span of time that ends now. */
 struct record_quota {
     uint64_t span_us;
     const char *path;
@@ -328,14 +340,14 @@ struct record_quota {
     uint64_t throttled_us; /* added up over the cores */
 };
 
-/* All cores of a virtual machine, in the span of time that ends now. */
+/* The times of all cores of a virtual machine, over the span of time that ends now. */
 struct record_steal {
     uint64_t span_us;
     uint64_t steal_us; /* in which they had work, and the host ran something else */
     uint64_t busy_us;
 };
 
-/* What came before it in the file, so that a reader can go on here after damage. */
+/* Counts what came before it in the file, so that a reader can resume here after damage. */
 struct record_checkpoint {
     uint64_t frames;  /* that began with a start or a checkpoint */
     uint64_t time_us; /* of the ticks and the pauses */
@@ -346,7 +358,7 @@ struct record_checkpoint {
 
 /* The last record. A recording without one was cut off. */
 struct record_end {
-    uint64_t reason;
+    uint64_t reason; /* enum end_reason */
 };
 
 struct record {
@@ -379,7 +391,7 @@ struct record {
     };
 };
 
-/* A consumer of records. The record and its texts, which are never NULL, last only for the call. */
+/* A consumer of records. A record and its texts are valid only during the call. No text is NULL. */
 struct record_sink {
     void (*accept)(void *context, const struct record *record);
     void *context;

@@ -2,140 +2,142 @@
 
 #include <string.h>
 
-#include "lib/record/format.h"
+#include "lib/record/fields.h"
 
-enum {
-    CALLER = RECORD_MAX_REFERENCES - 1
-};
-
-struct lexicon {
-    struct lexicon_outlet outlet;
-    GPtrArray *entries[RECORD_TYPE_LIMIT]; /* since the last RECORD_FORGET */
+struct renumberer {
+    struct record_sink output;
+    GPtrArray *definitions[RECORD_TYPE_LIMIT]; /* since the last RECORD_FORGET */
     uint64_t forgotten[RECORD_TYPE_LIMIT];
-    uint64_t file;
+    uint64_t file;                       /* counts from 1 */
     uint64_t written[RECORD_TYPE_LIMIT]; /* to that file */
-    GPtrArray *unwritten;
+    GPtrArray *pending;                  /* the stack of renumberer_write */
 };
 
-struct lexicon *lexicon_create(struct lexicon_outlet outlet)
+struct renumberer *renumberer_create(struct record_sink output)
 {
-    struct lexicon *lexicon = g_new0(struct lexicon, 1);
-    lexicon->outlet = outlet;
-    lexicon->unwritten = g_ptr_array_new();
+    struct renumberer renumberer = {output, .file = 1, .pending = g_ptr_array_new()};
     for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
-        lexicon->entries[type] = g_ptr_array_new_with_free_func((GDestroyNotify)entry_release);
-    return lexicon;
+        renumberer.definitions[type] =
+            g_ptr_array_new_with_free_func((GDestroyNotify)kept_record_unref);
+    return g_memdup2(&renumberer, sizeof renumberer);
 }
 
-void lexicon_destroy(struct lexicon *lexicon)
+void renumberer_destroy(struct renumberer *renumberer)
 {
     for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++)
-        g_ptr_array_unref(lexicon->entries[type]);
-    g_ptr_array_unref(lexicon->unwritten);
-    g_free(lexicon);
+        g_ptr_array_unref(renumberer->definitions[type]);
+    g_ptr_array_unref(renumberer->pending);
+    g_free(renumberer);
 }
 
-static char **text_field(struct record *record, const struct field_layout *field)
+struct kept_record *kept_record_ref(struct kept_record *kept)
 {
-    return (char **)(void *)((char *)record + field->offset);
+    if (kept)
+        kept->references++;
+    return kept;
 }
 
-static struct entry *take(const struct lexicon *lexicon, enum record_type type, uint64_t number)
+/* Callers are released in a loop, so that a deep stack causes no deep recursion. */
+void kept_record_unref(struct kept_record *kept) // NOLINT(misc-no-recursion)
 {
-    if (!is_definition(type) || number <= lexicon->forgotten[type])
-        return NULL;
-    struct entry *entry = lexicon->entries[type]->pdata[number - lexicon->forgotten[type] - 1];
-    entry->references++;
-    return entry;
-}
-
-struct entry *entry_create(const struct lexicon *lexicon, const struct record *record)
-{
-    struct entry *entry = g_new(struct entry, 1);
-    *entry = (struct entry){.references = 1, .record = *record};
-    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++)
-        if (field->kind == FIELD_TEXT)
-            *text_field(&entry->record, field) = g_strdup(*text_field(&entry->record, field));
-    const struct reference *references = record_references[record->type];
-    for (unsigned index = 0; references[index].type; index++)
-        entry->needs[index] = take(lexicon, references[index].type,
-                                   *reference_field(&entry->record, &references[index]));
-    if (record->type == RECORD_STACK && record->stack.caller_distance) {
-        uint64_t number =
-            lexicon->forgotten[RECORD_STACK] + lexicon->entries[RECORD_STACK]->len + 1;
-        entry->needs[CALLER] = take(lexicon, RECORD_STACK, number - record->stack.caller_distance);
-    }
-    return entry;
-}
-
-/* The last of the needs takes no recursion, so a deep stack takes none. */
-void entry_release(struct entry *entry) // NOLINT(misc-no-recursion)
-{
-    while (entry && --entry->references == 0) {
-        struct entry *caller = entry->needs[CALLER];
-        for (unsigned index = 0; index < CALLER; index++)
-            entry_release(entry->needs[index]);
-        for (const struct field_layout *field = record_layouts[entry->record.type]; field->kind;
+    while (kept && --kept->references == 0) {
+        struct kept_record *caller = kept->caller;
+        for (unsigned index = 0; index < MAX_DEPENDENCIES; index++)
+            kept_record_unref(kept->dependencies[index]);
+        for (const struct field_layout *field = record_layouts[kept->record.type]; field->kind;
              field++)
             if (field->kind == FIELD_TEXT)
-                g_free(*text_field(&entry->record, field));
-        g_free(entry);
-        entry = caller;
+                g_free((char *)*field_text(&kept->record, field));
+        g_free(kept);
+        kept = caller;
     }
 }
 
-void lexicon_learn(struct lexicon *lexicon, const struct record *record)
+/* A new reference, or NULL for 0 and for a definition that is forgotten. */
+static struct kept_record *find_definition(const struct renumberer *renumberer,
+                                           enum record_type type, uint64_t number)
+{
+    uint64_t forgotten = renumberer->forgotten[type];
+    return number > forgotten
+               ? kept_record_ref(renumberer->definitions[type]->pdata[number - forgotten - 1])
+               : NULL;
+}
+
+struct kept_record *renumberer_keep(const struct renumberer *renumberer,
+                                    const struct record *record)
+{
+    struct kept_record *kept = g_new(struct kept_record, 1);
+    *kept = (struct kept_record){.references = 1, .record = *record};
+    struct kept_record **dependency = kept->dependencies;
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
+        if (field->kind == FIELD_TEXT)
+            *field_text(&kept->record, field) = g_strdup(*field_text(record, field));
+        else if (is_definition(field->refers_to))
+            *dependency++ =
+                find_definition(renumberer, field->refers_to, *field_number(record, field));
+    }
+    if (record->type == RECORD_STACK && record->stack.caller_distance) {
+        uint64_t number =
+            renumberer->forgotten[RECORD_STACK] + renumberer->definitions[RECORD_STACK]->len + 1;
+        kept->caller =
+            find_definition(renumberer, RECORD_STACK, number - record->stack.caller_distance);
+    }
+    return kept;
+}
+
+void renumberer_define(struct renumberer *renumberer, const struct record *record)
 {
     if (record->type != RECORD_FORGET) {
-        g_ptr_array_add(lexicon->entries[record->type], entry_create(lexicon, record));
+        g_ptr_array_add(renumberer->definitions[record->type], renumberer_keep(renumberer, record));
         return;
     }
     for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++) {
-        lexicon->forgotten[type] += lexicon->entries[type]->len;
-        g_ptr_array_set_size(lexicon->entries[type], 0);
+        renumberer->forgotten[type] += renumberer->definitions[type]->len;
+        g_ptr_array_set_size(renumberer->definitions[type], 0);
     }
 }
 
-void lexicon_begin_file(struct lexicon *lexicon)
+void renumberer_next_file(struct renumberer *renumberer)
 {
-    lexicon->file++;
-    memset(lexicon->written, 0, sizeof lexicon->written);
+    renumberer->file++;
+    memset(renumberer->written, 0, sizeof renumberer->written);
 }
 
-static struct entry *first_unwritten_need(const struct lexicon *lexicon, const struct entry *entry)
+static struct kept_record *first_unwritten_dependency(const struct kept_record *kept, uint64_t file)
 {
-    for (unsigned index = 0; index < RECORD_MAX_REFERENCES; index++)
-        if (entry->needs[index] && entry->needs[index]->file != lexicon->file)
-            return entry->needs[index];
-    return NULL;
+    for (unsigned index = 0; index < MAX_DEPENDENCIES; index++)
+        if (kept->dependencies[index] && kept->dependencies[index]->file != file)
+            return kept->dependencies[index];
+    return kept->caller && kept->caller->file != file ? kept->caller : NULL;
 }
 
-static bool write_entry(struct lexicon *lexicon, struct entry *entry)
+static void write_one(struct renumberer *renumberer, struct kept_record *kept)
 {
-    struct record record = entry->record;
-    entry->file = lexicon->file;
-    entry->number = ++lexicon->written[record.type];
-    const struct reference *references = record_references[record.type];
-    for (unsigned index = 0; references[index].type; index++)
-        if (is_definition(references[index].type))
-            *reference_field(&record, &references[index]) =
-                entry->needs[index] ? entry->needs[index]->number : 0;
-    if (entry->needs[CALLER])
-        record.stack.caller_distance = entry->number - entry->needs[CALLER]->number;
-    return lexicon->outlet.write(lexicon->outlet.context, record);
+    struct record record = kept->record;
+    kept->file = renumberer->file;
+    kept->number = ++renumberer->written[record.type];
+    unsigned index = 0;
+    for (const struct field_layout *field = record_layouts[record.type]; field->kind; field++) {
+        if (is_definition(field->refers_to)) {
+            const struct kept_record *dependency = kept->dependencies[index++];
+            *field_number(&record, field) = dependency ? dependency->number : 0;
+        }
+    }
+    if (kept->caller)
+        record.stack.caller_distance = kept->number - kept->caller->number;
+    renumberer->output.accept(renumberer->output.context, &record);
 }
 
-bool lexicon_write(struct lexicon *lexicon, struct entry *entry)
+void renumberer_write(struct renumberer *renumberer, struct kept_record *kept)
 {
-    GPtrArray *unwritten = lexicon->unwritten;
-    bool fits = true;
-    g_ptr_array_add(unwritten, entry);
-    while (unwritten->len > 0) {
-        struct entry *need = first_unwritten_need(lexicon, unwritten->pdata[unwritten->len - 1]);
-        if (need)
-            g_ptr_array_add(unwritten, need);
+    GPtrArray *pending = renumberer->pending;
+    g_ptr_array_add(pending, kept);
+    while (pending->len > 0) {
+        struct kept_record *dependency =
+            first_unwritten_dependency(pending->pdata[pending->len - 1], renumberer->file);
+        if (dependency)
+            g_ptr_array_add(pending, dependency);
         else
-            fits &= write_entry(lexicon, g_ptr_array_steal_index(unwritten, unwritten->len - 1));
+            write_one(renumberer, g_ptr_array_steal_index(pending, pending->len - 1));
     }
-    return fits;
 }

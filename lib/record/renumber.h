@@ -1,38 +1,43 @@
-/* Keeps the definitions of a stream, and gives each file of a series those that it uses, under
- * numbers of its own. */
+/* Each file of a series must have the definitions that it uses, numbered from 1. The renumberer
+ * keeps the definitions of the stream, and writes each to a file when a record there first needs
+ * it. It leaves the numbers of processes and threads as they are. */
 #pragma once
 
-#include "lib/record/references.h"
+#include "lib/record/record.h"
 
-/* A copy of a record. It keeps the definitions that it refers to, even past a RECORD_FORGET. */
-struct entry {
+enum {
+    MAX_DEPENDENCIES = 4 /* the most fields of one record that refer to definitions */
+};
+
+/* A reference-counted copy of a record. It keeps the definitions that it refers to alive, even past
+ * a RECORD_FORGET. */
+struct kept_record {
     unsigned references;
-    uint64_t file, number;                      /* where a definition was last written */
-    struct entry *needs[RECORD_MAX_REFERENCES]; /* as in record_references; then a stack's caller */
+    uint64_t file, number;                              /* where a definition was last written */
+    struct kept_record *dependencies[MAX_DEPENDENCIES]; /* in the order of the fields, or NULL */
+    struct kept_record *caller;                         /* of a stack */
     struct record record;
 };
 
-/* It returns false for a record that did not fit. */
-struct lexicon_outlet {
-    bool (*write)(void *context, struct record record);
-    void *context;
-};
+struct renumberer;
 
-struct lexicon;
-
-struct lexicon *lexicon_create(struct lexicon_outlet outlet);
-void lexicon_destroy(struct lexicon *lexicon);
+/* The output gets the renumbered records. */
+struct renumberer *renumberer_create(struct record_sink output);
+void renumberer_destroy(struct renumberer *renumberer);
 
 /* Takes a definition or a RECORD_FORGET, and writes nothing. */
-void lexicon_learn(struct lexicon *lexicon, const struct record *record);
+void renumberer_define(struct renumberer *renumberer, const struct record *record);
 
 /* From now on, no definition counts as written. */
-void lexicon_begin_file(struct lexicon *lexicon);
+void renumberer_next_file(struct renumberer *renumberer);
 
-struct entry *entry_create(const struct lexicon *lexicon, const struct record *record);
+/* Copies a record of the stream. The caller has the one reference. */
+struct kept_record *renumberer_keep(const struct renumberer *renumberer,
+                                    const struct record *record);
 
-/* Accepts NULL. */
-void entry_release(struct entry *entry);
+/* Writes the definitions that the record needs and the file lacks, and then the record. */
+void renumberer_write(struct renumberer *renumberer, struct kept_record *kept);
 
-/* Writes what the entry needs and the file lacks, and then the entry. */
-bool lexicon_write(struct lexicon *lexicon, struct entry *entry);
+/* Both accept NULL. */
+struct kept_record *kept_record_ref(struct kept_record *kept);
+void kept_record_unref(struct kept_record *kept);

@@ -3,18 +3,21 @@
 
 #include "lib/record/writer.h"
 
-struct shelf;
+struct rotated_files;
 
 /* For "logs/app.rec" the files are like logs/app-20261225T203000Z-000001.rec. They stay in that
- * folder if it is renamed. Unless it is to remove some, it keeps no list of them. */
-struct shelf *shelf_open(const char *path, bool removes, GError **error);
+ * folder if it is renamed. A list of them is kept only if will_prune is set. */
+struct rotated_files *rotated_files_open(const char *path, bool will_prune, GError **error);
 
 /* Accepts NULL. */
-void shelf_close(struct shelf *shelf);
+void rotated_files_close(struct rotated_files *files);
 
-/* Starts the next file, with mode 0600. It never takes the name of another. */
-struct recording_writer *shelf_add(struct shelf *shelf, GError **error);
+/* Starts the next file, with mode 0600. It never replaces an existing file. */
+struct recording_writer *rotated_files_add(struct rotated_files *files, GError **error);
 
-/* Removes all but the newest so many of the files added. One that has been moved away is left
- * alone, and so is whatever has taken its name. */
-void shelf_prune(struct shelf *shelf, unsigned keep);
+/* Removes the files that were added, except the newest `keep`. A file that has been moved away is
+ * left alone, and so is any other file that has taken its name. */
+void rotated_files_prune(struct rotated_files *files, unsigned keep);
+
+/* A pattern for the shell that matches the files of a series. Free it with g_free. */
+char *store_series_pattern(const char *path);

@@ -1,253 +1,238 @@
 #include "lib/record/rotation.h"
 
+#include "lib/base/compare.h"
+#include "lib/record/fields.h"
 #include "lib/record/renumber.h"
 
-/* A live process or thread. */
-struct actor {
-    uint64_t number; /* in the file; 0 until it is written there */
-    struct entry *description;
-    struct entry *sample; /* a thread's last */
-    struct entry *cgroup; /* a process's last */
-    GTree *mappings;      /* these two are a process's entries, by address */
-    GTree *locks;
+/* A process or thread that has not ended, with the records that a new file must restate. */
+struct live_task {
+    uint64_t number; /* in the file */
+    struct kept_record *description;
+    struct kept_record *sample; /* a thread's last */
+    struct kept_record *cgroup; /* a process's last */
+    GTree *mappings, *locks;    /* a process's, as kept records by address */
 };
 
-struct cast {
-    GTree *actors; /* by their numbers in the stream */
-    uint64_t written;
+struct task_set {
+    GTree *tasks;     /* by their numbers in the stream */
+    uint64_t written; /* to the file */
 };
 
-struct carrier {
+struct rotation {
     struct recording_writer *writer;
-    struct lexicon *lexicon;
-    struct cast processes, threads;
-    struct entry *start; /* of the file, but with the time that the stream has reached */
+    bool accepted; /* the writer took the last record, and so every one before it */
+    struct renumberer *renumberer;
+    struct task_set processes, threads;
+    struct kept_record *start; /* of the file, but with the time that the stream has reached */
     bool paused;
 };
 
 static int compare_keys(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
-    return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
+    return COMPARE((uintptr_t)left, (uintptr_t)right);
 }
 
-static GTree *tree_of(void *release)
+static GTree *create_tree(void *free_value)
 {
-    return g_tree_new_full(compare_keys, NULL, NULL, (GDestroyNotify)release);
+    return g_tree_new_full(compare_keys, NULL, NULL, (GDestroyNotify)free_value);
 }
 
-static void actor_destroy(struct actor *actor)
+static void destroy_task(struct live_task *task)
 {
-    entry_release(actor->description);
-    entry_release(actor->sample);
-    entry_release(actor->cgroup);
-    g_tree_unref(actor->mappings);
-    g_tree_unref(actor->locks);
-    g_free(actor);
+    kept_record_unref(task->description);
+    kept_record_unref(task->sample);
+    kept_record_unref(task->cgroup);
+    g_tree_unref(task->mappings);
+    g_tree_unref(task->locks);
+    g_free(task);
 }
 
-static struct cast *cast_of(struct carrier *carrier, enum record_type type)
+static struct live_task *find(const struct task_set *set, uint64_t number)
 {
-    return type == RECORD_PROCESS ? &carrier->processes : &carrier->threads;
+    return g_tree_lookup(set->tasks, (void *)number);
 }
 
-static struct actor *find(const struct cast *cast, uint64_t number)
+/* Takes a record from the renumberer, and gives its tasks their numbers in the file. */
+static void write_record(void *context, const struct record *original)
 {
-    return g_tree_lookup(cast->actors, (void *)number);
-}
-
-static uint64_t number_in_file(const struct cast *cast, uint64_t number)
-{
-    const struct actor *actor = find(cast, number);
-    return actor ? actor->number : 0;
-}
-
-static bool describes_actor(const struct record *record)
-{
-    return record->type == RECORD_PROCESS || record->type == RECORD_THREAD;
-}
-
-static bool write_record(void *context, struct record record)
-{
-    struct carrier *carrier = context;
-    const struct reference *references = record_references[record.type];
-    for (const struct reference *reference = references; reference->type; reference++) {
-        uint64_t *field = reference_field(&record, reference);
-        if (!is_definition(reference->type))
-            *field = number_in_file(cast_of(carrier, reference->type), *field);
+    struct rotation *rotation = context;
+    struct record record = *original;
+    for (const struct field_layout *field = record_layouts[record.type]; field->kind; field++) {
+        if (!is_task(field->refers_to))
+            continue;
+        const struct task_set *set =
+            field->refers_to == RECORD_PROCESS ? &rotation->processes : &rotation->threads;
+        uint64_t *number = field_number(&record, field);
+        const struct live_task *task = find(set, *number);
+        *number = task ? task->number : field->rule == REFERENCE_SELF ? set->written + 1 : 0;
     }
-    if (describes_actor(&record) && !*reference_field(&record, references))
-        *reference_field(&record, references) = cast_of(carrier, record.type)->written + 1;
-    return recording_writer_add(carrier->writer, &record);
+    rotation->accepted = recording_writer_add(rotation->writer, &record);
 }
 
-struct carrier *carrier_create(struct recording_writer *writer)
+struct rotation *rotation_create(struct recording_writer *writer)
 {
-    struct carrier *carrier = g_new(struct carrier, 1);
-    *carrier = (struct carrier){
+    struct rotation *rotation = g_new(struct rotation, 1);
+    *rotation = (struct rotation){
         .writer = writer,
-        .lexicon = lexicon_create((struct lexicon_outlet){write_record, carrier}),
-        .processes.actors = tree_of(actor_destroy),
-        .threads.actors = tree_of(actor_destroy),
+        .renumberer = renumberer_create((struct record_sink){write_record, rotation}),
+        .processes.tasks = create_tree(destroy_task),
+        .threads.tasks = create_tree(destroy_task),
     };
-    lexicon_begin_file(carrier->lexicon);
-    return carrier;
+    return rotation;
 }
 
-void carrier_destroy(struct carrier *carrier)
+void rotation_destroy(struct rotation *rotation)
 {
-    g_tree_unref(carrier->processes.actors);
-    g_tree_unref(carrier->threads.actors);
-    entry_release(carrier->start);
-    lexicon_destroy(carrier->lexicon);
-    g_free(carrier);
+    g_tree_unref(rotation->processes.tasks);
+    g_tree_unref(rotation->threads.tasks);
+    kept_record_unref(rotation->start);
+    renumberer_destroy(rotation->renumberer);
+    g_free(rotation);
 }
 
-static void replace(struct entry **place, struct entry *entry)
+static void replace(struct kept_record **slot, struct kept_record *kept)
 {
-    entry_release(*place);
-    *place = entry;
-    entry->references++;
+    kept_record_unref(*slot);
+    *slot = kept_record_ref(kept);
 }
 
-static void describe(struct cast *cast, uint64_t number, struct entry *description)
+static void describe(struct task_set *set, uint64_t number, struct kept_record *description)
 {
-    struct actor *actor = find(cast, number);
-    if (!actor) {
-        actor = g_new(struct actor, 1);
-        *actor = (struct actor){++cast->written, .mappings = tree_of(entry_release),
-                                .locks = tree_of(entry_release)};
-        g_tree_insert(cast->actors, (void *)number, actor);
+    struct live_task *task = find(set, number);
+    if (!task) {
+        task = g_new(struct live_task, 1);
+        *task = (struct live_task){++set->written, .mappings = create_tree(kept_record_unref),
+                                   .locks = create_tree(kept_record_unref)};
+        g_tree_insert(set->tasks, (void *)number, task);
     }
-    replace(&actor->description, description);
+    replace(&task->description, description);
 }
 
-/* Without an entry, it removes what is at the address. */
-static void place_at(GTree *tree, uint64_t address, struct entry *entry)
+/* NULL removes what is at the address. */
+static void set_at(GTree *tree, uint64_t address, struct kept_record *kept)
 {
-    if (!entry) {
+    if (kept)
+        g_tree_insert(tree, (void *)address, kept_record_ref(kept));
+    else
         g_tree_remove(tree, (void *)address);
-        return;
-    }
-    entry->references++;
-    g_tree_insert(tree, (void *)address, entry);
 }
 
-/* The entry has been written. It is made into what a later file has to be told. */
-static void remember(struct carrier *carrier, struct entry *entry)
+/* Applies a record that has been written to the state that the next file must restate. */
+static void remember(struct rotation *rotation, struct kept_record *kept)
 {
-    struct record *record = &entry->record;
-    struct cast *processes = &carrier->processes, *threads = &carrier->threads;
+    struct record *record = &kept->record;
+    struct task_set *processes = &rotation->processes, *threads = &rotation->threads;
     switch (record->type) {
     case RECORD_START:
-        replace(&carrier->start, entry);
+        replace(&rotation->start, kept);
         break;
     case RECORD_TICK:
-        carrier->start->record.start.unix_time_us += record->tick.elapsed_us;
+        rotation->start->record.start.unix_time_us += record->tick.elapsed_us;
         break;
     case RECORD_PAUSE:
-        carrier->paused = true;
+        rotation->paused = true;
         break;
     case RECORD_RESUME:
-        carrier->paused = false;
-        carrier->start->record.start.unix_time_us += record->resume.paused_us;
+        rotation->paused = false;
+        rotation->start->record.start.unix_time_us += record->resume.paused_us;
         break;
     case RECORD_PROCESS:
-        describe(processes, record->process.process, entry);
+        describe(processes, record->process.process, kept);
         break;
     case RECORD_PROCESS_END:
-        g_tree_remove(processes->actors, (void *)record->process_end.process);
+        g_tree_remove(processes->tasks, (void *)record->process_end.process);
         break;
     case RECORD_THREAD:
-        describe(threads, record->thread.thread, entry);
+        describe(threads, record->thread.thread, kept);
         break;
     case RECORD_THREAD_END:
-        g_tree_remove(threads->actors, (void *)record->thread_end.thread);
+        g_tree_remove(threads->tasks, (void *)record->thread_end.thread);
         break;
     case RECORD_MAPPING:
-        place_at(find(processes, record->mapping.process)->mappings, record->mapping.start, entry);
+        set_at(find(processes, record->mapping.process)->mappings, record->mapping.start, kept);
         break;
     case RECORD_UNMAPPING:
-        place_at(find(processes, record->unmapping.process)->mappings, record->unmapping.start,
-                 NULL);
+        set_at(find(processes, record->unmapping.process)->mappings, record->unmapping.start, NULL);
         break;
     case RECORD_LOCK:
-        place_at(find(processes, record->lock.process)->locks, record->lock.address,
-                 record->lock.holder ? entry : NULL);
+        set_at(find(processes, record->lock.process)->locks, record->lock.address,
+               record->lock.holder ? kept : NULL);
         break;
     case RECORD_CGROUP:
-        replace(&find(processes, record->cgroup.process)->cgroup, entry);
+        replace(&find(processes, record->cgroup.process)->cgroup, kept);
         break;
-    case RECORD_SAMPLE:
+    case RECORD_SAMPLE: /* its times must not count again in the next file */
         record->sample.cpu_us = record->sample.core_wait_us = record->sample.pause_ns = 0;
         record->sample.age_us = record->sample.period_us = record->sample.stayed_awake = 0;
-        replace(&find(threads, record->sample.thread)->sample, entry);
+        replace(&find(threads, record->sample.thread)->sample, kept);
         break;
     default:
         break;
     }
 }
 
-bool carrier_add(struct carrier *carrier, const struct record *record)
+bool rotation_add(struct rotation *rotation, const struct record *record)
 {
     if (is_definition(record->type) || record->type == RECORD_FORGET) {
-        lexicon_learn(carrier->lexicon, record);
+        renumberer_define(rotation->renumberer, record);
         return true;
     }
-    /* The locks of a process are let go in the tick after its end. */
-    if (record->type == RECORD_LOCK && !find(&carrier->processes, record->lock.process))
+    /* The sampler releases the locks of a process only in the tick after its end. */
+    if (record->type == RECORD_LOCK && !find(&rotation->processes, record->lock.process))
         return true;
-    struct entry *entry = entry_create(carrier->lexicon, record);
+    struct kept_record *kept = renumberer_keep(rotation->renumberer, record);
     if (record->type == RECORD_START) {
-        entry->record.start.series = ((uint64_t)g_random_int() << 32 | g_random_int()) ?: 1;
-        entry->record.start.part = 1;
+        kept->record.start.series = ((uint64_t)g_random_int() << 32 | g_random_int()) ?: 1;
+        kept->record.start.part = 1;
     }
-    bool fits = lexicon_write(carrier->lexicon, entry);
-    if (fits)
-        remember(carrier, entry);
-    entry_release(entry);
-    return fits;
+    renumberer_write(rotation->renumberer, kept);
+    if (rotation->accepted)
+        remember(rotation, kept);
+    kept_record_unref(kept);
+    return rotation->accepted;
 }
 
-static int restate_entry(void *address G_GNUC_UNUSED, void *entry, void *lexicon)
+static int restate_record(void *address G_GNUC_UNUSED, void *kept, void *renumberer)
 {
-    lexicon_write(lexicon, entry);
+    renumberer_write(renumberer, kept);
     return false;
 }
 
-static void restate_cast(struct carrier *carrier, struct cast *cast)
+static void restate_tasks(struct task_set *set, struct renumberer *renumberer)
 {
-    cast->written = 0;
-    for (GTreeNode *node = g_tree_node_first(cast->actors); node; node = g_tree_node_next(node)) {
-        struct actor *actor = g_tree_node_value(node);
-        actor->number = ++cast->written;
-        lexicon_write(carrier->lexicon, actor->description);
-        g_tree_foreach(actor->mappings, restate_entry, carrier->lexicon);
+    set->written = 0;
+    for (GTreeNode *node = g_tree_node_first(set->tasks); node; node = g_tree_node_next(node)) {
+        struct live_task *task = g_tree_node_value(node);
+        task->number = ++set->written;
+        renumberer_write(renumberer, task->description);
+        g_tree_foreach(task->mappings, restate_record, renumberer);
     }
 }
 
-static int restate_state(void *number G_GNUC_UNUSED, void *element, void *lexicon)
+static int restate_state(void *number G_GNUC_UNUSED, void *element, void *renumberer)
 {
-    struct actor *actor = element;
-    if (actor->sample)
-        lexicon_write(lexicon, actor->sample);
-    if (actor->cgroup)
-        lexicon_write(lexicon, actor->cgroup);
-    g_tree_foreach(actor->locks, restate_entry, lexicon);
+    struct live_task *task = element;
+    if (task->sample)
+        renumberer_write(renumberer, task->sample);
+    if (task->cgroup)
+        renumberer_write(renumberer, task->cgroup);
+    g_tree_foreach(task->locks, restate_record, renumberer);
     return false;
 }
 
-/* A writer that has refused one record refuses the rest, so the last one tells for all. */
-bool carrier_move(struct carrier *carrier, struct recording_writer *writer)
+/* A writer that has refused one record refuses the rest, so only the last result is checked. */
+bool rotation_next_file(struct rotation *rotation, struct recording_writer *writer)
 {
-    carrier->writer = writer;
-    carrier->start->record.start.part++;
-    lexicon_begin_file(carrier->lexicon);
-    lexicon_write(carrier->lexicon, carrier->start);
-    restate_cast(carrier, &carrier->processes);
-    restate_cast(carrier, &carrier->threads);
-    g_tree_foreach(carrier->threads.actors, restate_state, carrier->lexicon);
-    g_tree_foreach(carrier->processes.actors, restate_state, carrier->lexicon);
-    if (carrier->paused)
+    struct renumberer *renumberer = rotation->renumberer;
+    rotation->writer = writer;
+    rotation->start->record.start.part++;
+    renumberer_next_file(renumberer);
+    renumberer_write(renumberer, rotation->start);
+    restate_tasks(&rotation->processes, renumberer);
+    restate_tasks(&rotation->threads, renumberer);
+    g_tree_foreach(rotation->threads.tasks, restate_state, renumberer);
+    g_tree_foreach(rotation->processes.tasks, restate_state, renumberer);
+    if (rotation->paused)
         recording_writer_add(writer, &(struct record){.type = RECORD_PAUSE});
     return recording_writer_add(writer, &(struct record){.type = RECORD_TICK});
 }

@@ -1,17 +1,17 @@
-/* Writes a stream from the sampler to one file after another, and carries what is alive from each
- * into the next. See "Series" in stopframe-rec(5). */
+/* Writes the sampler's stream to one file after another. Each new file begins by restating the live
+ * processes and threads, so that it can be read alone. See "Series" in stopframe-rec(5). */
 #pragma once
 
 #include "lib/record/writer.h"
 
-struct carrier;
+struct rotation;
 
-/* The writer is for the first part. Writers stay the caller's. */
-struct carrier *carrier_create(struct recording_writer *writer);
-void carrier_destroy(struct carrier *carrier);
+/* The writer is for the first file. The caller owns all writers. */
+struct rotation *rotation_create(struct recording_writer *writer);
+void rotation_destroy(struct rotation *rotation);
 
-/* False if the file is full. It then lacks the record, which can be added again to the next. */
-bool carrier_add(struct carrier *carrier, const struct record *record);
+/* False if the file is full. The record was then not written, and can be added to the next file. */
+bool rotation_add(struct rotation *rotation, const struct record *record);
 
-/* Goes on in another file. False if that is full already. */
-bool carrier_move(struct carrier *carrier, struct recording_writer *writer);
+/* Continues in another file. False if the restated records alone fill it. */
+bool rotation_next_file(struct rotation *rotation, struct recording_writer *writer);

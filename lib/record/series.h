@@ -3,17 +3,17 @@
 
 #include "lib/record/reader.h"
 
-/* A recording, or such parts. */
+/* The consecutive parts of one run, or a single recording. */
 struct series {
     GPtrArray *paths; /* in order */
     unsigned next;    /* the first that has not been read */
 };
 
-/* Sorts paths, which ends with NULL, into an array of struct series. Each is where the first of its
- * paths was. What is not a regular file is left unread, and so stays alone. */
+/* Groups paths, which ends with NULL, into an array of struct series, in the order of each one's
+ * first path. A path that is not a regular file is not read, and so forms a series of its own. */
 GArray *series_gather(const char *const *paths);
 
-/* As recording_read, for the next part and all that go on from it. That may leave some: a part that
- * was cut off or is damaged has no sequel. Damage adds a text from g_malloc to warnings. */
+/* As recording_read, for the next part and those that continue it. It stops after a part that is
+ * cut off or damaged, so parts may remain. Damage adds a text from g_malloc to warnings. */
 bool series_read(struct series *series, struct record_sink sink, struct recording_extent *extent,
                  GPtrArray *warnings, GError **error);

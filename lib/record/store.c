@@ -1,6 +1,5 @@
 #include "lib/record/store.h"
 
-#include "lib/record/rotated_files.h"
 #include "lib/record/rotation.h"
 
 struct recording_store {
@@ -9,8 +8,8 @@ struct recording_store {
     struct store_status status; /* without the bytes of the writer's file */
     GError *failure;
     /* For a series: */
-    struct shelf *shelf;
-    struct carrier *carrier;
+    struct rotated_files *files;
+    struct rotation *rotation;
     uint64_t clock_us;
     uint64_t next_rotation_us;
     bool is_due;
@@ -23,14 +22,14 @@ struct recording_store *store_create(const struct store_options *options, GError
                                       .next_rotation_us = options->rotation_us};
     if (!options->rotation_us)
         store->writer = recording_writer_create(options->path, error);
-    else if ((store->shelf = shelf_open(options->path, options->keep > 0, error)))
-        store->writer = shelf_add(store->shelf, error);
+    else if ((store->files = rotated_files_open(options->path, options->keep > 0, error)))
+        store->writer = rotated_files_add(store->files, error);
     if (!store->writer) {
         store_destroy(store);
         return NULL;
     }
     recording_writer_limit(store->writer, options->max_bytes);
-    store->carrier = store->shelf ? carrier_create(store->writer) : NULL;
+    store->rotation = store->files ? rotation_create(store->writer) : NULL;
     return store;
 }
 
@@ -38,9 +37,9 @@ void store_destroy(struct recording_store *store)
 {
     if (!store)
         return;
-    g_clear_pointer(&store->carrier, carrier_destroy);
+    g_clear_pointer(&store->rotation, rotation_destroy);
     recording_writer_destroy(store->writer);
-    shelf_close(store->shelf);
+    rotated_files_close(store->files);
     g_clear_error(&store->failure);
     g_free(store);
 }
@@ -60,14 +59,14 @@ static void end_file(struct recording_store *store, enum end_reason reason)
     recording_writer_flush(store->writer, store->failure ? NULL : &store->failure);
 }
 
-/* The oldest file goes before the next one comes, unless it is the only one. */
+/* The oldest file is removed before the next is created, unless it is the only one. */
 static bool replace_writer(struct recording_store *store)
 {
     if (!store_flush(store, NULL))
         return false;
     if (store->options.keep > 1)
-        shelf_prune(store->shelf, store->options.keep - 1);
-    struct recording_writer *next = shelf_add(store->shelf, &store->failure);
+        rotated_files_prune(store->files, store->options.keep - 1);
+    struct recording_writer *next = rotated_files_add(store->files, &store->failure);
     end_file(store, next ? END_ROTATED : END_FAILURE);
     if (!next)
         return false;
@@ -79,20 +78,21 @@ static bool replace_writer(struct recording_store *store)
     return true;
 }
 
-/* Files that were mostly restatement would follow so fast that they swept away the useful ones. */
+/* This fails if the restated records take half a file. Such files would follow each other so fast
+ * that pruning removed all the useful ones. */
 static bool rotate(struct recording_store *store)
 {
     uint64_t max_bytes = store->options.max_bytes ?: UINT64_MAX;
-    if (!replace_writer(store) || !carrier_move(store->carrier, store->writer) ||
+    if (!replace_writer(store) || !rotation_next_file(store->rotation, store->writer) ||
         !store_flush(store, NULL) || recording_writer_file_bytes(store->writer) > max_bytes / 2)
         return false;
-    shelf_prune(store->shelf, store->options.keep);
+    rotated_files_prune(store->files, store->options.keep);
     return true;
 }
 
-/* A cost comes just after the processes' CPU times. Only there do these agree with the threads', as
- * they must for a file that is read alone. */
-static void watch_clock(struct recording_store *store, const struct record *record)
+/* A file ends only after a RECORD_COST, which follows the processes' CPU times. Only there do those
+ * agree with the threads' times, as they must in a file that is read alone. */
+static void check_if_due(struct recording_store *store, const struct record *record)
 {
     uint64_t period_us = store->options.rotation_us;
     store->clock_us += record->type == RECORD_TICK ? record->tick.elapsed_us : 0;
@@ -105,16 +105,17 @@ static bool add_to_series(struct recording_store *store, const struct record *re
 {
     if (store->is_due && record->type != RECORD_END && !rotate(store))
         return false;
-    watch_clock(store, record);
-    return carrier_add(store->carrier, record) ||
-           (rotate(store) && carrier_add(store->carrier, record));
+    check_if_due(store, record);
+    return rotation_add(store->rotation, record) ||
+           (rotate(store) && rotation_add(store->rotation, record));
 }
 
 bool store_add(struct recording_store *store, const struct record *record)
 {
     if (store->status.full || store->failure)
         return false;
-    if (store->carrier ? add_to_series(store, record) : recording_writer_add(store->writer, record))
+    if (store->rotation ? add_to_series(store, record)
+                        : recording_writer_add(store->writer, record))
         return true;
     store->status.full = !store->failure;
     if (store->status.full)

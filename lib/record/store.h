@@ -1,13 +1,13 @@
 /* Where `record` puts its records: one file, or a series of files that each stand alone. */
 #pragma once
 
-#include "lib/record/record.h"
+#include "lib/record/rotated_files.h"
 
 struct store_options {
     const char *path;
     uint64_t max_bytes;   /* of each file; 0 for no limit */
     uint64_t rotation_us; /* recorded time for each file; 0 for a single one */
-    unsigned keep;        /* the newest so many, with the one being written; 0 for all */
+    unsigned keep;        /* how many files, including the one being written; 0 for all */
 };
 
 struct store_status {
@@ -25,13 +25,10 @@ struct recording_store *store_create(const struct store_options *options, GError
 /* Does not flush. Accepts NULL. */
 void store_destroy(struct recording_store *store);
 
-/* The stream must be one from the sampler. False if the recording is over and lacks this record. */
+/* The stream must come from the sampler. False if the recording ended before this record. */
 bool store_add(struct recording_store *store, const struct record *record);
 
-/* Also tells of any earlier failure. */
+/* Also reports any earlier failure. */
 bool store_flush(struct recording_store *store, GError **error);
 
 struct store_status store_status(const struct recording_store *store);
-
-/* A pattern for the shell that matches the files of a series. Free it with g_free. */
-char *store_series_pattern(const char *path);

@@ -1,4 +1,5 @@
-/* The rules that hold between the records of one recording. */
+/* Checks a stream of records against the rules in stopframe-rec(5). The rules for single fields are
+ * in the table in fields.c, and those that relate several fields are in validator.c. */
 #pragma once
 
 #include "lib/record/record.h"
@@ -8,8 +9,8 @@ struct validator;
 struct validator *validator_create(void);
 void validator_destroy(struct validator *validator);
 
-/* Whether record may come next. After a refusal the validator is good only for destroying. */
-bool validator_admit(struct validator *validator, const struct record *record, GError **error);
+/* Fails if the record may not come next. After a failure the validator can only be destroyed. */
+bool validator_check(struct validator *validator, const struct record *record, GError **error);
 
-/* The process of a thread that can have a sample now, or 0. */
+/* The process of a thread, or 0 if the thread is not defined or either has ended. */
 uint64_t validator_live_process_of(const struct validator *validator, uint64_t thread);

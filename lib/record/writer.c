@@ -12,7 +12,7 @@
 
 enum {
     COMPRESSION_LEVEL = 6,
-    /* Leaves room for the record that crosses it, below the format's limit. */
+    /* A frame is written once it has this much. Its last record cannot take it past the limit. */
     FRAME_TARGET_BYTES = RECORDING_MAX_FRAME_CONTENT_BYTES / 2,
     MAX_RECORD_HEADER_BYTES = 4,
     END_RECORD_BYTES = 3,
@@ -23,52 +23,19 @@ struct recording_writer {
     struct output_file file;
     ZSTD_CCtx *compressor;
     GByteArray *fields;     /* of the record being encoded */
-    GByteArray *checkpoint; /* the fields of the one that is to begin the next frame */
+    GByteArray *checkpoint; /* the fields of the checkpoint that will begin the next frame */
     GByteArray *content;    /* of the next frame */
     uint64_t file_bytes;
     uint64_t content_bytes;
     uint64_t max_bytes;
     struct record_checkpoint position;
-    struct record_start start; /* its texts are gone */
+    struct record_start start; /* only its numbers are valid */
     bool has_result;           /* a sample or a proper end has been added */
     bool wrote_result;
     bool ends_in_failure;
     bool full;
     GError *failure;
 };
-
-static void append_number(GByteArray *bytes, uint64_t number)
-{
-    uint8_t encoded[10];
-    unsigned length = 0;
-    for (; number >= 0x80; number >>= 7)
-        encoded[length++] = (uint8_t)(number | 0x80);
-    encoded[length++] = (uint8_t)number;
-    g_byte_array_append(bytes, encoded, length);
-}
-
-static void append_text(GByteArray *bytes, const char *text)
-{
-    g_byte_array_append(bytes, (const uint8_t *)text, strnlen(text, RECORD_MAX_TEXT_BYTES));
-    append_number(bytes, 0);
-}
-
-static void encode_fields(GByteArray *fields, const struct record *record)
-{
-    unsigned needed = 0;
-    g_byte_array_set_size(fields, 0);
-    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
-        const void *value = (const char *)record + field->offset;
-        unsigned start = fields->len;
-        if (field->kind == FIELD_NUMBER)
-            append_number(fields, *(const uint64_t *)value);
-        else
-            append_text(fields, *(const char *const *)value);
-        if (fields->data[start] != 0)
-            needed = fields->len;
-    }
-    g_byte_array_set_size(fields, needed);
-}
 
 static void write_bytes(struct recording_writer *writer, const void *bytes, size_t length)
 {
@@ -83,20 +50,20 @@ static void write_bytes(struct recording_writer *writer, const void *bytes, size
     }
 }
 
-/* Deep recursion compresses better than readers allow. */
-static void pad_to_allowance(struct recording_writer *writer, size_t frame_bytes)
+/* The stacks of a deep recursion compress by more than RECORDING_MAX_EXPANSION. */
+static void pad_for_content(struct recording_writer *writer, size_t frame_bytes)
 {
-    uint64_t allowance = recording_content_allowance(writer->file_bytes + frame_bytes);
-    if (writer->content_bytes <= allowance)
+    uint64_t max_content = recording_max_content(writer->file_bytes + frame_bytes);
+    if (writer->content_bytes <= max_content)
         return;
-    uint32_t length = (writer->content_bytes - allowance) / RECORDING_MAX_EXPANSION + 1;
+    uint32_t length = (writer->content_bytes - max_content) / RECORDING_MAX_EXPANSION + 1;
     uint32_t header[] = {GUINT32_TO_LE(ZSTD_MAGIC_SKIPPABLE_START), GUINT32_TO_LE(length)};
     g_autofree void *zeros = g_malloc0(length);
     write_bytes(writer, header, sizeof header);
     write_bytes(writer, zeros, length);
 }
 
-/* The start is restated ever more rarely. */
+/* After 1, 2, 4, ... frames a checkpoint repeats part of the start record, in case that is lost. */
 static void prepare_checkpoint(struct recording_writer *writer)
 {
     struct record record = {RECORD_CHECKPOINT, .checkpoint = writer->position};
@@ -105,7 +72,7 @@ static void prepare_checkpoint(struct recording_writer *writer)
         record.checkpoint.interval_ns = writer->start.interval_ns;
         record.checkpoint.has_accounts = writer->start.has_accounts;
     }
-    encode_fields(writer->checkpoint, &record);
+    record_encode_fields(writer->checkpoint, &record);
 }
 
 static void write_frame(struct recording_writer *writer)
@@ -120,7 +87,7 @@ static void write_frame(struct recording_writer *writer)
         failure_set(&writer->failure, 0, "cannot compress %s: %s", writer->path,
                     ZSTD_getErrorName(bytes));
     writer->content_bytes += content->len;
-    pad_to_allowance(writer, bytes);
+    pad_for_content(writer, bytes);
     write_bytes(writer, frame, bytes);
     g_byte_array_set_size(content, 0);
     prepare_checkpoint(writer);
@@ -149,7 +116,7 @@ static struct recording_writer *create(struct output_file file, const char *titl
     uint32_t version = GUINT32_TO_LE(RECORDING_VERSION);
     char header[RECORDING_HEADER_BYTES] = RECORDING_MAGIC;
     memcpy(header + RECORDING_MAGIC_BYTES, &version, sizeof version);
-    /* The caller has yet to see to its signals, as a launched command is to inherit them. */
+    /* The caller does not ignore SIGXFSZ yet, because a launched command would inherit that. */
     sighandler_t on_size_limit = signal(SIGXFSZ, SIG_IGN);
     write_bytes(writer, header, sizeof header);
     signal(SIGXFSZ, on_size_limit);
@@ -190,10 +157,10 @@ void recording_writer_destroy(struct recording_writer *writer)
 {
     if (!writer)
         return;
-    bool is_worthless = writer->failure || writer->content_bytes == 0;
-    if (!is_worthless && !writer->ends_in_failure)
+    bool is_useless = writer->failure || writer->content_bytes == 0;
+    if (!is_useless && !writer->ends_in_failure)
         output_file_keep(&writer->file, NULL);
-    output_file_close(&writer->file, is_worthless);
+    output_file_close(&writer->file, is_useless);
     ZSTD_freeCCtx(writer->compressor);
     g_byte_array_unref(writer->fields);
     g_byte_array_unref(writer->checkpoint);
@@ -208,8 +175,8 @@ void recording_writer_limit(struct recording_writer *writer, uint64_t max_bytes)
     writer->max_bytes = max_bytes;
 }
 
-/* The end record may come in a frame of its own. A frame with its padding is within the bound too,
- * since only one that is far below it gets any. */
+/* Whether the record in writer->fields fits, and an end record in a frame of its own after it.
+ * Padding needs no extra room, since only a frame that compresses very well gets any. */
 static bool surely_fits(const struct recording_writer *writer)
 {
     size_t content_bytes =
@@ -220,7 +187,7 @@ static bool surely_fits(const struct recording_writer *writer)
            writer->max_bytes;
 }
 
-/* For the record in the fields. What is buffered takes less once it is compressed. */
+/* A flush can make room, because the buffered records take less space once they are compressed. */
 static bool make_room(struct recording_writer *writer)
 {
     if (!writer->max_bytes || surely_fits(writer))
@@ -232,15 +199,13 @@ static bool make_room(struct recording_writer *writer)
 static void append_record(struct recording_writer *writer, const struct record *record,
                           const GByteArray *fields)
 {
-    append_number(writer->content, record->type);
-    append_number(writer->content, fields->len);
-    g_byte_array_append(writer->content, fields->data, fields->len);
+    record_append(writer->content, record->type, fields);
     checkpoint_advance(&writer->position, record);
 }
 
 bool recording_writer_add(struct recording_writer *writer, const struct record *record)
 {
-    encode_fields(writer->fields, record);
+    record_encode_fields(writer->fields, record);
     if (record->type != RECORD_END && (writer->full || !make_room(writer))) {
         writer->full = true;
         return false;

@@ -1,4 +1,4 @@
-/* What `report` makes of recordings that were damaged, or packed, on their way. */
+/* What `report` makes of recordings that were damaged, or compressed, on their way. */
 #include <string.h>
 
 #include "tests/support/observe.h"
@@ -60,7 +60,7 @@ static void spoil_frame(const struct specimen *specimen, int frame)
 
 static void expect_weight(const char *folded, const char *pattern, double weight_us)
 {
-    assert_between(folded_weight(folded, pattern), 0.99 * weight_us - 5, 1.01 * weight_us + 5);
+    assert_between(folded_weight(folded, pattern), weight_us - 5, weight_us + 5);
 }
 
 TEST(what_follows_a_lost_frame_keeps_its_names_or_is_marked_as_cut)
@@ -101,7 +101,7 @@ TEST(the_loss_of_any_one_frame_leaves_the_time_of_all_others_in_every_view)
     }
 }
 
-TEST(a_thread_that_began_in_the_damage_counts_once_and_a_sleeper_is_not_presumed)
+TEST(a_thread_that_began_in_the_damage_counts_once_and_a_sleep_does_not_continue_past_it)
 {
     struct specimen specimen = {.starts = {24}};
     struct synthetic *recording = synthetic_begin_with_accounts("whole.rec");
@@ -165,7 +165,7 @@ TEST(a_gate_does_not_pass_a_recording_that_lost_samples)
                    RECORDING " is damaged(?! at)");
 }
 
-TEST(a_packed_recording_is_answered_with_the_command_that_unpacks_it)
+TEST(a_compressed_recording_is_answered_with_the_command_that_unpacks_it)
 {
     static const char *const cases[][2] = {
         {"gzip <whole.rec >packed", "compressed with gzip; .*'gzip -d'"},
@@ -185,11 +185,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(what_follows_a_lost_frame_keeps_its_names_or_is_marked_as_cut),
         scratch_test(the_loss_of_any_one_frame_leaves_the_time_of_all_others_in_every_view),
-        scratch_test(a_thread_that_began_in_the_damage_counts_once_and_a_sleeper_is_not_presumed),
+        scratch_test(
+            a_thread_that_began_in_the_damage_counts_once_and_a_sleep_does_not_continue_past_it),
         scratch_test(text_before_within_or_after_a_recording_costs_nothing),
         scratch_test(a_frame_that_is_repeated_counts_once),
         scratch_test(a_gate_does_not_pass_a_recording_that_lost_samples),
-        scratch_test(a_packed_recording_is_answered_with_the_command_that_unpacks_it),
+        scratch_test(a_compressed_recording_is_answered_with_the_command_that_unpacks_it),
     };
     return run_test_group(tests);
 }

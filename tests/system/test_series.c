@@ -1,9 +1,11 @@
-/* A made-up stream, stored whole and in parts, so that the two can be held against each other. */
+/* A made-up stream, stored whole and in parts, so that the two can be compared. */
 #include <glob.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/record/reader.h"
 #include "lib/record/store.h"
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"
@@ -145,6 +147,53 @@ TEST(a_late_part_alone_has_the_sleepers_and_the_holder)
     assert_matches(report("--view waits", parts()[4]), "the_mutex(.|\n)*\\bhold\\b");
 }
 
+static void describe_state(void *text, const struct record *record)
+{
+    if (record->type == RECORD_PROCESS)
+        g_string_append_printf(text, "process %" PRIu64 " of %" PRIu64 "; ",
+                               record->process.process, record->process.parent);
+    else if (record->type == RECORD_MODULE)
+        g_string_append_printf(text, "%s; ", record->module.path);
+    else if (record->type == RECORD_MAPPING)
+        g_string_append_printf(text, "module %" PRIu64 " at %" PRIu64 "; ", record->mapping.module,
+                               record->mapping.start);
+    else if (record->type == RECORD_CGROUP)
+        g_string_append_printf(text, "%" PRIu64 " in %s; ", record->cgroup.process,
+                               record->cgroup.path);
+    else if (record->type == RECORD_PAUSE)
+        g_string_append(text, "pause; ");
+}
+
+TEST(a_part_restates_what_still_holds_under_numbers_of_its_own)
+{
+    struct store_options options = {"part.rec", .rotation_us = TICK_US};
+    struct stream *stream = &(struct stream){store_create(&options, NULL)};
+    put(RECORD_START, .start = {1000000000, TICK_US * 1000, .host = "", .version = ""});
+    for (uint64_t process = 1; process <= 3; process++)
+        put(RECORD_PROCESS,
+            .process = {process, 100 + process, process - 1, .name = "", .command = ""});
+    put(RECORD_MAPPING,
+        .mapping = {3, put(RECORD_MODULE, .module = {.path = "/gone", .build_id = ""}), 100});
+    put(RECORD_MAPPING,
+        .mapping = {3, put(RECORD_MODULE, .module = {.path = "/kept", .build_id = ""}), 200});
+    put(RECORD_UNMAPPING, .unmapping = {3, 100});
+    put(RECORD_CGROUP, .cgroup = {3, "/old"});
+    put(RECORD_CGROUP, .cgroup = {3, "/new"});
+    put(RECORD_PROCESS_END, .process_end = {1});
+    put(RECORD_FORGET);
+    put(RECORD_TICK, .tick = {TICK_US, 1});
+    put(RECORD_PAUSE);
+    put(RECORD_COST);
+    put(RECORD_RESUME);
+    assert_true(store_flush(stream->store, NULL));
+    store_destroy(stream->store);
+    g_autoptr(GString) text = g_string_new(NULL);
+    assert_true(recording_read(parts()[1], (struct record_sink){describe_state, text},
+                               &(struct recording_extent){0}, NULL));
+    assert_string_equal(
+        text->str, "process 1 of 0; process 2 of 1; /kept; module 1 at 200; 2 in /new; pause; ");
+}
+
 TEST(a_missing_part_is_left_out_of_the_time)
 {
     store_stream((struct store_options){"part.rec", .rotation_us = 1000000});
@@ -160,6 +209,12 @@ TEST(only_the_newest_files_of_this_run_are_kept)
     char **paths = parts();
     store_stream((struct store_options){"part.rec", .rotation_us = 1000000, .keep = 2});
     assert_int_equal(g_strv_length(parts()), earlier + 2);
+    for (char **path = parts(); *path; path++) {
+        uint64_t series, part;
+        recording_find_series(*path, &series, &part);
+        if (!g_strv_contains((const char *const *)paths, *path))
+            assert_between(part, earlier - 1, earlier);
+    }
     for (; *paths; paths++)
         assert_false(read_facts(*paths).cut_off);
 }
@@ -195,6 +250,7 @@ int main(void)
         scratch_test(parts_cut_by_time_merge_to_the_whole_in_any_order),
         scratch_test(parts_cut_by_size_merge_to_the_whole_and_keep_the_limit),
         scratch_test(a_late_part_alone_has_the_sleepers_and_the_holder),
+        scratch_test(a_part_restates_what_still_holds_under_numbers_of_its_own),
         scratch_test(a_missing_part_is_left_out_of_the_time),
         scratch_test(only_the_newest_files_of_this_run_are_kept),
         scratch_test(a_file_that_took_the_name_of_an_old_part_is_not_removed),

@@ -4,6 +4,7 @@
 
 #include "lib/record/format.h"
 #include "lib/record/reader.h"
+#include "lib/record/renumber.h"
 #include "tests/support/synthetic.h"
 
 struct outcome {
@@ -16,11 +17,10 @@ static void describe(void *lines, const struct record *record)
 {
     g_string_append_printf(lines, "%d", record->type);
     for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
-        const void *value = (const char *)record + field->offset;
         if (field->kind == FIELD_NUMBER)
-            g_string_append_printf(lines, " %" PRIu64, *(const uint64_t *)value);
+            g_string_append_printf(lines, " %" PRIu64, *field_number(record, field));
         else
-            g_string_append_printf(lines, " '%s'", *(const char *const *)value ?: "");
+            g_string_append_printf(lines, " '%s'", *field_text(record, field) ?: "");
     }
     g_string_append_c(lines, '\n');
 }
@@ -324,6 +324,32 @@ static const struct {
     {"stack 2 is not defined", {{RECORD_SAMPLE, .sample = {1, .stack = 2}}}},
     {"call 1 is not defined", {{RECORD_SAMPLE, .sample = {1, .call = 1}}}},
     {"object 1 is not defined", {{RECORD_SAMPLE, .sample = {1, .object = 1}}}},
+    {"location 2 is not defined", {{RECORD_SAMPLE, .sample = {1, .wchan = 2}}}},
+    {"thread 0 is not defined", {{.type = RECORD_SAMPLE}}},
+    {"age of a sample", {{RECORD_SAMPLE, .sample = {1, .age_us = RECORDING_MAX_TOTAL + 1}}}},
+    {"not a valid flag", {{RECORD_SAMPLE, .sample = {1, .backs_off = 2}}}},
+    {"impossibly large", {{RECORD_SAMPLE, .sample = {1, .period_us = UINT64_MAX}}}},
+    {"impossibly large",
+     {{RECORD_SAMPLE, .sample = {1, .core_wait_us = RECORDING_MAX_TOTAL}},
+      {RECORD_THREAD_END, .thread_end = {1, .core_wait_us = 1}}}},
+    {"impossibly large", {{RECORD_RESUME, .resume = {UINT64_MAX}}}},
+    {"impossibly large", {{RECORD_STEAL, .steal = {1, RECORDING_MAX_TOTAL, 1}}}},
+    {"process 1 is used after its end",
+     {{RECORD_PROCESS_END, .process_end = {1}}, {RECORD_PROCESS, .process = {1}}}},
+    {"process 1 is used after its end",
+     {{RECORD_PROCESS_END, .process_end = {1}}, {RECORD_THREAD, .thread = {2, 1}}}},
+    {"thread 1 is used after its end",
+     {{RECORD_THREAD_END, .thread_end = {1}}, {RECORD_THREAD_END, .thread_end = {1}}}},
+    {"not a valid process id", {{RECORD_PROCESS, .process = {2, INT32_MAX + UINT64_C(1)}}}},
+    {"not a valid architecture", {{RECORD_PROCESS, .process = {2, .architecture = 99}}}},
+    {"not a valid kind of object", {{RECORD_OBJECT, .object = {OBJECT_KIND_LIMIT, 1}}}},
+    {"module 2 is not defined", {{RECORD_OBJECT, .object = {.process = 1, .module = 2}}}},
+    {"module 2 is not defined", {{RECORD_MAPPING, .mapping = {1, 2}}}},
+    {"size of a mapping", {{RECORD_MAPPING, .mapping = {1, 1, UINT64_MAX, 1}}}},
+    {"process 2 is not defined", {{RECORD_UNMAPPING, .unmapping = {2}}}},
+    {"process 2 is not defined", {{RECORD_CGROUP, .cgroup = {2}}}},
+    {"quota or its period is 0", {{RECORD_QUOTA, .quota = {.quota_us = 1}}}},
+    {"count of throttled periods", {{RECORD_QUOTA, .quota = {1, "", 1, 1, 1, 2}}}},
 };
 
 TEST(records_that_break_a_rule_are_refused)
@@ -357,10 +383,25 @@ TEST(every_list_of_fields_has_its_end)
         assert_int_equal(record_layouts[type][RECORD_MAX_FIELDS].kind, FIELD_NONE);
 }
 
+/* A field that is skipped in the table, or listed out of order, would be lost or swapped. */
+TEST(the_table_lists_each_struct_in_order_and_without_gaps)
+{
+    for (enum record_type type = 0; type < RECORD_TYPE_LIMIT; type++) {
+        size_t offset = offsetof(struct record, start), dependencies = 0;
+        for (const struct field_layout *field = record_layouts[type]; field->kind; field++) {
+            assert_int_equal(field->offset, offset);
+            offset += sizeof(uint64_t);
+            dependencies += is_definition(field->refers_to);
+        }
+        assert_true(dependencies <= MAX_DEPENDENCIES);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_list_of_fields_has_its_end),
+        cmocka_unit_test(the_table_lists_each_struct_in_order_and_without_gaps),
         scratch_test(random_records_come_back_as_written),
         scratch_test(very_compressible_content_is_padded_enough),
         scratch_test(every_prefix_gives_its_whole_frames),

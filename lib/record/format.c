@@ -1,8 +1,50 @@
-#include "lib/record/decoder.h"
+#include "lib/record/format.h"
 
 #include <string.h>
 
-#include "lib/record/format.h"
+bool recording_magic_matches(const void *bytes, size_t length)
+{
+    return memcmp(bytes, RECORDING_MAGIC, MIN(length, RECORDING_MAGIC_BYTES)) == 0;
+}
+
+static void append_number(GByteArray *bytes, uint64_t number)
+{
+    uint8_t encoded[10];
+    unsigned length = 0;
+    for (; number >= 0x80; number >>= 7)
+        encoded[length++] = (uint8_t)(number | 0x80);
+    encoded[length++] = (uint8_t)number;
+    g_byte_array_append(bytes, encoded, length);
+}
+
+static void append_text(GByteArray *bytes, const char *text)
+{
+    g_byte_array_append(bytes, (const uint8_t *)text, strnlen(text, RECORD_MAX_TEXT_BYTES));
+    append_number(bytes, 0);
+}
+
+void record_encode_fields(GByteArray *fields, const struct record *record)
+{
+    unsigned needed = 0;
+    g_byte_array_set_size(fields, 0);
+    for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++) {
+        unsigned start = fields->len;
+        if (field->kind == FIELD_NUMBER)
+            append_number(fields, *field_number(record, field));
+        else
+            append_text(fields, *field_text(record, field));
+        if (fields->data[start] != 0)
+            needed = fields->len;
+    }
+    g_byte_array_set_size(fields, needed);
+}
+
+void record_append(GByteArray *content, enum record_type type, const GByteArray *fields)
+{
+    append_number(content, type);
+    append_number(content, fields->len);
+    g_byte_array_append(content, fields->data, fields->len);
+}
 
 static bool take_number(struct cursor *cursor, uint64_t *number, GError **error)
 {

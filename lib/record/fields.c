@@ -1,0 +1,169 @@
+#include "lib/record/fields.h"
+
+// clang-format off
+#define AT(member) .offset = offsetof(struct record, member)
+#define TEXT(member) {FIELD_TEXT, AT(member)}
+#define NUMBER(member) {FIELD_NUMBER, NUMBER_ANY, AT(member)}
+#define UP_TO(member, last, name) {FIELD_NUMBER, NUMBER_BOUNDED, AT(member), .max = (last), .title = (name)}
+#define FLAG(member) UP_TO(member, 1, "flag")
+#define TIME(member, name) UP_TO(member, RECORDING_MAX_TOTAL, name)
+#define SUMMED(member, which) {FIELD_NUMBER, NUMBER_SUMMED, AT(member), .sum = SUM_##which}
+#define REFERENCE(member, rule, type) {FIELD_NUMBER, REFERENCE_##rule, AT(member), .refers_to = RECORD_##type}
+
+const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FIELDS + 1] = {
+    [RECORD_START] = {
+        TIME(start.unix_time_us, "date"),
+        NUMBER(start.interval_ns),
+        UP_TO(start.stop_policy, STOP_ALL, "stop policy"),
+        UP_TO(start.unwinder, UNWINDER_LIBUNWIND, "unwinder"),
+        UP_TO(start.launched, 1, "launch flag"),
+        TEXT(start.host), TEXT(start.version), NUMBER(start.series), NUMBER(start.part),
+        UP_TO(start.has_accounts, 1, "flag for accounts")},
+    [RECORD_TICK] = {
+        SUMMED(tick.elapsed_us, ELAPSED), SUMMED(tick.taken, TICKS), SUMMED(tick.dropped, TICKS)},
+    [RECORD_PROCESS] = {
+        REFERENCE(process.process, SELF, PROCESS),
+        UP_TO(process.pid, INT32_MAX, "process id"),
+        REFERENCE(process.parent, OPTIONAL, PROCESS),
+        UP_TO(process.architecture, ARCHITECTURE_AARCH64, "architecture"),
+        UP_TO(process.cores, INT32_MAX, "number of cores"),
+        TEXT(process.name), TEXT(process.command),
+        UP_TO(process.rank_plus_one, INT32_MAX, "rank")},
+    [RECORD_PROCESS_CPU] = {
+        REFERENCE(process_cpu.process, REQUIRED, PROCESS),
+        SUMMED(process_cpu.cpu_us, CPU),
+        SUMMED(process_cpu.user_us, KERNEL_COUNTS),
+        SUMMED(process_cpu.kernel_us, KERNEL_COUNTS),
+        SUMMED(process_cpu.minor_faults, KERNEL_COUNTS),
+        SUMMED(process_cpu.major_faults, KERNEL_COUNTS)},
+    [RECORD_PROCESS_END] = {REFERENCE(process_end.process, LIVE, PROCESS)},
+    [RECORD_THREAD] = {
+        REFERENCE(thread.thread, SELF, THREAD),
+        REFERENCE(thread.process, LIVE, PROCESS),
+        UP_TO(thread.tid, INT32_MAX, "thread id"),
+        TEXT(thread.name)},
+    [RECORD_THREAD_END] = {
+        REFERENCE(thread_end.thread, LIVE, THREAD),
+        SUMMED(thread_end.cpu_us, CPU), SUMMED(thread_end.core_wait_us, CORE_WAIT),
+        FLAG(thread_end.stayed_awake)},
+    [RECORD_MODULE] = {
+        UP_TO(module.kind, MODULE_KERNEL, "kind of module"),
+        TEXT(module.path), TEXT(module.build_id),
+        NUMBER(module.file_bytes), NUMBER(module.modified_unix_ns)},
+    [RECORD_MAPPING] = {
+        REFERENCE(mapping.process, REQUIRED, PROCESS),
+        REFERENCE(mapping.module, OPTIONAL, MODULE),
+        NUMBER(mapping.start), NUMBER(mapping.bytes),
+        NUMBER(mapping.file_offset), NUMBER(mapping.bias)},
+    [RECORD_UNMAPPING] = {REFERENCE(unmapping.process, REQUIRED, PROCESS), NUMBER(unmapping.start)},
+    [RECORD_FUNCTION] = {
+        REFERENCE(function.module, REQUIRED, MODULE),
+        NUMBER(function.address), NUMBER(function.bytes), TEXT(function.name)},
+    [RECORD_LOCATION] = {
+        REFERENCE(location.module, OPTIONAL, MODULE),
+        REFERENCE(location.function, OPTIONAL, FUNCTION),
+        NUMBER(location.address)},
+    [RECORD_STACK] = {
+        REFERENCE(stack.location, REQUIRED, LOCATION),
+        NUMBER(stack.caller_distance), /* relative, so code that renumbers treats it apart */
+        UP_TO(stack.end, STACK_END_LIMIT - 1, "end of a stack")},
+    [RECORD_CALL] = {TEXT(call.name)},
+    [RECORD_OBJECT] = {
+        UP_TO(object.kind, OBJECT_KIND_LIMIT - 1, "kind of object"),
+        REFERENCE(object.process, REQUIRED, PROCESS),
+        NUMBER(object.value), TEXT(object.name),
+        REFERENCE(object.module, OPTIONAL, MODULE),
+        NUMBER(object.offset)},
+    [RECORD_SAMPLE] = {
+        REFERENCE(sample.thread, LIVE, THREAD),
+        UP_TO(sample.state, THREAD_STATE_LIMIT - 1, "thread state"),
+        REFERENCE(sample.stack, OPTIONAL, STACK),
+        SUMMED(sample.cpu_us, CPU), SUMMED(sample.core_wait_us, CORE_WAIT),
+        SUMMED(sample.pause_ns, STOPS),
+        REFERENCE(sample.call, OPTIONAL, CALL),
+        REFERENCE(sample.object, OPTIONAL, OBJECT),
+        NUMBER(sample.timed), NUMBER(sample.waits_for_core),
+        TIME(sample.age_us, "age of a sample"), SUMMED(sample.period_us, PERIODS),
+        FLAG(sample.from_afar), FLAG(sample.stayed_awake),
+        REFERENCE(sample.wchan, OPTIONAL, LOCATION),
+        FLAG(sample.backs_off)},
+    [RECORD_COST] = {
+        SUMMED(cost.profiler_cpu_us, COSTS),
+        SUMMED(cost.repaired_calls, COSTS), SUMMED(cost.unrepaired_calls, COSTS)},
+    [RECORD_END] = {UP_TO(end.reason, END_REASON_LIMIT - 1, "reason to end")},
+    [RECORD_LOCK] = {
+        REFERENCE(lock.process, REQUIRED, PROCESS),
+        NUMBER(lock.address),
+        UP_TO(lock.kind, LOCK_KIND_LIMIT - 1, "kind of lock"),
+        NUMBER(lock.offset),
+        REFERENCE(lock.holder, OPTIONAL, THREAD)},
+    [RECORD_RESUME] = {SUMMED(resume.paused_us, PAUSES)},
+    [RECORD_CGROUP] = {
+        REFERENCE(cgroup.process, REQUIRED, PROCESS),
+        TEXT(cgroup.path),
+        UP_TO(cgroup.cpuset_cores, INT32_MAX, "number of cores")},
+    [RECORD_QUOTA] = {
+        TIME(quota.span_us, "span of time"), TEXT(quota.path),
+        TIME(quota.quota_us, "quota"), TIME(quota.period_us, "period of a quota"),
+        SUMMED(quota.periods, KERNEL_COUNTS), NUMBER(quota.throttled_periods),
+        SUMMED(quota.throttled_us, KERNEL_COUNTS)},
+    [RECORD_STEAL] = {
+        TIME(steal.span_us, "span of time"),
+        SUMMED(steal.steal_us, KERNEL_COUNTS), SUMMED(steal.busy_us, KERNEL_COUNTS)},
+    [RECORD_CHECKPOINT] = {
+        NUMBER(checkpoint.frames), NUMBER(checkpoint.time_us),
+        NUMBER(checkpoint.processes), NUMBER(checkpoint.threads), NUMBER(checkpoint.modules),
+        NUMBER(checkpoint.functions), NUMBER(checkpoint.locations), NUMBER(checkpoint.stacks),
+        NUMBER(checkpoint.calls), NUMBER(checkpoint.objects),
+        NUMBER(checkpoint.unix_time_us), NUMBER(checkpoint.interval_ns),
+        NUMBER(checkpoint.has_accounts)},
+};
+// clang-format on
+
+/* The types that other records can refer to. */
+static const struct {
+    const char *name;
+    size_t count_offset;
+} numbered_types[RECORD_TYPE_LIMIT] = {
+    [RECORD_PROCESS] = {"process", offsetof(struct record_checkpoint, processes)},
+    [RECORD_THREAD] = {"thread", offsetof(struct record_checkpoint, threads)},
+    [RECORD_MODULE] = {"module", offsetof(struct record_checkpoint, modules)},
+    [RECORD_FUNCTION] = {"function", offsetof(struct record_checkpoint, functions)},
+    [RECORD_LOCATION] = {"location", offsetof(struct record_checkpoint, locations)},
+    [RECORD_STACK] = {"stack", offsetof(struct record_checkpoint, stacks)},
+    [RECORD_CALL] = {"call", offsetof(struct record_checkpoint, calls)},
+    [RECORD_OBJECT] = {"object", offsetof(struct record_checkpoint, objects)},
+};
+
+bool is_definition(enum record_type type)
+{
+    return numbered_types[type].name && !is_task(type);
+}
+
+const char *numbered_type_name(enum record_type type)
+{
+    return numbered_types[type].name;
+}
+
+uint64_t *checkpoint_count(struct record_checkpoint *checkpoint, enum record_type type)
+{
+    void *count = (char *)checkpoint + numbered_types[type].count_offset;
+    return numbered_types[type].name ? count : NULL;
+}
+
+void checkpoint_advance(struct record_checkpoint *checkpoint, const struct record *record)
+{
+    uint64_t *count = checkpoint_count(checkpoint, record->type);
+    if (record->type == RECORD_START || record->type == RECORD_CHECKPOINT)
+        checkpoint->frames++;
+    else if (record->type == RECORD_TICK)
+        checkpoint->time_us += record->tick.elapsed_us;
+    else if (record->type == RECORD_RESUME)
+        checkpoint->time_us += record->resume.paused_us;
+    else if (record->type == RECORD_PROCESS)
+        checkpoint->processes = MAX(checkpoint->processes, record->process.process);
+    else if (record->type == RECORD_THREAD)
+        checkpoint->threads = MAX(checkpoint->threads, record->thread.thread);
+    else if (count)
+        ++*count;
+}
