@@ -61,14 +61,14 @@ void binaries_destroy(struct binaries *binaries)
     g_free(binaries);
 }
 
-/* Debug info that lacks a part would give names that lack a part, so it is not used at all. */
+/* Incomplete debug info would give incomplete names, so it is not used at all. */
 static struct debug_info *read_debug_info(struct binaries *binaries, struct binary *binary)
 {
     g_autoptr(GError) error = NULL;
     const struct elf_file *file = binary->debug_file;
-    if (unpack_debug_sections(file, &error) &&
+    if (decompress_debug_sections(file, &error) &&
         finder_supplement(binaries->finder, file, &binary->supplement, &error) &&
-        (!binary->supplement || unpack_debug_sections(binary->supplement, &error))) {
+        (!binary->supplement || decompress_debug_sections(binary->supplement, &error))) {
         struct debug_info *info = debug_info_create(file, binaries->texts, binaries->demangler);
         if (!info || !binary->supplement || debug_info_supplement(info, binary->supplement, &error))
             return info;

@@ -8,7 +8,7 @@
 struct binaries;
 struct binary;
 
-/* What the user should know about files is added to warnings. All four must outlive it. */
+/* Problems with files are added to warnings. All four arguments must outlive the result. */
 struct binaries *binaries_create(const struct file_search *search, struct text_pool *texts,
                                  struct demangler *demangler, GPtrArray *warnings);
 void binaries_destroy(struct binaries *binaries);
@@ -30,5 +30,5 @@ struct debug_info *binary_debug_info(const struct binary *binary);
 /* The name that the module gives for its debug file, or NULL. */
 const char *binary_debug_link(const struct binary *binary);
 
-/* Whether one of its files was written over since it was found. Then its answers are worthless. */
+/* Whether one of its files was overwritten since it was opened. Then no result can be trusted. */
 bool binary_has_changed(const struct binary *binary);

@@ -26,13 +26,9 @@ struct debug_info {
     const char *missing_split;
 };
 
-static void destroy_unit_index(void *index)
-{
-    unit_index_destroy(index);
-}
-
-/* libdw would open whatever a link to a supplement leads to, a FIFO or another build's file. So it
- * is not shown the link, in the section's data or in its raw data, which newer versions read. */
+/* libdw would open whatever the link to a supplement leads to, even a FIFO or another build's file.
+ * So the link is hidden from it, in the section's data and in the raw data that newer versions
+ * read. */
 static Dwarf *begin_dwarf(const struct elf_file *file)
 {
     struct elf_section link = elf_file_section(file, ".gnu_debugaltlink");
@@ -59,14 +55,14 @@ struct debug_info *debug_info_create(const struct elf_file *file, struct text_po
         .demangler = demangler,
         .units = rows_create(sizeof(Dwarf_Die)),
         .unit_ranges = range_index_create(),
-        .unit_indexes = g_hash_table_new_full(NULL, NULL, NULL, destroy_unit_index),
+        .unit_indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unit_index_destroy),
         .paths = g_hash_table_new(NULL, NULL),
     };
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr) /* not for a version that libdw does not know */
-            range_index_add(info->unit_ranges, &die, rows_append(info->units, &die));
-    range_index_seal(info->unit_ranges);
+            range_index_add_die(info->unit_ranges, &die, rows_append(info->units, &die));
+    range_index_sort(info->unit_ranges);
     if (info->units->len == 1)
         g_clear_pointer(&info, debug_info_destroy);
     return info;
@@ -124,7 +120,7 @@ static struct scope *origin_of(struct debug_info *info, struct scope *scope)
                : NULL;
 }
 
-/* GCC describes a lambda as a type whose call operator nobody wrote. */
+/* GCC describes a lambda as a type with an artificial call operator. */
 static bool is_closure(Dwarf_Die *type)
 {
     Dwarf_Die member;
@@ -135,8 +131,8 @@ static bool is_closure(Dwarf_Die *type)
     return false;
 }
 
-/* The number that a symbol would give such a type is not in the debug info, but its line is. */
-static const char *name_by_place(struct debug_info *info, Dwarf_Die *type)
+/* A symbol identifies an unnamed type by a number. The debug info lacks that, but has its line. */
+static const char *name_by_line(struct debug_info *info, Dwarf_Die *type)
 {
     const char *kind = is_closure(type) ? "lambda" : "unnamed type";
     Dwarf_Attribute attribute;
@@ -159,7 +155,7 @@ static const char *unqualified_name(struct debug_info *info, Dwarf_Die *die)
     case DW_TAG_inlined_subroutine:
         return NULL;
     default:
-        return name_by_place(info, die);
+        return name_by_line(info, die);
     }
 }
 
@@ -170,8 +166,7 @@ static const char *qualify(struct debug_info *info, const char *outer, const cha
     return text_pool_take(info->texts, g_strconcat(outer, "::", name, NULL));
 }
 
-/* GCC gives no symbol to what is local to a unit, so such a name is put together from its scopes.
- */
+/* GCC gives no linkage name to what is local to a unit, so that name is built from its scopes. */
 static const char *name_of(struct debug_info *info, struct scope *scope, unsigned steps)
 {
     if (!scope || steps > MAX_NAME_STEPS)

@@ -28,8 +28,8 @@ enum {
 struct demangler {
     struct text_pool *texts;
     GHashTable *names; /* by symbol */
-    timer_t watchdog;
-    bool has_watchdog;
+    timer_t timer;
+    bool has_timer;
     int64_t budget_ns;
     int64_t budget_bytes;
     size_t length;
@@ -37,19 +37,19 @@ struct demangler {
 };
 
 /* libiberty's callback interface keeps its state on the stack, so it can be left by a jump. */
-static _Thread_local sigjmp_buf *volatile escape;
+static _Thread_local sigjmp_buf *volatile jump_target;
 
 static void give_up(int signal_number G_GNUC_UNUSED)
 {
-    if (escape)
-        siglongjmp(*escape, 1);
+    if (jump_target)
+        siglongjmp(*jump_target, 1);
 }
 
 static void append(const char *text, size_t length, void *context)
 {
     struct demangler *demangler = context;
     if (length > RECORD_MAX_TEXT_BYTES - demangler->length)
-        siglongjmp(*escape, 1);
+        siglongjmp(*jump_target, 1);
     memcpy(demangler->name + demangler->length, text, length);
     demangler->length += length;
 }
@@ -63,22 +63,21 @@ struct demangler *demangler_create(struct text_pool *texts)
     demangler->budget_bytes = FIRST_BUDGET_BYTES;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM};
     event._sigev_un._tid = gettid(); /* glibc has no public name for this field */
-    demangler->has_watchdog =
-        timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &demangler->watchdog) == 0;
+    demangler->has_timer = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &demangler->timer) == 0;
     return demangler;
 }
 
 void demangler_destroy(struct demangler *demangler)
 {
-    if (demangler->has_watchdog)
-        timer_delete(demangler->watchdog);
+    if (demangler->has_timer)
+        timer_delete(demangler->timer);
     g_hash_table_unref(demangler->names);
     g_free(demangler);
 }
 
 /* libiberty refuses a C++ symbol of over 1,024 bytes, to spare the stack. It needs a few hundred
  * bytes there for each byte of symbol, and 64 for each pair of a template and a reference to a
- * template's parameter. With both bounded, the usual 8 MiB do. */
+ * template's parameter. Within these bounds, 8 MiB of stack suffice. */
 static bool fits_the_stack(const char *symbol)
 {
     size_t templates = 0, references = 0;
@@ -100,25 +99,25 @@ static bool try_languages(struct demangler *demangler, const char *symbol)
     return cplus_demangle_v3_callback(symbol, options, append, demangler);
 }
 
-static bool try_with_escape(struct demangler *demangler, const char *symbol)
+static bool try_interruptibly(struct demangler *demangler, const char *symbol)
 {
-    sigjmp_buf landing;
+    sigjmp_buf target;
     volatile bool succeeded = false;
-    if (sigsetjmp(landing, false) == 0) {
-        escape = &landing;
+    if (sigsetjmp(target, false) == 0) {
+        jump_target = &target;
         succeeded = try_languages(demangler, symbol);
     }
-    escape = NULL;
+    jump_target = NULL;
     return succeeded && demangler->length > 0;
 }
 
-/* Returns the time that was left on it. */
-static int64_t set_watchdog(struct demangler *demangler, long limit_ns)
+/* Returns the time that was left on the timer. */
+static int64_t set_timer(struct demangler *demangler, long limit_ns)
 {
     struct itimerspec setting = {.it_value.tv_nsec = limit_ns}, before = setting;
-    if (demangler->has_watchdog)
-        timer_settime(demangler->watchdog, 0, &setting, &before);
-    return demangler->has_watchdog ? before.it_value.tv_nsec : SYMBOL_LIMIT_NS;
+    if (demangler->has_timer)
+        timer_settime(demangler->timer, 0, &setting, &before);
+    return demangler->has_timer ? before.it_value.tv_nsec : SYMBOL_LIMIT_NS;
 }
 
 static bool try_within_budget(struct demangler *demangler, const char *symbol)
@@ -135,9 +134,9 @@ static bool try_within_budget(struct demangler *demangler, const char *symbol)
     sigaddset(&alarm, SIGVTALRM);
     sigaction(SIGVTALRM, &action, &old_action);
     pthread_sigmask(SIG_UNBLOCK, &alarm, &old_mask);
-    set_watchdog(demangler, SYMBOL_LIMIT_NS);
-    bool succeeded = try_with_escape(demangler, symbol);
-    demangler->budget_ns -= SYMBOL_LIMIT_NS - set_watchdog(demangler, 0);
+    set_timer(demangler, SYMBOL_LIMIT_NS);
+    bool succeeded = try_interruptibly(demangler, symbol);
+    demangler->budget_ns -= SYMBOL_LIMIT_NS - set_timer(demangler, 0);
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     sigaction(SIGVTALRM, &old_action, NULL);
 
@@ -152,7 +151,7 @@ bool is_mangled(const char *symbol)
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-/* gfortran writes __module_MOD_procedure, in lower case but for the middle. */
+/* gfortran writes __module_MOD_procedure, where only _MOD_ is in upper case. */
 static char *fortran_name(const char *symbol)
 {
     static const char middle[] = "_MOD_";

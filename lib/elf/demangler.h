@@ -2,7 +2,7 @@
  *
  * A symbol of a few hundred bytes can stand for gigabytes of name, or keep libiberty busy for
  * years. So a demangler has a budget of time and of text that grows with what it is given, and a
- * symbol that would exceed it stays as it is. It borrows SIGVTALRM during a call. */
+ * symbol that would exceed it stays as it is. It takes over SIGVTALRM during a call. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,6 +18,5 @@ void demangler_destroy(struct demangler *demangler);
 /* Whether it looks like a symbol of C++ or Rust. */
 bool is_mangled(const char *symbol);
 
-/* Both symbol and the result are in the pool. The result is symbol itself if that is not mangled.
- */
+/* Both symbol and the result are in the pool. A symbol that is not mangled is returned as it is. */
 const char *demangle(struct demangler *demangler, const char *symbol);

@@ -5,7 +5,7 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
-/* What die is an instance or the definition of, which may be in another unit or file. */
+/* Finds the abstract origin or the specification of die, which may be in another unit or file. */
 bool die_origin(Dwarf_Die *die, Dwarf_Die *origin);
 
 /* The attribute of die or else of its origins, in *result, or NULL. */

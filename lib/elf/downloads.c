@@ -5,8 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* The library is loaded on demand, because it brings curl and TLS into every process that has it.
- */
+/* The library is loaded on demand, because it brings curl and TLS into the process. */
 struct downloads {
     const struct file_search *search;
     struct download_progress progress;
@@ -19,7 +18,7 @@ struct downloads {
     __typeof__(debuginfod_set_verbose_fd) *set_verbose_fd;
 };
 
-/* The one that is fetching. The library's own slot for this takes the library to read. */
+/* For the progress function, which has no pointer to debuginfod_get_user_data without this. */
 static _Thread_local struct downloads *current;
 
 static void show(struct downloads *downloads, int stage)
@@ -54,7 +53,7 @@ struct downloads *downloads_create(const struct file_search *search, GError **er
         failure_set(error, 0, "cannot load libdebuginfod: %s", dlerror());
         return NULL;
     }
-    /* Giving up from the progress function would not do: 0.188 caches that as "no such file". */
+    /* The progress function cannot enforce the timeout: 0.188 caches that as "no such file". */
     g_autofree char *seconds = g_strdup_printf("%u", search->download_timeout_s);
     g_setenv(DEBUGINFOD_MAXTIME_ENV_VAR, seconds, true);
     g_setenv(DEBUGINFOD_URLS_ENV_VAR, search->debuginfod_urls, true);
@@ -80,12 +79,12 @@ void downloads_destroy(struct downloads *downloads)
     g_free(downloads);
 }
 
-char *downloads_fetch(struct downloads *downloads, const char *build_id, const char *subject,
+char *downloads_fetch(struct downloads *downloads, const char *build_id, const char *module_path,
                       GError **error)
 {
     char *path = NULL;
     current = downloads;
-    downloads->progress = (struct download_progress){.subject = subject};
+    downloads->progress = (struct download_progress){.subject = module_path};
     show(downloads, DOWNLOAD_STARTS);
     int result = downloads->find_debuginfo(downloads->client, (const void *)build_id, 0, &path);
     show(downloads, DOWNLOAD_ENDS);
@@ -93,8 +92,8 @@ char *downloads_fetch(struct downloads *downloads, const char *build_id, const c
     if (result >= 0)
         close(result);
     else if (result == -ETIME)
-        failure_set(error, 0, "debuginfod timed out on %s (see --debuginfod-timeout)", subject);
+        failure_set(error, 0, "debuginfod timed out on %s (see --debuginfod-timeout)", module_path);
     else if (result != -ENOENT)
-        failure_set(error, -result, "debuginfod failed on %s", subject);
+        failure_set(error, -result, "debuginfod failed on %s", module_path);
     return result >= 0 ? path : NULL;
 }

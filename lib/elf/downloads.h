@@ -14,5 +14,5 @@ void downloads_destroy(struct downloads *downloads);
 
 /* The path of the cached file, to be freed with g_free, whose contents are not yet checked. NULL
  * without an error means that no server has it. */
-char *downloads_fetch(struct downloads *downloads, const char *build_id, const char *subject,
+char *downloads_fetch(struct downloads *downloads, const char *build_id, const char *module_path,
                       GError **error);

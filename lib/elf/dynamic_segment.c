@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-/* NULL unless the file holds all of it. */
+/* NULL unless the whole range is in the file. */
 static Elf_Data *data_at(Elf *elf, uint64_t address, uint64_t bytes, Elf_Type type)
 {
     GElf_Phdr segment;
@@ -27,7 +27,7 @@ static Elf_Data *rest_of_segment(Elf *elf, uint64_t address)
     return NULL;
 }
 
-/* Beyond the data it is 1, which ends a chain. */
+/* Past the end of the data it returns 1, which ends a hash chain. */
 static uint32_t word(const Elf_Data *data, uint64_t index)
 {
     uint32_t value = 1;

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
+
 char *build_id_text(const uint8_t *bytes, size_t length)
 {
     GString *text = g_string_new(NULL);
@@ -26,7 +28,7 @@ static char *read_build_id(Elf *elf)
 static struct elf_file *wrap(struct elf_file contents)
 {
     struct elf_file *file = g_memdup2(&contents, sizeof contents);
-    file->unpacked = g_ptr_array_new_with_free_func(g_free);
+    file->decompressed = g_ptr_array_new_with_free_func(g_free);
     if (elf_kind(file->elf) != ELF_K_ELF || !elf_rawfile(file->elf, NULL)) {
         elf_file_close(file);
         return NULL;
@@ -37,7 +39,7 @@ static struct elf_file *wrap(struct elf_file contents)
 
 uint64_t modification_unix_ns(const struct stat *status)
 {
-    return status->st_mtim.tv_sec * UINT64_C(1000000000) + status->st_mtim.tv_nsec;
+    return status->st_mtim.tv_sec * (uint64_t)NS_PER_S + status->st_mtim.tv_nsec;
 }
 
 static int open_regular(const char *path, struct stat *status)
@@ -132,7 +134,7 @@ Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *ending, 
 
 bool elf_file_has_changed(const struct elf_file *file)
 {
-    return file && file->guard && file_guard_has_tripped(file->guard);
+    return file && file->guard && file_guard_has_changed(file->guard);
 }
 
 char *debug_file_name(const char *build_id)
@@ -161,7 +163,7 @@ void elf_file_close(struct elf_file *file)
         return;
     elf_end(file->elf);
     g_clear_pointer(&file->guard, file_guard_destroy);
-    g_ptr_array_unref(file->unpacked);
+    g_ptr_array_unref(file->decompressed);
     g_free(file->image);
     g_free(file->build_id);
     g_free(file);

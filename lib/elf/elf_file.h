@@ -18,7 +18,7 @@ struct elf_file {
     uint64_t inode;
     struct file_guard *guard; /* NULL unless the file is mapped */
     void *image;              /* what elf_file_from_memory was given */
-    GPtrArray *unpacked;      /* the contents of sections that libelf could not unpack itself */
+    GPtrArray *decompressed;  /* the contents of sections that libelf could not decompress itself */
 };
 
 /* All zero for a section that is missing. One without contents has a length of 0. */
@@ -33,7 +33,7 @@ struct elf_section {
  * keeps no descriptor open. */
 struct elf_file *elf_file_open(const char *path);
 
-/* Maps a file from elf_file_open anew, through this path. All that was read from it stays valid.
+/* Maps a file from elf_file_open again, from this path. Pointers into it stay valid.
  * False unless the path leads to the same file, unchanged. */
 bool elf_file_reopen(struct elf_file *file, const char *path);
 
@@ -46,12 +46,12 @@ struct elf_file *elf_file_open_debug(const char *build_id);
 /* The first section of that name, which lives as long as the file. */
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 
-/* The first section with contents whose name ends so, which makes "debug_info" find .zdebug_info
+/* The first section with contents whose name has this ending, so "debug_info" finds .zdebug_info
  * too. It reads only headers. NULL if there is none; file and header may be NULL. */
 Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *ending, GElf_Shdr *header);
 
-/* Whether the file has been cut short or written over since it was opened, so that nothing read
- * from it now is to be believed. Makes no system call. Accepts NULL. */
+/* Whether the file has been truncated or overwritten since it was opened, so that nothing read
+ * from it can be trusted. Makes no system call. Accepts NULL. */
 bool elf_file_has_changed(const struct elf_file *file);
 
 uint64_t modification_unix_ns(const struct stat *status);

@@ -20,12 +20,12 @@ struct file_guard {
         CONTENTS_MAPPED,
         CONTENTS_RELEASED,
     } contents;
-    volatile sig_atomic_t has_tripped;
+    volatile sig_atomic_t has_changed;
     char head[HEAD_BYTES];
 };
 
-/* Only a read of a mapped file brings the handler here, and no change to the list makes one. The
- * newest guard, which may have no mapping yet, is the last. */
+/* The signal handler can read this list safely, since code that changes the list reads no mapped
+ * file. The newest guard, which may have no mapping yet, is the last. */
 static GQueue guards;
 static struct sigaction earlier_action;
 
@@ -34,7 +34,7 @@ static void *map_zeros(void *address, size_t bytes, int flags)
     return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 }
 
-static bool mend(char *address)
+static bool replace_with_zeros(char *address)
 {
     char *page = address - (uintptr_t)address % getpagesize();
     for (GList *link = guards.head; link; link = link->next) {
@@ -42,17 +42,17 @@ static bool mend(char *address)
         size_t offset = (uintptr_t)page - (uintptr_t)guard->mapped;
         if (guard->mapped && offset >= guard->bytes)
             continue;
-        guard->has_tripped = true;
+        guard->has_changed = true;
         return map_zeros(page, guard->mapped ? guard->bytes - offset : 1,
                          MAP_FIXED | MAP_NORESERVE) != MAP_FAILED;
     }
     return false;
 }
 
-/* On return the instruction runs again, and a fault that was not mended comes again. */
+/* On return the instruction runs again, and a fault that was not handled here is raised again. */
 static void handle_bus_error(int number, siginfo_t *information, void *context G_GNUC_UNUSED)
 {
-    if (information->si_code == BUS_ADRERR && mend(information->si_addr))
+    if (information->si_code == BUS_ADRERR && replace_with_zeros(information->si_addr))
         return;
     sigaction(number, &earlier_action, NULL);
     if (information->si_code != BUS_ADRERR)
@@ -126,12 +126,12 @@ bool file_guard_is_released(const struct file_guard *guard)
     return guard->contents == CONTENTS_RELEASED;
 }
 
-bool file_guard_has_tripped(struct file_guard *guard)
+bool file_guard_has_changed(struct file_guard *guard)
 {
     if (file_guard_is_released(guard))
-        return guard->has_tripped;
+        return guard->has_changed;
     (void)*(volatile char *)&guard->mapped[guard->bytes - 1];
     if (memcmp(guard->head, guard->mapped, MIN(guard->bytes, HEAD_BYTES)) != 0)
-        guard->has_tripped = true;
-    return guard->has_tripped;
+        guard->has_changed = true;
+    return guard->has_changed;
 }

@@ -1,5 +1,5 @@
-/* Guards the mapping of a file that somebody may cut short or write over in place, as cp does. Past
- * the new end a plain mapping raises SIGBUS, and a guarded one reads as zeros. For one thread. */
+/* Guards the mapping of a file that somebody may truncate or overwrite in place, as cp does. Past
+ * the new end a plain mapping raises SIGBUS, and a guarded one reads as zeros. Not thread-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,13 +14,13 @@ void file_guard_destroy(struct file_guard *guard);
 
 void file_guard_cover(struct file_guard *guard, char *mapped, size_t bytes);
 
-/* Puts a copy in the place of the mapping, so that later changes to the file do not show. */
+/* Replaces the mapping with a copy, so that later changes to the file do not show. */
 void file_guard_detach(struct file_guard *guard);
 
 /* Whether it maps the file, which keeps the file system busy. */
 bool file_guard_holds_file(const struct file_guard *guard);
 
-/* Lets go of the file, and keeps the addresses. Read none of them until file_guard_restore. */
+/* Unmaps the file, but reserves its addresses. Read none of them until file_guard_restore. */
 void file_guard_release(struct file_guard *guard);
 
 /* Maps the file at the same addresses again, from this descriptor. On failure it is released. */
@@ -29,4 +29,4 @@ bool file_guard_restore(struct file_guard *guard, int descriptor);
 bool file_guard_is_released(const struct file_guard *guard);
 
 /* Whether the file has been seen shorter than it was, or with other bytes at its start. */
-bool file_guard_has_tripped(struct file_guard *guard);
+bool file_guard_has_changed(struct file_guard *guard);

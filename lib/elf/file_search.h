@@ -23,5 +23,5 @@ struct file_search {
     unsigned download_timeout_s; /* for each file */
     void (*show_download)(void *context, const struct download_progress *progress);
     void *context;
-    bool opens_nothing; /* the recorded names must do */
+    bool opens_nothing; /* use only the names in the recording */
 };

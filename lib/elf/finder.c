@@ -22,24 +22,20 @@ struct finder {
     bool downloads_failed;
 };
 
-/* What a file offers. */
-enum worth {
-    WORTH_NOTHING,
-    WORTH_SYMBOLS,
-    WORTH_DWARF,
+/* How much a file knows about a module's code. */
+enum debug_level {
+    LEVEL_NONE,
+    LEVEL_SYMBOLS,
+    LEVEL_DWARF,
 };
 
-struct quest {
+/* The search for the best debug file of one module. */
+struct debug_search {
     const struct record_module *module;
     const struct elf_file *own;
     struct debug_link link;
     const struct elf_file *best;
 };
-
-static void close_file(void *file)
-{
-    elf_file_close(file);
-}
 
 struct finder *finder_create(const struct file_search *search, GPtrArray *warnings)
 {
@@ -47,7 +43,8 @@ struct finder *finder_create(const struct file_search *search, GPtrArray *warnin
         .search = search,
         .warnings = warnings,
         .given_warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_file),
+        .files =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)elf_file_close),
         .paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     return g_memdup2(&finder, sizeof finder);
@@ -91,7 +88,7 @@ const char *finder_path(const struct finder *finder, const struct elf_file *file
     return g_hash_table_lookup(finder->paths, file);
 }
 
-/* The size rules out the files of procfs, some of which act when they are read. */
+/* The check of the size excludes files in procfs, where a read can have side effects. */
 static const struct elf_file *open_path(struct finder *finder, const char *path)
 {
     struct stat status;
@@ -117,9 +114,9 @@ static const struct elf_file *open_path(struct finder *finder, const char *path)
     return file;
 }
 
-/* After one failure no more is asked, so that a dead server costs one timeout. */
+/* After a failure nothing more is downloaded, so that a dead server costs only one timeout. */
 static const struct elf_file *download(struct finder *finder, const char *build_id,
-                                       const char *subject)
+                                       const char *module_path)
 {
     g_autofree char *name = debug_file_name(build_id);
     if (!finder->search->debuginfod_urls || finder->downloads_failed || !name)
@@ -127,8 +124,9 @@ static const struct elf_file *download(struct finder *finder, const char *build_
     g_autoptr(GError) error = NULL;
     if (!finder->downloads)
         finder->downloads = downloads_create(finder->search, &error);
-    g_autofree char *path =
-        finder->downloads ? downloads_fetch(finder->downloads, build_id, subject, &error) : NULL;
+    g_autofree char *path = finder->downloads
+                                ? downloads_fetch(finder->downloads, build_id, module_path, &error)
+                                : NULL;
     finder->downloads_failed = error != NULL;
     if (error)
         g_ptr_array_add(finder->warnings,
@@ -136,19 +134,19 @@ static const struct elf_file *download(struct finder *finder, const char *build_
     return open_path(finder, path);
 }
 
-static bool is_same(const struct elf_file *file, const struct record_module *module)
+static bool matches(const struct elf_file *file, const struct record_module *module)
 {
     return g_str_equal(file->build_id, module->build_id) &&
            (*module->build_id || (file->file_bytes == module->file_bytes &&
                                   file->modified_unix_ns == module->modified_unix_ns));
 }
 
-static const struct elf_file *first_same(struct finder *finder, const GPtrArray *places,
-                                         const struct record_module *module, bool *saw_another)
+static const struct elf_file *first_match(struct finder *finder, const GPtrArray *paths,
+                                          const struct record_module *module, bool *saw_another)
 {
-    for (unsigned index = 0; index < places->len; index++) {
-        const struct elf_file *file = open_path(finder, places->pdata[index]);
-        if (file && is_same(file, module))
+    for (unsigned index = 0; index < paths->len; index++) {
+        const struct elf_file *file = open_path(finder, paths->pdata[index]);
+        if (file && matches(file, module))
             return file;
         *saw_another |= file != NULL;
     }
@@ -161,62 +159,66 @@ const struct elf_file *finder_module(struct finder *finder, const struct record_
     *differs = false;
     if (module->kind != MODULE_FILE)
         return NULL;
-    g_autoptr(GPtrArray) places = module_places(finder->search, module->path);
-    const struct elf_file *file = first_same(finder, places, module, differs);
+    g_autoptr(GPtrArray) paths = module_places(finder->search, module->path);
+    const struct elf_file *file = first_match(finder, paths, module, differs);
     *differs &= !file;
     if (file)
         return file;
     g_autoptr(GPtrArray) copies = copy_places(finder->search, module->path);
-    return first_same(finder, copies, module, &(bool){false});
+    return first_match(finder, copies, module, &(bool){false});
 }
 
-static enum worth worth_of(const struct elf_file *file)
+static enum debug_level debug_level_of(const struct elf_file *file)
 {
     if (elf_file_find_section(file, "debug_info", NULL))
-        return WORTH_DWARF;
-    return elf_file_find_section(file, ".symtab", NULL) ? WORTH_SYMBOLS : WORTH_NOTHING;
+        return LEVEL_DWARF;
+    return elf_file_find_section(file, ".symtab", NULL) ? LEVEL_SYMBOLS : LEVEL_NONE;
 }
 
-static bool belongs(const struct quest *quest, const struct elf_file *file)
+static bool is_for_module(const struct debug_search *search, const struct elf_file *file)
 {
-    return is_same(file, quest->module) || (!*quest->module->build_id && quest->link.name &&
-                                            debug_link_checksum(file) == quest->link.checksum);
+    return matches(file, search->module) || (!*search->module->build_id && search->link.name &&
+                                             debug_link_checksum(file) == search->link.checksum);
 }
 
-static void consider(struct finder *finder, struct quest *quest, const struct elf_file *file,
-                     bool expected)
+/* If `warns` is set, a file from another build causes a warning. */
+static void consider(struct finder *finder, struct debug_search *search,
+                     const struct elf_file *file, bool warns)
 {
-    if (!file || file == quest->own)
+    if (!file || file == search->own)
         return;
-    if (!belongs(quest, file)) {
-        if (expected)
+    if (!is_for_module(search, file)) {
+        if (warns)
             finder_warn(finder, "%s is from another build than %s, and is not used",
-                        finder_path(finder, file), quest->module->path);
-    } else if (worth_of(file) > worth_of(quest->best)) {
-        quest->best = file;
+                        finder_path(finder, file), search->module->path);
+    } else if (debug_level_of(file) > debug_level_of(search->best)) {
+        search->best = file;
     }
 }
 
-/* Takes over places. */
-static void look_in(struct finder *finder, struct quest *quest, GPtrArray *places, bool expected)
+/* Frees paths. */
+static void consider_paths(struct finder *finder, struct debug_search *search, GPtrArray *paths,
+                           bool warns)
 {
-    for (unsigned index = 0; index < places->len && worth_of(quest->best) < WORTH_DWARF; index++)
-        consider(finder, quest, open_path(finder, places->pdata[index]), expected);
-    g_ptr_array_unref(places);
+    for (unsigned index = 0; index < paths->len && debug_level_of(search->best) < LEVEL_DWARF;
+         index++)
+        consider(finder, search, open_path(finder, paths->pdata[index]), warns);
+    g_ptr_array_unref(paths);
 }
 
 const struct elf_file *finder_debug_file(struct finder *finder, const struct record_module *module,
                                          const struct elf_file *own)
 {
-    struct quest quest = {module, own, debug_link_of(own), worth_of(own) ? own : NULL};
-    look_in(finder, &quest,
-            debug_file_places(finder->search, module->path, module->build_id, quest.link.name),
-            true);
+    struct debug_search search = {module, own, debug_link_of(own),
+                                  debug_level_of(own) ? own : NULL};
+    consider_paths(
+        finder, &search,
+        debug_file_places(finder->search, module->path, module->build_id, search.link.name), true);
     if (module->kind == MODULE_FILE)
-        look_in(finder, &quest, copy_places(finder->search, module->path), false);
-    if (worth_of(quest.best) < WORTH_DWARF)
-        consider(finder, &quest, download(finder, module->build_id, module->path), true);
-    return quest.best;
+        consider_paths(finder, &search, copy_places(finder->search, module->path), false);
+    if (debug_level_of(search.best) < LEVEL_DWARF)
+        consider(finder, &search, download(finder, module->build_id, module->path), true);
+    return search.best;
 }
 
 bool finder_supplement(struct finder *finder, const struct elf_file *debug_file,
@@ -227,11 +229,11 @@ bool finder_supplement(struct finder *finder, const struct elf_file *debug_file,
     *supplement = NULL;
     if (!link_path)
         return true;
-    g_autoptr(GPtrArray) places =
+    g_autoptr(GPtrArray) paths =
         supplement_places(finder->search, finder_path(finder, debug_file), link_path, identity);
-    for (unsigned index = 0; index <= places->len; index++) {
-        *supplement = index < places->len ? open_path(finder, places->pdata[index])
-                                          : download(finder, identity, link_path);
+    for (unsigned index = 0; index <= paths->len; index++) {
+        *supplement = index < paths->len ? open_path(finder, paths->pdata[index])
+                                         : download(finder, identity, link_path);
         if (*supplement && is_supplement(*supplement, identity))
             return true;
     }

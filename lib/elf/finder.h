@@ -1,5 +1,5 @@
-/* Finds and checks the files behind recorded modules. Each is opened once, under however many paths
- * it is asked for, and stays open as long as the finder. A file of another build is never given. */
+/* Finds the binaries and debug files of recorded modules, and never returns one from another build.
+ * Each file is opened once, however many paths lead to it, and stays open until the end. */
 #pragma once
 
 #include "lib/elf/elf_file.h"
@@ -12,11 +12,11 @@ enum {
 
 struct finder;
 
-/* What the user should know is added to warnings. Both must outlive it. */
+/* Problems with files are added to warnings. Both arguments must outlive the result. */
 struct finder *finder_create(const struct file_search *search, GPtrArray *warnings);
 void finder_destroy(struct finder *finder);
 
-/* The module's own file, or NULL. *differs says whether another was in its place. */
+/* The module's own file, or NULL. *differs says whether a different file was at its path. */
 const struct elf_file *finder_module(struct finder *finder, const struct record_module *module,
                                      bool *differs);
 
@@ -29,7 +29,7 @@ const struct elf_file *finder_debug_file(struct finder *finder, const struct rec
 bool finder_supplement(struct finder *finder, const struct elf_file *debug_file,
                        const struct elf_file **supplement, GError **error);
 
-/* Where one of the finder's files is, with links resolved. */
+/* The path of a file that one of the functions above returned, with a final link resolved. */
 const char *finder_path(const struct finder *finder, const struct elf_file *file);
 
 /* Adds a warning about a file, unless it has been given already or there have been many. */

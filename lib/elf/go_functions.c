@@ -1,8 +1,9 @@
-/* Reads .gopclntab: a header, then pairs of a function's entry and the offset of its description,
- * which has the offset of its name. One more entry ends the last function. */
-#include <string.h>
+/* The section .gopclntab has a header, and then a pair for each function: its entry address, and
+ * the offset of its description, which has the offset of its name. One more address ends the last
+ * one. */
+#include "lib/elf/go_functions.h"
 
-#include "lib/elf/symbol_sources.h"
+#include <string.h>
 
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
@@ -16,7 +17,7 @@ enum {
 struct go_table {
     struct elf_section section;
     uint64_t count;
-    uint64_t text;  /* what entries count from */
+    uint64_t text;  /* the base of the entry addresses */
     uint64_t names; /* these two are offsets in the section */
     uint64_t pairs;
     unsigned field_bytes;
@@ -48,8 +49,7 @@ static bool read_header(struct go_table *table, const struct elf_file *file)
             (struct go_table){*section, words[0], words[2], words[3], words[7], sizeof(uint32_t)};
     else
         return false;
-    /* Where the start is left to the loader, it is that of .text only if Go's own linker was used.
-     */
+    /* A base of 0 is filled in at load time. It is the start of .text only with Go's own linker. */
     if (magic != MAGIC_1_16 && table->text == 0) {
         if (elf_file_section(file, ".init").length)
             return false;

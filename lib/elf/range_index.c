@@ -1,5 +1,6 @@
 #include "lib/elf/range_index.h"
 
+#include "lib/base/compare.h"
 #include "lib/base/row_index.h"
 
 struct range {
@@ -14,7 +15,20 @@ GArray *range_index_create(void)
     return rows_create(sizeof(struct range));
 }
 
-void range_index_add(GArray *index, Dwarf_Die *die, uint32_t value)
+static uint32_t first_to_end_after(const struct range *ranges, uint32_t row, uint64_t address)
+{
+    while (row && ranges[row].end <= address)
+        row = ranges[row].outer;
+    return row;
+}
+
+void range_index_append(GArray *index, uint64_t start, uint64_t end, uint32_t value)
+{
+    uint32_t outer = first_to_end_after((const void *)index->data, index->len - 1, end);
+    rows_append(index, &(struct range){start, end, value, outer});
+}
+
+void range_index_add_die(GArray *index, Dwarf_Die *die, uint32_t value)
 {
     Dwarf_Addr base, start, end;
     /* Linkers move code that they discard to 0 or 1, where it would cover a library's real code. */
@@ -26,19 +40,10 @@ void range_index_add(GArray *index, Dwarf_Die *die, uint32_t value)
 static int compare_ranges(const void *left_pointer, const void *right_pointer)
 {
     const struct range *left = left_pointer, *right = right_pointer;
-    if (left->start != right->start)
-        return left->start < right->start ? -1 : 1;
-    return (left->value > right->value) - (left->value < right->value);
+    return COMPARE(left->start, right->start) ?: COMPARE(left->value, right->value);
 }
 
-static uint32_t first_to_end_after(const struct range *ranges, uint32_t row, uint64_t address)
-{
-    while (row && ranges[row].end <= address)
-        row = ranges[row].outer;
-    return row;
-}
-
-void range_index_seal(GArray *index)
+void range_index_sort(GArray *index)
 {
     g_array_sort(index, compare_ranges);
     struct range *ranges = (void *)index->data;

@@ -6,17 +6,17 @@
 
 #include "lib/elf/file_search.h"
 
-/* Of the module that was recorded at path: under each sysroot, and then at path itself. */
+/* For the module that was recorded at path: under each sysroot, and then at path itself. */
 GPtrArray *module_places(const struct file_search *search, const char *path);
 
-/* Of a debug file that is meant for that module, by its build ID, which may be empty, and by the
+/* For that module's debug file, by its build ID, which may be empty, and by the
  * name in its link, which may be NULL. */
 GPtrArray *debug_file_places(const struct file_search *search, const char *path,
                              const char *build_id, const char *link_name);
 
-/* Of what may be an unstripped copy of it, or its debug file under the customary name. */
+/* For an unstripped copy of the module, or a debug file called NAME.debug. */
 GPtrArray *copy_places(const struct file_search *search, const char *path);
 
-/* Of the supplement that the debug file at owner_path links to. */
+/* For the supplement that the debug file at owner_path links to. */
 GPtrArray *supplement_places(const struct file_search *search, const char *owner_path,
                              const char *link_path, const char *identity);

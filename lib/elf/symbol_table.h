@@ -1,4 +1,4 @@
-/* The functions that an ELF file's symbols name, indexed by address. */
+/* The functions of an ELF file, indexed by address. symbol_loader.c fills such a table. */
 #pragma once
 
 #include "lib/elf/elf_file.h"
@@ -11,17 +11,41 @@ struct symbol {
     const char *name; /* mangled, without a version; lives as long as the table and its files */
 };
 
-struct symbol_table;
+/* A symbol, with what is needed to choose among aliases and to infer a missing size. */
+struct symbol_entry {
+    struct symbol symbol; /* of 0 bytes if the assembler was not told a size */
+    uint64_t section_end;
+    bool exported; /* among the dynamic symbols */
+    bool obsolete; /* of a version that new programs cannot link to */
+    bool indirect; /* an IFUNC, at the address of its resolver */
+    bool local;
+    bool weak;
+    bool untyped;
+};
 
-/* Indexes the full and the dynamic symbols of a module's file and of its debug file. Either may be
- * NULL; both must outlive the table. Of several names for one address, the public one is kept.
- * MiniDebugInfo and Go's function table stand in for full symbols, and PLT stubs are `name@plt`. */
-struct symbol_table *symbol_table_create(const struct elf_file *file,
-                                         const struct elf_file *debug_file);
+struct symbol_table {
+    GArray *entries;                  /* struct symbol_entry; row 0 stands for none */
+    GArray *ranges;                   /* a range index of the entries */
+    GStringChunk *names;              /* those that are not in a file as they are */
+    struct elf_file *mini_debug_file; /* owned, or NULL */
+};
+
+struct symbol_table *symbol_table_create_empty(void);
 
 /* Accepts NULL. */
 void symbol_table_destroy(struct symbol_table *table);
 
-/* The innermost function that covers address, or NULL. A nearby symbol is never offered instead.
- * One without a size ends where the next symbol or the next function of the unwind table starts. */
+/* Call it after adding entries. Of several names for one address it keeps the public one, and it
+ * drops labels inside functions. A symbol without a size ends where the next symbol starts, or the
+ * next function in unwind_index, which is the section .eh_frame_hdr or empty. */
+void symbol_table_index(struct symbol_table *table, struct elf_section unwind_index,
+                        bool has_full_symbols);
+
+/* The innermost function that covers address, or NULL. A nearby symbol is never offered instead. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+/* Indexes the full and the dynamic symbols of a module's file and of its debug file. Either may be
+ * NULL; both must outlive the table. Without full symbols it uses MiniDebugInfo and Go's function
+ * table. PLT stubs are named `name@plt`. */
+struct symbol_table *symbol_table_create(const struct elf_file *file,
+                                         const struct elf_file *debug_file);

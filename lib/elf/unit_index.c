@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "lib/base/compare.h"
 #include "lib/base/row_index.h"
 #include "lib/elf/range_index.h"
 
@@ -16,36 +17,36 @@ struct unit_index {
     GArray *ranges;
 };
 
-enum role {
-    ROLE_NONE,
-    ROLE_BLOCK, /* may hold scopes without being one */
-    ROLE_QUALIFIER,
-    ROLE_CODE,
+enum die_kind {
+    DIE_OTHER,
+    DIE_BLOCK, /* may hold scopes without being one */
+    DIE_QUALIFIER,
+    DIE_CODE,
 };
 
-static enum role role_of(Dwarf_Die *die)
+static enum die_kind kind_of(Dwarf_Die *die)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_subprogram:
     case DW_TAG_inlined_subroutine:
-        return ROLE_CODE;
+        return DIE_CODE;
     case DW_TAG_namespace:
     case DW_TAG_module:
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
-        return ROLE_QUALIFIER;
+        return DIE_QUALIFIER;
     case DW_TAG_lexical_block:
     case DW_TAG_try_block:
     case DW_TAG_catch_block:
-        return ROLE_BLOCK;
+        return DIE_BLOCK;
     default:
-        return ROLE_NONE;
+        return DIE_OTHER;
     }
 }
 
-/* parents gets the row of each scope's parent, since the scopes still move. */
+/* Parents are collected as row numbers, because the array of scopes moves while it grows. */
 static void add_children(struct unit_index *index, GArray *parents, Dwarf_Die *outer,
                          uint32_t parent, unsigned nesting)
 {
@@ -53,15 +54,15 @@ static void add_children(struct unit_index *index, GArray *parents, Dwarf_Die *o
     if (nesting > MAX_NESTING || dwarf_child(outer, &die) != 0)
         return;
     do {
-        enum role role = role_of(&die);
+        enum die_kind kind = kind_of(&die);
         uint32_t row = parent;
-        if (role == ROLE_QUALIFIER || role == ROLE_CODE) {
+        if (kind == DIE_QUALIFIER || kind == DIE_CODE) {
             row = rows_append(index->scopes, &(struct scope){.die = die});
             rows_append(parents, &parent);
         }
-        if (role == ROLE_CODE)
-            range_index_add(index->ranges, &die, row);
-        if (role != ROLE_NONE)
+        if (kind == DIE_CODE)
+            range_index_add_die(index->ranges, &die, row);
+        if (kind != DIE_OTHER)
             add_children(index, parents, &die, row, nesting + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
@@ -80,7 +81,7 @@ struct unit_index *unit_index_create(Dwarf_Die *unit)
     add_children(index, parents, unit, 0, 0);
     for (uint32_t row = 1; row < parents->len; row++)
         scope_at(index, row)->parent = scope_at(index, g_array_index(parents, uint32_t, row));
-    range_index_seal(index->ranges);
+    range_index_sort(index->ranges);
     return index;
 }
 
@@ -98,9 +99,8 @@ struct scope *unit_index_at_address(const struct unit_index *index, uint64_t add
 
 static int compare_die_to_scope(const void *die, const void *scope)
 {
-    uintptr_t left = (uintptr_t)((const Dwarf_Die *)die)->addr;
-    uintptr_t right = (uintptr_t)((const struct scope *)scope)->die.addr;
-    return (left > right) - (left < right);
+    return COMPARE((uintptr_t)((const Dwarf_Die *)die)->addr,
+                   (uintptr_t)((const struct scope *)scope)->die.addr);
 }
 
 struct scope *unit_index_at_die(const struct unit_index *index, const Dwarf_Die *die)

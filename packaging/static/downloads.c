@@ -13,7 +13,7 @@ void downloads_destroy(struct downloads *downloads G_GNUC_UNUSED)
 }
 
 char *downloads_fetch(struct downloads *downloads G_GNUC_UNUSED, const char *build_id G_GNUC_UNUSED,
-                      const char *subject G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+                      const char *module_path G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *identity = NULL;
     if (supplement_link_of(file, &identity))
         is_supplement(file, identity);
-    unpack_debug_sections(file, NULL);
+    decompress_debug_sections(file, NULL);
     elf_file_close(file);
     return 0;
 }
