@@ -22,7 +22,7 @@ struct finding {
 };
 
 /* An array of struct finding that owns the texts. The last is a self-test, which starts a sampler:
- * see sampler_start for what that asks of the caller and does to it. */
+ * see sampler_start for its conditions and side effects. */
 GArray *doctor_check_machine(void);
 
 /* False where procfs has no syscall file, as under gVisor. Running threads still give stacks. */
@@ -40,7 +40,7 @@ struct module_health {
     enum extent unwind_tables;
     enum extent symbols; /* partial: only the exported ones */
     bool debug_info;
-    char *debug_package; /* that has what is missing, or NULL */
+    char *debug_package; /* the package with its missing debug info, or NULL */
 };
 
 struct process_health {

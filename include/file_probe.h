@@ -1,4 +1,4 @@
-/* Finds out whether files answer, before the caller risks hanging on them.
+/* Tries files in a child process first, so that the caller does not hang on a dead mount.
  *
  * Part of sampler/target/watchdog/. */
 #pragma once
@@ -11,11 +11,11 @@
 #define FILE_PROBE_PATIENCE_NS INT64_C(2000000000)
 
 /* Calls `touch` in a child, with no descriptors. Fails, naming the file, if that sleeps for
- * patience_ns on end, or is asleep when SIGINT or SIGTERM comes: the code is then EINTR. Where no
- * child can be started, it passes. */
-bool file_probe(void (*touch)(const void *context), const void *context, int64_t patience_ns,
+ * timeout_ns without waking, or is asleep when SIGINT or SIGTERM comes: the code is then EINTR. If
+ * no child can be started, it passes. */
+bool file_probe(void (*touch)(const void *context), const void *context, int64_t timeout_ns,
                 GError **error);
 
-/* For `touch`: looks the path up, and reads the start of a regular file. A hang is blamed on title.
- */
+/* For `touch`: looks the path up, and reads the start of a regular file. Messages call the file
+ * title. */
 void file_probe_touch(const char *path, const char *title);

@@ -1,4 +1,4 @@
-/* The oldest kernel that stopframe is known not to harm a target on.
+/* The oldest kernel on which stopframe is known to be safe for its targets.
  *
  * Part of sampler/. */
 #pragma once

@@ -1,4 +1,4 @@
-/* A function's name for where there is little room. */
+/* Shortens function names by leaving out template arguments. */
 #pragma once
 
 #include <stddef.h>
@@ -6,5 +6,5 @@
 /* A copy, to be freed with g_free, with `<>` in place of each list of template arguments. */
 char *brief_name(const char *name);
 
-/* The same, but it keeps the outer levels of arguments that fit in so many bytes. */
+/* The same, but it keeps the outer levels of arguments as long as the name fits in `bytes`. */
 char *name_within(const char *name, size_t bytes);

@@ -1,10 +1,9 @@
 #include "lib/base/environment.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "sampler/target/procfs/process.h"
 
 /* Fields of the stat file, numbered as in proc(5). */
 enum {
@@ -18,11 +17,12 @@ static char *address_in(char **fields_from_name, unsigned number)
     return (char *)g_ascii_strtoull(fields_from_name[number - STAT_NAME], NULL, 10);
 }
 
-/* Only the pointers were removed, and the strings still lie where exec put them. The environ file
- * would give them too, but belongs to root in a process that gained capabilities. */
+/* The C library removes only the pointers, and leaves the strings where exec put them.
+ * /proc/self/environ has them too, but it belongs to root in a process with file capabilities. */
 void environment_restore(void)
 {
-    g_autofree char *stat = procfs_read(getpid(), "stat", NULL);
+    g_autofree char *stat = NULL;
+    g_file_get_contents("/proc/self/stat", &stat, NULL, NULL);
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
     g_auto(GStrv) fields = g_strsplit(name_end ?: "", " ", -1);
     if (g_strv_length(fields) <= STAT_ENVIRONMENT_END - STAT_NAME)

@@ -2,6 +2,5 @@
  * has file capabilities. A command that the program launches must get them all the same. */
 #pragma once
 
-/* Makes the environment what exec was given. For a process that has no privilege left to protect.
- */
+/* Restores the environment that exec was given. Call it only after dropping those capabilities. */
 void environment_restore(void);

@@ -1,4 +1,5 @@
-/* Numbers as people read them, whatever the locale. A result lasts to the end of its expression. */
+/* Formats numbers for people, whatever the locale. figure_us(n).text is valid to the end of the
+ * expression that it is in. */
 #pragma once
 
 #include <stdint.h>
@@ -14,5 +15,5 @@ struct figure figure_us(uint64_t microseconds);
 /* "1,234,567" */
 struct figure figure_count(uint64_t count);
 
-/* "12.3%" for 0.123. Only nothing reads "0.0%", and only everything "100.0%". */
+/* "12.3%" for 0.123. Only exactly 0 gives "0.0%", and no share below 1 gives "100.0%". */
 struct figure figure_share(double share);

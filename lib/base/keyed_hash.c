@@ -30,6 +30,6 @@ uint32_t keyed_hash(const void *bytes, size_t length)
         memcpy(&word, (const char *)bytes + offset, MIN(sizeof word, length - offset));
         hash = multiply(hash + word, key);
     }
-    /* Inputs that count up would otherwise land at even distances, and pile up for some keys. */
+    /* Without this mixing, the hashes of consecutive inputs would cluster for some keys. */
     return ((hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
 }

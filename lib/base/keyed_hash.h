@@ -1,4 +1,4 @@
-/* A hash with a key that is drawn at start, so that no file can be made to collide in it. */
+/* A hash function with a random key, so that a crafted file cannot cause collisions. */
 #pragma once
 
 #include <stddef.h>

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static bool is_harmless(gunichar character)
 {
@@ -29,4 +30,10 @@ char *printable(const char *text)
         }
     }
     return g_string_free(result, false);
+}
+
+char *shell_word(const char *text)
+{
+    bool plain = *text && !strpbrk(text, " \t\n\"'`$\\|&;<>()*?[]{}#~!");
+    return plain ? g_strdup(text) : g_shell_quote(text);
 }

@@ -1,4 +1,4 @@
-/* Names come from the target, and must stay text on a terminal. */
+/* Escapes text from the target, so that a terminal or a shell cannot take it for commands. */
 #pragma once
 
 /* A copy of text, to be freed with g_free, in which control characters, characters that reorder

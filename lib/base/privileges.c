@@ -20,10 +20,10 @@ enum {
 };
 
 static const struct needs {
-    uint64_t for_targets; /* own or lent */
-    uint64_t for_user;    /* own only */
+    uint64_t for_targets; /* the user's own, or file capabilities */
+    uint64_t for_user;    /* only the user's own */
 } role_needs[] = {
-    /* A path through /proc/PID/root takes permission to trace. */
+    /* A path through /proc/PID/root needs permission to trace. */
     [ROLE_REPORTER] = {0, READ_FILES | OPEN_FILES | REPLACE_FILES | EXCEED_QUOTAS | TRACE},
     [ROLE_UNWINDER] = {TRACE | READ_FILES | OPEN_MAPPED_FILES, EXCEED_QUOTAS},
     [ROLE_ROTATING_UNWINDER] = {TRACE | READ_FILES | OPEN_MAPPED_FILES, EXCEED_QUOTAS | OPEN_FILES},
@@ -38,72 +38,55 @@ struct sets {
 
 /* A fork inherits these. */
 static struct {
-    _Atomic uint64_t lent;
+    _Atomic uint64_t from_file;
     bool will_rename;
     uint64_t for_renaming; /* kept only for that */
 } state;
 static _Thread_local unsigned raises; /* as each thread has its own effective set */
 
-static uint64_t flag_mask(cap_t capabilities, cap_flag_t flag)
-{
-    uint64_t mask = 0;
-    for (cap_value_t value = 0; value < cap_max_bits(); value++) {
-        cap_flag_value_t setting = CAP_CLEAR;
-        cap_get_flag(capabilities, value, flag, &setting);
-        mask |= setting == CAP_SET ? CAPABILITY_BIT(value) : 0;
-    }
-    return mask;
-}
-
-static void set_flag_mask(cap_t capabilities, cap_flag_t flag, uint64_t mask)
-{
-    for (cap_value_t value = 0; value < cap_max_bits(); value++)
-        if (mask & CAPABILITY_BIT(value))
-            cap_set_flag(capabilities, flag, 1, &value, CAP_SET);
-}
-
+/* These two use the system calls directly, because cap_get_proc and cap_init allocate. */
 static struct sets read_sets(void)
 {
-    cap_t capabilities = cap_get_proc();
-    if (!capabilities && errno == ENOMEM)
-        g_error("out of memory while reading capabilities");
-    struct sets sets = {flag_mask(capabilities, CAP_PERMITTED),
-                        flag_mask(capabilities, CAP_EFFECTIVE),
-                        flag_mask(capabilities, CAP_INHERITABLE)};
-    cap_free(capabilities);
-    return sets;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct words[_LINUX_CAPABILITY_U32S_3] = {0};
+    capget(&header, words);
+    return (struct sets){(uint64_t)words[1].permitted << 32 | words[0].permitted,
+                         (uint64_t)words[1].effective << 32 | words[0].effective,
+                         (uint64_t)words[1].inheritable << 32 | words[0].inheritable};
 }
 
 static bool write_sets(struct sets sets)
 {
-    cap_t capabilities = cap_init();
-    set_flag_mask(capabilities, CAP_PERMITTED, sets.permitted);
-    set_flag_mask(capabilities, CAP_EFFECTIVE, sets.effective);
-    set_flag_mask(capabilities, CAP_INHERITABLE, sets.inheritable);
-    bool written = cap_set_proc(capabilities) == 0;
-    cap_free(capabilities);
-    return written;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct words[_LINUX_CAPABILITY_U32S_3];
+    for (unsigned index = 0; index < G_N_ELEMENTS(words); index++)
+        words[index] =
+            (struct __user_cap_data_struct){.permitted = sets.permitted >> 32 * index,
+                                            .effective = sets.effective >> 32 * index,
+                                            .inheritable = sets.inheritable >> 32 * index};
+    return capset(&header, words) == 0;
 }
 
-/* Before Linux 5.9 it also stands in for CAP_CHECKPOINT_RESTORE. */
+/* CAP_SYS_ADMIN from the file stays out of effect, except before Linux 5.9, where it is needed in
+ * place of CAP_CHECKPOINT_RESTORE. */
 static uint64_t never_raised(void)
 {
-    return CAP_IS_SUPPORTED(CAP_CHECKPOINT_RESTORE) ? state.lent & CAPABILITY_FOR_KERNEL_STACKS : 0;
+    return CAP_IS_SUPPORTED(CAP_CHECKPOINT_RESTORE) ? state.from_file & CAPABILITY_FOR_KERNEL_STACKS
+                                                    : 0;
 }
 
 static bool apply(struct sets sets)
 {
-    sets.effective = sets.permitted & ~(raises ? never_raised() : state.lent);
+    sets.effective = sets.permitted & ~(raises ? never_raised() : state.from_file);
     return write_sets(sets);
 }
 
-/* A sandbox may forbid capset. Going on with the user's own capabilities then gives nothing away.
- */
+/* A sandbox may forbid capset. That is harmless if all the capabilities are the user's own. */
 static void enforce(struct sets sets)
 {
-    if (!apply(sets) && state.lent)
+    if (!apply(sets) && state.from_file)
         g_error("cannot change capabilities: %s", g_strerror(errno));
-    state.lent &= sets.permitted;
+    state.from_file &= sets.permitted;
 }
 
 static uint64_t own_capabilities(uint64_t permitted)
@@ -124,8 +107,8 @@ bool privileges_init(GError **error)
                            "launched command; grant capabilities instead, as stopframe-doctor(1) "
                            "describes");
     struct sets sets = read_sets();
-    state.lent = sets.permitted & ~own_capabilities(sets.permitted);
-    return !state.lent || apply(sets) || fail_errno(error, "cannot change capabilities");
+    state.from_file = sets.permitted & ~own_capabilities(sets.permitted);
+    return !state.from_file || apply(sets) || fail_errno(error, "cannot change capabilities");
 }
 
 static uint64_t with_substitutes(uint64_t needed, uint64_t permitted)
@@ -134,9 +117,10 @@ static uint64_t with_substitutes(uint64_t needed, uint64_t permitted)
         needed |= OPEN_FILES;
     if (needed & OPEN_MAPPED_FILES && !CAP_IS_SUPPORTED(CAP_CHECKPOINT_RESTORE))
         needed |= CAPABILITY_BIT(CAP_SYS_ADMIN); /* before Linux 5.9 */
-    /* Without this one, the kernel wants a tracer to have every capability that its target has. */
+    /* Without CAP_SYS_PTRACE, the kernel wants a tracer to have every capability that its target
+     * has. */
     if (needed & TRACE & ~permitted)
-        needed |= ~state.lent;
+        needed |= ~state.from_file;
     return needed;
 }
 
@@ -144,10 +128,11 @@ void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities)
 {
     struct sets sets = read_sets();
     uint64_t needed = with_substitutes(role_needs[role].for_targets, sets.permitted) |
-                      (role_needs[role].for_user & ~state.lent) | capabilities;
-    state.for_renaming = state.will_rename && role == ROLE_UNWINDER
-                             ? (OPEN_FILES | REPLACE_FILES) & sets.permitted & ~state.lent & ~needed
-                             : 0;
+                      (role_needs[role].for_user & ~state.from_file) | capabilities;
+    state.for_renaming =
+        state.will_rename && role == ROLE_UNWINDER
+            ? (OPEN_FILES | REPLACE_FILES) & sets.permitted & ~state.from_file & ~needed
+            : 0;
     needed |= state.for_renaming;
     /* The kernel keeps the ambient set within the inheritable one. */
     if (sets.permitted || sets.inheritable)
@@ -174,27 +159,26 @@ void privileges_keep_for_renaming(bool on)
 
 void privileges_raise(void)
 {
-    if (raises++ == 0 && state.lent)
+    if (raises++ == 0 && state.from_file)
         enforce(read_sets());
 }
 
 void privileges_lower(void)
 {
-    if (--raises == 0 && state.lent)
+    if (--raises == 0 && state.from_file)
         enforce(read_sets());
 }
 
 int privileges_open_kernel_stack(int directory, const char *path)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-    if (!never_raised() || capget(&header, sets) != 0)
+    struct sets sets = never_raised() ? read_sets() : (struct sets){0};
+    if (!(sets.permitted & CAPABILITY_FOR_KERNEL_STACKS))
         return openat(directory, path, O_RDONLY | O_CLOEXEC);
-    sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective |= CAP_TO_MASK(CAP_SYS_ADMIN);
-    capset(&header, sets);
+    sets.effective |= CAPABILITY_FOR_KERNEL_STACKS;
+    write_sets(sets);
     int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC), failure = errno;
-    sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
-    if (capset(&header, sets) != 0)
+    sets.effective &= ~CAPABILITY_FOR_KERNEL_STACKS;
+    if (!write_sets(sets))
         g_error("cannot change capabilities: %s", g_strerror(errno));
     errno = failure;
     return descriptor;
@@ -202,10 +186,10 @@ int privileges_open_kernel_stack(int directory, const char *path)
 
 void privileges_prepare_exec(void)
 {
-    if (!state.lent)
+    if (!state.from_file)
         return;
     struct sets sets = read_sets();
-    sets.permitted &= ~state.lent;
+    sets.permitted &= ~state.from_file;
     enforce(sets);
     environment_restore();
 }
@@ -215,9 +199,9 @@ uint64_t privileges_held(void)
     return read_sets().permitted;
 }
 
-uint64_t privileges_lent(void)
+uint64_t privileges_from_file(void)
 {
-    return state.lent;
+    return state.from_file;
 }
 
 char *privileges_name(uint64_t capabilities)

@@ -1,9 +1,9 @@
-/* The capabilities of this process. Those that any program of the user's would have are its own:
- * all of root's, or the ambient set. Those that came from the executable file are lent, and serve
- * only to read targets. docs/privileges.md has the table of who keeps what.
+/* The capabilities of this process. The user's own are those that any program of that user would
+ * have: all of root's, or the ambient set. File capabilities come from the executable file, and are
+ * used only to read targets. docs/privileges.md has the table of which process keeps what.
  *
  * Capabilities belong to a thread, so set the limit before starting any. Once privileges_init has
- * succeeded, a failure to put a lent capability away aborts the process. */
+ * succeeded, a failure to drop or lower a file capability aborts the process. */
 #pragma once
 
 #include <linux/capability.h>
@@ -17,7 +17,7 @@
 #define CAPABILITIES_TO_READ                                                                       \
     (CAPABILITY_BIT(CAP_DAC_READ_SEARCH) | CAPABILITY_BIT(CAP_DAC_OVERRIDE))
 
-/* For a thread's stack file in procfs. Where it is lent, privileges_raise leaves it out, and only
+/* For /proc/TID/stack. If it is a file capability, privileges_raise leaves it out, and only
  * privileges_open_kernel_stack uses it. */
 #define CAPABILITY_FOR_KERNEL_STACKS CAPABILITY_BIT(CAP_SYS_ADMIN)
 
@@ -30,11 +30,10 @@ enum privilege_role {
     ROLE_BYSTANDER,         /* needs nothing */
 };
 
-/* Call it first. Takes the lent capabilities out of effect, and refuses to run set-uid or set-gid.
- */
+/* Call it first. Lowers the file capabilities, and refuses to run set-uid or set-gid. */
 bool privileges_init(GError **error);
 
-/* Gives up for good what the role does not need, and the inheritable and ambient sets. A command
+/* Permanently drops what the role does not need, and the inheritable and ambient sets. A command
  * launched after this could not inherit them. */
 void privileges_limit(enum privilege_role role);
 
@@ -42,13 +41,13 @@ void privileges_limit(enum privilege_role role);
 void privileges_limit_keeping(enum privilege_role role, uint64_t capabilities);
 
 /* While this is on, ROLE_UNWINDER also keeps the user's own capabilities for renaming a file.
- * Turning it off gives them up. */
+ * Turning it off drops them. */
 void privileges_keep_for_renaming(bool on);
 
-/* Gives them up in the calling thread alone. */
+/* Drops them in the calling thread alone. */
 void privileges_drop_for_renaming(void);
 
-/* Puts the lent capabilities into effect in the calling thread, and takes them out again. Pairs
+/* Makes the file capabilities effective in the calling thread, and lowers them again. Pairs
  * nest. In between, open no path that the user chose. */
 void privileges_raise(void);
 void privileges_lower(void);
@@ -57,13 +56,13 @@ void privileges_lower(void);
  * one who opened it. Any thread may call this, with privileges raised. It does not allocate. */
 int privileges_open_kernel_stack(int directory, const char *path);
 
-/* For a forked child that is about to exec. Gives up the lent capabilities, and puts back the
+/* For a forked child that is about to exec. Drops the file capabilities, and puts back the
  * variables that the C library took out of the environment because of them. */
 void privileges_prepare_exec(void);
 
-/* The capabilities that are in effect while raised, and those of them that are lent. */
+/* The capabilities that are in effect while raised, and those of them that are from the file. */
 uint64_t privileges_held(void);
-uint64_t privileges_lent(void);
+uint64_t privileges_from_file(void);
 
 /* Such as "CAP_KILL, CAP_SYS_PTRACE", with a count in place of a long tail. Free it with g_free. */
 char *privileges_name(uint64_t capabilities);

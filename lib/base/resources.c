@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    /* More than a thread takes with its buffers, which may have been freed again by now. */
+    /* More than a thread and its buffers need, which may have been freed since the failure. */
     PROBE_BYTES = 64 << 20,
     HANDLER_STACK_BYTES = 64 << 10,
 };
@@ -46,8 +46,8 @@ static void handle_glib_error(const char *domain, GLogLevelFlags level, const ch
     g_log_default_handler(domain, level, text, context);
 }
 
-/* GLib aborts where it lacks the memory even for its message. Other libraries use the null pointer,
- * and a stack that cannot grow faults too. */
+/* A crash may mean that memory ran out: GLib aborts if it cannot even format its message, other
+ * libraries dereference a null pointer, and a stack that cannot grow causes a fault. */
 static void handle_crash(int number, siginfo_t *information, void *context G_GNUC_UNUSED)
 {
     bool is_own = information->si_code > 0 || information->si_pid == getpid();
@@ -56,18 +56,18 @@ static void handle_crash(int number, siginfo_t *information, void *context G_GNU
     raise(number);
 }
 
-void resources_on_memory_failure(void (*give_up)(void))
+void resources_on_memory_failure(void (*handler)(void))
 {
     static char handler_stack[HANDLER_STACK_BYTES];
     bool is_first = !on_memory_failure;
-    on_memory_failure = give_up;
+    on_memory_failure = handler;
     if (!is_first)
         return;
     struct sigaction action = {.sa_sigaction = handle_crash,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
     const int crashes[] = {SIGABRT, SIGSEGV};
     for (size_t index = 0; index < G_N_ELEMENTS(crashes); index++) {
-        /* A launched command inherits a signal that is ignored, and a sanitizer has its handler. */
+        /* An ignored signal stays so for a launched command, and a sanitizer keeps its handler. */
         struct sigaction before;
         if (sigaction(crashes[index], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
             sigaction(crashes[index], &action, NULL);

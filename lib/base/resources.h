@@ -5,22 +5,22 @@
 
 #define NO_TIMER_CAUSE "too many timers and pending signals (see ulimit -i)"
 
-/* How many files must be left to open. The tracer starts with the recorder's limit. */
+/* How many more files a command must be able to open. The tracer inherits the same limit. */
 enum {
     DESCRIPTORS_TO_REPORT = 4,
     DESCRIPTORS_TO_SAMPLE = 13,
 };
 
-/* Fails unless this process can open so many more files. Most readers of procfs take a file that
+/* Fails unless this process can open `count` more files. Most readers of procfs take a file that
  * cannot be opened for a process that is gone, so a command makes sure of these first. */
 bool resources_require_descriptors(unsigned count, GError **error);
 
-/* From now on, an allocation that fails calls give_up in place of aborting. That may be in a signal
+/* From now on, an allocation that fails calls handler in place of aborting. That may be in a signal
  * handler: it must not allocate, and must exit. */
-void resources_on_memory_failure(void (*give_up)(void));
+void resources_on_memory_failure(void (*handler)(void));
 
-/* For the errno of fork or pthread_create, of which the second says EAGAIN also where it could not
- * map a stack. Call it in the process that failed. */
+/* Corrects the errno of fork or pthread_create. The latter gives EAGAIN even if it lacked the
+ * memory for a stack. Call it in the process that failed. */
 int resources_start_errno(int code);
 
 /* In place of g_strerror, for the errno of starting a process or a thread. */

@@ -1,5 +1,5 @@
-/* Keeps the rows of an array distinct. It costs about 16 bytes a row, where a GHashTable would need
- * an allocation for each of millions of stacks. */
+/* A hash index that keeps the rows of an array distinct. It costs about 16 bytes a row, where a
+ * GHashTable would need an allocation for each of millions of stacks. */
 #pragma once
 
 #include <glib.h>

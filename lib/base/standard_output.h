@@ -1,4 +1,5 @@
-/* A path such as /dev/stdout must be written to and not replaced, even where it leads to a file. */
+/* Recognizes the file of standard output. A path such as /dev/stdout must be written to and not
+ * replaced, even where it leads to a file. */
 #pragma once
 
 #include <stdbool.h>

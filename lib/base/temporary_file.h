@@ -1,5 +1,4 @@
-/* A hidden file that is to take another's place once it is worth having. A process has at most one
- * that temporary_file_remove_last knows of. */
+/* A hidden file that replaces another one when it is complete. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,5 +11,5 @@ bool temporary_file_rename(char **temporary_path, const char *path);
 /* Accepts a pointer to NULL. */
 void temporary_file_remove(char **temporary_path);
 
-/* For a process that has to exit at once. Safe in a signal handler. */
+/* Removes the newest such file, for a process that must exit at once. Safe in a signal handler. */
 void temporary_file_remove_last(void);

@@ -1,5 +1,5 @@
 /* Numbers distinct texts from 0, in the order of their first use, as a file's string table does.
- * Texts go by their addresses, so they should be literals or come from one pool. */
+ * Texts are compared by address, so they should be literals or come from one pool. */
 #pragma once
 
 #include <glib.h>

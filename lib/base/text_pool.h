@@ -1,4 +1,4 @@
-/* One copy of each text, so that texts from one pool are equal only if their addresses are. */
+/* Interns texts: a pool has one copy of each, so its texts can be compared by address. */
 #pragma once
 
 struct text_pool;

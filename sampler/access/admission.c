@@ -10,18 +10,15 @@
 #include "sampler/access/probes.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/target/watchdog/stall.h"
-#include "sampler/target/watchdog/wait_note.h"
 
 /* A running program's file has been read before, so it should not take long. */
-#define ATTACH_PATIENCE_NS (10 * NS_PER_S)
+#define ATTACH_TIMEOUT_NS (10 * NS_PER_S)
 
 enum {
-    MAX_LOOKS = 5,
-    LOOK_INTERVAL_US = 2000,
     SCRIPT_LINE_BYTES = 256,
 };
 
-/* exec blames the script when it is the interpreter that is missing. */
+/* If the interpreter of a script is missing, exec reports only ENOENT, as if the script were. */
 static bool check_interpreter(const char *path, const char *name, GError **error)
 {
     char line[SCRIPT_LINE_BYTES] = "";
@@ -64,36 +61,36 @@ static bool check_command(const char *name, GError **error)
 static bool check_launch(const struct own_facts *own, const char *name, GError **error)
 {
     g_autoptr(Refusal) refusal = refusal_of_machine(own);
-    /* access(2) ignores an ordinary user's capabilities, so there only exec can tell. */
-    bool reaches_further =
-        own->uid != 0 && own->capabilities & ~privileges_lent() & CAPABILITIES_TO_READ;
+    /* access(2) ignores an ordinary user's capabilities, so with those only exec can tell. */
+    bool has_own_read_capability =
+        own->uid != 0 && own->capabilities & ~privileges_from_file() & CAPABILITIES_TO_READ;
     if (!refusal)
-        return reaches_further || check_command(name, error);
+        return has_own_read_capability || check_command(name, error);
     g_autofree char *text = refusal_text(refusal);
     return fail(error, "cannot sample %s, so it was not run: %s", name, text);
 }
 
-/* A thread that exits or execs while it is examined gives answers that do not fit together. So a
- * refusal stands only if it keeps coming. */
-static struct refusal *judge_patiently(const struct own_facts *own, pid_t id, bool whole_process,
-                                       struct target_facts *target)
+/* A refusal counts only if every try gives one, since the thread may be exiting or in exec. */
+static struct refusal *find_lasting_refusal(const struct own_facts *own, pid_t id,
+                                            bool whole_process, struct target_facts *target)
 {
-    for (unsigned looks = 1;; looks++) {
+    for (unsigned tries = 1;; tries++) {
         privileges_raise();
         *target = whole_process ? facts_about_process(own, id) : facts_about_thread(id);
         privileges_lower();
         g_autoptr(Refusal) refusal = refusal_of_target(own, target);
-        if (!refusal || looks == MAX_LOOKS || target->state == TARGET_ABSENT)
+        if (!refusal || tries == FACTS_MAX_TRIES || target->state == TARGET_ABSENT)
             return g_steal_pointer(&refusal);
         if (whole_process)
-            g_usleep(LOOK_INTERVAL_US);
+            g_usleep(FACTS_RETRY_US);
     }
 }
 
 struct refusal *admission_judge(const struct own_facts *own, pid_t *pid)
 {
     struct target_facts target = {.pid = *pid};
-    struct refusal *refusal = refusal_of_machine(own) ?: judge_patiently(own, *pid, true, &target);
+    struct refusal *refusal =
+        refusal_of_machine(own) ?: find_lasting_refusal(own, *pid, true, &target);
     *pid = target.pid;
     return refusal;
 }
@@ -119,9 +116,8 @@ const char *admission_obstacle_to_kernel_stacks(const struct own_facts *own)
     if (!(own->capabilities & CAPABILITY_FOR_KERNEL_STACKS))
         return "the kernel shows its stacks only with CAP_SYS_ADMIN; run stopframe as root outside "
                "a container, or grant it that capability";
-    /* Capabilities from the file make a process undumpable, so that root owns its files in /proc.
-     */
-    if (privileges_lent() && !(own->capabilities & CAPABILITIES_TO_READ))
+    /* File capabilities make a process undumpable, so that root owns its files in /proc. */
+    if (privileges_from_file() && !(own->capabilities & CAPABILITIES_TO_READ))
         return "CAP_SYS_ADMIN from the file needs CAP_DAC_READ_SEARCH beside it";
     return "the kernel does not show its stacks to this process; CAP_SYS_ADMIN counts only in the "
            "initial user namespace, and a security module may forbid it";
@@ -133,7 +129,7 @@ static bool check_kernel_frames(const struct own_facts *own, GError **error)
     return !obstacle || fail(error, "cannot record with --kernel: %s", obstacle);
 }
 
-/* Also what the name of an output may need. */
+/* Accesses the files that the checks will, and the environment, which an output's name may need. */
 static void touch_programs(const void *context)
 {
     const struct sampler_options *options = context;
@@ -148,15 +144,15 @@ static void touch_programs(const void *context)
 }
 
 /* A shell would wait for a command's file without limit too. */
-static int64_t patience_ns(const struct sampler_options *options)
+static int64_t probe_timeout_ns(const struct sampler_options *options)
 {
-    int64_t limit_ns = options->command ? INT64_MAX : ATTACH_PATIENCE_NS;
+    int64_t limit_ns = options->command ? INT64_MAX : ATTACH_TIMEOUT_NS;
     return CLAMP(options->duration_ns ?: INT64_MAX, STALL_PATIENCE_NS, limit_ns);
 }
 
 bool sampler_check(struct sampler_options *options, GError **error)
 {
-    if (!file_probe(touch_programs, options, patience_ns(options), error))
+    if (!file_probe(touch_programs, options, probe_timeout_ns(options), error))
         return false;
     struct own_facts own = facts_about_self();
     if (options->kernel_frames && !own.procfs_is_foreign && !check_kernel_frames(&own, error))
@@ -171,14 +167,15 @@ bool sampler_check(struct sampler_options *options, GError **error)
 
 char *admission_explain_loss(pid_t tid)
 {
-    /* Every sleeper comes here then, and the user has been told. */
+    /* Without a syscall file no sleeping thread has a stack, and the user has been warned of
+     * that. */
     if (probe_lacks_task_file("syscall") && probe_attach(tid) &&
         procfs_status_number(tid, "TracerPid") == 0)
         return NULL;
     struct own_facts own = facts_about_self();
     struct target_facts target = {.pid = tid, .state = TARGET_LIVE};
     g_autoptr(Refusal) refusal =
-        refusal_of_machine(&own) ?: judge_patiently(&own, tid, false, &target);
+        refusal_of_machine(&own) ?: find_lasting_refusal(&own, tid, false, &target);
     if (!refusal || target.state == TARGET_ABSENT || target.state == TARGET_EXITED)
         return NULL;
     g_autofree char *text = refusal_text(refusal);

@@ -1,14 +1,15 @@
-/* Decides whether a target can be sampled, and if not, why. sampler_check is here too. */
+/* Checks before sampling whether a target can be sampled, and says why not. This file also
+ * implements sampler_check. */
 #pragma once
 
 #include "sampler/access/refusal.h"
 
-/* NULL if the process can be attached to. Where *pid names a thread, it becomes the process. */
+/* NULL if the process can be attached to. If *pid is a thread, it is set to the process. */
 struct refusal *admission_judge(const struct own_facts *own, pid_t *pid);
 
 /* What keeps this process from reading kernel stacks, with the remedy. NULL if nothing does. */
 const char *admission_obstacle_to_kernel_stacks(const struct own_facts *own);
 
-/* Why a thread has just given no stack, as a message to be freed with g_free. NULL if nothing
- * lasting is the matter, as when it is exiting. */
+/* Why a thread has just given no stack, as a message to be freed with g_free. NULL if the
+ * cause is temporary, as when the thread is exiting. */
 char *admission_explain_loss(pid_t tid);

@@ -8,14 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/privileges.h"
 #include "sampler/access/probes.h"
 #include "sampler/target/procfs/process.h"
-
-enum {
-    MAX_LOOKS = 5,
-    LOOK_INTERVAL_US = 2000,
-};
 
 static enum yama_scope read_yama_scope(void)
 {
@@ -37,12 +31,12 @@ struct own_facts facts_about_self(void)
         .procfs_is_foreign = !pid_in_procfs || atoi(pid_in_procfs) != getpid(),
         .yama_scope = read_yama_scope(),
     };
-    own.filtered = !own.procfs_is_foreign && procfs_status_number(own.pid, "Seccomp") > 0;
+    own.filtered = !own.procfs_is_foreign && procfs_has_seccomp(own.pid);
     own.forbidden_call = probe_forbidden_call(own.filtered);
     return own;
 }
 
-/* What follows "\nKEY:" in a status file, whose one free text has its newlines escaped. */
+/* What follows "\nKEY:" in a status file, in which the name cannot hold a newline. */
 static char *status_value(const char *status, const char *label)
 {
     char *line = strstr(status, label);
@@ -56,10 +50,11 @@ static void read_credentials(const char *status, struct target_facts *target)
         target->uids[kind] = strtoul(uids, &uids, 10);
         target->gids[kind] = strtoul(gids, &gids, 10);
     }
-    target->capabilities = strtoull(status_value(status, "\nCapPrm:"), NULL, 16);
+    target->capabilities = parse_status_mask(status, "CapPrm");
 }
 
-/* The files of a process that is not dumpable pass from its effective user to root. */
+/* The files in /proc of a process that is not dumpable belong to root, not to its effective
+ * user. */
 static bool looks_undumpable(pid_t tid, uid_t effective_uid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
@@ -67,7 +62,7 @@ static bool looks_undumpable(pid_t tid, uid_t effective_uid)
     return stat(path, &status) == 0 && status.st_uid != effective_uid;
 }
 
-/* The link that names the namespace is closed to whoever needs this answer. The maps are not. */
+/* Reading ns/user needs the very permission that may be missing, but anybody can read uid_map. */
 static bool is_in_other_user_namespace(pid_t tid)
 {
     g_autofree char *ours = procfs_read(getpid(), "uid_map", NULL);
@@ -95,7 +90,7 @@ static void ask_kernel(pid_t tid, struct target_facts *target)
 /* A tracer that cannot be named has just exited, or is hidden. It counts only if it stays. */
 static void find_tracer(pid_t tid, struct target_facts *target)
 {
-    for (unsigned looks = 0; looks < MAX_LOOKS; looks++) {
+    for (unsigned tries = 0; tries < FACTS_MAX_TRIES; tries++) {
         pid_t thread = (pid_t)procfs_status_number(tid, "TracerPid");
         target->tracer_pid = MAX(thread, 0);
         if (thread <= 0)
@@ -107,12 +102,12 @@ static void find_tracer(pid_t tid, struct target_facts *target)
             g_strlcpy(target->tracer_name, stat.name, sizeof target->tracer_name);
             return;
         }
-        g_usleep(LOOK_INTERVAL_US);
+        g_usleep(FACTS_RETRY_US);
     }
 }
 
-/* A thread that has given up its memory is refused much as an undumpable one is. So whether it
- * still has any is asked last. */
+/* The kernel refuses an exiting thread that has released its memory much as it refuses an
+ * undumpable one. So the last question is whether the thread still has its memory. */
 static enum target_state examine(pid_t tid, struct target_facts *target)
 {
     ask_kernel(tid, target);
@@ -143,13 +138,14 @@ struct target_facts facts_about_process(const struct own_facts *own, pid_t pid)
 {
     struct target_facts target = facts_about_thread(pid);
     pid_t tid = pid;
-    for (unsigned looks = 0; target.state == TARGET_EXITED && looks < MAX_LOOKS; looks++) {
+    for (unsigned tries = 0; target.state == TARGET_EXITED && tries < FACTS_MAX_TRIES; tries++) {
         tid = procfs_live_thread(pid);
         struct target_facts thread = facts_about_thread(tid ?: pid);
         if (thread.state == TARGET_LIVE)
             target = thread;
     }
-    /* Our own child is no descendant of the tracer. */
+    /* Yama lets this process attach to its own child, but the tracer is not that child's
+     * ancestor. */
     if (target.may_attach && own->yama_scope == YAMA_DESCENDANTS)
         target.may_attach = probe_attach_from_child(tid);
     return target;

@@ -1,10 +1,18 @@
-/* What decides whether a process can be sampled. Gathering it stops and seizes nothing. Ask about a
- * target with privileges raised. */
+/* Gathers the facts that decide whether a process can be sampled, without stopping or seizing it.
+ * Raise privileges before asking about a target. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "lib/base/privileges.h"
 #include "sampler/target/procfs/text.h"
+
+/* A thread that is exiting or in exec gives inconsistent answers, so some questions are
+ * repeated. */
+enum {
+    FACTS_MAX_TRIES = 5,
+    FACTS_RETRY_US = 2000,
+};
 
 enum yama_scope {
     YAMA_ABSENT = -1,
@@ -27,6 +35,11 @@ struct own_facts {
     const char *forbidden_call; /* a system call that sampling needs and cannot make, or NULL */
 };
 
+static inline bool can_trace_any(const struct own_facts *own)
+{
+    return own->capabilities & CAPABILITY_BIT(CAP_SYS_PTRACE);
+}
+
 enum target_state {
     TARGET_LIVE,
     TARGET_ABSENT,
@@ -48,8 +61,8 @@ struct target_facts {
     /* The rest is known only of a live one. First what the kernel answered when asked: */
     bool may_inspect;    /* the check for reading, which leaves out Yama */
     bool may_attach;     /* the check that ptrace makes */
-    bool may_open_files; /* its syscall file and its executable */
-    bool supported;      /* its architecture */
+    bool may_open_files; /* its syscall file in /proc, and its executable */
+    bool supported;      /* its architecture is */
     /* Then what may explain the answers: */
     uid_t uids[ID_KINDS];
     gid_t gids[ID_KINDS];
@@ -62,8 +75,9 @@ struct target_facts {
 
 struct own_facts facts_about_self(void);
 
-/* As a tracer that is yet to be forked would find the process. own must have no forbidden call. */
+/* The facts as they will be for the tracer, once that is forked. own must have no forbidden
+ * call. */
 struct target_facts facts_about_process(const struct own_facts *own, pid_t pid);
 
-/* As this process finds one thread. A thread that is on its way out counts as exited. */
+/* The facts about one thread, for this process. A thread that is exiting counts as exited. */
 struct target_facts facts_about_thread(pid_t tid);

@@ -1,6 +1,5 @@
 #include "sampler/access/refusal.h"
 
-#include "lib/base/privileges.h"
 #include "sampler/tracer/isolation.h"
 
 #define AS_ROOT "run stopframe as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
@@ -15,12 +14,7 @@ static struct refusal *refuse(const char *remedy, const char *cause_format, ...)
     return g_memdup2(&refusal, sizeof refusal);
 }
 
-static bool can_trace_any(const struct own_facts *own)
-{
-    return own->capabilities & CAPABILITY_BIT(CAP_SYS_PTRACE);
-}
-
-/* For a cause that CAP_SYS_PTRACE overcomes. Where even root cannot have it, sudo is no remedy. */
+/* For a cause that CAP_SYS_PTRACE overcomes. If even root cannot have that, sudo is no remedy. */
 G_GNUC_PRINTF(3, 4)
 static struct refusal *lack_privilege(const struct own_facts *own, const char *other_remedy,
                                       const char *cause_format, ...)
@@ -38,7 +32,7 @@ static struct refusal *lack_privilege(const struct own_facts *own, const char *o
                   confined ? ", and this container or service withholds CAP_SYS_PTRACE" : "");
 }
 
-struct refusal *refusal_of_machine(const struct own_facts *own)
+struct refusal *refusal_of_interfaces(const struct own_facts *own)
 {
     if (own->procfs_is_foreign)
         return refuse("mount it with 'mount -t proc proc /proc'",
@@ -50,6 +44,11 @@ struct refusal *refusal_of_machine(const struct own_facts *own)
     if (own->forbidden_call)
         return refuse("use a kernel built with CONFIG_CROSS_MEMORY_ATTACH", "this kernel lacks %s",
                       own->forbidden_call);
+    return NULL;
+}
+
+struct refusal *refusal_of_yama(const struct own_facts *own)
+{
     if (own->yama_scope >= YAMA_NOBODY)
         return refuse("it can be lowered only by a reboot, with kernel.yama.ptrace_scope set lower",
                       "Yama's ptrace_scope is 3, which forbids all tracing, even by root");
@@ -57,6 +56,11 @@ struct refusal *refusal_of_machine(const struct own_facts *own)
         return lack_privilege(own, "lower it with 'sysctl kernel.yama.ptrace_scope=0'",
                               "Yama's ptrace_scope is 2, which keeps tracing for administrators");
     return NULL;
+}
+
+struct refusal *refusal_of_machine(const struct own_facts *own)
+{
+    return refusal_of_interfaces(own) ?: refusal_of_yama(own);
 }
 
 static struct refusal *refusal_of_state(const struct own_facts *own,
@@ -82,12 +86,12 @@ static struct refusal *refusal_of_state(const struct own_facts *own,
     }
 }
 
-static unsigned count_equal(const unsigned ids[ID_KINDS], unsigned id)
+static bool are_all(const unsigned ids[ID_KINDS], unsigned id)
 {
-    return (ids[0] == id) + (ids[1] == id) + (ids[2] == id);
+    return ids[0] == id && ids[1] == id && ids[2] == id;
 }
 
-/* An id that is not ours, the effective one before the others. Ours if there is none. */
+/* An id that differs from own_id, preferably the effective one. own_id if there is none. */
 static unsigned foreign_id(const unsigned ids[ID_KINDS], unsigned own_id)
 {
     return ids[1] != own_id ? ids[1] : ids[2] != own_id ? ids[2] : ids[0];
@@ -97,14 +101,14 @@ static struct refusal *refusal_of_ids(const struct own_facts *own,
                                       const struct target_facts *target)
 {
     uid_t uid = foreign_id(target->uids, own->uid);
-    if (count_equal(target->uids, own->uid) < ID_KINDS && count_equal(target->uids, uid) < ID_KINDS)
+    if (!are_all(target->uids, uid))
         return lack_privilege(own, NULL, "it runs set-uid, with the rights of user %u", uid);
     if (uid != own->uid)
         return lack_privilege(own, uid ? "run stopframe as that user" : NULL,
                               "it belongs to user %u, and stopframe runs as user %u", uid,
                               own->uid);
     gid_t gid = foreign_id(target->gids, own->gid);
-    if (count_equal(target->gids, own->gid) < ID_KINDS && count_equal(target->gids, gid) < ID_KINDS)
+    if (!are_all(target->gids, gid))
         return lack_privilege(own, NULL, "it runs set-gid, with the rights of group %u", gid);
     if (gid != own->gid)
         return lack_privilege(own, "run stopframe in that group, with sg",

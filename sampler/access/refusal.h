@@ -1,5 +1,5 @@
-/* Turns facts into the one cause that keeps a target from being sampled. It asks the kernel
- * nothing. */
+/* Derives from the facts why a target cannot be sampled, and the remedy. It makes no system
+ * calls. */
 #pragma once
 
 #include <glib.h>
@@ -14,6 +14,10 @@ struct refusal {
 /* Each is NULL if nothing stands in the way. */
 struct refusal *refusal_of_machine(const struct own_facts *own);
 struct refusal *refusal_of_target(const struct own_facts *own, const struct target_facts *target);
+
+/* The two parts of refusal_of_machine. The interfaces are /proc and the system calls. */
+struct refusal *refusal_of_interfaces(const struct own_facts *own);
+struct refusal *refusal_of_yama(const struct own_facts *own);
 
 /* "CAUSE; REMEDY". Free it with g_free. */
 char *refusal_text(const struct refusal *refusal);

@@ -107,7 +107,7 @@ static bool check_kernel_stacks(GArray *findings, const struct own_facts *own)
     return !obstacle;
 }
 
-/* The first is the program's own file. */
+/* The first entry is the program's own file. */
 static bool can_open_mapped_file(void)
 {
     g_autoptr(GDir) folder = g_dir_open("/proc/self/map_files", 0, NULL);

@@ -1,4 +1,5 @@
-/* What sampling uses besides ptrace and process_vm_readv. Each is tried on this process. */
+/* Checks the system calls and procfs files that sampling uses besides ptrace and process_vm_readv,
+ * by trying each on this process. */
 #pragma once
 
 #include "sampler/access/facts.h"

@@ -24,3 +24,12 @@ void findings_add(GArray *findings, const char *subject, enum verdict verdict, c
     va_end(arguments);
     g_array_append_val(findings, finding);
 }
+
+bool findings_add_refusal(GArray *findings, const char *subject, struct refusal *refusal)
+{
+    if (!refusal)
+        return false;
+    findings_add(findings, subject, VERDICT_FATAL, refusal->remedy, "%s", refusal->cause);
+    refusal_destroy(refusal);
+    return true;
+}

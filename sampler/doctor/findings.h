@@ -2,6 +2,7 @@
 #pragma once
 
 #include "doctor.h"
+#include "sampler/access/refusal.h"
 
 GArray *findings_create(void);
 
@@ -9,3 +10,6 @@ GArray *findings_create(void);
 G_GNUC_PRINTF(5, 6)
 void findings_add(GArray *findings, const char *subject, enum verdict verdict, const char *remedy,
                   const char *format, ...);
+
+/* Adds a fatal finding and frees the refusal. For NULL it adds nothing, and returns false. */
+bool findings_add_refusal(GArray *findings, const char *subject, struct refusal *refusal);

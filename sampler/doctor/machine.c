@@ -1,10 +1,9 @@
+/* The doctor's checks of the kernel, its security settings and this process's privileges. */
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "kernel_version.h"
-#include "lib/base/privileges.h"
-#include "sampler/access/refusal.h"
 #include "sampler/doctor/facilities.h"
 #include "sampler/doctor/findings.h"
 #include "sampler/doctor/self_test.h"
@@ -62,16 +61,11 @@ static void check_scheduler(GArray *findings)
 
 static void check_yama(GArray *findings, const struct own_facts *own)
 {
-    bool privileged = own->capabilities & CAPABILITY_BIT(CAP_SYS_PTRACE);
-    struct own_facts yama_alone = *own;
-    yama_alone.procfs_is_foreign = false;
-    yama_alone.forbidden_call = NULL;
-    g_autoptr(Refusal) refusal = refusal_of_machine(&yama_alone);
-    if (refusal)
-        findings_add(findings, "Yama", VERDICT_FATAL, refusal->remedy, "%s", refusal->cause);
-    else if (own->yama_scope == YAMA_ABSENT)
+    if (findings_add_refusal(findings, "Yama", refusal_of_yama(own)))
+        return;
+    if (own->yama_scope == YAMA_ABSENT)
         findings_add(findings, "Yama", VERDICT_GOOD, NULL, "not in this kernel");
-    else if (own->yama_scope == YAMA_CLASSIC || privileged)
+    else if (own->yama_scope == YAMA_CLASSIC || can_trace_any(own))
         findings_add(findings, "Yama", VERDICT_GOOD, NULL, "ptrace_scope is %d, which %s",
                      own->yama_scope,
                      own->yama_scope ? "CAP_SYS_PTRACE overrides" : "restricts nothing");
@@ -84,12 +78,11 @@ static void check_yama(GArray *findings, const struct own_facts *own)
 static void check_capabilities(GArray *findings, const struct own_facts *own)
 {
     const char *subject = "capabilities";
-    const char *origin = privileges_lent() ? ", from the executable file" : "";
-    bool traces_any = own->capabilities & CAPABILITY_BIT(CAP_SYS_PTRACE);
-    if (traces_any && own->capabilities & CAPABILITIES_TO_READ)
+    const char *origin = privileges_from_file() ? ", from the executable file" : "";
+    if (can_trace_any(own) && own->capabilities & CAPABILITIES_TO_READ)
         findings_add(findings, subject, VERDICT_GOOD, NULL,
                      "CAP_SYS_PTRACE%s: any user's processes can be sampled", origin);
-    else if (traces_any)
+    else if (can_trace_any(own))
         findings_add(findings, subject, VERDICT_LIMITED, "grant CAP_DAC_READ_SEARCH too",
                      "CAP_SYS_PTRACE%s, but other users' files in /proc cannot be read", origin);
     else if (own->ptrace_is_unobtainable)
@@ -105,13 +98,10 @@ static void check_capabilities(GArray *findings, const struct own_facts *own)
 
 static void check_calls(GArray *findings, const struct own_facts *own)
 {
-    g_autoptr(Refusal) refusal = refusal_of_machine(own);
     const char *subject = own->procfs_is_foreign                  ? "/proc"
                           : own->forbidden_call && !own->filtered ? "system calls"
                                                                   : "seccomp";
-    if (own->procfs_is_foreign || own->forbidden_call)
-        findings_add(findings, subject, VERDICT_FATAL, refusal->remedy, "%s", refusal->cause);
-    else
+    if (!findings_add_refusal(findings, subject, refusal_of_interfaces(own)))
         findings_add(findings, subject, VERDICT_GOOD, NULL, "%s",
                      own->filtered ? "a filter, which allows ptrace and process_vm_readv"
                                    : "no filter");

@@ -7,7 +7,7 @@
 
 #define MERGED_PREFIX "/usr"
 
-/* The first that matches. Most packages have a -dbgsym, but these keep a -dbg of their own. */
+/* The first match applies. Most packages have a -dbgsym package, but these have a -dbg one. */
 static const struct {
     const char *owner, *debug_package;
 } namings[] = {

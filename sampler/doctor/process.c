@@ -1,6 +1,5 @@
+/* The doctor's checks of one process: the permission to attach, and the state of its modules. */
 #include "sampler/target/procfs/process.h"
-
-#include "lib/base/privileges.h"
 #include "sampler/access/admission.h"
 #include "sampler/doctor/findings.h"
 #include "sampler/doctor/module_health.h"
@@ -24,7 +23,7 @@ static bool is_installed_here(const struct module *module)
 }
 
 static void add_modules(struct process_health *health, const GArray *mappings,
-                        const char *executable, GPtrArray *wanting)
+                        const char *executable, GPtrArray *without_debug_info)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (unsigned index = 0; index < mappings->len; index++) {
@@ -38,12 +37,12 @@ static void add_modules(struct process_health *health, const GArray *mappings,
         bool first = g_strcmp0(module->path, executable) == 0;
         g_array_insert_val(health->modules, first ? 0 : health->modules->len, assessed);
         if (assessed.readable && !assessed.debug_info && is_installed_here(module))
-            g_ptr_array_add(wanting, assessed.path);
+            g_ptr_array_add(without_debug_info, assessed.path);
     }
 }
 
-/* Adds to wanting the paths of installed files that have no debug info. */
-static void read_modules(struct process_health *health, GPtrArray *wanting)
+/* Adds to without_debug_info the paths of installed files that have no debug info. */
+static void read_modules(struct process_health *health, GPtrArray *without_debug_info)
 {
     pid_t tid = procfs_live_thread(health->pid);
     struct task_stat stat;
@@ -54,21 +53,21 @@ static void read_modules(struct process_health *health, GPtrArray *wanting)
     struct address_space *space =
         address_space_create(catalog, health->pid, procfs_architecture(tid), stat.image.initial_sp);
     address_space_refresh(space);
-    add_modules(health, space->mappings, executable, wanting);
+    add_modules(health, space->mappings, executable, without_debug_info);
     address_space_destroy(space);
     catalog_destroy(catalog);
 }
 
 static void check_modules(struct process_health *health)
 {
-    g_autoptr(GPtrArray) wanting = g_ptr_array_new();
+    g_autoptr(GPtrArray) without_debug_info = g_ptr_array_new();
     privileges_raise();
-    read_modules(health, wanting);
+    read_modules(health, without_debug_info);
     privileges_lower();
     if (health->modules->len == 0)
         findings_add(health->findings, "modules", VERDICT_FATAL, "try again",
                      "none could be read: the process has just exited or started another program");
-    g_autoptr(GHashTable) packages = packages_find_debug(wanting);
+    g_autoptr(GHashTable) packages = packages_find_debug(without_debug_info);
     for (unsigned index = 0; index < health->modules->len; index++) {
         struct module_health *module = &g_array_index(health->modules, struct module_health, index);
         module->debug_package = g_strdup(g_hash_table_lookup(packages, module->path));
@@ -78,7 +77,7 @@ static void check_modules(struct process_health *health)
 struct process_health *doctor_check_process(pid_t pid)
 {
     struct own_facts own = facts_about_self();
-    g_autoptr(Refusal) refusal = admission_judge(&own, &pid);
+    struct refusal *refusal = admission_judge(&own, &pid);
     struct process_health *health = g_new(struct process_health, 1);
     *health = (struct process_health){
         .pid = pid,
@@ -87,11 +86,8 @@ struct process_health *doctor_check_process(pid_t pid)
         .modules = g_array_new(false, false, sizeof(struct module_health)),
     };
     g_array_set_clear_func(health->modules, clear_module);
-    if (refusal) {
-        findings_add(health->findings, "permission", VERDICT_FATAL, refusal->remedy, "%s",
-                     refusal->cause);
+    if (findings_add_refusal(health->findings, "permission", refusal))
         return health;
-    }
     findings_add(health->findings, "permission", VERDICT_GOOD, NULL, "stopframe may attach");
     check_modules(health);
     return health;

@@ -4,6 +4,6 @@
 #include "lib/base/failure.h"
 
 /* True if a running thread, and a sleeping one where those can be read, gave a whole stack with the
- * expected name in it. The caller must not ignore SIGCHLD, and otherwise be as sampler_start asks.
- */
+ * expected name in it. The caller must not ignore SIGCHLD, and must meet the conditions of
+ * sampler_start. */
 bool self_test_run(GError **error);

@@ -5,7 +5,7 @@
 
 #include "lib/base/clock.h"
 
-/* The numbers on the first line. */
+/* The numbers on the first line of /proc/stat. */
 enum {
     USER,
     NICE,
@@ -33,7 +33,7 @@ static bool parse_cpu_line(const char *text, uint64_t ticks[FIELD_COUNT])
     return true;
 }
 
-static uint64_t gain_us(uint64_t before_ticks, uint64_t now_ticks)
+static uint64_t increase_us(uint64_t before_ticks, uint64_t now_ticks)
 {
     return (now_ticks - MIN(before_ticks, now_ticks)) * (procfs_tick_ns() / NS_PER_US);
 }
@@ -49,7 +49,7 @@ bool steal_meter_add(struct steal_meter *meter, const char *text, uint64_t now_u
                                   ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[IRQ] +
                                       ticks[SOFTIRQ]};
     *record = (struct record_steal){now_us - before.read_at_us,
-                                    gain_us(before.steal_ticks, meter->steal_ticks),
-                                    gain_us(before.busy_ticks, meter->busy_ticks)};
+                                    increase_us(before.steal_ticks, meter->steal_ticks),
+                                    increase_us(before.busy_ticks, meter->busy_ticks)};
     return before.has_reading && record->span_us > 0 && meter->steal_ticks > 0;
 }

@@ -1,4 +1,4 @@
-/* The time that the host of a virtual machine takes from its cores. */
+/* Measures steal time: the time that the host of a virtual machine takes from its cores. */
 #pragma once
 
 #include "lib/record/record.h"
@@ -11,7 +11,7 @@ struct steal_meter {
     uint64_t busy_ticks;
 };
 
-/* Takes the text of /proc/stat. True if there is a record of the time since the previous reading.
- * There is none where the clock has not moved, or on a machine that has never lost time so. */
+/* Takes the text of /proc/stat. Returns true with a record for the time since the previous reading,
+ * or false if the clock has not moved or the machine has never had any steal time. */
 bool steal_meter_add(struct steal_meter *meter, const char *text, uint64_t now_us,
                      struct record_steal *record);

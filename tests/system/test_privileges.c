@@ -41,7 +41,9 @@ static void expect_only(pid_t pid, uint64_t capabilities)
 
 static void expect_whole_stacks(void)
 {
-    assert_between(folded_share(folded_report(RECORDING, "cpu"), "^_start;.*;main;sixty"), 0.2, 1);
+    const char *folded = folded_report(RECORDING, "cpu");
+    assert_between(folded_share(folded, "^_start;.*;main;sixty"), 0.2, 1);
+    assert_between(folded_share(folded, "^_start;.*;main\\b"), 0.8, 1);
     assert_int_equal(unlink(RECORDING), 0);
 }
 

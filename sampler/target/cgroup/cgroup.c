@@ -16,7 +16,7 @@ enum {
 struct cgroup {
     char *root; /* the folder that stands for "/" in the mount's namespace */
     struct cgroup_mount mount;
-    char **names; /* of the folders from the mount's point down to the cgroup */
+    char **names; /* of the folders from the mount point down to the cgroup */
     bool unified;
 };
 
@@ -50,7 +50,7 @@ char *cgroup_path(const struct cgroup *cgroup, unsigned level)
     return path_under(cgroup, cgroup->mount.root, level);
 }
 
-/* A target can mount anything over its own view, so a file counts only on the cgroup's device. */
+/* A target can mount anything in its own namespace, so a file must be on the cgroup's device. */
 static int find_file(const struct cgroup *cgroup, unsigned level, const char *name)
 {
     g_autofree char *folder = path_under(cgroup, cgroup->mount.point, level);
@@ -70,6 +70,12 @@ static char *read_path(const char *path)
     g_file_get_contents(path, &text, NULL, NULL);
     wait_note_file(NULL);
     return text;
+}
+
+char *cgroup_read_procfs(const char *procfs, pid_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("%s/%d/%s", procfs, pid, name);
+    return read_path(path) ?: g_strdup("");
 }
 
 static char *read_file(const struct cgroup *cgroup, unsigned level, const char *name)
@@ -103,7 +109,7 @@ static bool lists_process(const struct cgroup *cgroup, pid_t pid)
     return listed == pid;
 }
 
-/* Adds the paths of the folders in one, which all count from the mount's point. */
+/* Adds the subfolders of folder. All paths are relative to the mount point. */
 static void add_subfolders(const struct cgroup *cgroup, const char *folder, GPtrArray *paths)
 {
     g_autofree char *path = g_build_filename(cgroup->root, cgroup->mount.point, folder, NULL);
@@ -116,8 +122,9 @@ static void add_subfolders(const struct cgroup *cgroup, const char *folder, GPtr
     }
 }
 
-/* A mount from outside our cgroup namespace has a root such as "/../..", and nothing tells the
- * names on the way down from there. So every way is tried. */
+/* A mount from outside our cgroup namespace has a root such as "/../..", which hides the names of
+ * the first `unnamed` folders below it. So this tries them all, to find the one that lists the
+ * process. */
 static bool search_down(struct cgroup *cgroup, unsigned unnamed, char **rest, pid_t pid)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -137,8 +144,8 @@ static bool search_down(struct cgroup *cgroup, unsigned unnamed, char **rest, pi
     return false;
 }
 
-/* Sets the names, if the mount shows the path. */
-static bool place_in_mount(struct cgroup *cgroup, const char *path, pid_t pid, bool may_search)
+/* Sets cgroup->names. False if the path is not visible in the mount. */
+static bool locate_in_mount(struct cgroup *cgroup, const char *path, pid_t pid, bool may_search)
 {
     g_auto(GStrv) top = split_path(cgroup->mount.root);
     g_auto(GStrv) names = split_path(path);
@@ -161,7 +168,7 @@ struct wanted_cgroup {
     const char *controller; /* NULL in v2 */
 };
 
-/* Of several mounts, the one that shows the most ancestors. folder is a process's in procfs. */
+/* Prefers the mount that shows the most ancestors. folder is /proc/PID or /proc/self. */
 static struct cgroup *find_in_mounts(const char *folder, const struct wanted_cgroup *wanted,
                                      bool may_search)
 {
@@ -176,7 +183,7 @@ static struct cgroup *find_in_mounts(const char *folder, const struct wanted_cgr
         struct cgroup *cgroup = g_new(struct cgroup, 1);
         *cgroup = (struct cgroup){g_build_filename(folder, "root", NULL), mount,
                                   .unified = !wanted->controller};
-        bool is_better = place_in_mount(cgroup, wanted->path, wanted->pid, may_search) &&
+        bool is_better = locate_in_mount(cgroup, wanted->path, wanted->pid, may_search) &&
                          (!best || cgroup_levels(cgroup) > cgroup_levels(best));
         cgroup_destroy(is_better ? best : cgroup);
         best = is_better ? cgroup : best;
@@ -188,10 +195,9 @@ struct cgroup *cgroup_find(const char *procfs, pid_t pid, const char *controller
 {
     g_autofree char *ours = g_build_filename(procfs, "self", NULL);
     g_autofree char *theirs = g_strdup_printf("%s/%d", procfs, pid);
-    g_autofree char *list = g_build_filename(theirs, "cgroup", NULL);
-    g_autofree char *text = read_path(list);
+    g_autofree char *text = cgroup_read_procfs(procfs, pid, "cgroup");
     bool unified;
-    g_autofree char *path = parse_cgroup_path(text ?: "", controller, &unified);
+    g_autofree char *path = parse_cgroup_path(text, controller, &unified);
     if (!path)
         return NULL;
     struct wanted_cgroup wanted = {pid, path, unified ? NULL : controller};

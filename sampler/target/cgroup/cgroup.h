@@ -1,4 +1,4 @@
-/* What a process's control groups allow it of the CPUs, in cgroup v1 and v2. */
+/* Reads the CPU limits of a process's control groups, in cgroup v1 and v2. */
 #pragma once
 
 #include "sampler/target/cgroup/text.h"
@@ -11,8 +11,12 @@ double cgroup_quota_cores(pid_t pid);
 struct cgroup;
 
 /* Finds the process's cgroup for a controller among our own mounts, or else among the process's,
- * which serve only while it lives. procfs is "/proc", but for tests. NULL if no mount shows it. */
+ * which are usable only while it lives. NULL if no mount shows it. procfs is "/proc" except in
+ * tests. */
 struct cgroup *cgroup_find(const char *procfs, pid_t pid, const char *controller);
+
+/* The text of PROCFS/PID/NAME, which is empty if it cannot be read. Free it with g_free. */
+char *cgroup_read_procfs(const char *procfs, pid_t pid, const char *name);
 
 /* Accepts NULL. */
 void cgroup_destroy(struct cgroup *cgroup);

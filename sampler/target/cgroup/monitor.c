@@ -4,7 +4,7 @@
 #include "sampler/target/procfs/text.h"
 
 enum {
-    /* How many processes, in turn, a reading checks for a move to another cgroup. */
+    /* Each reading checks this many processes, round robin, for a move to another cgroup. */
     CHECKS_PER_READING = 16
 };
 
@@ -16,20 +16,21 @@ struct group {
     unsigned members;
     bool had_quota;
     unsigned cpuset_cores; /* 0 unless that is a limit */
-    bool has_news;
+    bool has_changed;
 };
 
+/* A recorded process. */
 struct member {
     uint64_t process;
     pid_t pid;
     struct group *group; /* NULL until it is known */
     bool is_recorded;
-    GList turn;
+    GList link;
 };
 
 /* A cgroup that has been read, as a group's own or as an ancestor. */
 struct level {
-    uint64_t reading; /* the last that came by */
+    uint64_t reading; /* the number of the last reading that included it */
     uint64_t read_at_us;
     bool has_quota;
     struct throttling throttling;
@@ -40,7 +41,7 @@ struct cgroup_monitor {
     unsigned machine_cores;
     struct record_sink sink;
     GHashTable *members; /* by process number */
-    GQueue turns;
+    GQueue check_queue;
     GHashTable *groups; /* by key */
     GHashTable *levels; /* by path */
     uint64_t reading;   /* how many there have been */
@@ -78,8 +79,8 @@ void cgroup_monitor_destroy(struct cgroup_monitor *monitor)
     g_free(monitor);
 }
 
-/* Counts start again when a cgroup is made anew under the same path. */
-static uint64_t gain(uint64_t before, uint64_t now)
+/* The counts restart from 0 when a cgroup is recreated under the same path. */
+static uint64_t increase(uint64_t before, uint64_t now)
 {
     return now - MIN(before, now);
 }
@@ -88,19 +89,20 @@ static void record_quota(const struct cgroup_monitor *monitor, const char *path,
                          struct cpu_quota quota, const struct level *before,
                          const struct level *now)
 {
-    uint64_t periods = gain(before->throttling.periods, now->throttling.periods);
+    uint64_t periods = increase(before->throttling.periods, now->throttling.periods);
     uint64_t throttled =
-        gain(before->throttling.throttled_periods, now->throttling.throttled_periods);
-    struct record record = {RECORD_QUOTA, .quota = {
-                                              .span_us = now->read_at_us - before->read_at_us,
-                                              .path = path,
-                                              .quota_us = quota.quota_us,
-                                              .period_us = quota.period_us,
-                                              .periods = MAX(periods, throttled),
-                                              .throttled_periods = throttled,
-                                              .throttled_us = gain(before->throttling.throttled_us,
-                                                                   now->throttling.throttled_us),
-                                          }};
+        increase(before->throttling.throttled_periods, now->throttling.throttled_periods);
+    struct record record = {
+        RECORD_QUOTA,
+        .quota = {
+            .span_us = now->read_at_us - before->read_at_us,
+            .path = path,
+            .quota_us = quota.quota_us,
+            .period_us = quota.period_us,
+            .periods = MAX(periods, throttled),
+            .throttled_periods = throttled,
+            .throttled_us = increase(before->throttling.throttled_us, now->throttling.throttled_us),
+        }};
     monitor->sink.accept(monitor->sink.context, &record);
 }
 
@@ -127,14 +129,14 @@ static void read_group(struct cgroup_monitor *monitor, struct group *group, uint
     bool has_quota = false;
     for (unsigned level = 0; group->cpu && level < cgroup_levels(group->cpu); level++)
         has_quota |= read_level(monitor, group->cpu, level, now_us);
-    group->has_news = has_quota && !group->had_quota;
+    group->has_changed = has_quota && !group->had_quota;
     group->had_quota |= has_quota;
     unsigned cores = group->cpuset ? cgroup_read_cpuset(group->cpuset) : 0;
     cores = cores < monitor->machine_cores ? cores : 0;
     if (cores == group->cpuset_cores || !cgroup_is_there(group->cpuset))
         return;
     group->cpuset_cores = cores;
-    group->has_news = true;
+    group->has_changed = true;
 }
 
 static void record_member(const struct cgroup_monitor *monitor, struct member *member)
@@ -148,26 +150,18 @@ static void record_member(const struct cgroup_monitor *monitor, struct member *m
         monitor->sink.accept(monitor->sink.context, &record);
 }
 
-static char *read_process_file(const struct cgroup_monitor *monitor, pid_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("%s/%d/%s", monitor->procfs, pid, name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text ?: g_strdup("");
-}
-
 static char *read_key(const struct cgroup_monitor *monitor, pid_t pid)
 {
-    g_autofree char *text = read_process_file(monitor, pid, "cgroup");
+    g_autofree char *text = cgroup_read_procfs(monitor->procfs, pid, "cgroup");
     g_autofree char *cpu = parse_cgroup_path(text, "cpu", &(bool){false});
     g_autofree char *cpuset = parse_cgroup_path(text, "cpuset", &(bool){false});
     return g_strconcat(cpu ?: "", "\n", cpuset ?: "", NULL);
 }
 
 /* In v1 a thread that exits shows the root as its cgroup. */
-static bool is_leaving(const struct cgroup_monitor *monitor, pid_t pid)
+static bool is_exiting(const struct cgroup_monitor *monitor, pid_t pid)
 {
-    g_autofree char *text = read_process_file(monitor, pid, "stat");
+    g_autofree char *text = cgroup_read_procfs(monitor->procfs, pid, "stat");
     struct task_stat stat;
     return !parse_stat(text, &stat) || stat.exiting || task_has_exited(&stat);
 }
@@ -187,7 +181,7 @@ static void check_member(struct cgroup_monitor *monitor, struct member *member, 
 {
     g_autofree char *key = read_key(monitor, member->pid);
     struct group *group = g_hash_table_lookup(monitor->groups, key);
-    if ((group && group == member->group) || is_leaving(monitor, member->pid))
+    if ((group && group == member->group) || is_exiting(monitor, member->pid))
         return;
     if (member->group)
         member->group->members--;
@@ -202,9 +196,9 @@ void cgroup_monitor_add(struct cgroup_monitor *monitor, uint64_t process, pid_t 
     struct member *member = g_hash_table_lookup(monitor->members, (void *)process);
     if (!member) {
         member = g_new(struct member, 1);
-        *member = (struct member){process, pid, .turn.data = member};
+        *member = (struct member){process, pid, .link.data = member};
         g_hash_table_insert(monitor->members, (void *)process, member);
-        g_queue_push_tail_link(&monitor->turns, &member->turn);
+        g_queue_push_tail_link(&monitor->check_queue, &member->link);
     }
     check_member(monitor, member, now_us);
 }
@@ -216,18 +210,18 @@ void cgroup_monitor_remove(struct cgroup_monitor *monitor, uint64_t process)
         return;
     if (member->group)
         member->group->members--;
-    g_queue_unlink(&monitor->turns, &member->turn);
+    g_queue_unlink(&monitor->check_queue, &member->link);
     g_hash_table_remove(monitor->members, (void *)process);
 }
 
-/* One that was found among a process's own mounts is lost with that process. */
+/* A cgroup that was found through a process's own mounts is out of reach once that has exited. */
 static void find_again_if_lost(const struct cgroup_monitor *monitor, struct cgroup **cgroup,
                                pid_t pid, const char *controller)
 {
     if (!*cgroup || cgroup_is_there(*cgroup))
         return;
     struct cgroup *found = cgroup_find(monitor->procfs, pid, controller);
-    if (found && !is_leaving(monitor, pid)) {
+    if (found && !is_exiting(monitor, pid)) {
         cgroup_destroy(*cgroup);
         *cgroup = g_steal_pointer(&found);
     }
@@ -237,9 +231,10 @@ static void find_again_if_lost(const struct cgroup_monitor *monitor, struct cgro
 static void check_some_members(struct cgroup_monitor *monitor, uint64_t now_us)
 {
     const struct group *checked = NULL;
-    for (unsigned count = MIN(monitor->turns.length, CHECKS_PER_READING); count > 0; count--) {
-        struct member *member = g_queue_pop_head_link(&monitor->turns)->data;
-        g_queue_push_tail_link(&monitor->turns, &member->turn);
+    for (unsigned count = MIN(monitor->check_queue.length, CHECKS_PER_READING); count > 0;
+         count--) {
+        struct member *member = g_queue_pop_head_link(&monitor->check_queue)->data;
+        g_queue_push_tail_link(&monitor->check_queue, &member->link);
         check_member(monitor, member, now_us);
         if (!member->group || member->group == checked)
             continue;
@@ -264,16 +259,16 @@ void cgroup_monitor_read(struct cgroup_monitor *monitor, uint64_t now_us)
 {
     monitor->reading++;
     check_some_members(monitor, now_us);
-    bool has_news = false;
+    bool has_changed = false;
     GHashTableIter groups;
     g_hash_table_iter_init(&groups, monitor->groups);
     for (void *group; g_hash_table_iter_next(&groups, NULL, &group);) {
         read_group(monitor, group, now_us);
-        has_news |= ((const struct group *)group)->has_news;
+        has_changed |= ((const struct group *)group)->has_changed;
     }
-    for (GList *turn = monitor->turns.head; has_news && turn; turn = turn->next) {
-        struct member *member = turn->data;
-        if (member->group && member->group->has_news)
+    for (GList *link = monitor->check_queue.head; has_changed && link; link = link->next) {
+        struct member *member = link->data;
+        if (member->group && member->group->has_changed)
             record_member(monitor, member);
     }
     g_hash_table_foreach_remove(monitor->groups, is_empty, NULL);

@@ -44,19 +44,6 @@ char *parse_cgroup_path(const char *text, const char *controller, bool *unified)
     return path;
 }
 
-/* Spaces and the like are written as a backslash and three octal digits. */
-static char *unescape(const char *text)
-{
-    GString *plain = g_string_new(NULL);
-    while (*text) {
-        bool escaped = *text == '\\' && strspn(text + 1, "01234567") >= 3;
-        int byte = escaped ? (text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0') : *text;
-        g_string_append_c(plain, (char)byte);
-        text += escaped ? strlen("\\040") : 1;
-    }
-    return g_string_free(plain, false);
-}
-
 bool parse_cgroup_mount(const char *line, const char *controller, struct cgroup_mount *mount)
 {
     const char *separator = strstr(line, " - cgroup");
@@ -72,8 +59,10 @@ bool parse_cgroup_mount(const char *line, const char *controller, struct cgroup_
     unsigned major = strtoul(front[MOUNT_DEVICE], &rest, 10);
     if (*rest != ':' || front[MOUNT_ROOT][0] != '/' || front[MOUNT_POINT][0] != '/')
         return false;
-    *mount = (struct cgroup_mount){makedev(major, strtoul(rest + 1, NULL, 10)),
-                                   unescape(front[MOUNT_ROOT]), unescape(front[MOUNT_POINT])};
+    /* The kernel writes spaces and backslashes in these paths as octal escapes. */
+    *mount =
+        (struct cgroup_mount){makedev(major, strtoul(rest + 1, NULL, 10)),
+                              g_strcompress(front[MOUNT_ROOT]), g_strcompress(front[MOUNT_POINT])};
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 struct cgroup_mount {
     dev_t device;
-    char *root; /* the cgroup that it shows, as the reader's cgroup namespace names it */
+    char *root; /* the cgroup at the mount point, as the reader's cgroup namespace names it */
     char *point;
 };
 
@@ -17,7 +17,7 @@ struct cpu_quota {
     uint64_t period_us;
 };
 
-/* What its own quota has done to a cgroup so far. */
+/* How much a cgroup has been throttled by its own quota so far. */
 struct throttling {
     uint64_t periods;
     uint64_t throttled_periods;

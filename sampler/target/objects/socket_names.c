@@ -13,9 +13,9 @@
 #include "sampler/target/procfs/process.h"
 #include "sampler/target/procfs/socket_list.h"
 
-/* One part in so many of the time may go to reading lists, and a minute's worth may be saved up. */
+/* Reading the lists may take 1% of the time. The budget of up to a minute can be used at once. */
 #define BUDGET_DIVISOR 100
-#define SAVINGS_NS (60 * NS_PER_S)
+#define BURST_NS (60 * NS_PER_S)
 
 /* By the start of the name that the kernel has for a socket's protocol. */
 static const struct socket_list {
@@ -45,7 +45,7 @@ static const char *list_of(pid_t tid, int descriptor)
 static void read_list(struct socket_names *sockets, pid_t tid, const char *file)
 {
     int64_t now_ns = monotonic_ns(), start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (sockets->paid_ns > now_ns)
+    if (sockets->next_read_ns > now_ns)
         return;
     socket_names_deinit(sockets);
     sockets->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -57,17 +57,18 @@ static void read_list(struct socket_names *sockets, pid_t tid, const char *file)
             g_hash_table_insert(sockets->names, GUINT_TO_POINTER(inode), name);
     }
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
-    sockets->paid_ns = MAX(sockets->paid_ns, now_ns - SAVINGS_NS) + cost_ns * BUDGET_DIVISOR;
+    sockets->next_read_ns =
+        MAX(sockets->next_read_ns, now_ns - BURST_NS) + cost_ns * BUDGET_DIVISOR;
 }
 
-/* The list does not pair Unix sockets. This does, but only in our own network namespace. */
+/* /proc/net/unix has no peers. sock_diag has, but only for our own network namespace. */
 static uint32_t unix_peer(uint32_t inode)
 {
     struct {
         struct nlmsghdr header;
         struct unix_diag_req request;
-    } question = {
-        {sizeof question, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+    } query = {
+        {sizeof query, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
         {AF_UNIX, .udiag_ino = inode, .udiag_show = UDIAG_SHOW_PEER, .udiag_cookie = {~0U, ~0U}},
     };
     struct {
@@ -75,14 +76,14 @@ static uint32_t unix_peer(uint32_t inode)
         struct unix_diag_msg message;
         struct rtattr attribute;
         uint32_t peer;
-    } answer = {0};
+    } reply = {0};
     int link = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    send(link, &question, sizeof question, 0);
-    recv(link, &answer, sizeof answer, MSG_DONTWAIT);
+    send(link, &query, sizeof query, 0);
+    recv(link, &reply, sizeof reply, MSG_DONTWAIT);
     close(link);
-    return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
-                   answer.attribute.rta_type == UNIX_DIAG_PEER
-               ? answer.peer
+    return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+                   reply.attribute.rta_type == UNIX_DIAG_PEER
+               ? reply.peer
                : 0;
 }
 

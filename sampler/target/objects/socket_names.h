@@ -1,4 +1,4 @@
-/* Names sockets by their addresses. It reads the kernel's lists, since borrowing a descriptor would
+/* Names sockets by their addresses. It reads the kernel's lists, since pidfd_getfd would
  * move the socket into our network cgroup. The lists can be long, so reading them has a budget. */
 #pragma once
 
@@ -8,8 +8,8 @@
 
 /* Starts zeroed. */
 struct socket_names {
-    GHashTable *names; /* by inode, from the list that was read last */
-    int64_t paid_ns;   /* when the time spent so far will have been within the budget */
+    GHashTable *names;    /* by inode, from the list that was read last */
+    int64_t next_read_ns; /* the budget allows no read before this time */
 };
 
 void socket_names_deinit(struct socket_names *sockets);

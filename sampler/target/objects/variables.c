@@ -13,23 +13,24 @@ static bool is_writable(const struct elf_file *file, uint64_t address)
     return false;
 }
 
-/* Only code is among the mappings, and every linker puts a module's variables after its code. */
+/* The address space has only the mappings of code, and every linker puts a module's variables after
+ * its code. */
 const struct mapping *variables_home(const struct address_space *space, uint64_t address)
 {
-    const struct mapping *home = NULL;
+    const struct mapping *code = NULL;
     for (unsigned index = 0; index < space->mappings->len; index++) {
         const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, index);
         if (mapping->start <= address && mapping->module->file)
-            home = mapping;
+            code = mapping;
     }
-    return home && is_writable(home->module->file, address - home->home_bias) ? home : NULL;
+    return code && is_writable(code->module->file, address - code->home_bias) ? code : NULL;
 }
 
-char *variables_name(const struct mapping *home, uint64_t address, uint64_t *offset)
+char *variables_name(const struct mapping *code, uint64_t address, uint64_t *offset)
 {
-    const struct elf_file *file = home->module->file;
-    wait_note_file(home->module->path);
-    address -= home->home_bias;
+    const struct elf_file *file = code->module->file;
+    wait_note_file(code->module->path);
+    address -= code->home_bias;
     *offset = address;
     char *name = g_strdup(variable_search(file, address, offset));
     if (name)

@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 
 #include "sampler/target/watchdog/stall.h"
-#include "sampler/target/watchdog/wait_note.h"
 
 void file_probe_touch(const char *path, const char *title)
 {
@@ -23,15 +22,16 @@ void file_probe_touch(const char *path, const char *title)
     close(descriptor);
 }
 
-/* A signal that finds the child making progress is left pending, to have its usual effect. */
+/* A signal that comes while the child makes progress stays pending, and has its usual effect
+ * later. */
 static bool await_exit(pid_t child, int exit_pipe, const struct wait_note *note,
-                       const sigset_t *ending, int64_t patience_ns, GError **error)
+                       const sigset_t *ending, int64_t timeout_ns, GError **error)
 {
     struct pollfd source = {.fd = exit_pipe, .events = POLLIN};
     for (struct stall stall = {0}; poll(&source, 1, STALL_LOOK_NS / NS_PER_MS) <= 0;) {
         int64_t stalled_ns = stall_measure(&stall, child);
         bool interrupted = stalled_ns > 0 && sigtimedwait(ending, NULL, &(struct timespec){0}) > 0;
-        if (!interrupted && stalled_ns < patience_ns)
+        if (!interrupted && stalled_ns < timeout_ns)
             continue;
         g_autofree char *obstacle = wait_note_describe(note, child);
         g_set_error(error, FAILURE_DOMAIN, interrupted ? EINTR : 0,
@@ -43,7 +43,7 @@ static bool await_exit(pid_t child, int exit_pipe, const struct wait_note *note,
     return true;
 }
 
-bool file_probe(void (*touch)(const void *context), const void *context, int64_t patience_ns,
+bool file_probe(void (*touch)(const void *context), const void *context, int64_t timeout_ns,
                 GError **error)
 {
     int exit_pipe[2];
@@ -65,7 +65,7 @@ bool file_probe(void (*touch)(const void *context), const void *context, int64_t
         _exit(0);
     }
     close(exit_pipe[1]);
-    bool answered = child < 0 || await_exit(child, exit_pipe[0], note, &ending, patience_ns, error);
+    bool answered = child < 0 || await_exit(child, exit_pipe[0], note, &ending, timeout_ns, error);
     close(exit_pipe[0]);
     wait_note_destroy(note);
     sigprocmask(SIG_SETMASK, &original, NULL);

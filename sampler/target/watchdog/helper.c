@@ -25,7 +25,7 @@ struct call {
     void *context;
 };
 
-/* If it hangs, it must keep neither a pipeline open nor a recording locked. */
+/* It closes all descriptors, so that a hang keeps no pipe open and no recording locked. */
 static int run_helper(void *pointer)
 {
     const struct call *call = pointer;

@@ -25,8 +25,20 @@ int64_t stall_measure(struct stall *stall, pid_t tid)
 {
     int64_t progress = read_progress(tid), now_ns = monotonic_ns();
     bool is_asleep = progress != RUNNABLE;
-    bool stands = is_asleep && stall->is_asleep && progress == stall->progress;
-    int64_t gained_ns = MIN(now_ns - stall->looked_ns, 3 * STALL_LOOK_NS);
-    *stall = (struct stall){is_asleep, progress, now_ns, stands ? stall->length_ns + gained_ns : 0};
+    bool is_stuck = is_asleep && stall->is_asleep && progress == stall->progress;
+    int64_t elapsed_ns = MIN(now_ns - stall->checked_ns, 3 * STALL_LOOK_NS);
+    *stall =
+        (struct stall){is_asleep, progress, now_ns, is_stuck ? stall->length_ns + elapsed_ns : 0};
     return stall->length_ns;
+}
+
+char *wait_note_describe(const struct wait_note *note, pid_t tid)
+{
+    char *text = wait_note_text(note);
+    if (text)
+        return text;
+    g_autofree char *function = procfs_read(wait_note_waiter(note, tid), "wchan", NULL);
+    return function && strlen(function) > strlen("0")
+               ? g_strdup_printf("the kernel, in %s", function)
+               : g_strdup("the kernel");
 }

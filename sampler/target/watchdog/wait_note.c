@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "sampler/target/procfs/process.h"
-
 /* There is no lock: the path is read only while its writer sleeps, and always ends in a zero. */
 struct wait_note {
     atomic_int helper;
@@ -58,14 +56,10 @@ pid_t wait_note_waiter(const struct wait_note *note, pid_t tid)
     return note ? atomic_load(&note->helper) ?: tid : tid;
 }
 
-char *wait_note_describe(const struct wait_note *note, pid_t tid)
+char *wait_note_text(const struct wait_note *note)
 {
     if (note && *note->path)
         return g_strdup(note->path);
-    if (note && note->memory_tid)
-        return g_strdup_printf("the memory of process %d", note->memory_tid);
-    g_autofree char *function = procfs_read(wait_note_waiter(note, tid), "wchan", NULL);
-    return function && strlen(function) > strlen("0")
-               ? g_strdup_printf("the kernel, in %s", function)
-               : g_strdup("the kernel");
+    return note && note->memory_tid ? g_strdup_printf("the memory of process %d", note->memory_tid)
+                                    : NULL;
 }

@@ -1,4 +1,5 @@
-/* What a thread is about to touch, so that another thread or process can name it if that hangs. */
+/* A thread notes here which file or memory it is about to access. If the access hangs, another
+ * thread or process can then say what it waits for. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,19 +10,19 @@ struct wait_note;
 struct wait_note *wait_note_create(void);
 void wait_note_destroy(struct wait_note *note);
 
-/* Has the calling thread write to this note from now on. Most threads have none. */
+/* The calling thread writes here from now on. In other threads the next three do nothing. */
 void wait_note_adopt(struct wait_note *note);
 
-/* Each holds until its next call; NULL and 0 clear it. A file is named in preference to memory, as
- * it is what a read of its mapping waits for. They keep errno, and do not allocate. */
+/* Each holds until its next call; NULL and 0 clear it. They keep errno, and do not allocate. */
 void wait_note_file(const char *path);
 void wait_note_memory(pid_t tid);
 
-/* While a helper process works for the calling thread, and 0 afterwards. */
+/* The helper process that works for the calling thread, or 0 when that is done. */
 void wait_note_helper(pid_t helper);
 
-/* The helper that works for the note's thread, or else that thread. */
+/* The helper process that works for the thread tid, or else tid. */
 pid_t wait_note_waiter(const struct wait_note *note, pid_t tid);
 
-/* Such as "/mnt/lib.so", for a thread that has stalled. Free it with g_free. */
-char *wait_note_describe(const struct wait_note *note, pid_t tid);
+/* What has been noted, to be freed with g_free, or NULL. A file is named in preference to memory,
+ * because a read of mapped memory waits for the file. */
+char *wait_note_text(const struct wait_note *note);

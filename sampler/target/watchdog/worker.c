@@ -1,47 +1,23 @@
 #include "sampler/target/watchdog/worker.h"
 
-#include <glib.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "sampler/target/watchdog/stall.h"
-#include "sampler/target/watchdog/wait_note.h"
-
 #include "lib/base/privileges.h"
+#include "sampler/target/watchdog/stall.h"
 
 struct worker {
-    void (*work)(void *context);
+    void (*work)(void *context); /* NULL tells the thread to exit */
     void *context;
     GThread *thread;
     atomic_int tid;
+    sem_t started, finished;
     struct wait_note *note;
+    /* Only for the caller: */
+    bool is_busy;
     struct stall stall;
-    GMutex mutex; /* for the rest */
-    GCond changed;
-    enum worker_state {
-        WORKER_IDLE,
-        WORKER_BUSY,
-        WORKER_DISMISSED,
-    } state;
 };
-
-static void set_state(struct worker *worker, enum worker_state state)
-{
-    g_mutex_lock(&worker->mutex);
-    worker->state = state;
-    g_mutex_unlock(&worker->mutex);
-    g_cond_broadcast(&worker->changed);
-}
-
-static bool await_work(struct worker *worker)
-{
-    g_mutex_lock(&worker->mutex);
-    while (worker->state == WORKER_IDLE)
-        g_cond_wait(&worker->changed, &worker->mutex);
-    bool has_work = worker->state == WORKER_BUSY;
-    g_mutex_unlock(&worker->mutex);
-    return has_work;
-}
 
 static void *run_worker(void *pointer)
 {
@@ -49,9 +25,9 @@ static void *run_worker(void *pointer)
     privileges_drop_for_renaming();
     worker->tid = gettid();
     wait_note_adopt(worker->note);
-    while (await_work(worker)) {
+    while (TEMP_FAILURE_RETRY(sem_wait(&worker->started)) == 0 && worker->work) {
         worker->work(worker->context);
-        set_state(worker, WORKER_IDLE);
+        sem_post(&worker->finished);
     }
     return NULL;
 }
@@ -60,11 +36,12 @@ struct worker *worker_create(void (*work)(void *context), void *context)
 {
     struct worker *worker = g_new(struct worker, 1);
     *worker = (struct worker){work, context, .note = wait_note_create()};
-    g_mutex_init(&worker->mutex);
-    g_cond_init(&worker->changed);
+    sem_init(&worker->started, false, 0);
+    sem_init(&worker->finished, false, 0);
     sigset_t blocked, original;
     sigfillset(&blocked);
-    /* A fault with its signal blocked would pass over the handler. */
+    /* If the signal of a fault is blocked, the kernel kills the process without calling the
+     * handler. */
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &blocked, &original);
@@ -75,11 +52,12 @@ struct worker *worker_create(void (*work)(void *context), void *context)
 
 void worker_destroy(struct worker *worker)
 {
-    set_state(worker, WORKER_DISMISSED);
+    worker->work = NULL;
+    sem_post(&worker->started);
     if (worker->thread)
         g_thread_join(worker->thread);
-    g_cond_clear(&worker->changed);
-    g_mutex_clear(&worker->mutex);
+    sem_destroy(&worker->started);
+    sem_destroy(&worker->finished);
     wait_note_destroy(worker->note);
     g_free(worker);
 }
@@ -87,22 +65,21 @@ void worker_destroy(struct worker *worker)
 void worker_start(struct worker *worker)
 {
     worker->stall = (struct stall){0};
-    if (worker->thread)
-        set_state(worker, WORKER_BUSY);
+    worker->is_busy = worker->thread != NULL;
+    if (worker->is_busy)
+        sem_post(&worker->started);
     else
         worker->work(worker->context);
 }
 
 bool worker_await(struct worker *worker)
 {
-    int64_t deadline_us = g_get_monotonic_time() + STALL_LOOK_NS / NS_PER_US;
-    g_mutex_lock(&worker->mutex);
-    while (worker->state == WORKER_BUSY &&
-           g_cond_wait_until(&worker->changed, &worker->mutex, deadline_us))
-        continue;
-    bool is_done = worker->state != WORKER_BUSY;
-    g_mutex_unlock(&worker->mutex);
-    return is_done;
+    int64_t end_ns = monotonic_ns() + STALL_LOOK_NS;
+    struct timespec deadline = {end_ns / NS_PER_S, end_ns % NS_PER_S};
+    if (worker->is_busy)
+        worker->is_busy =
+            TEMP_FAILURE_RETRY(sem_clockwait(&worker->finished, CLOCK_MONOTONIC, &deadline)) != 0;
+    return !worker->is_busy;
 }
 
 char *worker_obstacle(struct worker *worker, int64_t *stalled_ns)

@@ -1,4 +1,4 @@
-/* A thread for work that may hang on a target's files, so that its caller never does. */
+/* A thread for work that may hang on a target's files, so that the caller never hangs itself. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,19 +6,19 @@
 
 struct worker;
 
-/* The thread has the caller's capabilities as they are now, and takes no signals. Where none can be
+/* The thread has the caller's capabilities as they are now, and takes no signals. If none can be
  * started, worker_start does the work itself. */
 struct worker *worker_create(void (*work)(void *context), void *context);
 
-/* Only while it is idle. One that hangs is left to the end of the process. */
+/* Only while it is idle. A worker that hangs must be left until the process exits. */
 void worker_destroy(struct worker *worker);
 
-/* Has the work done once. */
+/* Runs the work once. The previous run must have been awaited. */
 void worker_start(struct worker *worker);
 
 /* Waits for at most STALL_LOOK_NS, and tells whether the work is done. */
 bool worker_await(struct worker *worker);
 
-/* After a wait in vain: what the work waits for, or NULL if it can run. Free it with g_free.
- * *stalled_ns is as from stall_measure. */
+/* After worker_await has timed out: what the work waits for, or NULL if it is runnable. Free it
+ * with g_free. *stalled_ns is as from stall_measure. */
 char *worker_obstacle(struct worker *worker, int64_t *stalled_ns);

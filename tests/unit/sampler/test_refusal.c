@@ -1,4 +1,5 @@
-/* The judging of facts, above all of those that a test cannot arrange in the kernel. */
+/* Which refusal follows from which facts, above all those that a test cannot arrange in the
+ * kernel. */
 #include "lib/base/privileges.h"
 #include "sampler/access/refusal.h"
 #include "tests/support/child.h"

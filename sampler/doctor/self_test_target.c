@@ -1,4 +1,4 @@
-#include "sampler/doctor/subject.h"
+#include "sampler/doctor/self_test_target.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -25,12 +25,12 @@ G_GNUC_NORETURN static int sleep_forever(const void *key G_GNUC_UNUSED,
         pause();
 }
 
-static void *call_through_landmark(void *callback)
+static void *call_through_libc(void *callback)
 {
     return lfind("", "", &(size_t){1}, 1, (comparison_fn_t)callback);
 }
 
-G_GNUC_NORETURN static void become_subject(pid_t parent, int ready)
+G_GNUC_NORETURN static void run_child(pid_t parent, int ready)
 {
     privileges_limit(ROLE_BYSTANDER);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -39,20 +39,20 @@ G_GNUC_NORETURN static void become_subject(pid_t parent, int ready)
     prctl(PR_SET_PTRACER, parent);
     pthread_t sleeper;
     int cause =
-        resources_start_errno(pthread_create(&sleeper, NULL, call_through_landmark, sleep_forever));
+        resources_start_errno(pthread_create(&sleeper, NULL, call_through_libc, sleep_forever));
     if (getppid() == parent && write(ready, &cause, sizeof cause) == sizeof cause && !cause)
-        call_through_landmark(work_forever);
+        call_through_libc(work_forever);
     _exit(1);
 }
 
-pid_t subject_start(GError **error)
+pid_t self_test_target_start(GError **error)
 {
     int ready[2];
     if (pipe2(ready, O_CLOEXEC) != 0)
         return fail_errno(error, "cannot start a child to sample");
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
-        become_subject(parent, ready[1]);
+        run_child(parent, ready[1]);
     int cause = pid < 0 ? errno : ESRCH;
     close(ready[1]);
     bool started = read(ready[0], &cause, sizeof cause) == sizeof cause && !cause;
@@ -64,7 +64,7 @@ pid_t subject_start(GError **error)
     return fail(error, "cannot start a child to sample: %s", resources_start_failure(cause));
 }
 
-void subject_end(pid_t pid)
+void self_test_target_end(pid_t pid)
 {
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
