@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 enum {
     KILLS = 1000,
@@ -24,7 +24,7 @@ static bool looks_first(void **state)
 static struct child *start_recorder(bool looks, const struct child *target, const char *path)
 {
     const char *const *command =
-        ARGUMENTS(WITHOUT_LOOKING, STOPFRAME, "record", "-o", path, "-p", target->pid_text);
+        ARGUMENTS(WITHOUT_KERNEL_STACKS, STOPFRAME, "record", "-o", path, "-p", target->pid_text);
     return child_start(command + (looks ? 2 : 0));
 }
 
@@ -99,7 +99,7 @@ static void short_counts_and_eintr(void **state)
 {
     bool looks = looks_first(state);
     uint64_t ticks = 0, disturbed_writes = 0;
-    char **kinds = list_from(TARGET("transfers"));
+    char **kinds = output_lines(TARGET("transfers"));
     for (char **kind = kinds; *kind; kind++) {
         struct child *target = start_target(TARGET("transfers"), *kind);
         struct child *recorder = start_recorder(looks, target, *kind);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 enum {
     ROUND_SECONDS = 20,
@@ -21,21 +21,21 @@ struct subject {
     bool suspended;
 };
 
-static GRand *dice;
+static GRand *generator;
 static struct subject subjects[MAX_TARGETS];
 static unsigned subject_count;
 static uint64_t profilers, stops, repairs;
 
-static unsigned roll(unsigned sides)
+static unsigned random_below(unsigned sides)
 {
-    return g_rand_int_range(dice, 0, (int)sides);
+    return g_rand_int_range(generator, 0, (int)sides);
 }
 
 #define ANY_OF(...) pick((char **)ARGUMENTS(__VA_ARGS__))
 
 static const char *pick(char **choices)
 {
-    return choices[roll(g_strv_length(choices))];
+    return choices[random_below(g_strv_length(choices))];
 }
 
 static void add(struct child *target, bool repairs_matter)
@@ -48,7 +48,7 @@ static void add(struct child *target, bool repairs_matter)
 static void start_targets(void)
 {
     subject_count = 0;
-    char **calls = list_from(TARGET("waits")), **kinds = list_from(TARGET("transfers"));
+    char **calls = output_lines(TARGET("waits")), **kinds = output_lines(TARGET("transfers"));
     for (int count = 0; count < 4; count++) {
         add(start_target(ANY_OF(TARGET("waits"), TARGET("waits-framed"), TARGET("waits-32")),
                          ANY_OF("hot", "filtered"), pick(calls)),
@@ -81,9 +81,9 @@ static void end_recorder_at_random(struct subject *subject)
     await(read_facts(subject->recording).totals.interval_ns > 0 || subject->suspended ||
           !is_alive(recorder->pid));
     const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGKILL, SIGKILL};
-    int signal = subject->suspended ? SIGKILL : signals[roll(G_N_ELEMENTS(signals))];
+    int signal = subject->suspended ? SIGKILL : signals[random_below(G_N_ELEMENTS(signals))];
     pid_t tracer = first_child(recorder->pid);
-    if (signal == SIGKILL && tracer && !subject->repairs_matter && roll(2))
+    if (signal == SIGKILL && tracer && !subject->repairs_matter && random_below(2))
         kill(tracer, SIGKILL);
     kill(-recorder->pid, signal);
     if (signal == SIGKILL)
@@ -96,14 +96,14 @@ static void end_recorder_at_random(struct subject *subject)
     subject->recorder = NULL;
 }
 
-static void meddle(struct subject *subject)
+static void act_at_random(struct subject *subject)
 {
     if (!is_alive(subject->target->pid))
         fail_test("a target exited with %d: %s\n", child_finish(subject->target)->status,
                   scratch_read(subject->target->errors_path, NULL));
     if (!subject->recorder)
         start_recorder(subject);
-    else if (roll(4) == 0)
+    else if (random_below(4) == 0)
         kill(subject->recorder->pid, (subject->suspended ^= true) ? SIGSTOP : SIGCONT);
     else
         end_recorder_at_random(subject);
@@ -113,8 +113,8 @@ TEST(one_round)
 {
     start_targets();
     for (int64_t end_us = g_get_monotonic_time() + ROUND_SECONDS * G_USEC_PER_SEC;
-         g_get_monotonic_time() < end_us; g_usleep(roll(100000)))
-        meddle(&subjects[roll(subject_count)]);
+         g_get_monotonic_time() < end_us; g_usleep(random_below(100000)))
+        act_at_random(&subjects[random_below(subject_count)]);
     for (struct subject *subject = subjects; subject < subjects + subject_count; subject++) {
         if (subject->recorder)
             end_recorder_at_random(subject);
@@ -128,13 +128,13 @@ int main(int argc, char **argv)
     uint32_t seed = argc > 2 ? strtoul(argv[2], NULL, 10) : g_random_int();
     int64_t end_us =
         g_get_monotonic_time() + (int64_t)(strtod(argc > 1 ? argv[1] : "10", NULL) * 60e6);
-    dice = g_rand_new_with_seed(seed);
+    generator = g_rand_new_with_seed(seed);
     const struct CMUnitTest round[] = {scratch_test(one_round)};
     int failures = 0;
     while (g_get_monotonic_time() < end_us)
         failures += run_test_group(round);
     printf("seed %u: %lu profilers, %lu stops and %lu repairs recorded; %d rounds failed\n", seed,
            profilers, stops, repairs, failures);
-    g_rand_free(dice);
+    g_rand_free(generator);
     return failures > 0;
 }

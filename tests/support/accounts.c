@@ -44,6 +44,14 @@ void require_classic_ptrace(void)
         skip_because("Yama restricts ptrace");
 }
 
+const char *unprivileged_prefix(void)
+{
+    if (geteuid() != 0)
+        return "";
+    assert_int_equal(chown(".", NOBODY, NOBODY), 0);
+    return scratch_printf("setpriv --reuid=%d --regid=%d --clear-groups", NOBODY, NOBODY);
+}
+
 const char *install_copy(const char *path)
 {
     const char *copy = scratch_printf(".%s", strrchr(path, '/'));

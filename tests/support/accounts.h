@@ -6,6 +6,7 @@
 /* Numeric ids that need no account. Each user's group has the same number. */
 #define ALICE 61001
 #define BOB 61002
+#define NOBODY 65534
 
 /* Each of these goes before a command in a list of arguments. Options of setpriv may follow AS. */
 #define AS(user)                                                                                   \
@@ -34,6 +35,11 @@ void require_users(void);
 void require_privileged_files(void);
 void require_namespaces(void);
 void require_classic_ptrace(void);
+
+/* For a test that any user can run, but not with root's rights. As root, it gives the scratch
+ * directory to the user nobody, and returns the shell words that run a command as that user.
+ * Otherwise it returns "". */
+const char *unprivileged_prefix(void);
 
 /* Copies a program into the scratch directory, where the users can run it. Returns "./NAME". */
 const char *install_copy(const char *path);

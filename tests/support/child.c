@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -126,6 +127,11 @@ struct child *child_start(const char *const *arguments)
     child->pid_text = scratch_printf("%d", child->pid);
     g_ptr_array_add(scratch.children, child);
     return child;
+}
+
+void child_send(const struct child *child, const char *text)
+{
+    assert_int_equal(write(child->input, text, strlen(text)), strlen(text));
 }
 
 static bool has_exited(struct child *child)

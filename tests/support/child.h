@@ -44,6 +44,9 @@ struct child {
 /* Starts a program, found in PATH, as the leader of a new process group. */
 struct child *child_start(const char *const *arguments);
 
+/* Writes text to the child's standard input. */
+void child_send(const struct child *child, const char *text);
+
 /* Waits until the child's standard output holds text, and returns all of that output so far. */
 const char *child_await_output(struct child *child, const char *text);
 

@@ -41,7 +41,7 @@ TEST(every_thread_of_a_lock_bound_program_has_its_whole_life_in_any_range)
     assert_true(expect_whole_lives(400000, 400001) >= 10);
 }
 
-TEST(so_have_processes_that_come_and_go)
+TEST(processes_that_come_and_go_have_their_whole_lives)
 {
     run(STOPFRAME, "record", "--", "sh", "-c",
         "for round in 1 2 3 4 5; do \"$0\" 30 & \"$0\" 3; sleep 0.03; done; wait", TARGET("split"));
@@ -53,7 +53,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(every_thread_of_a_lock_bound_program_has_its_whole_life_in_any_range),
-        scratch_test(so_have_processes_that_come_and_go),
+        scratch_test(processes_that_come_and_go_have_their_whole_lives),
     };
     return run_test_group(tests);
 }

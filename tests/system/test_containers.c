@@ -3,7 +3,7 @@
 #include <yajl/yajl_tree.h>
 
 #include "tests/support/accounts.h"
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 #define DEFAULTS "/usr/share/containers/"
 #define CRUN "crun", "--root", "state", "--cgroup-manager=disabled"
@@ -211,7 +211,7 @@ TEST(a_process_is_attached_to_inside)
     expect_attach_from(INSIDE);
 }
 
-TEST(so_it_is_from_a_sidecar_that_lacks_its_files)
+TEST(a_process_is_attached_to_from_a_sidecar_that_lacks_its_files)
 {
     require_classic_ptrace();
     require_crun();
@@ -219,7 +219,7 @@ TEST(so_it_is_from_a_sidecar_that_lacks_its_files)
     expect_attach_from(SIDECAR);
 }
 
-TEST(so_it_is_from_the_host)
+TEST(a_process_is_attached_to_from_the_host)
 {
     require_crun();
     expect_attach_from(HOST);
@@ -230,8 +230,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_command_is_launched_inside),
         scratch_test(a_process_is_attached_to_inside),
-        scratch_test(so_it_is_from_a_sidecar_that_lacks_its_files),
-        scratch_test(so_it_is_from_the_host),
+        scratch_test(a_process_is_attached_to_from_a_sidecar_that_lacks_its_files),
+        scratch_test(a_process_is_attached_to_from_the_host),
     };
     return run_test_group(tests);
 }

@@ -9,7 +9,7 @@
 
 #define STEP(thread, object, holder, function)                                                     \
     "thread +" thread " \\(\\d+\\) waits for " object ", held by " holder                          \
-    " \\(\\d+\\), in " function " at tangles.c:\\d+\n"
+    " \\(\\d+\\), in " function " at lock_waits.c:\\d+\n"
 
 enum {
     SLEEPERS = 9
@@ -22,30 +22,30 @@ static struct child *start_asleep(unsigned sleepers, const char *const *argument
     return target;
 }
 
-static struct child *start_scene(const char *scene, unsigned sleepers)
+static struct child *start_scenario(const char *scenario, unsigned sleepers)
 {
-    return start_asleep(sleepers, ARGUMENTS(TARGET("tangles"), scene));
+    return start_asleep(sleepers, ARGUMENTS(TARGET("lock_waits"), scenario));
 }
 
 TEST(the_holder_comes_first_and_its_waiters_are_merged)
 {
-    struct child *target = start_scene("hog", 3);
+    struct child *target = start_scenario("hog", 3);
     struct child *child = dump(target);
     const char *text = child->output;
     assert_string_equal(child->errors, "");
     assert_matches(text,
-                   scratch_printf("\\AStacks: 4 threads of tangles \\(process %d\\), at .*\n\n"
+                   scratch_printf("\\AStacks: 4 threads of lock_waits \\(process %d\\), at .*\n\n"
                                   "1 thread running\n"
                                   "thread +hog \\(\\d+\\)\n"
                                   "holds +apples, for which 2 threads wait\n",
                                   target->pid));
-    assert_matches(text, "rebuild_index +tangles.c:\\d+ +tangles\n(.+\n)+\n"
+    assert_matches(text, "rebuild_index +lock_waits.c:\\d+ +lock_waits\n(.+\n)+\n"
                          "2 threads waiting for a lock, in futex\n"
                          "threads +teller \\(\\d+, \\d+\\)\n"
                          "waits for +apples, held by hog \\(\\d+\\)\n");
     assert_matches(text, "1 thread waiting on a pipe, in read\n(.+\n)+"
                          ".* await_end_of_input \\(inlined\\) +target.h:\\d+ .*\n"
-                         ".* main +tangles.c:\\d+ ");
+                         ".* main +lock_waits.c:\\d+ ");
     assert_lacks(text, "deadlock");
     assert_false(is_traced(target->pid));
     child_expect(target, 0);
@@ -54,7 +54,7 @@ TEST(the_holder_comes_first_and_its_waiters_are_merged)
 TEST(deadlocks_are_named_with_threads_locks_and_places)
 {
     static const struct {
-        const char *scene;
+        const char *scenario;
         unsigned threads;
         const char *finding;
     } cases[] = {
@@ -73,7 +73,7 @@ TEST(deadlocks_are_named_with_threads_locks_and_places)
              "bob", "apples", "ann", "take_mutex")},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
-        struct child *target = start_scene(cases[index].scene, cases[index].threads);
+        struct child *target = start_scenario(cases[index].scenario, cases[index].threads);
         assert_matches(dump(target)->output,
                        scratch_printf("\\A.*\n\nFound a deadlock: %s", cases[index].finding));
         child_expect(target, 0);
@@ -82,22 +82,25 @@ TEST(deadlocks_are_named_with_threads_locks_and_places)
 
 TEST(a_cycle_with_a_time_limit_is_no_deadlock)
 {
-    const char *text = dump(start_scene("timed", 3))->output;
+    const char *text = dump(start_scenario("timed", 3))->output;
     assert_matches(text, "pears, held by bob(.|\n)*apples, held by ann");
     assert_lacks(text, "deadlock");
     /* No frame of this one tells it from a plain join. */
-    text = dump(start_scene("timed_join", 3))->output;
+    text = dump(start_scenario("timed_join", 3))->output;
     assert_matches(text, "the end of bob(.|\n)*apples, held by ann");
     assert_lacks(text, "deadlock");
 }
 
 TEST(programs_that_pass_locks_around_are_never_called_deadlocked)
 {
-    static const char *const scenes[] = {"passing", "inheriting", "backing_off"};
-    for (size_t index = 0; index < G_N_ELEMENTS(scenes); index++) {
-        struct child *target = start_target(TARGET("tangles"), scenes[index]);
-        for (int round = 0; round < 6; round++)
-            assert_lacks(dump(target)->output, "deadlock");
+    static const char *const scenarios[] = {"passing", "inheriting", "backing_off"};
+    for (size_t index = 0; index < G_N_ELEMENTS(scenarios); index++) {
+        struct child *target = start_target(TARGET("lock_waits"), scenarios[index]);
+        for (int round = 0; round < 6; round++) {
+            const char *text = dump(target)->output;
+            assert_matches(text, " (pass_locks|back_off|run_role) ");
+            assert_lacks(text, "deadlock");
+        }
         child_expect(target, 0);
     }
 }
@@ -122,7 +125,7 @@ TEST(stacks_that_need_registers_are_whole)
 
 TEST(a_stack_that_needs_larger_copies_is_whole)
 {
-    assert_matches(dump(start_scene("fiber", 2))->output,
+    assert_matches(dump(start_scenario("fiber", 2))->output,
                    "\\[the last frame 699 more times\\]\n *\\d+ +fiber_main ");
 }
 
@@ -154,7 +157,7 @@ TEST(a_target_that_checks_its_calls_notices_nothing)
 
 TEST(a_running_thread_that_is_spared_is_listed_without_a_stack)
 {
-    struct child *target = start_target(TARGET("tangles"), "busy_main");
+    struct child *target = start_target(TARGET("lock_waits"), "busy_main");
     assert_matches(
         dump(target, "--spare-main-thread")->output,
         scratch_printf("1 thread running\n.* \\(%d\\)\nThe stack is missing", target->pid));
@@ -162,7 +165,7 @@ TEST(a_running_thread_that_is_spared_is_listed_without_a_stack)
 
 TEST(a_saved_dump_prints_the_same_later)
 {
-    struct child *target = start_scene("pair", 4);
+    struct child *target = start_scenario("pair", 4);
     const char *text = dump(target, "-o", "a b.rec", "--format", "text")->output;
     struct child *saver = dump(target, "-o", "second.rec");
     assert_string_equal(saver->output, "");
@@ -178,7 +181,7 @@ TEST(a_saved_dump_prints_the_same_later)
 
 TEST(several_processes_and_several_files_merge)
 {
-    struct child *first = start_scene("self", 2), *second = start_scene("self", 2);
+    struct child *first = start_scenario("self", 2), *second = start_scenario("self", 2);
     dump(first, "-qo", "1.rec");
     dump(second, "-qo", "2.rec");
     const char *texts[] = {dump(first, "-p", second->pid_text)->output,
@@ -195,7 +198,7 @@ TEST(several_processes_and_several_files_merge)
 
 TEST(an_ordinary_recording_shows_the_deadlock_at_its_end)
 {
-    struct child *target = start_scene("three", 4);
+    struct child *target = start_scenario("three", 4);
     struct child *recorder = attach(target, EVERY_TICK);
     await_ticks(10);
     end_recorder(recorder);
@@ -212,7 +215,7 @@ static yajl_val field(yajl_val object, const char *key)
 
 TEST(json_links_threads_to_their_frames_and_holders)
 {
-    struct child *target = start_scene("pair", 4);
+    struct child *target = start_scenario("pair", 4);
     yajl_val root = yajl_tree_parse(dump(target, "--format", "json")->output, NULL, 0);
     assert_non_null(root);
     yajl_val tables = field(root, "tables"), frames = field(tables, "frames");
@@ -231,7 +234,7 @@ TEST(json_links_threads_to_their_frames_and_holders)
             g_string_append_printf(names, "%s;", field(frame, "function")->u.string);
     }
     yajl_tree_free(root);
-    assert_matches(names->str, "mutex_lock;take_mutex;play;");
+    assert_matches(names->str, "mutex_lock;take_mutex;run_role;");
 }
 
 TEST(refusals_are_those_of_record)
@@ -256,7 +259,7 @@ TEST(file_capabilities_reach_another_users_process)
     require_privileged_files();
     run("setcap", "cap_sys_ptrace,cap_dac_read_search+p", "./stopframe");
     struct child *target =
-        start_asleep(2, ARGUMENTS(AS(BOB), install_copy(TARGET("tangles")), "self"));
+        start_asleep(2, ARGUMENTS(AS(BOB), install_copy(TARGET("lock_waits")), "self"));
     assert_contains(
         run(WITHOUT_LEAK_CHECK, FROM_SHELL_OF(ALICE), "./stopframe", "dump", "-p", target->pid_text)
             ->output,
@@ -270,8 +273,8 @@ TEST(a_process_in_a_container_gets_its_lines_and_holders)
     require_namespaces();
     struct child *shell = start_target(
         "unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c",
-        "mkdir inside && mount -t tmpfs none inside && cp $0 inside && exec inside/tangles pair",
-        TARGET("tangles"));
+        "mkdir inside && mount -t tmpfs none inside && cp $0 inside && exec inside/lock_waits pair",
+        TARGET("lock_waits"));
     pid_t pid = first_child(shell->pid);
     await(threads_in_state(pid, "S") == 4);
     assert_matches(run(STOPFRAME, "dump", "-p", scratch_printf("%d", pid))->output,

@@ -8,20 +8,9 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
-#include "tests/support/pressure.h"
-
-static int64_t cpu_time_ns(const struct child *child)
-{
-    clockid_t clock;
-    assert_int_equal(clock_getcpuclockid(child->pid, &clock), 0);
-    return clock_read_ns(clock);
-}
-
-static void await_work(const struct child *target, int64_t cpu_ns)
-{
-    int64_t goal_ns = cpu_time_ns(target) + cpu_ns;
-    await(cpu_time_ns(target) >= goal_ns);
-}
+#include "tests/support/accuracy.h"
+#include "tests/support/cost.h"
+#include "tests/support/stress.h"
 
 TEST(the_targets_pass_when_run_bare)
 {
@@ -30,18 +19,53 @@ TEST(the_targets_pass_when_run_bare)
         child_expect(start_target(TARGET("restless"), ways[index]), 0);
 }
 
+static bool works_without_a_stop(const struct child *target, int64_t cpu_ns)
+{
+    uint64_t before = count_switches(target->pid);
+    await_cpu_time(target->pid, cpu_ns);
+    return count_switches(target->pid) == before;
+}
+
+/* The tracer makes no more stops once its backlog is full, and half a second later the gap begins.
+ */
 TEST(a_suspended_profiler_holds_nothing_and_charges_no_stack_with_the_gap)
 {
-    struct child *target = start_target(TARGET("split"));
-    struct child *recorder = press(target, NULL);
+    struct child *target = start_target(TARGET("large_frame"));
+    struct child *recorder = attach_stressing(target, NULL);
     await_stops(100);
     kill(-recorder->pid, SIGSTOP);
-    await_work(target, 4 * NS_PER_S);
+    await(works_without_a_stop(target, NS_PER_S / 10) &&
+          works_without_a_stop(target, 3 * NS_PER_S / 2));
+    assert_false(is_traced(target->pid));
     kill(-recorder->pid, SIGCONT);
     await_in_log(target, "sampling pauses", 1);
     assert_contains(end_recorder(recorder)->errors, "while stopframe was suspended");
     child_expect(target, 0);
     assert_true(folded_weight(folded_report(RECORDING, "cpu"), "^\\[unsampled\\]") > 500000);
+}
+
+/* 80 samples take 2.5 MiB. The pipe holds 1 MiB, and the tracer's backlog 8 MiB more. */
+TEST(a_recorder_that_falls_behind_by_more_than_its_pipe_loses_no_sample)
+{
+    struct child *target = start_target(TARGET("large_frame"));
+    struct child *recorder = attach(target, EVERY_TICK, "--log", LOG);
+    await_stops(1);
+    kill(recorder->pid, SIGSTOP);
+    await(threads_in_state(recorder->pid, "RSD") == 0);
+    uint64_t recorded = read_facts(RECORDING).totals.stops, before = count_switches(target->pid);
+    await(count_switches(target->pid) >= before + 80);
+    kill(recorder->pid, SIGCONT);
+    assert_lacks(end_recorder(recorder)->errors, "suspended");
+    child_expect(target, 0);
+    assert_int_equal(count_in_log("sampling pauses"), 0);
+    assert_true(read_facts(RECORDING).totals.stops >= recorded + 79);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), "^_start;.*;main;work"), 0.95, 1);
+}
+
+static bool is_in_write(const struct child *child)
+{
+    return g_str_has_prefix(scratch_read(scratch_printf("/proc/%d/syscall", child->pid), NULL),
+                            G_STRINGIFY(SYS_write) " ");
 }
 
 TEST(blocked_output_holds_nothing_and_a_signal_still_ends_it)
@@ -50,12 +74,9 @@ TEST(blocked_output_holds_nothing_and_a_signal_still_ends_it)
     int never_read = open("fifo", O_RDWR | O_CLOEXEC);
     fcntl(never_read, F_SETPIPE_SZ, 4096);
     struct child *target = start_target(TARGET("varied"));
-    struct child *recorder = attach(target, HARD, "-o", "fifo");
-    const char *call = scratch_printf("/proc/%d/syscall", recorder->pid);
-    await(g_str_has_prefix(scratch_read(call, NULL), G_STRINGIFY(SYS_write) " ") &&
-          (await_work(target, NS_PER_S / 2),
-           g_str_has_prefix(scratch_read(call, NULL), G_STRINGIFY(SYS_write) " ")));
-    await_work(target, NS_PER_S);
+    struct child *recorder = attach(target, HIGH_RATE, "-o", "fifo");
+    await(is_in_write(recorder) && works_without_a_stop(target, NS_PER_S / 2) &&
+          is_in_write(recorder));
     kill(recorder->pid, SIGTERM);
     assert_contains(child_expect(recorder, 1)->errors, "cannot write fifo");
     close(never_read);
@@ -63,12 +84,12 @@ TEST(blocked_output_holds_nothing_and_a_signal_still_ends_it)
     child_expect(target, 0);
 }
 
-static const char *profile_restless(const char *way, uint64_t stops)
+static const char *profile_lifecycle(const char *way, uint64_t stops)
 {
     struct child *target = start_target(TARGET("restless"), way);
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach_stressing(target, NULL);
     await(read_facts(RECORDING).totals.stops >= stops || !is_alive(recorder->pid));
-    await_work(target, NS_PER_S / 10);
+    await_cpu_time(target->pid, NS_PER_S / 10);
     assert_true(is_alive(recorder->pid) && read_facts(RECORDING).cut_off);
     child_expect(target, 0);
     assert_lacks(child_expect(recorder, 0)->errors, "refused");
@@ -78,25 +99,25 @@ static const char *profile_restless(const char *way, uint64_t stops)
 
 TEST(a_thread_in_vfork_holds_up_no_other)
 {
-    assert_between(folded_share(profile_restless("vfork", 5000), "^[^[].*;work"), 0.5, 1);
+    assert_between(folded_share(profile_lifecycle("vfork", 5000), "^[^[].*;work"), 0.5, 1);
     assert_matches(folded_report(RECORDING, "wait"), "^[^[].*;keep_vforking;.*vfork");
 }
 
 TEST(threads_that_exit_in_the_middle_of_a_stop_are_no_trouble)
 {
-    assert_matches(profile_restless("churn", 10000), "^[^[].*;churn;.*pthread_create");
+    assert_matches(profile_lifecycle("churn", 10000), "^[^[].*;churn;.*pthread_create");
     assert_true(read_facts(RECORDING).totals.threads > 100);
 }
 
 TEST(a_threaded_program_can_exec_in_a_loop)
 {
-    profile_restless("exec", 5000);
+    profile_lifecycle("exec", 5000);
     assert_true(count_in_log("now runs") > 20);
 }
 
 TEST(a_process_whose_main_thread_has_exited_is_sampled)
 {
-    assert_between(folded_share(profile_restless("leaderless", 100), "^[^[].*;work"), 0.9, 1);
+    assert_between(folded_share(profile_lifecycle("leaderless", 100), "^[^[].*;work"), 0.9, 1);
 }
 
 static struct child *start_with_userfaultfd(const char *kind)
@@ -114,7 +135,7 @@ TEST(a_stuck_stopper_is_made_to_let_go_though_the_recorder_is_suspended)
     await(threads_in_state(target->pid, "t") == 1);
     kill(recorder->pid, SIGSTOP);
     await(!is_traced(target->pid));
-    await_work(target, NS_PER_S / 10);
+    await_cpu_time(target->pid, NS_PER_S / 10);
     kill(recorder->pid, SIGCONT);
     assert_contains(child_expect(recorder, 1)->errors, "a read of the target's memory hung");
     assert_false(read_facts(RECORDING).cut_off);
@@ -124,7 +145,7 @@ TEST(a_stuck_stopper_is_made_to_let_go_though_the_recorder_is_suspended)
 TEST(a_copy_never_waits_for_the_targets_userfaultfd)
 {
     struct child *target = start_with_userfaultfd("userfaultfd");
-    struct child *recorder = press(target, "-vv");
+    struct child *recorder = attach_stressing(target, "-vv");
     await_in_log(target, "held for", 10);
     child_expect(target, 0);
     child_expect(recorder, 0);
@@ -171,7 +192,7 @@ TEST(a_reused_pid_is_not_mistaken_for_the_target)
 }
 
 /* The last tick's cost is never paid off, so it is allowed for. */
-static void expect_within_budget(double budget)
+static void expect_reported_within(double budget)
 {
     struct sampling_totals totals = read_facts(RECORDING).totals;
     double last_tick = (double)totals.worst_pause_ns / 1e3 / (double)totals.duration_us;
@@ -182,27 +203,41 @@ static void expect_within_budget(double budget)
 TEST(the_budget_holds_at_100000_hz_and_weights_stay_true)
 {
     struct child *recorder =
-        run(STOPFRAME, "record", "-F", "100000", "--", TARGET("split"), "3000");
-    assert_contains(recorder->errors, "dropped to keep the overhead within 5%");
-    expect_within_budget(0.05);
-    const char *folded = folded_report(RECORDING, "cpu");
-    assert_between(folded_weight(folded, "") / number_after(recorder->output, "cpu "), 0.99, 1.01);
-    assert_between(folded_share(folded, ";sixty"), 0.45, 0.75);
+        start_target(STOPFRAME, "record", "-F", "100000", "--", TARGET("split"), "irregular");
+    pid_t target = first_child(first_child(recorder->pid));
+    struct cost_meter meter = cost_meter_start(recorder, target);
+    await_cpu_time(target, 2 * NS_PER_S);
+    await_running_samples(400);
+    expect_cost_within(meter, 0.05, 1);
+    assert_contains(child_expect(recorder, 0)->errors, "dropped to keep the overhead within 5%");
+    expect_reported_within(0.05);
+    expect_cpu_total(recorder);
+    expect_split_shares();
 }
 
 TEST(the_budget_can_be_set)
 {
-    run(STOPFRAME, "record", "-F", "2000", "--max-overhead", "0.5%", "--", TARGET("split"), "1000");
-    expect_within_budget(0.005);
+    struct child *target = start_target(TARGET("split"));
+    struct child *recorder = attach(target, "-F", "2000", "--max-overhead", "0.5%");
+    struct cost_meter meter = cost_meter_start(recorder, target->pid);
+    await_cpu_time(target->pid, 2 * NS_PER_S);
+    expect_cost_within(meter, 0.005, 1);
+    end_recorder(recorder);
+    expect_reported_within(0.005);
 }
 
+/* At the default rate a fast machine would have no need to drop a tick. */
 TEST(the_budget_holds_with_200_runnable_threads)
 {
     struct child *target = start_target(TARGET("restless"), "crowd");
     await(threads_in_state(target->pid, "R") == 200);
-    child_expect(attach(target, "-d", "3"), 0);
+    struct child *recorder = attach(target, "-F", "2000");
+    struct cost_meter meter = cost_meter_start(recorder, target->pid);
+    await(monotonic_ns() > meter.start_ns + 2 * NS_PER_S);
+    expect_cost_within(meter, 0.05, 200);
+    end_recorder(recorder);
     child_expect(target, 0);
-    expect_within_budget(0.05);
+    expect_reported_within(0.05);
     assert_between(folded_share(folded_report(RECORDING, "cpu"), ";work"), 0.9, 1);
 }
 
@@ -211,6 +246,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(the_targets_pass_when_run_bare),
         scratch_test(a_suspended_profiler_holds_nothing_and_charges_no_stack_with_the_gap),
+        scratch_test(a_recorder_that_falls_behind_by_more_than_its_pipe_loses_no_sample),
         scratch_test(blocked_output_holds_nothing_and_a_signal_still_ends_it),
         scratch_test(a_thread_in_vfork_holds_up_no_other),
         scratch_test(threads_that_exit_in_the_middle_of_a_stop_are_no_trouble),

@@ -3,14 +3,13 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "tests/support/pressure.h"
-
-#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
+#include "tests/support/accounts.h"
+#include "tests/support/stress.h"
 
 TEST(a_leak_check_that_has_begun_is_never_refused)
 {
     struct child *target = start_target(TARGET("leak_checked-sanitized"), "helper");
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach_stressing(target, NULL);
     await_in_log(target, "its leak check needs ptrace", 1);
     child_expect(target, 0);
     child_expect(recorder, 0);
@@ -42,16 +41,16 @@ static void prepare_set_uid_program(void)
     if (geteuid() != 0 || statvfs(".", &file_system) != 0 || file_system.f_flag & ST_NOSUID)
         skip_because("it needs root, and a file system that honours set-uid");
     run("cp", STOPFRAME, "/usr/bin/id", ".");
-    assert_int_equal(chown(".", 65534, 65534) || chown("id", 65533, 65533) || chmod("id", 04755),
+    assert_int_equal(chown(".", NOBODY, NOBODY) || chown("id", 65533, 65533) || chmod("id", 04755),
                      0);
-    if (!g_str_equal(run(AS_NOBODY, "./id", "-u")->output, "65533\n"))
+    if (!g_str_equal(run(AS(NOBODY), "./id", "-u")->output, "65533\n"))
         skip_because("set-uid has no effect here");
 }
 
 TEST(a_set_uid_program_that_a_script_runs_keeps_its_privilege)
 {
     prepare_set_uid_program();
-    const char *output = run(AS_NOBODY, "./stopframe", "record", HARD, "--", "sh", "-c",
+    const char *output = run(AS(NOBODY), "./stopframe", "record", HIGH_RATE, "--", "sh", "-c",
                              "i=0; while [ $((i += 1)) -le 1500 ]; do ./id -u; done")
                              ->output;
     assert_int_equal(strlen(output), 1500 * strlen("65533\n"));
@@ -63,8 +62,8 @@ TEST(so_does_one_that_a_wrapper_execs)
 {
     prepare_set_uid_program();
     for (int round = 0; round < 100; round++)
-        assert_string_equal(run(AS_NOBODY, "./stopframe", "record", "-F", "50000", "--max-overhead",
-                                "100", "--", "env", "sh", "-c", "exec ./id -u")
+        assert_string_equal(run(AS(NOBODY), "./stopframe", "record", "-F", "50000",
+                                "--max-overhead", "100", "--", "env", "sh", "-c", "exec ./id -u")
                                 ->output,
                             "65533\n");
 }
@@ -73,7 +72,7 @@ TEST(a_program_is_not_stopped_just_after_its_exec)
 {
     prepare_set_uid_program();
     run("cp", TARGET("tripwires"), ".");
-    const char *output = run(AS_NOBODY, "./stopframe", "record", EVERY_TICK, "-F", "300", "--",
+    const char *output = run(AS(NOBODY), "./stopframe", "record", EVERY_TICK, "-F", "300", "--",
                              "./tripwires", "exec-chain")
                              ->output;
     assert_true(read_facts(RECORDING).totals.stops > 100);

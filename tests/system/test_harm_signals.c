@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 enum {
     PROFILERS = 200
@@ -35,7 +35,7 @@ TEST(a_million_queued_signals_arrive_in_order_while_profilers_come_and_go)
     struct child *target = start_target(TARGET("signal_driven"), "1000000");
     for (int count = 0; count < PROFILERS; count++) {
         await(!is_traced(target->pid));
-        struct child *recorder = press(target, "-vv");
+        struct child *recorder = attach_stressing(target, "-vv");
         await_in_log(target, "held for", 1);
         end_at_random(recorder, random);
     }
@@ -45,9 +45,9 @@ TEST(a_million_queued_signals_arrive_in_order_while_profilers_come_and_go)
 TEST(two_profilers_can_share_a_target)
 {
     struct child *target = start_target(TARGET("signal_driven"), "0");
-    struct child *first = attach(target, HARD, "-o", "first.rec");
+    struct child *first = attach(target, HIGH_RATE, "-o", "first.rec");
     await(read_facts("first.rec").totals.stops > 0);
-    struct child *second = attach(target, HARD);
+    struct child *second = attach(target, HIGH_RATE);
     await_stops(1000);
     end_recorder(first);
     end_recorder(second);
@@ -57,7 +57,7 @@ TEST(two_profilers_can_share_a_target)
 TEST(sparing_the_main_thread_keeps_ignored_signals_from_waking_others)
 {
     struct child *target = start_target(TARGET("tripwires"), "stray-signals");
-    struct child *recorder = press(target, "--spare-main-thread");
+    struct child *recorder = attach_stressing(target, "--spare-main-thread");
     await(read_facts(RECORDING).totals.ticks >= 3000 || !is_alive(target->pid));
     end_recorder(recorder);
     assert_true(is_alive(target->pid));
@@ -103,7 +103,7 @@ TEST(a_stopped_target_gives_stacks_and_stays_stopped)
 TEST(its_parent_hears_of_each_stop_and_continue_once)
 {
     struct child *target = start_target(TARGET("varied"));
-    struct child *recorder = press(target, "-vv");
+    struct child *recorder = attach_stressing(target, "-vv");
     for (unsigned round = 0; round < 100; round++) {
         await_in_log(target, "held for", count_in_log("held for") + 2);
         kill(target->pid, SIGSTOP);

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 /* A back-off is counted in ticks. */
 #define SHORT_BACKOFF "-F20000"
@@ -12,7 +12,7 @@ static const char *const events[] = {"reset",  "closed-pipe",   "shutdown",
 
 TEST(the_targets_pass_when_run_bare)
 {
-    for (char **kind = list_from(TARGET("transfers")); *kind; kind++)
+    for (char **kind = output_lines(TARGET("transfers")); *kind; kind++)
         run(TARGET("transfers"), *kind);
     for (size_t index = 0; index < G_N_ELEMENTS(events); index++)
         run(TARGET("cut_transfer"), events[index]);
@@ -21,9 +21,9 @@ TEST(the_targets_pass_when_run_bare)
 
 static void expect_every_kind_finished(const char *program)
 {
-    for (char **kind = list_from(program); *kind; kind++) {
+    for (char **kind = output_lines(program); *kind; kind++) {
         struct child *target = start_target(program, *kind);
-        struct child *recorder = press(target, SHORT_BACKOFF);
+        struct child *recorder = attach_stressing(target, SHORT_BACKOFF);
         await_in_log(target, "transfer finished", 10);
         child_expect(target, 0);
         assert_lacks(child_expect(recorder, 0)->errors, "returned early");
@@ -36,21 +36,22 @@ TEST(every_kind_of_transfer_is_finished_and_its_bytes_arrive_once)
     expect_every_kind_finished(TARGET("transfers"));
 }
 
-TEST(so_it_is_with_frame_pointers)
+TEST(transfers_are_finished_in_a_program_with_frame_pointers)
 {
     expect_every_kind_finished(TARGET("transfers-framed"));
 }
 
-TEST(so_it_is_in_a_32_bit_program)
+TEST(transfers_are_finished_in_a_32_bit_program)
 {
     expect_every_kind_finished(TARGET("transfers-32"));
 }
 
 TEST(without_repair_each_kind_comes_back_short)
 {
-    for (char **kind = list_from(TARGET("transfers")); *kind; kind++) {
+    for (char **kind = output_lines(TARGET("transfers")); *kind; kind++) {
         struct child *target = start_target(TARGET("transfers"), *kind);
-        assert_contains(child_expect(press(target, "--no-repair"), 0)->errors, "not repaired");
+        assert_contains(child_expect(attach_stressing(target, "--no-repair"), 0)->errors,
+                        "not repaired");
         assert_contains(child_expect(target, 1)->errors, "noticed");
     }
 }
@@ -69,17 +70,17 @@ TEST(dd_gets_all_its_random_bytes_at_a_lower_rate_of_stops)
 TEST(naturally_short_results_stay_as_they_are)
 {
     struct child *target = start_target(TARGET("short_reads"));
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach_stressing(target, NULL);
     await_stops(3000);
     child_expect(target, 0);
     assert_lacks(child_expect(recorder, 0)->errors, "returned early");
 }
 
-static void expect_tripwire_untouched(const char *kind, const char *logged, unsigned times)
+static void expect_edge_case_unharmed(const char *kind, const char *logged, unsigned times)
 {
     run(TARGET("tripwires"), kind);
     struct child *target = start_target(TARGET("tripwires"), kind);
-    struct child *recorder = press(target, "-vv");
+    struct child *recorder = attach_stressing(target, "-vv");
     await_in_log(target, logged, times);
     child_expect(target, 0);
     child_expect(recorder, 0);
@@ -87,23 +88,23 @@ static void expect_tripwire_untouched(const char *kind, const char *logged, unsi
 
 TEST(a_copy_is_left_short_under_a_file_size_limit)
 {
-    expect_tripwire_untouched("size-limit", "copy_file_range; it is left", 100);
+    expect_edge_case_unharmed("size-limit", "copy_file_range; it is left", 100);
 }
 
 TEST(a_filter_on_flags_is_not_set_off)
 {
-    expect_tripwire_untouched("filter-on-flags", "transfer finished", 10);
+    expect_edge_case_unharmed("filter-on-flags", "transfer finished", 10);
 }
 
 TEST(a_read_is_not_finished_past_urgent_data)
 {
-    expect_tripwire_untouched("urgent-data", "in recvfrom", 200);
+    expect_edge_case_unharmed("urgent-data", "in recvfrom", 200);
 }
 
 static void expect_event_as_bare(const char *program, const char *event, const char *filter)
 {
     struct child *target = start_target(program, event, "sampled", filter);
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach_stressing(target, NULL);
     child_expect(target, 0);
     child_expect(recorder, 0);
     assert_true(count_in_log("the rest is issued") > 0);
@@ -127,7 +128,7 @@ TEST(under_seccomp_a_repair_makes_no_call_but_the_threads_own)
 static struct child *end_during_repair(const char *event, int signal)
 {
     struct child *target = start_target(TARGET("cut_transfer"), event, "sampled");
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach_stressing(target, NULL);
     child_await_output(target, "stuck");
     kill(-recorder->pid, signal);
     child_finish(recorder);
@@ -155,8 +156,8 @@ TEST(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed)
         unlink(LOG);
         struct child *target = start_target(TARGET("transfers"), kinds[index]);
         struct child *recorder =
-            start(WITHOUT_LOOKING, TARGET("forbidding"), "pidfd_getfd", "errno", STOPFRAME,
-                  "record", HARD, "--no-children", "--log", LOG, "-p", target->pid_text);
+            start(WITHOUT_KERNEL_STACKS, TARGET("forbidding"), "pidfd_getfd", "errno", STOPFRAME,
+                  "record", HIGH_RATE, "--no-children", "--log", LOG, "-p", target->pid_text);
         await_in_log(target, "transfer finished", 10);
         child_expect(target, 0);
         assert_lacks(child_expect(recorder, 0)->errors, "returned early");
@@ -189,7 +190,7 @@ TEST(a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_
 TEST(without_that_look_stops_back_off_and_the_report_says_so)
 {
     struct child *target = start_target(TARGET("transfers"), "write-pipe");
-    struct child *recorder = press(target, NULL);
+    struct child *recorder = attach_stressing(target, NULL);
     await_in_log(target, "transfer finished", 5);
     end_recorder(recorder);
     child_expect(target, 0);
@@ -202,7 +203,7 @@ TEST(without_that_look_stops_back_off_and_the_report_says_so)
 TEST(a_thread_that_is_found_blocked_in_a_write_is_spared_only_until_it_computes)
 {
     struct child *target = start_target(TARGET("tripwires"), "write-once");
-    struct child *recorder = start(WITHOUT_LOOKING, STOPFRAME, "record", EVERY_TICK,
+    struct child *recorder = start(WITHOUT_KERNEL_STACKS, STOPFRAME, "record", EVERY_TICK,
                                    "--no-children", "-p", target->pid_text);
     await_stack("wait", "write_once;write");
     child_expect(target, 0);
@@ -215,8 +216,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(the_targets_pass_when_run_bare),
         scratch_test(every_kind_of_transfer_is_finished_and_its_bytes_arrive_once),
-        scratch_test(so_it_is_with_frame_pointers),
-        scratch_test(so_it_is_in_a_32_bit_program),
+        scratch_test(transfers_are_finished_in_a_program_with_frame_pointers),
+        scratch_test(transfers_are_finished_in_a_32_bit_program),
         scratch_test(without_repair_each_kind_comes_back_short),
         scratch_test(dd_gets_all_its_random_bytes_at_a_lower_rate_of_stops),
         scratch_test(naturally_short_results_stay_as_they_are),

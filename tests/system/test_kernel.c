@@ -74,7 +74,7 @@ TEST(a_thread_that_computes_gets_no_frames_of_its_interruption)
     await_stops(200);
     end_recorder(recorder);
     const char *folded = folded_report(RECORDING, "cpu");
-    assert_between(folded_share(folded, "_\\[k\\]"), 0, 0.2);
+    assert_between(folded_share(folded, "_\\[k\\]"), 0, 0.05);
     assert_lacks(folded, "interrupt_[k]");
 }
 

@@ -1,9 +1,11 @@
-/* Ways in which other profilers have failed their users, each from start to finish. The one about a
- * cost that grows during a run is a matter of time, and so is in `make bench`. */
+/* Ways in which other profilers have failed their users, each from start to finish. A cost that
+ * grows during a run is a matter of speed, so `make bench` checks that one. */
 #include <signal.h>
 #include <unistd.h>
 
-#include "tests/support/pressure.h"
+#include "tests/support/accounts.h"
+#include "tests/support/cost.h"
+#include "tests/support/stress.h"
 
 TEST(a_hanging_threaded_test_run_ends_on_time_with_data_and_leaves_nothing_burning)
 {
@@ -15,7 +17,7 @@ TEST(a_hanging_threaded_test_run_ends_on_time_with_data_and_leaves_nothing_burni
                    1);
 }
 
-TEST(killed_in_the_middle_it_keeps_the_data)
+TEST(a_recorder_that_is_killed_keeps_its_data)
 {
     struct child *recorder = start(STOPFRAME, "record", "-d", "1000", "--", TARGET("test_run"));
     await_stops(20);
@@ -39,7 +41,9 @@ TEST(a_32_bit_program_is_sampled_within_the_budget_and_the_sampler_explains_itse
 {
     struct child *target = start_target(TARGET("varied-32"));
     struct child *recorder = attach(target, "-F", "100000", "-vv", "--log", LOG);
-    await_stops(500);
+    struct cost_meter meter = cost_meter_start(recorder, target->pid);
+    await_stops(read_facts(RECORDING).totals.stops + 500);
+    expect_cost_within(meter, 0.05, 2);
     assert_contains(end_recorder(recorder)->errors, "keep the overhead within 5%");
     child_expect(target, 0);
     const char *folded = folded_report(RECORDING, "cpu");
@@ -55,8 +59,7 @@ TEST(a_32_bit_program_is_sampled_within_the_budget_and_the_sampler_explains_itse
 TEST(a_plain_attach_gives_exact_cpu_time_with_no_privilege)
 {
     run("cp", STOPFRAME, TARGET("split"), ".");
-    const char *drop = geteuid() == 0 ? "setpriv --reuid=65534 --regid=65534 --clear-groups" : "";
-    assert_int_equal(geteuid() == 0 ? chown(".", 65534, 65534) : 0, 0);
+    const char *drop = unprivileged_prefix();
     /* The recorder is the target's parent, as Yama may require. The target starts out stopped. */
     const char *script = "sh -c 'kill -STOP $$; exec ./split 1000' & echo pid $! ready; "
                          "exec ./stopframe record --max-overhead 100 -p $!";
@@ -74,7 +77,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_hanging_threaded_test_run_ends_on_time_with_data_and_leaves_nothing_burning),
-        scratch_test(killed_in_the_middle_it_keeps_the_data),
+        scratch_test(a_recorder_that_is_killed_keeps_its_data),
         scratch_test(a_program_that_lives_on_signals_and_timers_is_attached_by_name_and_goes_on),
         scratch_test(a_32_bit_program_is_sampled_within_the_budget_and_the_sampler_explains_itself),
         scratch_test(a_plain_attach_gives_exact_cpu_time_with_no_privilege),

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "tests/support/binaries.h"
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 #define PLACE "place"
 #define PLUGIN "./" PLACE "/alpha.so"
@@ -26,19 +26,37 @@ static int unmount_and_leave(void **state)
     return scratch_leave(state);
 }
 
-/* The plugin is too large for the recorder to copy. */
-static void build_programs(const char *plugin_flags)
+/* Runs the compiler only the first time, and keeps the file in memory for the later tests. */
+static void build(GBytes **built, const char *name, const char *arguments)
 {
-    if (!may_mount)
-        skip_because("mounting takes CAP_SYS_ADMIN");
-    shell(scratch_printf(
-        "S=$SOURCES/../stacks C='gcc -D_GNU_SOURCE -O2 -g -fno-optimize-sibling-calls';"
-        "$C -iquote $S/../.. $S/host.c -o host; mkdir " PLACE ";"
-        "$C -shared -fPIC -DNAME=alpha -DLARGE %s $S/plugin.c -o alpha.so",
-        plugin_flags));
+    size_t length;
+    if (*built) {
+        const char *bytes = g_bytes_get_data(*built, &length);
+        write_bytes_to(name, bytes, length);
+        assert_int_equal(chmod(name, 0755), 0);
+        return;
+    }
+    shell(scratch_printf("S=$SOURCES/../stacks; gcc -D_GNU_SOURCE -O2 -g "
+                         "-fno-optimize-sibling-calls %s -o %s",
+                         arguments, name));
+    const char *bytes = scratch_read(name, &length);
+    *built = g_bytes_new(bytes, length);
 }
 
-static void tell(struct child *host, const char *command)
+/* The plugin is too large for the recorder to copy. */
+static void build_programs(bool has_build_id)
+{
+    static GBytes *host, *plugins[2];
+    if (!may_mount)
+        skip_because("mounting takes CAP_SYS_ADMIN");
+    assert_int_equal(mkdir(PLACE, 0755), 0);
+    build(&host, "host", "-iquote $S/../.. $S/host.c");
+    build(&plugins[has_build_id], "alpha.so",
+          scratch_printf("-shared -fPIC -DNAME=alpha -DLARGE %s $S/plugin.c",
+                         has_build_id ? "" : "-Wl,--build-id=none"));
+}
+
+static void send_command(struct child *host, const char *command)
 {
     static unsigned commands;
     dprintf(host->input, "<%u> %s\n", ++commands, command);
@@ -57,8 +75,8 @@ static bool maps_plugin(const struct child *child)
 
 static void use_plugin(struct child *host, const struct child *profiler)
 {
-    tell(host, "load " PLUGIN);
-    tell(host, "alpha");
+    send_command(host, "load " PLUGIN);
+    send_command(host, "alpha");
     await(maps_plugin(profiler));
 }
 
@@ -76,16 +94,16 @@ static void await_samples_so_far(void)
         await_ticks(read_facts(RECORDING).totals.ticks + 1);
 }
 
-static void unload_and_unmount_twice(const char *plugin_flags)
+static void unload_and_unmount_twice(bool has_build_id)
 {
-    build_programs(plugin_flags);
+    build_programs(has_build_id);
     struct child *host = start_target("./host");
     struct child *recorder = attach(host, EVERY_TICK);
     for (unsigned round = 0; round < 2; round++) {
         bind_place();
         use_plugin(host, recorder);
         await_samples_so_far();
-        tell(host, "unload");
+        send_command(host, "unload");
         await(umount(PLACE) == 0);
     }
     end_recorder(recorder);
@@ -94,27 +112,27 @@ static void unload_and_unmount_twice(const char *plugin_flags)
 
 TEST(an_unloaded_library_is_let_go_and_named_again_when_it_returns)
 {
-    unload_and_unmount_twice("");
+    unload_and_unmount_twice(true);
 }
 
-TEST(so_is_one_without_a_build_id)
+TEST(an_unloaded_library_without_a_build_id_is_let_go_too)
 {
-    unload_and_unmount_twice("-Wl,--build-id=none");
+    unload_and_unmount_twice(false);
 }
 
 TEST(a_file_system_that_is_mounted_during_the_run_is_never_held)
 {
-    build_programs("");
+    build_programs(true);
     struct child *host = start_target("./host");
     struct child *recorder = attach(host, EVERY_TICK);
     await_ticks(1);
     assert_int_equal(mount("test", PLACE, "tmpfs", 0, NULL), 0);
     shell("cp alpha.so " PLACE);
-    tell(host, "load " PLUGIN);
-    tell(host, "alpha");
+    send_command(host, "load " PLUGIN);
+    send_command(host, "alpha");
     await_stack("wall", NAMED);
     kill(recorder->pid, SIGSTOP);
-    tell(host, "unload");
+    send_command(host, "unload");
     assert_int_equal(umount(PLACE), 0);
     kill(recorder->pid, SIGCONT);
     end_recorder(recorder);
@@ -122,7 +140,7 @@ TEST(a_file_system_that_is_mounted_during_the_run_is_never_held)
 
 static struct child *start_host_in_shell(void)
 {
-    build_programs("");
+    build_programs(true);
     bind_place();
     return start_target("sh", "-c", "./host; sleep 1000");
 }
@@ -143,7 +161,7 @@ TEST(record_holds_nothing_of_a_process_that_is_gone)
     expect_all_named();
 }
 
-TEST(nor_while_it_is_paused)
+TEST(a_paused_record_holds_nothing_of_a_process_that_is_gone)
 {
     struct child *host = start_host_in_shell();
     struct child *recorder = attach(host, EVERY_TICK);
@@ -156,7 +174,7 @@ TEST(nor_while_it_is_paused)
     expect_all_named();
 }
 
-TEST(nor_does_top)
+TEST(top_holds_nothing_of_a_process_that_is_gone)
 {
     struct child *host = start_host_in_shell();
     struct child *top = start(STOPFRAME, "top", "-p", host->pid_text);
@@ -168,7 +186,7 @@ TEST(nor_does_top)
 
 TEST(a_file_that_another_process_maps_through_its_own_mount_is_held_through_that)
 {
-    build_programs("");
+    build_programs(true);
     bind_place();
     struct child *first = start_target("./host"), *second = start_target("unshare", "-m", "./host");
     struct child *recorder = attach(first, "-p", second->pid_text, EVERY_TICK);
@@ -176,36 +194,36 @@ TEST(a_file_that_another_process_maps_through_its_own_mount_is_held_through_that
     use_plugin(second, recorder);
     child_expect(first, 0);
     await(umount(PLACE) == 0);
-    tell(second, "alpha");
+    send_command(second, "alpha");
     end_recorder(recorder);
     expect_all_named();
 }
 
-/* Not even SIGKILL ends the wait of a thread that the server is deaf to. */
-static struct child *start_server(const char *deaf_to)
+/* Not even SIGKILL ends the wait of a thread whose requests the server ignores. */
+static struct child *start_server(const char *ignored_thread)
 {
-    build_programs("");
+    build_programs(true);
     if (access("/dev/fuse", R_OK | W_OK) != 0)
         skip_because("there is no /dev/fuse");
     /* The check at exit would wait for the thread that was given up. */
     g_setenv("LSAN_OPTIONS", "detect_leaks=0", true);
-    return start_target(TARGET("fuse_server"), PLACE, deaf_to);
+    return start_target(TARGET("fuse_server"), PLACE, ignored_thread);
 }
 
-struct scene {
+struct hang {
     struct child *server, *host, *profiler;
 };
 
 /* The profiler has samples from before it came to hang. */
-static struct scene hang_on_plugin(const char *command)
+static struct hang hang_on_plugin(const char *command)
 {
-    struct scene scene = {.server = start_server("sf-unwinder"), .host = start_target("./host")};
-    scene.profiler = start(STOPFRAME, command, "-p", scene.host->pid_text, "-o", RECORDING);
+    struct hang hang = {.server = start_server("sf-unwinder"), .host = start_target("./host")};
+    hang.profiler = start(STOPFRAME, command, "-p", hang.host->pid_text, "-o", RECORDING);
     await_stack("wall", "main");
-    tell(scene.host, "load " PLUGIN);
-    tell(scene.host, "alpha");
-    child_await_output(scene.server, "ignored");
-    return scene;
+    send_command(hang.host, "load " PLUGIN);
+    send_command(hang.host, "alpha");
+    child_await_output(hang.server, "ignored");
+    return hang;
 }
 
 static void expect_ending(struct child *profiler, enum end_reason reason)
@@ -219,12 +237,12 @@ static void expect_ending(struct child *profiler, enum end_reason reason)
 
 static void interrupt_hanging(const char *command, int signal)
 {
-    struct scene scene = hang_on_plugin(command);
-    kill(scene.profiler->pid, signal);
-    expect_ending(scene.profiler, END_REQUESTED);
+    struct hang hang = hang_on_plugin(command);
+    kill(hang.profiler->pid, signal);
+    expect_ending(hang.profiler, END_REQUESTED);
     assert_true(folded_weight(folded_report(RECORDING, "wall"), "main") > 0);
-    assert_false(is_traced(scene.host->pid));
-    child_expect(scene.host, 0);
+    assert_false(is_traced(hang.host->pid));
+    child_expect(hang.host, 0);
 }
 
 TEST(record_ends_on_a_signal_while_a_library_hangs)
@@ -232,35 +250,35 @@ TEST(record_ends_on_a_signal_while_a_library_hangs)
     interrupt_hanging("record", SIGINT);
 }
 
-TEST(so_does_top)
+TEST(top_ends_on_a_signal_while_a_library_hangs)
 {
     interrupt_hanging("top", SIGTERM);
 }
 
-TEST(it_ends_when_the_target_exits)
+TEST(record_ends_with_its_target_while_a_library_hangs)
 {
-    struct scene scene = hang_on_plugin("record");
-    child_expect(scene.host, 0);
-    expect_ending(scene.profiler, END_TARGET_EXITED);
+    struct hang hang = hang_on_plugin("record");
+    child_expect(hang.host, 0);
+    expect_ending(hang.profiler, END_TARGET_EXITED);
 }
 
 TEST(a_file_that_answers_late_is_used)
 {
-    struct scene scene = hang_on_plugin("record");
-    await(strstr(scratch_read(scene.profiler->errors_path, NULL), "alpha.so, which does not"));
-    dprintf(scene.server->input, "\n");
+    struct hang hang = hang_on_plugin("record");
+    await(strstr(scratch_read(hang.profiler->errors_path, NULL), "alpha.so, which does not"));
+    child_send(hang.server, "\n");
     await_stack("wall", NAMED);
-    assert_lacks(end_recorder(scene.profiler)->errors, "stacks are missing");
+    assert_lacks(end_recorder(hang.profiler)->errors, "stacks are missing");
 }
 
 static struct child *start_host_with_plugin(void)
 {
     struct child *host = start_target("./host");
-    tell(host, "load " PLUGIN);
+    send_command(host, "load " PLUGIN);
     return host;
 }
 
-TEST(it_ends_at_the_duration_and_leaves_no_pipeline_open)
+TEST(record_ends_at_the_duration_and_leaves_no_pipeline_open)
 {
     start_server("sf-unwinder");
     struct child *host = start_host_with_plugin();
@@ -276,10 +294,10 @@ TEST(a_launched_command_is_ended_at_the_duration_though_the_server_is_stopped)
     struct child *recorder =
         start_target(STOPFRAME, "record", "-d", "0.3", "--start-paused", "--", "./host");
     await(strstr(scratch_read(recorder->errors_path, NULL), "paused"));
-    tell(recorder, "load " PLUGIN);
+    send_command(recorder, "load " PLUGIN);
     kill(server->pid, SIGSTOP);
     await(threads_in_state(server->pid, "T") > 0);
-    dprintf(recorder->input, "0 stay\n");
+    child_send(recorder, "0 stay\n");
     kill(recorder->pid, SIGUSR2);
     await(!is_alive(recorder->pid));
     expect_ending(recorder, END_DURATION);
@@ -318,12 +336,12 @@ TEST(a_perf_map_that_hangs_is_named)
 {
     start_server("sf-unwinder");
     struct child *host = start_target("unshare", "-m", "./host");
-    tell(host, "generate alpha");
+    send_command(host, "generate alpha");
     unlink(scratch_printf("/tmp/perf-%d.map", host->pid));
     run("nsenter", "-m", "-t", host->pid_text, "mount", "--bind",
         scratch_keep(g_canonicalize_filename(PLACE, NULL)), "/tmp");
     struct child *recorder = attach(host, EVERY_TICK);
-    tell(host, "alpha");
+    send_command(host, "alpha");
     assert_contains(end_recorder(recorder)->errors,
                     scratch_printf("waiting for /tmp/perf-%d.map", host->pid));
 }
@@ -347,7 +365,7 @@ TEST(a_tracer_that_hangs_is_killed)
     struct child *target = start_target("sh", "-c", "echo ready; read line; exec " PLACE "/host");
     struct child *recorder = attach(target);
     await_stack("wall", "read");
-    dprintf(target->input, "\n");
+    child_send(target, "\n");
     child_await_output(server, "ignored");
     kill(recorder->pid, SIGINT);
     assert_matches(child_expect(recorder, 1)->errors, "killed the tracer .*" WAITED_FOR("host"));
@@ -363,8 +381,8 @@ TEST(a_stopper_never_asks_the_server_for_a_page)
     struct child *server = start_server("stopper"), *host = start_host_with_plugin();
     struct child *recorder = attach(host, EVERY_TICK);
     for (unsigned round = 0; round < 3; round++) {
-        tell(host, "alpha");
-        tell(host, "evict " PLUGIN);
+        send_command(host, "alpha");
+        send_command(host, "evict " PLUGIN);
     }
     end_recorder(recorder);
     assert_lacks(scratch_read(server->output_path, NULL), "ignored");
@@ -376,7 +394,7 @@ TEST(nor_about_a_descriptor)
     struct child *server = start_server("sf-tracer");
     struct child *target =
         start_target("sh", "-c", "exec \"$0\" reread 3<$1", TARGET("tripwires"), (PLUGIN));
-    struct child *recorder = press(target, "-vv");
+    struct child *recorder = attach_stressing(target, "-vv");
     await_in_log(target, "in pread64", 100);
     end_recorder(recorder);
     assert_lacks(scratch_read(server->output_path, NULL), "ignored");
@@ -399,17 +417,17 @@ int main(void)
     may_mount = unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
     const struct CMUnitTest tests[] = {
         mount_test(an_unloaded_library_is_let_go_and_named_again_when_it_returns),
-        mount_test(so_is_one_without_a_build_id),
+        mount_test(an_unloaded_library_without_a_build_id_is_let_go_too),
         mount_test(a_file_system_that_is_mounted_during_the_run_is_never_held),
         mount_test(record_holds_nothing_of_a_process_that_is_gone),
-        mount_test(nor_while_it_is_paused),
-        mount_test(nor_does_top),
+        mount_test(a_paused_record_holds_nothing_of_a_process_that_is_gone),
+        mount_test(top_holds_nothing_of_a_process_that_is_gone),
         mount_test(a_file_that_another_process_maps_through_its_own_mount_is_held_through_that),
         mount_test(record_ends_on_a_signal_while_a_library_hangs),
-        mount_test(so_does_top),
-        mount_test(it_ends_when_the_target_exits),
+        mount_test(top_ends_on_a_signal_while_a_library_hangs),
+        mount_test(record_ends_with_its_target_while_a_library_hangs),
         mount_test(a_file_that_answers_late_is_used),
-        mount_test(it_ends_at_the_duration_and_leaves_no_pipeline_open),
+        mount_test(record_ends_at_the_duration_and_leaves_no_pipeline_open),
         mount_test(a_launched_command_is_ended_at_the_duration_though_the_server_is_stopped),
         mount_test(dump_ends_and_shows_the_threads),
         mount_test(dump_saves_what_it_has_at_a_signal),

@@ -123,7 +123,7 @@ TEST(workers_are_followed_through_a_reload)
     follow_through_a_reload(start_server("root root"));
 }
 
-TEST(so_they_are_when_they_run_as_another_user)
+TEST(workers_of_another_user_are_followed_through_a_reload)
 {
     require_users();
     follow_through_a_reload(start_server("nobody nogroup"));
@@ -133,7 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(workers_are_followed_through_a_reload),
-        scratch_test(so_they_are_when_they_run_as_another_user),
+        scratch_test(workers_of_another_user_are_followed_through_a_reload),
     };
     return run_test_group(tests);
 }

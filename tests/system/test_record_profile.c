@@ -5,53 +5,45 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/support/pressure.h"
+#include "tests/support/accuracy.h"
+#include "tests/support/cost.h"
+#include "tests/support/stress.h"
 
 enum {
-    SLEEPER_THREADS = 9
+    SLEEPER_THREADS = 9,
+    /* With so many, a share may be 3.6 points off at most. */
+    SAMPLES = 5000,
 };
-
-/* The bounds are more than five standard deviations wide at the number of stops taken. */
-static void expect_split(void)
-{
-    const char *folded = folded_report(RECORDING, "cpu");
-    assert_between(folded_share(folded, "^_start;.*;main;sixty\\b"), 0.50, 0.70);
-    assert_between(folded_share(folded, "^_start;.*;main;thirty\\b"), 0.20, 0.40);
-    assert_between(folded_share(folded, "^_start;.*;main;ten\\b"), 0.03, 0.17);
-}
-
-static void expect_total(const struct child *recorder)
-{
-    double total_us = folded_weight(folded_report(RECORDING, "cpu"), "");
-    assert_between(total_us / number_after(recorder->output, "cpu "), 0.99, 1.01);
-}
 
 TEST(a_launched_program_gives_its_shares_and_its_total)
 {
-    expect_total(run(STOPFRAME, "record", EVERY_TICK, "-F", "400", "--", TARGET("split"), "2500"));
-    expect_split();
+    struct child *recorder = start(STOPFRAME, "record", HIGH_RATE, "--", TARGET("split"));
+    await_running_samples(SAMPLES);
+    expect_cpu_total(child_expect(recorder, 0));
+    expect_split_shares();
 }
 
-static void expect_split_when_attached(struct child *target, struct child *recorder)
+static void expect_split_when_attached(struct child *target, struct child *recorder,
+                                       unsigned samples)
 {
-    await_stops(1000);
+    await_running_samples(samples);
     end_recorder(recorder);
     assert_false(is_traced(target->pid));
     child_expect(target, 0);
-    expect_split();
+    expect_split_shares();
 }
 
 TEST(attaching_gives_the_same_profile_as_launching)
 {
     struct child *target = start_target(TARGET("split"));
-    expect_split_when_attached(target, attach(target, EVERY_TICK, "-F", "400"));
+    expect_split_when_attached(target, attach(target, HIGH_RATE), SAMPLES);
 }
 
 TEST(the_classic_mode_gives_the_same_profile)
 {
     struct child *target = start_target(TARGET("split"));
     expect_split_when_attached(
-        target, attach(target, EVERY_TICK, "-F", "400", "--stop=all", "--unwind=libunwind"));
+        target, attach(target, HIGH_RATE, "--stop=all", "--unwind=libunwind"), SAMPLES);
 }
 
 TEST(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core)
@@ -59,7 +51,7 @@ TEST(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core)
     const char *core = scratch_printf("%d", sched_getcpu());
     struct child *target = start_target("taskset", "-c", core, TARGET("split"));
     struct child *recorder = start("taskset", "-c", core, STOPFRAME, "record", "-vv", "--log", LOG,
-                                   EVERY_TICK, "-F", "400", "-p", target->pid_text);
+                                   EVERY_TICK, "-F", "1000", "-p", target->pid_text);
     for (int round = 0; round < 20; round++) {
         await_in_log(target, "running", count_in_log("running") + 2);
         unsigned stopped = count_in_log(": stopped");
@@ -67,7 +59,7 @@ TEST(where_a_thread_was_once_stopped_it_still_draws_cpu_time_on_a_shared_core)
         await_in_log(target, ": stopped", stopped + 1);
         kill(target->pid, SIGCONT);
     }
-    expect_split_when_attached(target, recorder);
+    expect_split_when_attached(target, recorder, 2000);
     assert_int_equal(count_in_log(": woken"), 0);
 }
 
@@ -94,43 +86,41 @@ TEST(several_processes_are_sampled_together)
 
 TEST(threads_that_come_and_go_are_seen)
 {
-    expect_total(
-        run(STOPFRAME, "record", EVERY_TICK, "-F", "500", "--", TARGET("relay"), "5", "250000"));
+    expect_cpu_total(run(STOPFRAME, "record", EVERY_TICK, "-F", "500", "--",
+                         TARGET("serial_threads"), "5", "250000"));
     assert_int_equal(read_facts(RECORDING).totals.threads, 6);
-    assert_between(folded_share(folded_report(RECORDING, "cpu"), ";run_leg"), 0.8, 1);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), ";run_one"), 0.8, 1);
     assert_contains(run(STOPFRAME, "report", "--view", "threads")->output, "runner");
 }
 
 /* A thread that has exited stays in the count until its tracer, here the test, reaps it. */
 TEST(a_thread_that_replaces_an_exiting_one_between_two_ticks_is_seen)
 {
-    struct child *target = start_target(TARGET("successor"));
+    struct child *target = start_target(TARGET("replaced_thread"));
     pid_t first = (pid_t)number_after(child_await_output(target, "ready"), "thread ");
     assert_int_equal(ptrace(PTRACE_SEIZE, first, 0, 0), 0);
-    assert_int_equal(write(target->input, "x", 1), 1);
+    child_send(target, "x");
     await(threads_in_state(target->pid, "Z") == 1);
     struct child *recorder = attach(target, EVERY_TICK, "-F", "10");
     await_ticks(3);
     assert_int_equal(waitpid(first, NULL, __WALL), first);
-    assert_int_equal(write(target->input, "x", 1), 1);
+    child_send(target, "x");
     await(read_facts(RECORDING).totals.threads == 2);
     end_recorder(recorder);
 }
 
 TEST(threads_that_live_between_ticks_appear_as_unsampled)
 {
-    expect_total(run(STOPFRAME, "record", "-F", "5", "--", TARGET("relay"), "1000", "500"));
+    expect_cpu_total(
+        run(STOPFRAME, "record", "-F", "5", "--", TARGET("serial_threads"), "1000", "500"));
     assert_between(folded_share(folded_report(RECORDING, "cpu"), "^\\[unsampled\\]"), 0.8, 1);
 }
 
-static struct child *record_sleepers(const char *program, const char *stop, const char *unwind)
+static struct child *start_sleepers(const char *program)
 {
     struct child *target = start_target(program);
     await(threads_in_state(target->pid, "S") == SLEEPER_THREADS);
-    struct child *recorder = attach(target, EVERY_TICK, stop, unwind);
-    await_ticks(100);
-    end_recorder(recorder);
-    return child_expect(target, 0);
+    return target;
 }
 
 static void expect_whole_sleepers(void)
@@ -158,22 +148,35 @@ static void expect_whole_sleepers(void)
     assert_between(folded_weight(folded, "") / duration_us / SLEEPER_THREADS, 0.9, 1.001);
 }
 
+/* A stop wakes a sleeper. The rate is low so that it is asleep again at the next tick, even if it
+ * has to wait for a core. */
 TEST(sleepers_have_whole_stacks_however_they_were_built)
 {
     const char *programs[] = {TARGET("sleepers"), TARGET("sleepers-framed"),
                               TARGET("sleepers-unoptimized"), TARGET("sleepers-32")};
     for (size_t index = 0; index < G_N_ELEMENTS(programs); index++) {
         unlink(RECORDING);
-        record_sleepers(programs[index], "--stop=running", "--unwind=cached");
+        struct child *target = start_sleepers(programs[index]);
+        uint64_t before = count_switches(target->pid);
+        struct child *recorder = attach(target, EVERY_TICK, "-F", "10");
+        await_ticks(12);
+        end_recorder(recorder);
+        uint64_t switches = count_switches(target->pid) - before;
+        child_expect(target, 0);
         expect_whole_sleepers();
-        /* At most the one whose frame cannot be inferred, and only once. */
+        /* Only the one whose frame cannot be inferred is stopped, once, and falls asleep again. */
         assert_in_range(read_facts(RECORDING).totals.stops, 0, 1);
+        assert_in_range(switches, 0, 2);
     }
 }
 
 TEST(the_classic_mode_stops_sleepers_in_harmless_calls_only)
 {
-    record_sleepers(TARGET("sleepers"), "--stop=all", "--unwind=libunwind");
+    struct child *target = start_sleepers(TARGET("sleepers"));
+    struct child *recorder = attach(target, EVERY_TICK, "--stop=all", "--unwind=libunwind");
+    await_ticks(100);
+    end_recorder(recorder);
+    child_expect(target, 0);
     expect_whole_sleepers();
     struct sampling_totals totals = read_facts(RECORDING).totals;
     assert_between((double)totals.stops / (double)totals.ticks, 3, SLEEPER_THREADS - 2);

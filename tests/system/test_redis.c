@@ -32,7 +32,7 @@ TEST(its_cpu_time_lies_under_the_event_loop)
         1);
 }
 
-TEST(so_it_does_in_the_classic_mode)
+TEST(the_classic_mode_finds_the_cpu_time_under_the_event_loop_too)
 {
     /* This mode wakes the idle threads at every tick, which costs them CPU time of their own. So
      * the measure is the main thread's stacks, and any that are cut. */
@@ -46,7 +46,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(its_cpu_time_lies_under_the_event_loop),
-        scratch_test(so_it_does_in_the_classic_mode),
+        scratch_test(the_classic_mode_finds_the_cpu_time_under_the_event_loop_too),
     };
     return run_test_group(tests);
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/support/observe.h"
+#include "tests/support/accounts.h"
 
 /* As words for the shell, where $1 is the target's PID. */
 static const char *const commands[] = {
@@ -85,8 +85,7 @@ TEST(too_few_processes_are_named)
 {
     skip_under_sanitizer();
     run("cp", STOPFRAME, ".");
-    assert_int_equal(geteuid() == 0 ? chown(".", 65534, 65534) : 0, 0);
-    const char *drop = geteuid() == 0 ? "setpriv --reuid=65534 --regid=65534 --clear-groups" : "";
+    const char *drop = unprivileged_prefix();
     for (const char *const *command = ARGUMENTS("record -- true", "doctor"); *command; command++) {
         struct child *child = child_finish(
             start("sh", "-c",

@@ -1,10 +1,12 @@
-/* With no option, CPU time is divided as the program's own clock divides it. The bounds leave room
- * for chance and a busy machine; stops from another core miss them by tens of points. */
+/* With no option, CPU time is divided as the program's own clock divides it. */
 #include "tests/support/accounts.h"
+#include "tests/support/accuracy.h"
 
 #define SHARES TARGET("shares")
 #define OFTEN "-F", "1000", EVERY_TICK
 #define SHORT_CALL "1000"
+/* 4.5 standard errors of 2,000 samples are 5 points. The rest allows for the target's own timing of
+ * parts that last a microsecond. Stops from another core miss by tens of points. */
 #define TOLERANCE 0.08
 
 static void expect_own_shares(struct child *target, struct child *recorder)
@@ -39,18 +41,18 @@ TEST(a_frequent_call_and_the_code_after_it_get_their_own_shares)
     expect_true(start_target(SHARES, "1", SHORT_CALL));
 }
 
-TEST(so_they_do_where_the_target_has_all_the_cores_and_precise_changes_nothing)
+TEST(shares_are_true_where_the_target_has_all_the_cores_and_precise_changes_nothing)
 {
     struct child *target = start_target(SHARES, core_count(), SHORT_CALL, "pinned");
     expect_own_shares(target, attach(target, OFTEN, "--precise"));
 }
 
-TEST(and_where_a_thread_migrates)
+TEST(shares_are_true_where_a_thread_migrates)
 {
     expect_true(start_target(SHARES, "1", SHORT_CALL, "migrating"));
 }
 
-TEST(and_for_an_ordinary_user_who_is_nice)
+TEST(shares_are_true_for_an_ordinary_user_who_is_nice)
 {
     require_users();
     require_classic_ptrace();
@@ -69,16 +71,17 @@ TEST(a_call_that_outlasts_many_ticks_gets_them_all)
     expect_true(start_target(SHARES, "1", "30000000"));
 }
 
-TEST(the_rest_of_such_a_call_is_no_pause)
+TEST(the_rest_of_a_long_call_is_no_pause)
 {
     struct child *target = start_target(SHARES, "1", "50000000");
     child_expect(attach(target, "-d", "2", EVERY_TICK), 0);
     child_expect(target, 0);
+    assert_true(read_facts(RECORDING).totals.stops >= 10);
     /* The calls take a third of the time. */
     assert_between(read_facts(RECORDING).totals.overhead, 0, 0.1);
 }
 
-TEST(beside_a_rival_it_also_gets_its_share_of_the_wait_for_the_core)
+TEST(on_a_shared_core_a_long_call_gets_its_share_of_the_wait_for_the_core)
 {
     start_target("taskset", "-c", core_number(0), TARGET("split"));
     struct child *target = start_target("taskset", "-c", core_number(0), SHARES, "1", "30000000");
@@ -90,52 +93,58 @@ TEST(beside_a_rival_it_also_gets_its_share_of_the_wait_for_the_core)
                    -0.1, 0.1);
 }
 
-static void expect_stops_from_afar(const char *const *arguments)
+#define RECORD STOPFRAME, "record", "-F", "4000", EVERY_TICK, "--"
+
+/* Returns the summary. */
+static const char *expect_split(struct child *recorder, unsigned samples)
 {
-    const char *output = child_expect(child_start(arguments), 0)->output;
-    const char *folded = folded_report(RECORDING, "cpu");
-    assert_between(folded_weight(folded, "") / number_after(output, "cpu "), 0.99, 1.01);
-    assert_between(folded_share(folded, ";sixty"), 0.45, 0.75);
-    assert_matches(run(STOPFRAME, "report")->output,
+    await_running_samples(samples);
+    expect_cpu_total(child_expect(recorder, 0));
+    expect_split_shares();
+    return run(STOPFRAME, "report")->output;
+}
+
+static void expect_remote_stops(struct child *recorder)
+{
+    assert_matches(expect_split(recorder, 2000),
                    "^Stops +from another core for (9\\d|100)\\.\\d% of the CPU time");
 }
 
-TEST(a_core_that_stopframe_may_not_use_is_sampled_from_afar)
+TEST(a_core_that_stopframe_may_not_use_is_sampled_from_another)
 {
-    expect_stops_from_afar(ARGUMENTS("taskset", "-c", core_number(0), STOPFRAME, "record", OFTEN,
-                                     "--", "taskset", "-c", core_number(1), TARGET("split"),
-                                     "700"));
+    expect_remote_stops(start("taskset", "-c", core_number(0), RECORD, "taskset", "-c",
+                              core_number(1), TARGET("split")));
 }
 
-TEST(so_is_a_real_time_thread)
+TEST(a_real_time_thread_is_stopped_from_another_core)
 {
     core_number(1);
     if (child_finish(start("chrt", "--fifo", "1", "true"))->status != 0)
         skip_because("real-time scheduling is not allowed");
-    expect_stops_from_afar(
-        ARGUMENTS(STOPFRAME, "record", OFTEN, "--", "chrt", "--fifo", "1", TARGET("split"), "700"));
+    expect_remote_stops(start(RECORD, "chrt", "--fifo", "1", TARGET("split")));
 }
 
-TEST(an_ordinary_thread_is_not)
+TEST(an_ordinary_thread_is_stopped_from_its_own_core)
 {
-    run(STOPFRAME, "record", OFTEN, "--", TARGET("split"), "1500");
-    assert_lacks(run(STOPFRAME, "report")->output, "another core");
+    struct child *recorder = start(STOPFRAME, "record", OFTEN, "--", TARGET("split"));
+    assert_lacks(expect_split(recorder, 1000), "another core");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_frequent_call_and_the_code_after_it_get_their_own_shares),
-        scratch_test(so_they_do_where_the_target_has_all_the_cores_and_precise_changes_nothing),
-        scratch_test(and_where_a_thread_migrates),
-        scratch_test(and_for_an_ordinary_user_who_is_nice),
+        scratch_test(
+            shares_are_true_where_the_target_has_all_the_cores_and_precise_changes_nothing),
+        scratch_test(shares_are_true_where_a_thread_migrates),
+        scratch_test(shares_are_true_for_an_ordinary_user_who_is_nice),
         scratch_test(code_under_a_lock_gets_no_more_than_its_equal_on_a_crowded_core),
         scratch_test(a_call_that_outlasts_many_ticks_gets_them_all),
-        scratch_test(the_rest_of_such_a_call_is_no_pause),
-        scratch_test(beside_a_rival_it_also_gets_its_share_of_the_wait_for_the_core),
-        scratch_test(a_core_that_stopframe_may_not_use_is_sampled_from_afar),
-        scratch_test(so_is_a_real_time_thread),
-        scratch_test(an_ordinary_thread_is_not),
+        scratch_test(the_rest_of_a_long_call_is_no_pause),
+        scratch_test(on_a_shared_core_a_long_call_gets_its_share_of_the_wait_for_the_core),
+        scratch_test(a_core_that_stopframe_may_not_use_is_sampled_from_another),
+        scratch_test(a_real_time_thread_is_stopped_from_another_core),
+        scratch_test(an_ordinary_thread_is_stopped_from_its_own_core),
     };
     return run_test_group(tests);
 }

@@ -47,7 +47,7 @@ TEST(small_direct_reads_wait_for_the_disk_and_not_for_a_core)
                    -0.08, 0.08);
 }
 
-TEST(they_get_the_kernels_time_although_many_ticks_in_them_are_lost)
+TEST(direct_reads_get_the_kernels_time_although_many_ticks_in_them_are_lost)
 {
     make_data_on_disk();
     run(STOPFRAME, "record", "-F", "500", EVERY_TICK, "--", TARGET("waiter"), "disk", "4096",
@@ -74,7 +74,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(small_direct_reads_wait_for_the_disk_and_not_for_a_core),
-        scratch_test(they_get_the_kernels_time_although_many_ticks_in_them_are_lost),
+        scratch_test(direct_reads_get_the_kernels_time_although_many_ticks_in_them_are_lost),
         scratch_test(waits_on_a_socket_are_told_from_those_for_a_shared_core),
         scratch_test(waits_on_a_lock_have_their_time),
     };

@@ -73,13 +73,13 @@ TEST(alone_top_draws_once_it_has_a_description_of_the_terminal)
                                                "TERM=xterm", "script", "-qefc", top, "/dev/null");
     struct child *plain = child_start(on_terminal);
     assert_contains(child_await_output(plain, "sixty"), "cannot draw on a terminal");
-    assert_int_equal(write(plain->input, "\003", 1), 1);
+    child_send(plain, "\003");
     child_expect(plain, 0);
 
     shell("mkdir root/etc; infocmp xterm | tic -o root/etc/terminfo -");
     struct child *terminal = child_start(on_terminal);
     assert_contains(child_await_output(terminal, "sixty"), "\033[");
-    assert_int_equal(write(terminal->input, "q", 1), 1);
+    child_send(terminal, "q");
     child_expect(terminal, 0);
 }
 

@@ -122,11 +122,9 @@ int main(int argc, char **argv)
         void (*run)(void);
     } kinds[] = {
         {"slow-pipe", slow_pipe}, {"lines", lines}, {"resets", resets}, {"children", children}};
-    size_t index = 0;
-    while (argc != 2 || strcmp(argv[1], kinds[index].name) != 0)
-        CHECK(++index < COUNT_OF(kinds));
+    CHECK(argc == 2);
     say("ready");
-    kinds[index].run();
+    FIND_NAMED(kinds, argv[1])->run();
     printf("noticed %ld of %ld\n", noticed, total);
     return 0;
 }

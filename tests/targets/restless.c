@@ -61,10 +61,8 @@ static const struct way {
 
 int main(int argc, char **argv)
 {
-    const struct way *way = ways;
     CHECK(argc > 1);
-    while (strcmp(way->name, argv[1]) != 0)
-        CHECK(++way < ways + COUNT_OF(ways));
+    const struct way *way = FIND_NAMED(ways, argv[1]);
     arguments = argv;
     if (argc == 2)
         say("ready");

@@ -31,6 +31,15 @@ __attribute__((noreturn)) static inline void check_failed(const char *condition,
     quick_exit(1);
 }
 
+/* The element of an array whose `name` field is that text. The program fails if there is none. */
+#define FIND_NAMED(array, text)                                                                    \
+    ({                                                                                             \
+        size_t place = 0;                                                                          \
+        while (strcmp((array)[place].name, text) != 0)                                             \
+            CHECK(++place < COUNT_OF(array));                                                      \
+        &(array)[place];                                                                           \
+    })
+
 static inline void say(const char *line)
 {
     puts(line);

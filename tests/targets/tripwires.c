@@ -210,8 +210,7 @@ int main(int argc, char **argv)
         {"write-once", write_once},     {"drain", drain},
         {"fallocate", reserve_memory},
     };
-    for (size_t index = 0; argc == 2 && index < COUNT_OF(kinds); index++)
-        if (strcmp(argv[1], kinds[index].name) == 0)
-            return kinds[index].run(), 0;
-    return 1;
+    CHECK(argc == 2);
+    FIND_NAMED(kinds, argv[1])->run();
+    return 0;
 }

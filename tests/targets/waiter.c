@@ -107,10 +107,8 @@ int main(int argc, char **argv)
     int64_t start_ns = monotonic_ns();
     double ran_ns, queued_before_ns, running_ns, queued_ns;
     read_accounts(&ran_ns, &queued_before_ns);
-    const struct kind *kind = kinds;
     CHECK(argc == 5);
-    while (strcmp(kind->name, argv[1]) != 0)
-        CHECK(++kind < kinds + COUNT_OF(kinds));
+    const struct kind *kind = FIND_NAMED(kinds, argv[1]);
     amount = atol(argv[2]);
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
     sched_getaffinity(0, sizeof cores, &cores);

@@ -2,21 +2,21 @@
  */
 #include "tests/targets/target.h"
 
-static int64_t leg_us;
+static int64_t each_us;
 
-KEEP_FRAME static void *run_leg(void *unused)
+KEEP_FRAME static void *run_one(void *unused)
 {
     pthread_setname_np(pthread_self(), "runner");
-    burn(leg_us);
+    burn(each_us);
     return unused;
 }
 
 int main(int argc, char **argv)
 {
     CHECK(argc == 3);
-    leg_us = atoi(argv[2]);
-    for (int leg = atoi(argv[1]); leg > 0; leg--)
-        pthread_join(start_thread(run_leg, NULL), NULL);
+    each_us = atoi(argv[2]);
+    for (int left = atoi(argv[1]); left > 0; left--)
+        pthread_join(start_thread(run_one, NULL), NULL);
     printf("cpu %lld\n", (long long)now_us(CLOCK_PROCESS_CPUTIME_ID));
     return 0;
 }

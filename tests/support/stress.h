@@ -1,4 +1,4 @@
-/* Sampling as hard as possible, to make rare races common. All of it needs a scratch_test. */
+/* Sampling at a high rate, to make rare races common. All of it needs a scratch_test. */
 #pragma once
 
 #include <unistd.h>
@@ -6,17 +6,18 @@
 #include "tests/support/observe.h"
 
 #define LOG "sampler.log"
-#define HARD "-F", "5000", EVERY_TICK
+#define HIGH_RATE "-F", "5000", EVERY_TICK
 /* Goes before a command. With CAP_SYS_ADMIN, stops would keep out of the calls that need repairs.
  */
-#define WITHOUT_LOOKING "setpriv", geteuid() == 0 ? "--bounding-set=-sys_admin" : "--inh-caps=-all"
+#define WITHOUT_KERNEL_STACKS                                                                      \
+    "setpriv", geteuid() == 0 ? "--bounding-set=-sys_admin" : "--inh-caps=-all"
 
 /* Starts a recorder on the target, but not on its helpers, that logs to a fresh LOG. option may be
  * NULL. */
-struct child *press(const struct child *target, const char *option);
+struct child *attach_stressing(const struct child *target, const char *option);
 
 /* The same from another core, where a stop lands in a short system call far more often. */
-struct child *press_from_afar(const struct child *target, const char *option);
+struct child *attach_stressing_remotely(const struct child *target, const char *option);
 
 /* How often a text is in LOG so far. */
 unsigned count_in_log(const char *text);
@@ -25,4 +26,4 @@ unsigned count_in_log(const char *text);
 void await_in_log(struct child *target, const char *text, unsigned times);
 
 /* The lines that a program prints, ending with NULL. */
-char **list_from(const char *program);
+char **output_lines(const char *program);

@@ -1,23 +1,23 @@
-#include "tests/support/pressure.h"
+#include "tests/support/stress.h"
 
 #include <string.h>
 #include <unistd.h>
 
-struct child *press(const struct child *target, const char *option)
+struct child *attach_stressing(const struct child *target, const char *option)
 {
     unlink(LOG);
     unlink(RECORDING);
-    return start(WITHOUT_LOOKING, STOPFRAME, "record", "-p", target->pid_text, HARD,
+    return start(WITHOUT_KERNEL_STACKS, STOPFRAME, "record", "-p", target->pid_text, HIGH_RATE,
                  "--no-children", "--log", LOG, option);
 }
 
-struct child *press_from_afar(const struct child *target, const char *option)
+struct child *attach_stressing_remotely(const struct child *target, const char *option)
 {
     unlink(LOG);
     unlink(RECORDING);
     run("taskset", "-apc", core_number(0), target->pid_text);
-    return start("taskset", "-c", core_number(1), STOPFRAME, "record", "-p", target->pid_text, HARD,
-                 "--no-children", "--log", LOG, option);
+    return start("taskset", "-c", core_number(1), STOPFRAME, "record", "-p", target->pid_text,
+                 HIGH_RATE, "--no-children", "--log", LOG, option);
 }
 
 unsigned count_in_log(const char *text)
@@ -41,7 +41,7 @@ void await_in_log(struct child *target, const char *text, unsigned times)
                   child_finish(target)->status, scratch_read(target->errors_path, NULL));
 }
 
-char **list_from(const char *program)
+char **output_lines(const char *program)
 {
     char *rest = g_strchomp(scratch_keep(g_strdup(run(program)->output)));
     GPtrArray *lines = g_ptr_array_new();

@@ -1,5 +1,5 @@
 /* Threads that wait for each other, in the way that the argument names. Once it is ready, the only
- * place where a thread of a knot can fall asleep is its last wait. */
+ * place where one of them can fall asleep is its last wait. */
 #include <sched.h>
 #include <stdatomic.h>
 #include <ucontext.h>
@@ -88,9 +88,9 @@ KEEP_FRAME static void back_off(void *first)
 
 KEEP_FRAME static int descend(int depth)
 {
-    volatile char ballast[1000];
-    ballast[0] = 1;
-    return (depth ? descend(depth - 1) : pause()) + ballast[0];
+    volatile char padding[1000];
+    padding[0] = 1;
+    return (depth ? descend(depth - 1) : pause()) + padding[0];
 }
 
 KEEP_FRAME static void fiber_main(void)
@@ -117,10 +117,10 @@ KEEP_FRAME static void sleep_in_fiber(void *unused __attribute__((unused)))
         "passer", HOLDS_NOTHING, pass_locks, &(inner)                                              \
     }
 
-static const struct scene {
+static const struct scenario {
     const char *name;
     struct role roles[COUNT_OF(threads)];
-} scenes[] = {
+} scenarios[] = {
     {"pair",
      {{"ann", HOLDS(apples), WANTS(pears)},
       {"bob", HOLDS(pears), WANTS(apples)},
@@ -152,7 +152,7 @@ static const struct scene {
     {"fiber", {{"fiber", HOLDS_NOTHING, sleep_in_fiber, NULL}}},
 };
 
-KEEP_FRAME static void *play(void *argument)
+KEEP_FRAME static void *run_role(void *argument)
 {
     const struct role *role = argument;
     pthread_setname_np(pthread_self(), role->name);
@@ -167,23 +167,22 @@ KEEP_FRAME static void *play(void *argument)
 
 int main(int argc, char **argv)
 {
-    const struct scene *scene = scenes;
-    while (argc != 2 || strcmp(scene->name, argv[1]) != 0)
-        CHECK(++scene < scenes + COUNT_OF(scenes));
+    CHECK(argc == 2);
+    const struct scenario *scenario = FIND_NAMED(scenarios, argv[1]);
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
     pthread_mutex_init(&inherited, &attributes);
     int count = 0;
-    for (; scene->roles[count].name; count++)
-        threads[count] = start_thread(play, (void *)&scene->roles[count]);
+    for (; scenario->roles[count].name; count++)
+        threads[count] = start_thread(run_role, (void *)&scenario->roles[count]);
     while (arrived < count)
         sched_yield();
     all_arrived = true;
-    while (strcmp(scene->name, "hog") == 0 && !rebuilding)
+    while (strcmp(scenario->name, "hog") == 0 && !rebuilding)
         sched_yield();
     say("ready");
-    if (strcmp(scene->name, "busy_main") == 0)
+    if (strcmp(scenario->name, "busy_main") == 0)
         rebuild_index(NULL);
     await_end_of_input();
     return 0;
