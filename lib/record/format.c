@@ -46,11 +46,11 @@ void record_append(GByteArray *content, enum record_type type, const GByteArray 
     g_byte_array_append(content, fields->data, fields->len);
 }
 
-static bool take_number(struct cursor *cursor, uint64_t *number, GError **error)
+static bool take_number(struct byte_reader *bytes, uint64_t *number, GError **error)
 {
     *number = 0;
-    for (unsigned shift = 0; cursor->next < cursor->end; shift += 7) {
-        uint8_t byte = *cursor->next++;
+    for (unsigned shift = 0; bytes->next < bytes->end; shift += 7) {
+        uint8_t byte = *bytes->next++;
         if (shift == 63 && byte > 1)
             return fail(error, "a number has more than 64 bits");
         *number |= (uint64_t)(byte & 0x7f) << shift;
@@ -60,19 +60,20 @@ static bool take_number(struct cursor *cursor, uint64_t *number, GError **error)
     return fail(error, "a number has no end");
 }
 
-static bool take_text(struct cursor *cursor, const char **text, GError **error)
+static bool take_text(struct byte_reader *bytes, const char **text, GError **error)
 {
-    const uint8_t *zero = memchr(cursor->next, 0, cursor->end - cursor->next);
+    const uint8_t *zero = memchr(bytes->next, 0, bytes->end - bytes->next);
     if (!zero)
         return fail(error, "a text has no end");
-    if (zero - cursor->next > RECORD_MAX_TEXT_BYTES)
+    if (zero - bytes->next > RECORD_MAX_TEXT_BYTES)
         return fail(error, "a text is longer than %d bytes", RECORD_MAX_TEXT_BYTES);
-    *text = (const char *)cursor->next;
-    cursor->next = zero + 1;
+    *text = (const char *)bytes->next;
+    bytes->next = zero + 1;
     return true;
 }
 
-static bool take_field(struct cursor *fields, enum field_kind kind, void *value, GError **error)
+static bool take_field(struct byte_reader *fields, enum field_kind kind, void *value,
+                       GError **error)
 {
     if (fields->next < fields->end)
         return kind == FIELD_NUMBER ? take_number(fields, value, error)
@@ -82,14 +83,14 @@ static bool take_field(struct cursor *fields, enum field_kind kind, void *value,
     return true;
 }
 
-bool record_decode(struct cursor *content, struct record *record, GError **error)
+bool record_decode(struct byte_reader *content, struct record *record, GError **error)
 {
     uint64_t type, length;
     if (!take_number(content, &type, error) || !take_number(content, &length, error))
         return false;
     if (length > (uint64_t)(content->end - content->next))
         return fail(error, "a record runs past the end of its frame");
-    struct cursor fields = {content->next, content->next + length};
+    struct byte_reader fields = {content->next, content->next + length};
     content->next = fields.end;
 
     memset(record, 0, sizeof *record);

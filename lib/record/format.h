@@ -37,11 +37,11 @@ bool recording_magic_matches(const void *bytes, size_t length);
 void record_encode_fields(GByteArray *fields, const struct record *record);
 void record_append(GByteArray *content, enum record_type type, const GByteArray *fields);
 
-struct cursor {
+struct byte_reader {
     const uint8_t *next;
     const uint8_t *end;
 };
 
 /* Takes one record from content, which its texts then point into. A record of an unknown type is
  * skipped, and comes back with type 0. */
-bool record_decode(struct cursor *content, struct record *record, GError **error);
+bool record_decode(struct byte_reader *content, struct record *record, GError **error);

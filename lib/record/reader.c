@@ -122,7 +122,7 @@ static const char *decompress(struct reader *reader, const struct frame_info *fr
 
 static bool deliver(struct reader *reader, const struct frame_info *frame, GError **error)
 {
-    struct cursor content = {reader->content, reader->content + frame->content_bytes};
+    struct byte_reader content = {reader->content, reader->content + frame->content_bytes};
     uint64_t offset = reader->input.offset;
     input_advance(&reader->input, frame->bytes);
     for (bool first = true; content.next < content.end; first = false) {
