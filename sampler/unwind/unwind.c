@@ -44,7 +44,7 @@ static inline const struct cache_entry *find_entry(struct rule_cache *cache,
     return entry;
 }
 
-/* The rule for a caller, or NULL if nothing can return to that address. */
+/* Returns the rule for a caller, or NULL if no function can return to that address. */
 static const struct rule *find_caller_rule(struct rule_cache *cache, const struct code *code,
                                            uint64_t return_address)
 {

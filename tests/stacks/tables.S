@@ -12,7 +12,7 @@ BEGIN(modest_leaf)
     .hidden modest_leaf
 END(modest_leaf)
 
-/* It keeps its frame's base in a scratch register, which it knows that its callee leaves alone. */
+/* It keeps its CFA in a caller-saved register, which its callee does not change. */
 BEGIN(scratch_base)
     mov R(sp), R(ax)
     .cfi_def_cfa_register R(ax)
@@ -20,17 +20,17 @@ BEGIN(scratch_base)
     call modest_leaf
 END(scratch_base)
 
-/* It spoils its return address. */
+/* It overwrites its return address. */
 BEGIN(wild_frame)
     addl $1, (R(sp))
 END(wild_frame)
 
-/* The frame's base is an expression that skips back to its own start. */
+/* The CFA is an expression that skips back to its own start. */
 BEGIN(endless_table)
     .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff
 END(endless_table)
 
-/* The frame's base is an expression that reads three bytes at address 0. */
+/* The CFA is an expression that reads three bytes at address 0. */
 BEGIN(alien_table)
     .cfi_escape 0x0f, 3, 0x30, 0x94, 3
 END(alien_table)

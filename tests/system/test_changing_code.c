@@ -14,7 +14,7 @@ enum {
 /* The steps are for tests/stacks/host.c, but for these: `record` attaches, `lag` stops the recorder
  * and leaves its tracer running, `catch up` lets it go on, `settle` waits until it has named some
  * samples, and `!` starts a shell command. */
-struct story {
+struct scenario {
     const char *name;
     const char *flags; /* of the plugins */
     const char *steps;
@@ -28,12 +28,12 @@ struct story {
 #define REBUILD "!cp alpha.so same.so;" UNSEEN("./same.so", "!cp omega.so same.so;", "./same.so")
 #define RENAME "!cp alpha.so same.so;" UNSEEN("./same.so", "!mv omega.so same.so;", "./same.so")
 /* The recorder has opened the file, and has yet to read its tables. */
-#define SPOIL(command)                                                                             \
+#define DAMAGE(command)                                                                            \
     "load ./alpha.so;record;lag;alpha;unload;!" command ";catch up;load ./omega.so;omega"
 #define OMEGA "main;use_omega;plugin_work;omega$"
 #define UNNAMED "^\\[truncated\\];[^;]*0x\\w+$"
 
-static const struct story stories[] = {
+static const struct scenario scenarios[] = {
     {"a_plugin_never_seen_gets_no_name_of_its_successor", "", SWAP, {OMEGA, UNNAMED}},
     {"nor_without_a_build_id", NO_ID, SWAP, {OMEGA, UNNAMED}},
     {"nor_when_rebuilt_in_place", "", REBUILD, {OMEGA, UNNAMED}},
@@ -50,13 +50,13 @@ static const struct story stories[] = {
      {OMEGA, OMEGA}},
     {"a_small_plugin_keeps_its_names_when_cut_short",
      "",
-     SPOIL("truncate -s 0 alpha.so"),
+     DAMAGE("truncate -s 0 alpha.so"),
      {OMEGA, "use_alpha;plugin_work;alpha$"}},
     {"a_large_plugin_is_cut_short",
      "-DLARGE",
-     SPOIL("truncate -s 5000 alpha.so"),
+     DAMAGE("truncate -s 5000 alpha.so"),
      {OMEGA, UNNAMED}},
-    {"a_large_plugin_is_written_over", "-DLARGE", SPOIL("cp omega.so alpha.so"), {OMEGA, UNNAMED}},
+    {"a_large_plugin_is_written_over", "-DLARGE", DAMAGE("cp omega.so alpha.so"), {OMEGA, UNNAMED}},
     {"a_perf_map_is_read_as_it_grows",
      "",
      "record;generate alpha;alpha;settle;generate omega;omega",
@@ -67,52 +67,52 @@ static const struct story stories[] = {
      {"use_alpha;[^;]*0x\\w+$", "use_omega;omega$"}},
 };
 
-struct scene {
+struct processes {
     struct child *host, *recorder;
     unsigned commands;
 };
 
-static void take_step(struct scene *scene, const char *step)
+static void take_step(struct processes *processes, const char *step)
 {
     if (g_str_equal(step, "record")) {
-        scene->recorder = attach(scene->host, "-F", "500", EVERY_TICK);
+        processes->recorder = attach(processes->host, "-F", "500", EVERY_TICK);
         await_ticks(1);
-    } else if (scene->recorder && g_str_equal(step, "lag")) {
-        kill(scene->recorder->pid, SIGSTOP);
-        await(threads_in_state(scene->recorder->pid, "T") > 0);
-    } else if (scene->recorder && g_str_equal(step, "catch up")) {
-        kill(scene->recorder->pid, SIGCONT);
+    } else if (processes->recorder && g_str_equal(step, "lag")) {
+        kill(processes->recorder->pid, SIGSTOP);
+        await(threads_in_state(processes->recorder->pid, "T") > 0);
+    } else if (processes->recorder && g_str_equal(step, "catch up")) {
+        kill(processes->recorder->pid, SIGCONT);
     } else if (g_str_equal(step, "settle")) {
         await_stops(SOME_STOPS);
     } else if (*step == '!') {
         shell(step + 1);
     } else {
-        dprintf(scene->host->input, "<%u> %s\n", ++scene->commands, step);
-        child_await_output(scene->host, scratch_printf("<%u>", scene->commands));
+        dprintf(processes->host->input, "<%u> %s\n", ++processes->commands, step);
+        child_await_output(processes->host, scratch_printf("<%u>", processes->commands));
     }
 }
 
-static void tell_story(void **state)
+static void run_scenario(void **state)
 {
-    const struct story *story = *state;
+    const struct scenario *scenario = *state;
     shell(scratch_printf(
         "S=$SOURCES/../stacks C='gcc -D_GNU_SOURCE -O2 -g -fno-optimize-sibling-calls';"
         "$C -iquote $S/../.. $S/host.c -o host;"
         "for name in alpha omega; do $C -shared -fPIC -DNAME=$name %s $S/plugin.c "
         "-o $name.so; done",
-        story->flags));
-    struct scene scene = {.host = start_target("./host")};
-    for (char *rest = (char *)scratch_printf("%s", story->steps), *step;
+        scenario->flags));
+    struct processes processes = {.host = start_target("./host")};
+    for (char *rest = (char *)scratch_printf("%s", scenario->steps), *step;
          (step = strsep(&rest, ";"));)
-        take_step(&scene, step);
-    end_recorder(scene.recorder);
-    unlink(scratch_printf("/tmp/perf-%d.map", scene.host->pid));
+        take_step(&processes, step);
+    end_recorder(processes.recorder);
+    unlink(scratch_printf("/tmp/perf-%d.map", processes.host->pid));
     const char *folded = folded_report(RECORDING, "wall");
     if (folded_weight(folded, "use_alpha.*;omega$|use_omega.*;alpha$") > 0)
         fail_test("a function has the name of another in:\n%s", folded);
-    for (size_t index = 0; index < G_N_ELEMENTS(story->some); index++)
-        if (folded_weight(folded, story->some[index]) == 0)
-            fail_test("no stack matches %s in:\n%s", story->some[index], folded);
+    for (size_t index = 0; index < G_N_ELEMENTS(scenario->some); index++)
+        if (folded_weight(folded, scenario->some[index]) == 0)
+            fail_test("no stack matches %s in:\n%s", scenario->some[index], folded);
 }
 
 TEST(a_report_survives_a_file_that_is_cut_short_under_it)
@@ -142,11 +142,11 @@ TEST(a_report_survives_a_file_that_is_cut_short_under_it)
 
 int main(void)
 {
-    struct CMUnitTest tests[1 + G_N_ELEMENTS(stories)] = {
+    struct CMUnitTest tests[1 + G_N_ELEMENTS(scenarios)] = {
         scratch_test(a_report_survives_a_file_that_is_cut_short_under_it),
     };
-    for (size_t index = 0; index < G_N_ELEMENTS(stories); index++)
-        tests[1 + index] = (struct CMUnitTest){stories[index].name, tell_story, scratch_enter,
-                                               scratch_leave, (void *)&stories[index]};
+    for (size_t index = 0; index < G_N_ELEMENTS(scenarios); index++)
+        tests[1 + index] = (struct CMUnitTest){scenarios[index].name, run_scenario, scratch_enter,
+                                               scratch_leave, (void *)&scenarios[index]};
     return run_test_group(tests);
 }

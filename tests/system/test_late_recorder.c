@@ -1,6 +1,11 @@
 /* Stacks that reach the recorder when their process is gone. */
 #include "tests/support/accounts.h"
 
+enum {
+    /* Ten samples. The child spends about ten times as long there. */
+    LEAST_ARITHMETIC_US = 20000
+};
+
 /* For bash. $0 is stopframe, and $1 its process. Only the child does arithmetic. */
 static const char script[] =
     "until \"$0\" report --mode wall --format folded 2>&1 | grep -q execute_command; do\n"
@@ -14,7 +19,8 @@ TEST(a_child_that_is_gone_is_named_from_the_modules_of_other_processes)
 {
     run("sh", "-c", "exec \"$0\" record -F 500 --max-overhead 100 -- bash -c \"$1\" \"$0\" $$",
         STOPFRAME, script);
-    assert_true(folded_weight(folded_report(RECORDING, "cpu"), "^_start;.*;evalexp") > 0);
+    assert_true(folded_weight(folded_report(RECORDING, "cpu"), "^_start;.*;evalexp") >=
+                LEAST_ARITHMETIC_US);
 }
 
 int main(void)

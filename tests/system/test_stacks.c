@@ -187,7 +187,7 @@ static void require_programs(const char *names)
             skip_because(scratch_printf("%s is not installed", name));
 }
 
-/* An ordinary user serves as Alice. */
+/* Only root needs to become Alice to be without privileges. */
 static bool changes_user(const struct stack_case *row)
 {
     return row->as_alice && getuid() == 0;
@@ -229,9 +229,9 @@ static void expect_no_wrong_stack(const struct stack_case *row, const char *fold
         expect_none(folded, row->never, 0);
 }
 
-/* Records for ever longer, until that gives enough samples, and the one that must be there. Stacks
- * that are cut until the recorder has answered the tracer are a share that shrinks with time. A
- * wrong stack fails the test in any round. */
+/* Doubles the length of the recording until it has enough samples and the stack that must be there.
+ * Some stacks are cut until the recorder has answered the tracer, and their share shrinks with the
+ * length. A wrong stack fails the test in any round. */
 static const char *record_enough(const struct stack_case *row, pid_t pid)
 {
     for (unsigned duration_ms = 300;; duration_ms *= 2) {
@@ -256,9 +256,8 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
     }
 }
 
-/* A target says that it is ready on its way into its shape, and is not there until it has run on.
- */
-static void await_shape(pid_t pid)
+/* A target reports that it is ready just before it calls the functions under test. */
+static void await_workload(pid_t pid)
 {
     clockid_t clock;
     assert_int_equal(clock_getcpuclockid(pid, &clock), 0);
@@ -276,7 +275,7 @@ static void run_case(void **state)
                                              : start_target("sh", "-c", command);
     pid_t pid = row->in_namespace ? first_child(target->pid) : target->pid;
     if (!row->waits)
-        await_shape(pid);
+        await_workload(pid);
     if (row->then)
         run("sh", "-c", row->then);
     const char *folded = record_enough(row, pid);

@@ -1,4 +1,4 @@
-/* Holds the two unwinders against each other, on the same stops. */
+/* Compares the cached unwinder with libunwind, on the same stops. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -11,29 +11,42 @@ enum {
     IDLE_READ_SPACING = 20
 };
 
-static int compare_address(const void *key, const void *element)
+/* How many mappings end at or below address. */
+static unsigned count_below(const GArray *mappings, uint64_t address)
 {
-    const uint64_t *address = key;
-    const struct mapping *mapping = element;
-    return *address < mapping->start ? -1 : *address >= mapping->end;
+    unsigned low = 0, high = mappings->len;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (g_array_index(mappings, struct mapping, middle).end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static const struct mapping *find_in(const GArray *mappings, uint64_t address)
+/* The first mapping that holds an address from first to last, or NULL. */
+static const struct mapping *find_in(const GArray *mappings, uint64_t first, uint64_t last)
 {
-    if (mappings->len == 0)
-        return NULL;
-    return bsearch(&address, mappings->data, mappings->len, sizeof(struct mapping),
-                   compare_address);
+    unsigned index = count_below(mappings, first);
+    const struct mapping *next =
+        index < mappings->len ? &g_array_index(mappings, struct mapping, index) : NULL;
+    return next && next->start <= last ? next : NULL;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-    return find_in(space->mappings, address);
+    return find_in(space->mappings, address, address);
+}
+
+bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end)
+{
+    return find_in(space->mappings, start, end - 1);
 }
 
 bool mappings_contain(const GArray *mappings, const struct mapping *mapping)
 {
-    const struct mapping *found = find_in(mappings, mapping->start);
+    const struct mapping *found = find_in(mappings, mapping->start, mapping->start);
     return found && memcmp(found, mapping, sizeof *mapping) == 0;
 }
 
@@ -160,21 +173,6 @@ void address_space_prune(struct address_space *space)
         set_mappings(space, g_array_new(false, false, sizeof(struct mapping)));
     else if (monotonic_ns() >= space->next_idle_read_ns)
         address_space_refresh(space);
-}
-
-static unsigned count_below(const GArray *mappings, uint64_t address)
-{
-    unsigned count = 0;
-    while (count < mappings->len && g_array_index(mappings, struct mapping, count).end <= address)
-        count++;
-    return count;
-}
-
-bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end)
-{
-    unsigned next = count_below(space->mappings, start);
-    return next < space->mappings->len &&
-           g_array_index(space->mappings, struct mapping, next).start < end;
 }
 
 void address_space_add(struct address_space *space, const struct mapping *mapping)

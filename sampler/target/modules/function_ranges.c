@@ -8,10 +8,6 @@
 #include "lib/elf/frame_index.h"
 #include "lib/elf/segments.h"
 
-struct function_ranges {
-    GArray *functions; /* struct symbol, by address */
-};
-
 struct table {
     const uint8_t *identity; /* e_ident */
     Elf_Data *data;
@@ -118,23 +114,14 @@ static int compare_starts(const void *left_pointer, const void *right_pointer)
     return (left->address > right->address) - (left->address < right->address);
 }
 
-struct function_ranges *function_ranges_create(const struct elf_file *file,
-                                               const struct elf_file *debug_frame_file)
+GArray *function_ranges_read(const struct elf_file *file, const struct elf_file *debug_frame_file)
 {
-    struct function_ranges *ranges = g_new(struct function_ranges, 1);
-    ranges->functions = g_array_new(false, false, sizeof(struct symbol));
+    GArray *functions = g_array_new(false, false, sizeof(struct symbol));
     if (!segments_find(file, PT_GNU_EH_FRAME, &(GElf_Phdr){0}))
-        add_table(ranges->functions, file, ".eh_frame");
-    add_table(ranges->functions, debug_frame_file, "debug_frame");
-    g_array_sort(ranges->functions, compare_starts);
-    return ranges;
-}
-
-void function_ranges_destroy(struct function_ranges *ranges)
-{
-    if (ranges)
-        g_array_unref(ranges->functions);
-    g_free(ranges);
+        add_table(functions, file, ".eh_frame");
+    add_table(functions, debug_frame_file, "debug_frame");
+    g_array_sort(functions, compare_starts);
+    return functions;
 }
 
 static int compare_address(const void *key, const void *element)
@@ -144,9 +131,8 @@ static int compare_address(const void *key, const void *element)
     return *address < function->address ? -1 : *address - function->address >= function->bytes;
 }
 
-struct symbol function_ranges_find(const struct function_ranges *ranges, uint64_t address)
+struct symbol function_ranges_find(const GArray *functions, uint64_t address)
 {
-    const GArray *functions = ranges->functions;
     const struct symbol *found = functions->len ? bsearch(&address, functions->data, functions->len,
                                                           sizeof *found, compare_address)
                                                 : NULL;

@@ -10,7 +10,7 @@ struct module_tables {
     bool sought_debug_frame;
     const struct elf_file *debug_frame_file;
     Dwarf *debug_frame_owner;
-    struct function_ranges *ranges;
+    GArray *ranges; /* from function_ranges_read */
     struct symbol_table *symbols;
 };
 
@@ -56,7 +56,7 @@ struct module *module_create(enum module_kind kind, const char *path, struct elf
 static void tables_destroy(struct module_tables *tables)
 {
     symbol_table_destroy(tables->symbols);
-    function_ranges_destroy(tables->ranges);
+    g_clear_pointer(&tables->ranges, g_array_unref);
     dwarf_end(tables->debug_frame_owner);
     elf_file_close(tables->debug_file);
     g_free(tables);
@@ -133,7 +133,7 @@ static struct symbol find_function(struct module *module, uint64_t address)
         return indexed;
     if (!tables->ranges) {
         module_debug_frame(module);
-        tables->ranges = function_ranges_create(module->file, tables->debug_frame_file);
+        tables->ranges = function_ranges_read(module->file, tables->debug_frame_file);
     }
     return function_ranges_find(tables->ranges, address);
 }
