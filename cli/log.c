@@ -10,12 +10,12 @@
 #include "lib/base/printable.h"
 #include "lib/record/reader.h"
 
-struct journal {
+struct sampling_log {
     int descriptor;
     bool every_sample;
     bool has_failed;
     uint64_t clock_us;
-    GHashTable *pids, *tids; /* of the living, by number */
+    GHashTable *pids, *tids; /* of live processes and threads, by number */
     GPtrArray *calls;
     uint64_t forgotten_calls;
     uint64_t next_status_us;
@@ -27,7 +27,7 @@ struct journal {
 static const char *const end_reasons[] = {"the target has exited", "the duration is up",
                                           "an end was asked for", "the tracer failed"};
 
-struct journal *journal_create(const char *path, bool every_sample, GError **error)
+struct sampling_log *sampling_log_create(const char *path, bool every_sample, GError **error)
 {
     bool to_file = path && !g_str_equal(path, "-");
     if (to_file && recording_is_at(path)) {
@@ -41,8 +41,8 @@ struct journal *journal_create(const char *path, bool every_sample, GError **err
         failure_set(error, errno, "cannot log to %s", path ?: "standard error");
         return NULL;
     }
-    struct journal *journal = g_new(struct journal, 1);
-    *journal = (struct journal){
+    struct sampling_log *log = g_new(struct sampling_log, 1);
+    *log = (struct sampling_log){
         .descriptor = descriptor,
         .every_sample = every_sample,
         .pids = g_hash_table_new(NULL, NULL),
@@ -50,38 +50,37 @@ struct journal *journal_create(const char *path, bool every_sample, GError **err
         .calls = g_ptr_array_new_with_free_func(g_free),
         .next_status_us = G_USEC_PER_SEC,
     };
-    return journal;
+    return log;
 }
 
-void journal_destroy(struct journal *journal)
+void sampling_log_destroy(struct sampling_log *log)
 {
-    if (!journal)
+    if (!log)
         return;
-    close(journal->descriptor);
-    g_hash_table_unref(journal->pids);
-    g_hash_table_unref(journal->tids);
-    g_ptr_array_unref(journal->calls);
-    g_free(journal);
+    close(log->descriptor);
+    g_hash_table_unref(log->pids);
+    g_hash_table_unref(log->tids);
+    g_ptr_array_unref(log->calls);
+    g_free(log);
 }
 
-void journal_note(struct journal *journal, const char *line)
+void sampling_log_note(struct sampling_log *log, const char *line)
 {
     g_autofree char *safe_line = printable(line);
-    double seconds = (double)journal->clock_us / 1e6;
-    if (dprintf(journal->descriptor, "[%11.6f] %s\n", seconds, safe_line) >= 0 ||
-        journal->has_failed)
+    double seconds = (double)log->clock_us / 1e6;
+    if (dprintf(log->descriptor, "[%11.6f] %s\n", seconds, safe_line) >= 0 || log->has_failed)
         return;
-    journal->has_failed = true;
+    log->has_failed = true;
     message("warning: cannot write the log: %s", failure_cause(errno));
 }
 
-G_GNUC_PRINTF(2, 3) static void note(struct journal *journal, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void note(struct sampling_log *log, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    journal_note(journal, line);
+    sampling_log_note(log, line);
 }
 
 static uint64_t id_of(GHashTable *ids, uint64_t number)
@@ -95,110 +94,108 @@ static bool learn_id(GHashTable *ids, uint64_t number, uint64_t id)
     return g_hash_table_insert(ids, (void *)number, (void *)id);
 }
 
-static void add_start(struct journal *journal, const struct record_start *start)
+static void add_start(struct sampling_log *log, const struct record_start *start)
 {
     struct utsname system;
     uname(&system);
     g_autoptr(GDateTime) time =
         g_date_time_new_from_unix_local((int64_t)start->unix_time_us / G_USEC_PER_SEC);
     g_autofree char *when = g_date_time_format(time, "%F %T %z");
-    note(journal, "stopframe %s (process %d) on Linux %s, %s", start->version, getpid(),
-         system.release, when);
-    note(journal, "%s, to tick at %g Hz, stop %s threads and unwind with %s",
+    note(log, "stopframe %s (process %d) on Linux %s, %s", start->version, getpid(), system.release,
+         when);
+    note(log, "%s, to tick at %g Hz, stop %s threads and unwind with %s",
          start->launched ? "launched" : "attached", 1e9 / (double)start->interval_ns,
          start->stop_policy == STOP_ALL ? "all" : "running",
          start->unwinder == UNWINDER_LIBUNWIND ? "libunwind" : "cached rules");
 }
 
-static void add_tick(struct journal *journal, const struct record_tick *tick)
+static void add_tick(struct sampling_log *log, const struct record_tick *tick)
 {
-    struct status *status = &journal->status;
-    journal->clock_us += tick->elapsed_us;
+    struct status *status = &log->status;
+    log->clock_us += tick->elapsed_us;
     status->ticks += tick->taken;
     status->dropped += tick->dropped;
-    if (journal->clock_us < journal->next_status_us)
+    if (log->clock_us < log->next_status_us)
         return;
-    note(journal,
+    note(log,
          "%" PRIu64 " ticks, %" PRIu64 " dropped; %" PRIu64
          " stops, for %.2f ms in all; the profiler used %.2f ms of CPU time",
          status->ticks, status->dropped, status->stops, (double)status->pause_ns / 1e6,
          (double)status->cpu_us / 1e3);
     *status = (struct status){0};
-    journal->next_status_us = journal->clock_us + G_USEC_PER_SEC;
+    log->next_status_us = log->clock_us + G_USEC_PER_SEC;
 }
 
-static void add_sample(struct journal *journal, const struct record_sample *sample)
+static void add_sample(struct sampling_log *log, const struct record_sample *sample)
 {
-    journal->status.stops += sample->pause_ns > 0;
-    journal->status.pause_ns += sample->pause_ns;
-    if (!journal->every_sample)
+    log->status.stops += sample->pause_ns > 0;
+    log->status.pause_ns += sample->pause_ns;
+    if (!log->every_sample)
         return;
     g_autofree char *how = sample->pause_ns
                                ? g_strdup_printf("held for %.0f us", (double)sample->pause_ns / 1e3)
                                : g_strdup(sample->stack ? "read where it lies" : "no stack");
-    note(journal, "thread %" PRIu64 ": %s%s%s; %s", id_of(journal->tids, sample->thread),
+    note(log, "thread %" PRIu64 ": %s%s%s; %s", id_of(log->tids, sample->thread),
          thread_state_name(sample->state), sample->call ? " in " : "",
-         sample->call ? (char *)journal->calls->pdata[sample->call - journal->forgotten_calls - 1]
-                      : "",
+         sample->call ? (char *)log->calls->pdata[sample->call - log->forgotten_calls - 1] : "",
          how);
 }
 
-void journal_add(struct journal *journal, const struct record *record)
+void sampling_log_add(struct sampling_log *log, const struct record *record)
 {
     switch (record->type) {
     case RECORD_START:
-        add_start(journal, &record->start);
+        add_start(log, &record->start);
         break;
     case RECORD_TICK:
-        add_tick(journal, &record->tick);
+        add_tick(log, &record->tick);
         break;
     case RECORD_PROCESS:
-        note(journal, "process %" PRIu64 ": %s %.200s", record->process.pid,
-             learn_id(journal->pids, record->process.process, record->process.pid) ? "runs"
-                                                                                   : "now runs",
+        note(log, "process %" PRIu64 ": %s %.200s", record->process.pid,
+             learn_id(log->pids, record->process.process, record->process.pid) ? "runs"
+                                                                               : "now runs",
              record->process.command);
         break;
     case RECORD_PROCESS_END:
-        note(journal, "process %" PRIu64 ": exited",
-             id_of(journal->pids, record->process_end.process));
-        g_hash_table_remove(journal->pids, (void *)record->process_end.process);
+        note(log, "process %" PRIu64 ": exited", id_of(log->pids, record->process_end.process));
+        g_hash_table_remove(log->pids, (void *)record->process_end.process);
         break;
     case RECORD_THREAD:
-        note(journal, "thread %" PRIu64 ": %s %s", record->thread.tid,
-             learn_id(journal->tids, record->thread.thread, record->thread.tid) ? "found, named"
-                                                                                : "renamed",
+        note(log, "thread %" PRIu64 ": %s %s", record->thread.tid,
+             learn_id(log->tids, record->thread.thread, record->thread.tid) ? "found, named"
+                                                                            : "renamed",
              record->thread.name);
         break;
     case RECORD_THREAD_END:
-        note(journal, "thread %" PRIu64 ": no longer sampled",
-             id_of(journal->tids, record->thread_end.thread));
-        g_hash_table_remove(journal->tids, (void *)record->thread_end.thread);
+        note(log, "thread %" PRIu64 ": no longer sampled",
+             id_of(log->tids, record->thread_end.thread));
+        g_hash_table_remove(log->tids, (void *)record->thread_end.thread);
         break;
     case RECORD_MODULE:
-        note(journal, "module %s: %s", record->module.path,
+        note(log, "module %s: %s", record->module.path,
              record->module.kind == MODULE_ANONYMOUS ? "no ELF file to read" : "opened");
         break;
     case RECORD_CALL:
-        g_ptr_array_add(journal->calls, g_strdup(record->call.name));
+        g_ptr_array_add(log->calls, g_strdup(record->call.name));
         break;
     case RECORD_SAMPLE:
-        add_sample(journal, &record->sample);
+        add_sample(log, &record->sample);
         break;
     case RECORD_COST:
-        journal->status.cpu_us += record->cost.profiler_cpu_us;
+        log->status.cpu_us += record->cost.profiler_cpu_us;
         break;
     case RECORD_FORGET:
-        journal->forgotten_calls += journal->calls->len;
-        g_ptr_array_set_size(journal->calls, 0);
+        log->forgotten_calls += log->calls->len;
+        g_ptr_array_set_size(log->calls, 0);
         break;
     case RECORD_PAUSE:
-        note(journal, "paused");
+        note(log, "paused");
         break;
     case RECORD_RESUME:
-        note(journal, "resumed after %.3f s", (double)record->resume.paused_us / 1e6);
+        note(log, "resumed after %.3f s", (double)record->resume.paused_us / 1e6);
         break;
     case RECORD_END:
-        note(journal, "ended: %s", end_reasons[record->end.reason]);
+        note(log, "ended: %s", end_reasons[record->end.reason]);
         break;
     default:
         break;

@@ -1,16 +1,16 @@
-/* Tells what the sampler is doing, step by step, for -v and --log. Each line is written at once, so
+/* Logs what the sampler is doing, step by step, for -v and --log. Each line is written at once, so
  * that the last one before a failure of the machine is there to read. */
 #pragma once
 
 #include "lib/record/record.h"
 
-struct journal;
+struct sampling_log;
 
 /* Appends to the file at path, or writes to standard error if that is NULL or "-". */
-struct journal *journal_create(const char *path, bool every_sample, GError **error);
+struct sampling_log *sampling_log_create(const char *path, bool every_sample, GError **error);
 
 /* Accepts NULL. */
-void journal_destroy(struct journal *journal);
+void sampling_log_destroy(struct sampling_log *log);
 
-void journal_add(struct journal *journal, const struct record *record);
-void journal_note(struct journal *journal, const char *line);
+void sampling_log_add(struct sampling_log *log, const struct record *record);
+void sampling_log_note(struct sampling_log *log, const char *line);

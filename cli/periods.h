@@ -1,4 +1,4 @@
-/* How often a command that samples looks up from its work, and writes out what it has. */
+/* How often a command that samples checks for signals and keys, and flushes its output. */
 #pragma once
 
 enum {

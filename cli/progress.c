@@ -51,12 +51,13 @@ static void show_on_terminal(struct progress *progress, const char *line)
     progress->showing = *line;
 }
 
-void progress_update(struct progress *progress, const struct tally *tally, int64_t now_us)
+void progress_update(struct progress *progress, const struct profile_builder *builder,
+                     int64_t now_us)
 {
     if (now_us < progress->next_us)
         return;
     progress->next_us = now_us + period_us(progress);
-    struct sampling_totals totals = tally_totals(tally);
+    struct sampling_totals totals = profile_builder_totals(builder);
     int64_t seconds = (now_us - progress->start_us - progress->paused_us) / G_USEC_PER_SEC;
     g_autofree char *line =
         g_strdup_printf("recording %" PRId64 ":%02" PRId64 ", %" PRIu64 " samples, %" PRIu64

@@ -2,7 +2,7 @@
  * plain line every 30 seconds. */
 #pragma once
 
-#include "tally.h"
+#include "profile_builder.h"
 
 struct progress {
     int64_t start_us;
@@ -16,7 +16,8 @@ struct progress {
 void progress_init(struct progress *progress, bool shared, int64_t now_us);
 
 /* Shows the totals, if it is time to. */
-void progress_update(struct progress *progress, const struct tally *tally, int64_t now_us);
+void progress_update(struct progress *progress, const struct profile_builder *builder,
+                     int64_t now_us);
 
 /* Makes way for a message. */
 void progress_clear(struct progress *progress);

@@ -13,8 +13,8 @@
 struct recording {
     const struct record_options *options;
     struct recording_store *store;
-    struct tally *tally;
-    struct journal *journal; /* or NULL */
+    struct profile_builder *builder;
+    struct sampling_log *log; /* or NULL */
     struct sampler *sampler;
     struct progress progress;
     bool told_of_obstacle;
@@ -25,7 +25,7 @@ struct recording {
 static void tell_of_pause(struct recording *recording, enum record_type type)
 {
     int64_t delay_ns = recording->options->sampler.delay_ns;
-    bool at_start = tally_totals(recording->tally).ticks == 0;
+    bool at_start = profile_builder_totals(recording->builder).ticks == 0;
     progress_clear(&recording->progress);
     if (type == RECORD_RESUME)
         message("sampling; to pause: kill -USR1 %d", getpid());
@@ -46,14 +46,14 @@ static void accept_record(void *context, const struct record *record)
         tell_of_pause(recording, record->type);
     if (record->type == RECORD_RESUME)
         recording->progress.paused_us += (int64_t)record->resume.paused_us;
-    tally_add(recording->tally, record);
-    if (recording->journal)
-        journal_add(recording->journal, record);
+    profile_builder_add(recording->builder, record);
+    if (recording->log)
+        sampling_log_add(recording->log, record);
 }
 
 static void accept_log(void *context, const char *line)
 {
-    journal_note(((struct recording *)context)->journal, line);
+    sampling_log_note(((struct recording *)context)->log, line);
 }
 
 static void tell_of_limit(const struct record_options *options)
@@ -122,7 +122,7 @@ static void record_until_finished(struct recording *recording)
         }
         if (!recording->options->quiet && !recording->closed && !status->recording_ended &&
             !status->paused)
-            progress_update(&recording->progress, recording->tally, now_us);
+            progress_update(&recording->progress, recording->builder, now_us);
     }
     progress_clear(&recording->progress);
 }
@@ -132,21 +132,28 @@ static int failure_status(const struct record_options *options)
     return options->sampler.command ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
 }
 
-static int conclude(const struct recording *recording)
+static int exit_status(const struct record_options *options, const struct sampler_status *status)
+{
+    if (status->fate == FATE_EXITED)
+        return status->exit_status;
+    bool abandoned = options->sampler.command && status->end_reason == END_REQUESTED;
+    return abandoned ? STATUS_SIGNAL_BASE + (interruption_signal() ?: SIGTERM) : STATUS_OK;
+}
+
+/* Destroys the sampler, and returns the exit status. */
+static int conclude(struct recording *recording)
 {
     const struct record_options *options = recording->options;
     const struct sampler_status *status = sampler_status(recording->sampler);
     if (status->failure)
         message("%s", status->failure->message);
-    record_summary_warn(options, status, recording->tally, recording->closed);
-    if (recording->write_failed || status->failure)
-        return failure_status(options);
-    if (!options->quiet)
-        record_summary_print(options, recording->tally, store_status(recording->store));
-    if (status->fate == FATE_EXITED)
-        return status->exit_status;
-    bool abandoned = options->sampler.command && status->end_reason == END_REQUESTED;
-    return abandoned ? STATUS_SIGNAL_BASE + (interruption_signal() ?: SIGTERM) : STATUS_OK;
+    record_summary_warn(options, status, recording->builder, recording->closed);
+    bool failed = recording->write_failed || status->failure;
+    int result = failed ? failure_status(options) : exit_status(options, status);
+    g_clear_pointer(&recording->sampler, sampler_destroy);
+    if (!failed && !options->quiet)
+        record_summary_print(options, recording->builder, store_status(recording->store));
+    return result;
 }
 
 /* For an error of the sampler, whose code tells that a command could not be run. */
@@ -159,12 +166,14 @@ static int refuse(const struct record_options *options, const GError *error)
 }
 
 static int record_to(struct record_options *options, struct recording_store *store,
-                     struct journal *journal)
+                     struct sampling_log *log)
 {
     g_autoptr(GError) error = NULL;
-    struct recording recording = {
-        .options = options, .store = store, .tally = tally_create(), .journal = journal};
-    options->sampler.log = journal ? accept_log : NULL;
+    struct recording recording = {.options = options,
+                                  .store = store,
+                                  .builder = profile_builder_create_cpu_sums(),
+                                  .log = log};
+    options->sampler.log = log ? accept_log : NULL;
     recording.sampler =
         sampler_start(&options->sampler, (struct record_sink){accept_record, &recording}, &error);
     interruption_listen();
@@ -172,8 +181,7 @@ static int record_to(struct record_options *options, struct recording_store *sto
     if (recording.sampler)
         record_until_finished(&recording);
     int status = recording.sampler ? conclude(&recording) : refuse(options, error);
-    g_clear_pointer(&recording.sampler, sampler_destroy);
-    tally_destroy(recording.tally);
+    profile_builder_destroy(recording.builder);
     return status;
 }
 
@@ -186,20 +194,20 @@ static int open_and_record(struct record_options *options)
         !output_name_fill(&options->log_path, &options->sampler, &error))
         return refuse(options, error);
     bool logs = options->log_path || options->verbosity;
-    struct journal *journal =
-        logs ? journal_create(options->log_path, options->verbosity > 1, &error) : NULL;
+    struct sampling_log *log =
+        logs ? sampling_log_create(options->log_path, options->verbosity > 1, &error) : NULL;
     options->store.path = options->output;
     struct recording_store *store = error ? NULL : store_create(&options->store, &error);
     int status = failure_status(options);
     if (store) {
         interruption_defer(&options->sampler.command_mask);
         interruption_defer_pauses();
-        status = record_to(options, store, journal);
+        status = record_to(options, store, log);
     } else {
         message("%s", error->message);
     }
     store_destroy(store);
-    journal_destroy(journal);
+    sampling_log_destroy(log);
     return status;
 }
 

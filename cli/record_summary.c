@@ -2,22 +2,20 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/output_name.h"
+#include "cli/record_hottest.h"
 #include "lib/base/printable.h"
 #include "lib/base/resources.h"
 
 enum {
-    HOT_FUNCTIONS = 3,
-    NAME_COLUMNS = 70,
     NOTABLE_DROPPED_TICKS = 10,
     SHORTEST_IDLE_US = 20000, /* in less, the clocks of a busy target may not have moved */
 };
 
-/* Below this share of one core, waiting is the story. */
+/* A target that used less than this share of one core counts as idle. */
 static const double IDLE_CPU_SHARE = 0.02;
 
 static const double NOTABLE_DROPPED_SHARE = 0.02;
@@ -120,9 +118,9 @@ static void tell_shortfall(const struct record_options *options,
 }
 
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
-                         const struct tally *tally, bool closed)
+                         const struct profile_builder *builder, bool closed)
 {
-    struct sampling_totals totals = tally_totals(tally);
+    struct sampling_totals totals = profile_builder_totals(builder);
     bool exited_in_pause = status->paused && !closed && status->end_reason == END_TARGET_EXITED;
     if (exited_in_pause && totals.ticks > 0)
         message("the target exited while the recording was paused");
@@ -140,17 +138,6 @@ void record_summary_warn(const struct record_options *options, const struct samp
         explain_no_samples(status, &totals);
     if (status->lost_access)
         message("stacks are missing, because %s", status->lost_access);
-}
-
-static void print_hottest(const struct tally *tally)
-{
-    g_autoptr(GArray) hottest = tally_hottest(tally, HOT_FUNCTIONS);
-    for (unsigned index = 0; index < hottest->len; index++) {
-        const struct hot_function *function = &g_array_index(hottest, struct hot_function, index);
-        message_detail("%-8s %5.1f%%  %.*s%s", index ? "" : "hottest:", 100 * function->share,
-                       NAME_COLUMNS, function->name,
-                       strlen(function->name) > NAME_COLUMNS ? "..." : "");
-    }
 }
 
 void record_summary_suggest(const char *output, const char *pattern, const char *report_options)
@@ -188,10 +175,10 @@ static void suggest_report(const struct record_options *options)
         message_detail("next: stopframe report %s%s", *options->output == '-' ? "./" : "", series);
 }
 
-void record_summary_print(const struct record_options *options, const struct tally *tally,
+void record_summary_print(const struct record_options *options, struct profile_builder *builder,
                           struct store_status stored)
 {
-    struct sampling_totals totals = tally_totals(tally);
+    struct sampling_totals totals = profile_builder_totals(builder);
     if (totals.samples == 0)
         return;
     double seconds = (double)MAX(totals.duration_us, 1) / 1e6;
@@ -218,6 +205,6 @@ void record_summary_print(const struct record_options *options, const struct tal
         message_detail("the target was mostly waiting: it used %.1f ms of CPU time",
                        (double)totals.cpu_us / 1e3);
     else
-        print_hottest(tally);
+        record_hottest_print(builder);
     suggest_report(options);
 }

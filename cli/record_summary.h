@@ -2,18 +2,19 @@
 #pragma once
 
 #include "cli/record_options.h"
-#include "tally.h"
+#include "profile_builder.h"
 
 /* What the user must know, even with --quiet: the command's fate, and why a result is empty.
  * `closed` tells that the recording was over before the sampler was. */
 void record_summary_warn(const struct record_options *options, const struct sampler_status *status,
-                         const struct tally *tally, bool closed);
+                         const struct profile_builder *builder, bool closed);
 
-/* The part of that which top and dump tell too: disturbed calls, and processes left out. */
+/* The part of that that top and dump also print: disturbed calls, and processes left out. */
 void record_summary_warn_of_shortfall(const struct sampler_shortfall *shortfall,
                                       const struct sampling_totals *totals, const char *advice);
 
-void record_summary_print(const struct record_options *options, const struct tally *tally,
+/* The closing lines. Call it after sampler_destroy. */
+void record_summary_print(const struct record_options *options, struct profile_builder *builder,
                           struct store_status stored);
 
 /* Shows the command that reports on a recording, or on those of all ranks. Each of the options has

@@ -1,5 +1,5 @@
-/* Running totals over a stream of records: how the sampling went, and where CPU time is going.
- * It reads no file, and its memory does not grow with the length of the stream.
+/* Counts how the sampling went, from a stream of records: ticks, samples, stops and their cost. It
+ * knows nothing of where the time went, and its memory does not grow with the stream.
  *
  * Part of symbolize/profile/. */
 #pragma once
@@ -23,20 +23,13 @@ struct sampling_totals {
     struct record_cost cost;
 };
 
-struct hot_function {
-    char *name;   /* demangled, or module+0xOFFSET; not yet made printable */
-    double share; /* of the target's CPU time, spent in the function itself */
-};
-
 struct tally;
 
 struct tally *tally_create(void);
 void tally_destroy(struct tally *tally);
 
-/* The stream must be a valid one, as from the sampler or the reader. */
+/* Takes valid records. One recording may follow another: their durations and counts add up, the
+ * overhead is the largest of theirs, and the interval is 0 if they differ in it. */
 void tally_add(struct tally *tally, const struct record *record);
 
 struct sampling_totals tally_totals(const struct tally *tally);
-
-/* At most `limit` of struct hot_function, hottest first. The array owns the names. */
-GArray *tally_hottest(const struct tally *tally, unsigned limit);

@@ -94,7 +94,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->limit = parse_number(state, "--limit", argument, 0);
         break;
     case KEY_SORT:
-        options->settings.order = command_choose(state, "--sort", argument, board_order_names);
+        options->settings.order = command_choose(state, "--sort", argument, top_order_names);
         break;
     case KEY_THREAD:
         options->settings.tid = parse_number(state, "--thread", argument, 1);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cli/target.h"
-#include "live.h"
 #include "sampler.h"
+#include "top_view.h"
 
 struct top_options {
     struct target target;
     struct sampler_options sampler; /* without the pids */
-    struct board_settings settings;
+    struct top_settings settings;
     uint64_t window_us;
     uint64_t interval_us;
     unsigned count; /* of refreshes; 0 for no limit */

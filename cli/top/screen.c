@@ -14,7 +14,7 @@ enum {
 };
 
 static const struct binding {
-    enum board_action action;
+    enum top_action action;
     int keys[6];
 } bindings[] = {
     {ACTION_UP, {KEY_UP, 'k'}},
@@ -36,10 +36,10 @@ static const struct binding {
     {ACTION_QUIT, {'q', 'Q'}},
 };
 
-static const struct look {
+static const struct style_attributes {
     attr_t attributes;
     short colour; /* 0 for the terminal's own */
-} looks[LINE_STYLE_LIMIT] = {
+} styles[LINE_STYLE_LIMIT] = {
     [LINE_TITLE] = {A_BOLD, 0},
     [LINE_HEADING] = {A_REVERSE, 0},
     [LINE_WARM] = {A_NORMAL, COLOR_YELLOW},
@@ -73,7 +73,7 @@ static void choose_colours(void)
     terminal.colour = !*(g_getenv("NO_COLOR") ?: "") && has_colors() && start_color() == OK &&
                       use_default_colors() == OK;
     for (int style = 1; terminal.colour && style < LINE_STYLE_LIMIT; style++)
-        init_pair((short)style, (short)(looks[style].colour ?: -1), -1);
+        init_pair((short)style, (short)(styles[style].colour ?: -1), -1);
 }
 
 /* newterm sets handlers of its own for SIGTSTP and SIGWINCH, which are left to it. */
@@ -109,7 +109,7 @@ void screen_abandon(void)
         endwin();
 }
 
-static void draw_line(int row, const struct board_line *line)
+static void draw_line(int row, const struct top_line *line)
 {
     bool unicode = g_str_equal(nl_langinfo(CODESET), "UTF-8");
     g_autofree char *ascii =
@@ -119,21 +119,21 @@ static void draw_line(int row, const struct board_line *line)
     clrtoeol();
     addstr(ascii ?: line->text);
     short pair = (short)(terminal.colour ? line->style : 0);
-    attr_t attributes = looks[line->style].attributes;
+    attr_t attributes = styles[line->style].attributes;
     if (line->style != LINE_PLAIN)
         mvchgat(row, 0, -1, attributes, pair, NULL);
 }
 
-void screen_draw(struct board *board)
+void screen_draw(struct top_view *view)
 {
-    g_autoptr(GArray) lines = board_screen(board, COLS, LINES);
+    g_autoptr(GArray) lines = top_view_screen(view, COLS, LINES);
     erase();
     for (unsigned row = 0; row < lines->len; row++)
-        draw_line((int)row, &g_array_index(lines, struct board_line, row));
+        draw_line((int)row, &g_array_index(lines, struct top_line, row));
     refresh();
 }
 
-bool screen_read_key(enum board_action *action, bool *resized)
+bool screen_read_key(enum top_action *action, bool *resized)
 {
     int key;
     while ((key = getch()) == KEY_RESIZE || key == REDRAW) {

@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "cli/periods.h"
 #include "cli/record_summary.h"
-#include "cli/top/keeper.h"
+#include "cli/top/saver.h"
 #include "cli/top/screen.h"
 
 #define STACKS_ARE_MISSING "stacks are missing, because "
@@ -22,16 +22,15 @@ enum {
 
 struct watch {
     const struct top_options *options;
-    struct live_window *window;
-    struct board *board;
+    struct top_view *view;
     struct sampler *sampler;
     struct recording_writer *writer; /* with -o */
-    struct keeper *keeper;           /* without it, on a terminal */
-    GError *keeper_failure;
+    struct saver *saver;             /* without it, on a terminal */
+    GError *saver_failure;
     GError *failure;
     char *last_save; /* how it went */
     bool on_screen;
-    bool stale; /* the screen is */
+    bool needs_redraw;
     bool ending;
     bool told_of_obstacle;
     bool told_of_lost_access;
@@ -44,11 +43,11 @@ struct watch {
 static void accept_record(void *context, const struct record *record)
 {
     struct watch *watch = context;
-    live_window_add(watch->window, record);
+    top_view_add(watch->view, record);
     if (watch->writer)
         recording_writer_add(watch->writer, record);
-    if (watch->keeper)
-        keeper_add(watch->keeper, record);
+    if (watch->saver)
+        saver_add(watch->saver, record);
     if (record->type == RECORD_COST)
         watch->unrepaired_calls += record->cost.unrepaired_calls;
 }
@@ -59,15 +58,15 @@ static void end(struct watch *watch)
     sampler_request_end(watch->sampler);
 }
 
-static void tell(struct watch *watch, const char *text)
+static void notify(struct watch *watch, const char *text)
 {
-    board_tell(watch->board, text);
-    watch->stale = true;
+    top_view_notify(watch->view, text);
+    watch->needs_redraw = true;
 }
 
 static void flush(struct watch *watch)
 {
-    watch->flush_us = live_window_clock_us(watch->window);
+    watch->flush_us = top_view_clock_us(watch->view);
     if (watch->writer && !watch->failure && !recording_writer_flush(watch->writer, &watch->failure))
         end(watch);
 }
@@ -76,9 +75,9 @@ static void flush(struct watch *watch)
 static void print_snapshot(struct watch *watch)
 {
     unsigned columns = output_style(&(struct output){.stream = stdout}).columns;
-    g_autoptr(GArray) lines = board_printout(watch->board, columns, watch->options->limit);
+    g_autoptr(GArray) lines = top_view_printout(watch->view, columns, watch->options->limit);
     for (unsigned row = 0; row < lines->len; row++)
-        puts(g_array_index(lines, struct board_line, row).text);
+        puts(g_array_index(lines, struct top_line, row).text);
     putchar('\n');
     if (fflush(stdout) == 0 && !ferror(stdout))
         return;
@@ -89,15 +88,15 @@ static void print_snapshot(struct watch *watch)
 
 static void take_snapshot_if_due(struct watch *watch)
 {
-    uint64_t clock_us = live_window_clock_us(watch->window);
+    uint64_t clock_us = top_view_clock_us(watch->view);
     uint64_t interval_us = watch->options->interval_us;
     bool due = clock_us / interval_us > watch->snapshot_us / interval_us;
     bool first = watch->on_screen && watch->snapshot_us == 0 && clock_us >= FIRST_DRAWING_US;
     if (watch->ending || !(due || first))
         return;
     watch->snapshot_us = clock_us;
-    board_refresh(watch->board);
-    watch->stale = true;
+    top_view_refresh(watch->view);
+    watch->needs_redraw = true;
     if (!watch->on_screen)
         print_snapshot(watch);
     if (due && ++watch->snapshots == watch->options->count)
@@ -106,39 +105,40 @@ static void take_snapshot_if_due(struct watch *watch)
 
 static void save(struct watch *watch)
 {
-    if (watch->keeper) {
-        keeper_begin_save(watch->keeper);
-        tell(watch, "writing " DEFAULT_RECORDING "...");
+    if (watch->saver) {
+        saver_begin(watch->saver);
+        notify(watch, "writing " DEFAULT_RECORDING "...");
     } else if (watch->writer) {
         flush(watch);
         g_autofree char *text = g_strdup_printf("%s has everything so far", watch->options->output);
-        tell(watch, text);
+        notify(watch, text);
     } else {
-        tell(watch, watch->keeper_failure->message);
+        notify(watch, watch->saver_failure->message);
     }
 }
 
-static void serve_screen(struct watch *watch)
+static void update_screen(struct watch *watch)
 {
-    for (enum board_action action; !watch->ending && screen_read_key(&action, &watch->stale);) {
-        board_act(watch->board, action);
-        watch->stale = true;
+    for (enum top_action action;
+         !watch->ending && screen_read_key(&action, &watch->needs_redraw);) {
+        top_view_act(watch->view, action);
+        watch->needs_redraw = true;
         if (action == ACTION_SAVE)
             save(watch);
         else if (action == ACTION_QUIT)
             end(watch);
     }
-    char *outcome = watch->keeper ? keeper_outcome(watch->keeper) : NULL;
+    char *outcome = watch->saver ? saver_outcome(watch->saver) : NULL;
     if (outcome) {
         g_free(watch->last_save);
-        tell(watch, watch->last_save = outcome);
+        notify(watch, watch->last_save = outcome);
     }
-    if (watch->stale)
-        screen_draw(watch->board);
-    watch->stale = false;
+    if (watch->needs_redraw)
+        screen_draw(watch->view);
+    watch->needs_redraw = false;
 }
 
-/* Tells it once, and again only if the subject has been NULL in between. */
+/* Warns once, and again only if the subject has been NULL in between. */
 static void warn(struct watch *watch, bool *told, const char *start, const char *subject)
 {
     bool is_news = subject && !*told;
@@ -147,7 +147,7 @@ static void warn(struct watch *watch, bool *told, const char *start, const char 
         return;
     g_autofree char *text = g_strconcat(start, subject, NULL);
     if (watch->on_screen)
-        tell(watch, text);
+        notify(watch, text);
     else
         message("%s", text);
 }
@@ -171,22 +171,22 @@ static void take_step(struct watch *watch)
     /* Under nohup a terminal goes away without a signal. */
     if (interruption_signal() || sources[1].revents & (POLLHUP | POLLERR))
         end(watch);
-    if (live_window_clock_us(watch->window) >= watch->flush_us + FLUSH_PERIOD_US)
+    if (top_view_clock_us(watch->view) >= watch->flush_us + FLUSH_PERIOD_US)
         flush(watch);
     take_snapshot_if_due(watch);
     warn_of_trouble(watch);
     if (reads_keys && !watch->ending)
-        serve_screen(watch);
+        update_screen(watch);
 }
 
-/* An end that the user did not ask for just now leaves the last state to be read. */
+/* If the run ends without the user asking, the last state is printed so that it can be read. */
 static void print_last_snapshot(struct watch *watch)
 {
-    uint64_t unseen_us = live_window_clock_us(watch->window) - watch->snapshot_us;
+    uint64_t unseen_us = top_view_clock_us(watch->view) - watch->snapshot_us;
     bool is_news =
         watch->snapshots == 0 || unseen_us >= watch->options->interval_us / INTERVAL_PARTS;
     if (watch->on_screen ? !watch->ending : is_news && (!watch->ending || watch->snapshots == 0)) {
-        board_refresh(watch->board);
+        top_view_refresh(watch->view);
         print_snapshot(watch);
     }
 }
@@ -218,14 +218,14 @@ static void run(struct watch *watch)
 
 static void conclude_saving(struct watch *watch)
 {
-    g_autofree char *outcome = watch->keeper ? keeper_destroy(watch->keeper) : NULL;
+    g_autofree char *outcome = watch->saver ? saver_destroy(watch->saver) : NULL;
     if (outcome || watch->last_save)
         message("%s", outcome ?: watch->last_save);
     if (watch->writer && !watch->failure)
-        message("wrote %.1f s to %s", (double)live_window_clock_us(watch->window) / 1e6,
+        message("wrote %.1f s to %s", (double)top_view_clock_us(watch->view) / 1e6,
                 watch->options->output);
     g_free(watch->last_save);
-    g_clear_error(&watch->keeper_failure);
+    g_clear_error(&watch->saver_failure);
 }
 
 int watch_target(const struct top_options *options, struct recording_writer *writer)
@@ -234,13 +234,12 @@ int watch_target(const struct top_options *options, struct recording_writer *wri
         .options = options,
         .writer = writer,
         .on_screen = !options->batch && screen_is_there(),
-        .stale = true,
+        .needs_redraw = true,
     };
     interruption_defer(&(sigset_t){0});
     if (watch.on_screen && !writer)
-        watch.keeper = keeper_create(DEFAULT_RECORDING, &watch.keeper_failure);
-    watch.window = live_window_create(options->window_us);
-    watch.board = board_create(watch.window, options->settings);
+        watch.saver = saver_create(DEFAULT_RECORDING, &watch.saver_failure);
+    watch.view = top_view_create(options->window_us, options->settings);
     watch.sampler = sampler_start(&options->sampler, (struct record_sink){accept_record, &watch},
                                   &watch.failure);
     interruption_listen();
@@ -248,8 +247,7 @@ int watch_target(const struct top_options *options, struct recording_writer *wri
         run(&watch);
     g_clear_pointer(&watch.sampler, sampler_destroy);
     conclude_saving(&watch);
-    board_destroy(watch.board);
-    live_window_destroy(watch.window);
+    top_view_destroy(watch.view);
     g_autoptr(GError) failure = watch.failure;
     if (failure)
         message("%s", failure->message);

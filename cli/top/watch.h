@@ -1,4 +1,4 @@
-/* The loop of `stopframe top`, which joins the sampler, the board and the terminal. */
+/* The loop of `stopframe top`, which joins the sampler, the view and the terminal. */
 #pragma once
 
 #include "cli/top/options.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/prefix.h"
-#include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
 
 enum {
@@ -111,7 +110,7 @@ static enum wait_cause first_match(const struct rule *rule, const char *text, bo
 }
 
 /* A function that is named after a system call is its wrapper. */
-static bool is_called(const struct profile *profile, const char *name)
+static bool is_system_call(const struct profile *profile, const char *name)
 {
     for (uint32_t call = 1; call < MIN(profile->calls->len, MAX_CALLS_NAMED); call++)
         if (name == profile_call(profile, call))
@@ -119,17 +118,20 @@ static bool is_called(const struct profile *profile, const char *name)
     return false;
 }
 
-/* By function. Free it with g_free. */
-static uint8_t *judge_functions(struct profile *profile)
+bool is_runtime_code(const struct profile *profile, uint32_t module, const char *name)
+{
+    const struct profile_module *row = profile_module(profile, module);
+    return row->kind == MODULE_KERNEL || starts_with_any(row->name, runtime_modules) ||
+           starts_with_any(name, runtime_functions) || is_system_call(profile, name);
+}
+
+/* Sets in_runtime, and returns the cause that each function's name implies. Free it with g_free. */
+static uint8_t *classify_functions(struct profile *profile)
 {
     uint8_t *causes = g_new0(uint8_t, profile->functions->len);
     for (uint32_t number = 1; number < profile->functions->len; number++) {
         struct profile_function *function = profile_function(profile, number);
-        function->in_runtime =
-            is_kernel_function(profile, number) ||
-            starts_with_any(profile_module(profile, function->module)->name, runtime_modules) ||
-            starts_with_any(function->name, runtime_functions) ||
-            is_called(profile, function->name);
+        function->in_runtime = is_runtime_code(profile, function->module, function->name);
         causes[number] = function->namesake < number
                              ? causes[function->namesake]
                              : first_match(function_rules, function->name, true);
@@ -196,7 +198,7 @@ static enum wait_cause cause_of(const struct profile *profile, const uint8_t *ca
 
 void profile_find_causes(struct profile *profile)
 {
-    g_autofree uint8_t *causes = judge_functions(profile);
+    g_autofree uint8_t *causes = classify_functions(profile);
     for (uint32_t number = 1; number < profile->samples->len; number++)
         profile_sample(profile, number)->cause =
             cause_of(profile, causes, profile_sample(profile, number));

@@ -11,7 +11,7 @@ static const double ALL_THE_TIME = 0.8;
 
 struct known_quota {
     struct quota_use use;
-    uint64_t reached_unix_us; /* by the rows so far */
+    uint64_t reached_unix_us; /* the end of the rows so far */
     bool is_counted;
 };
 
@@ -60,7 +60,7 @@ static void add_row(struct known_quota *known, const struct profile *profile,
 static GTree *add_up_quotas(const struct profile *profile)
 {
     GTree *quotas = g_tree_new_full(compare_quotas, NULL, NULL, g_free);
-    g_autoptr(GArray) rows = g_array_copy(profile->counts->quotas);
+    g_autoptr(GArray) rows = g_array_copy(profile->quotas);
     g_array_sort_with_data(rows, compare_ends, (void *)profile);
     for (unsigned index = 0; index < rows->len; index++) {
         const struct quota_row *row = &g_array_index(rows, struct quota_row, index);
@@ -77,7 +77,7 @@ static GTree *add_up_quotas(const struct profile *profile)
     return quotas;
 }
 
-/* False at the top. Above the root of the recorder's cgroup namespace, that is a "..". */
+/* False at the top. For a cgroup outside the recorder's cgroup namespace, the top is a "..". */
 static bool cut_to_parent(char *path)
 {
     char *slash = strrchr(path, '/');
@@ -126,9 +126,8 @@ void cpu_limits_init(struct cpu_limits *limits, const struct profile *profile)
     for (uint32_t number = 1; number < profile->threads->len; number++)
         is_open[profile_thread(profile, number)->process] |=
             !profile_thread(profile, number)->left_out;
-    for (unsigned index = profile->counts->cgroups->len; index-- > 0;) {
-        const struct cgroup_row *row =
-            &g_array_index(profile->counts->cgroups, struct cgroup_row, index);
+    for (unsigned index = profile->cgroups->len; index-- > 0;) {
+        const struct cgroup_row *row = &g_array_index(profile->cgroups, struct cgroup_row, index);
         const struct profile_recording *recording = profile_recording(profile, row->span.recording);
         uint32_t process = row->cgroup.process;
         if (!is_open[process] || row->span.end_us > recording->skipped_us + recording->duration_us)
@@ -193,9 +192,8 @@ double cpu_limits_allowed_cores(const struct cpu_limits *limits, const struct pr
 struct steal_time steal_time_measure(const struct profile *profile)
 {
     g_autofree struct steal_time *times = g_new0(struct steal_time, profile->recordings->len);
-    for (unsigned index = 0; index < profile->counts->steals->len; index++) {
-        const struct steal_row *row =
-            &g_array_index(profile->counts->steals, struct steal_row, index);
+    for (unsigned index = 0; index < profile->steals->len; index++) {
+        const struct steal_row *row = &g_array_index(profile->steals, struct steal_row, index);
         double share = share_in_range(profile, row->span);
         times[row->span.recording].steal_us += share * (double)row->counts.steal_us;
         times[row->span.recording].busy_us += share * (double)row->counts.busy_us;

@@ -25,7 +25,7 @@ struct process_limits {
 struct cpu_limits {
     struct process_limits *processes; /* by process */
     GTree *quotas;
-    /* Of those that were over a process of the slice, the one that throttled longest, or NULL. */
+    /* The quota over a process of the slice that throttled the longest, or NULL. */
     const struct quota_use *throttler;
     unsigned throttler_count;
 };
@@ -42,5 +42,5 @@ struct steal_time {
     double busy_us;
 };
 
-/* Of the whole machine, in the recording that lost the most. */
+/* The whole machine's, in the recording that had the most steal time. */
 struct steal_time steal_time_measure(const struct profile *profile);

@@ -5,87 +5,53 @@
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
 
-struct kernel_counts *kernel_counts_create(void)
-{
-    struct kernel_counts counts = {
-        .usages = g_array_new(false, false, sizeof(struct usage_row)),
-        .cgroups = g_array_new(false, false, sizeof(struct cgroup_row)),
-        .quotas = g_array_new(false, false, sizeof(struct quota_row)),
-        .steals = g_array_new(false, false, sizeof(struct steal_row)),
-    };
-    return g_memdup2(&counts, sizeof counts);
-}
-
-void kernel_counts_destroy(struct kernel_counts *counts)
-{
-    g_array_unref(counts->usages);
-    g_array_unref(counts->cgroups);
-    g_array_unref(counts->quotas);
-    g_array_unref(counts->steals);
-    g_free(counts);
-}
-
+/* The span that ends at the recording's present time. */
 static struct counted_span span_until_now(const struct profile *profile, uint64_t span_us)
 {
-    return (struct counted_span){profile->recordings->len - 1, profile->counts->clock_us, span_us};
+    uint32_t recording = profile->recordings->len - 1;
+    return (struct counted_span){recording, profile_recording(profile, recording)->duration_us,
+                                 span_us};
 }
 
 /* A process that has used no time has no record, but every round of them ends with a cost. */
-static void add_usage(struct profile *profile, struct record_process_cpu usage)
+static void add_usage(struct profile *profile, struct record_process_cpu usage,
+                      uint64_t last_cost_us)
 {
-    struct kernel_counts *counts = profile->counts;
-    usage.process += counts->processes_before;
-    struct usage_row row = {span_until_now(profile, counts->clock_us - counts->cost_at_us), usage};
+    usage.process += profile->processes->len - 1;
+    struct usage_row row = {span_until_now(profile, 0), usage};
+    row.span.span_us = row.span.end_us - last_cost_us;
     if (profile_recording(profile, row.span.recording)->start.has_accounts)
-        rows_append(counts->usages, &row);
+        rows_append(profile->usages, &row);
 }
 
 static void add_cgroup(struct profile *profile, struct record_cgroup cgroup)
 {
-    cgroup.process += profile->counts->processes_before;
+    cgroup.process += profile->processes->len - 1;
     cgroup.path = text_pool_add(profile->texts, cgroup.path);
-    rows_append(profile->counts->cgroups, &(struct cgroup_row){span_until_now(profile, 0), cgroup});
+    rows_append(profile->cgroups, &(struct cgroup_row){span_until_now(profile, 0), cgroup});
 }
 
 static void add_quota(struct profile *profile, struct record_quota quota)
 {
     quota.path = text_pool_add(profile->texts, quota.path);
-    rows_append(profile->counts->quotas,
+    rows_append(profile->quotas,
                 &(struct quota_row){span_until_now(profile, quota.span_us), quota});
 }
 
-void kernel_counts_add(struct profile *profile, const struct record *record)
+void kernel_counts_add(struct profile *profile, const struct record *record, uint64_t *last_cost_us)
 {
-    struct kernel_counts *counts = profile->counts;
-    switch (record->type) {
-    case RECORD_START:
-        counts->processes_before = profile->processes->len - 1;
-        counts->clock_us = counts->cost_at_us = 0;
-        break;
-    case RECORD_TICK:
-        counts->clock_us += record->tick.elapsed_us;
-        break;
-    case RECORD_COST:
-        counts->cost_at_us = counts->clock_us;
-        break;
-    case RECORD_PROCESS_CPU:
-        add_usage(profile, record->process_cpu);
-        break;
-    case RECORD_CGROUP:
+    if (record->type == RECORD_START || record->type == RECORD_COST)
+        *last_cost_us = span_until_now(profile, 0).end_us;
+    else if (record->type == RECORD_PROCESS_CPU)
+        add_usage(profile, record->process_cpu, *last_cost_us);
+    else if (record->type == RECORD_CGROUP)
         add_cgroup(profile, record->cgroup);
-        break;
-    case RECORD_QUOTA:
+    else if (record->type == RECORD_QUOTA)
         add_quota(profile, record->quota);
-        break;
-    case RECORD_STEAL:
-        rows_append(counts->steals, &(struct steal_row){
-                                        span_until_now(profile, record->steal.span_us),
-                                        record->steal,
-                                    });
-        break;
-    default:
-        break;
-    }
+    else if (record->type == RECORD_STEAL)
+        rows_append(
+            profile->steals,
+            &(struct steal_row){span_until_now(profile, record->steal.span_us), record->steal});
 }
 
 double share_in_range(const struct profile *profile, struct counted_span span)

@@ -6,7 +6,7 @@
 /* The kernel counts in steps of 10 ms, and only for the threads that were seen. */
 static const double MIN_COUNTED_US = 200000;
 static const double MIN_COUNTED_SHARE = 0.8;
-/* Of the counted time, in records that an end of the range cuts through. */
+/* The most of the counted time that may lie in records which an end of the range cuts through. */
 static const double MAX_CUT_SHARE = 0.25;
 
 enum {
@@ -42,7 +42,7 @@ static uint8_t *find_kept_processes(const struct profile *profile)
 static struct usage_sum add_up_usage(const struct profile *profile)
 {
     g_autofree uint8_t *flags = find_kept_processes(profile);
-    const GArray *rows = profile->counts->usages;
+    const GArray *rows = profile->usages;
     struct usage_sum sum = {.follows_slice = rows->len > 0};
     for (unsigned index = 0; index < rows->len; index++) {
         const struct usage_row *row = &g_array_index(rows, struct usage_row, index);

@@ -4,9 +4,9 @@
 #include "symbolize/profile/profile.h"
 
 struct kernel_time {
-    uint64_t user_us; /* these two add up to the CPU time, or are 0 if nothing tells */
+    uint64_t user_us; /* these two add up to the CPU time, or are 0 if the split is unknown */
     uint64_t kernel_us;
-    bool is_counted; /* by the kernel, and else by the samples */
+    bool is_counted; /* by the kernel; otherwise it is estimated from the samples */
     bool has_faults; /* the kernel's counts can follow the slice */
     uint64_t minor_faults;
     uint64_t major_faults;

@@ -5,7 +5,7 @@
 
 #include "symbolize/profile/profile.h"
 
-/* Frames of all locations, and apart from that, nodes of a call tree. */
+/* It applies to the frames of all locations, and separately to the nodes of a call tree. */
 static inline uint64_t limit_frames(const struct profile *profile)
 {
     return MIN((1 << 20) + 8 * profile->file_bytes, INT32_MAX);

@@ -5,29 +5,18 @@
 #include "lib/base/text_pool.h"
 #include "lib/record/reader.h"
 #include "lib/record/series.h"
-#include "symbolize/profile/kernel_counts.h"
-#include "symbolize/profile/naming.h"
-#include "symbolize/profile/objects.h"
-#include "symbolize/profile/tally/sampling_meter.h"
-#include "symbolize/profile/timeline.h"
+#include "symbolize/profile/builder.h"
 
 struct loader {
     struct profile *profile;
-    struct merger *merger;
-    struct hold_log *holds;
-    struct sampling_meter *meter;
-    struct timeline *timeline; /* of the recording being read */
+    struct profile_builder *builder;
     uint64_t wall_us;
     GPtrArray *warnings;
 };
 
-static void accept_record(void *context, const struct record *record)
+static void accept_record(void *builder, const struct record *record)
 {
-    struct loader *loader = context;
-    sampling_meter_add(loader->meter, record);
-    merger_add(loader->merger, record);
-    kernel_counts_add(loader->profile, record);
-    timeline_add(loader->timeline, record);
+    profile_builder_add(builder, record);
 }
 
 /* While this holds, one more recording cannot make a sum overflow. */
@@ -60,11 +49,10 @@ static bool load_recording(struct loader *loader, struct series *series, GError 
     struct profile *profile = loader->profile;
     uint32_t first_sample = profile->samples->len;
     struct recording_extent extent;
-    loader->timeline =
-        timeline_create(profile, loader->merger, loader->holds, recording_title(path));
-    bool succeeded = series_read(series, (struct record_sink){accept_record, loader}, &extent,
-                                 loader->warnings, error);
-    timeline_finish(loader->timeline);
+    profile_builder_begin_recording(loader->builder, recording_title(path));
+    bool succeeded = series_read(series, (struct record_sink){accept_record, loader->builder},
+                                 &extent, loader->warnings, error);
+    profile_builder_end_recording(loader->builder);
     if (!succeeded)
         return false;
 
@@ -77,7 +65,6 @@ static bool load_recording(struct loader *loader, struct series *series, GError 
             text_pool_take(profile->texts, g_strconcat(path, " to ", last_path, NULL));
     warn_of_ending(loader);
     profile->file_bytes += extent.file_bytes;
-    profile->totals = sampling_meter_totals(loader->meter);
     for (uint32_t number = first_sample; number < profile->samples->len; number++)
         loader->wall_us += profile_sample(profile, number)->weight_us[MODE_WALL];
     return totals_are_in_range(loader) ||
@@ -88,17 +75,11 @@ static bool load_recording(struct loader *loader, struct series *series, GError 
 struct profile *profile_load(const char *const *paths, const struct file_search *search,
                              GPtrArray *warnings, GError **error)
 {
-    /* Or else binaries would seem to be missing. */
+    /* Without free descriptors, binaries would seem to be missing. */
     if (!resources_require_descriptors(DESCRIPTORS_TO_REPORT, error))
         return NULL;
     struct profile *profile = profile_create();
-    struct loader loader = {
-        .profile = profile,
-        .merger = merger_create(profile),
-        .holds = hold_log_create(),
-        .meter = sampling_meter_create(),
-        .warnings = warnings,
-    };
+    struct loader loader = {profile, profile_builder_create(profile), .warnings = warnings};
     bool succeeded = true;
     g_autoptr(GArray) all_series = series_gather(paths);
     for (unsigned index = 0; index < all_series->len; index++) {
@@ -106,12 +87,11 @@ struct profile *profile_load(const char *const *paths, const struct file_search 
         while (succeeded && series->next < series->paths->len)
             succeeded = load_recording(&loader, series, error);
     }
-    sampling_meter_destroy(loader.meter);
-    merger_destroy(loader.merger);
-    if (succeeded && profile_name_code(profile, search, warnings, error))
-        profile_settle_objects(profile, loader.holds);
+    if (succeeded)
+        succeeded = profile_builder_finish(loader.builder, search, warnings, error);
     else
+        profile_builder_destroy(loader.builder);
+    if (!succeeded)
         g_clear_pointer(&profile, profile_destroy);
-    hold_log_destroy(loader.holds);
     return profile;
 }

@@ -6,12 +6,15 @@
 #include "lib/base/row_index.h"
 #include "lib/elf/binaries.h"
 #include "lib/record/labels.h"
+#include "symbolize/profile/causes.h"
 #include "symbolize/profile/limits.h"
 
 enum {
     MAX_FILE_WARNINGS = 10,
     MAX_VARIABLE_SEARCHES = 256, /* each goes through all symbols */
 };
+
+static const double NOTABLE_SHARE = 0.01;
 
 struct naming {
     struct profile *profile;
@@ -21,7 +24,7 @@ struct naming {
     struct row_index *function_index;
     GHashTable *namesakes; /* the first function's number, by name */
     GHashTable *kernel_namesakes;
-    GArray *source_frames; /* of the location in hand */
+    GArray *source_frames; /* of the location being named */
     const char *empty;
 };
 
@@ -226,4 +229,28 @@ bool profile_name_code(struct profile *profile, const struct file_search *search
     g_hash_table_unref(naming.kernel_namesakes);
     g_array_unref(naming.source_frames);
     return succeeded;
+}
+
+void profile_skip_runtime_files(struct profile *profile)
+{
+    g_autofree bool *is_runtime = g_new0(bool, profile->modules->len);
+    for (uint32_t number = 1; number < profile->modules->len; number++)
+        is_runtime[number] = is_runtime_code(profile, number, "");
+    g_autofree bool *has_program = g_new0(bool, profile->stacks->len);
+    for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->stacks->len; number++) {
+        const struct profile_stack *stack = profile_stack(profile, number);
+        has_program[number] = has_program[stack->caller] ||
+                              !is_runtime[profile_location(profile, stack->location)->module];
+    }
+    double runtime_us = 0;
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        if (sample->stack >= PROFILE_FIRST_RECORDED && !has_program[sample->stack])
+            runtime_us += (double)sample->weight_us[MODE_CPU];
+    }
+    if (runtime_us >= NOTABLE_SHARE * (double)profile->totals.cpu_us)
+        return;
+    for (uint32_t number = 1; number < profile->modules->len; number++)
+        if (is_runtime[number])
+            profile_module(profile, number)->file_status = FILE_MISSING;
 }

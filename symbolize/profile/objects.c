@@ -24,11 +24,11 @@ static bool is_in_pthread_condition(const struct profile *profile, uint32_t stac
 }
 
 /* By object: how far its futex lies into the lock that it is part of. Free it with g_free. */
-static uint64_t *find_offsets(const struct profile *profile, struct hold_log *log)
+static uint64_t *find_offsets(const struct profile *profile, struct lock_history *locks)
 {
     uint64_t *offsets = g_new0(uint64_t, profile->objects->len);
     for (uint32_t number = 1; number < profile->objects->len; number++)
-        offsets[number] = hold_log_find(log, profile_object(profile, number)).offset;
+        offsets[number] = lock_history_find(locks, profile_object(profile, number)).offset;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         const struct profile_object *object = profile_object(profile, sample->object);
@@ -56,7 +56,8 @@ static char *name_of(const struct profile *profile, struct demangler *demangler,
     return g_strdup_printf("0x%" PRIx64, object->value);
 }
 
-static void merge_and_name(struct profile *profile, struct hold_log *log, const uint64_t *offsets)
+static void merge_and_name(struct profile *profile, struct lock_history *locks,
+                           const uint64_t *offsets)
 {
     GArray *merged = rows_create(sizeof(struct profile_object));
     struct row_index *index = row_index_create(merged, offsetof(struct profile_object, lock));
@@ -68,7 +69,7 @@ static void merge_and_name(struct profile *profile, struct hold_log *log, const 
         object.offset -= MIN(offsets[number], object.offset);
         object.name = text_pool_take(profile->texts, name_of(profile, demangler, &object));
         rows[number] = row_index_add(index, &object);
-        hold_log_assign(log, profile_object(profile, number), rows[number]);
+        lock_history_assign(locks, profile_object(profile, number), rows[number]);
     }
     for (uint32_t number = 1; number < profile->samples->len; number++)
         profile_sample(profile, number)->object = rows[profile_sample(profile, number)->object];
@@ -79,13 +80,13 @@ static void merge_and_name(struct profile *profile, struct hold_log *log, const 
     profile->objects = merged;
 }
 
-void profile_settle_objects(struct profile *profile, struct hold_log *log)
+void profile_complete_objects(struct profile *profile, struct lock_history *locks)
 {
     for (uint32_t number = 1; number < profile->objects->len; number++)
         profile_object(profile, number)->lock =
-            hold_log_find(log, profile_object(profile, number)).kind;
+            lock_history_find(locks, profile_object(profile, number)).kind;
     profile_find_causes(profile);
-    g_autofree uint64_t *offsets = find_offsets(profile, log);
-    merge_and_name(profile, log, offsets);
-    hold_log_fill(log, profile);
+    g_autofree uint64_t *offsets = find_offsets(profile, locks);
+    merge_and_name(profile, locks, offsets);
+    lock_history_fill(locks, profile);
 }

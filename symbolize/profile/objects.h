@@ -2,6 +2,6 @@
  * named object for each lock, and the holds. */
 #pragma once
 
-#include "symbolize/profile/hold_log.h"
+#include "symbolize/profile/lock_history.h"
 
-void profile_settle_objects(struct profile *profile, struct hold_log *log);
+void profile_complete_objects(struct profile *profile, struct lock_history *locks);

@@ -1,11 +1,8 @@
 #include "symbolize/profile/profile.h"
 
-#include <stdlib.h>
-
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
 #include "lib/record/labels.h"
-#include "symbolize/profile/kernel_counts.h"
 
 const char *const time_mode_names[] = {"cpu", "wall", "wait", NULL};
 
@@ -50,7 +47,10 @@ struct profile *profile_create(void)
         .samples = rows_create(sizeof(struct profile_sample)),
         .holds = rows_create(sizeof(struct profile_hold)),
         .pauses = rows_create(sizeof(struct profile_pause)),
-        .counts = kernel_counts_create(),
+        .usages = g_array_new(false, false, sizeof(struct usage_row)),
+        .cgroups = g_array_new(false, false, sizeof(struct cgroup_row)),
+        .quotas = g_array_new(false, false, sizeof(struct quota_row)),
+        .steals = g_array_new(false, false, sizeof(struct steal_row)),
         .texts = text_pool_create(),
     };
     const char *empty = text_pool_add(profile->texts, "");
@@ -75,13 +75,25 @@ void profile_destroy(struct profile *profile)
         profile->recordings, profile->processes, profile->threads,   profile->modules,
         profile->functions,  profile->frames,    profile->locations, profile->stacks,
         profile->calls,      profile->objects,   profile->samples,   profile->holds,
-        profile->pauses,
+        profile->pauses,     profile->usages,    profile->cgroups,   profile->quotas,
+        profile->steals,
     };
     for (size_t index = 0; index < G_N_ELEMENTS(tables); index++)
         g_array_unref(tables[index]);
-    kernel_counts_destroy(profile->counts);
     text_pool_destroy(profile->texts);
     g_free(profile);
+}
+
+struct definition_table profile_definitions(const struct profile *profile, enum record_type type)
+{
+    const struct definition_table tables[RECORD_TYPE_LIMIT] = {
+        [RECORD_MODULE] = {profile->modules, offsetof(struct profile_module, file_status)},
+        [RECORD_LOCATION] = {profile->locations, offsetof(struct profile_location, first_frame)},
+        [RECORD_STACK] = {profile->stacks, sizeof(struct profile_stack)},
+        [RECORD_CALL] = {profile->calls, sizeof(const char *)},
+        [RECORD_OBJECT] = {profile->objects, offsetof(struct profile_object, lock)},
+    };
+    return tables[type];
 }
 
 uint64_t profile_weight_us(const struct profile *profile, const struct selection *selection)

@@ -1,4 +1,5 @@
-/* The model that every view and format reads: any number of recordings, merged and named.
+/* The model that every command reads: any number of recordings, merged and named, or a snapshot of
+ * one that is under way. builder.h makes it from records.
  *
  * Rows refer to each other by number, and row 0 of every table means none. Equal modules,
  * functions, locations, stacks and calls are one row. Texts are never NULL, are not yet printable,
@@ -20,11 +21,11 @@ struct profile_recording {
     struct record_start start;
     uint64_t duration_us;
     uint64_t skipped_us; /* how much later a slice has made its start */
-    uint64_t
-        threads_us; /* the CPU time of the threads that were seen, whatever the slice; of that: */
+    /* The CPU time of the threads that were seen, whatever the slice, and two parts of it: */
+    uint64_t threads_us;
     uint64_t calls_us; /* what their samples show in system calls */
-    uint64_t user_us;  /* what the kernel counted outside itself, at the least */
-    uint64_t lost_us;  /* to damage; it is among the pauses */
+    uint64_t user_us;  /* what the kernel counted as user time, at the least */
+    uint64_t lost_us;  /* through damage to the file; it also counts as a pause */
     bool is_damaged;   /* so that records are lost */
     bool cut_off;
     enum end_reason end_reason; /* unless it was cut off */
@@ -50,8 +51,9 @@ struct profile_thread {
     const char *name; /* its last one */
     uint64_t start_unix_us;
     uint64_t end_unix_us;
-    bool left_out;   /* a slice has kept none of its samples */
-    bool backed_off; /* it was stopped less often, because stops disturbed its calls */
+    uint32_t last_sample; /* the row of its latest record, in a snapshot; 0 if it has none */
+    bool left_out;        /* a slice has kept none of its samples */
+    bool backed_off;      /* it was stopped less often, because stops disturbed its calls */
 };
 
 enum file_status {
@@ -183,6 +185,34 @@ struct profile_sample {
     bool left_out;
 };
 
+/* The time that a row of the kernel's counts covers. It counts from the start of the recording as
+ * that was before any slice. */
+struct counted_span {
+    uint32_t recording;
+    uint64_t end_us;
+    uint64_t span_us; /* it may reach back into an earlier file of a series */
+};
+
+struct usage_row {
+    struct counted_span span;
+    struct record_process_cpu counts; /* with the profile's number for the process */
+};
+
+struct cgroup_row {
+    struct counted_span span;    /* of no length: it holds until the process's next */
+    struct record_cgroup cgroup; /* with the profile's number for the process */
+};
+
+struct quota_row {
+    struct counted_span span;
+    struct record_quota counts;
+};
+
+struct steal_row {
+    struct counted_span span;
+    struct record_steal counts;
+};
+
 struct profile {
     GArray *recordings;
     GArray *processes;
@@ -197,13 +227,17 @@ struct profile {
     GArray *samples;
     GArray *holds;
     GArray *pauses;
-    struct kernel_counts *counts;
+    /* What the kernel counted, in the order of the records. These have no row 0. */
+    GArray *usages;
+    GArray *cgroups;
+    GArray *quotas;
+    GArray *steals;
     struct text_pool *texts;
     struct sampling_totals totals;
     uint64_t file_bytes; /* of all recordings: what a report may cost goes by it */
     /* The options that narrowed it, or empty; view_build shows them. Of the totals, only cpu_us and
-     * threads follow a slice. In a slice with groups a stack's root is its group, so know the fixed
-     * stacks by their locations. */
+     * threads follow a slice. In a slice with groups a stack's root is its group, so the fixed
+     * stacks must be recognized by their locations. */
     const char *slice;
     uint64_t unsliced_us[MODE_LIMIT]; /* the weights before a slice */
 };
@@ -213,6 +247,14 @@ struct profile *profile_create(void);
 
 /* Adds a function that stands for no code, and returns the location whose only frame it is. */
 uint32_t profile_add_label(struct profile *profile, const char *label);
+
+struct definition_table {
+    GArray *rows;     /* NULL for a type of record that defines no row */
+    size_t key_bytes; /* at the start of a row, which make up its identity */
+};
+
+/* The table that holds the modules, locations, stacks, calls or objects. */
+struct definition_table profile_definitions(const struct profile *profile, enum record_type type);
 
 /* profile_thread(profile, number) and the like. A row moves when its table grows. */
 #define PROFILE_ROW(type, table)                                                                   \

@@ -1,53 +1,17 @@
 #include "symbolize/profile/timeline.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "lib/base/row_index.h"
-#include "lib/base/text_pool.h"
-#include "lib/record/labels.h"
-#include "symbolize/profile/legacy_weights.h"
-#include "symbolize/profile/weighed_rows.h"
-#include "symbolize/profile/weights/history.h"
 
-struct process_account {
-    uint64_t own_clock_us;
-    uint64_t thread_clocks_us;
-    uint64_t dropped_us; /* of that, what did not fit in the threads' lives */
-    bool ended;
+enum {
+    TASK_BYTES = 512, /* of a process or a thread, without its command and its samples */
+    SAMPLE_BYTES =
+        sizeof(struct interval) + sizeof(struct sample_place) + sizeof(struct profile_sample),
 };
 
-/* What a sample's row will have besides times and weights. */
-struct place {
-    uint32_t stack, call, object, wchan;
-    uint8_t state;
-    bool timed, waits_for_core, from_afar;
-};
-
-struct thread_account {
-    uint32_t process; /* as the recording numbers it */
-    bool ended;
-    /* With accounts, it gets its rows when the recording ends. */
-    struct history history;
-    GArray *places; /* by interval */
-    struct legacy_weights legacy;
-};
-
-struct timeline {
-    struct profile *profile;
-    const struct merger *merger;
-    struct hold_log *holds;
-    uint32_t recording;
-    struct stream_clock clock; /* counts from 1970 */
-    bool has_accounts;
-    bool resumed;
-    /* Added to the recording's numbers, these give the profile's. */
-    uint32_t processes_before;
-    uint32_t threads_before;
-    /* By the recording's numbers. */
-    GArray *processes;
-    GArray *threads;
-};
-
-struct timeline *timeline_create(struct profile *profile, const struct merger *merger,
-                                 struct hold_log *holds, const char *title)
+struct timeline *timeline_create(struct profile *profile, const char *title)
 {
     const char *empty = text_pool_add(profile->texts, "");
     struct profile_recording recording = {
@@ -57,43 +21,69 @@ struct timeline *timeline_create(struct profile *profile, const struct merger *m
     };
     struct timeline timeline = {
         .profile = profile,
-        .merger = merger,
-        .holds = holds,
         .recording = rows_append(profile->recordings, &recording),
-        .processes_before = profile->processes->len - 1,
-        .threads_before = profile->threads->len - 1,
-        .processes = rows_create(sizeof(struct process_account)),
-        .threads = rows_create(sizeof(struct thread_account)),
+        .texts = text_pool_create(),
+        .processes = rows_create(sizeof(struct timeline_process)),
+        .threads = rows_create(sizeof(struct timeline_thread)),
     };
     return g_memdup2(&timeline, sizeof timeline);
 }
 
-static struct process_account *process_account(struct timeline *timeline, uint64_t number)
+static void free_samples(struct timeline_thread *thread)
 {
-    return &g_array_index(timeline->processes, struct process_account, number);
+    history_deinit(&thread->history);
+    g_clear_pointer(&thread->places, g_array_unref);
 }
 
-static struct thread_account *thread_account(struct timeline *timeline, uint64_t number)
+void timeline_destroy(struct timeline *timeline)
 {
-    return &g_array_index(timeline->threads, struct thread_account, number);
+    for (uint32_t index = 1; index < timeline->threads->len; index++)
+        free_samples(timeline_thread(timeline, index));
+    g_array_unref(timeline->processes);
+    g_array_unref(timeline->threads);
+    text_pool_destroy(timeline->texts);
+    g_free(timeline);
 }
 
-static struct profile_process *process_row(struct timeline *timeline, uint64_t number)
+static int compare_numbers(const void *left, const void *right)
 {
-    return profile_process(timeline->profile, timeline->processes_before + number);
+    uint64_t left_number = *(const uint64_t *)left, right_number = *(const uint64_t *)right;
+    return (left_number > right_number) - (left_number < right_number);
 }
 
-static const char *pooled(struct timeline *timeline, const char *text)
+/* For processes and threads, which both begin with their number. */
+static uint32_t find_index(GArray *rows, uint64_t number)
 {
-    return text_pool_add(timeline->profile->texts, text);
+    size_t row_bytes = g_array_get_element_size(rows);
+    const char *row = bsearch(&number, rows->data, rows->len, row_bytes, compare_numbers);
+    return row ? (row - rows->data) / row_bytes : 0;
+}
+
+uint32_t timeline_find_process(const struct timeline *timeline, uint64_t number)
+{
+    return find_index(timeline->processes, number);
+}
+
+static struct timeline_thread *numbered_thread(const struct timeline *timeline, uint64_t number)
+{
+    return timeline_thread(timeline, find_index(timeline->threads, number));
+}
+
+static struct profile_recording *recording_of(const struct timeline *timeline)
+{
+    return profile_recording(timeline->profile, timeline->recording);
+}
+
+static void set_start(struct timeline *timeline, struct record_start start)
+{
+    start.host = text_pool_add(timeline->profile->texts, start.host);
+    start.version = text_pool_add(timeline->profile->texts, start.version);
+    recording_of(timeline)->start = start;
 }
 
 static void add_start(struct timeline *timeline, const struct record_start *start)
 {
-    struct record_start *copy = &profile_recording(timeline->profile, timeline->recording)->start;
-    *copy = *start;
-    copy->host = pooled(timeline, start->host);
-    copy->version = pooled(timeline, start->version);
+    set_start(timeline, *start);
     timeline->clock.start_us = timeline->clock.now_us = start->unix_time_us;
     timeline->clock.interval_us = start->interval_ns / 1000;
     timeline->has_accounts = start->has_accounts;
@@ -102,81 +92,82 @@ static void add_start(struct timeline *timeline, const struct record_start *star
 /* A pause is cut out of the clock. One at the very beginning only makes the start later. */
 static void add_resume(struct timeline *timeline, uint64_t paused_us)
 {
-    struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
+    struct profile_recording *recording = recording_of(timeline);
+    struct stream_clock *clock = &timeline->clock;
     if (timeline->resumed || recording->duration_us > 0 || timeline->threads->len > 1) {
-        rows_append(
-            timeline->profile->pauses,
-            &(struct profile_pause){timeline->clock.now_us, paused_us, timeline->recording});
+        rows_append(timeline->profile->pauses,
+                    &(struct profile_pause){clock->now_us, paused_us, timeline->recording});
         return;
     }
     timeline->resumed = true;
-    timeline->clock.start_us = timeline->clock.now_us = recording->start.unix_time_us += paused_us;
-    for (unsigned number = 1; number < timeline->processes->len; number++)
-        process_row(timeline, number)->start_unix_us = process_row(timeline, number)->end_unix_us =
-            timeline->clock.now_us;
+    clock->start_us = clock->now_us = recording->start.unix_time_us += paused_us;
+    for (uint32_t index = 1; index < timeline->processes->len; index++) {
+        struct profile_process *row = &timeline_process(timeline, index)->row;
+        row->start_unix_us = row->end_unix_us = clock->now_us;
+    }
 }
 
 static void add_process(struct timeline *timeline, const struct record_process *process)
 {
-    if (process->process == timeline->processes->len) {
-        rows_append(timeline->processes, &(struct process_account){0});
-        rows_append(timeline->profile->processes,
-                    &(struct profile_process){.recording = timeline->recording,
-                                              .start_unix_us = timeline->clock.now_us});
-    }
-    struct profile_process *row = process_row(timeline, process->process);
-    row->parent = process->parent ? timeline->processes_before + process->parent : 0;
+    if (!timeline_find_process(timeline, process->process))
+        rows_append(timeline->processes,
+                    &(struct timeline_process){process->process,
+                                               .row.start_unix_us = timeline->clock.now_us});
+    struct profile_process *row = &numbered_process(timeline, process->process)->row;
+    row->parent = process->parent;
     row->pid = process->pid;
     row->cores = process->cores;
     row->architecture = process->architecture;
-    row->name = pooled(timeline, process->name);
-    row->command = pooled(timeline, process->command);
+    row->name = text_pool_add(timeline->texts, process->name);
+    row->command = text_pool_add(timeline->texts, process->command);
     row->rank_plus_one = process->rank_plus_one ?: row->rank_plus_one;
     /* The daemons of one launcher can be the ranks of another. */
-    struct profile_process *parent = profile_process(timeline->profile, row->parent);
+    struct profile_process *parent = &numbered_process(timeline, process->parent)->row;
     if (row->rank_plus_one && parent->rank_plus_one != row->rank_plus_one)
         parent->rank_plus_one = 0;
+    timeline->bytes += TASK_BYTES + strlen(process->command);
 }
 
-static void end_process(struct timeline *timeline, uint64_t number)
+static void end_process(struct timeline *timeline, struct timeline_process *process)
 {
-    process_account(timeline, number)->ended = true;
-    process_row(timeline, number)->end_unix_us = timeline->clock.now_us;
+    process->ended = true;
+    process->row.end_unix_us = timeline->clock.now_us;
 }
 
-static void begin_thread(struct timeline *timeline, uint64_t process)
+static void begin_thread(struct timeline *timeline, uint64_t number)
 {
-    struct profile *profile = timeline->profile;
-    uint32_t row = rows_append(profile->threads,
-                               &(struct profile_thread){.start_unix_us = timeline->clock.now_us});
-    struct thread_account thread = {.process = process, .legacy = {profile, .thread = row}};
+    struct timeline_thread thread = {
+        .number = number,
+        .row.start_unix_us = timeline->clock.now_us,
+        .legacy = {timeline->profile, .thread = timeline->profile->threads->len - 1 + number},
+    };
     if (timeline->has_accounts) {
         history_init(&thread.history, &timeline->clock);
-        thread.places = g_array_new(false, false, sizeof(struct place));
+        thread.places = g_array_new(false, false, sizeof(struct sample_place));
         rows_append(thread.places,
-                    &(struct place){.stack = PROFILE_UNSAMPLED, .state = THREAD_SLEEPING});
+                    &(struct sample_place){.stack = PROFILE_UNSAMPLED, .state = THREAD_SLEEPING});
     }
     rows_append(timeline->threads, &thread);
 }
 
 static void add_thread(struct timeline *timeline, const struct record_thread *thread)
 {
-    struct profile *profile = timeline->profile;
-    if (thread->thread == timeline->threads->len)
-        begin_thread(timeline, thread->process);
-    struct profile_thread *row = profile_thread(profile, timeline->threads_before + thread->thread);
-    row->process = timeline->processes_before + thread->process;
+    if (!find_index(timeline->threads, thread->thread))
+        begin_thread(timeline, thread->thread);
+    struct profile_thread *row = &numbered_thread(timeline, thread->thread)->row;
+    row->process = thread->process;
     row->tid = thread->tid;
-    row->name = pooled(timeline, thread->name);
+    row->name = text_pool_add(timeline->texts, thread->name);
+    timeline->bytes += TASK_BYTES;
 }
 
-static void charge(struct timeline *timeline, struct thread_account *thread, uint64_t cpu_us)
+static void charge(struct timeline *timeline, const struct timeline_thread *thread, uint64_t cpu_us)
 {
-    process_account(timeline, thread->process)->thread_clocks_us += cpu_us;
-    profile_recording(timeline->profile, timeline->recording)->threads_us += cpu_us;
+    numbered_process(timeline, thread->row.process)->thread_clocks_us += cpu_us;
+    recording_of(timeline)->threads_us += cpu_us;
 }
 
-static struct profile_sample row_at(const struct place *place, uint32_t thread)
+struct profile_sample place_to_row(const struct sample_place *place, uint32_t thread)
 {
     return (struct profile_sample){
         .thread = thread,
@@ -191,97 +182,62 @@ static struct profile_sample row_at(const struct place *place, uint32_t thread)
     };
 }
 
-static void add_sample(struct timeline *timeline, const struct record_sample *sample)
+static void add_sample(struct timeline *timeline, const struct definition_map *map,
+                       const struct record_sample *sample)
 {
-    struct thread_account *thread = thread_account(timeline, sample->thread);
-    struct place place = {
-        .stack = merger_row(timeline->merger, RECORD_STACK, sample->stack),
-        .call = merger_row(timeline->merger, RECORD_CALL, sample->call),
-        .object = merger_row(timeline->merger, RECORD_OBJECT, sample->object),
-        .wchan = merger_row(timeline->merger, RECORD_LOCATION, sample->wchan),
+    struct timeline_thread *thread = numbered_thread(timeline, sample->thread);
+    struct sample_place place = {
+        .stack = definition_map_row(map, RECORD_STACK, sample->stack),
+        .call = definition_map_row(map, RECORD_CALL, sample->call),
+        .object = definition_map_row(map, RECORD_OBJECT, sample->object),
+        .wchan = definition_map_row(map, RECORD_LOCATION, sample->wchan),
         .state = sample->state,
         .timed = sample->timed,
         .waits_for_core = sample->waits_for_core,
         .from_afar = sample->from_afar,
     };
     charge(timeline, thread, sample->cpu_us);
-    profile_thread(timeline->profile, timeline->threads_before + sample->thread)->backed_off |=
-        sample->backs_off;
+    thread->row.backed_off |= sample->backs_off;
     if (!timeline->has_accounts) {
-        struct profile_sample row = row_at(&place, timeline->threads_before + sample->thread);
+        struct profile_sample row = place_to_row(&place, thread->legacy.thread);
         row.time_unix_us = timeline->clock.now_us;
         legacy_weights_add(&thread->legacy, sample, &row);
         return;
     }
     unsigned last = thread->places->len - 1;
-    struct place *before = &g_array_index(thread->places, struct place, last);
     history_add(&thread->history, sample, &timeline->clock);
-    if (sample_is_unsought(sample) && history_at(&thread->history, last)->role == ROLE_GAP)
-        before->stack = PROFILE_UNSAMPLED;
+    if (sample_is_time_only(sample) && history_at(&thread->history, last)->role == ROLE_GAP)
+        place_at(thread, last)->stack = PROFILE_UNSAMPLED;
     if (sample_is_state_only(sample))
-        place.stack = before->stack;
-    else if (sample_is_unsought(sample))
+        place.stack = place_at(thread, last)->stack;
+    else if (sample_is_time_only(sample))
         place.stack = PROFILE_UNSAMPLED;
     rows_append(thread->places, &place);
-}
-
-static uint64_t cpu_in(const struct history *history)
-{
-    uint64_t cpu_us = 0;
-    for (unsigned number = 0; number < history->intervals->len; number++)
-        cpu_us += history_at(history, number)->account_us[TIME_ON_CORE];
-    return cpu_us;
-}
-
-static void add_rows(struct timeline *timeline, struct thread_account *thread, uint32_t row)
-{
-    struct history *history = &thread->history;
-    uint64_t gained_us = cpu_in(history);
-    history_weigh(history, &timeline->clock);
-    process_account(timeline, thread->process)->dropped_us += gained_us - cpu_in(history);
-    for (unsigned number = 0; number < history->intervals->len; number++)
-        add_weighed_rows(timeline->profile,
-                         row_at(&g_array_index(thread->places, struct place, number), row),
-                         history_at(history, number));
-    uint64_t start_unix_us = history_at(history, 0)->time_us;
-    struct profile_process *process = process_row(timeline, thread->process);
-    const struct interval *last = history_at(history, history->intervals->len - 1);
-    profile_thread(timeline->profile, row)->start_unix_us = start_unix_us;
-    profile_thread(timeline->profile, row)->end_unix_us = last->time_us + last->duration_us;
-    process->start_unix_us = MIN(process->start_unix_us, start_unix_us);
-    history_deinit(history);
-    g_clear_pointer(&thread->places, g_array_unref);
+    timeline->bytes += SAMPLE_BYTES;
 }
 
 /* There is no record where the recording ends first. */
-static void end_thread(struct timeline *timeline, uint64_t number,
+static void end_thread(struct timeline *timeline, struct timeline_thread *thread,
                        const struct record_thread_end *end)
 {
-    struct thread_account *thread = thread_account(timeline, number);
-    uint32_t row = timeline->threads_before + number;
+    const struct timeline_process *process = numbered_process(timeline, thread->row.process);
     uint64_t cpu_us = end ? end->cpu_us : 0;
     struct stream_clock clock = timeline->clock;
-    if (process_account(timeline, thread->process)->ended)
-        clock.now_us = process_row(timeline, thread->process)->end_unix_us;
+    if (process->number && process->ended)
+        clock.now_us = process->row.end_unix_us;
     thread->ended = true;
-    profile_thread(timeline->profile, row)->end_unix_us = clock.now_us;
+    thread->row.end_unix_us = clock.now_us;
     charge(timeline, thread, cpu_us);
     if (timeline->has_accounts)
         history_close(&thread->history, end, &clock);
     else
-        legacy_weights_end(&thread->legacy, cpu_us);
+        legacy_weights_end(&thread->legacy, cpu_us, clock.now_us);
 }
 
-static void add_lock(struct timeline *timeline, struct record_lock lock)
+void timeline_add(struct timeline *timeline, const struct definition_map *map,
+                  const struct record *record)
 {
-    lock.process += timeline->processes_before;
-    lock.holder += lock.holder ? timeline->threads_before : 0;
-    hold_log_add(timeline->holds, lock, timeline->clock.now_us);
-}
-
-void timeline_add(struct timeline *timeline, const struct record *record)
-{
-    struct profile_recording *recording = profile_recording(timeline->profile, timeline->recording);
+    struct profile_recording *recording = recording_of(timeline);
     switch (record->type) {
     case RECORD_START:
         add_start(timeline, &record->start);
@@ -294,24 +250,22 @@ void timeline_add(struct timeline *timeline, const struct record *record)
         add_process(timeline, &record->process);
         break;
     case RECORD_PROCESS_CPU:
-        process_account(timeline, record->process_cpu.process)->own_clock_us +=
+        numbered_process(timeline, record->process_cpu.process)->own_clock_us +=
             record->process_cpu.cpu_us;
         recording->user_us += record->process_cpu.user_us;
         break;
     case RECORD_PROCESS_END:
-        end_process(timeline, record->process_end.process);
+        end_process(timeline, numbered_process(timeline, record->process_end.process));
         break;
     case RECORD_THREAD:
         add_thread(timeline, &record->thread);
         break;
     case RECORD_THREAD_END:
-        end_thread(timeline, record->thread_end.thread, &record->thread_end);
+        end_thread(timeline, numbered_thread(timeline, record->thread_end.thread),
+                   &record->thread_end);
         break;
     case RECORD_SAMPLE:
-        add_sample(timeline, &record->sample);
-        break;
-    case RECORD_LOCK:
-        add_lock(timeline, record->lock);
+        add_sample(timeline, map, &record->sample);
         break;
     case RECORD_RESUME:
         add_resume(timeline, record->resume.paused_us);
@@ -325,46 +279,104 @@ void timeline_add(struct timeline *timeline, const struct record *record)
     }
 }
 
-/* The two kinds of clock jitter against each other, so only their totals are compared. The
- * stand-in may be for any number of threads, so it has no time but that on a core. */
-static void add_unseen_threads(struct timeline *timeline, uint64_t number)
+void timeline_end_all(struct timeline *timeline)
 {
-    const struct process_account *account = process_account(timeline, number);
-    uint64_t cpu_us = MAX(account->own_clock_us, account->thread_clocks_us) -
-                      account->thread_clocks_us + account->dropped_us;
-    if (cpu_us == 0)
-        return;
-    struct profile_thread stand_in = {
-        .process = timeline->processes_before + number,
-        .name = pooled(timeline, LABEL_UNSAMPLED),
-        .start_unix_us = process_row(timeline, number)->start_unix_us,
-        .end_unix_us = process_row(timeline, number)->end_unix_us,
-    };
-    struct profile_sample row = {
-        .time_unix_us = stand_in.end_unix_us,
-        .weight_us[MODE_CPU] = cpu_us,
-        .weight_us[MODE_WALL] = timeline->has_accounts ? cpu_us : 0,
-        .thread = rows_append(timeline->profile->threads, &stand_in),
-        .stack = PROFILE_UNSAMPLED,
-        .state = THREAD_RUNNING,
-    };
-    rows_append(timeline->profile->samples, &row);
+    for (uint32_t index = 1; index < timeline->threads->len; index++)
+        if (!timeline_thread(timeline, index)->ended)
+            end_thread(timeline, timeline_thread(timeline, index), NULL);
+    for (uint32_t index = 1; index < timeline->processes->len; index++)
+        if (!timeline_process(timeline, index)->ended)
+            end_process(timeline, timeline_process(timeline, index));
 }
 
-void timeline_finish(struct timeline *timeline)
+void timeline_forget_samples(struct timeline_thread *thread, unsigned count)
 {
-    for (unsigned number = 1; number < timeline->threads->len; number++) {
-        if (!thread_account(timeline, number)->ended)
-            end_thread(timeline, number, NULL);
-        if (timeline->has_accounts)
-            add_rows(timeline, thread_account(timeline, number), timeline->threads_before + number);
+    history_forget(&thread->history, count);
+    g_array_remove_range(thread->places, 1, count);
+}
+
+/* Gives up a reference to the array, and returns a copy without spare room. */
+static GArray *tight_copy(GArray *array)
+{
+    GArray *copy = g_array_sized_new(false, false, g_array_get_element_size(array), array->len);
+    g_array_append_vals(copy, array->data, array->len);
+    g_array_unref(array);
+    return copy;
+}
+
+static void compact_thread(struct timeline *timeline, struct timeline_thread *thread,
+                           struct row_copier *copier)
+{
+    thread->row.name = text_pool_add(timeline->texts, thread->row.name);
+    thread->history.intervals = tight_copy(thread->history.intervals);
+    thread->places = tight_copy(thread->places);
+    timeline->bytes += TASK_BYTES + (uint64_t)SAMPLE_BYTES * thread->places->len;
+    for (unsigned number = 0; copier && number < thread->places->len; number++) {
+        struct sample_place *place = place_at(thread, number);
+        place->stack = copy_stack(copier, place->stack);
+        place->call = copy_call(copier, place->call);
+        place->object = copy_object(copier, place->object);
+        place->wchan = copy_location(copier, place->wchan);
     }
-    for (unsigned number = 1; number < timeline->processes->len; number++) {
-        if (!process_account(timeline, number)->ended)
-            end_process(timeline, number);
-        add_unseen_threads(timeline, number);
+}
+
+static void move_recording(struct timeline *timeline, struct profile *profile)
+{
+    struct profile_recording recording = *recording_of(timeline);
+    recording.title = text_pool_add(profile->texts, recording.title);
+    timeline->profile = profile;
+    timeline->recording = rows_append(profile->recordings, &recording);
+    set_start(timeline, recording.start);
+}
+
+/* The timeline gets a new pool of texts, and the old one is left to the caller. */
+static void compact(struct timeline *timeline, struct row_copier *copier)
+{
+    timeline->texts = text_pool_create();
+    timeline->bytes = 0;
+    if (copier)
+        move_recording(timeline, copier->to);
+    uint32_t kept = 1;
+    for (uint32_t index = 1; index < timeline->processes->len; index++) {
+        struct timeline_process process = *timeline_process(timeline, index);
+        if (process.is_forgotten)
+            continue;
+        process.row.name = text_pool_add(timeline->texts, process.row.name);
+        process.row.command = text_pool_add(timeline->texts, process.row.command);
+        timeline->bytes += TASK_BYTES + strlen(process.row.command);
+        *timeline_process(timeline, kept++) = process;
     }
-    g_array_unref(timeline->processes);
-    g_array_unref(timeline->threads);
-    g_free(timeline);
+    g_array_set_size(timeline->processes, kept);
+    kept = 1;
+    for (uint32_t index = 1; index < timeline->threads->len; index++) {
+        struct timeline_thread thread = *timeline_thread(timeline, index);
+        if (thread.is_forgotten) {
+            free_samples(&thread);
+            continue;
+        }
+        compact_thread(timeline, &thread, copier);
+        *timeline_thread(timeline, kept++) = thread;
+    }
+    g_array_set_size(timeline->threads, kept);
+}
+
+void timeline_compact(struct timeline *timeline, struct row_copier *copier)
+{
+    struct text_pool *old_texts = timeline->texts;
+    compact(timeline, copier);
+    text_pool_destroy(old_texts);
+}
+
+struct timeline *timeline_copy(const struct timeline *timeline, struct row_copier *copier)
+{
+    struct timeline *copy = g_memdup2(timeline, sizeof *timeline);
+    copy->processes = tight_copy(g_array_ref(timeline->processes));
+    copy->threads = tight_copy(g_array_ref(timeline->threads));
+    /* Compacting replaces each of these by a copy. */
+    for (uint32_t index = 1; index < copy->threads->len; index++) {
+        g_array_ref(timeline_thread(copy, index)->history.intervals);
+        g_array_ref(timeline_thread(copy, index)->places);
+    }
+    compact(copy, copier);
+    return copy;
 }

@@ -2,10 +2,6 @@
 
 #include "symbolize/profile/kernel_frames.h"
 
-enum {
-    MAX_RUNTIME_FRAMES = 48
-};
-
 const char *wait_cause_name(enum wait_cause cause)
 {
     static const char *const names[CAUSE_LIMIT] = {

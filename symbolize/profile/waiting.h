@@ -3,6 +3,10 @@
 
 #include "symbolize/profile/profile.h"
 
+enum {
+    MAX_RUNTIME_FRAMES = 48 /* that program_frame looks through */
+};
+
 /* "lock", "pipe" and the like: one word, which is also the value in csv and json. */
 const char *wait_cause_name(enum wait_cause cause);
 
@@ -22,7 +26,7 @@ static inline const struct profile_function *frame_function(const struct profile
     return profile_function(profile, profile_frame(profile, frame)->function);
 }
 
-/* A walk that stands at program_frame. */
+/* A walk that has reached program_frame. */
 struct frame_walk program_walk(const struct profile *profile, uint32_t stack);
 
 /* The frame in which a stack leaves the program for the C library or a language's runtime: the

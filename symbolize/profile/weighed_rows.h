@@ -1,6 +1,6 @@
 /* How a thread's weighed intervals lie in the profile's table of samples, in a recording that has
  * accounts. A row's wall time is its CPU time and its waiting time together. Its waiting time is
- * of one kind: queued if the row is awake, and else blocked. */
+ * of one kind: waiting for a core if the row is awake, and otherwise blocked. */
 #pragma once
 
 #include "symbolize/profile/profile.h"

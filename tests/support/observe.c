@@ -105,7 +105,7 @@ pid_t first_child(pid_t parent)
     return 0;
 }
 
-struct census {
+struct thread_count {
     const char *states;
     unsigned in_state;
     bool traced;
@@ -113,31 +113,31 @@ struct census {
 
 static void count_thread(void *context, pid_t tid)
 {
-    struct census *census = context;
+    struct thread_count *count = context;
     struct task_stat stat;
-    census->in_state += procfs_stat(tid, &stat) && strchr(census->states, stat.state);
-    census->traced |= procfs_status_number(tid, "TracerPid") > 0;
+    count->in_state += procfs_stat(tid, &stat) && strchr(count->states, stat.state);
+    count->traced |= procfs_status_number(tid, "TracerPid") > 0;
 }
 
-static struct census take_census(pid_t pid, const char *states)
+static struct thread_count count_threads(pid_t pid, const char *states)
 {
-    struct census census = {.states = states};
+    struct thread_count count = {.states = states};
     struct task_directory directory;
     if (task_directory_open(&directory, pid)) {
-        task_directory_list(&directory, 0, count_thread, &census);
+        task_directory_list(&directory, 0, count_thread, &count);
         task_directory_close(&directory);
     }
-    return census;
+    return count;
 }
 
 unsigned threads_in_state(pid_t pid, const char *states)
 {
-    return take_census(pid, states).in_state;
+    return count_threads(pid, states).in_state;
 }
 
 bool is_traced(pid_t pid)
 {
-    return take_census(pid, "").traced;
+    return count_threads(pid, "").traced;
 }
 
 bool is_alive(pid_t pid)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/support/binaries.h"
 #include "tests/support/observe.h"
 
 static void expect_complete(enum end_reason reason)
@@ -25,6 +26,37 @@ TEST(an_attach_ends_at_the_duration_and_leaves_the_target)
     assert_matches(summary, "hottest:(.|\n)*sixty");
     assert_matches(summary, "next: stopframe report$");
     child_expect(target, 0);
+}
+
+static void expect_hottest_in_both(const char *program, const char *name)
+{
+    const char *closing =
+        run(STOPFRAME, "record", EVERY_TICK, "-d", "0.7", "--", program, "2000000000")->errors;
+    const char *summary = run(STOPFRAME, "report")->output;
+    assert_matches(closing, scratch_printf("hottest: +[0-9.]+%%  %s$", name));
+    assert_matches(summary, scratch_printf("^Hottest .* of the CPU time is in %s(,|;|$)", name));
+    assert_between(number_after(closing, "hottest:") - number_after(summary, "Hottest"), -0.11,
+                   0.11);
+}
+
+/* The program of `make demo` spends its time in strcmp, called from a function that is inlined. */
+TEST(the_closing_lines_charge_a_library_to_its_caller_as_a_report_does)
+{
+    shell("gcc -O2 -g $SOURCES/../../examples/wordcount.c -o wordcount");
+    expect_hottest_in_both("./wordcount", "find_entry");
+}
+
+TEST(they_name_an_inlined_function_as_a_report_does)
+{
+    expect_hottest_in_both(TARGET("inlined_c"), "inner");
+}
+
+TEST(they_name_a_clone_as_a_report_does)
+{
+    shell("echo 'volatile int sink; void scan(void) __asm__(\"scan.constprop.0\");"
+          "__attribute__((noipa)) void scan(void) { for (;;) sink++; }"
+          "int main(void) { scan(); }' | gcc -O2 -x c - -o clone");
+    expect_hottest_in_both("./clone", "scan\\.constprop\\.0");
 }
 
 TEST(each_ending_signal_leaves_a_complete_recording)
@@ -252,6 +284,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(an_attach_ends_at_the_duration_and_leaves_the_target),
+        scratch_test(the_closing_lines_charge_a_library_to_its_caller_as_a_report_does),
+        scratch_test(they_name_an_inlined_function_as_a_report_does),
+        scratch_test(they_name_a_clone_as_a_report_does),
         scratch_test(each_ending_signal_leaves_a_complete_recording),
         scratch_test(nohup_keeps_a_recording_going),
         scratch_test(the_recording_ends_when_the_target_is_killed_even_between_rare_ticks),

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "sampler/target/procfs/process.h"
 #include "tests/support/binaries.h"
@@ -84,6 +85,49 @@ TEST(a_pipe_gets_plain_snapshots)
     assert_false(read_facts("kept.rec").cut_off);
     assert_matches(folded_report("kept.rec", "cpu"), ";work;minor");
     child_expect(target, 0);
+}
+
+/* The percentage in a column of the function's row; 0 for a dash. */
+static double shown_share(const char *text, const char *function, unsigned column)
+{
+    const char *row = strstr(text, scratch_printf("  %s  ", function));
+    if (!row)
+        fail_test("%s should be in:\n%s\n", function, text);
+    while (row[-1] != '\n')
+        row--;
+    return g_ascii_strtod(row + 8 * column, NULL);
+}
+
+/* The target has no debug info, since only a report shows inlined calls. */
+TEST(it_agrees_with_a_report_on_the_recording_that_it_saves)
+{
+    shell("strip -g $TARGETS/crew -o crew");
+    struct child *target = start_target("./crew");
+    for (const char *const *mode = ARGUMENTS("cpu", "wall"); *mode; mode++) {
+        struct child *watcher =
+            top(target, "-i", "1h", "-d", "1", "--limit", "0", "-m", *mode, "-o", "kept.rec");
+        const char *text = child_expect(watcher, 0)->output;
+        const char *folded = folded_report("kept.rec", *mode);
+        for (const char *const *name = ARGUMENTS("grind", "major", "minor", "work"); *name;
+             name++) {
+            double self = 100 * folded_share(folded, scratch_printf(";%s$", *name));
+            double total = 100 * folded_share(folded, scratch_printf(";%s(;|$)", *name));
+            assert_between(shown_share(text, *name, 0), self - 0.1, self + 0.1);
+            assert_between(shown_share(text, *name, 1), total - 0.1, total + 0.1);
+        }
+    }
+    child_expect(target, 0);
+}
+
+TEST(it_forgets_a_process_that_has_ended_once_that_has_left_the_window)
+{
+    struct child *target = start_target("sh", "-c", "echo ready; head -n 1; read line");
+    struct child *watcher = top(target, "-i", "0.1", "-w", "0.5");
+    child_await_output(watcher, " and 1 more ");
+    assert_int_equal(write(target->input, "\n", 1), 1);
+    await(matches(scratch_read(watcher->output_path, NULL),
+                  "(?s) and 1 more .*^sh \\(\\d+\\)  [^\n]*\nThreads: 1 sleeping$"));
+    end_recorder(watcher);
 }
 
 TEST(it_ends_at_a_count_a_duration_or_a_closed_pipe)
@@ -233,6 +277,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_pipe_gets_plain_snapshots),
+        scratch_test(it_agrees_with_a_report_on_the_recording_that_it_saves),
+        scratch_test(it_forgets_a_process_that_has_ended_once_that_has_left_the_window),
         scratch_test(it_ends_at_a_count_a_duration_or_a_closed_pipe),
         scratch_test(mistakes_are_named),
         scratch_test(keys_change_what_is_shown),

@@ -1,4 +1,4 @@
-/* A board as lines of text. */
+/* Lays a top_view out as lines of text. */
 #include <inttypes.h>
 
 #include "lib/base/brief_name.h"
@@ -6,7 +6,8 @@
 #include "lib/base/figure.h"
 #include "lib/base/printable.h"
 #include "lib/base/row_index.h"
-#include "symbolize/output/top/board.h"
+#include "symbolize/output/top/view.h"
+#include "symbolize/profile/waiting.h"
 #include "symbolize/views/views.h"
 
 enum {
@@ -15,14 +16,16 @@ enum {
     MIN_COLUMNS_FOR_MODULES = 72,
     UNLIMITED_NAME_COLUMNS = 48, /* without a limit, a longer name pushes the rest along */
     THREAD_NAME_COLUMNS = 15,
+    OBJECT_NAME_BYTES = 100,
+    STATE_ENDED = THREAD_STATE_LIMIT,
     MIN_ROWS_FOR_HEADER = 8,
     MIN_ROWS_FOR_THREADS = 14,
 };
 
 static const double HOT_SHARE = 0.2, WARM_SHARE = 0.05;
 
-static const char *const state_names[THREAD_STATE_LIMIT + 1] = {
-    "running", "runnable", "sleeping", "disk", "stopped", "ended",
+static const char *const state_names[STATE_ENDED + 1] = {
+    "running", "core wait", "sleeping", "disk", "stopped", "ended",
 };
 
 static const char key_summary[] =
@@ -44,22 +47,22 @@ static const char *const help_lines[] = {
 };
 
 struct sheet {
-    const struct board *board;
-    const struct live_snapshot *snapshot;
+    const struct top_view *view;
+    const struct profile *profile;
     size_t columns; /* 0 for no limit */
     GArray *lines;
 };
 
 static void clear_line(void *line)
 {
-    g_free(((struct board_line *)line)->text);
+    g_free(((struct top_line *)line)->text);
 }
 
-static struct sheet start_sheet(const struct board *board, unsigned columns)
+static struct sheet start_sheet(const struct top_view *view, unsigned columns)
 {
-    GArray *lines = g_array_new(false, false, sizeof(struct board_line));
+    GArray *lines = g_array_new(false, false, sizeof(struct top_line));
     g_array_set_clear_func(lines, clear_line);
-    return (struct sheet){board, board->snapshot, columns, lines};
+    return (struct sheet){view, view->profile, columns, lines};
 }
 
 G_GNUC_PRINTF(3, 4)
@@ -71,7 +74,7 @@ static void add_line(const struct sheet *sheet, enum line_style style, const cha
     va_end(arguments);
     char *text = printable(raw);
     text[text_bytes_within(text, sheet->columns ?: SIZE_MAX)] = 0;
-    rows_append(sheet->lines, &(struct board_line){g_strchomp(text), style});
+    rows_append(sheet->lines, &(struct top_line){g_strchomp(text), style});
 }
 
 /* A name that is padded to `width`, and shortened to it if lines have a limit. Free it with g_free.
@@ -86,14 +89,13 @@ static char *name_cell(const struct sheet *sheet, const char *name, size_t width
     return g_string_free(cell, false);
 }
 
-static const char *name_of(const struct sheet *sheet, uint32_t function)
+/* The end of the recording ends every thread, at its very last moment. */
+static unsigned state_of(const struct profile *profile, const struct profile_thread *thread)
 {
-    return function ? glossary_function(sheet->snapshot->glossary, function).name : "";
-}
-
-static const struct snapshot_thread *thread_at(const struct sheet *sheet, unsigned index)
-{
-    return &g_array_index(sheet->snapshot->threads, struct snapshot_thread, index);
+    const struct profile_recording *recording = profile_recording(profile, 1);
+    if (thread->end_unix_us < recording->start.unix_time_us + recording->duration_us)
+        return STATE_ENDED;
+    return profile_sample(profile, thread->last_sample)->state;
 }
 
 static struct figure share_of(uint64_t part, uint64_t whole)
@@ -101,51 +103,75 @@ static struct figure share_of(uint64_t part, uint64_t whole)
     return part && whole ? figure_share(MIN((double)part / whole, 1)) : (struct figure){"-"};
 }
 
+/* Free it with g_free. */
+static char *describe_processes(const struct profile *profile)
+{
+    unsigned count = profile->processes->len - 1;
+    if (count == 0)
+        return g_strdup("");
+    const struct profile_process *first = profile_process(profile, 1);
+    return count > 1 ? g_strdup_printf("%s (%u) and %u more", first->name, first->pid, count - 1)
+                     : g_strdup_printf("%s (%u)", first->name, first->pid);
+}
+
+/* Free it with g_free. */
+static char *describe_cores(const struct profile *profile, struct core_limits limits)
+{
+    unsigned cores = 0;
+    for (uint32_t number = 1; number < profile->processes->len; number++)
+        cores = MAX(cores, profile_process(profile, number)->cores);
+    if (limits.cpuset_cores && profile->processes->len == 2)
+        cores = MIN(cores, limits.cpuset_cores);
+    return limits.quota_cores > 0 && limits.quota_cores < cores
+               ? g_strdup_printf("quota of %.2f cores", limits.quota_cores)
+               : g_strdup_printf("%u core%s", cores, cores == 1 ? "" : "s");
+}
+
 static void add_header(const struct sheet *sheet)
 {
-    const struct live_snapshot *snapshot = sheet->snapshot;
-    uint64_t seconds = snapshot->clock_us / G_USEC_PER_SEC;
-    double span_us = (double)MAX(snapshot->span_us, 1);
-    g_autofree char *cores =
-        snapshot->quota_cores > 0 && snapshot->quota_cores < (double)snapshot->cores
-            ? g_strdup_printf("quota of %.2f cores", snapshot->quota_cores)
-            : g_strdup_printf("%" PRIu64 " core%s", snapshot->cores,
-                              snapshot->cores == 1 ? "" : "s");
+    const struct profile *profile = sheet->profile;
+    const struct sampling_totals *totals = &profile->totals;
+    uint64_t seconds =
+        (profile_recording(profile, 1)->skipped_us + totals->duration_us) / G_USEC_PER_SEC;
+    double span_us = (double)MAX(totals->duration_us, 1);
+    g_autofree char *processes = describe_processes(profile);
+    g_autofree char *cores = describe_cores(profile, sheet->view->limits);
     add_line(sheet, LINE_TITLE,
-             "%s  %" PRIu64 ":%02u:%02u  CPU %.0f%% (%s)  %.0f Hz  overhead %.1f%%",
-             snapshot->title, seconds / 3600, (unsigned)(seconds / 60 % 60),
-             (unsigned)(seconds % 60), 100 * (double)snapshot->cpu_us / span_us, cores,
-             1e6 * (double)snapshot->ticks / span_us, 100 * snapshot->overhead);
-    unsigned counts[THREAD_STATE_LIMIT + 1] = {0};
-    for (unsigned index = 0; index < snapshot->threads->len; index++)
-        counts[thread_at(sheet, index)->state]++;
+             "%s  %" PRIu64 ":%02u:%02u  CPU %.0f%% (%s)  %.0f Hz  overhead %.1f%%", processes,
+             seconds / 3600, (unsigned)(seconds / 60 % 60), (unsigned)(seconds % 60),
+             100 * (double)totals->cpu_us / span_us, cores, 1e6 * (double)totals->ticks / span_us,
+             100 * totals->overhead);
+    unsigned counts[STATE_ENDED + 1] = {0};
+    for (unsigned index = 0; index < sheet->view->threads->len; index++)
+        counts[state_of(profile, top_thread(sheet->view, index))]++;
     g_autoptr(GString) states = g_string_new(NULL);
-    for (unsigned state = 0; state <= THREAD_STATE_LIMIT; state++)
+    for (unsigned state = 0; state <= STATE_ENDED; state++)
         if (counts[state])
             g_string_append_printf(states, "%s %u %s", states->len ? "," : "", counts[state],
-                                   state_names[state]);
+                                   state == THREAD_WOKEN ? "waiting for a core"
+                                                         : state_names[state]);
     add_line(sheet, LINE_PLAIN, "Threads:%s", states->str);
 }
 
 static void add_subject(const struct sheet *sheet)
 {
-    const struct board *board = sheet->board;
-    int chosen = board_chosen_thread(board);
+    const struct top_view *view = sheet->view;
+    int chosen = top_view_chosen_thread(view);
     g_autofree char *threads =
-        board->settings.tid
-            ? g_strdup_printf("thread %u (%s)", board->settings.tid,
-                              chosen < 0 ? "not there" : thread_at(sheet, chosen)->name)
+        view->settings.tid
+            ? g_strdup_printf("thread %u (%s)", view->settings.tid,
+                              chosen < 0 ? "not there" : top_thread(view, chosen)->name)
             : g_strdup("all threads");
     add_line(sheet, LINE_PLAIN, "%s%s of %s in the last %s, %s, by %s",
-             board->paused ? "PAUSED: " : "", figure_us(board->ranking.total_us).text,
-             mode_title(board->settings.mode), figure_us(sheet->snapshot->span_us).text, threads,
-             board_order_names[board->settings.order]);
-    if (board->callees->len == 0)
+             view->paused ? "PAUSED: " : "", figure_us(view->ranking.total_us).text,
+             mode_title(view->settings.mode), figure_us(sheet->profile->totals.duration_us).text,
+             threads, top_order_names[view->settings.order]);
+    if (view->callees->len == 0)
         return;
     g_autoptr(GString) chain = g_string_new("Callers of ");
-    for (unsigned index = 0; index < board->callees->len; index++)
+    for (unsigned index = 0; index < view->callees->len; index++)
         g_string_append_printf(chain, "%s%s", index ? " <- " : "",
-                               name_of(sheet, g_array_index(board->callees, uint32_t, index)));
+                               g_array_index(view->callees, struct function_key, index).name);
     g_autofree char *fitted = name_cell(sheet, chain->str, sheet->columns);
     add_line(sheet, LINE_TITLE, "%s", fitted);
 }
@@ -159,7 +185,7 @@ static void add_function_line(const struct sheet *sheet, enum line_style style,
     size_t taken = FIGURE_COLUMNS + (has_modules ? MODULE_COLUMNS : 0);
     size_t width = columns ? columns - MIN(columns, taken) : UNLIMITED_NAME_COLUMNS;
     if (columns && columns < 2 * FIGURE_COLUMNS) {
-        add_line(sheet, style, "%6s %s", cells[sheet->board->settings.order == ORDER_TOTAL],
+        add_line(sheet, style, "%6s %s", cells[sheet->view->settings.order == ORDER_TOTAL],
                  cells[3]);
         return;
     }
@@ -169,64 +195,83 @@ static void add_function_line(const struct sheet *sheet, enum line_style style,
 
 static void add_function(const struct sheet *sheet, unsigned index, bool selected)
 {
-    const struct board *board = sheet->board;
-    struct ranked_function row = g_array_index(board->ranking.rows, struct ranked_function, index);
-    struct live_function function = glossary_function(sheet->snapshot->glossary, row.function);
-    uint64_t total_us = board->ranking.total_us;
-    uint64_t time_us = board->settings.order == ORDER_TOTAL ? row.total_us : row.self_us;
+    const struct top_view *view = sheet->view;
+    struct code_time row = *code_time(view->ranking.rows, index);
+    const struct profile_function *function = profile_function(sheet->profile, row.function);
+    const char *module =
+        function->is_label ? "" : profile_module(sheet->profile, function->module)->name;
+    uint64_t total_us = view->ranking.total_us;
+    uint64_t time_us = view->settings.order == ORDER_TOTAL ? row.total_us : row.self_us;
     double share = (double)row.self_us / total_us;
     enum line_style heat = share >= HOT_SHARE ? LINE_HOT : share >= WARM_SHARE ? LINE_WARM : 0;
     add_function_line(sheet, selected ? LINE_SELECTED : heat,
                       (const char *[]){share_of(row.self_us, total_us).text,
                                        share_of(row.total_us, total_us).text,
-                                       time_us ? figure_us(time_us).text : "-", function.name,
-                                       function.module});
+                                       time_us ? figure_us(time_us).text : "-", function->name,
+                                       module});
 }
 
-static const char *why_no_functions(const struct board *board)
+static const char *why_no_functions(const struct top_view *view)
 {
-    if (board->snapshot->span_us == 0)
+    if (view->profile->totals.duration_us == 0)
         return "No samples yet.";
-    if (board->callees->len && board->ranking.total_us)
+    if (view->callees->len && view->ranking.total_us)
         return "No caller was seen in this time.";
-    return board->settings.mode == MODE_CPU
+    return view->settings.mode == MODE_CPU
                ? "No CPU time was used; the wait mode shows where threads wait."
                : "No such time.";
 }
 
 static void add_functions(const struct sheet *sheet, unsigned first, unsigned count, bool cursor)
 {
-    const struct board *board = sheet->board;
-    const char *title = board->callees->len ? "CALLER" : "FUNCTION";
+    const struct top_view *view = sheet->view;
+    const char *title = view->callees->len ? "CALLER" : "FUNCTION";
     add_function_line(sheet, LINE_HEADING,
                       (const char *[]){"SELF", "TOTAL", "TIME", title, "MODULE"});
-    for (unsigned row = first; row < board->ranking.rows->len && row - first < count; row++)
-        add_function(sheet, row, cursor && row == board->cursor);
-    if (board->ranking.rows->len == 0)
-        add_line(sheet, LINE_PLAIN, "%s", why_no_functions(board));
+    for (unsigned row = first; row < view->ranking.rows->len && row - first < count; row++)
+        add_function(sheet, row, cursor && row == view->cursor);
+    if (view->ranking.rows->len == 0)
+        add_line(sheet, LINE_PLAIN, "%s", why_no_functions(view));
 }
 
-static void add_thread(const struct sheet *sheet, const struct snapshot_thread *thread)
+/* The function that runs or else the one that waits, and the system call. Free it with g_free. */
+static char *describe_place(const struct profile *profile, const struct profile_sample *sample)
 {
-    uint64_t span_us = sheet->snapshot->span_us;
-    bool ended = thread->state == THREAD_STATE_LIMIT;
-    g_autofree char *name = name_cell(sheet, thread->name, THREAD_NAME_COLUMNS);
-    g_autofree char *function = brief_name(ended ? "" : name_of(sheet, thread->function));
-    const char *call = ended ? "" : thread->call;
-    add_line(sheet, thread->tid == sheet->board->settings.tid ? LINE_SELECTED : LINE_PLAIN,
-             "%6s  %6s  %7u  %s  %-8s  %s%s%s", share_of(thread->weight_us[MODE_CPU], span_us).text,
-             share_of(thread->weight_us[MODE_WAIT], span_us).text, thread->tid, name,
-             state_names[thread->state], function, *call ? ": " : "", call);
+    const struct profile_location *leaf =
+        profile_location(profile, profile_stack(profile, sample->stack)->location);
+    uint32_t frame = sample->state == THREAD_RUNNING ? leaf->first_frame + leaf->frame_count - 1
+                                                     : program_frame(profile, sample->stack);
+    g_autofree char *function = brief_name(frame_function(profile, frame)->name);
+    const char *call = profile_call(profile, sample->call);
+    return g_strdup_printf("%s%s%s %.*s", function, *call ? ": " : "", call, OBJECT_NAME_BYTES,
+                           profile_object(profile, sample->object)->name);
+}
+
+static void add_thread(const struct sheet *sheet, const struct thread_time *thread)
+{
+    const struct profile *profile = sheet->profile;
+    const struct profile_thread *row = profile_thread(profile, thread->thread);
+    uint64_t span_us = profile->totals.duration_us;
+    unsigned state = state_of(profile, row);
+    g_autofree char *name = name_cell(sheet, row->name, THREAD_NAME_COLUMNS);
+    g_autofree char *place =
+        row->last_sample && state != STATE_ENDED
+            ? describe_place(profile, profile_sample(profile, row->last_sample))
+            : NULL;
+    add_line(sheet, row->tid == sheet->view->settings.tid ? LINE_SELECTED : LINE_PLAIN,
+             "%6s  %6s  %7u  %s  %-9s %s", share_of(thread->mode_us[MODE_CPU], span_us).text,
+             share_of(thread->mode_us[MODE_WAIT], span_us).text, row->tid, name, state_names[state],
+             place ?: "");
 }
 
 static void add_threads(const struct sheet *sheet, unsigned count)
 {
     add_line(sheet, LINE_PLAIN, "%s", "");
-    add_line(sheet, LINE_HEADING, "%6s  %6s  %7s  %-*s  %-8s  %s", "CPU", "WAIT", "TID",
+    add_line(sheet, LINE_HEADING, "%6s  %6s  %7s  %-*s  %-9s %s", "CPU", "WAIT", "TID",
              THREAD_NAME_COLUMNS, "THREAD", "STATE", "WHERE");
-    unsigned end = board_chosen_thread(sheet->board) + 1, first = end - MIN(end, count);
-    for (unsigned row = first; row < sheet->snapshot->threads->len && row - first < count; row++)
-        add_thread(sheet, thread_at(sheet, row));
+    unsigned end = top_view_chosen_thread(sheet->view) + 1, first = end - MIN(end, count);
+    for (unsigned row = first; row < sheet->view->threads->len && row - first < count; row++)
+        add_thread(sheet, top_thread_time(sheet->view, row));
 }
 
 static void pad_to(const struct sheet *sheet, unsigned rows)
@@ -236,44 +281,43 @@ static void pad_to(const struct sheet *sheet, unsigned rows)
     g_array_set_size(sheet->lines, rows);
 }
 
-static void add_tables(const struct sheet *sheet, struct board *board, unsigned rows)
+static void add_tables(const struct sheet *sheet, struct top_view *view, unsigned rows)
 {
     if (rows >= MIN_ROWS_FOR_HEADER)
         add_header(sheet);
     if (rows > 2)
         add_subject(sheet);
-    unsigned threads =
-        rows >= MIN_ROWS_FOR_THREADS ? MIN(sheet->snapshot->threads->len, rows / 3 - 1) : 0;
+    unsigned threads = rows >= MIN_ROWS_FOR_THREADS ? MIN(view->threads->len, rows / 3 - 1) : 0;
     unsigned end = rows - (threads ? threads + 2 : 0);
-    unsigned page = board->page_rows = end - MIN(end, sheet->lines->len + 1);
-    unsigned lowest = board->cursor + 1 - MIN(board->cursor + 1, MAX(page, 1));
-    unsigned highest = board->ranking.rows->len - MIN(board->ranking.rows->len, page);
-    board->first_row = CLAMP(MIN(board->first_row, highest), lowest, board->cursor);
-    add_functions(sheet, board->first_row, page, true);
+    unsigned page = view->page_rows = end - MIN(end, sheet->lines->len + 1);
+    unsigned lowest = view->cursor + 1 - MIN(view->cursor + 1, MAX(page, 1));
+    unsigned highest = view->ranking.rows->len - MIN(view->ranking.rows->len, page);
+    view->first_row = CLAMP(MIN(view->first_row, highest), lowest, view->cursor);
+    add_functions(sheet, view->first_row, page, true);
     pad_to(sheet, end);
     if (threads)
         add_threads(sheet, threads);
 }
 
-GArray *board_screen(struct board *board, unsigned columns, unsigned rows)
+GArray *top_view_screen(struct top_view *view, unsigned columns, unsigned rows)
 {
-    struct sheet sheet = start_sheet(board, MAX(columns, 1));
-    unsigned body_rows = rows - (rows > 2 || (rows > 0 && board->notice));
-    for (size_t index = 0; board->shows_help && index < G_N_ELEMENTS(help_lines); index++)
+    struct sheet sheet = start_sheet(view, MAX(columns, 1));
+    unsigned body_rows = rows - (rows > 2 || (rows > 0 && view->notice));
+    for (size_t index = 0; view->shows_help && index < G_N_ELEMENTS(help_lines); index++)
         add_line(&sheet, LINE_PLAIN, "%s", help_lines[index]);
-    if (!board->shows_help)
-        add_tables(&sheet, board, body_rows);
+    if (!view->shows_help)
+        add_tables(&sheet, view, body_rows);
     pad_to(&sheet, body_rows);
-    if (body_rows < rows && board->notice)
-        add_line(&sheet, LINE_SELECTED, "%s", board->notice);
+    if (body_rows < rows && view->notice)
+        add_line(&sheet, LINE_SELECTED, "%s", view->notice);
     else if (body_rows < rows)
-        add_line(&sheet, LINE_HEADING, "%s", board->shows_help ? "Any key goes back" : key_summary);
+        add_line(&sheet, LINE_HEADING, "%s", view->shows_help ? "Any key goes back" : key_summary);
     return sheet.lines;
 }
 
-GArray *board_printout(const struct board *board, unsigned columns, unsigned limit)
+GArray *top_view_printout(const struct top_view *view, unsigned columns, unsigned limit)
 {
-    struct sheet sheet = start_sheet(board, columns);
+    struct sheet sheet = start_sheet(view, columns);
     add_header(&sheet);
     add_subject(&sheet);
     add_functions(&sheet, 0, limit ?: UINT_MAX, false);

@@ -3,81 +3,102 @@
 #include <string.h>
 
 #include "lib/base/row_index.h"
+#include "symbolize/analysis/order.h"
 
-struct account {
-    struct ranked_function row;
-    unsigned last_path; /* so that recursion counts once */
-};
-
-struct ordering {
-    const struct glossary *glossary;
-    enum board_order order;
-};
-
-static void count_functions(struct account *accounts, const uint32_t *path, size_t depth,
-                            unsigned serial, uint64_t weight_us)
+struct function_key function_key(const struct profile *profile, uint32_t function)
 {
-    accounts[path[0]].row.self_us += weight_us;
-    for (size_t level = 0; level < depth; level++) {
-        struct account *account = &accounts[path[level]];
-        account->row.total_us += account->last_path == serial ? 0 : weight_us;
-        account->last_path = serial;
+    const struct profile_function *row = profile_function(profile, function);
+    return (struct function_key){g_strdup(row->name),
+                                 g_strdup(profile_module(profile, row->module)->path)};
+}
+
+void function_key_clear(void *key)
+{
+    g_clear_pointer(&((struct function_key *)key)->name, g_free);
+    g_clear_pointer(&((struct function_key *)key)->module_path, g_free);
+}
+
+uint32_t function_key_find(const struct profile *profile, const struct function_key *key)
+{
+    for (uint32_t function = 1; key->name && function < profile->functions->len; function++) {
+        const struct profile_function *row = profile_function(profile, function);
+        if (g_str_equal(row->name, key->name) &&
+            g_str_equal(profile_module(profile, row->module)->path, key->module_path))
+            return function;
     }
+    return 0;
 }
 
-static void count_caller(struct account *accounts, const uint32_t *path, size_t depth,
-                         const GArray *callees, uint64_t weight_us)
+/* chain has the callees' rows. */
+static void count_caller(const struct call_tree *tree, uint32_t leaf, const GArray *chain,
+                         struct code_time *times)
 {
-    size_t level = 0;
-    while (level < depth && path[level] != g_array_index(callees, uint32_t, 0))
-        level++;
-    if (level + callees->len >= depth ||
-        memcmp(path + level, callees->data, callees->len * sizeof *path) != 0)
-        return;
-    struct ranked_function *row = &accounts[path[level + callees->len]].row;
-    row->self_us += level == 0 ? weight_us : 0;
-    row->total_us += weight_us;
+    uint32_t node = leaf;
+    while (node && call_node(tree, node)->function != g_array_index(chain, uint32_t, 0))
+        node = call_node(tree, node)->parent;
+    bool is_self = node == leaf;
+    for (unsigned index = 0; node && index < chain->len; index++)
+        node = call_node(tree, node)->function == g_array_index(chain, uint32_t, index)
+                   ? call_node(tree, node)->parent
+                   : 0;
+    struct code_time *time = &times[call_node(tree, node)->function];
+    time->self_us += is_self ? call_node(tree, leaf)->self_us : 0;
+    time->total_us += call_node(tree, leaf)->self_us;
 }
 
-static int compare_rows(const void *left_pointer, const void *right_pointer, void *context)
+static GArray *caller_times(const struct call_tree *tree, const GArray *callees)
 {
-    const struct ordering *ordering = context;
-    const struct ranked_function *left = left_pointer, *right = right_pointer;
-    int by_self = (left->self_us < right->self_us) - (left->self_us > right->self_us);
-    int by_total = (left->total_us < right->total_us) - (left->total_us > right->total_us);
-    int by_time = ordering->order == ORDER_SELF ? by_self ?: by_total : by_total ?: by_self;
-    if (by_time && ordering->order != ORDER_NAME)
-        return by_time;
-    return strcmp(glossary_function(ordering->glossary, left->function).name,
-                  glossary_function(ordering->glossary, right->function).name);
+    const struct profile *profile = tree->profile;
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
+    for (unsigned index = 0; index < callees->len; index++)
+        rows_append(chain, &(uint32_t){function_key_find(
+                               profile, &g_array_index(callees, struct function_key, index))});
+    g_autofree struct code_time *times = g_new0(struct code_time, profile->functions->len);
+    for (uint32_t node = 1; node < tree->nodes->len; node++)
+        if (call_node(tree, node)->self_us)
+            count_caller(tree, node, chain, times);
+    GArray *rows = g_array_new(false, false, sizeof(struct code_time));
+    for (uint32_t function = 1; function < profile->functions->len; function++) {
+        times[function].function = function;
+        times[function].name = profile_function(profile, function)->name;
+        if (times[function].total_us)
+            rows_append(rows, &times[function]);
+    }
+    return rows;
 }
 
-struct ranking rank_functions(const struct live_snapshot *snapshot, struct board_settings settings,
+static int compare_rows(const void *left_pointer, const void *right_pointer, void *order_pointer)
+{
+    const struct code_time *left = left_pointer, *right = right_pointer;
+    enum top_order order = *(const enum top_order *)order_pointer;
+    int by_self = DESCENDING(left->self_us, right->self_us);
+    int by_total = DESCENDING(left->total_us, right->total_us);
+    int by_time = order == ORDER_SELF ? by_self ?: by_total : by_total ?: by_self;
+    return by_time && order != ORDER_NAME ? by_time : strcmp(left->name, right->name);
+}
+
+static GArray *samples_of_thread(const struct profile *profile, uint32_t tid)
+{
+    GArray *samples = rows_create(sizeof(struct profile_sample));
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        if (profile_thread(profile, profile_sample(profile, number)->thread)->tid == tid)
+            rows_append(samples, profile_sample(profile, number));
+    return samples;
+}
+
+struct ranking rank_functions(const struct profile *profile, struct top_settings settings,
                               const GArray *callees)
 {
-    uint32_t count = glossary_function_count(snapshot->glossary);
-    g_autofree struct account *accounts = g_new0(struct account, count);
-    struct ranking ranking = {.rows = g_array_new(false, false, sizeof(struct ranked_function))};
-    for (unsigned index = 0; index < snapshot->paths->len; index++) {
-        const struct weighed_path *weighed =
-            &g_array_index(snapshot->paths, struct weighed_path, index);
-        uint64_t weight_us = weighed->weight_us[settings.mode];
-        if (weight_us == 0 || (settings.tid && weighed->tid != settings.tid))
-            continue;
-        ranking.total_us += weight_us;
-        size_t bytes;
-        const uint32_t *path = g_bytes_get_data(weighed->path, &bytes);
-        if (callees->len)
-            count_caller(accounts, path, bytes / sizeof *path, callees, weight_us);
-        else
-            count_functions(accounts, path, bytes / sizeof *path, index + 1, weight_us);
-    }
-    for (uint32_t function = 1; function < count; function++) {
-        accounts[function].row.function = function;
-        if (accounts[function].row.total_us)
-            rows_append(ranking.rows, &accounts[function].row);
-    }
-    g_array_sort_with_data(ranking.rows, compare_rows,
-                           &(struct ordering){snapshot->glossary, settings.order});
+    /* A slice would change the profile, which a paused view needs for other threads. */
+    g_autoptr(GArray) own_samples = settings.tid ? samples_of_thread(profile, settings.tid) : NULL;
+    struct profile chosen = *profile;
+    chosen.samples = own_samples ?: profile->samples;
+    /* Without inlined calls there are no more nodes than stacks, so this cannot fail. */
+    struct call_tree *tree =
+        call_tree_create(&chosen, &(struct selection){settings.mode}, TREE_BY_WEIGHT, NULL);
+    struct ranking ranking = {callees->len ? caller_times(tree, callees) : function_times(tree),
+                              call_node(tree, 0)->total_us};
+    call_tree_destroy(tree);
+    g_array_sort_with_data(ranking.rows, compare_rows, &settings.order);
     return ranking;
 }

@@ -1,21 +1,28 @@
-/* The functions of a snapshot, or the callers of some, in order. */
+/* The functions of a profile, or the callers of some, in the order that `top` shows them. */
 #pragma once
 
-#include "symbolize/output/top/snapshot.h"
+#include "symbolize/analysis/times.h"
+#include "top_view.h"
 
-/* For a caller, both times are those of the function that it was asked about. */
-struct ranked_function {
-    uint32_t function;
-    uint64_t self_us;
-    uint64_t total_us;
+/* What identifies a function from one snapshot to the next. It owns its texts. */
+struct function_key {
+    char *name; /* NULL for no function */
+    char *module_path;
 };
 
+struct function_key function_key(const struct profile *profile, uint32_t function);
+void function_key_clear(void *key);
+
+/* The function's row; 0 if the profile has none. */
+uint32_t function_key_find(const struct profile *profile, const struct function_key *key);
+
 struct ranking {
-    GArray *rows;
+    GArray *rows;      /* of struct code_time */
     uint64_t total_us; /* of the mode and the thread */
 };
 
-/* callees holds uint32_t: a function, one that calls it, one that calls that, and so on. If there
- * are any, the rows are the callers of the last. The innermost call of the first one counts. */
-struct ranking rank_functions(const struct live_snapshot *snapshot, struct board_settings settings,
+/* callees holds struct function_key: a function, one that calls it, one that calls that, and so on.
+ * If there are any, the rows are the callers of the last, with the times of the first. The
+ * innermost call of the first one counts. */
+struct ranking rank_functions(const struct profile *profile, struct top_settings settings,
                               const GArray *callees);

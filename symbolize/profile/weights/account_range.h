@@ -11,8 +11,8 @@
 struct account_range {
     uint64_t from_us;
     uint64_t to_us;
-    uint64_t before_us[TIME_KIND_LIMIT]; /* of the accounts, what is still to be passed over */
-    uint64_t within_us[TIME_KIND_LIMIT]; /* and then to be kept */
+    uint64_t before_us[TIME_KIND_LIMIT]; /* how much of each account is still to be skipped */
+    uint64_t within_us[TIME_KIND_LIMIT]; /* and how much is to be kept after that */
 };
 
 /* First give it all of the thread's intervals. */

@@ -3,7 +3,7 @@
 #include "symbolize/profile/weights/partition.h"
 #include "symbolize/profile/weights/spread.h"
 
-bool sample_is_unsought(const struct record_sample *sample)
+bool sample_is_time_only(const struct record_sample *sample)
 {
     /* The period is rounded up, and the gain down. */
     return sample->state == THREAD_RUNNING && !sample->waits_for_core && !sample->stack &&
@@ -13,7 +13,7 @@ bool sample_is_unsought(const struct record_sample *sample)
 enum sample_role sample_role(const struct record_sample *sample)
 {
     if ((!sample->stack && !sample->period_us && !sample->waits_for_core) ||
-        sample_is_unsought(sample))
+        sample_is_time_only(sample))
         return ROLE_GAP;
     if (sample->state == THREAD_RUNNING && !sample->waits_for_core)
         return ROLE_RUNNING;
@@ -71,7 +71,7 @@ void history_add(struct history *history, const struct record_sample *sample,
         .in_call = sample->call,
         .from_afar = sample->from_afar,
     };
-    if (sample_is_unsought(sample) && last_interval(history)->is_state_only)
+    if (sample_is_time_only(sample) && last_interval(history)->is_state_only)
         last_interval(history)->role = ROLE_GAP;
     g_array_append_val(history->intervals, next);
     history->ticks = clock->ticks;
@@ -121,7 +121,7 @@ static void find_end(struct history *history, uint64_t now_us)
         last->duration_us = MIN(last->duration_us, awake_us(last) + last->pause_us);
 }
 
-static void reach_back(struct interval *lead, struct interval *first)
+static void extend_first_sample(struct interval *lead, struct interval *first)
 {
     for (enum time_kind kind = 0; kind < TIME_KIND_LIMIT; kind++) {
         uint64_t moved_us = lead->account_us[kind];
@@ -135,15 +135,25 @@ static void reach_back(struct interval *lead, struct interval *first)
     }
 }
 
-void history_weigh(struct history *history, const struct stream_clock *clock)
+static uint64_t cpu_in(const struct history *history)
+{
+    uint64_t cpu_us = 0;
+    for (unsigned number = 0; number < history->intervals->len; number++)
+        cpu_us += history_at(history, number)->account_us[TIME_ON_CORE];
+    return cpu_us;
+}
+
+uint64_t history_weigh(struct history *history, const struct stream_clock *clock)
 {
     struct interval *intervals = history_at(history, 0);
     unsigned count = history->intervals->len;
+    uint64_t gained_us = cpu_in(history);
     find_start(history, clock->start_us);
     find_end(history, clock->now_us);
     partition_intervals(intervals, count);
     if (count > 1)
-        reach_back(&intervals[0], &intervals[1]);
+        extend_first_sample(&intervals[0], &intervals[1]);
     for (enum time_kind kind = 0; kind < TIME_KIND_LIMIT; kind++)
         spread_account(intervals, count, kind, clock->interval_us);
+    return gained_us - cpu_in(history);
 }

@@ -4,7 +4,7 @@
 #include "lib/record/record.h"
 #include "symbolize/profile/weights/interval.h"
 
-/* How far a stream of records has come. */
+/* The time that a stream of records has reached. */
 struct stream_clock {
     uint64_t start_us;
     uint64_t now_us;
@@ -25,12 +25,12 @@ static inline void stream_clock_tick(struct stream_clock *clock, const struct re
 
 enum sample_role sample_role(const struct record_sample *sample);
 
-/* Whether it says no more than that the thread is no longer asleep. */
+/* Whether the sample says only that the thread is no longer asleep. */
 bool sample_is_state_only(const struct record_sample *sample);
 
-/* Whether it only reports CPU time for which no stack was sought, as after a gap. Its period is
- * that time. It is a gap itself, and makes one of a sample before it that only told the state. */
-bool sample_is_unsought(const struct record_sample *sample);
+/* Whether the sample only reports CPU time for which no stack was taken, as after a gap. Its period
+ * is that time. It counts as a gap, and so does a state-only sample just before it. */
+bool sample_is_time_only(const struct record_sample *sample);
 
 void history_init(struct history *history, const struct stream_clock *clock);
 void history_deinit(struct history *history);
@@ -48,10 +48,12 @@ void history_forget(struct history *history, unsigned count);
 /* Weighs a closed history, once. Afterwards the accounts of each interval add up to its duration,
  * and for each kind of time all weights add up to all accounts.
  *
- * Interval 0 then begins at the thread's start, and has the weight that no sample can carry. The
- * first sample reaches back over it, unless that would make a sleeper of a thread that ran. If it
- * was closed before the clock's time the thread has exited, and it ends with its known time. */
-void history_weigh(struct history *history, const struct stream_clock *clock);
+ * Interval 0 then begins at the thread's start, and has the weight that no sample can carry. Its
+ * time goes to the first sample, except that a sleeping sample takes only blocked time. If it was
+ * closed before the clock's time the thread has exited, and it ends with its known time.
+ *
+ * Returns the CPU time that was dropped, because it did not fit in the thread's life. */
+uint64_t history_weigh(struct history *history, const struct stream_clock *clock);
 
 static inline struct interval *history_at(const struct history *history, unsigned number)
 {

@@ -7,7 +7,7 @@
 
 enum time_kind {
     TIME_ON_CORE,
-    TIME_CORE_WAIT, /* also what our stops and the host took */
+    TIME_CORE_WAIT, /* also the time that our stops and the host took */
     TIME_BLOCKED,
     TIME_KIND_LIMIT,
 };
@@ -27,7 +27,7 @@ struct interval {
     uint64_t duration_us;
     uint64_t account_us[TIME_KIND_LIMIT]; /* within it */
     uint64_t weight_us[TIME_KIND_LIMIT];  /* that its sample is given */
-    /* Of its sample: */
+    /* About its sample: */
     uint32_t period_us;
     uint32_t pause_us;
     enum sample_role role;
@@ -35,7 +35,7 @@ struct interval {
     bool was_woken;
     bool in_call;
     bool from_afar;
-    /* Of what followed: */
+    /* About the time after the sample: */
     bool stayed_awake;
     bool outlasted_a_tick;
 };

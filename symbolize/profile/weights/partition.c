@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-static uint64_t less(uint64_t amount, uint64_t taken)
+static uint64_t subtract(uint64_t amount, uint64_t taken)
 {
     return amount - MIN(amount, taken);
 }
@@ -32,7 +32,7 @@ static void move_late_gains_back(struct interval *intervals, unsigned count)
         }
         uint64_t known_us =
             account_us[TIME_ON_CORE] + account_us[TIME_CORE_WAIT] + held_us(interval);
-        owed_us = interval->stayed_awake ? less(owed_us + interval->duration_us, known_us) : 0;
+        owed_us = interval->stayed_awake ? subtract(owed_us + interval->duration_us, known_us) : 0;
     }
 }
 
@@ -46,7 +46,7 @@ static uint64_t fill(struct interval *interval, enum time_kind kind, uint64_t ca
     return wanted_us - interval->account_us[kind];
 }
 
-/* Queued time that is left over at the start is from a wait that began before the recording. */
+/* A wait for a core that is left over at the start began before the recording. */
 static void carry_overflow(struct interval *intervals, unsigned count)
 {
     uint64_t on_core_us = 0, core_wait_us = 0;
@@ -66,7 +66,8 @@ void partition_intervals(struct interval *intervals, unsigned count)
         uint64_t *account_us = interval->account_us;
         uint64_t rest_us =
             interval->duration_us - account_us[TIME_ON_CORE] - account_us[TIME_CORE_WAIT];
-        account_us[TIME_BLOCKED] = interval->stayed_awake ? 0 : less(rest_us, held_us(interval));
+        account_us[TIME_BLOCKED] =
+            interval->stayed_awake ? 0 : subtract(rest_us, held_us(interval));
         account_us[TIME_CORE_WAIT] += rest_us - account_us[TIME_BLOCKED];
     }
 }

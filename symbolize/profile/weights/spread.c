@@ -31,8 +31,8 @@ static enum rank rank_of(const struct interval *interval, enum time_kind kind)
     return RANK_NONE;
 }
 
-/* Running samples fill a batch of queued time too. Else the little that every stop adds would go
- * to some rare queued sample, far away in time. */
+/* For the waiting for a core, running samples also count towards a batch. Otherwise the little that
+ * every stop adds would go to some rare waiting sample, far away in time. */
 static bool fills_batch(const struct interval *interval, enum time_kind kind)
 {
     return rank_of(interval, kind) >= (kind == TIME_CORE_WAIT ? RANK_GOOD : RANK_UNBIASED);
@@ -56,7 +56,7 @@ static uint64_t certain_us(const struct interval *interval, enum time_kind kind,
     return MIN(account_us[kind], asleep_us - MIN(asleep_us, interval->period_us));
 }
 
-/* Returns what no sample can carry. */
+/* Returns the time that none of the batch's samples can take. */
 static uint64_t spread_batch(struct interval *first, const struct interval *end,
                              enum time_kind kind, uint64_t tick_us)
 {
@@ -82,7 +82,7 @@ static uint64_t spread_batch(struct interval *first, const struct interval *end,
     return rest_us;
 }
 
-/* A long sleep parts two phases, so half a batch is enough on each side of it. */
+/* A long sleep separates two phases, so half a batch is enough on each side of it. */
 static bool begins_batch(const struct interval *interval, const struct interval *first,
                          enum time_kind kind, unsigned fewer_samples)
 {

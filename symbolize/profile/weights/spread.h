@@ -16,11 +16,11 @@ enum {
  * and a wait for a core of more than tick_us that ends a sleep. The rest is shared, in proportion
  * to their periods, among the samples of the first sort that a batch has:
  *
- *   on a core  running ones; queued ones that lost their core in the middle of their work
- *   queued     queued ones; running ones
- *   blocked    sleeping ones; queued ones in a call; running ones in a call
+ *   on a core  running ones; ones that lost their core in the middle of their work
+ *   core wait  ones that wait for a core; running ones
+ *   blocked    sleeping ones; ones that wait for a core in a call; running ones in a call
  *
- * A sample without a period gives way to those of its sort that have one, and for queued time to
+ * A sample without a period gives way to those of its sort that have one, and for a core wait to
  * running ones too. Where there is none, the first interval gets the weight. */
 void spread_account(struct interval *intervals, unsigned count, enum time_kind kind,
                     uint64_t tick_us);

@@ -11,13 +11,13 @@ static void show_progress(int descriptor, int seconds)
     int saved = dup(STDERR_FILENO);
     dup2(descriptor, STDERR_FILENO);
     g_setenv("TERM", "xterm", true);
-    struct tally *tally = tally_create();
+    struct profile_builder *builder = profile_builder_create_cpu_sums();
     struct progress progress;
     progress_init(&progress, false, 0);
     for (int64_t second = 1; second <= seconds; second++)
-        progress_update(&progress, tally, second * G_USEC_PER_SEC);
+        progress_update(&progress, builder, second * G_USEC_PER_SEC);
     progress_clear(&progress);
-    tally_destroy(tally);
+    profile_builder_destroy(builder);
     dup2(saved, STDERR_FILENO);
     close(saved);
     close(descriptor);

@@ -1,5 +1,5 @@
 #include "lib/record/reader.h"
-#include "symbolize/profile/tally/histogram.h"
+#include "symbolize/profile/histogram.h"
 #include "tally.h"
 #include "tests/support/synthetic.h"
 
@@ -8,18 +8,12 @@ static void accept_record(void *tally, const struct record *record)
     tally_add(tally, record);
 }
 
-static struct tally *tally_of(struct synthetic *recording)
+static struct sampling_totals totals_of(struct synthetic *recording)
 {
     synthetic_end(recording);
     struct tally *tally = tally_create();
     struct recording_extent extent;
     assert_true(recording_read("t.rec", (struct record_sink){accept_record, tally}, &extent, NULL));
-    return tally;
-}
-
-static struct sampling_totals totals_of(struct synthetic *recording)
-{
-    struct tally *tally = tally_of(recording);
     struct sampling_totals totals = tally_totals(tally);
     tally_destroy(tally);
     return totals;
@@ -81,66 +75,12 @@ TEST(the_median_is_within_one_percent_at_every_size)
     assert_int_equal(histogram_median(&(struct histogram){0}), 0);
 }
 
-static const char *hottest(const struct tally *tally, unsigned limit)
-{
-    g_autoptr(GArray) functions = tally_hottest(tally, limit);
-    GString *text = g_string_new(NULL);
-    for (unsigned rank = 0; rank < functions->len; rank++) {
-        struct hot_function function = g_array_index(functions, struct hot_function, rank);
-        g_string_append_printf(text, "%s %.2f, ", function.name, function.share);
-    }
-    return scratch_keep(g_string_free(text, false));
-}
-
-TEST(the_hottest_keep_overloads_apart_and_include_unsampled_time)
-{
-    struct synthetic *recording = synthetic_begin_with_accounts("t.rec");
-    synthetic_run(recording, synthetic_stack(recording, "main;"), 100);
-    synthetic_run(recording, synthetic_stack(recording, "main;_ZN2ns4workEi"), 200);
-    uint64_t waiting = synthetic_stack(recording, "main;wait");
-    /* Its CPU time goes to the running samples, by their periods. */
-    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, waiting, 100});
-    synthetic_run(recording, synthetic_stack(recording, "_ZN2ns4workEd"), 200);
-    synthetic_run(recording, synthetic_stack(recording, "main"), 150);
-    emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_SLEEPING, waiting, 50});
-    emit(recording, RECORD_PROCESS_CPU, .process_cpu = {1, 1000});
-
-    struct tally *tally = tally_of(recording);
-    assert_int_equal(tally_totals(tally).cpu_us, 1000);
-    assert_string_equal(
-        hottest(tally, 9),
-        "ns::work 0.25, ns::work 0.25, [unsampled] 0.20, main 0.18, app+0x2000 0.12, ");
-    assert_string_equal(hottest(tally, 1), "ns::work 0.25, ");
-    tally_destroy(tally);
-}
-
-TEST(many_batches_lose_no_time_and_a_gap_keeps_its_own)
-{
-    struct synthetic *recording = synthetic_begin_with_accounts("t.rec");
-    uint64_t work = synthetic_stack(recording, "work"),
-             waits_for_core = synthetic_stack(recording, "queued");
-    for (unsigned round = 0; round < 500; round++) {
-        synthetic_run(recording, work, 500);
-        emit(recording, RECORD_SAMPLE,
-             .sample = {1, THREAD_RUNNING, waits_for_core, 200, .waits_for_core = 1,
-                        .period_us = 500});
-        emit(recording, RECORD_SAMPLE, .sample = {1, THREAD_RUNNING});
-        emit(recording, RECORD_SAMPLE,
-             .sample = {1, THREAD_SLEEPING, waits_for_core, 300, .period_us = 500});
-    }
-    struct tally *tally = tally_of(recording);
-    assert_string_equal(hottest(tally, 9), "work 0.70, [truncated] 0.30, ");
-    tally_destroy(tally);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(an_unchanged_sleeper_counts_at_every_tick),
         scratch_test(overhead_is_that_of_the_thread_held_longest),
         cmocka_unit_test(the_median_is_within_one_percent_at_every_size),
-        scratch_test(the_hottest_keep_overloads_apart_and_include_unsampled_time),
-        scratch_test(many_batches_lose_no_time_and_a_gap_keeps_its_own),
     };
     return run_test_group(tests);
 }

@@ -24,7 +24,7 @@ struct step {
     struct record_sample sample;
 };
 
-/* Each interval is spelled "on a core/queued/blocked". */
+/* Each interval is spelled "on a core/core wait/blocked". */
 static const struct example {
     const char *name;
     unsigned count;

@@ -1,48 +1,47 @@
-/* The window and the board of `top`, on made-up records. */
+/* What `top` shows of its window, on made-up records. */
 #include <string.h>
 
 #include "lib/base/columns.h"
 #include "lib/record/reader.h"
-#include "live.h"
+#include "profile_builder.h"
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"
+#include "top_view.h"
 
 enum {
     SECOND = G_USEC_PER_SEC
 };
 
-static struct live_window *window;
-static struct board *board;
+static struct top_view *view;
 
 static void accept_record(void *context, const struct record *record)
 {
-    live_window_add(context, record);
+    top_view_add(context, record);
 }
 
 static void watch(struct synthetic *recording, uint64_t span_us)
 {
     synthetic_end(recording);
-    window = live_window_create(span_us);
-    assert_true(recording_read(RECORDING, (struct record_sink){accept_record, window},
+    view = top_view_create(span_us, (struct top_settings){0});
+    assert_true(recording_read(RECORDING, (struct record_sink){accept_record, view},
                                &(struct recording_extent){0}, NULL));
-    board = board_create(window, (struct board_settings){0});
+    top_view_refresh(view);
 }
 
 static int leave(void **state)
 {
-    g_clear_pointer(&board, board_destroy);
-    g_clear_pointer(&window, live_window_destroy);
+    g_clear_pointer(&view, top_view_destroy);
     return scratch_leave(state);
 }
 
 /* The selected line starts with ">". */
-static const char *after(enum board_action action)
+static const char *after(enum top_action action)
 {
-    board_act(board, action);
-    g_autoptr(GArray) lines = board_screen(board, 100, 24);
+    top_view_act(view, action);
+    g_autoptr(GArray) lines = top_view_screen(view, 100, 24);
     GString *text = g_string_new(NULL);
     for (unsigned row = 0; row < lines->len; row++) {
-        struct board_line line = g_array_index(lines, struct board_line, row);
+        struct top_line line = g_array_index(lines, struct top_line, row);
         g_string_append_printf(text, "%s%s\n", line.style == LINE_SELECTED ? ">" : "", line.text);
     }
     return scratch_keep(g_string_free(text, false));
@@ -97,7 +96,7 @@ TEST(actions_choose_the_order_the_thread_and_the_callers)
 
 TEST(the_header_follows_a_cpuset_and_a_quota)
 {
-    struct synthetic *recording = synthetic_begin(RECORDING);
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     emit(recording, RECORD_PROCESS, .process = {1, 100, .cores = 4});
     emit(recording, RECORD_CGROUP, .cgroup = {1, "/pod/app", 2});
     synthetic_tick(recording, SECOND);
@@ -105,8 +104,8 @@ TEST(the_header_follows_a_cpuset_and_a_quota)
     emit(recording, RECORD_QUOTA, .quota = {SECOND, "/pod", 50000, 100000});
     watch(recording, SECOND);
     assert_contains(after(ACTION_NONE), "(quota of 0.25 cores)");
-    live_window_add(window, &(struct record){RECORD_TICK, .tick = {2 * SECOND, 1}});
-    board_refresh(board);
+    top_view_add(view, &(struct record){RECORD_TICK, .tick = {2 * SECOND, 1}});
+    top_view_refresh(view);
     assert_contains(after(ACTION_NONE), "(2 cores)");
 }
 
@@ -115,8 +114,8 @@ TEST(a_pause_holds_the_figures_but_not_the_keys)
     watch(record_two_threads(), SECOND);
     assert_contains(after(ACTION_PAUSE), "PAUSED: 1.00 s of CPU time");
     for (int second = 0; second < 5; second++)
-        live_window_add(window, &(struct record){RECORD_TICK, .tick = {SECOND, 1}});
-    board_refresh(board);
+        top_view_add(view, &(struct record){RECORD_TICK, .tick = {SECOND, 1}});
+    top_view_refresh(view);
     assert_matches(after(ACTION_MODE), "0:00:10(.*\n)+PAUSED: 2.00 s of wall time");
     assert_contains(after(ACTION_PAUSE), "0:00:15");
 }
@@ -176,7 +175,67 @@ TEST(threads_that_end_leave_with_the_window)
     assert_matches(after(ACTION_NONE), " 3 ended\n3.00 ms of CPU time.*\n.*\n.*\\[unsampled\\]");
 }
 
+TEST(a_process_that_has_ended_leaves_with_the_window)
+{
+    struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
+    emit(recording, RECORD_PROCESS, .process = {2, 200, 1, .name = "child"});
+    emit(recording, RECORD_THREAD, .thread = {2, 2, 200, "child"});
+    synthetic_tick(recording, SECOND);
+    emit(recording, RECORD_THREAD_END, .thread_end = {2, 1000});
+    emit(recording, RECORD_PROCESS_CPU, .process_cpu = {2, 5000});
+    emit(recording, RECORD_PROCESS_END, .process_end = {2});
+    synthetic_tick(recording, SECOND);
+    watch(recording, 2 * SECOND);
+    assert_matches(after(ACTION_NONE), "^app \\(100\\) and 1 more .*\n.* 1 ended\n5.00 ms of CPU");
+    top_view_add(view, &(struct record){RECORD_TICK, .tick = {SECOND, 1}});
+    top_view_refresh(view);
+    assert_matches(after(ACTION_NONE), "^app \\(100\\)  0:00:03(.*\n)+No CPU time was used");
+    assert_lacks(after(ACTION_NONE), "child");
+}
+
+/* A file would take long to write. */
+#define add(...) top_view_add(view, &(struct record){__VA_ARGS__})
+
+static void start_view(uint64_t span_us)
+{
+    view = top_view_create(span_us, (struct top_settings){0});
+    add(RECORD_START, .start = {.host = "", .version = "", .has_accounts = true});
+    add(RECORD_PROCESS, .process = {1, 100, .name = "app", .command = ""});
+    add(RECORD_THREAD, .thread = {1, 1, 100, "app"});
+}
+
 TEST(the_window_shortens_at_its_limit_of_memory)
+{
+    start_view(3600 * (uint64_t)SECOND);
+    for (int tick = 0; tick < 600000; tick++) {
+        add(RECORD_TICK, .tick = {1000, 1});
+        add(RECORD_SAMPLE, .sample = {1, .cpu_us = 1000, .period_us = 500});
+    }
+    top_view_refresh(view);
+    /* A sample takes some 200 bytes, so each MiB holds 5 s. */
+    assert_between(number_after(after(ACTION_NONE), "in the last "), 4 * WINDOW_MAX_MIB,
+                   5.5 * WINDOW_MAX_MIB);
+}
+
+TEST(so_it_does_if_its_stacks_fill_the_memory)
+{
+    start_view(3600 * (uint64_t)SECOND);
+    for (uint64_t second = 1; second <= 64; second++) {
+        add(RECORD_LOCATION, .location = {.address = second});
+        for (int level = 0; level < RECORD_MAX_STACK_DEPTH; level++)
+            add(RECORD_STACK, .stack = {second, level > 0});
+        add(RECORD_SAMPLE, .sample = {1, .stack = second * RECORD_MAX_STACK_DEPTH});
+        add(RECORD_TICK, .tick = {SECOND, 1});
+        if (second % 8 == 0)
+            add(RECORD_FORGET);
+    }
+    top_view_refresh(view);
+    /* Each second takes 2 MiB, and the newest 8 have not been counted yet. */
+    assert_between(number_after(after(ACTION_NONE), "in the last "), WINDOW_MAX_MIB / 2 - 8,
+                   WINDOW_MAX_MIB / 2 + 8);
+}
+
+TEST(a_deep_stack_is_kept_once_for_all_its_samples)
 {
     struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     uint64_t location = synthetic_location(recording, "deep"), stack = 0;
@@ -185,8 +244,7 @@ TEST(the_window_shortens_at_its_limit_of_memory)
     for (int second = 0; second < 600; second++)
         synthetic_run(recording, stack, SECOND);
     watch(recording, 3600 * (uint64_t)SECOND);
-    /* Two samples of 64 KiB a second. */
-    assert_between(number_after(after(ACTION_NONE), "in the last "), 400, 8 * LIVE_MAX_MIB);
+    assert_contains(after(ACTION_NONE), "in the last 600 s");
 }
 
 TEST(names_stay_right_after_old_stacks_are_forgotten)
@@ -196,10 +254,24 @@ TEST(names_stay_right_after_old_stacks_are_forgotten)
     uint64_t forgotten = synthetic_stack(recording, "forgotten");
     for (int count = 0; count < 300000; count++)
         synthetic_frame(recording, 0, filler);
+    emit(recording, RECORD_FORGET);
+    recording->module = emit(recording, RECORD_MODULE, .module = {.path = "/nowhere/app"});
     synthetic_run(recording, synthetic_stack(recording, "main;fresh"), 3 * SECOND);
     synthetic_run(recording, forgotten, SECOND);
     watch(recording, 60 * SECOND);
     assert_matches(after(ACTION_NONE), "75.0% .* fresh .*\n 25.0% .*truncated.*\n.* main .*\n\n");
+}
+
+TEST(samples_and_the_chosen_function_outlast_their_definitions)
+{
+    watch(record_two_threads(), 60 * SECOND);
+    after(ACTION_DOWN);
+    const char *before = after(ACTION_CALLERS);
+    assert_matches(before, "Callers of old\n.*\n> 40.0% .* main");
+    add(RECORD_FORGET);
+    top_view_refresh(view);
+    assert_string_equal(after(ACTION_NONE), before);
+    assert_matches(after(ACTION_BACK), "^> 40.0% .* old");
 }
 
 TEST(every_size_of_screen_is_kept_to)
@@ -211,33 +283,37 @@ TEST(every_size_of_screen_is_kept_to)
     watch(recording, 60 * SECOND);
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (int round = 0; round < 5000; round++) {
-        board_act(board, g_rand_int_range(random, 0, ACTION_QUIT + 1));
+        top_view_act(view, g_rand_int_range(random, 0, ACTION_QUIT + 1));
         unsigned columns = g_rand_int_range(random, 1, 90), rows = g_rand_int_range(random, 0, 20);
-        g_autoptr(GArray) lines = board_screen(board, columns, rows);
+        g_autoptr(GArray) lines = top_view_screen(view, columns, rows);
         assert_int_equal(lines->len, rows);
         for (unsigned row = 0; row < rows; row++) {
-            const char *text = g_array_index(lines, struct board_line, row).text;
+            const char *text = g_array_index(lines, struct top_line, row).text;
             assert_true(g_utf8_validate(text, -1, NULL) && !strpbrk(text, "\033\a\n"));
             assert_true(text_columns(text) <= columns);
         }
     }
 }
 
-#define live_test(name) cmocka_unit_test_setup_teardown(name, scratch_enter, leave)
+#define view_test(name) cmocka_unit_test_setup_teardown(name, scratch_enter, leave)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        live_test(only_the_window_counts),
-        live_test(actions_choose_the_order_the_thread_and_the_callers),
-        live_test(the_header_follows_a_cpuset_and_a_quota),
-        live_test(a_pause_holds_the_figures_but_not_the_keys),
-        live_test(time_is_spread_as_in_a_report),
-        live_test(a_process_clock_that_comes_in_lumps_is_not_unsampled_time),
-        live_test(threads_that_end_leave_with_the_window),
-        live_test(the_window_shortens_at_its_limit_of_memory),
-        live_test(names_stay_right_after_old_stacks_are_forgotten),
-        live_test(every_size_of_screen_is_kept_to),
+        view_test(only_the_window_counts),
+        view_test(actions_choose_the_order_the_thread_and_the_callers),
+        view_test(the_header_follows_a_cpuset_and_a_quota),
+        view_test(a_pause_holds_the_figures_but_not_the_keys),
+        view_test(time_is_spread_as_in_a_report),
+        view_test(a_process_clock_that_comes_in_lumps_is_not_unsampled_time),
+        view_test(threads_that_end_leave_with_the_window),
+        view_test(a_process_that_has_ended_leaves_with_the_window),
+        view_test(the_window_shortens_at_its_limit_of_memory),
+        view_test(so_it_does_if_its_stacks_fill_the_memory),
+        view_test(a_deep_stack_is_kept_once_for_all_its_samples),
+        view_test(samples_and_the_chosen_function_outlast_their_definitions),
+        view_test(names_stay_right_after_old_stacks_are_forgotten),
+        view_test(every_size_of_screen_is_kept_to),
     };
     return run_test_group(tests);
 }

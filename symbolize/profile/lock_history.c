@@ -1,4 +1,4 @@
-#include "symbolize/profile/hold_log.h"
+#include "symbolize/profile/lock_history.h"
 
 #include <stdlib.h>
 
@@ -11,58 +11,64 @@ struct futex {
     uint32_t object;
 };
 
-struct hold_log {
+struct lock_history {
     GArray *futexes;
     struct row_index *index;
     GArray *holds; /* of struct profile_hold, with a futex for an object */
 };
 
-struct hold_log *hold_log_create(void)
+struct lock_history *lock_history_create(void)
 {
-    struct hold_log *log = g_new(struct hold_log, 1);
-    log->futexes = rows_create(sizeof(struct futex));
-    log->index = row_index_create(log->futexes, offsetof(struct record_lock, kind));
-    log->holds = rows_create(sizeof(struct profile_hold));
-    return log;
+    struct lock_history *locks = g_new(struct lock_history, 1);
+    locks->futexes = rows_create(sizeof(struct futex));
+    locks->index = row_index_create(locks->futexes, offsetof(struct record_lock, kind));
+    locks->holds = rows_create(sizeof(struct profile_hold));
+    return locks;
 }
 
-void hold_log_destroy(struct hold_log *log)
+void lock_history_destroy(struct lock_history *locks)
 {
-    row_index_destroy(log->index);
-    g_array_unref(log->futexes);
-    g_array_unref(log->holds);
-    g_free(log);
+    row_index_destroy(locks->index);
+    g_array_unref(locks->futexes);
+    g_array_unref(locks->holds);
+    g_free(locks);
 }
 
-static struct futex *futex_at(struct hold_log *log, uint64_t process, uint64_t address)
+static struct futex *futex_at(struct lock_history *locks, uint64_t process, uint64_t address)
 {
-    uint32_t row = row_index_add(log->index,
+    uint32_t row = row_index_add(locks->index,
                                  &(struct futex){.last = {.process = process, .address = address}});
-    return &g_array_index(log->futexes, struct futex, row);
+    return &g_array_index(locks->futexes, struct futex, row);
 }
 
-void hold_log_add(struct hold_log *log, struct record_lock record, uint64_t time_unix_us)
+void lock_history_add(struct lock_history *locks, const struct profile *profile,
+                      struct record_lock record, uint64_t time_unix_us)
 {
-    struct futex *futex = futex_at(log, record.process, record.address);
-    struct profile_hold *open = &g_array_index(log->holds, struct profile_hold, futex->open_hold);
+    record.process += profile->processes->len - 1;
+    record.holder += record.holder ? profile->threads->len - 1 : 0;
+    struct futex *futex = futex_at(locks, record.process, record.address);
+    struct profile_hold *open = &g_array_index(locks->holds, struct profile_hold, futex->open_hold);
     open->duration_us = time_unix_us - open->time_unix_us;
     if (record.kind != LOCK_UNKNOWN)
         futex->last = record;
     struct profile_hold hold = {time_unix_us, RECORDING_MAX_TOTAL,
-                                futex - (struct futex *)(void *)log->futexes->data, record.holder};
-    futex->open_hold = record.holder ? rows_append(log->holds, &hold) : 0;
+                                futex - (struct futex *)(void *)locks->futexes->data,
+                                record.holder};
+    futex->open_hold = record.holder ? rows_append(locks->holds, &hold) : 0;
 }
 
-struct record_lock hold_log_find(struct hold_log *log, const struct profile_object *object)
+struct record_lock lock_history_find(struct lock_history *locks,
+                                     const struct profile_object *object)
 {
-    return object->kind == OBJECT_FUTEX ? futex_at(log, object->process, object->value)->last
+    return object->kind == OBJECT_FUTEX ? futex_at(locks, object->process, object->value)->last
                                         : (struct record_lock){0};
 }
 
-void hold_log_assign(struct hold_log *log, const struct profile_object *object, uint32_t row)
+void lock_history_assign(struct lock_history *locks, const struct profile_object *object,
+                         uint32_t row)
 {
     if (object->kind == OBJECT_FUTEX)
-        futex_at(log, object->process, object->value)->object = row;
+        futex_at(locks, object->process, object->value)->object = row;
 }
 
 static int compare_holds(const void *left_pointer, const void *right_pointer)
@@ -73,7 +79,7 @@ static int compare_holds(const void *left_pointer, const void *right_pointer)
                ?: (left->duration_us > right->duration_us) - (left->duration_us < right->duration_us);
 }
 
-/* An rwlock has two futexes, and each tells of the same holder. */
+/* An rwlock has two futexes, and both report the same holder. */
 static void drop_overlaps(GArray *holds)
 {
     struct profile_hold *rows = (void *)holds->data;
@@ -95,12 +101,12 @@ static void drop_overlaps(GArray *holds)
     g_array_set_size(holds, kept + 1);
 }
 
-void hold_log_fill(const struct hold_log *log, struct profile *profile)
+void lock_history_fill(const struct lock_history *locks, struct profile *profile)
 {
-    for (uint32_t number = 1; number < log->holds->len; number++) {
-        struct profile_hold hold = g_array_index(log->holds, struct profile_hold, number);
+    for (uint32_t number = 1; number < locks->holds->len; number++) {
+        struct profile_hold hold = g_array_index(locks->holds, struct profile_hold, number);
         uint64_t end_unix_us = profile_thread(profile, hold.thread)->end_unix_us;
-        hold.object = g_array_index(log->futexes, struct futex, hold.object).object;
+        hold.object = g_array_index(locks->futexes, struct futex, hold.object).object;
         hold.duration_us = MIN(hold.duration_us, end_unix_us - hold.time_unix_us);
         if (hold.object && hold.time_unix_us <= end_unix_us)
             rows_append(profile->holds, &hold);

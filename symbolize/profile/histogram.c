@@ -1,4 +1,4 @@
-#include "symbolize/profile/tally/histogram.h"
+#include "symbolize/profile/histogram.h"
 
 #include <glib.h>
 

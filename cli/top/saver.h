@@ -8,22 +8,22 @@
 #include "lib/record/writer.h"
 
 enum {
-    KEEPER_MAX_MIB = 256
+    SAVER_MAX_MIB = 256
 };
 
-struct keeper;
+struct saver;
 
 /* Call it before sampler_start, with the ending signals blocked. Saves will go to path. */
-struct keeper *keeper_create(const char *path, GError **error);
+struct saver *saver_create(const char *path, GError **error);
 
-/* Waits for a save that has begun. Returns what keeper_outcome has not yet given, or NULL. */
-char *keeper_destroy(struct keeper *keeper);
+/* Waits for a save that has begun. Returns what saver_outcome has not yet given, or NULL. */
+char *saver_destroy(struct saver *saver);
 
 /* Takes no more once the temporary file has reached its limit. */
-void keeper_add(struct keeper *keeper, const struct record *record);
+void saver_add(struct saver *saver, const struct record *record);
 
 /* Does nothing while a save is under way. */
-void keeper_begin_save(struct keeper *keeper);
+void saver_begin(struct saver *saver);
 
 /* How a save went, worded as a message, once it is over; otherwise NULL. Free it with g_free. */
-char *keeper_outcome(struct keeper *keeper);
+char *saver_outcome(struct saver *saver);

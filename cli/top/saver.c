@@ -1,4 +1,4 @@
-#include "cli/top/keeper.h"
+#include "cli/top/saver.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,9 +15,9 @@ enum {
     MAX_OUTCOME_BYTES = 1024
 };
 
-struct keeper {
+struct saver {
     struct recording_writer *spool;
-    pid_t saver;
+    pid_t pid;
     int socket;
     bool saving;
 };
@@ -85,76 +85,76 @@ static struct recording_writer *create_spool(int *reader, GError **error)
     return spool;
 }
 
-struct keeper *keeper_create(const char *path, GError **error)
+struct saver *saver_create(const char *path, GError **error)
 {
     int reader = -1, sockets[2] = {-1, -1};
-    struct keeper keeper = {.spool = create_spool(&reader, error), .saver = -1};
-    if (keeper.spool && reader >= 0 &&
+    struct saver saver = {.spool = create_spool(&reader, error), .pid = -1};
+    if (saver.spool && reader >= 0 &&
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0)
-        keeper.saver = fork();
-    if (keeper.saver == 0) {
+        saver.pid = fork();
+    if (saver.pid == 0) {
         close(sockets[0]);
         serve(sockets[1], reader, path);
     }
-    if (keeper.spool && keeper.saver < 0)
+    if (saver.spool && saver.pid < 0)
         failure_set(error, 0, "cannot start the process that saves: %s",
                     resources_start_failure(errno));
     close(reader);
     close(sockets[1]);
-    keeper.socket = sockets[0];
-    if (keeper.saver > 0)
-        return g_memdup2(&keeper, sizeof keeper);
-    close(keeper.socket);
-    recording_writer_destroy(keeper.spool);
+    saver.socket = sockets[0];
+    if (saver.pid > 0)
+        return g_memdup2(&saver, sizeof saver);
+    close(saver.socket);
+    recording_writer_destroy(saver.spool);
     return NULL;
 }
 
-char *keeper_destroy(struct keeper *keeper)
+char *saver_destroy(struct saver *saver)
 {
-    shutdown(keeper->socket, SHUT_WR);
-    TEMP_FAILURE_RETRY(waitpid(keeper->saver, NULL, 0));
-    char *outcome = keeper_outcome(keeper);
-    close(keeper->socket);
-    recording_writer_destroy(keeper->spool);
-    g_free(keeper);
+    shutdown(saver->socket, SHUT_WR);
+    TEMP_FAILURE_RETRY(waitpid(saver->pid, NULL, 0));
+    char *outcome = saver_outcome(saver);
+    close(saver->socket);
+    recording_writer_destroy(saver->spool);
+    g_free(saver);
     return outcome;
 }
 
-static bool is_full(const struct keeper *keeper)
+static bool is_full(const struct saver *saver)
 {
-    return recording_writer_file_bytes(keeper->spool) >= (uint64_t)KEEPER_MAX_MIB << 20;
+    return recording_writer_file_bytes(saver->spool) >= (uint64_t)SAVER_MAX_MIB << 20;
 }
 
-void keeper_add(struct keeper *keeper, const struct record *record)
+void saver_add(struct saver *saver, const struct record *record)
 {
-    if (!is_full(keeper))
-        recording_writer_add(keeper->spool, record);
+    if (!is_full(saver))
+        recording_writer_add(saver->spool, record);
 }
 
-void keeper_begin_save(struct keeper *keeper)
+void saver_begin(struct saver *saver)
 {
-    if (keeper->saving)
+    if (saver->saving)
         return;
-    recording_writer_flush(keeper->spool, NULL);
-    send(keeper->socket, "w", 1, MSG_NOSIGNAL);
-    keeper->saving = true;
+    recording_writer_flush(saver->spool, NULL);
+    send(saver->socket, "w", 1, MSG_NOSIGNAL);
+    saver->saving = true;
 }
 
-char *keeper_outcome(struct keeper *keeper)
+char *saver_outcome(struct saver *saver)
 {
-    if (!keeper->saving)
+    if (!saver->saving)
         return NULL;
     char outcome[MAX_OUTCOME_BYTES] = "";
-    ssize_t length = recv(keeper->socket, outcome, sizeof outcome - 1, MSG_DONTWAIT);
+    ssize_t length = recv(saver->socket, outcome, sizeof outcome - 1, MSG_DONTWAIT);
     if (length < 0 && errno == EAGAIN)
         return NULL;
-    keeper->saving = false;
+    saver->saving = false;
     g_autoptr(GError) error = NULL;
     if (length <= 0)
         return g_strdup("nothing was saved, as the process that saves has died");
-    if (!recording_writer_flush(keeper->spool, &error))
+    if (!recording_writer_flush(saver->spool, &error))
         return g_strdup_printf("%s; the rest is lost: %s", outcome, error->message);
-    if (is_full(keeper))
-        return g_strdup_printf("%s; only %d MiB are kept without -o", outcome, KEEPER_MAX_MIB);
+    if (is_full(saver))
+        return g_strdup_printf("%s; only %d MiB are kept without -o", outcome, SAVER_MAX_MIB);
     return g_strdup(outcome);
 }
