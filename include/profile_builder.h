@@ -30,7 +30,8 @@ void profile_builder_add(struct profile_builder *builder, const struct record *r
 struct sampling_totals profile_builder_totals(const struct profile_builder *builder);
 
 /* What is kept, as if the recording ended now. It lacks holds, pauses and the kernel's counts. Of a
- * window's totals, only the duration, ticks, overhead and CPU time are set.
+ * window's totals, only the duration, ticks, overhead and CPU time are set, and equal stacks may
+ * have several rows.
  *
  * With NULL for search, names are the recorded ones, and no file is read. Otherwise a file may
  * hang, and the result is NULL if its debug info exceeds a report's limits. */

@@ -97,7 +97,7 @@ void profile_builder_end_recording(struct profile_builder *builder)
 static void drop_unused_definitions(struct profile_builder *builder)
 {
     struct row_copier copier;
-    row_copier_init(&copier, builder->profile, builder->demangler);
+    row_copier_init(&copier, builder->profile, builder->demangler, builder->cpu_sums != NULL);
     timeline_compact(builder->timeline, &copier);
     if (builder->window) {
         window_count_definitions(builder->window, copier.to);
@@ -182,7 +182,7 @@ static struct profile *copy_and_weigh(struct profile_builder *builder)
 {
     struct sampling_totals whole = tally_totals(builder->tally);
     struct row_copier copier;
-    row_copier_init(&copier, builder->profile, builder->demangler);
+    row_copier_init(&copier, builder->profile, builder->demangler, builder->cpu_sums != NULL);
     struct profile *profile = copier.to;
     profile->totals = builder->window ? window_trim(builder->window, builder->timeline) : whole;
     if (builder->cpu_sums)

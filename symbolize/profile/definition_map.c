@@ -72,9 +72,7 @@ uint32_t definition_map_row(const struct definition_map *map, enum record_type t
 
 static void define(struct definition_map *map, enum record_type type, const void *row)
 {
-    uint32_t number = map->indexes[type]
-                          ? row_index_add(map->indexes[type], row)
-                          : rows_append(profile_definitions(map->profile, type).rows, row);
+    uint32_t number = profile_define(map->profile, type, map->indexes[type], row);
     rows_append(map->entries[type], &number);
 }
 

@@ -86,14 +86,29 @@ void profile_destroy(struct profile *profile)
 
 struct definition_table profile_definitions(const struct profile *profile, enum record_type type)
 {
-    const struct definition_table tables[RECORD_TYPE_LIMIT] = {
-        [RECORD_MODULE] = {profile->modules, offsetof(struct profile_module, file_status)},
-        [RECORD_LOCATION] = {profile->locations, offsetof(struct profile_location, first_frame)},
-        [RECORD_STACK] = {profile->stacks, sizeof(struct profile_stack)},
-        [RECORD_CALL] = {profile->calls, sizeof(const char *)},
-        [RECORD_OBJECT] = {profile->objects, offsetof(struct profile_object, lock)},
-    };
-    return tables[type];
+    switch (type) {
+    case RECORD_MODULE:
+        return (struct definition_table){profile->modules,
+                                         offsetof(struct profile_module, file_status)};
+    case RECORD_LOCATION:
+        return (struct definition_table){profile->locations,
+                                         offsetof(struct profile_location, first_frame)};
+    case RECORD_STACK:
+        return (struct definition_table){profile->stacks, sizeof(struct profile_stack)};
+    case RECORD_CALL:
+        return (struct definition_table){profile->calls, sizeof(const char *)};
+    case RECORD_OBJECT:
+        return (struct definition_table){profile->objects, offsetof(struct profile_object, lock)};
+    default:
+        return (struct definition_table){0};
+    }
+}
+
+uint32_t profile_define(struct profile *profile, enum record_type type, struct row_index *index,
+                        const void *row)
+{
+    return index ? row_index_add(index, row)
+                 : rows_append(profile_definitions(profile, type).rows, row);
 }
 
 uint64_t profile_weight_us(const struct profile *profile, const struct selection *selection)

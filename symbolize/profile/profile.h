@@ -256,6 +256,12 @@ struct definition_table {
 /* The table that holds the modules, locations, stacks, calls or objects. */
 struct definition_table profile_definitions(const struct profile *profile, enum record_type type);
 
+struct row_index;
+
+/* Adds a row to that table, and returns its number. With an index, an equal row is used instead. */
+uint32_t profile_define(struct profile *profile, enum record_type type, struct row_index *index,
+                        const void *row);
+
 /* profile_thread(profile, number) and the like. A row moves when its table grows. */
 #define PROFILE_ROW(type, table)                                                                   \
     static inline struct type *type(const struct profile *profile, uint32_t number)                \

@@ -10,11 +10,12 @@ static const char *copy_text(const struct row_copier *copier, const char *text)
 static uint32_t add_copy(struct row_copier *copier, enum record_type type, uint32_t number,
                          const void *row)
 {
-    return copier->copies[type][number] = row_index_add(copier->indexes[type], row);
+    return copier->copies[type][number] =
+               profile_define(copier->to, type, copier->indexes[type], row);
 }
 
 void row_copier_init(struct row_copier *copier, const struct profile *from,
-                     struct demangler *demangler)
+                     struct demangler *demangler, bool merges_stacks)
 {
     *copier = (struct row_copier){from, profile_create(), demangler,
                                   .chain = g_array_new(false, false, sizeof(uint32_t))};
@@ -22,7 +23,8 @@ void row_copier_init(struct row_copier *copier, const struct profile *from,
         struct definition_table table = profile_definitions(copier->to, type);
         if (!table.rows)
             continue;
-        copier->indexes[type] = row_index_create(table.rows, table.key_bytes);
+        if (type != RECORD_STACK || merges_stacks)
+            copier->indexes[type] = row_index_create(table.rows, table.key_bytes);
         copier->copies[type] = g_new0(uint32_t, profile_definitions(from, type).rows->len);
     }
     for (uint32_t fixed = 1; fixed < PROFILE_FIRST_RECORDED; fixed++)
@@ -99,5 +101,5 @@ uint32_t copy_object(struct row_copier *copier, uint32_t number)
 uint32_t copy_as_cut_stack(struct row_copier *copier, uint32_t location)
 {
     struct profile_stack row = {PROFILE_TRUNCATED, copy_location(copier, location), STACK_TOO_DEEP};
-    return row_index_add(copier->indexes[RECORD_STACK], &row);
+    return profile_define(copier->to, RECORD_STACK, copier->indexes[RECORD_STACK], &row);
 }

@@ -1,7 +1,8 @@
 /* Copies stacks and objects from one profile to another, with the rows that they refer to and no
  * others. That is how a live profile gets rid of the definitions that nothing uses any more.
  *
- * Equal rows become one. Neither profile may have been named yet. */
+ * Equal rows become one, except for stacks where that is not asked for. Neither profile may have
+ * been named yet. */
 #pragma once
 
 #include "lib/elf/demangler.h"
@@ -17,9 +18,10 @@ struct row_copier {
 };
 
 /* Creates copier->to, which is the caller's to destroy. Symbols are demangled on the way, with a
- * demangler for the source's pool, so that this is done once for any number of copies. */
+ * demangler for the source's pool, so that this is done once for any number of copies. Merging
+ * stacks takes more memory than the stacks themselves, and most of the time. */
 void row_copier_init(struct row_copier *copier, const struct profile *from,
-                     struct demangler *demangler);
+                     struct demangler *demangler, bool merges_stacks);
 void row_copier_deinit(struct row_copier *copier);
 
 /* Each takes a row of the source, or 0, and returns the row of its copy. */

@@ -7,8 +7,9 @@ enum {
     /* The start of the window moves in about so many steps over its span. */
     MARKS_PER_SPAN = 1000,
     TRIMS_PER_SPAN = 10,
-    /* Of a stack or a location, with its copy and its node in a snapshot's call tree. */
-    DEFINITION_BYTES = 128,
+    /* These include their copies in a snapshot, and while unused ones are dropped. */
+    STACK_BYTES = 40,
+    LOCATION_BYTES = 256,
 };
 
 /* A moment at which the window can start. Its time counts from the start of the recording. */
@@ -145,8 +146,8 @@ void window_add(struct window *window, struct timeline *timeline, const struct r
 
 void window_count_definitions(struct window *window, const struct profile *profile)
 {
-    window->definition_bytes =
-        (uint64_t)DEFINITION_BYTES * (profile->stacks->len + profile->locations->len);
+    window->definition_bytes = (uint64_t)STACK_BYTES * profile->stacks->len +
+                               (uint64_t)LOCATION_BYTES * profile->locations->len;
 }
 
 /* For how long the thread's stops from that time on have held it. */

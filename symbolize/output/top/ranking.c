@@ -3,7 +3,18 @@
 #include <string.h>
 
 #include "lib/base/row_index.h"
+#include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/order.h"
+
+struct stack_time {
+    uint32_t stack;
+    uint64_t time_us;
+};
+
+struct function_count {
+    struct code_time time;
+    uint32_t last_stack; /* that was counted for it, so that recursion counts once */
+};
 
 struct function_key function_key(const struct profile *profile, uint32_t function)
 {
@@ -29,42 +40,55 @@ uint32_t function_key_find(const struct profile *profile, const struct function_
     return 0;
 }
 
-/* chain has the callees' rows. */
-static void count_caller(const struct call_tree *tree, uint32_t leaf, const GArray *chain,
-                         struct code_time *times)
+static uint32_t function_of(const struct profile *profile, uint32_t stack)
 {
-    uint32_t node = leaf;
-    while (node && call_node(tree, node)->function != g_array_index(chain, uint32_t, 0))
-        node = call_node(tree, node)->parent;
-    bool is_self = node == leaf;
-    for (unsigned index = 0; node && index < chain->len; index++)
-        node = call_node(tree, node)->function == g_array_index(chain, uint32_t, index)
-                   ? call_node(tree, node)->parent
-                   : 0;
-    struct code_time *time = &times[call_node(tree, node)->function];
-    time->self_us += is_self ? call_node(tree, leaf)->self_us : 0;
-    time->total_us += call_node(tree, leaf)->self_us;
+    return profile_frame(profile, stack_location(profile, stack)->first_frame)->function;
 }
 
-static GArray *caller_times(const struct call_tree *tree, const GArray *callees)
+static void count_functions(const struct profile *profile, struct stack_time leaf,
+                            struct function_count *counts)
 {
-    const struct profile *profile = tree->profile;
-    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
-    for (unsigned index = 0; index < callees->len; index++)
-        rows_append(chain, &(uint32_t){function_key_find(
-                               profile, &g_array_index(callees, struct function_key, index))});
-    g_autofree struct code_time *times = g_new0(struct code_time, profile->functions->len);
-    for (uint32_t node = 1; node < tree->nodes->len; node++)
-        if (call_node(tree, node)->self_us)
-            count_caller(tree, node, chain, times);
-    GArray *rows = g_array_new(false, false, sizeof(struct code_time));
-    for (uint32_t function = 1; function < profile->functions->len; function++) {
-        times[function].function = function;
-        times[function].name = profile_function(profile, function)->name;
-        if (times[function].total_us)
-            rows_append(rows, &times[function]);
+    counts[function_of(profile, leaf.stack)].time.self_us += leaf.time_us;
+    for (uint32_t stack = leaf.stack; stack; stack = profile_stack(profile, stack)->caller) {
+        struct function_count *count = &counts[function_of(profile, stack)];
+        count->time.total_us += count->last_stack == leaf.stack ? 0 : leaf.time_us;
+        count->last_stack = leaf.stack;
     }
-    return rows;
+}
+
+/* chain has the callees' rows. Where the stack does not match it, function 0 gets the time. */
+static void count_caller(const struct profile *profile, struct stack_time leaf, const GArray *chain,
+                         struct function_count *counts)
+{
+    uint32_t stack = leaf.stack;
+    while (stack && function_of(profile, stack) != g_array_index(chain, uint32_t, 0))
+        stack = profile_stack(profile, stack)->caller;
+    bool is_self = stack == leaf.stack;
+    for (unsigned index = 0; stack && index < chain->len; index++)
+        stack = function_of(profile, stack) == g_array_index(chain, uint32_t, index)
+                    ? profile_stack(profile, stack)->caller
+                    : 0;
+    struct code_time *time = &counts[function_of(profile, stack)].time;
+    time->self_us += is_self ? leaf.time_us : 0;
+    time->total_us += leaf.time_us;
+}
+
+/* Rows of struct stack_time, from 1. */
+static GArray *weigh_stacks(const struct profile *profile, struct top_settings settings)
+{
+    GArray *stacks = rows_create(sizeof(struct stack_time));
+    struct row_index *index = row_index_create(stacks, sizeof(uint32_t));
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        const struct profile_sample *sample = profile_sample(profile, number);
+        uint64_t weight_us = sample_weight_us(sample, &(struct selection){settings.mode});
+        if (!weight_us ||
+            (settings.tid && profile_thread(profile, sample->thread)->tid != settings.tid))
+            continue;
+        uint32_t row = row_index_add(index, &(struct stack_time){.stack = sample->stack});
+        g_array_index(stacks, struct stack_time, row).time_us += weight_us;
+    }
+    row_index_destroy(index);
+    return stacks;
 }
 
 static int compare_rows(const void *left_pointer, const void *right_pointer, void *order_pointer)
@@ -77,28 +101,34 @@ static int compare_rows(const void *left_pointer, const void *right_pointer, voi
     return by_time && order != ORDER_NAME ? by_time : strcmp(left->name, right->name);
 }
 
-static GArray *samples_of_thread(const struct profile *profile, uint32_t tid)
-{
-    GArray *samples = rows_create(sizeof(struct profile_sample));
-    for (uint32_t number = 1; number < profile->samples->len; number++)
-        if (profile_thread(profile, profile_sample(profile, number)->thread)->tid == tid)
-            rows_append(samples, profile_sample(profile, number));
-    return samples;
-}
-
 struct ranking rank_functions(const struct profile *profile, struct top_settings settings,
                               const GArray *callees)
 {
-    /* A slice would change the profile, which a paused view needs for other threads. */
-    g_autoptr(GArray) own_samples = settings.tid ? samples_of_thread(profile, settings.tid) : NULL;
-    struct profile chosen = *profile;
-    chosen.samples = own_samples ?: profile->samples;
-    /* Without inlined calls there are no more nodes than stacks, so this cannot fail. */
-    struct call_tree *tree =
-        call_tree_create(&chosen, &(struct selection){settings.mode}, TREE_BY_WEIGHT, NULL);
-    struct ranking ranking = {callees->len ? caller_times(tree, callees) : function_times(tree),
-                              call_node(tree, 0)->total_us};
-    call_tree_destroy(tree);
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
+    for (unsigned index = 0; index < callees->len; index++) {
+        uint32_t function =
+            function_key_find(profile, &g_array_index(callees, struct function_key, index));
+        g_array_append_val(chain, function);
+    }
+    struct ranking ranking = {.rows = g_array_new(false, false, sizeof(struct code_time))};
+    g_autofree struct function_count *counts =
+        g_new0(struct function_count, profile->functions->len);
+    g_autoptr(GArray) stacks = weigh_stacks(profile, settings);
+    for (uint32_t row = 1; row < stacks->len; row++) {
+        struct stack_time leaf = g_array_index(stacks, struct stack_time, row);
+        ranking.total_us += leaf.time_us;
+        if (chain->len)
+            count_caller(profile, leaf, chain, counts);
+        else
+            count_functions(profile, leaf, counts);
+    }
+    for (uint32_t function = 1; function < profile->functions->len; function++) {
+        struct code_time *time = &counts[function].time;
+        time->function = function;
+        time->name = profile_function(profile, function)->name;
+        if (time->total_us)
+            rows_append(ranking.rows, time);
+    }
     g_array_sort_with_data(ranking.rows, compare_rows, &settings.order);
     return ranking;
 }

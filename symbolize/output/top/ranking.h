@@ -1,4 +1,6 @@
-/* The functions of a profile, or the callers of some, in the order that `top` shows them. */
+/* The functions of a profile without inlined calls, or the callers of some, in the order that `top`
+ * shows them. It walks the stacks, since a call tree at each refresh would take many times their
+ * memory where most of them differ. */
 #pragma once
 
 #include "symbolize/analysis/times.h"

@@ -220,7 +220,7 @@ TEST(the_window_shortens_at_its_limit_of_memory)
 TEST(so_it_does_if_its_stacks_fill_the_memory)
 {
     start_view(3600 * (uint64_t)SECOND);
-    for (uint64_t second = 1; second <= 64; second++) {
+    for (uint64_t second = 1; second <= 200; second++) {
         add(RECORD_LOCATION, .location = {.address = second});
         for (int level = 0; level < RECORD_MAX_STACK_DEPTH; level++)
             add(RECORD_STACK, .stack = {second, level > 0});
@@ -230,9 +230,9 @@ TEST(so_it_does_if_its_stacks_fill_the_memory)
             add(RECORD_FORGET);
     }
     top_view_refresh(view);
-    /* Each second takes 2 MiB, and the newest 8 have not been counted yet. */
-    assert_between(number_after(after(ACTION_NONE), "in the last "), WINDOW_MAX_MIB / 2 - 8,
-                   WINDOW_MAX_MIB / 2 + 8);
+    /* A second takes 640 KiB, and stacks are counted only every 8 s. */
+    assert_between(number_after(after(ACTION_NONE), "in the last "), 1.6 * WINDOW_MAX_MIB - 16,
+                   1.6 * WINDOW_MAX_MIB + 8);
 }
 
 TEST(a_deep_stack_is_kept_once_for_all_its_samples)
