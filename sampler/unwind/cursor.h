@@ -8,10 +8,12 @@ struct cursor {
     const struct architecture *architecture;
     const struct code *code;
     struct registers registers;
-    bool interrupted;     /* the pc is the next instruction to run, and not a return address */
-    bool was_jumped_from; /* the pc is a return address, although it follows no call */
-    uint64_t chained_sp;  /* the last stack pointer derived from generated code's frame pointer */
+    bool interrupted;    /* the pc is the next instruction to run, and not a return address */
+    uint64_t chained_sp; /* the last stack pointer derived from generated code's frame pointer */
     unsigned stack_switches;
+    /* The pc is a return address, although it follows no call. Next to `interrupted`, the compiler
+     * would load both at once, which stalls after the store to that one in every step. */
+    bool was_jumped_from;
     bool may_guess_fp;
     uint64_t guessed_fp; /* the first frame pointer that was guessed, or 0 */
     uint64_t scratch;    /* the caller-saved registers known at the last interrupted frame */

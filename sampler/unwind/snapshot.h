@@ -28,11 +28,9 @@ static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t addre
                                  uint64_t *value)
 {
     for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
-        const struct memory_range *range = &snapshot->ranges[index];
-        uint64_t offset = address - range->address;
-        if (offset < range->length && bytes <= range->length - offset) {
-            *value = 0;
-            memcpy(value, range->bytes + offset, bytes);
+        uint64_t number = 0;
+        if (G_LIKELY(memory_range_read(&snapshot->ranges[index], address, &number, bytes))) {
+            *value = number;
             return true;
         }
     }
@@ -43,6 +41,7 @@ static inline bool snapshot_read_word(const struct snapshot *snapshot, uint64_t 
                                       uint64_t *value)
 {
     /* Constant sizes let the compiler turn each copy into one load. */
-    return snapshot->architecture->word_bytes == 8 ? snapshot_read(snapshot, address, 8, value)
-                                                   : snapshot_read(snapshot, address, 4, value);
+    return G_LIKELY(snapshot->architecture->word_bytes == 8)
+               ? snapshot_read(snapshot, address, 8, value)
+               : snapshot_read(snapshot, address, 4, value);
 }

@@ -179,7 +179,7 @@ static enum stack_end walk_frames(struct cursor *cursor, struct rule_cache *cach
     while (stack->depth < RECORD_MAX_STACK_DEPTH) {
         uint64_t pc = cursor_pc(cursor);
         uint64_t address = pc - !cursor->interrupted;
-        const struct rule *rule = cursor->interrupted || cursor->was_jumped_from
+        const struct rule *rule = G_UNLIKELY(cursor->interrupted || cursor->was_jumped_from)
                                       ? &find_entry(cache, cursor->code, address)->rule
                                       : find_caller_rule(cache, cursor->code, pc);
         if (G_UNLIKELY(!rule))
