@@ -1,6 +1,5 @@
 #include "cli/top/watch.h"
 
-#include <malloc.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -19,7 +18,6 @@ enum {
     FIRST_DRAWING_US = 200000,
     /* At the end, less than this part of an interval is not worth another snapshot. */
     INTERVAL_PARTS = 4,
-    LARGE_TABLE_BYTES = 256 << 10,
 };
 
 struct watch {
@@ -238,9 +236,6 @@ int watch_target(const struct top_options *options, struct recording_writer *wri
         .on_screen = !options->batch && screen_is_there(),
         .needs_redraw = true,
     };
-    /* Each snapshot has new tables. By default glibc would move even large ones into the heap,
-     * which keeps the memory of those that were freed. */
-    mallopt(M_MMAP_THRESHOLD, LARGE_TABLE_BYTES);
     interruption_defer(&(sigset_t){0});
     if (watch.on_screen && !writer)
         watch.saver = saver_create(DEFAULT_RECORDING, &watch.saver_failure);

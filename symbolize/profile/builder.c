@@ -1,5 +1,7 @@
 #include "symbolize/profile/builder.h"
 
+#include <malloc.h>
+
 #include "lib/base/row_index.h"
 #include "symbolize/profile/cpu_sums.h"
 #include "symbolize/profile/kernel_counts.h"
@@ -10,7 +12,8 @@
 
 enum {
     /* The timeline grows by so much, some 4,000 samples, before older ones become sums. */
-    SUMMING_STEP_BYTES = 768 << 10
+    SUMMING_STEP_BYTES = 768 << 10,
+    LARGE_TABLE_BYTES = 256 << 10,
 };
 
 struct profile_builder {
@@ -45,6 +48,9 @@ struct profile_builder *profile_builder_create(struct profile *profile)
 
 static struct profile_builder *create_live(void)
 {
+    /* A live profile replaces its tables again and again. By default glibc would then move even
+     * large ones into the heap, which keeps the memory of those that were freed. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_TABLE_BYTES);
     struct profile_builder *builder = create(profile_create(), false);
     builder->demangler = demangler_create(builder->profile->texts);
     profile_builder_begin_recording(builder, "");
