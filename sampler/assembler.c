@@ -9,8 +9,8 @@
 #include "sampler/unwind/libunwind_frames.h"
 #include "sampler/unwind/process_code.h"
 
-/* Longer than the tracer keeps a capture back. */
-#define UNMAPPING_CHECK_NS (100 * NS_PER_MS)
+/* Longer than a source keeps a sample back. */
+#define UNMAPPING_CHECK_NS (200 * NS_PER_MS)
 
 enum {
     /* Above the highest frame, for a signal frame's saved registers. */
@@ -21,7 +21,6 @@ enum {
 };
 
 struct assembler {
-    struct tracer_link *link;
     struct record_sink sink;
     struct catalog *catalog;
     struct definitions *definitions;
@@ -34,10 +33,9 @@ struct assembler {
     struct kernel_stack kernel_stack;
 };
 
-struct assembler *assembler_create(struct tracer_link *link, struct record_sink sink)
+struct assembler *assembler_create(struct record_sink sink)
 {
     struct assembler *assembler = g_new0(struct assembler, 1);
-    assembler->link = link;
     assembler->sink = sink;
     assembler->catalog = catalog_create();
     assembler->definitions = definitions_create(sink);
@@ -77,7 +75,7 @@ static void sweep_modules(struct assembler *assembler)
     catalog_sweep(assembler->catalog, mapped);
 }
 
-void assembler_add_program(struct assembler *assembler, const struct program *program)
+struct feedback assembler_add_program(struct assembler *assembler, const struct program *program)
 {
     sweep_modules(assembler);
     struct address_space *space = address_space_create(assembler->catalog, program->pid,
@@ -86,10 +84,9 @@ void assembler_add_program(struct assembler *assembler, const struct program *pr
     g_autoptr(GArray) before = g_array_ref(old->mappings);
     address_space_refresh(space);
     define_mappings(assembler->definitions, program->process, before, space->mappings);
-    if (process_switches_stacks(space))
-        link_request(assembler->link, REQUEST_BOTH_STACKS, program->pid);
     assembler->has_lost_mappings |=
         !g_hash_table_insert(assembler->spaces, (void *)program->process, space);
+    return (struct feedback){.switches_stacks = process_switches_stacks(space)};
 }
 
 void assembler_end_process(struct assembler *assembler, uint64_t process)
@@ -103,8 +100,8 @@ void assembler_end_all(struct assembler *assembler)
     assembler->has_lost_mappings = true;
 }
 
-/* No sample need come after a dlclose, nor any word of an exit during a pause. By the second look,
- * the stacks from before either have arrived. */
+/* A dlclose, or an exit during a pause, may be followed by no sample, so the mappings are checked
+ * too. They are pruned only at the second check, when the samples from before have arrived. */
 static void prune_if_outdated(void *process, void *element, void *context)
 {
     struct assembler *assembler = context;
@@ -141,15 +138,14 @@ void assembler_release_files(struct assembler *assembler, bool is_late)
 }
 
 static void find_stack(struct assembler *assembler, const struct address_space *space,
-                       const struct delivery *delivery)
+                       const struct raw_sample *raw)
 {
-    const struct capture *capture = &delivery->capture;
     struct code code = process_code(space);
     /* In clone libunwind has no table, and the copy is not needed to place a newborn thread. */
-    if (capture->frame_count > 0 && capture->snapshot.clone_side != CLONE_CHILD_SIDE)
-        libunwind_frames_to_stack(delivery->frames, capture->frame_count, &code, &assembler->stack);
+    if (raw->frame_count > 0 && raw->snapshot.clone_side != CLONE_CHILD_SIDE)
+        libunwind_frames_to_stack(raw->frames, raw->frame_count, &code, &assembler->stack);
     else
-        unwind(&capture->snapshot, &code, assembler->rules, &assembler->stack);
+        unwind(&raw->snapshot, &code, assembler->rules, &assembler->stack);
 }
 
 /* Returns false if the stack has shown that the mappings were out of date, and must be unwound
@@ -170,69 +166,50 @@ static bool confirm_stack(struct call_stack *stack, struct address_space *space,
     return true;
 }
 
-static void report_extents(struct assembler *assembler, const struct capture *capture)
+static struct feedback feedback_on(const struct call_stack *stack, const struct raw_sample *raw)
 {
-    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
-        uint64_t highest_sp = assembler->stack.highest_sp[index];
-        struct stack_extent extent = {capture->snapshot.ranges[index].address,
-                                      highest_sp + TOP_SLACK_BYTES};
-        if (highest_sp)
-            link_send_request(assembler->link, (struct request){REQUEST_STACK_EXTENT, capture->tid,
-                                                                .extent = extent});
-    }
+    if (stack->outermost_in_doubt)
+        return (struct feedback){.lacks_module = true};
+    struct feedback feedback = {
+        .lacks_bytes = stack->end == STACK_COPY_ENDED,
+        .lacks_registers = stack->end == STACK_UNKNOWN_REGISTER ||
+                           (stack->end != STACK_WHOLE && raw->record.state == THREAD_STOPPED),
+        .switches_stacks = stack->met_stack_switch,
+        .missed_frame = stack->missed_frame,
+    };
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        if (stack->highest_sp[index])
+            feedback.extents[index] = (struct stack_extent){
+                raw->snapshot.ranges[index].address, stack->highest_sp[index] + TOP_SLACK_BYTES};
+    return feedback;
 }
 
-static void ask_for_better(struct assembler *assembler, const struct capture *capture)
+static enum kernel_entry entry_of(const struct raw_sample *raw)
 {
-    enum stack_end end = assembler->stack.end;
-    if (assembler->stack.outermost_in_doubt) {
-        link_send_request(assembler->link,
-                          (struct request){REQUEST_FIND_MODULES, capture->tid,
-                                           .taken_ns = capture->testimony.taken_ns});
-        return;
-    }
-    if (end == STACK_COPY_ENDED && capture->copy_was_limited)
-        link_send_request(assembler->link, (struct request){REQUEST_LARGER_COPY, capture->tid,
-                                                            .copy_growth = capture->copy_growth});
-    else if (capture->copy_growth > 0)
-        report_extents(assembler, capture);
-    if (assembler->stack.met_stack_switch && !capture->follows_switches)
-        link_request(assembler->link, REQUEST_BOTH_STACKS, capture->tid);
-    if (assembler->stack.missed_frame)
-        link_send_request(assembler->link,
-                          (struct request){REQUEST_OTHER_STACK, capture->tid,
-                                           .frame_address = assembler->stack.missed_frame});
-    bool lacks_registers = end == STACK_UNKNOWN_REGISTER ||
-                           (end != STACK_WHOLE && capture->sample.state == THREAD_STOPPED);
-    if (lacks_registers && capture->sample.pause_ns == 0)
-        link_request(assembler->link, REQUEST_REGISTERS, capture->tid);
-}
-
-static enum kernel_entry entry_of(const struct capture *capture)
-{
-    if (capture->in_page_fault)
+    if (raw->in_page_fault)
         return ENTRY_PAGE_FAULT;
-    return capture->call_number >= 0 || capture->sample.state != THREAD_RUNNING ? ENTRY_OTHER
-                                                                                : ENTRY_NONE;
+    return raw->call_number >= 0 || raw->record.state != THREAD_RUNNING ? ENTRY_OTHER : ENTRY_NONE;
 }
 
-static uint64_t assemble_stack(struct assembler *assembler, const struct delivery *delivery)
+static uint64_t assemble_stack(struct assembler *assembler, const struct raw_sample *raw,
+                               struct feedback *feedback)
 {
-    const struct capture *capture = &delivery->capture;
-    struct address_space *space = find_space(assembler, capture->process);
+    struct address_space *space = find_space(assembler, raw->process);
     assembler->stack.depth = 0;
-    if (!capture->snapshot.architecture || capture->snapshot.architecture != space->architecture)
+    if (!raw->snapshot.architecture || raw->snapshot.architecture != space->architecture)
         return 0;
-    space->tid = capture->tid;
-    find_stack(assembler, space, delivery);
+    space->tid = raw->tid;
+    find_stack(assembler, space, raw);
     g_autoptr(GArray) before = g_array_ref(space->mappings);
-    while (!confirm_stack(&assembler->stack, space, &capture->testimony)) {
-        define_mappings(assembler->definitions, capture->process, before, space->mappings);
-        link_request(assembler->link, REQUEST_FORGET_CODE, capture->tid);
-        find_stack(assembler, space, delivery);
+    bool mappings_changed = false;
+    while (!confirm_stack(&assembler->stack, space, &raw->testimony)) {
+        define_mappings(assembler->definitions, raw->process, before, space->mappings);
+        mappings_changed = true;
+        find_stack(assembler, space, raw);
     }
-    ask_for_better(assembler, capture);
-    kernel_stack_build(&assembler->kernel_stack, delivery->kernel_stack, entry_of(capture));
+    *feedback = feedback_on(&assembler->stack, raw);
+    feedback->mappings_changed = mappings_changed;
+    kernel_stack_build(&assembler->kernel_stack, raw->kernel_stack, entry_of(raw));
     return define_stack(assembler->definitions, space, &assembler->stack, &assembler->kernel_stack);
 }
 
@@ -242,30 +219,30 @@ static uint64_t assemble_wchan(struct assembler *assembler, const char *text)
     return parse_kernel_name(text, name) ? define_kernel_location(assembler->definitions, name) : 0;
 }
 
-static uint64_t assemble_call(struct assembler *assembler, const struct capture *capture)
+static uint64_t assemble_call(struct assembler *assembler, const struct raw_sample *raw)
 {
-    if (capture->call_number < 0)
+    if (raw->call_number < 0)
         return 0;
     g_autofree char *numbered =
-        capture->call_name ? NULL : g_strdup_printf("syscall_%" PRId64, capture->call_number);
-    return define_call(assembler->definitions, capture->call_name ?: numbered);
+        raw->call_name ? NULL : g_strdup_printf("syscall_%" PRId64, raw->call_number);
+    return define_call(assembler->definitions, raw->call_name ?: numbered);
 }
 
 const struct call_stack *assembler_add_capture(struct assembler *assembler,
-                                               const struct delivery *delivery)
+                                               const struct raw_sample *raw,
+                                               struct feedback *feedback)
 {
-    const struct capture *capture = &delivery->capture;
-    struct record record = {RECORD_SAMPLE, .sample = capture->sample};
+    *feedback = (struct feedback){0};
+    struct record record = {RECORD_SAMPLE, .sample = raw->record};
     sweep_modules(assembler);
-    record.sample.stack = assemble_stack(assembler, delivery);
-    record.sample.call = assemble_call(assembler, capture);
-    record.sample.wchan = assemble_wchan(assembler, delivery->wchan);
-    struct record_object object = {capture->object_kind, capture->process, capture->object_value,
-                                   .name = delivery->object_name};
-    const struct address_space *space = find_space(assembler, capture->process);
-    record.sample.object = capture->has_object
-                               ? define_object(assembler->definitions, space, capture->tid, &object)
-                               : 0;
+    record.sample.stack = assemble_stack(assembler, raw, feedback);
+    record.sample.call = assemble_call(assembler, raw);
+    record.sample.wchan = assemble_wchan(assembler, raw->wchan);
+    struct record_object object = {raw->object_kind, raw->process, raw->object_value,
+                                   .name = raw->object_name};
+    const struct address_space *space = find_space(assembler, raw->process);
+    record.sample.object =
+        raw->has_object ? define_object(assembler->definitions, space, raw->tid, &object) : 0;
     assembler->sink.accept(assembler->sink.context, &record);
     return &assembler->stack;
 }

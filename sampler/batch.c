@@ -20,6 +20,7 @@ struct result {
 
 /* All that the worker thread touches. If that thread hangs and is abandoned, it keeps this. */
 struct work {
+    struct tracer_link *link;
     struct assembler *assembler;
     struct cpu_supply *supply;
     struct batch_findings findings;
@@ -60,24 +61,27 @@ static void keep_record(void *work, const struct record *record)
     keep_result(work, (struct result){.record = *record});
 }
 
-static bool waits_for_child(const struct capture *capture)
+static bool waits_for_child(const struct raw_sample *raw)
 {
     static const char *const calls[] = {"wait4", "waitid",        "waitpid",
                                         "vfork", "rt_sigsuspend", NULL};
-    if (!capture->call_name || !g_strv_contains(calls, capture->call_name))
+    if (!raw->call_name || !g_strv_contains(calls, raw->call_name))
         return false;
-    g_autoptr(GArray) children = procfs_children(capture->tid, capture->tid);
+    g_autoptr(GArray) children = procfs_children(raw->tid, raw->tid);
     return children->len > 0;
 }
 
 static void convert_capture(struct work *work, const struct delivery *delivery)
 {
+    const struct raw_sample *raw = &delivery->capture.raw;
     struct batch_findings *findings = &work->findings;
-    bool stackless = assembler_add_capture(work->assembler, delivery)->depth == 0;
+    struct feedback feedback;
+    bool stackless = assembler_add_capture(work->assembler, raw, &feedback)->depth == 0;
+    link_send_feedback(work->link, delivery, feedback);
     if (work->no_children && !findings->waited_for_children)
-        findings->waited_for_children = waits_for_child(&delivery->capture);
-    if (stackless && !delivery->capture.is_gap && !findings->lost_access)
-        findings->lost_access = admission_explain_loss(delivery->capture.tid);
+        findings->waited_for_children = waits_for_child(raw);
+    if (stackless && !raw->is_gap && !findings->lost_access)
+        findings->lost_access = admission_explain_loss(raw->tid);
 }
 
 static void convert_record(struct work *work, const struct record *record)
@@ -95,7 +99,8 @@ static void convert(struct work *work, const struct delivery *delivery)
     if (delivery->type == MESSAGE_RECORD)
         convert_record(work, &delivery->record);
     else if (delivery->type == MESSAGE_PROGRAM)
-        assembler_add_program(work->assembler, &delivery->program);
+        link_send_feedback(work->link, delivery,
+                           assembler_add_program(work->assembler, &delivery->program));
     else if (delivery->type == MESSAGE_CAPTURE)
         convert_capture(work, delivery);
     else
@@ -133,13 +138,14 @@ struct batch *batch_create(struct tracer_link *link, struct batch_output output,
 {
     struct work *work = g_new(struct work, 1);
     *work = (struct work){
+        .link = link,
         .no_children = no_children,
         .deliveries = g_array_new(false, false, sizeof(struct delivery)),
         .results = g_array_new(false, false, sizeof(struct result)),
         .texts = g_string_chunk_new(TEXT_BLOCK_BYTES),
     };
     g_mutex_init(&work->mutex);
-    work->assembler = assembler_create(link, (struct record_sink){keep_record, work});
+    work->assembler = assembler_create((struct record_sink){keep_record, work});
     work->supply = cpu_supply_create((struct record_sink){keep_record, work});
     struct batch batch = {link, output, work, .worker = worker_create(convert_all, work)};
     return g_memdup2(&batch, sizeof batch);
@@ -177,7 +183,7 @@ static void deliver_unconverted(const struct batch_output *output, const struct 
         sink->accept(sink->context, &delivery->record);
     else if (delivery->type == MESSAGE_CAPTURE)
         sink->accept(sink->context,
-                     &(struct record){RECORD_SAMPLE, .sample = delivery->capture.sample});
+                     &(struct record){RECORD_SAMPLE, .sample = delivery->capture.raw.record});
     else if (delivery->type != MESSAGE_PROGRAM)
         output->pass(sink->context, delivery);
 }

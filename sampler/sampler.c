@@ -73,7 +73,7 @@ static void discount_pause(struct sampler *sampler, struct record *record)
 static bool prepare(struct sampler *sampler, struct delivery *delivery)
 {
     if (delivery->type == MESSAGE_CAPTURE && sampler->clock_stands)
-        delivery->capture.sample.cpu_us = delivery->capture.sample.core_wait_us = 0;
+        delivery->capture.raw.record.cpu_us = delivery->capture.raw.record.core_wait_us = 0;
     if (delivery->type != MESSAGE_RECORD)
         return true;
     struct record *record = &delivery->record;

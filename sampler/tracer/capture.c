@@ -56,8 +56,8 @@ static void begin(struct capture_buffer *buffer, struct stack_source source,
 {
     buffer->bytes = message_padded(sizeof *buffer->capture);
     *buffer->capture = (struct capture){
-        .tid = source.task->tid,
-        .snapshot = {architecture, *registers, .initial_sp = source.program->initial_sp},
+        .raw.tid = source.task->tid,
+        .raw.snapshot = {architecture, *registers, .initial_sp = source.program->initial_sp},
     };
 }
 
@@ -97,16 +97,16 @@ static struct memory_range copy_from(struct capture_buffer *buffer, struct stack
     void *bytes = next_part(buffer);
     /* The C library makes no stack smaller than a few pages, so a range this short cannot reach
      * into another mapping. */
-    bool own_stack = sp + above == capture->snapshot.initial_sp ||
+    bool own_stack = sp + above == capture->raw.snapshot.initial_sp ||
                      ((!plan.limited || sp + above == source.stack->thread_pointer) &&
                       above <= SMALLEST_STACK_BYTES);
     size_t length = own_stack
-                        ? process_read_memory(capture->tid, sp - below, bytes, below + above)
-                        : process_read_resident(capture->tid, sp - below, bytes, below + above);
+                        ? process_read_memory(capture->raw.tid, sp - below, bytes, below + above)
+                        : process_read_resident(capture->raw.tid, sp - below, bytes, below + above);
     if (length == 0) { /* the bytes below reach into a page that the stack has not grown to */
         below = sp % PAGE_BYTES;
-        length = (own_stack ? process_read_memory : process_read_resident)(capture->tid, sp - below,
-                                                                           bytes, below + above);
+        length = (own_stack ? process_read_memory : process_read_resident)(
+            capture->raw.tid, sp - below, bytes, below + above);
     }
     capture->copy_was_limited |= plan.limited;
     capture->copy_growth = MAX(capture->copy_growth, plan.growth);
@@ -148,7 +148,7 @@ static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t mi
 static void copy_stack(struct capture_buffer *buffer, struct stack_source source)
 {
     struct capture *capture = buffer->capture;
-    struct snapshot *snapshot = &capture->snapshot;
+    struct snapshot *snapshot = &capture->raw.snapshot;
     const struct architecture *architecture = snapshot->architecture;
     capture->follows_switches = source.program->switches_stacks;
     size_t red_zone = architecture->red_zone_bytes;
@@ -174,24 +174,24 @@ static const uint64_t *frames_of(const struct capture *capture)
 {
     size_t offset = message_padded(sizeof *capture);
     for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
-        offset += message_padded(capture->snapshot.ranges[index].length);
+        offset += message_padded(capture->raw.snapshot.ranges[index].length);
     return (const void *)((const uint8_t *)capture + offset);
 }
 
 const struct sighting *capture_sightings(const struct capture *capture)
 {
-    return (const void *)(frames_of(capture) + capture->frame_count);
+    return (const void *)(frames_of(capture) + capture->raw.frame_count);
 }
 
 /* Any word that the unwinder could take for a code address counts. */
 static void find_modules(const struct capture *capture, const GArray *modules,
                          struct module_set *set)
 {
-    const struct snapshot *snapshot = &capture->snapshot;
+    const struct snapshot *snapshot = &capture->raw.snapshot;
     module_set_init(set, modules);
     module_set_scan(set, snapshot->registers.value, sizeof snapshot->registers.value,
                     sizeof(uint64_t));
-    module_set_scan(set, frames_of(capture), capture->frame_count * sizeof(uint64_t),
+    module_set_scan(set, frames_of(capture), capture->raw.frame_count * sizeof(uint64_t),
                     sizeof(uint64_t));
     for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
         module_set_scan(set, snapshot->ranges[index].bytes, snapshot->ranges[index].length,
@@ -200,12 +200,12 @@ static void find_modules(const struct capture *capture, const GArray *modules,
 
 static void add_sightings(struct capture_buffer *buffer, const GArray *modules)
 {
-    struct testimony *testimony = &buffer->capture->testimony;
+    struct testimony *testimony = &buffer->capture->raw.testimony;
     testimony->taken_ns = monotonic_ns();
     testimony->taken_unix_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
     struct module_set set;
     find_modules(buffer->capture, modules, &set);
-    testimony->count = module_set_sight(&set, buffer->capture->tid, next_part(buffer));
+    testimony->count = module_set_sight(&set, buffer->capture->raw.tid, next_part(buffer));
     claim_part(buffer, testimony->count * sizeof(struct sighting));
 }
 
@@ -213,7 +213,7 @@ bool capture_covers(const struct capture *capture, const GArray *modules)
 {
     struct module_set set;
     find_modules(capture, modules, &set);
-    return module_set_was_sighted(&set, capture_sightings(capture), capture->testimony.count);
+    return module_set_was_sighted(&set, capture_sightings(capture), capture->raw.testimony.count);
 }
 
 void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
@@ -227,10 +227,10 @@ void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
     if (config->copy_stacks || !walk)
         copy_stack(buffer, source);
     if (walk)
-        buffer->capture->frame_count =
+        buffer->capture->raw.frame_count =
             walk_stack(source.task->tid, program->process, program->code_version, next_part(buffer),
                        RECORD_MAX_STACK_DEPTH);
-    claim_part(buffer, buffer->capture->frame_count * sizeof(uint64_t));
+    claim_part(buffer, buffer->capture->raw.frame_count * sizeof(uint64_t));
     add_sightings(buffer, program->modules);
 }
 
@@ -280,7 +280,7 @@ struct capture_buffer capture_keep(const struct capture_buffer *buffer)
 {
     struct capture *copy = g_memdup2(buffer->capture, buffer->bytes);
     for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
-        struct memory_range *range = &copy->snapshot.ranges[index];
+        struct memory_range *range = &copy->raw.snapshot.ranges[index];
         if (range->bytes)
             range->bytes = (uint8_t *)copy + (range->bytes - (const uint8_t *)buffer->capture);
     }

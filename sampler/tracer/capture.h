@@ -6,6 +6,7 @@
 #include "sampler/tracer/calls.h"
 #include "sampler/tracer/module_check.h"
 #include "sampler/tracer/protocol.h"
+#include "sampler/tracer/stack_bounds.h"
 
 enum {
     /* For the texts of those files in procfs. */
@@ -20,8 +21,8 @@ struct program_hints {
     const struct architecture *architecture; /* NULL if unknown or not supported */
     uint64_t initial_sp;
     uint64_t code_version;
-    GArray *modules; /* of a module_check */
-    bool switches_stacks;
+    GArray *modules;      /* of a module_check */
+    bool switches_stacks; /* so the caller's stack is copied too */
 };
 
 /* What a copy has to know of a thread. */

@@ -10,7 +10,9 @@
 #include "sampler/tracer/tracer.h"
 
 enum {
-    RECEIVE_BYTES = 256 << 10
+    RECEIVE_BYTES = 256 << 10,
+    /* The tracer reads no feedback during a scan, which may be of thousands of threads. */
+    REQUEST_PIPE_BYTES = 256 << 10,
 };
 
 static bool fork_tracer(struct tracer_link *link, const struct tracer_config *config)
@@ -21,6 +23,7 @@ static bool fork_tracer(struct tracer_link *link, const struct tracer_config *co
     link->messages = messages[0];
     if (pipe2(requests, O_CLOEXEC | O_NONBLOCK) == 0) {
         link->requests = requests[1];
+        fcntl(link->requests, F_SETPIPE_SZ, REQUEST_PIPE_BYTES);
         link->tracer = fork();
         if (link->tracer == 0) {
             wait_note_adopt(link->note);
@@ -187,20 +190,19 @@ static void unpack_record(const uint8_t *cursor, struct record *record)
             *(const char **)((char *)record + field->offset) = take_text(&cursor);
 }
 
-static void unpack_capture(const uint8_t *cursor, struct delivery *delivery)
+static void unpack_capture(const uint8_t *cursor, struct capture *capture)
 {
-    struct capture *capture = &delivery->capture;
     *capture = *(const struct capture *)take_part(&cursor, sizeof *capture);
+    struct raw_sample *raw = &capture->raw;
     for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
-        struct memory_range *range = &capture->snapshot.ranges[index];
+        struct memory_range *range = &raw->snapshot.ranges[index];
         range->bytes = take_part(&cursor, range->length);
     }
-    delivery->frames = take_part(&cursor, capture->frame_count * sizeof(uint64_t));
-    capture->testimony.sightings =
-        take_part(&cursor, capture->testimony.count * sizeof(struct sighting));
-    delivery->object_name = take_text(&cursor);
-    delivery->wchan = take_text(&cursor);
-    delivery->kernel_stack = take_text(&cursor);
+    raw->frames = take_part(&cursor, raw->frame_count * sizeof(uint64_t));
+    raw->testimony.sightings = take_part(&cursor, raw->testimony.count * sizeof(struct sighting));
+    raw->object_name = take_text(&cursor);
+    raw->wchan = take_text(&cursor);
+    raw->kernel_stack = take_text(&cursor);
 }
 
 bool link_next(struct tracer_link *link, struct delivery *delivery)
@@ -217,7 +219,7 @@ bool link_next(struct tracer_link *link, struct delivery *delivery)
     if (message->type == MESSAGE_RECORD)
         unpack_record(parts, &delivery->record);
     else if (message->type == MESSAGE_CAPTURE)
-        unpack_capture(parts, delivery);
+        unpack_capture(parts, &delivery->capture);
     else if (message->type == MESSAGE_LOG)
         delivery->log = take_text(&parts);
     else
@@ -232,16 +234,48 @@ GByteArray *link_take_buffer(struct tracer_link *link)
     return taken;
 }
 
-void link_send_request(struct tracer_link *link, struct request request)
+static void send_request(struct tracer_link *link, struct request request)
 {
     g_mutex_lock(&link->requests_mutex);
     ssize_t written G_GNUC_UNUSED = write(link->requests, &request, sizeof request);
     g_mutex_unlock(&link->requests_mutex);
 }
 
-void link_request(struct tracer_link *link, enum request_type type, pid_t tid)
+/* Leaves out what the tracer knows already, or cannot improve. */
+static void trim_feedback(struct feedback *feedback, const struct capture *capture)
 {
-    link_send_request(link, (struct request){.type = type, .tid = tid});
+    feedback->lacks_bytes &= capture->copy_was_limited;
+    feedback->lacks_registers &= capture->raw.record.pause_ns == 0; /* a stop gives them all */
+    feedback->switches_stacks &= !capture->follows_switches;
+    if (feedback->lacks_bytes || capture->copy_growth == 0)
+        memset(feedback->extents, 0, sizeof feedback->extents);
+}
+
+static bool is_empty(const struct feedback *feedback)
+{
+    bool has_extent = false;
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        has_extent |= feedback->extents[index].top != 0;
+    return !(has_extent || feedback->mappings_changed || feedback->lacks_module ||
+             feedback->lacks_bytes || feedback->lacks_registers || feedback->switches_stacks ||
+             feedback->missed_frame);
+}
+
+void link_send_feedback(struct tracer_link *link, const struct delivery *delivery,
+                        struct feedback feedback)
+{
+    struct request request = {REQUEST_FEEDBACK, .feedback = feedback};
+    if (delivery->type == MESSAGE_CAPTURE) {
+        const struct capture *capture = &delivery->capture;
+        request.tid = capture->raw.tid;
+        request.copy_growth = capture->copy_growth;
+        request.taken_ns = capture->raw.testimony.taken_ns;
+        trim_feedback(&request.feedback, capture);
+    } else {
+        request.tid = delivery->program.pid;
+    }
+    if (!is_empty(&request.feedback))
+        send_request(link, request);
 }
 
 void link_insist(struct tracer_link *link, enum request_type type)
@@ -250,7 +284,7 @@ void link_insist(struct tracer_link *link, enum request_type type)
     while (link->requests >= 0 && !is_ready(link->requests, POLLOUT, STALL_LOOK_NS) &&
            stall_measure(&stall, link->tracer) < STALL_PATIENCE_NS)
         continue;
-    link_request(link, type, 0);
+    send_request(link, (struct request){.type = type});
 }
 
 void link_request_end(struct tracer_link *link)

@@ -26,14 +26,10 @@ struct delivery {
         struct start_report start;
         struct record record;
         struct program program;
-        struct capture capture; /* with its ranges pointing at their bytes */
+        struct capture capture;
         struct outcome outcome;
         const char *log;
     };
-    const uint64_t *frames; /* of a capture */
-    const char *object_name;
-    const char *wchan;
-    const char *kernel_stack;
 };
 
 /* Returns once sampling has begun. Errors are as for sampler_start. */
@@ -64,9 +60,10 @@ bool link_next(struct tracer_link *link, struct delivery *delivery);
 /* Hands over the memory that deliveries point into, so that they stay valid. */
 GByteArray *link_take_buffer(struct tracer_link *link);
 
-/* Never blocks: a request that finds the pipe full is dropped. Any thread may call these two. */
-void link_send_request(struct tracer_link *link, struct request request);
-void link_request(struct tracer_link *link, enum request_type type, pid_t tid);
+/* Answers a capture or a program. It never blocks: feedback that finds the pipe full is dropped.
+ * Any thread may call it. */
+void link_send_feedback(struct tracer_link *link, const struct delivery *delivery,
+                        struct feedback feedback);
 
 /* Sends a request that must not be lost. It waits for room, unless the tracer hangs. */
 void link_insist(struct tracer_link *link, enum request_type type);

@@ -1,10 +1,8 @@
-/* What passes through the two pipes between the tracer and the process that forked it. They are one
- * program at the same addresses, so a pointer to a constant means the same in both. */
+/* What passes through the two pipes between the tracer and the recorder, which forked it. They are
+ * one program at the same addresses, so a pointer to a constant means the same in both. */
 #pragma once
 
-#include "sampler/target/modules/sighting.h"
-#include "sampler/tracer/stack_bounds.h"
-#include "sampler/unwind/snapshot.h"
+#include "sampler/unwind/raw_sample.h"
 #include "sampler_options.h"
 #include "sampler_outcome.h"
 
@@ -27,7 +25,7 @@ enum message_type {
     MESSAGE_PROGRAM, /* struct program */
     MESSAGE_CAPTURE, /* struct capture, then the parts that it lists */
     MESSAGE_LOG,     /* a text */
-    MESSAGE_LOOKED,  /* empty; the next tick of a single moment awaits REQUEST_GO_ON */
+    MESSAGE_LOOKED,  /* empty; the next pass of a dump waits for REQUEST_GO_ON */
     MESSAGE_OUTCOME, /* struct outcome; always the last */
 };
 
@@ -50,34 +48,14 @@ struct start_report {
     int64_t unix_time_us;
 };
 
-/* A process runs this program from now on. */
-struct program {
-    uint64_t process;
-    pid_t pid;
-    const struct architecture *architecture; /* NULL if unknown or not supported */
-    uint64_t initial_sp;
-};
-
-/* A sample whose stack has not been unwound. Its parts are the bytes of each range, libunwind's
- * program counters, the sightings, and three texts, each with a zero byte: the object's name, and
- * what the thread's wchan and stack files in procfs held. Any of these may be empty. */
+/* A raw sample, and how its stack was copied. Pointers mean nothing in the pipe, so what they point
+ * to follows as parts: the bytes of each range, libunwind's frames, the observed modules, and the
+ * three texts, each with a zero byte. Any of these may be empty. */
 struct capture {
-    struct record_sample sample; /* without stack, call and object */
-    uint64_t process;
-    pid_t tid;
-    struct snapshot snapshot;   /* no architecture if there is no stack; no pointers to bytes */
-    bool is_gap;                /* it has no stack because sampling has paused */
-    bool in_page_fault;         /* the kernel was serving one for the innermost frame */
-    bool copy_was_limited;      /* a larger window might have copied more */
-    unsigned copy_growth;       /* as in struct copy_plan */
-    bool follows_switches;      /* as REQUEST_BOTH_STACKS asks */
-    struct testimony testimony; /* no pointer to the sightings */
-    unsigned frame_count;
-    int64_t call_number;   /* -1 outside a system call */
-    const char *call_name; /* NULL for a number that is not known */
-    bool has_object;
-    enum object_kind object_kind;
-    uint64_t object_value;
+    struct raw_sample raw;
+    bool copy_was_limited; /* a larger window might have copied more */
+    unsigned copy_growth;  /* as in struct copy_plan */
+    bool follows_switches; /* as in struct program_hints */
 };
 
 struct outcome {
@@ -89,26 +67,18 @@ struct outcome {
 };
 
 /* To the tracer. Closing the pipe ends the recording. The tracer closes its end once it has an
- * outcome, which tells a reader that is behind. */
+ * outcome, which tells a recorder that is behind. */
 struct request {
     enum request_type {
-        REQUEST_GO_ON, /* all that the last tick gave cause to ask has been asked */
+        REQUEST_GO_ON, /* all feedback on the last pass of a dump has been sent */
         REQUEST_PAUSE, /* these three are as in sampler.h */
         REQUEST_RESUME,
         REQUEST_RETIRE,
-        REQUEST_LARGER_COPY,  /* a thread's stack did not fit at copy_growth */
-        REQUEST_REGISTERS,    /* a sleeper's stack needs more of them than procfs gives */
-        REQUEST_FORGET_CODE,  /* the mappings of the thread's process have changed */
-        REQUEST_STACK_EXTENT, /* an enlarged copy has shown how far a stack reaches */
-        REQUEST_BOTH_STACKS,  /* its process runs calls on another stack than the caller's */
-        REQUEST_OTHER_STACK,  /* such a caller's frame was at frame_address, outside the copy */
-        REQUEST_FIND_MODULES, /* no sighting confirmed a module under the stack of taken_ns */
+        REQUEST_FEEDBACK,
     } type;
+    /* With REQUEST_FEEDBACK. The first three are from the capture that it is about. */
     pid_t tid;
-    union {
-        struct stack_extent extent;
-        unsigned copy_growth;
-        uint64_t frame_address;
-        int64_t taken_ns;
-    };
+    unsigned copy_growth;
+    int64_t taken_ns;
+    struct feedback feedback;
 };

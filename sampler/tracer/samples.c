@@ -14,20 +14,20 @@ struct deferred_ticks {
     int64_t period_ns;
 };
 
-static void add_object(struct outbox *outbox, struct capture *capture, const struct thread *thread,
+static void add_object(struct outbox *outbox, struct raw_sample *raw, const struct thread *thread,
                        const struct system_call *call)
 {
     char name[PATH_MAX];
     *name = '\0';
     bool on_descriptor = call->kind->traits & CALL_ON_DESCRIPTOR;
-    capture->has_object = capture->sample.state != THREAD_RUNNING &&
-                          (on_descriptor || call->kind->traits & CALL_ON_FUTEX);
-    capture->object_kind = on_descriptor ? OBJECT_DESCRIPTOR : OBJECT_FUTEX;
-    capture->object_value = on_descriptor ? (uint32_t)call->arguments[0] : call->arguments[0];
-    capture->sample.timed =
-        capture->has_object && !on_descriptor && call->arguments[FUTEX_TIMEOUT_ARGUMENT];
-    if (capture->has_object && on_descriptor)
-        task_name_descriptor(&thread->task, (int)capture->object_value, name, sizeof name);
+    raw->has_object = raw->record.state != THREAD_RUNNING &&
+                      (on_descriptor || call->kind->traits & CALL_ON_FUTEX);
+    raw->object_kind = on_descriptor ? OBJECT_DESCRIPTOR : OBJECT_FUTEX;
+    raw->object_value = on_descriptor ? (uint32_t)call->arguments[0] : call->arguments[0];
+    raw->record.timed =
+        raw->has_object && !on_descriptor && call->arguments[FUTEX_TIMEOUT_ARGUMENT];
+    if (raw->has_object && on_descriptor)
+        task_name_descriptor(&thread->task, (int)raw->object_value, name, sizeof name);
     outbox_add_text(outbox, name);
 }
 
@@ -91,15 +91,17 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     struct capture *capture =
         sample->copy.capture
             ? outbox_add_part(outbox, sample->copy.capture, sample->copy.bytes)
-            : outbox_add_part(outbox, &(struct capture){.tid = thread->task.tid}, sizeof *capture);
-    capture->sample = make_record(table, thread, sample, &call);
-    capture->process = thread->process->number;
-    capture->is_gap = sample->is_gap;
-    capture->in_page_fault = sample->in_page_fault;
-    capture->snapshot.clone_side = clone_side(&capture->snapshot, &call);
-    capture->call_number = call.number;
-    capture->call_name = call.name;
-    add_object(outbox, capture, thread, &call);
+            : outbox_add_part(outbox, &(struct capture){.raw.tid = thread->task.tid},
+                              sizeof *capture);
+    struct raw_sample *raw = &capture->raw;
+    raw->record = make_record(table, thread, sample, &call);
+    raw->process = thread->process->number;
+    raw->is_gap = sample->is_gap;
+    raw->in_page_fault = sample->in_page_fault;
+    raw->snapshot.clone_side = clone_side(&raw->snapshot, &call);
+    raw->call_number = call.number;
+    raw->call_name = call.name;
+    add_object(outbox, raw, thread, &call);
     outbox_add_text(outbox, sample->wchan ?: "");
     outbox_add_text(outbox, sample->kernel_stack ?: "");
     outbox_commit(outbox);

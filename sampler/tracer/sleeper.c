@@ -123,7 +123,7 @@ static bool sample_sleeper(struct poller *poller, struct thread *thread,
         return false;
     const struct capture *capture = poller->buffer.capture;
     module_check_note(&thread->process->modules, capture_sightings(capture),
-                      capture->testimony.count);
+                      capture->raw.testimony.count);
     char wchan[WCHAN_BYTES], kernel_stack[KERNEL_STACK_BYTES];
     task_read_text(&thread->task, TASK_WCHAN, wchan, sizeof wchan);
     bool has_frames = poller->options->kernel_frames &&

@@ -2,17 +2,11 @@
  * marked, so a window is copied, and the unwinder tells where a deeper stack ended. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sampler/unwind/raw_sample.h"
 
 enum {
     MAX_COPY_BYTES = 8 << 20,
     KNOWN_STACK_COUNT = 8,
-};
-
-struct stack_extent {
-    uint64_t low, top;
 };
 
 struct stack_bounds {

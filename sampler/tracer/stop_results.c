@@ -21,7 +21,7 @@ static bool is_at_sleep_site(const struct stop_result *result)
     if (result->thread->reason == STOP_CORE_WAIT && result->call.number < 0 &&
         !result->has_fault_flag)
         return false;
-    const struct snapshot *snapshot = &result->copy.capture->snapshot;
+    const struct snapshot *snapshot = &result->copy.capture->raw.snapshot;
     return snapshot->registers.value[snapshot->architecture->pc] == site->pc &&
            snapshot->registers.value[snapshot->architecture->sp] == site->sp;
 }
@@ -30,7 +30,7 @@ static bool is_in_page_fault(const struct stop_result *result)
 {
     if (!result->has_fault_flag || result->job_stopped)
         return false;
-    const struct snapshot *snapshot = &result->copy.capture->snapshot;
+    const struct snapshot *snapshot = &result->copy.capture->raw.snapshot;
     const struct architecture *architecture = snapshot->architecture;
     uint8_t code[INSTRUCTION_BYTES];
     uint64_t pc = snapshot->registers.value[architecture->pc];
@@ -76,7 +76,7 @@ static bool is_out_of_date(const struct thread *thread, const struct stop_result
     const struct program_hints *planned = &result->thread->process->program;
     const struct capture *capture = result->copy.capture;
     module_check_note(&thread->process->modules, capture_sightings(capture),
-                      capture->testimony.count);
+                      capture->raw.testimony.count);
     if (result->thread->reason != STOP_DISPLACED)
         return false;
     struct program_hints now = task_table_program(thread);
@@ -86,7 +86,7 @@ static bool is_out_of_date(const struct thread *thread, const struct stop_result
 
 static void note_stack(struct thread *thread, const struct stop_result *result)
 {
-    const struct snapshot *snapshot = &result->copy.capture->snapshot;
+    const struct snapshot *snapshot = &result->copy.capture->raw.snapshot;
     size_t bytes = snapshot->ranges[0].length + snapshot->ranges[1].length;
     bool is_small = bytes > 0 && bytes <= MAX_PREFETCH_BYTES;
     thread->stack.prefetch_sp =

@@ -9,10 +9,9 @@
 #include "lib/base/resources.h"
 #include "sampler/tracer/dump.h"
 #include "sampler/tracer/exits.h"
+#include "sampler/tracer/feedback.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
-#include "sampler/tracer/samples.h"
-#include "sampler/tracer/sleeper.h"
 #include "sampler/tracer/trace.h"
 
 #define LINGER_NS (100 * NS_PER_MS)
@@ -60,43 +59,6 @@ static void catch_signals(sigset_t *waiting_mask)
     }
 }
 
-static void grant(struct thread *thread, const struct request *request)
-{
-    struct stack_bounds *bounds = &thread->stack.bounds;
-    struct process *process = thread->process;
-    bool needs_new_stack = false;
-    switch (request->type) {
-    case REQUEST_STACK_EXTENT:
-        stack_bounds_learn(bounds, request->extent);
-        break;
-    case REQUEST_FORGET_CODE:
-        process->code_version++;
-        break;
-    case REQUEST_OTHER_STACK:
-        needs_new_stack = bounds->switched_frame != request->frame_address;
-        bounds->switched_frame = request->frame_address;
-        break;
-    case REQUEST_FIND_MODULES:
-        needs_new_stack =
-            module_check_reconsider(&process->modules, thread->task.tid, request->taken_ns);
-        break;
-    case REQUEST_REGISTERS:
-        sleeper_want_registers(thread);
-        break;
-    case REQUEST_BOTH_STACKS:
-        needs_new_stack = process->switches_stacks = true;
-        break;
-    case REQUEST_LARGER_COPY:
-        stack_bounds_grow(bounds, request->copy_growth);
-        needs_new_stack = true;
-        break;
-    default:
-        break;
-    }
-    if (needs_new_stack)
-        sample_retake(thread);
-}
-
 static void read_requests(struct tracer *tracer)
 {
     struct request requests[64];
@@ -104,16 +66,15 @@ static void read_requests(struct tracer *tracer)
     tracer->end_requested |= bytes == 0;
     outbox_note_event(&tracer->outbox, monotonic_ns());
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
-        struct thread *thread = task_table_find_thread(&tracer->table, requests[index].tid);
         enum request_type type = requests[index].type;
         tracer->may_go_on |= type == REQUEST_GO_ON;
         tracer->retired |= type == REQUEST_RETIRE;
-        if (tracer->retired || type == REQUEST_PAUSE)
+        if (type == REQUEST_RETIRE || type == REQUEST_PAUSE)
             tracer->resume_ns = SAMPLER_UNTIL_RESUMED;
-        else if (type == REQUEST_RESUME)
+        else if (type == REQUEST_RESUME && !tracer->retired)
             tracer->resume_ns = 0;
-        if (thread)
-            grant(thread, &requests[index]);
+        else if (type == REQUEST_FEEDBACK)
+            feedback_apply(&tracer->table, &requests[index]);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "sampler/assembler.h"
+#include "sampler/tracer/link.h"
 #include "tests/support/observe.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
 };
 
 struct comparison {
+    struct tracer_link *link;
     struct assembler *assembler;
     unsigned stops;
     unsigned disagreements;
@@ -31,9 +33,13 @@ static void print_stack(const char *title, const struct call_stack *stack)
 static void compare_stop(struct comparison *comparison, struct delivery *delivery)
 {
     static struct call_stack reference;
-    reference = *assembler_add_capture(comparison->assembler, delivery);
-    delivery->capture.frame_count = 0;
-    const struct call_stack *cached = assembler_add_capture(comparison->assembler, delivery);
+    struct raw_sample *raw = &delivery->capture.raw;
+    struct feedback feedback;
+    reference = *assembler_add_capture(comparison->assembler, raw, &feedback);
+    link_send_feedback(comparison->link, delivery, feedback);
+    raw->frame_count = 0;
+    const struct call_stack *cached = assembler_add_capture(comparison->assembler, raw, &feedback);
+    link_send_feedback(comparison->link, delivery, feedback);
     comparison->stops++;
     comparison->deepest = MAX(comparison->deepest, cached->depth);
     if (cached->end == STACK_WHOLE && reference.end == STACK_WHOLE &&
@@ -56,12 +62,12 @@ static void expect_agreement(const char *program)
     struct tracer_link link;
     assert_true(link_open(&link, &config, NULL));
     struct comparison comparison = {
-        .assembler = assembler_create(&link, (struct record_sink){ignore_record, NULL})};
+        &link, .assembler = assembler_create((struct record_sink){ignore_record, NULL})};
     do {
         for (struct delivery delivery; link_next(&link, &delivery);)
             if (delivery.type == MESSAGE_PROGRAM)
                 assembler_add_program(comparison.assembler, &delivery.program);
-            else if (delivery.type == MESSAGE_CAPTURE && delivery.capture.frame_count > 0)
+            else if (delivery.type == MESSAGE_CAPTURE && delivery.capture.raw.frame_count > 0)
                 compare_stop(&comparison, &delivery);
         if (comparison.stops >= STOPS)
             link_request_end(&link);

@@ -19,14 +19,14 @@ static void keep_snapshot(struct captures *captures, struct snapshot snapshot)
 static void accept_delivery(struct captures *captures, const struct delivery *delivery)
 {
     const struct program *program = &delivery->program;
-    const struct capture *capture = &delivery->capture;
+    const struct raw_sample *raw = &delivery->capture.raw;
     if (delivery->type == MESSAGE_PROGRAM) {
         captures->space = address_space_create(catalog_create(), program->pid,
                                                program->architecture, program->initial_sp);
         address_space_refresh(captures->space);
     }
-    if (delivery->type == MESSAGE_CAPTURE && capture->sample.pause_ns > 0)
-        keep_snapshot(captures, capture->snapshot);
+    if (delivery->type == MESSAGE_CAPTURE && raw->record.pause_ns > 0)
+        keep_snapshot(captures, raw->snapshot);
 }
 
 struct captures captures_take(pid_t pid, unsigned count)
