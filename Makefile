@@ -60,15 +60,7 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(call announce,CC)$(COMPILE) -c -o $@ $<
 
-# The names of system calls by number, from the kernel's headers, as array initializers.
-$(BUILD)/generated/calls_%.h: | $(AFTER_DEPS)
-	@mkdir -p $(@D)
-	$(call announce,GEN)echo '#include <asm/unistd_$*.h>' | $(CC) -E -dM - >$@.macros
-	@sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros >$@
-
-GENERATED := $(BUILD)/generated/calls_64.h $(BUILD)/generated/calls_32.h
-$(call objects,lib/arch): $(GENERATED)
-
+include $(wildcard lib/arch/*/Makefile)
 include symbolize/output/flame/Makefile
 include symbolize/output/exports/Makefile
 include symbolize/output/page/Makefile

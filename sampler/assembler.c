@@ -22,7 +22,7 @@ enum {
 
 struct assembler {
     struct record_sink sink;
-    struct catalog *catalog;
+    struct module_cache *modules;
     struct definitions *definitions;
     struct rule_cache *rules;
     GHashTable *spaces;     /* process number to struct address_space */
@@ -37,7 +37,7 @@ struct assembler *assembler_create(struct record_sink sink)
 {
     struct assembler *assembler = g_new0(struct assembler, 1);
     assembler->sink = sink;
-    assembler->catalog = catalog_create();
+    assembler->modules = module_cache_create();
     assembler->definitions = definitions_create(sink);
     assembler->rules = rule_cache_create();
     assembler->spaces =
@@ -50,7 +50,7 @@ void assembler_destroy(struct assembler *assembler)
     g_hash_table_unref(assembler->spaces);
     rule_cache_destroy(assembler->rules);
     definitions_destroy(assembler->definitions);
-    catalog_destroy(assembler->catalog);
+    module_cache_destroy(assembler->modules);
     g_free(assembler);
 }
 
@@ -68,17 +68,17 @@ static void note_modules(void *process G_GNUC_UNUSED, void *space, void *mapped)
 
 static void sweep_modules(struct assembler *assembler)
 {
-    if (!catalog_needs_sweep(assembler->catalog))
+    if (!module_cache_needs_sweep(assembler->modules))
         return;
     g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
     g_hash_table_foreach(assembler->spaces, note_modules, mapped);
-    catalog_sweep(assembler->catalog, mapped);
+    module_cache_sweep(assembler->modules, mapped);
 }
 
 struct feedback assembler_add_program(struct assembler *assembler, const struct program *program)
 {
     sweep_modules(assembler);
-    struct address_space *space = address_space_create(assembler->catalog, program->pid,
+    struct address_space *space = address_space_create(assembler->modules, program->pid,
                                                        program->architecture, program->initial_sp);
     const struct address_space *old = find_space(assembler, program->process) ?: space;
     g_autoptr(GArray) before = g_array_ref(old->mappings);
@@ -122,7 +122,7 @@ static void check_for_unmappings(struct assembler *assembler)
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     assembler->needs_second_look = false;
     g_hash_table_foreach(assembler->spaces, prune_if_outdated, assembler);
-    release_unmapped_files(assembler->catalog, assembler->spaces);
+    release_unmapped_files(assembler->modules, assembler->spaces);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     int64_t pause_ns = assembler->needs_second_look ? 0 : cost_ns * CHECK_SPACING;
     assembler->next_check_ns = monotonic_ns() + CLAMP(pause_ns, UNMAPPING_CHECK_NS, NS_PER_S);
@@ -133,7 +133,7 @@ void assembler_release_files(struct assembler *assembler, bool is_late)
     if (!is_late && monotonic_ns() >= assembler->next_check_ns)
         check_for_unmappings(assembler);
     else if (assembler->has_lost_mappings)
-        release_unmapped_files(assembler->catalog, assembler->spaces);
+        release_unmapped_files(assembler->modules, assembler->spaces);
     assembler->has_lost_mappings = false;
 }
 

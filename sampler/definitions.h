@@ -4,6 +4,7 @@
 
 #include "sampler/kernel_stack.h"
 #include "sampler/target/modules/address_space.h"
+#include "sampler/unwind/unwind.h"
 
 struct definitions;
 

@@ -10,8 +10,8 @@ int64_t architecture_call_number(const struct architecture *architecture, const 
 
 struct raw_call architecture_plain_poll(const struct architecture *architecture,
                                         struct pollfd request, int64_t timeout_ms,
-                                        struct loan *loan)
+                                        struct call_memory *memory)
 {
     return (struct raw_call){architecture_call_number(architecture, "poll"),
-                             {lend(loan, &request, sizeof request), 1, timeout_ms}};
+                             {call_memory_add(memory, &request, sizeof request), 1, timeout_ms}};
 }

@@ -54,7 +54,7 @@ struct architecture {
     const char *entry_prefix, *own_call_prefix;
     /* Makes a call that waits as poll does. Newer architectures have only ppoll. */
     struct raw_call (*poll_call)(const struct architecture *architecture, struct pollfd request,
-                                 int64_t timeout_ms, struct loan *loan);
+                                 int64_t timeout_ms, struct call_memory *memory);
 
     /* Signal frames. At TRAMPOLINE_SIGNAL_RETURN, each register is saved this many words above the
      * stack pointer. */
@@ -97,8 +97,4 @@ int64_t architecture_call_number(const struct architecture *architecture, const 
 /* The poll_call of any architecture that has poll itself. */
 struct raw_call architecture_plain_poll(const struct architecture *architecture,
                                         struct pollfd request, int64_t timeout_ms,
-                                        struct loan *loan);
-
-/* These return NULL for an architecture that is not supported. */
-const struct architecture *architecture_for_elf(unsigned elf_machine, unsigned elf_class);
-const struct architecture *architecture_for_register_set(size_t bytes);
+                                        struct call_memory *memory);

@@ -5,3 +5,7 @@
 
 /* It ends with NULL. */
 extern const struct architecture *const architectures[];
+
+/* These return NULL for an architecture that is not supported. */
+const struct architecture *architecture_for_elf(unsigned elf_machine, unsigned elf_class);
+const struct architecture *architecture_for_register_set(size_t bytes);

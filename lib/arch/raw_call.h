@@ -4,10 +4,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "sampler/target/procfs/text.h"
-
 enum {
-    LOAN_BYTES = 128,
+    CALL_ARGUMENT_COUNT = 6,
+    CALL_MEMORY_BYTES = 128,
 };
 
 struct raw_call {
@@ -17,16 +16,16 @@ struct raw_call {
 
 /* Arguments that must lie in the thread's memory. They are collected here, and then written to an
  * unused part of its stack, at address. */
-struct loan {
+struct call_memory {
     uint64_t address;
-    uint8_t bytes[LOAN_BYTES];
+    uint8_t bytes[CALL_MEMORY_BYTES];
     size_t used;
 };
 
 /* Returns the address that the bytes will have in the thread. They must fit. */
-static inline uint64_t lend(struct loan *loan, const void *bytes, size_t length)
+static inline uint64_t call_memory_add(struct call_memory *memory, const void *bytes, size_t length)
 {
-    memcpy(loan->bytes + loan->used, bytes, length);
-    loan->used += length;
-    return loan->address + loan->used - length;
+    memcpy(memory->bytes + memory->used, bytes, length);
+    memory->used += length;
+    return memory->address + memory->used - length;
 }

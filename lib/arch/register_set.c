@@ -1,6 +1,6 @@
 #include "lib/arch/register_set.h"
 
-uint64_t register_set_get(const struct register_set *set, int slot)
+static uint64_t get(const struct register_set *set, int slot)
 {
     uint64_t value = 0;
     size_t bytes = set->architecture->word_bytes;
@@ -10,7 +10,7 @@ uint64_t register_set_get(const struct register_set *set, int slot)
 
 static int64_t get_signed(const struct register_set *set, int slot)
 {
-    uint64_t value = register_set_get(set, slot);
+    uint64_t value = get(set, slot);
     return set->architecture->word_bytes == 4 ? (int32_t)value : (int64_t)value;
 }
 
@@ -27,14 +27,14 @@ static int slot_of(const struct register_set *set, unsigned number)
 
 uint64_t register_set_value(const struct register_set *set, unsigned number)
 {
-    return register_set_get(set, slot_of(set, number));
+    return get(set, slot_of(set, number));
 }
 
 bool register_set_thread_pointer(const struct register_set *set, uint64_t *pointer)
 {
     int slot = (int)set->architecture->thread_pointer_slot;
     if (slot != NO_SLOT)
-        *pointer = register_set_get(set, slot);
+        *pointer = get(set, slot);
     return slot != NO_SLOT;
 }
 
@@ -46,7 +46,7 @@ struct registers register_set_for_unwinding(const struct register_set *set)
     return registers;
 }
 
-struct raw_call register_set_raw_call(const struct register_set *set)
+struct raw_call register_set_call(const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
     struct raw_call call = {.number = get_signed(set, architecture->call_number_slot)};
@@ -59,7 +59,7 @@ bool register_set_has_fault_flag(const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
     return get_signed(set, architecture->call_number_slot) < 0 &&
-           register_set_get(set, architecture->flags_slot) & architecture->fault_flag;
+           get(set, architecture->flags_slot) & architecture->fault_flag;
 }
 
 int64_t register_set_result(const struct register_set *set)
@@ -76,7 +76,7 @@ void register_set_repeat_call(struct register_set *set, int64_t number, const ui
 {
     const struct architecture *architecture = set->architecture;
     int pc = slot_of(set, architecture->pc);
-    put(set, pc, register_set_get(set, pc) - architecture->call_instruction_bytes);
+    put(set, pc, get(set, pc) - architecture->call_instruction_bytes);
     put(set, architecture->call_number_slot, -1);
     put(set, slot_of(set, architecture->number_register), number);
     for (unsigned index = 0; index < CALL_ARGUMENT_COUNT; index++)

@@ -15,9 +15,6 @@ struct register_set {
     uint8_t bytes[sizeof(uint64_t) * 2 * REGISTER_LIMIT];
 };
 
-/* Slots are those of struct architecture. */
-uint64_t register_set_get(const struct register_set *set, int slot);
-
 /* The register that has this number in DWARF. */
 uint64_t register_set_value(const struct register_set *set, unsigned number);
 
@@ -27,7 +24,7 @@ bool register_set_thread_pointer(const struct register_set *set, uint64_t *point
 struct registers register_set_for_unwinding(const struct register_set *set);
 
 /* The call that the thread is leaving. Its number is negative if there is none. */
-struct raw_call register_set_raw_call(const struct register_set *set);
+struct raw_call register_set_call(const struct register_set *set);
 
 /* Whether the thread may be returning from a fault. The architecture's was_interrupted decides. */
 bool register_set_has_fault_flag(const struct register_set *set);

@@ -1,10 +1,10 @@
 #include "lib/elf/symbol_table.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 #include "lib/base/compare.h"
 #include "lib/base/row_index.h"
+#include "lib/elf/frame_index.h"
 #include "lib/elf/range_index.h"
 
 struct symbol_table *symbol_table_create_empty(void)
@@ -48,48 +48,16 @@ static int compare_entries(const void *left_pointer, const void *right_pointer)
     return order ?: compare_aliases(left, right);
 }
 
-static int32_t offset_at(const uint8_t *bytes)
-{
-    int32_t offset;
-    memcpy(&offset, bytes, sizeof offset);
-    return offset;
-}
-
-/* The start of the first function at or after address, according to .eh_frame_hdr. */
-static uint64_t next_unwind_start(struct elf_section index, uint64_t address)
-{
-    enum {
-        HEADER_BYTES = 12,
-        ROW_BYTES = 8
-    };
-    if (index.length < HEADER_BYTES || index.bytes[2] != DW_EH_PE_udata4 ||
-        index.bytes[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return UINT64_MAX;
-    size_t low = 0, high = MIN((index.length - HEADER_BYTES) / ROW_BYTES,
-                               (uint32_t)offset_at(index.bytes + HEADER_BYTES - sizeof(uint32_t)));
-    uint64_t found = UINT64_MAX;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        uint64_t start = index.address + offset_at(index.bytes + HEADER_BYTES + middle * ROW_BYTES);
-        if (start < address) {
-            low = middle + 1;
-        } else {
-            found = start;
-            high = middle;
-        }
-    }
-    return found;
-}
-
 /* Dynamic symbols leave out most functions, so the next one may be far away. Among them, a symbol
  * without a size is therefore kept only if the unwind table has a function at its address. */
 static uint64_t infer_bytes(const struct symbol_entry *entry, uint64_t next_address,
                             struct elf_section unwind_index, bool has_full_symbols)
 {
     uint64_t address = entry->symbol.address;
-    if (!has_full_symbols && next_unwind_start(unwind_index, address) != address)
+    struct memory_range index = {unwind_index.address, unwind_index.bytes, unwind_index.length};
+    if (!has_full_symbols && frame_index_next_start(index, address) != address)
         return 0;
-    uint64_t end = MIN(next_address, next_unwind_start(unwind_index, address + 1));
+    uint64_t end = MIN(next_address, frame_index_next_start(index, address + 1));
     return MIN(end, entry->section_end) - address;
 }
 

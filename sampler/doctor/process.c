@@ -49,13 +49,13 @@ static void read_modules(struct process_health *health, GPtrArray *without_debug
     if (!procfs_stat(tid, &stat))
         return;
     g_autofree char *executable = procfs_read_link(tid, "exe");
-    struct catalog *catalog = catalog_create();
+    struct module_cache *modules = module_cache_create();
     struct address_space *space =
-        address_space_create(catalog, health->pid, procfs_architecture(tid), stat.image.initial_sp);
+        address_space_create(modules, health->pid, procfs_architecture(tid), stat.image.initial_sp);
     address_space_refresh(space);
     add_modules(health, space->mappings, executable, without_debug_info);
     address_space_destroy(space);
-    catalog_destroy(catalog);
+    module_cache_destroy(modules);
 }
 
 static void check_modules(struct process_health *health)

@@ -132,14 +132,6 @@ struct system_call call_identify(const struct architecture *architecture, pid_t 
     return call;
 }
 
-int64_t call_number(const struct architecture *architecture, const char *name)
-{
-    for (size_t number = 0; number < architecture->call_name_count; number++)
-        if (g_strcmp0(architecture->call_names[number], name) == 0)
-            return (int64_t)number;
-    return -1;
-}
-
 bool call_is(const struct system_call *call, const char *name)
 {
     if (!call->name || *call->name != *name || !g_str_has_prefix(call->name, name))

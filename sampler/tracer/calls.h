@@ -47,9 +47,6 @@ struct system_call {
 struct system_call call_identify(const struct architecture *architecture, pid_t tid, int64_t number,
                                  const uint64_t *arguments);
 
-/* -1 if the architecture has no such call. */
-int64_t call_number(const struct architecture *architecture, const char *name);
-
 /* Also true for the variants with wider times or offsets that 32-bit architectures have. */
 bool call_is(const struct system_call *call, const char *name);
 

@@ -6,8 +6,8 @@
 
 #include "lib/base/clock.h"
 #include "sampler/target/procfs/process.h"
+#include "sampler/tracer/libunwind_walk.h"
 #include "sampler/tracer/outbox.h"
-#include "sampler/tracer/walk.h"
 
 enum {
     BUFFER_BYTES = SNAPSHOT_MAX_RANGES * MAX_COPY_BYTES + (1 << 20),
@@ -228,8 +228,8 @@ void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
         copy_stack(buffer, source);
     if (walk)
         buffer->capture->raw.frame_count =
-            walk_stack(source.task->tid, program->process, program->code_version, next_part(buffer),
-                       RECORD_MAX_STACK_DEPTH);
+            libunwind_walk(source.task->tid, program->process, program->code_version,
+                           next_part(buffer), RECORD_MAX_STACK_DEPTH);
     claim_part(buffer, buffer->capture->raw.frame_count * sizeof(uint64_t));
     add_sightings(buffer, program->modules);
 }

@@ -1,37 +1,24 @@
 #include "sampler/tracer/loaded_tables.h"
 
-#include <dwarf.h>
-
+#include "lib/elf/frame_index.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_segments.h"
 #include "sampler/target/procfs/process.h"
 
-static uint64_t find_index(pid_t tid, uint64_t header_address)
-{
-    struct loaded_segments segments;
-    if (!loaded_segments_read(&segments, tid, header_address))
-        return 0;
-    for (unsigned index = 0; index < segments.count; index++)
-        if (segments.headers[index].p_type == PT_GNU_EH_FRAME)
-            return segments.bias + segments.headers[index].p_vaddr;
-    return 0;
-}
-
 static struct loaded_table describe(pid_t tid, const struct code_entry *code)
 {
-    struct loaded_table table = {code->maps.start, code->maps.end,
-                                 .address = find_index(tid, code->header_address)};
-    struct {
-        uint8_t version, frame_encoding, count_encoding, entry_encoding;
-        int32_t frame_offset;
-        uint32_t count;
-    } index = {0};
-    process_read_memory(tid, table.address, &index, sizeof index);
-    if (index.count_encoding == DW_EH_PE_udata4 &&
-        index.entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
-        table.entries = table.address + sizeof index;
-        table.count = index.count;
-    }
+    struct loaded_table table = {code->maps.start, .code_end = code->maps.end};
+    struct loaded_segments segments;
+    const GElf_Phdr *index = loaded_segments_read(&segments, tid, code->header_address)
+                                 ? loaded_segments_find(&segments, PT_GNU_EH_FRAME)
+                                 : NULL;
+    if (!index)
+        return table;
+    table.address = segments.bias + index->p_vaddr;
+    uint8_t header[FRAME_INDEX_HEADER_BYTES];
+    size_t length = process_read_memory(tid, table.address, header, sizeof header);
+    table.count = frame_index_count((struct memory_range){table.address, header, length});
+    table.entries = table.count ? table.address + sizeof header : 0;
     return table;
 }
 

@@ -10,6 +10,7 @@
 #include "sampler/target/modules/loaded_segments.h"
 #include "sampler/target/procfs/mounts.h"
 #include "sampler/target/procfs/process.h"
+#include "sampler/unwind/runtimes/runtimes.h"
 
 /* The loader reserves room for a library, and then maps its code there, which changes no size. */
 #define LOADING_NS (500 * NS_PER_US)
@@ -56,8 +57,8 @@ static void watch(GArray *modules, struct module_check *check, pid_t tid,
     };
     const struct image_layout *image = &check->image;
     bool is_program = maps->start < image->code_end && image->code_start < maps->end;
-    if (is_program && loaded_segments_are_go(&segments))
-        check->runs_go = true;
+    if (is_program && runtimes_switch_stacks(runtimes_in_memory(&segments)))
+        check->switches_stacks = true;
     if (!id.length && maps->inode && !is_program)
         watched.link = g_strdup(maps->path);
     g_array_append_val(modules, watched);

@@ -12,7 +12,7 @@ enum {
 /* Where the modules of a process are. Start it at zero. */
 struct module_check {
     GArray *modules; /* it is replaced and never changed, so a stopper may keep a reference */
-    bool runs_go;
+    bool switches_stacks;
     int64_t read_ns, changed_ns;
     bool is_stale;
     /* The process as it was at the last refresh. */

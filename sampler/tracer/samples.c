@@ -126,7 +126,7 @@ static void send_without_stack(struct task_table *table, struct thread *thread,
     if (ticks->period_ns <= 0)
         return;
     const struct architecture *architecture = thread->process->architecture;
-    int64_t number = architecture ? call_number(architecture, ticks->family.name) : -1;
+    int64_t number = architecture ? architecture_call_number(architecture, ticks->family.name) : -1;
     struct system_call call =
         call_identify(architecture, 0, number, (const uint64_t[CALL_ARGUMENT_COUNT]){0});
     send_one(table, thread,

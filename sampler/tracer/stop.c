@@ -291,14 +291,14 @@ static void copy(struct stops *stops, struct stop_result *result, const struct r
     const struct architecture *architecture = set->architecture;
     struct registers registers = register_set_for_unwinding(set);
     struct stack_hints hints = result->thread->stack;
-    if (architecture->thread_pointer_slot != NO_SLOT)
-        hints.thread_pointer = result->thread_pointer =
-            register_set_get(set, architecture->thread_pointer_slot);
+    if (register_set_thread_pointer(set, &result->thread_pointer))
+        hints.thread_pointer = result->thread_pointer;
     struct stack_source source = source_of(stops, result->thread);
     source.stack = &hints;
     capture_stopped(&stops->buffer, source, architecture, &registers, stops->queue->config);
     read_locks(result);
-    result->call = register_set_call(set, result->tid);
+    struct raw_call call = register_set_call(set);
+    result->call = call_identify(architecture, result->tid, call.number, call.arguments);
     result->has_fault_flag = register_set_has_fault_flag(set);
 }
 

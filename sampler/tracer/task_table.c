@@ -206,6 +206,6 @@ struct program_hints task_table_program(const struct thread *thread)
         .initial_sp = process->image.initial_sp,
         .code_version = process->code_version,
         .modules = process->modules.modules,
-        .switches_stacks = process->switches_stacks || process->modules.runs_go,
+        .switches_stacks = process->switches_stacks || process->modules.switches_stacks,
     };
 }

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/arch/architectures.h"
 #include "lib/base/clock.h"
 
 /* TRACESYSGOOD: else a system-call stop left behind by a dead tracer becomes a fatal SIGTRAP.

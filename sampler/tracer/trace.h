@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "sampler/tracer/register_set.h"
+#include "lib/arch/register_set.h"
 
 enum seize_result {
     SEIZE_DONE,

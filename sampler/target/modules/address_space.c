@@ -63,28 +63,28 @@ struct memory_range address_space_read_code(const struct address_space *space,
     return (struct memory_range){address, code.bytes, MIN(code.length, length)};
 }
 
-struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
+struct address_space *address_space_create(struct module_cache *modules, pid_t pid,
                                            const struct architecture *architecture,
                                            uint64_t initial_sp)
 {
     struct address_space *space = g_new(struct address_space, 1);
     *space = (struct address_space){
-        .catalog = catalog,
+        .modules = modules,
         .pid = pid,
         .tid = pid,
         .architecture = architecture,
         .initial_sp = initial_sp,
         .mappings = g_array_new(false, false, sizeof(struct mapping)),
-        .generation = catalog_next_generation(catalog),
+        .generation = module_cache_next_generation(modules),
         .perf_map = perf_map_create(),
     };
-    catalog_add_process(catalog, pid);
+    module_cache_add_process(modules, pid);
     return space;
 }
 
 void address_space_destroy(struct address_space *space)
 {
-    catalog_remove_process(space->catalog, space->pid);
+    module_cache_remove_process(space->modules, space->pid);
     g_array_unref(space->mappings);
     perf_map_destroy(space->perf_map);
     g_free(space);
@@ -107,7 +107,7 @@ static void resolve_second_mapping(GArray *mappings, const GArray *entries, unsi
                                      second->end - second->start, &address)) {
             second->module = first->module;
             second->bias = second->start - address;
-            second->home_bias = first->home_bias;
+            second->load_bias = first->load_bias;
         }
     }
 }
@@ -118,8 +118,8 @@ static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
     g_autoptr(GArray) entries = code_maps_parse(text);
     for (unsigned index = 0; index < entries->len; index++) {
         const struct code_entry *code = &g_array_index(entries, struct code_entry, index);
-        struct mapping mapping =
-            catalog_resolve(space->catalog, space->pid, tid, &code->maps, code->header_address);
+        struct mapping mapping = module_cache_resolve(space->modules, space->pid, tid, &code->maps,
+                                                      code->header_address);
         g_array_append_val(mappings, mapping);
     }
     for (unsigned index = 0; index < mappings->len; index++)
@@ -132,7 +132,7 @@ static void set_mappings(struct address_space *space, GArray *mappings)
 {
     g_array_unref(space->mappings);
     space->mappings = mappings;
-    space->generation = catalog_next_generation(space->catalog);
+    space->generation = module_cache_next_generation(space->modules);
 }
 
 static bool runs_its_program(const struct address_space *space, pid_t tid)

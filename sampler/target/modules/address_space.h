@@ -1,12 +1,11 @@
 /* The executable mappings of one program in one process, as last read. */
 #pragma once
 
-#include "sampler/target/modules/catalog.h"
+#include "sampler/target/modules/module_cache.h"
 #include "sampler/target/modules/perf_map.h"
-#include "sampler/unwind/unwind.h"
 
 struct address_space {
-    struct catalog *catalog;
+    struct module_cache *modules;
     pid_t pid;
     pid_t tid; /* of a thread that was alive lately; the main one may have exited */
     const struct architecture *architecture;
@@ -20,7 +19,7 @@ struct address_space {
     bool seemed_outdated; /* has_unmapped_files was true at the last check */
 };
 
-struct address_space *address_space_create(struct catalog *catalog, pid_t pid,
+struct address_space *address_space_create(struct module_cache *modules, pid_t pid,
                                            const struct architecture *architecture,
                                            uint64_t initial_sp);
 void address_space_destroy(struct address_space *space);

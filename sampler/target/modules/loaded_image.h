@@ -6,7 +6,8 @@
 #include "lib/elf/elf_file.h"
 #include "sampler/target/procfs/text.h"
 
-/* The file whose header is at header_address, if code maps its code. It has the call-frame tables,
- * the notes and the dynamic symbols. NULL on failure. */
+/* Rebuilds the file whose header is at header_address. It has no sections, but its segments hold
+ * the call-frame tables, the notes and the dynamic symbols. Returns NULL if it cannot be read, or
+ * if `code` is not a mapping of its code. */
 struct elf_file *loaded_image_read(pid_t tid, uint64_t header_address,
                                    const struct maps_entry *code);

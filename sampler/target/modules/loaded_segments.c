@@ -6,8 +6,7 @@
 #include "sampler/target/procfs/process.h"
 
 enum {
-    MAX_NOTES_BYTES = 4096,
-    NT_GO_BUILD_ID = 4,
+    MAX_NOTES_BYTES = 4096
 };
 
 static bool read_exactly(pid_t tid, uint64_t address, void *value, size_t bytes)
@@ -100,9 +99,4 @@ struct memory_range loaded_segments_note(const struct loaded_segments *segments,
 struct memory_range loaded_segments_build_id(const struct loaded_segments *segments)
 {
     return loaded_segments_note(segments, (struct note_kind){ELF_NOTE_GNU, NT_GNU_BUILD_ID});
-}
-
-bool loaded_segments_are_go(const struct loaded_segments *segments)
-{
-    return loaded_segments_note(segments, (struct note_kind){"Go", NT_GO_BUILD_ID}).length > 0;
 }

@@ -35,6 +35,3 @@ struct note_kind {
 struct memory_range loaded_segments_note(const struct loaded_segments *segments,
                                          struct note_kind kind);
 struct memory_range loaded_segments_build_id(const struct loaded_segments *segments);
-
-/* Whether it has the note that Go's linker writes unless it is told not to. */
-bool loaded_segments_are_go(const struct loaded_segments *segments);

@@ -13,7 +13,7 @@ static bool holds_fingerprint(const struct mapping *mapping, pid_t tid)
 {
     struct memory_range expected = mapping->module->fingerprint;
     uint8_t actual[MAX_FINGERPRINT_BYTES];
-    return process_read_memory(tid, expected.address + mapping->home_bias, actual,
+    return process_read_memory(tid, expected.address + mapping->load_bias, actual,
                                expected.length) == expected.length &&
            (expected.length == 0 || memcmp(actual, expected.bytes, expected.length) == 0);
 }
@@ -86,7 +86,7 @@ bool mapping_from_entry(struct mapping *mapping, struct module *module, pid_t ti
         !segments_mapping_address(module->file, entry->file_offset, entry->end - entry->start,
                                   &address))
         return false;
-    mapping->bias = mapping->home_bias = entry->start - address;
+    mapping->bias = mapping->load_bias = entry->start - address;
     return mapping_verify(mapping, tid) != MAPPING_GONE &&
            (module->has_build_id || module->file->inode == entry->inode);
 }

@@ -13,7 +13,7 @@ struct mapping {
     uint64_t bias; /* an address in the module is the process's less this */
     struct module *module;
     /* The bias of the module as a whole. It differs only if this maps some code a second time. */
-    uint64_t home_bias;
+    uint64_t load_bias;
 };
 
 /* Makes the mapping of a module that a line of the thread's maps describes. Returns false if the

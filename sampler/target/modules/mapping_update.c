@@ -51,7 +51,7 @@ static bool add_sighted_modules(struct address_space *space, const struct testim
         const struct sighting *sighting = &testimony->sightings[index];
         struct mapping mapping;
         if (!sighting->id_bytes || address_space_overlaps(space, sighting->start, sighting->end) ||
-            !sighting_place(sighting, space->catalog, &mapping))
+            !sighting_place(sighting, space->modules, &mapping))
             continue;
         address_space_add(space, &mapping);
         changed = true;

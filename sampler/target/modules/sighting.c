@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/clock.h"
-#include "sampler/target/modules/segments.h"
+#include "lib/elf/segments.h"
 #include "sampler/target/watchdog/helper.h"
 
 static const struct sighting *find(const struct testimony *testimony, uint64_t address)
@@ -76,16 +76,16 @@ static bool was_sighted(const struct module *module, const void *sighting)
     return has_id(module, sighting) && !module_file_has_changed(module);
 }
 
-bool sighting_place(const struct sighting *sighting, struct catalog *catalog,
+bool sighting_place(const struct sighting *sighting, struct module_cache *modules,
                     struct mapping *mapping)
 {
-    struct module *module = catalog_find(catalog, was_sighted, sighting);
+    struct module *module = module_cache_find(modules, was_sighted, sighting);
     uint64_t address;
     if (!module || !segments_mapping_address(module->file, sighting->file_offset,
                                              sighting->end - sighting->start, &address))
         return false;
     *mapping =
         (struct mapping){sighting->start, sighting->end, sighting->file_offset, .module = module};
-    mapping->bias = mapping->home_bias = sighting->start - address;
+    mapping->bias = mapping->load_bias = sighting->start - address;
     return true;
 }

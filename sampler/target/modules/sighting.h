@@ -3,7 +3,7 @@
  * out. */
 #pragma once
 
-#include "sampler/target/modules/catalog.h"
+#include "sampler/target/modules/module_cache.h"
 
 enum {
     SIGHTING_ID_BYTES = 32
@@ -30,5 +30,5 @@ bool testimony_confirms(const struct testimony *testimony, const struct mapping 
 
 /* Makes the mapping that was sighted from a module with its build ID, which another process may
  * have had opened. False if there is none. */
-bool sighting_place(const struct sighting *sighting, struct catalog *catalog,
+bool sighting_place(const struct sighting *sighting, struct module_cache *modules,
                     struct mapping *mapping);

@@ -11,4 +11,4 @@ bool has_unmapped_files(const struct address_space *space);
 /* The values of the table are the address spaces of all processes. This releases the files that
  * none of them maps. If only other processes than the one for which it was opened map a file, it is
  * opened again through one of those. */
-void release_unmapped_files(struct catalog *catalog, GHashTable *spaces);
+void release_unmapped_files(struct module_cache *modules, GHashTable *spaces);

@@ -23,14 +23,14 @@ const struct mapping *variables_home(const struct address_space *space, uint64_t
         if (mapping->start <= address && mapping->module->file)
             code = mapping;
     }
-    return code && is_writable(code->module->file, address - code->home_bias) ? code : NULL;
+    return code && is_writable(code->module->file, address - code->load_bias) ? code : NULL;
 }
 
 char *variables_name(const struct mapping *code, uint64_t address, uint64_t *offset)
 {
     const struct elf_file *file = code->module->file;
     wait_note_file(code->module->path);
-    address -= code->home_bias;
+    address -= code->load_bias;
     *offset = address;
     char *name = g_strdup(variable_search(file, address, offset));
     if (name)

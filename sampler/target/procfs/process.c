@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "lib/arch/architectures.h"
 #include "lib/base/printable.h"
 #include "sampler/target/watchdog/wait_note.h"
 

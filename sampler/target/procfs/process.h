@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "lib/arch/architecture.h"
+#include "sampler/target/procfs/text.h"
 
 /* The contents of /proc/TID/NAME with a zero byte after them, or NULL. length may be NULL. */
 char *procfs_read(pid_t tid, const char *name, size_t *length);

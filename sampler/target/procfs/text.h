@@ -5,9 +5,10 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "lib/arch/raw_call.h"
+
 enum {
     TASK_NAME_BYTES = 64,
-    CALL_ARGUMENT_COUNT = 6,
 };
 
 /* Where exec put a program. It is all zero for a reader without permission, and during exec. */

@@ -9,7 +9,7 @@
 struct completion {
     struct transfer transfer;
     struct register_set original;
-    struct loan borrowed; /* the original contents of the thread's scratch bytes */
+    struct call_memory overwritten; /* the original contents of the thread's scratch bytes */
     bool polling;
     bool inside_call;
     bool raised_sigpipe;
@@ -32,8 +32,8 @@ static enum completion_progress release(struct completion *completion,
                                         const struct trace_event *event,
                                         enum completion_progress progress)
 {
-    const struct loan *borrowed = &completion->borrowed;
-    process_write_memory(event->tid, borrowed->address, borrowed->bytes, borrowed->used);
+    const struct call_memory *overwritten = &completion->overwritten;
+    process_write_memory(event->tid, overwritten->address, overwritten->bytes, overwritten->used);
     register_set_put_result(&completion->original, completion->result);
     trace_write_registers(event->tid, &completion->original);
     trace_release(event);
@@ -41,14 +41,15 @@ static enum completion_progress release(struct completion *completion,
 }
 
 static bool issue(struct completion *completion, const struct raw_call *call,
-                  const struct loan *loan)
+                  const struct call_memory *memory)
 {
-    struct loan *borrowed = &completion->borrowed;
+    struct call_memory *overwritten = &completion->overwritten;
     pid_t tid = completion->transfer.tid;
-    if (loan->used && !borrowed->used)
-        borrowed->used = process_read_memory(tid, borrowed->address, borrowed->bytes, LOAN_BYTES);
-    if (loan->used && (borrowed->used < loan->used ||
-                       !process_write_memory(tid, loan->address, loan->bytes, loan->used)))
+    if (memory->used && !overwritten->used)
+        overwritten->used =
+            process_read_memory(tid, overwritten->address, overwritten->bytes, CALL_MEMORY_BYTES);
+    if (memory->used && (overwritten->used < memory->used ||
+                         !process_write_memory(tid, memory->address, memory->bytes, memory->used)))
         return false;
     struct register_set set = completion->original;
     register_set_repeat_call(&set, call->number, call->arguments);
@@ -72,12 +73,12 @@ static enum completion_progress take_next_step(struct completion *completion,
         return release(completion, event, COMPLETION_DONE);
 
     completion->polling = !state.ready && transfer->blocking && !transfer->filtered;
-    struct loan loan = {.address = completion->borrowed.address};
+    struct call_memory memory = {.address = completion->overwritten.address};
     struct raw_call call;
     if (completion->polling)
-        call = remainder_wait(transfer, &loan);
-    if ((!completion->polling && !remainder_transfer(transfer, &loan, &call)) ||
-        !issue(completion, &call, &loan))
+        call = remainder_wait(transfer, &memory);
+    if ((!completion->polling && !remainder_transfer(transfer, &memory, &call)) ||
+        !issue(completion, &call, &memory))
         return release(completion, event, COMPLETION_SHORT);
     trace_resume(event);
     return COMPLETION_RUNNING;
@@ -194,12 +195,13 @@ struct completion *completion_begin(const struct transfer *transfer, const struc
                                     enum completion_progress *progress)
 {
     const struct architecture *architecture = set->architecture;
-    uint64_t sp = register_set_get(set, architecture->register_slots[architecture->sp]);
+    uint64_t sp = register_set_value(set, architecture->sp);
     struct completion *completion = g_new(struct completion, 1);
     *completion = (struct completion){
         .transfer = *transfer,
         .original = *set,
-        .borrowed.address = (sp - architecture->red_zone_bytes - LOAN_BYTES) & ~UINT64_C(15),
+        .overwritten.address = (sp - architecture->red_zone_bytes - CALL_MEMORY_BYTES) &
+                               -(uint64_t)architecture->stack_alignment_bytes,
         .result = register_set_result(set),
     };
     *progress = take_next_step(completion, event);

@@ -16,18 +16,19 @@ enum {
     MESSAGE_ENTRY_WORDS = MESSAGE_WORDS + 1, /* struct mmsghdr */
 };
 
-static uint64_t lend_words(struct loan *loan, const struct transfer *transfer,
-                           const uint64_t *words, unsigned count)
+static uint64_t add_words(struct call_memory *memory, const struct transfer *transfer,
+                          const uint64_t *words, unsigned count)
 {
-    uint64_t address = loan->address + loan->used;
+    uint64_t address = memory->address + memory->used;
     for (unsigned index = 0; index < count; index++)
-        lend(loan, &words[index], transfer->architecture->word_bytes);
+        call_memory_add(memory, &words[index], transfer->architecture->word_bytes);
     return address;
 }
 
 /* The thread's own iovec array is never changed. So a piece that is partly done is transferred
  * alone, through a new array. */
-static bool pieces_left(const struct transfer *transfer, struct loan *loan, struct piece_list *left)
+static bool pieces_left(const struct transfer *transfer, struct call_memory *memory,
+                        struct piece_list *left)
 {
     struct piece_list list = transfer_pieces(transfer);
     unsigned word_bytes = transfer->architecture->word_bytes;
@@ -41,24 +42,25 @@ static bool pieces_left(const struct transfer *transfer, struct loan *loan, stru
         return false;
     const uint64_t *piece = &words[PIECE_WORDS * index];
     uint64_t tail[PIECE_WORDS] = {piece[0] + skipped, piece[1] - skipped};
-    *left = skipped ? (struct piece_list){lend_words(loan, transfer, tail, PIECE_WORDS), 1}
+    *left = skipped ? (struct piece_list){add_words(memory, transfer, tail, PIECE_WORDS), 1}
                     : (struct piece_list){list.address + index * PIECE_WORDS * word_bytes,
                                           list.count - index};
     return true;
 }
 
-static bool skip_pieces(const struct transfer *transfer, struct loan *loan, uint64_t *arguments)
+static bool skip_pieces(const struct transfer *transfer, struct call_memory *memory,
+                        uint64_t *arguments)
 {
     const struct transfer_kind *kind = transfer->kind;
     struct piece_list left;
-    if (!pieces_left(transfer, loan, &left))
+    if (!pieces_left(transfer, memory, &left))
         return false;
     if (kind->shape == SHAPE_VECTOR) {
         arguments[kind->data] = left.address;
         arguments[kind->count] = left.count;
     } else {
         uint64_t header[MESSAGE_WORDS] = {0, 0, left.address, left.count};
-        arguments[kind->data] = lend_words(loan, transfer, header, MESSAGE_WORDS);
+        arguments[kind->data] = add_words(memory, transfer, header, MESSAGE_WORDS);
     }
     return true;
 }
@@ -69,12 +71,13 @@ static void skip_elements(const struct transfer *transfer, uint64_t *arguments, 
     arguments[transfer->kind->count] = transfer->wanted - transfer->done;
 }
 
-static bool skip_done(const struct transfer *transfer, struct loan *loan, uint64_t *arguments)
+static bool skip_done(const struct transfer *transfer, struct call_memory *memory,
+                      uint64_t *arguments)
 {
     switch (transfer->kind->shape) {
     case SHAPE_VECTOR:
     case SHAPE_MESSAGE:
-        return skip_pieces(transfer, loan, arguments);
+        return skip_pieces(transfer, memory, arguments);
     case SHAPE_BUFFER:
         skip_elements(transfer, arguments, 1);
         break;
@@ -114,26 +117,27 @@ static void adjust_flags(const struct transfer *transfer, uint64_t *arguments)
         arguments[4] = arguments[5] = 0; /* the peer's address */
 }
 
-bool remainder_transfer(const struct transfer *transfer, struct loan *loan, struct raw_call *call)
+bool remainder_transfer(const struct transfer *transfer, struct call_memory *memory,
+                        struct raw_call *call)
 {
     call->number = transfer->call.number;
     memcpy(call->arguments, transfer->call.arguments, sizeof call->arguments);
-    if (!skip_done(transfer, loan, call->arguments))
+    if (!skip_done(transfer, memory, call->arguments))
         return false;
     adjust_flags(transfer, call->arguments);
     /* A call that was made through socketcall is repeated that way, with arguments in memory. */
     if (transfer->call.socket_operation) {
-        uint64_t block = lend_words(loan, transfer, call->arguments, CALL_ARGUMENT_COUNT);
+        uint64_t block = add_words(memory, transfer, call->arguments, CALL_ARGUMENT_COUNT);
         *call = (struct raw_call){transfer->call.number, {transfer->call.socket_operation, block}};
     }
     return true;
 }
 
-struct raw_call remainder_wait(const struct transfer *transfer, struct loan *loan)
+struct raw_call remainder_wait(const struct transfer *transfer, struct call_memory *memory)
 {
     struct pollfd request = {transfer->descriptor.number,
                              transfer->kind->outgoing ? POLLOUT : POLLIN, 0};
     int64_t left_ms = (transfer->deadline_ns - monotonic_ns() + NS_PER_MS - 1) / NS_PER_MS;
     int64_t timeout_ms = transfer->deadline_ns ? CLAMP(left_ms, 0, INT_MAX) : -1;
-    return transfer->architecture->poll_call(transfer->architecture, request, timeout_ms, loan);
+    return transfer->architecture->poll_call(transfer->architecture, request, timeout_ms, memory);
 }

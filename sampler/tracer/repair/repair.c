@@ -10,7 +10,7 @@
 static bool used_other_convention(pid_t tid, const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
-    uint64_t pc = register_set_get(set, architecture->register_slots[architecture->pc]);
+    uint64_t pc = register_set_value(set, architecture->pc);
     size_t bytes = architecture->call_instruction_bytes;
     uint8_t instruction[sizeof architecture->call_instruction];
     return process_read_memory(tid, pc - bytes, instruction, bytes) != bytes ||

@@ -21,7 +21,7 @@ static void accept_delivery(struct captures *captures, const struct delivery *de
     const struct program *program = &delivery->program;
     const struct raw_sample *raw = &delivery->capture.raw;
     if (delivery->type == MESSAGE_PROGRAM) {
-        captures->space = address_space_create(catalog_create(), program->pid,
+        captures->space = address_space_create(module_cache_create(), program->pid,
                                                program->architecture, program->initial_sp);
         address_space_refresh(captures->space);
     }

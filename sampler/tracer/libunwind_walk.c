@@ -1,4 +1,4 @@
-#include "sampler/tracer/walk.h"
+#include "sampler/tracer/libunwind_walk.h"
 
 #include <libunwind-ptrace.h>
 #include <setjmp.h>
@@ -145,8 +145,8 @@ static void walk_frames(void *thread, uint64_t *pcs, unsigned limit)
     }
 }
 
-unsigned walk_stack(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
-                    unsigned limit)
+unsigned libunwind_walk(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
+                        unsigned limit)
 {
     void *thread = _UPT_create(tid);
     walking.cache = find_cache(tid, process, code_version);

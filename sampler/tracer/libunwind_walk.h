@@ -8,5 +8,5 @@
  * a frame that has no table, where libunwind would guess, and at one where libunwind aborts,
  * crashes or loops. The calling thread keeps a cache for each process, until code_version changes.
  */
-unsigned walk_stack(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
-                    unsigned limit);
+unsigned libunwind_walk(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
+                        unsigned limit);

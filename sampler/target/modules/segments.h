@@ -1,4 +1,0 @@
-/* See lib/elf/segments.h. */
-#pragma once
-
-#include "lib/elf/segments.h"
