@@ -13,6 +13,7 @@ enum {
 };
 
 static const struct argp_option table[] = {
+    {NULL, 0, NULL, 0, "What to show, and where:", 4},
     {"batch", 'b', NULL, 0, "Print plain snapshots, even on a terminal", 0},
     {"count", 'c', "N", 0, "End after this many snapshots", 0},
     {"interval", 'i', "DURATION", 0, "Time between snapshots (default 1s)", 0},

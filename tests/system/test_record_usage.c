@@ -89,8 +89,8 @@ TEST(help_and_version_go_to_standard_output)
 
 TEST(every_option_in_the_help_is_under_a_heading)
 {
-    for (const char *const *command = ARGUMENTS("record", "report", "dump", "diff"); *command;
-         command++) {
+    for (const char *const *command = ARGUMENTS("record", "report", "dump", "top", "diff");
+         *command; command++) {
         const char *help = run(STOPFRAME, *command, "--help")->output;
         /* Only --help itself follows an empty line. */
         assert_matches(help, "\n\n [A-Z].*:\n +-");

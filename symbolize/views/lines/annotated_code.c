@@ -4,8 +4,8 @@
 
 #include "lib/base/brief_name.h"
 #include "lib/base/figure.h"
+#include "symbolize/analysis/lines/code_rows.h"
 #include "symbolize/views/lines/annotation.h"
-#include "symbolize/views/lines/code_rows.h"
 
 enum {
     CONTEXT_INSTRUCTIONS = 8

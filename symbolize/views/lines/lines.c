@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "lib/base/figure.h"
+#include "symbolize/analysis/lines/disassembler.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/views/lines/annotation.h"
-#include "symbolize/views/lines/disassembler.h"
 
 enum {
     MAX_ANNOTATED_FUNCTIONS = 10, /* each costs a pass over the profile */

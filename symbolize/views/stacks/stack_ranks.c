@@ -3,7 +3,7 @@
 #include "lib/base/brief_name.h"
 #include "lib/base/figure.h"
 #include "symbolize/analysis/lookups.h"
-#include "symbolize/analysis/ranks/rank_list.h"
+#include "symbolize/views/id_lists.h"
 #include "symbolize/views/phrases.h"
 
 enum {

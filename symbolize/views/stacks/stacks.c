@@ -8,11 +8,11 @@
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 #include "symbolize/profile/waiting.h"
+#include "symbolize/views/id_lists.h"
 #include "symbolize/views/phrases.h"
 #include "symbolize/views/stacks/stack_data.h"
 #include "symbolize/views/stacks/stack_frames.h"
 #include "symbolize/views/stacks/stack_ranks.h"
-#include "symbolize/views/stacks/thread_list.h"
 
 enum {
     /* Threads that wait on more objects than this, none of them held, are listed as one. */

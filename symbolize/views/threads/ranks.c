@@ -4,9 +4,9 @@
 #include "lib/base/figure.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/analysis/ranks/clusters.h"
-#include "symbolize/analysis/ranks/rank_list.h"
 #include "symbolize/analysis/ranks/spread.h"
 #include "symbolize/views/findings/ranks.h"
+#include "symbolize/views/id_lists.h"
 
 /* Where the ranks have less of the elapsed time in common, the reader is told. */
 static const double MOST_OF_THE_TIME = 0.8;

@@ -1,5 +1,5 @@
 #include "rank.h"
-#include "symbolize/analysis/ranks/rank_list.h"
+#include "symbolize/views/id_lists.h"
 #include "tests/support/testing.h"
 
 static const struct {

@@ -1,8 +1,8 @@
 /* The instructions that make up a function, with their times and their lines. */
 #pragma once
 
+#include "symbolize/analysis/lines/disassembler.h"
 #include "symbolize/analysis/lines/place_times.h"
-#include "symbolize/views/lines/disassembler.h"
 
 enum {
     MAX_CODE_ROWS = 1 << 18

@@ -1,4 +1,4 @@
-#include "symbolize/views/lines/disassembler.h"
+#include "symbolize/analysis/lines/disassembler.h"
 
 #include "lib/arch/decoder.h"
 #include "lib/elf/binaries.h"

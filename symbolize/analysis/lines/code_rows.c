@@ -1,4 +1,4 @@
-#include "symbolize/views/lines/code_rows.h"
+#include "symbolize/analysis/lines/code_rows.h"
 
 #include "lib/base/row_index.h"
 #include "symbolize/analysis/order.h"
