@@ -15,7 +15,7 @@
 struct dump {
     struct recording_writer *saved; /* either of these may be NULL */
     struct recording_writer *printed;
-    struct tally *tally;
+    struct sampling_counter *counter;
     GHashTable *module_paths;
 };
 
@@ -28,7 +28,7 @@ static void accept_record(void *context, const struct record *record)
         recording_writer_add(dump->printed, record);
     if (record->type == RECORD_MODULE && record->module.kind == MODULE_FILE)
         g_hash_table_add(dump->module_paths, g_strdup(record->module.path));
-    tally_add(dump->tally, record);
+    sampling_counter_add(dump->counter, record);
 }
 
 static bool open_writers(struct dump *dump, const struct dump_options *options, GError **error)
@@ -46,7 +46,7 @@ static bool flush_writers(const struct dump *dump, GError **error)
 static bool check_outcome(const struct dump *dump, const struct sampler_status *status,
                           GError **error)
 {
-    struct sampling_totals totals = tally_totals(dump->tally);
+    struct sampling_totals totals = sampling_counter_totals(dump->counter);
     record_summary_warn_of_shortfall(&status->shortfall, &totals, "");
     if (status->lost_access)
         message("stacks are missing, because %s", status->lost_access);
@@ -72,7 +72,7 @@ static bool sample(struct dump *dump, const struct sampler_options *options, GEr
         if (interruption_signal())
             sampler_request_end(sampler);
     }
-    bool is_empty = tally_totals(dump->tally).samples == 0;
+    bool is_empty = sampling_counter_totals(dump->counter).samples == 0;
     bool succeeded = (is_empty || flush_writers(dump, error)) && check_outcome(dump, status, error);
     sampler_destroy(sampler);
     return succeeded;
@@ -106,7 +106,7 @@ static bool record(struct dump *dump, struct dump_options *options, GError **err
 
 static void report_saving(const struct dump *dump, const char *output, const char *pattern)
 {
-    uint64_t threads = tally_totals(dump->tally).threads;
+    uint64_t threads = sampling_counter_totals(dump->counter).threads;
     message("wrote the stacks of %" PRIu64 " thread%s to %s", threads, threads == 1 ? "" : "s",
             g_str_equal(output, "-") ? "standard output" : output);
     record_summary_suggest(output, pattern, " --view stacks");
@@ -188,7 +188,7 @@ int dump_command(int argc, char **argv)
     dump_options_parse(&options, argc, argv);
     const char *pattern = options.output;
     struct dump dump = {
-        .tally = tally_create(),
+        .counter = sampling_counter_create(),
         .module_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     g_autoptr(GError) error = NULL;
@@ -201,7 +201,7 @@ int dump_command(int argc, char **argv)
         message("%s", error->message);
     recording_writer_destroy(dump.saved);
     recording_writer_destroy(dump.printed);
-    tally_destroy(dump.tally);
+    sampling_counter_destroy(dump.counter);
     g_hash_table_unref(dump.module_paths);
     dump_options_deinit(&options);
     return succeeded ? STATUS_OK : STATUS_FAILURE;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "profile_loader.h"
-#include "tally.h"
+#include "sampling_counter.h"
 
 enum {
     WINDOW_MAX_MIB = 64 /* of samples and their stacks; beyond it a window is cut short */

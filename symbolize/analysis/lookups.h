@@ -1,7 +1,7 @@
 /* Shortcuts from one table of a profile to another. */
 #pragma once
 
-#include "symbolize/profile/moment.h"
+#include "symbolize/profile/final_states.h"
 #include "symbolize/profile/waiting.h"
 
 static inline const struct profile_location *stack_location(const struct profile *profile,

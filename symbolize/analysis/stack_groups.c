@@ -60,7 +60,7 @@ static uint32_t *classify_stacks(const struct profile *profile)
 static void note_holders(struct stack_groups *groups, const struct profile *profile)
 {
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
-        const struct sighting *waiter = &groups->sightings[thread];
+        const struct final_state *waiter = &groups->final_states[thread];
         if (!waiter->holder || waiter->sample->cause != CAUSE_LOCK)
             continue;
         struct lock_role *holder = &groups->roles[waiter->holder];
@@ -74,7 +74,7 @@ static void note_cycles(struct stack_groups *groups)
 {
     for (uint32_t cycle = 1; cycle < groups->cycles->len; cycle++)
         for (uint32_t thread = lock_cycle(groups, cycle)->first_thread;
-             !groups->roles[thread].cycle; thread = groups->sightings[thread].holder)
+             !groups->roles[thread].cycle; thread = groups->final_states[thread].holder)
             groups->roles[thread].cycle = cycle;
 }
 
@@ -82,13 +82,13 @@ static void note_cycles(struct stack_groups *groups)
 static void drop_false_self_holds(struct stack_groups *groups, const struct profile *profile)
 {
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
-        if (groups->sightings[thread].holder == thread && !groups->roles[thread].cycle)
-            groups->sightings[thread].holder = 0;
+        if (groups->final_states[thread].holder == thread && !groups->roles[thread].cycle)
+            groups->final_states[thread].holder = 0;
 }
 
 static struct frame_walk mpi_call_of(const struct stack_groups *groups, uint32_t thread)
 {
-    return groups->job.calls[groups->sightings[thread].sample->stack];
+    return groups->job.calls[groups->final_states[thread].sample->stack];
 }
 
 static enum priority priority_of(const struct stack_groups *groups, uint32_t thread)
@@ -107,7 +107,7 @@ static enum priority priority_of(const struct stack_groups *groups, uint32_t thr
         return PRIORITY_ABSENT;
     if (role->lock_waiters)
         return PRIORITY_HOLDER;
-    return in_mpi ? PRIORITY_MPI : by_cause[groups->sightings[thread].sample->cause] ?: PRIORITY_BLOCKED;
+    return in_mpi ? PRIORITY_MPI : by_cause[groups->final_states[thread].sample->cause] ?: PRIORITY_BLOCKED;
 }
 
 /* MPI waits by spinning, so ranks that wait in one call are each seen somewhere else inside it. */
@@ -115,7 +115,7 @@ static struct stack_group new_group(const struct stack_groups *groups, const uin
                                     uint32_t thread)
 {
     const struct profile *profile = groups->job.profile;
-    const struct profile_sample *sample = groups->sightings[thread].sample;
+    const struct profile_sample *sample = groups->final_states[thread].sample;
     struct frame_walk call = mpi_call_of(groups, thread);
     struct stack_group group = {.stack = sample->stack, .priority = PRIORITY_IDLE};
     if (call.stack) {
@@ -136,7 +136,7 @@ static void merge_threads(struct stack_groups *groups, const struct profile *pro
     g_autofree uint32_t *classes = classify_stacks(profile);
     struct row_index *index = row_index_create(groups->groups, offsetof(struct stack_group, stack));
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
-        if (!groups->sightings[thread].selected)
+        if (!groups->final_states[thread].selected)
             continue;
         struct stack_group first = new_group(groups, classes, thread);
         struct stack_group *group = stack_group(groups, row_index_add(index, &first));
@@ -155,12 +155,12 @@ static void note_ranks(struct stack_groups *groups, const struct profile *profil
     job_init(&groups->job, profile);
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
         groups->any_in_mpi |=
-            groups->sightings[thread].selected && mpi_call_of(groups, thread).stack;
+            groups->final_states[thread].selected && mpi_call_of(groups, thread).stack;
 }
 
 struct order {
     const struct profile *profile;
-    const struct sighting *sightings;
+    const struct final_state *final_states;
 };
 
 static int compare_threads(const void *left_pointer, const void *right_pointer, void *context)
@@ -170,8 +170,8 @@ static int compare_threads(const void *left_pointer, const void *right_pointer, 
     const struct profile_thread *left_row = profile_thread(order->profile, left);
     const struct profile_thread *right_row = profile_thread(order->profile, right);
     return ASCENDING(left_row->process, right_row->process)
-               ?: ASCENDING(awaited_object(order->sightings[left].sample),
-                          awaited_object(order->sightings[right].sample))
+               ?: ASCENDING(awaited_object(order->final_states[left].sample),
+                          awaited_object(order->final_states[right].sample))
                   ?: ASCENDING(left_row->tid, right_row->tid);
 }
 
@@ -186,9 +186,9 @@ static int compare_groups(const void *left_pointer, const void *right_pointer)
 
 void stack_groups_init(struct stack_groups *groups, const struct profile *profile)
 {
-    groups->sightings = moment_sightings(profile);
+    groups->final_states = find_final_states(profile);
     groups->roles = g_new0(struct lock_role, profile->threads->len);
-    groups->cycles = lock_cycles_find(profile, groups->sightings);
+    groups->cycles = lock_cycles_find(profile, groups->final_states);
     groups->groups = rows_create(sizeof(struct stack_group));
     note_ranks(groups, profile);
     note_cycles(groups);
@@ -199,7 +199,7 @@ void stack_groups_init(struct stack_groups *groups, const struct profile *profil
           compare_groups);
     for (uint32_t number = 1; number < groups->groups->len; number++)
         g_array_sort_with_data(stack_group(groups, number)->threads, compare_threads,
-                               &(struct order){profile, groups->sightings});
+                               &(struct order){profile, groups->final_states});
 }
 
 void stack_groups_deinit(struct stack_groups *groups)
@@ -210,5 +210,5 @@ void stack_groups_deinit(struct stack_groups *groups)
     g_array_unref(groups->cycles);
     job_deinit(&groups->job);
     g_free(groups->roles);
-    g_free(groups->sightings);
+    g_free(groups->final_states);
 }

@@ -28,7 +28,7 @@ struct stack_group {
 };
 
 struct stack_groups {
-    struct sighting *sightings; /* these two by thread */
+    struct final_state *final_states; /* these two by thread */
     struct lock_role *roles;
     struct job job;
     bool any_in_mpi;

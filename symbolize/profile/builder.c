@@ -18,7 +18,7 @@ enum {
 
 struct profile_builder {
     struct profile *profile;
-    struct tally *tally;
+    struct sampling_counter *counter;
     struct definition_map *map;
     struct timeline *timeline; /* of the recording being read */
     struct lock_history *locks;
@@ -34,7 +34,7 @@ static struct profile_builder *create(struct profile *profile, bool merges)
 {
     struct profile_builder builder = {
         .profile = profile,
-        .tally = tally_create(),
+        .counter = sampling_counter_create(),
         .map = definition_map_create(profile, merges),
         .locks = lock_history_create(),
     };
@@ -83,7 +83,7 @@ void profile_builder_destroy(struct profile_builder *builder)
     g_clear_pointer(&builder->cpu_sums, g_array_unref);
     g_clear_pointer(&builder->map, definition_map_destroy);
     lock_history_destroy(builder->locks);
-    tally_destroy(builder->tally);
+    sampling_counter_destroy(builder->counter);
     g_free(builder);
 }
 
@@ -95,7 +95,7 @@ void profile_builder_begin_recording(struct profile_builder *builder, const char
 void profile_builder_end_recording(struct profile_builder *builder)
 {
     timeline_finish(g_steal_pointer(&builder->timeline), 0);
-    builder->profile->totals = tally_totals(builder->tally);
+    builder->profile->totals = sampling_counter_totals(builder->counter);
 }
 
 /* At a RECORD_FORGET the sampler lets go of all definitions. The builder goes on in a new profile,
@@ -133,7 +133,7 @@ void profile_builder_add(struct profile_builder *builder, const struct record *r
 {
     if (builder->cpu_sums && record->type == RECORD_OBJECT)
         return; /* CPU time has no use for them */
-    tally_add(builder->tally, record);
+    sampling_counter_add(builder->counter, record);
     definition_map_add(builder->map, record);
     timeline_add(builder->timeline, builder->map, record);
     if (builder->window)
@@ -151,7 +151,7 @@ void profile_builder_add(struct profile_builder *builder, const struct record *r
 
 struct sampling_totals profile_builder_totals(const struct profile_builder *builder)
 {
-    return tally_totals(builder->tally);
+    return sampling_counter_totals(builder->counter);
 }
 
 static bool name_all(struct profile *profile, struct lock_history *locks,
@@ -186,7 +186,7 @@ static void add_sums_as_samples(const GArray *sums, struct row_copier *copier)
 /* The snapshot, before it is named. */
 static struct profile *copy_and_weigh(struct profile_builder *builder)
 {
-    struct sampling_totals whole = tally_totals(builder->tally);
+    struct sampling_totals whole = sampling_counter_totals(builder->counter);
     struct row_copier copier;
     row_copier_init(&copier, builder->profile, builder->demangler, builder->cpu_sums != NULL);
     struct profile *profile = copier.to;

@@ -1,8 +1,8 @@
 /* The one way from records to a profile. Each record goes to these, in this order:
  *
- *   tally           how the sampling went
- *   definition_map  modules, locations, stacks, calls and objects
- *   timeline        processes, threads and samples
+ *   sampling_counter  how the sampling went
+ *   definition_map    modules, locations, stacks, calls and objects
+ *   timeline          processes, threads and samples
  *   and then, for a report, kernel_counts and lock_history; for `top`, a window; for `record`,
  *   cpu_sums.
  *

@@ -13,7 +13,7 @@ enum {
 
 struct search {
     const struct profile *profile;
-    const struct sighting *sightings;
+    const struct final_state *final_states;
     uint32_t *walks;    /* by thread: where the walk began that came to it first */
     uint32_t *leads_to; /* by thread: the cycle at the end of its chain of holders, or 0 */
     GArray *cycles;
@@ -31,7 +31,7 @@ static void narrow(struct span *span, uint64_t start_us, uint64_t duration_us)
 
 static int compare_hold(const void *key, const void *element)
 {
-    const struct sighting *waiter = key;
+    const struct final_state *waiter = key;
     const struct profile_hold *hold = element;
     if (waiter->sample->object != hold->object)
         return waiter->sample->object < hold->object ? -1 : 1;
@@ -55,7 +55,7 @@ static bool is_confirmed(const struct search *search, uint32_t first)
     struct span span = {0, UINT64_MAX};
     uint32_t thread = first;
     do {
-        const struct sighting *waiter = &search->sightings[thread];
+        const struct final_state *waiter = &search->final_states[thread];
         const struct profile_hold *hold =
             bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
         if (!hold || waiter->sample->state != THREAD_SLEEPING || waiter->sample->timed)
@@ -73,7 +73,7 @@ static uint32_t add_cycle(struct search *search, uint32_t first)
     bool selected = false;
     uint32_t thread = first;
     do {
-        const struct sighting *waiter = &search->sightings[thread];
+        const struct final_state *waiter = &search->final_states[thread];
         cycle.first_thread = MIN(cycle.first_thread, thread);
         cycle.length++;
         selected |= waiter->selected;
@@ -88,26 +88,26 @@ static uint32_t add_cycle(struct search *search, uint32_t first)
 static void walk_from(struct search *search, uint32_t start)
 {
     uint32_t end = start;
-    for (; end && !search->walks[end]; end = search->sightings[end].holder)
+    for (; end && !search->walks[end]; end = search->final_states[end].holder)
         search->walks[end] = start;
     bool is_new_cycle = end && search->walks[end] == start;
     uint32_t cycle =
         is_new_cycle && is_confirmed(search, end) ? add_cycle(search, end) : search->leads_to[end];
     for (uint32_t thread = start; cycle && thread != end;
-         thread = search->sightings[thread].holder) {
+         thread = search->final_states[thread].holder) {
         search->leads_to[thread] = cycle;
         g_array_index(search->cycles, struct lock_cycle, cycle).followers++;
-        g_array_index(search->selected, bool, cycle) |= search->sightings[thread].selected;
+        g_array_index(search->selected, bool, cycle) |= search->final_states[thread].selected;
     }
 }
 
-GArray *lock_cycles_find(const struct profile *profile, const struct sighting *sightings)
+GArray *lock_cycles_find(const struct profile *profile, const struct final_state *final_states)
 {
     g_autofree uint32_t *walks = g_new0(uint32_t, profile->threads->len);
     g_autofree uint32_t *leads_to = g_new0(uint32_t, profile->threads->len);
     g_autoptr(GArray) all = rows_create(sizeof(struct lock_cycle));
     g_autoptr(GArray) selected = rows_create(sizeof(bool));
-    struct search search = {profile, sightings, walks, leads_to, all, selected};
+    struct search search = {profile, final_states, walks, leads_to, all, selected};
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
         walk_from(&search, thread);
     GArray *cycles = rows_create(sizeof(struct lock_cycle));

@@ -3,7 +3,7 @@
  * unchanged and every lock with the same holder, and if no wait has a time limit. */
 #pragma once
 
-#include "symbolize/profile/moment.h"
+#include "symbolize/profile/final_states.h"
 
 struct lock_cycle {
     uint32_t first_thread; /* following the holders from it leads back to it */
@@ -12,4 +12,4 @@ struct lock_cycle {
 };
 
 /* Rows of struct lock_cycle, from 1: those that have a selected thread or follower. */
-GArray *lock_cycles_find(const struct profile *profile, const struct sighting *sightings);
+GArray *lock_cycles_find(const struct profile *profile, const struct final_state *final_states);

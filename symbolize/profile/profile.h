@@ -7,7 +7,7 @@
 #pragma once
 
 #include "profile_loader.h"
-#include "tally.h"
+#include "sampling_counter.h"
 
 /* Rows that functions, locations and stacks all have. */
 enum {

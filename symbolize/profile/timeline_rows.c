@@ -2,7 +2,7 @@
 
 #include "lib/base/row_index.h"
 #include "lib/record/labels.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/weights/account_range.h"
 
 struct row_writer {
@@ -41,8 +41,8 @@ static void add_samples(const struct row_writer *writer, struct timeline_thread 
         process->dropped_us += dropped_us;
     for (unsigned number = 0; number < history->intervals->len; number++) {
         thread->row.last_sample = number ? profile->samples->len : 0;
-        add_weighed_rows(profile, place_to_row(place_at(thread, number), profile->threads->len),
-                         history_at(history, number));
+        add_sample_rows(profile, place_to_row(place_at(thread, number), profile->threads->len),
+                        history_at(history, number));
     }
     const struct interval *last = history_at(history, history->intervals->len - 1);
     thread->row.start_unix_us = history_at(history, 0)->time_us;

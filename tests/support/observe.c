@@ -33,7 +33,7 @@ double folded_share(const char *folded, const char *pattern)
 }
 
 struct reading {
-    struct tally *tally;
+    struct sampling_counter *counter;
     enum end_reason end_reason;
     uint64_t user_us;
 };
@@ -41,7 +41,7 @@ struct reading {
 static void take_record(void *context, const struct record *record)
 {
     struct reading *reading = context;
-    tally_add(reading->tally, record);
+    sampling_counter_add(reading->counter, record);
     if (record->type == RECORD_END)
         reading->end_reason = record->end.reason;
     if (record->type == RECORD_PROCESS_CPU)
@@ -50,16 +50,16 @@ static void take_record(void *context, const struct record *record)
 
 struct recording_facts read_facts(const char *path)
 {
-    struct reading reading = {.tally = tally_create()};
+    struct reading reading = {.counter = sampling_counter_create()};
     struct recording_extent extent = {0};
     GError *error = NULL;
     if (recording_is_at(path) &&
         !recording_read(path, (struct record_sink){take_record, &reading}, &extent, &error))
         fail_test("%s\n", error->message);
     assert_int_equal(extent.damage.places, 0);
-    struct recording_facts facts = {tally_totals(reading.tally), extent.cut_off, reading.end_reason,
-                                    reading.user_us};
-    tally_destroy(reading.tally);
+    struct recording_facts facts = {sampling_counter_totals(reading.counter), extent.cut_off,
+                                    reading.end_reason, reading.user_us};
+    sampling_counter_destroy(reading.counter);
     return facts;
 }
 

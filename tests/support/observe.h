@@ -1,7 +1,7 @@
 /* What tests see of recordings and of the processes involved. All of it needs a scratch_test. */
 #pragma once
 
-#include "tally.h"
+#include "sampling_counter.h"
 #include "tests/support/child.h"
 
 #define RECORDING "stopframe.rec"

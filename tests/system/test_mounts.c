@@ -332,6 +332,20 @@ TEST(dump_uses_the_recorded_names_if_a_file_hangs_afterwards)
     assert_contains(dump->output, "main");
 }
 
+TEST(so_do_the_closing_lines_of_record)
+{
+    struct child *server = start_server("stopframe"), *host = start_host_with_plugin();
+    struct child *recorder = attach(host, EVERY_TICK);
+    await_ticks(1);
+    /* A target that is nearly idle would get no list of the hottest. */
+    for (unsigned round = 0; round < 3; round++)
+        send_command(host, "alpha");
+    const char *closing = end_recorder(recorder)->errors;
+    child_await_output(server, "ignored");
+    assert_matches(closing, "hottest: .*%  alpha$");
+    assert_contains(closing, "without inlined calls");
+}
+
 TEST(a_perf_map_that_hangs_is_named)
 {
     start_server("sf-unwinder");
@@ -432,6 +446,7 @@ int main(void)
         mount_test(dump_ends_and_shows_the_threads),
         mount_test(dump_saves_what_it_has_at_a_signal),
         mount_test(dump_uses_the_recorded_names_if_a_file_hangs_afterwards),
+        mount_test(so_do_the_closing_lines_of_record),
         mount_test(a_perf_map_that_hangs_is_named),
         mount_test(a_program_that_hangs_is_named_before_anything_is_replaced),
         mount_test(a_tracer_that_hangs_is_killed),

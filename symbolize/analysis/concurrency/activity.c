@@ -3,7 +3,7 @@
 #include "lib/base/prefix.h"
 #include "symbolize/analysis/ranks/mpi_calls.h"
 #include "symbolize/profile/kernel_frames.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 
 /* Distributions strip these libraries, so that only the module tells what a thread is doing. Their
  * own code does little but spin at barriers and locks, and hand out work. */

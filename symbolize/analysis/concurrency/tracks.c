@@ -6,7 +6,7 @@
 #include "lib/base/text_pool.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/order.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/weights/account_range.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "symbolize/analysis/lookups.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 
 static const double STANDARD_ERRORS = 3;
 

@@ -4,8 +4,8 @@
 
 #include "lib/base/row_index.h"
 #include "symbolize/analysis/order.h"
-#include "symbolize/profile/moment.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/final_states.h"
+#include "symbolize/profile/sample_rows.h"
 
 /* A rank in one recording. */
 struct rank_part {

@@ -2,7 +2,7 @@
 
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/slice/legacy_range.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/weights/account_range.h"
 
 struct clipping {

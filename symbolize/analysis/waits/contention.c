@@ -8,8 +8,8 @@
 #include "symbolize/analysis/order.h"
 #include "symbolize/analysis/waits/overlap.h"
 #include "symbolize/profile/limits.h"
+#include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/profile/weighed_rows.h"
 
 /* A thread begins or ends a wait. */
 struct wait_edge {

@@ -9,7 +9,7 @@
 #include "symbolize/analysis/stack_tree.h"
 #include "symbolize/output/exports/export.h"
 #include "symbolize/output/json_writer.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 
 enum {
     ENTRY_BYTES = 64, /* of a frame or a profile, besides its texts */

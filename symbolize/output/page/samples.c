@@ -6,8 +6,8 @@
 #include "symbolize/analysis/sample_lists.h"
 #include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/output/page/tables.h"
+#include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/waiting.h"
-#include "symbolize/profile/weighed_rows.h"
 #include "symbolize/views/waits/wait_tables.h"
 
 /* How a sample's weights lie in time. */

@@ -4,7 +4,7 @@
 #include "symbolize/analysis/diff/runs.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/stack_tree.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 #include "symbolize/views/diff/changes.h"
 #include "symbolize/views/views.h"
 

@@ -2,7 +2,7 @@
 
 #include "lib/base/figure.h"
 #include "symbolize/analysis/margin.h"
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 
 #define REMEDY ": record again with this version of stopframe"
 

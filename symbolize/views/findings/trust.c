@@ -4,7 +4,7 @@
 #include "lib/record/labels.h"
 #include "symbolize/analysis/margin.h"
 #include "symbolize/analysis/times.h"
-#include "symbolize/profile/moment.h"
+#include "symbolize/profile/final_states.h"
 #include "symbolize/views/findings/legacy_trust.h"
 #include "symbolize/views/phrases.h"
 

@@ -86,8 +86,8 @@ const char *describe_wait(const struct view_request *request, const struct wait_
 
 void add_deadlock_finding(const struct view_request *request)
 {
-    g_autofree struct sighting *sightings = moment_sightings(request->profile);
-    g_autoptr(GArray) cycles = lock_cycles_find(request->profile, sightings);
+    g_autofree struct final_state *final_states = find_final_states(request->profile);
+    g_autoptr(GArray) cycles = lock_cycles_find(request->profile, final_states);
     uint32_t threads = 0;
     for (uint32_t number = 1; number < cycles->len; number++)
         threads += g_array_index(cycles, struct lock_cycle, number).length;

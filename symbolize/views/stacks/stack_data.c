@@ -45,9 +45,9 @@ struct thread_cells {
 };
 
 static struct thread_cells describe(const struct profile *profile, uint32_t thread,
-                                    const struct sighting *sighting)
+                                    const struct final_state *at_end)
 {
-    const struct profile_sample *sample = sighting->sample;
+    const struct profile_sample *sample = at_end->sample;
     const struct profile_process *process = thread_process(profile, thread);
     const struct profile_frame *frame =
         profile_frame(profile, program_frame(profile, sample->stack));
@@ -60,8 +60,8 @@ static struct thread_cells describe(const struct profile *profile, uint32_t thre
         .name.text = profile_thread(profile, thread)->name,
         .cause.text = sample->state == THREAD_RUNNING ? "" : wait_cause_name(sample->cause),
         .object.text = object ? profile_object(profile, object)->name : "",
-        .holder_pid.number = thread_process(profile, sighting->holder)->pid,
-        .holder_tid.number = profile_thread(profile, sighting->holder)->tid,
+        .holder_pid.number = thread_process(profile, at_end->holder)->pid,
+        .holder_tid.number = profile_thread(profile, at_end->holder)->tid,
         .function.text = has_stack ? profile_function(profile, frame->function)->name : "",
         .file.text = frame->file,
         .line.number = frame->line,
@@ -75,8 +75,8 @@ static void add_threads(const struct view_request *request, struct block *table,
     const struct stack_group *group = stack_group(groups, number);
     for (unsigned index = 0; index < group->threads->len; index++) {
         uint32_t thread = group_thread(group, index);
-        struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
-        const struct profile_sample *sample = groups->sightings[thread].sample;
+        struct thread_cells its = describe(profile, thread, &groups->final_states[thread]);
+        const struct profile_sample *sample = groups->final_states[thread].sample;
         struct frame_walk call = groups->job.calls[sample->stack];
         uint32_t rank_plus_one = thread_process(profile, thread)->rank_plus_one;
         table_add_row(
@@ -116,10 +116,10 @@ static void add_cycle(const struct profile *profile, struct block *table,
     const struct lock_cycle *cycle = lock_cycle(groups, number);
     uint32_t thread = cycle->first_thread;
     for (uint32_t step = 0; step < cycle->length; step++) {
-        struct thread_cells its = describe(profile, thread, &groups->sightings[thread]);
+        struct thread_cells its = describe(profile, thread, &groups->final_states[thread]);
         table_add_row(table, {number}, its.host, its.pid, its.tid, its.name, its.cause, its.object,
                       its.holder_pid, its.holder_tid, its.function, its.file, its.line);
-        thread = groups->sightings[thread].holder;
+        thread = groups->final_states[thread].holder;
     }
 }
 

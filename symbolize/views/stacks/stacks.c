@@ -60,7 +60,7 @@ static const char *of_process(const struct stacks_report *report, uint32_t threa
 
 static const char *awaited(const struct stacks_report *report, uint32_t thread)
 {
-    const struct sighting *waiter = &report->groups.sightings[thread];
+    const struct final_state *waiter = &report->groups.final_states[thread];
     const char *name = profile_object(report->profile, waiter->sample->object)->name;
     if (!waiter->holder)
         return waiter->sample->cause == CAUSE_LOCK
@@ -81,7 +81,7 @@ static const char *awaited(const struct stacks_report *report, uint32_t thread)
 static void add_cycle_step(const struct stacks_report *report, uint32_t thread)
 {
     const struct profile *profile = report->profile;
-    uint32_t stack = report->groups.sightings[thread].sample->stack;
+    uint32_t stack = report->groups.final_states[thread].sample->stack;
     document_add_fact(report->document, "thread", "%s waits for %s, in %s%s",
                       thread_title(report, thread), awaited(report, thread),
                       profile_function(profile, program_function(profile, stack))->name,
@@ -102,7 +102,7 @@ static void add_cycle(const struct stacks_report *report, const struct lock_cycl
     uint32_t thread = cycle->first_thread;
     for (uint32_t step = 0; step < cycle->length; step++) {
         add_cycle_step(report, thread);
-        thread = report->groups.sightings[thread].holder;
+        thread = report->groups.final_states[thread].holder;
     }
 }
 
@@ -126,7 +126,7 @@ static void add_holding(const struct stacks_report *report, uint32_t thread, boo
 
 static uint32_t object_of(const struct stacks_report *report, uint32_t thread)
 {
-    return awaited_object(report->groups.sightings[thread].sample);
+    return awaited_object(report->groups.final_states[thread].sample);
 }
 
 /* Lists threads of one process, which together wait on `objects` objects. */
@@ -154,7 +154,7 @@ static void add_thread_lists(const struct stacks_report *report, const uint32_t 
     for (unsigned index = 0; index < count; index++) {
         objects +=
             !index || object_of(report, threads[index]) != object_of(report, threads[index - 1]);
-        any_held |= report->groups.sightings[threads[index]].holder != 0;
+        any_held |= report->groups.final_states[threads[index]].holder != 0;
     }
     if (objects > MAX_LISTED_OBJECTS && !any_held) {
         add_thread_list(report, threads, count, objects);
@@ -173,7 +173,7 @@ static bool is_worth_listing(const struct stacks_report *report, const uint32_t 
 {
     bool worth = !thread_process(report->profile, *threads)->rank_plus_one;
     for (unsigned index = 0; index < count; index++)
-        worth |= report->groups.sightings[threads[index]].holder ||
+        worth |= report->groups.final_states[threads[index]].holder ||
                  report->groups.roles[threads[index]].lock_waiters;
     return worth;
 }
@@ -194,7 +194,7 @@ static void add_group(const struct stacks_report *report, const struct stack_gro
         if (end - first == count || is_worth_listing(report, threads + first, end - first))
             add_thread_lists(report, threads + first, end - first);
     }
-    const char *wchan = wchan_name(report->profile, report->groups.sightings[*threads].sample);
+    const char *wchan = wchan_name(report->profile, report->groups.final_states[*threads].sample);
     if (group->wchan && *wchan)
         document_add_fact(report->document, "sleeps in", "the kernel's %s", wchan);
     add_stack_text(report->request, group->stack);
@@ -210,14 +210,14 @@ static void add_heading(struct stacks_report *report)
     uint32_t some_thread = group_thread(stack_group(&report->groups, 1), 0), thread_count = 0;
     time_t latest = 0;
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
-        const struct sighting *sighting = &report->groups.sightings[thread];
-        if (!sighting->selected)
+        const struct final_state *at_end = &report->groups.final_states[thread];
+        if (!at_end->selected)
             continue;
         thread_count++;
         report->process_count += !seen[profile_thread(profile, thread)->process];
         seen[profile_thread(profile, thread)->process] = true;
         report->several_hosts |= host_of(report, thread) != host_of(report, some_thread);
-        latest = MAX(latest, (time_t)(sighting->time_unix_us / G_USEC_PER_SEC));
+        latest = MAX(latest, (time_t)(at_end->time_unix_us / G_USEC_PER_SEC));
     }
     char when[64];
     strftime(when, sizeof when, "%F %T UTC", gmtime(&latest));
@@ -270,14 +270,14 @@ static bool names_fit(const struct stacks_report *report, GError **error)
     const struct profile *profile = report->profile;
     uint64_t bytes = 0, limit_bytes = limit_output_bytes(profile);
     for (uint32_t thread = 1; thread < profile->threads->len && bytes <= limit_bytes; thread++) {
-        const struct sighting *sighting = &report->groups.sightings[thread];
-        if (!sighting->selected && !report->groups.roles[thread].cycle)
+        const struct final_state *at_end = &report->groups.final_states[thread];
+        if (!at_end->selected && !report->groups.roles[thread].cycle)
             continue;
-        uint32_t frame = program_frame(profile, sighting->sample->stack);
-        bytes += title_bytes(report, thread) + title_bytes(report, sighting->holder) +
-                 strlen(profile_object(profile, sighting->sample->object)->name ?: "") +
-                 strlen(profile_call(profile, sighting->sample->call)) +
-                 strlen(wchan_name(profile, sighting->sample)) +
+        uint32_t frame = program_frame(profile, at_end->sample->stack);
+        bytes += title_bytes(report, thread) + title_bytes(report, at_end->holder) +
+                 strlen(profile_object(profile, at_end->sample->object)->name ?: "") +
+                 strlen(profile_call(profile, at_end->sample->call)) +
+                 strlen(wchan_name(profile, at_end->sample)) +
                  strlen(frame_function(profile, frame)->name);
     }
     return bytes <= limit_bytes || fail(error,

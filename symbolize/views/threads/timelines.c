@@ -4,7 +4,7 @@
 
 #include "lib/base/figure.h"
 #include "symbolize/analysis/concurrency/tracks.h"
-#include "symbolize/profile/moment.h"
+#include "symbolize/profile/final_states.h"
 
 enum {
     DEFAULT_TRACKS = 24,

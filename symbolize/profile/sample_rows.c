@@ -1,4 +1,4 @@
-#include "symbolize/profile/weighed_rows.h"
+#include "symbolize/profile/sample_rows.h"
 
 #include "lib/base/row_index.h"
 
@@ -71,8 +71,8 @@ static struct profile_sample blocked_after(const struct profile_sample *row, uin
     return blocked;
 }
 
-void add_weighed_rows(struct profile *profile, struct profile_sample row,
-                      const struct interval *interval)
+void add_sample_rows(struct profile *profile, struct profile_sample row,
+                     const struct interval *interval)
 {
     const uint64_t *weight_us = interval->weight_us;
     struct profile_sample second = {0};

@@ -1,21 +1,22 @@
 #include "lib/record/reader.h"
+#include "sampling_counter.h"
 #include "symbolize/profile/histogram.h"
-#include "tally.h"
 #include "tests/support/synthetic.h"
 
-static void accept_record(void *tally, const struct record *record)
+static void accept_record(void *counter, const struct record *record)
 {
-    tally_add(tally, record);
+    sampling_counter_add(counter, record);
 }
 
 static struct sampling_totals totals_of(struct synthetic *recording)
 {
     synthetic_end(recording);
-    struct tally *tally = tally_create();
+    struct sampling_counter *counter = sampling_counter_create();
     struct recording_extent extent;
-    assert_true(recording_read("t.rec", (struct record_sink){accept_record, tally}, &extent, NULL));
-    struct sampling_totals totals = tally_totals(tally);
-    tally_destroy(tally);
+    assert_true(
+        recording_read("t.rec", (struct record_sink){accept_record, counter}, &extent, NULL));
+    struct sampling_totals totals = sampling_counter_totals(counter);
+    sampling_counter_destroy(counter);
     return totals;
 }
 

@@ -1,18 +1,18 @@
-/* What every thread was doing at one moment of its recording, and who waited for whom. */
+/* What every thread was doing at the last moment of its recording, and who waited for whom. */
 #pragma once
 
 #include "symbolize/profile/profile.h"
 
-struct sighting {
-    const struct profile_sample
-        *sample;           /* NULL if the thread did not live then, or had not been seen */
+struct final_state {
+    /* NULL if the thread did not live then, or had not been seen. */
+    const struct profile_sample *sample;
     uint64_t time_unix_us; /* the moment */
     uint32_t holder; /* the thread that holds the lock it waits for, or that it joins; else 0 */
     bool selected;   /* the slice has it */
 };
 
-/* By thread, to be freed with g_free. The moment is the last of each recording. */
-struct sighting *moment_sightings(const struct profile *profile);
+/* By thread, to be freed with g_free. */
+struct final_state *find_final_states(const struct profile *profile);
 
 /* False for what stands in for a stack: "[truncated]" alone, or a slice's group. */
 static inline bool stack_has_code(const struct profile *profile, uint32_t stack)

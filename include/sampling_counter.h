@@ -23,13 +23,13 @@ struct sampling_totals {
     struct record_cost cost;
 };
 
-struct tally;
+struct sampling_counter;
 
-struct tally *tally_create(void);
-void tally_destroy(struct tally *tally);
+struct sampling_counter *sampling_counter_create(void);
+void sampling_counter_destroy(struct sampling_counter *counter);
 
 /* Takes valid records. One recording may follow another: their durations and counts add up, the
  * overhead is the largest of theirs, and the interval is 0 if they differ in it. */
-void tally_add(struct tally *tally, const struct record *record);
+void sampling_counter_add(struct sampling_counter *counter, const struct record *record);
 
-struct sampling_totals tally_totals(const struct tally *tally);
+struct sampling_totals sampling_counter_totals(const struct sampling_counter *counter);

@@ -31,8 +31,8 @@ bool sample_is_lifelong(const struct profile *profile, const struct profile_samp
 
 /* Appends a row with the interval's times and weights. Time of a kind that the row's state rules
  * out gets a second row on the same stack. An interval without a sample gets no empty rows. */
-void add_weighed_rows(struct profile *profile, struct profile_sample row,
-                      const struct interval *interval);
+void add_sample_rows(struct profile *profile, struct profile_sample row,
+                     const struct interval *interval);
 
 struct interval interval_of_row(const struct profile_sample *row);
 void set_row_interval(struct profile_sample *row, const struct interval *interval);
