@@ -69,7 +69,7 @@ CHECKS := $(filter $(BUILD)/tests/unit/%,$(TESTS)) $(BUILD)/tests/system/test_co
 PACKAGES_check := libcmocka-dev g++
 .PHONY: check check-programs
 check-programs: $(BUILD)/stopframe $(CHECKS) \
-	$(addprefix $(BUILD)/tests/targets/,crowd inlined_c inlined_cxx split)
+	$(addprefix $(BUILD)/tests/targets/,many_sleepers inlined_c inlined_cxx split)
 
 # It builds on every core, unless -j says otherwise. It waits for `all`, so that two makes never
 # build one file.

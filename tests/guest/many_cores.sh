@@ -1,5 +1,5 @@
 # As many busy threads as cores, fewer, and more. Emulation shows logic, so nothing here is timed.
-# needs: spinners restless
+# needs: spinners lifecycles
 # cores: 16
 # shellcheck shell=dash
 set -eu
@@ -100,7 +100,7 @@ check_recording() {
 
 check_execs() {
     echo "a threaded program that execs in a loop"
-    start_target ./restless exec
+    start_target ./lifecycles exec
     ./stopframe record -q -d 3 --max-overhead 100 -o run.rec -p "$target" 4>&- ||
         fail "record ended with status $?"
     finish_target

@@ -1,7 +1,7 @@
 # Tests of repairs from tests/system. On a kernel without preemption, it takes a second core to
 # catch a thread inside a call.
 # tests: test_harm_transfers test_harm_waits
-# needs: cut_transfer tripwires waits
+# needs: cut_transfer edge_cases waits
 # tools: setpriv taskset
 # shellcheck shell=dash
 set -u

@@ -3,7 +3,7 @@
 # need no second core and are short enough.
 # tests: test_harm_freezing test_harm_ptrace test_harm_signals test_harm_waits
 # tests: test_record_ending test_refusals
-# needs: forbidding guarded restless split terminal_user tripwires varied
+# needs: forbidding guarded lifecycles split terminal_user edge_cases varied
 # needs: waits waits-32 waits-framed
 # tools: env id install mount nice prlimit setpriv sh taskset unshare
 # cores: 1

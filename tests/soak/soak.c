@@ -60,8 +60,8 @@ static void start_targets(void)
     add(start_target(ANY_OF(TARGET("sleepers"), TARGET("sleepers-framed"), TARGET("sleepers-32"))),
         true);
     add(start_target(ANY_OF(TARGET("varied"), TARGET("varied-32"))), false);
-    add(start_target(TARGET("restless"), "exec"), false);
-    add(start_target(TARGET("restless"), ANY_OF("churn", "vfork", "leaderless")), false);
+    add(start_target(TARGET("lifecycles"), "exec"), false);
+    add(start_target(TARGET("lifecycles"), ANY_OF("churn", "vfork", "leaderless")), false);
 }
 
 static void start_recorder(struct subject *subject)

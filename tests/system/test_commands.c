@@ -24,7 +24,7 @@ TEST(report_names_the_functions_of_an_attached_program)
 
 TEST(dump_shows_where_threads_sleep)
 {
-    struct child *target = start_target(TARGET("crowd"), "2");
+    struct child *target = start_target(TARGET("many_sleepers"), "2");
     await(threads_in_state(target->pid, "S") == 3);
     const char *dump = run(STOPFRAME, "dump", "-p", target->pid_text)->output;
     assert_contains(dump, "sleep_at_first");

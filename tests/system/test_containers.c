@@ -2,8 +2,8 @@
 #include <string.h>
 #include <yajl/yajl_tree.h>
 
-#include "tests/support/accounts.h"
 #include "tests/support/stress.h"
+#include "tests/support/users.h"
 
 #define DEFAULTS "/usr/share/containers/"
 #define CRUN "crun", "--root", "state", "--cgroup-manager=disabled"

@@ -3,7 +3,7 @@
 
 #include "sampler/doctor/packages.h"
 #include "sampler/target/procfs/process.h"
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 #define SELF_TEST_PASSED "^  ok +self-test "
 

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <yajl/yajl_tree.h>
 
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 #define dump(target, ...) run(STOPFRAME, "dump", "-p", (target)->pid_text, ##__VA_ARGS__)
 

@@ -14,9 +14,9 @@
 
 TEST(the_targets_pass_when_run_bare)
 {
-    const char *const ways[] = {"churn", "exec", "leaderless", "vfork", "crowd"};
+    const char *const ways[] = {"churn", "exec", "leaderless", "vfork", "many"};
     for (size_t index = 0; index < G_N_ELEMENTS(ways); index++)
-        child_expect(start_target(TARGET("restless"), ways[index]), 0);
+        child_expect(start_target(TARGET("lifecycles"), ways[index]), 0);
 }
 
 static bool works_without_a_stop(const struct child *target, int64_t cpu_ns)
@@ -86,7 +86,7 @@ TEST(blocked_output_holds_nothing_and_a_signal_still_ends_it)
 
 static const char *profile_lifecycle(const char *way, uint64_t stops)
 {
-    struct child *target = start_target(TARGET("restless"), way);
+    struct child *target = start_target(TARGET("lifecycles"), way);
     struct child *recorder = attach_stressing(target, NULL);
     await(read_facts(RECORDING).totals.stops >= stops || !is_alive(recorder->pid));
     await_cpu_time(target->pid, NS_PER_S / 10);
@@ -122,7 +122,7 @@ TEST(a_process_whose_main_thread_has_exited_is_sampled)
 
 static struct child *start_with_userfaultfd(const char *kind)
 {
-    struct child *target = start_target(TARGET("tripwires"), kind);
+    struct child *target = start_target(TARGET("edge_cases"), kind);
     if (strstr(scratch_read(target->output_path, NULL), "no userfaultfd"))
         skip_because("this user may not use userfaultfd");
     return target;
@@ -229,7 +229,7 @@ TEST(the_budget_can_be_set)
 /* At the default rate a fast machine would have no need to drop a tick. */
 TEST(the_budget_holds_with_200_runnable_threads)
 {
-    struct child *target = start_target(TARGET("restless"), "crowd");
+    struct child *target = start_target(TARGET("lifecycles"), "many");
     await(threads_in_state(target->pid, "R") == 200);
     struct child *recorder = attach(target, "-F", "2000");
     struct cost_meter meter = cost_meter_start(recorder, target->pid);

@@ -3,8 +3,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "tests/support/accounts.h"
 #include "tests/support/stress.h"
+#include "tests/support/users.h"
 
 TEST(a_leak_check_that_has_begun_is_never_refused)
 {
@@ -58,7 +58,7 @@ TEST(a_set_uid_program_that_a_script_runs_keeps_its_privilege)
     assert_true(read_facts(RECORDING).totals.stops > 0);
 }
 
-TEST(so_does_one_that_a_wrapper_execs)
+TEST(a_wrapper_can_exec_a_set_uid_program)
 {
     prepare_set_uid_program();
     for (int round = 0; round < 100; round++)
@@ -71,9 +71,9 @@ TEST(so_does_one_that_a_wrapper_execs)
 TEST(a_program_is_not_stopped_just_after_its_exec)
 {
     prepare_set_uid_program();
-    run("cp", TARGET("tripwires"), ".");
+    run("cp", TARGET("edge_cases"), ".");
     const char *output = run(AS(NOBODY), "./stopframe", "record", EVERY_TICK, "-F", "300", "--",
-                             "./tripwires", "exec-chain")
+                             "./edge_cases", "exec-chain")
                              ->output;
     assert_true(read_facts(RECORDING).totals.stops > 100);
     assert_string_equal(output, "");
@@ -81,7 +81,7 @@ TEST(a_program_is_not_stopped_just_after_its_exec)
 
 TEST(a_command_that_asks_to_be_traced_by_its_parent_goes_on)
 {
-    assert_string_equal(run(STOPFRAME, "record", "--", TARGET("tripwires"), "trace-me")->output,
+    assert_string_equal(run(STOPFRAME, "record", "--", TARGET("edge_cases"), "trace-me")->output,
                         "went on\n");
 }
 
@@ -91,7 +91,7 @@ int main(void)
         scratch_test(a_leak_check_that_has_begun_is_never_refused),
         scratch_test(a_leak_check_at_exit_is_recognized),
         scratch_test(a_set_uid_program_that_a_script_runs_keeps_its_privilege),
-        scratch_test(so_does_one_that_a_wrapper_execs),
+        scratch_test(a_wrapper_can_exec_a_set_uid_program),
         scratch_test(a_program_is_not_stopped_just_after_its_exec),
         scratch_test(a_command_that_asks_to_be_traced_by_its_parent_goes_on),
     };

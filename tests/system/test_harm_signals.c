@@ -56,7 +56,7 @@ TEST(two_profilers_can_share_a_target)
 
 TEST(sparing_the_main_thread_keeps_ignored_signals_from_waking_others)
 {
-    struct child *target = start_target(TARGET("tripwires"), "stray-signals");
+    struct child *target = start_target(TARGET("edge_cases"), "stray-signals");
     struct child *recorder = attach_stressing(target, "--spare-main-thread");
     await(read_facts(RECORDING).totals.ticks >= 3000 || !is_alive(target->pid));
     end_recorder(recorder);

@@ -78,8 +78,8 @@ TEST(naturally_short_results_stay_as_they_are)
 
 static void expect_edge_case_unharmed(const char *kind, const char *logged, unsigned times)
 {
-    run(TARGET("tripwires"), kind);
-    struct child *target = start_target(TARGET("tripwires"), kind);
+    run(TARGET("edge_cases"), kind);
+    struct child *target = start_target(TARGET("edge_cases"), kind);
     struct child *recorder = attach_stressing(target, "-vv");
     await_in_log(target, logged, times);
     child_expect(target, 0);
@@ -143,7 +143,7 @@ TEST(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told)
     assert_contains(end_during_repair("hold-socket", SIGINT)->errors, "1 transfer still blocked");
 }
 
-TEST(so_it_does_when_the_command_is_killed)
+TEST(a_killed_recorder_leaves_a_blocked_transfer_its_true_count)
 {
     assert_int_equal(end_during_repair("hold", SIGKILL)->status, 128 + SIGKILL);
     assert_int_equal(end_during_repair("hold-socket", SIGKILL)->status, 128 + SIGKILL);
@@ -202,7 +202,7 @@ TEST(without_that_look_stops_back_off_and_the_report_says_so)
 
 TEST(a_thread_that_is_found_blocked_in_a_write_is_spared_only_until_it_computes)
 {
-    struct child *target = start_target(TARGET("tripwires"), "write-once");
+    struct child *target = start_target(TARGET("edge_cases"), "write-once");
     struct child *recorder = start(WITHOUT_KERNEL_STACKS, STOPFRAME, "record", EVERY_TICK,
                                    "--no-children", "-p", target->pid_text);
     await_stack("wait", "write_once;write");
@@ -227,7 +227,7 @@ int main(void)
         scratch_test(resets_closed_pipes_and_signals_end_a_repair_as_they_would_the_call),
         scratch_test(under_seccomp_a_repair_makes_no_call_but_the_threads_own),
         scratch_test(a_transfer_blocked_at_the_end_gets_its_true_count_and_the_user_is_told),
-        scratch_test(so_it_does_when_the_command_is_killed),
+        scratch_test(a_killed_recorder_leaves_a_blocked_transfer_its_true_count),
         scratch_test(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed),
         scratch_test(
             a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_time),

@@ -125,7 +125,7 @@ TEST(a_filter_that_kills_restart_syscall_is_never_set_off)
 
 TEST(tcdrain_never_fails)
 {
-    struct child *target = start_target(TARGET("tripwires"), "drain");
+    struct child *target = start_target(TARGET("edge_cases"), "drain");
     struct child *recorder = attach_stressing_remotely(target, NULL);
     await_in_log(target, "disturbed ioctl; it is issued again", 10);
     end_recorder(recorder);

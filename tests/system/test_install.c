@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "lib/base/version.h"
-#include "tests/support/accounts.h"
 #include "tests/support/binaries.h"
+#include "tests/support/users.h"
 
 #define RELEASE "stopframe-" STOPFRAME_VERSION
 #define MAKE "make -s -j$(nproc) CFLAGS=-O0 "

@@ -5,8 +5,8 @@
 
 #include "lib/base/privileges.h"
 #include "sampler/target/procfs/process.h"
-#include "tests/support/accounts.h"
 #include "tests/support/runs.h"
+#include "tests/support/users.h"
 
 #define report(...) run(STOPFRAME, "report", ##__VA_ARGS__)->output
 #define TO_TRACE (CAPABILITY_BIT(CAP_SYS_PTRACE) | CAPABILITY_BIT(CAP_DAC_READ_SEARCH))

@@ -1,5 +1,5 @@
 /* Stacks that reach the recorder when their process is gone. */
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 enum {
     /* Ten samples. The child spends about ten times as long there. */

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "tests/support/accounts.h"
 #include "tests/support/cost.h"
 #include "tests/support/stress.h"
+#include "tests/support/users.h"
 
 TEST(a_hanging_threaded_test_run_ends_on_time_with_data_and_leaves_nothing_burning)
 {

@@ -403,11 +403,11 @@ TEST(a_stopper_never_asks_the_server_for_a_page)
     assert_true(folded_weight(folded_report(RECORDING, "cpu"), NAMED) > 0);
 }
 
-TEST(nor_about_a_descriptor)
+TEST(the_tracer_never_asks_the_server_about_a_descriptor)
 {
     struct child *server = start_server("sf-tracer");
     struct child *target =
-        start_target("sh", "-c", "exec \"$0\" reread 3<$1", TARGET("tripwires"), (PLUGIN));
+        start_target("sh", "-c", "exec \"$0\" reread 3<$1", TARGET("edge_cases"), (PLUGIN));
     struct child *recorder = attach_stressing(target, "-vv");
     await_in_log(target, "in pread64", 100);
     end_recorder(recorder);
@@ -451,7 +451,7 @@ int main(void)
         mount_test(a_program_that_hangs_is_named_before_anything_is_replaced),
         mount_test(a_tracer_that_hangs_is_killed),
         mount_test(a_stopper_never_asks_the_server_for_a_page),
-        mount_test(nor_about_a_descriptor),
+        mount_test(the_tracer_never_asks_the_server_about_a_descriptor),
         mount_test(a_tracer_that_was_stopped_gets_to_finish),
     };
     return run_test_group(tests);

@@ -4,9 +4,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "tests/support/accounts.h"
 #include "tests/support/binaries.h"
 #include "tests/support/synthetic.h"
+#include "tests/support/users.h"
 
 #define SOCKET "web.sock"
 #define LOG "error.log"

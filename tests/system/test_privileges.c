@@ -9,7 +9,7 @@
 
 #include "lib/base/privileges.h"
 #include "sampler/target/procfs/process.h"
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 #define FOR_TARGETS (CAPABILITY_BIT(CAP_SYS_PTRACE) | CAPABILITY_BIT(CAP_DAC_READ_SEARCH))
 #define NEEDED "cap_sys_ptrace,cap_dac_read_search"

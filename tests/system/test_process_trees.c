@@ -195,7 +195,7 @@ TEST(a_forking_program_that_computes_is_not_said_to_be_in_the_kernel)
 /* Its turn among the dormant threads would mostly come too late to find it at work. */
 TEST(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors)
 {
-    struct child *target = start_target(TARGET("crowd"), "2000", "busy");
+    struct child *target = start_target(TARGET("many_sleepers"), "2000", "busy");
     await(threads_in_state(target->pid, "S") == 2001);
     struct child *recorder = start("prlimit", "--nofile=128", STOPFRAME, "record", EVERY_TICK, "-F",
                                    "20", "-p", target->pid_text);
@@ -218,7 +218,7 @@ TEST(a_sleeper_that_wakes_among_many_is_noticed_with_few_descriptors)
  * on a core has to stop it. */
 TEST(beside_many_sleepers_a_busy_thread_is_sampled_between_their_polls)
 {
-    struct child *target = start_target(TARGET("crowd"), "4000", "busy");
+    struct child *target = start_target(TARGET("many_sleepers"), "4000", "busy");
     await(threads_in_state(target->pid, "S") == 4001);
     struct child *recorder = attach(target, EVERY_TICK, "-F", "500");
     await_ticks(5);
@@ -237,7 +237,7 @@ TEST(beside_many_sleepers_a_busy_thread_is_sampled_between_their_polls)
 
 TEST(a_thread_that_is_born_beside_10000_sleepers_is_found)
 {
-    struct child *target = start_target(TARGET("crowd"), "10000");
+    struct child *target = start_target(TARGET("many_sleepers"), "10000");
     await(threads_in_state(target->pid, "S") == 10001);
     struct child *recorder = attach(target, EVERY_TICK);
     await(read_facts(RECORDING).totals.threads == 10001);

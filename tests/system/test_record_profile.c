@@ -204,7 +204,7 @@ TEST(sleeps_at_one_place_are_told_apart_by_their_callers)
 
 TEST(a_main_thread_that_comes_to_be_spared_leaves_its_time_to_no_function)
 {
-    run(STOPFRAME, "record", "--spare-main-thread", "--", TARGET("tripwires"), "late-sibling");
+    run(STOPFRAME, "record", "--spare-main-thread", "--", TARGET("edge_cases"), "late-sibling");
     const char *folded = folded_report(RECORDING, "cpu");
     assert_between(folded_share(folded, "^\\[unsampled\\]"), 0.6, 0.8);
 }

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 #define RECORD_BRIEFLY "record", "-d", "0.2", "-p"
 #define expect_refusal(pattern, ...) check_refusal(pattern, 1, start(__VA_ARGS__))

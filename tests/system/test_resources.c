@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 /* As words for the shell, where $1 is the target's PID. */
 static const char *const commands[] = {

@@ -1,6 +1,6 @@
 /* With no option, CPU time is divided as the program's own clock divides it. */
-#include "tests/support/accounts.h"
 #include "tests/support/accuracy.h"
+#include "tests/support/users.h"
 
 #define SHARES TARGET("shares")
 #define OFTEN "-F", "1000", EVERY_TICK

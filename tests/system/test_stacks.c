@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 enum {
     ENOUGH_STOPS = 150,

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "report.h"
-#include "tests/support/accounts.h"
 #include "tests/support/binaries.h"
+#include "tests/support/users.h"
 
 #define STATIC (BUILD_DIRECTORY "/stopframe-static")
 /* The mount ends with the command's namespace. */

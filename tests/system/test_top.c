@@ -34,7 +34,7 @@ static const char *await_screen(const char *pattern)
 static struct child *start_in_tmux(const char *environment, const char *options)
 {
     require_programs("tmux bash");
-    struct child *target = start_target(TARGET("crew"));
+    struct child *target = start_target(TARGET("three_threads"));
     start("env", "LC_ALL=C.UTF-8", "SHELL=/bin/sh", TMUX, "-f", "/dev/null", "-D");
     await(child_finish(start(TMUX, "-N", "set", "-g", "status", "off"))->status == 0);
     const char *script = scratch_printf(
@@ -72,7 +72,7 @@ static const char *await_clean_exit(void)
 
 TEST(a_pipe_gets_plain_snapshots)
 {
-    struct child *target = start_target(TARGET("crew"));
+    struct child *target = start_target(TARGET("three_threads"));
     struct child *watcher = top(target, "-i", "0.1", "-o", "kept.rec");
     child_await_output(watcher, " minor ");
     child_await_output(watcher, "doze: pause");

@@ -51,8 +51,6 @@ const char *const *joined(const char *const *first, const char *const *second)
 }
 
 /* PostgreSQL wants its user to have a name, which "nobody" has. */
-#define NOBODY 65534
-
 const char *const *as_ordinary_user(void)
 {
     static const char *const prefix[] = {AS(NOBODY), NULL};

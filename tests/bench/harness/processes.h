@@ -1,7 +1,7 @@
 /* Starting, placing and awaiting programs without disturbing what is being measured. */
 #pragma once
 
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 #define BENCH_TARGET(name) (BUILD_DIRECTORY "/tests/bench/targets/" name)
 

@@ -1,4 +1,4 @@
-/* tripwires KIND: correct programs that a careless copy or repair would hang or kill. */
+/* edge_cases KIND: correct programs that a careless copy or repair would hang or kill. */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>
@@ -144,7 +144,7 @@ static void exec_chain(void)
     snprintf(buffer, sizeof buffer, "%ld", left - 1);
     if (left > 0)
         CHECK(setenv("LEFT", buffer, true) == 0 &&
-              execl("/proc/self/exe", "tripwires", "exec-chain", NULL) == 0);
+              execl("/proc/self/exe", "edge_cases", "exec-chain", NULL) == 0);
 }
 
 /* It looks for a signal even with nothing to wait for. */

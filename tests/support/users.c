@@ -1,4 +1,4 @@
-#include "tests/support/accounts.h"
+#include "tests/support/users.h"
 
 #include <linux/capability.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-/* restless WAY: threads and programs that come and go as fast as they can. WAY is
+/* lifecycles WAY: threads and programs that come and go as fast as they can. WAY is
  *   churn       threads that exit at once
  *   exec        a thread other than the main one execs this program again, while others are busy
  *   leaderless  the main thread exits, and another goes on
  *   vfork       one thread is nearly always in vfork, while another works
- *   crowd       200 busy threads */
+ *   many        200 busy threads */
 #include <sys/wait.h>
 
 #include "tests/targets/target.h"
@@ -56,7 +56,7 @@ static const struct way {
     void *(*last)(void *);
 } ways[] = {
     {"churn", churn, 2, churn},        {"exec", work, 3, exec_again}, {"leaderless", work, 0, work},
-    {"vfork", work, 1, keep_vforking}, {"crowd", work, 199, work},
+    {"vfork", work, 1, keep_vforking}, {"many", work, 199, work},
 };
 
 int main(int argc, char **argv)
