@@ -10,7 +10,7 @@
 #include "cli/record_summary.h"
 #include "file_probe.h"
 #include "lib/base/privileges.h"
-#include "lib/record/writer.h"
+#include "lib/record/writer/writer.h"
 
 struct dump {
     struct recording_writer *saved; /* either of these may be NULL */
@@ -147,7 +147,7 @@ static bool avoid_hanging_files(struct file_search *search, struct module_files 
                                 GError **error)
 {
     g_autoptr(GError) hang = NULL;
-    search->opens_nothing = !file_probe(touch_modules, &files, FILE_PROBE_PATIENCE_NS, &hang);
+    search->opens_nothing = !file_probe(touch_modules, &files, FILE_PROBE_TIMEOUT_NS, &hang);
     if (hang && hang->code == EINTR)
         return fail(error, "%s", hang->message);
     if (hang)

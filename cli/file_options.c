@@ -51,7 +51,7 @@ static void show_download(void *context, const struct download_progress *progres
     options->next_progress_us = now_us + (on_terminal ? TERMINAL_PROGRESS_US : PLAIN_PROGRESS_US);
     clear_progress(options);
     if (progress->stage == DOWNLOAD_STARTS)
-        message("asking debuginfod for the debug file of %s", progress->subject);
+        message("asking debuginfod for the debug file of %s", progress->module_path);
     if (progress->stage != DOWNLOAD_GOES_ON)
         return;
     g_autofree char *text =

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "lib/elf/file_search.h"
+#include "lib/elf/search/file_search.h"
 
 /* Starts zeroed. */
 struct file_options {

@@ -8,7 +8,7 @@
 
 #include "cli/message.h"
 #include "lib/base/printable.h"
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 
 struct sampling_log {
     int descriptor;

@@ -11,7 +11,7 @@
 
 #include "lib/base/standard_output.h"
 #include "lib/base/temporary_file.h"
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 
 enum {
     DEFAULT_COLUMNS = 80

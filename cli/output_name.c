@@ -7,7 +7,7 @@
 #include "cli/output_options.h"
 #include "lib/base/printable.h"
 #include "lib/base/privileges.h"
-#include "lib/record/store.h"
+#include "lib/record/rotation/store.h"
 #include "rank.h"
 
 static const char FIELDS[] = "hpr";
@@ -121,7 +121,7 @@ char *output_name_wildcard(const char *pattern, bool is_series)
     for (bool more = true; more; g_string_truncate(text, 0)) {
         more = next_field(&pattern, text) != 0;
         g_autofree char *quoted =
-            is_series && !more ? store_series_pattern(text->str) : shell_word(text->str);
+            is_series && !more ? rotated_files_pattern(text->str) : shell_word(text->str);
         const char *piece = g_str_has_prefix(quoted, "''") ? quoted + strlen("''") : quoted;
         g_string_append_printf(words, "%s%s", piece, more ? "*" : "");
         fields += more;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/target.h"
-#include "lib/record/store.h"
+#include "lib/record/rotation/store.h"
 #include "sampler.h"
 
 struct record_options {

@@ -165,7 +165,7 @@ static char *describe_files(const struct record_options *options, uint64_t files
 
 static void suggest_report(const struct record_options *options)
 {
-    g_autofree char *series = store_series_pattern(options->output);
+    g_autofree char *series = rotated_files_pattern(options->output);
     g_autofree char *of_all_ranks = output_name_wildcard(options->output_pattern, true);
     if (!options->store.rotation_us)
         record_summary_suggest(options->output, options->output_pattern, "");

@@ -8,7 +8,7 @@
 #include "lib/base/failure.h"
 
 /* For a file that is likely to answer at once. */
-#define FILE_PROBE_PATIENCE_NS INT64_C(2000000000)
+#define FILE_PROBE_TIMEOUT_NS INT64_C(2000000000)
 
 /* Calls `touch` in a child, with no descriptors. Fails, naming the file, if that sleeps for
  * timeout_ns without waking, or is asleep when SIGINT or SIGTERM comes: the code is then EINTR. If

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lib/base/failure.h"
-#include "lib/elf/file_search.h"
+#include "lib/elf/search/file_search.h"
 
 struct profile;
 

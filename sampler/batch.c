@@ -1,12 +1,12 @@
 #include "sampler/batch.h"
 
 #include "lib/base/privileges.h"
-#include "lib/record/format.h"
-#include "sampler/access/admission.h"
+#include "lib/record/fields.h"
+#include "sampler/access/preflight.h"
 #include "sampler/assembler.h"
 #include "sampler/cpu_supply.h"
 #include "sampler/target/procfs/process.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 #include "sampler/target/watchdog/worker.h"
 
 enum {
@@ -81,7 +81,7 @@ static void convert_capture(struct work *work, const struct delivery *delivery)
     if (work->no_children && !findings->waited_for_children)
         findings->waited_for_children = waits_for_child(raw);
     if (stackless && !raw->is_gap && !findings->lost_access)
-        findings->lost_access = admission_explain_loss(raw->tid);
+        findings->lost_access = preflight_explain_lost_access(raw->tid);
 }
 
 static void convert_record(struct work *work, const struct record *record)
@@ -95,7 +95,7 @@ static void convert_record(struct work *work, const struct record *record)
 
 static void convert(struct work *work, const struct delivery *delivery)
 {
-    wait_note_file(NULL);
+    wait_reason_set_file(NULL);
     if (delivery->type == MESSAGE_RECORD)
         convert_record(work, &delivery->record);
     else if (delivery->type == MESSAGE_PROGRAM)
@@ -237,7 +237,7 @@ const struct batch_findings *batch_finish(struct batch *batch)
 
 char *batch_obstacle(struct batch *batch, int64_t *stalled_ns)
 {
-    return worker_obstacle(batch->worker, stalled_ns);
+    return worker_blocked_on(batch->worker, stalled_ns);
 }
 
 void batch_give_up(struct batch *batch)

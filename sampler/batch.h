@@ -32,11 +32,11 @@ void batch_start(struct batch *batch, bool is_late);
 
 bool batch_is_running(const struct batch *batch);
 
-/* Waits for at most STALL_LOOK_NS. If the batch is done by then, delivers the results and returns
- * the findings so far; otherwise NULL. */
+/* Waits for at most HANG_CHECK_INTERVAL_NS. If the batch is done by then, delivers the results and
+ * returns the findings so far; otherwise NULL. */
 const struct batch_findings *batch_finish(struct batch *batch);
 
-/* As worker_obstacle. */
+/* As worker_blocked_on. */
 char *batch_obstacle(struct batch *batch, int64_t *stalled_ns);
 
 /* Abandons the worker thread, and delivers what it has done. The other samples, of this batch and

@@ -63,7 +63,7 @@ void definitions_destroy(struct definitions *definitions)
  * number. */
 static void forget_if_due(struct definitions *definitions)
 {
-    if (definitions->weight < RECORD_RECALL_LIMIT)
+    if (definitions->weight < RECORD_FORGET_INTERVAL)
         return;
     definitions->weight = 0;
     memcpy(definitions->forgotten, definitions->counts, sizeof definitions->counts);
@@ -284,7 +284,7 @@ uint64_t define_object(struct definitions *definitions, const struct address_spa
 {
     struct record record = {RECORD_OBJECT, .object = *object};
     const struct mapping *home =
-        object->kind == OBJECT_FUTEX ? variables_home(space, object->value) : NULL;
+        object->kind == OBJECT_FUTEX ? variables_find_mapping(space, object->value) : NULL;
     record.object.module = home ? define_module(definitions, home->module) : 0;
     g_autofree char *key =
         g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,

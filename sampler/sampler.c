@@ -164,9 +164,9 @@ static void watch_batch(struct sampler *sampler)
     g_autofree char *obstacle = batch_obstacle(sampler->batch, &stalled_ns);
     if (!obstacle)
         return;
-    bool hangs = stalled_ns >= STALL_PATIENCE_NS, is_due = end_is_due(sampler);
+    bool hangs = stalled_ns >= HANG_TIMEOUT_NS, is_due = end_is_due(sampler);
     if (is_due && (!sampler->is_single_moment || link_is_ending(&sampler->link)))
-        sampler->overtime_ns += STALL_LOOK_NS;
+        sampler->overtime_ns += HANG_CHECK_INTERVAL_NS;
     if (is_due && (hangs || sampler->overtime_ns > MAX_OVERTIME_NS)) {
         g_free(status->lost_access);
         status->lost_access = g_strdup_printf("stopframe gave up waiting for %s", obstacle);

@@ -9,7 +9,7 @@
 
 #include "lib/base/privileges.h"
 #include "lib/base/resources.h"
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 
 enum {
     MAX_OUTCOME_BYTES = 1024

@@ -5,7 +5,7 @@
  * while it copies. */
 #pragma once
 
-#include "lib/record/writer.h"
+#include "lib/record/writer/writer.h"
 
 enum {
     SAVER_MAX_MIB = 256

@@ -27,7 +27,7 @@ enum privilege_role {
     ROLE_ROTATING_UNWINDER, /* also goes on creating files for the user */
     ROLE_ATTACHING_TRACER,  /* stops threads and reads their procfs files */
     ROLE_LAUNCHING_TRACER,  /* also ends the command that it launched */
-    ROLE_BYSTANDER,         /* needs nothing */
+    ROLE_UNPRIVILEGED,      /* needs nothing */
 };
 
 /* Call it first. Lowers the file capabilities, and refuses to run set-uid or set-gid. */

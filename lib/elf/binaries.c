@@ -1,10 +1,10 @@
 #include "lib/elf/binaries.h"
 
 #include "lib/elf/compression.h"
-#include "lib/elf/debug_links.h"
-#include "lib/elf/finder.h"
-#include "lib/elf/symbol_table.h"
-#include "lib/elf/variable_search.h"
+#include "lib/elf/search/debug_links.h"
+#include "lib/elf/search/module_files.h"
+#include "lib/elf/symbols/symbol_loader.h"
+#include "lib/elf/symbols/variable_search.h"
 
 struct binary {
     const struct elf_file *file;
@@ -18,7 +18,7 @@ struct binary {
 struct binaries {
     struct text_pool *texts;
     struct demangler *demangler;
-    struct finder *finder;
+    struct module_files *module_files;
     GHashTable *binaries; /* by build ID in the pool, or else by the address of the file */
 };
 
@@ -36,28 +36,29 @@ struct binaries *binaries_create(const struct file_search *search, struct text_p
     struct binaries binaries = {
         .texts = texts,
         .demangler = demangler,
-        .finder = finder_create(search, warnings),
+        .module_files = module_files_create(search, warnings),
         .binaries = g_hash_table_new_full(NULL, NULL, NULL, destroy_binary),
     };
     return g_memdup2(&binaries, sizeof binaries);
 }
 
-static void warn_of_missing_split(void *key G_GNUC_UNUSED, void *value, void *finder)
+static void warn_of_missing_split(void *key G_GNUC_UNUSED, void *value, void *module_files)
 {
     const struct binary *binary = value;
     const char *path = binary->debug_info ? debug_info_missing_split(binary->debug_info) : NULL;
     if (path)
-        finder_warn(finder,
-                    "some inlined calls in %s are not shown: %s is missing or from another build, "
-                    "and .dwp packages are not read",
-                    finder_path(finder, binary->debug_file), path);
+        module_files_warn(
+            module_files,
+            "some inlined calls in %s are not shown: %s is missing or from another build, "
+            "and .dwp packages are not read",
+            module_files_path(module_files, binary->debug_file), path);
 }
 
 void binaries_destroy(struct binaries *binaries)
 {
-    g_hash_table_foreach(binaries->binaries, warn_of_missing_split, binaries->finder);
+    g_hash_table_foreach(binaries->binaries, warn_of_missing_split, binaries->module_files);
     g_hash_table_unref(binaries->binaries);
-    finder_destroy(binaries->finder);
+    module_files_destroy(binaries->module_files);
     g_free(binaries);
 }
 
@@ -67,28 +68,29 @@ static struct debug_info *read_debug_info(struct binaries *binaries, struct bina
     g_autoptr(GError) error = NULL;
     const struct elf_file *file = binary->debug_file;
     if (decompress_debug_sections(file, &error) &&
-        finder_supplement(binaries->finder, file, &binary->supplement, &error) &&
+        module_files_supplement(binaries->module_files, file, &binary->supplement, &error) &&
         (!binary->supplement || decompress_debug_sections(binary->supplement, &error))) {
         struct debug_info *info = debug_info_create(file, binaries->texts, binaries->demangler);
         if (!info || !binary->supplement || debug_info_supplement(info, binary->supplement, &error))
             return info;
         debug_info_destroy(info);
     }
-    finder_warn(binaries->finder, "cannot use the debug info in %s: %s",
-                finder_path(binaries->finder, file), error->message);
+    module_files_warn(binaries->module_files, "cannot use the debug info in %s: %s",
+                      module_files_path(binaries->module_files, file), error->message);
     return NULL;
 }
 
 struct binary *binaries_find(struct binaries *binaries, const struct record_module *module,
                              bool *differs)
 {
-    const struct elf_file *file = finder_module(binaries->finder, module, differs);
+    const struct elf_file *file = module_files_binary(binaries->module_files, module, differs);
     const void *key =
         *module->build_id ? (const void *)text_pool_add(binaries->texts, module->build_id) : file;
     struct binary *binary = g_hash_table_lookup(binaries->binaries, key);
     if (binary || !key)
         return binary;
-    const struct elf_file *debug_file = finder_debug_file(binaries->finder, module, file);
+    const struct elf_file *debug_file =
+        module_files_debug_file(binaries->module_files, module, file);
     if (!file && !debug_file)
         return NULL;
 
@@ -113,7 +115,7 @@ bool binary_has_changed(const struct binary *binary)
 const char *binary_symbol(struct binary *binary, uint64_t address)
 {
     if (!binary->symbols)
-        binary->symbols = symbol_table_create(
+        binary->symbols = symbol_table_load(
             binary->file, binary->debug_file == binary->file ? NULL : binary->debug_file);
     const struct symbol *symbol = symbol_table_find(binary->symbols, address);
     return symbol ? text_pool_add(binary->texts, symbol->name) : NULL;

@@ -1,8 +1,8 @@
 /* The symbols and the debug info of recorded modules, each indexed once. */
 #pragma once
 
-#include "lib/elf/debug_info.h"
-#include "lib/elf/file_search.h"
+#include "lib/elf/dwarf/debug_info.h"
+#include "lib/elf/search/file_search.h"
 #include "lib/record/record.h"
 
 struct binaries;

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/elf/symbol_table.h"
+#include "lib/elf/symbols/symbol_table.h"
 #include "lib/record/record.h"
 
 enum {

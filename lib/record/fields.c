@@ -84,7 +84,7 @@ const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FIELDS + 
         REFERENCE(sample.object, OPTIONAL, OBJECT),
         NUMBER(sample.timed), NUMBER(sample.waits_for_core),
         TIME(sample.age_us, "age of a sample"), SUMMED(sample.period_us, PERIODS),
-        FLAG(sample.from_afar), FLAG(sample.stayed_awake),
+        FLAG(sample.is_remote), FLAG(sample.stayed_awake),
         REFERENCE(sample.wchan, OPTIONAL, LOCATION),
         FLAG(sample.backs_off)},
     [RECORD_COST] = {

@@ -29,7 +29,7 @@ enum {
     RECORD_MAX_TEXT_BYTES = 16384,
     /* The sampler emits RECORD_FORGET after about this many definitions, and always well before
      * there are twice as many of one type. */
-    RECORD_RECALL_LIMIT = 1 << 17,
+    RECORD_FORGET_INTERVAL = 1 << 17,
 };
 
 /* The reader guarantees that no sum of times or counts over one recording exceeds this. That holds
@@ -304,7 +304,7 @@ struct record_sample {
     /* The sample's weight: the mean time between ticks, times the number of ticks that it stands
      * for. A sample with a weight of 0 only gives the thread's state. */
     uint64_t period_us;
-    uint64_t from_afar;    /* 1 if it was stopped from another core, and so perhaps a little late */
+    uint64_t is_remote;    /* 1 if it was stopped from another core, and so perhaps a little late */
     uint64_t stayed_awake; /* 1 if it is known not to have blocked since its previous sample */
     uint64_t wchan;        /* the location of the kernel function that it sleeps in, or 0 */
     uint64_t backs_off;    /* 1 if the stop disturbed it, so that it is not stopped for a while */

@@ -1,6 +1,6 @@
-/* Takes the place of lib/elf/downloads.c in the static program. libdebuginfod comes only as
+/* Takes the place of lib/elf/search/downloads.c in the static program. libdebuginfod comes only as
  * a shared library, and loading it would bring a second C library into the process. */
-#include "lib/elf/downloads.h"
+#include "lib/elf/search/downloads.h"
 
 struct downloads *downloads_create(const struct file_search *search G_GNUC_UNUSED, GError **error)
 {

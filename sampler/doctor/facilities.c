@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/privileges.h"
-#include "sampler/access/admission.h"
+#include "sampler/access/preflight.h"
 #include "sampler/access/probes.h"
 #include "sampler/target/procfs/process.h"
 
@@ -99,7 +99,7 @@ static bool check_file(GArray *findings, const struct file *file)
 
 static bool check_kernel_stacks(GArray *findings, const struct own_facts *own)
 {
-    const char *obstacle = admission_obstacle_to_kernel_stacks(own);
+    const char *obstacle = preflight_kernel_stack_problem(own);
     if (obstacle)
         findings_add(findings, "kernel stack", VERDICT_LIMITED, obstacle,
                      "cannot be read: no --kernel, and with no look before a stop, threads that "

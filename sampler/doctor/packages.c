@@ -43,7 +43,7 @@ static const char *unmerged(const char *path)
 
 static void prepare_child(void *unused G_GNUC_UNUSED)
 {
-    privileges_limit(ROLE_BYSTANDER);
+    privileges_limit(ROLE_UNPRIVILEGED);
 }
 
 /* Lines of "OWNER: PATH", or NULL. */

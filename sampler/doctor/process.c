@@ -1,6 +1,6 @@
 /* The doctor's checks of one process: the permission to attach, and the state of its modules. */
 #include "sampler/target/procfs/process.h"
-#include "sampler/access/admission.h"
+#include "sampler/access/preflight.h"
 #include "sampler/doctor/findings.h"
 #include "sampler/doctor/module_health.h"
 #include "sampler/doctor/packages.h"
@@ -77,7 +77,7 @@ static void check_modules(struct process_health *health)
 struct process_health *doctor_check_process(pid_t pid)
 {
     struct own_facts own = facts_about_self();
-    struct refusal *refusal = admission_judge(&own, &pid);
+    struct refusal *refusal = preflight_attach_refusal(&own, &pid);
     struct process_health *health = g_new(struct process_health, 1);
     *health = (struct process_health){
         .pid = pid,

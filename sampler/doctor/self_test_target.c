@@ -32,7 +32,7 @@ static void *call_through_libc(void *callback)
 
 G_GNUC_NORETURN static void run_child(pid_t parent, int ready)
 {
-    privileges_limit(ROLE_BYSTANDER);
+    privileges_limit(ROLE_UNPRIVILEGED);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_DUMPABLE, 1);
     /* Yama extends this to the parent's descendants, of which the tracer is one. */

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "sampler/target/watchdog/stall.h"
+#include "sampler/target/watchdog/hang_detector.h"
 
-#define LOOK_NS (2 * STALL_LOOK_NS)
+#define LOOK_NS (2 * HANG_CHECK_INTERVAL_NS)
 
 enum {
     STACK_BYTES = 256 << 10
@@ -15,8 +15,8 @@ static bool is_stuck(struct stopper *stopper)
     if (!stopper)
         return false;
     if (stopper->stops.traced > 0)
-        return stall_measure(&stopper->stall, stopper->task.tid) >= STALL_PATIENCE_NS;
-    stopper->stall = (struct stall){0};
+        return hang_detector_check(&stopper->hang_detector, stopper->task.tid) >= HANG_TIMEOUT_NS;
+    stopper->hang_detector = (struct hang_detector){0};
     return false;
 }
 

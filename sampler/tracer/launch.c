@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "lib/base/privileges.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 /* Not posix_spawn: glibc's leaves its two internal signals ignored in the child. */
 G_GNUC_NORETURN static void become_command(const struct sampler_options *options,
@@ -29,7 +29,7 @@ pid_t launch_command(const struct sampler_options *options, const struct sigacti
         become_command(options, child_action, report[1]);
     int cause = pid < 0 ? errno : 0;
     close(report[1]);
-    wait_note_file(options->command[0]);
+    wait_reason_set_file(options->command[0]);
     if (read(report[0], &cause, sizeof cause) > 0)
         waitpid(pid, NULL, 0);
     close(report[0]);

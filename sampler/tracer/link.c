@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/resources.h"
-#include "lib/record/format.h"
+#include "lib/record/fields.h"
 #include "sampler/tracer/tracer.h"
 
 enum {
@@ -26,7 +26,7 @@ static bool fork_tracer(struct tracer_link *link, const struct tracer_config *co
         fcntl(link->requests, F_SETPIPE_SZ, REQUEST_PIPE_BYTES);
         link->tracer = fork();
         if (link->tracer == 0) {
-            wait_note_adopt(link->note);
+            wait_reason_adopt(link->wait_reason);
             tracer_main(config, requests[0], messages[1]);
         }
         close(requests[0]);
@@ -62,7 +62,7 @@ static bool ending_signal_is_pending(void)
 
 static bool await_start(struct tracer_link *link, GError **error)
 {
-    while (!link_await(link, STALL_LOOK_NS))
+    while (!link_await(link, HANG_CHECK_INTERVAL_NS))
         if ((monotonic_ns() >= link->end_ns || ending_signal_is_pending()) &&
             !link_check(link, error))
             return false;
@@ -84,7 +84,7 @@ bool link_open(struct tracer_link *link, const struct tracer_config *config, GEr
         .requests = -1,
         .buffer = g_byte_array_new(),
         .end_ns = planned_end_ns(&config->options),
-        .note = wait_note_create(),
+        .wait_reason = wait_reason_create(),
     };
     g_mutex_init(&link->requests_mutex);
     if (!fork_tracer(link, config))
@@ -120,7 +120,7 @@ void link_close(struct tracer_link *link)
     if (link->messages >= 0)
         close(link->messages);
     g_byte_array_unref(link->buffer);
-    wait_note_destroy(link->note);
+    wait_reason_destroy(link->wait_reason);
     g_mutex_clear(&link->requests_mutex);
 }
 
@@ -142,13 +142,13 @@ bool link_is_ending(const struct tracer_link *link)
 /* A tracer that is ending wakes ten times a second, whatever it waits for. */
 bool link_check(struct tracer_link *link, GError **error)
 {
-    int64_t stalled_ns = stall_measure(&link->stall, link->tracer);
+    int64_t stalled_ns = hang_detector_check(&link->hang_detector, link->tracer);
     /* If somebody has stopped it, it can still finish its repairs. */
-    if (stalled_ns >= STALL_PATIENCE_NS / 2)
+    if (stalled_ns >= HANG_TIMEOUT_NS / 2)
         kill(link->tracer, SIGCONT);
-    if (stalled_ns < STALL_PATIENCE_NS)
+    if (stalled_ns < HANG_TIMEOUT_NS)
         return true;
-    g_autofree char *obstacle = wait_note_describe(link->note, link->tracer);
+    g_autofree char *obstacle = hang_describe(link->wait_reason, link->tracer);
     kill(link->tracer, SIGKILL);
     return fail(error, "killed the tracer process %d, which was kept waiting for %s", link->tracer,
                 obstacle);
@@ -159,7 +159,7 @@ bool link_receive(struct tracer_link *link)
     if (link->consumed > 0)
         g_byte_array_remove_range(link->buffer, 0, link->consumed);
     link->consumed = 0;
-    link->stall = (struct stall){0};
+    link->hang_detector = (struct hang_detector){0};
     unsigned kept = link->buffer->len;
     g_byte_array_set_size(link->buffer, kept + RECEIVE_BYTES);
     ssize_t received =
@@ -280,9 +280,9 @@ void link_send_feedback(struct tracer_link *link, const struct delivery *deliver
 
 void link_insist(struct tracer_link *link, enum request_type type)
 {
-    struct stall stall = {0};
-    while (link->requests >= 0 && !is_ready(link->requests, POLLOUT, STALL_LOOK_NS) &&
-           stall_measure(&stall, link->tracer) < STALL_PATIENCE_NS)
+    struct hang_detector hang_detector = {0};
+    while (link->requests >= 0 && !is_ready(link->requests, POLLOUT, HANG_CHECK_INTERVAL_NS) &&
+           hang_detector_check(&hang_detector, link->tracer) < HANG_TIMEOUT_NS)
         continue;
     send_request(link, (struct request){.type = type});
 }

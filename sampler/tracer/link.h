@@ -1,8 +1,8 @@
 /* The recorder's end of the pipes to the tracer: starts the tracer, and parses its messages. */
 #pragma once
 
-#include "sampler/target/watchdog/stall.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/hang_detector.h"
+#include "sampler/target/watchdog/wait_reason.h"
 #include "sampler/tracer/protocol.h"
 
 struct tracer_link {
@@ -14,9 +14,9 @@ struct tracer_link {
     GByteArray *buffer;
     size_t consumed;
     struct start_report start;
-    int64_t end_ns;         /* when the tracer should be ending, if it never pauses */
-    struct wait_note *note; /* these two are of its main thread */
-    struct stall stall;
+    int64_t end_ns;                  /* when the tracer should be ending, if it never pauses */
+    struct wait_reason *wait_reason; /* these two are of its main thread */
+    struct hang_detector hang_detector;
 };
 
 /* A parsed message. Its pointers are valid until the next link_receive. */
@@ -44,8 +44,8 @@ bool link_await(const struct tracer_link *link, int64_t timeout_ns);
 /* Whether the tracer has been asked to end, or has only its last messages left to send. */
 bool link_is_ending(const struct tracer_link *link);
 
-/* Checks a tracer that should be ending, and is silent. Call it as often as stall_measure. A tracer
- * that hangs is killed, which releases the target, and is an error. */
+/* Checks a tracer that should be ending, and is silent. Call it as often as hang_detector_check. A
+ * tracer that hangs is killed, which releases the target, and is an error. */
 bool link_check(struct tracer_link *link, GError **error);
 
 /* Waits for more bytes. False at the end, when the tracer has exited. */

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "lib/record/format.h"
+#include "lib/record/fields.h"
 
 #include "lib/base/clock.h"
 

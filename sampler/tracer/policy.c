@@ -34,7 +34,7 @@ struct sample_weight policy_weigh(struct stop_facts facts)
     if (facts.job_stopped)
         return (struct sample_weight){THREAD_STOPPED, .period_ns = period_ns};
     if (facts.reason == STOP_DISPLACED || facts.reason == STOP_ON_CORE)
-        return (struct sample_weight){THREAD_RUNNING, .from_afar = facts.reason == STOP_ON_CORE,
+        return (struct sample_weight){THREAD_RUNNING, .is_remote = facts.reason == STOP_ON_CORE,
                                       .period_ns = period_ns + facts.missed_ns};
     if (facts.reason == STOP_ASLEEP)
         return facts.at_sleep_site ? (struct sample_weight){THREAD_SLEEPING, .period_ns = period_ns}

@@ -35,7 +35,7 @@ struct stop_facts {
 struct sample_weight {
     enum thread_state state;
     bool waits_for_core;
-    bool from_afar;
+    bool is_remote;
     int64_t period_ns; /* as in struct record_sample */
 };
 

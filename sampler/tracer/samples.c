@@ -61,7 +61,7 @@ static struct record_sample make_record(struct task_table *table, struct thread 
         .waits_for_core = sample->weight.waits_for_core,
         .age_us = MAX(table->outbox->clock_ns - sample->reading.time_ns, 0) / NS_PER_US,
         .period_us = (period_ns + NS_PER_US - 1) / NS_PER_US,
-        .from_afar = sample->weight.from_afar,
+        .is_remote = sample->weight.is_remote,
         .stayed_awake = gains.stayed_awake,
         .backs_off = sample->backs_off,
     };

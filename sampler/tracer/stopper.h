@@ -5,7 +5,7 @@
  * gives results. */
 #pragma once
 
-#include "sampler/target/watchdog/stall.h"
+#include "sampler/target/watchdog/hang_detector.h"
 #include "sampler/tracer/stop.h"
 
 enum {
@@ -27,8 +27,8 @@ struct stopper {
     _Atomic int64_t woke_ns;      /* for that tick */
     _Atomic int64_t displaced_ns; /* the last tick at which, as a proxy, it displaced a thread */
     struct task task;
-    atomic_int start_errno; /* EINPROGRESS until it knows */
-    struct stall stall;     /* the watchdog's */
+    atomic_int start_errno;             /* EINPROGRESS until it knows */
+    struct hang_detector hang_detector; /* the watchdog's */
 
     /* Only the stopper itself uses the rest. */
     struct stops stops;

@@ -1,7 +1,7 @@
 #include "sampler/unwind/module_rules.h"
 
 #include "lib/elf/segments.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 #include "sampler/unwind/rule_builder.h"
 #include "sampler/unwind/runtimes/runtimes.h"
 
@@ -31,7 +31,7 @@ static struct answers *answers_of(struct module *module)
 {
     if (module->user_data)
         return module->user_data;
-    wait_note_file(module->path);
+    wait_reason_set_file(module->path);
     struct answers answers = {
         .runtimes = runtimes_in_file(module->file),
         .rules = g_hash_table_new_full(NULL, NULL, NULL, destroy_rule),

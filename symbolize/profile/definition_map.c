@@ -4,7 +4,7 @@
 
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
-#include "lib/record/labels.h"
+#include "lib/base/labels.h"
 
 struct recorded_function {
     uint64_t address;

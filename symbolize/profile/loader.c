@@ -3,8 +3,8 @@
 #include "lib/base/figure.h"
 #include "lib/base/resources.h"
 #include "lib/base/text_pool.h"
-#include "lib/record/reader.h"
-#include "lib/record/series.h"
+#include "lib/record/reader/reader.h"
+#include "lib/record/reader/series.h"
 #include "symbolize/profile/builder.h"
 
 struct loader {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/row_index.h"
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 
 struct futex {
     struct record_lock last; /* its process and address are the key */

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/base/labels.h"
 #include "lib/base/row_index.h"
 #include "lib/elf/binaries.h"
-#include "lib/record/labels.h"
+#include "lib/base/labels.h"
 #include "symbolize/profile/causes.h"
 #include "symbolize/profile/limits.h"
 

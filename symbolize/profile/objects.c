@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "lib/base/labels.h"
 #include "lib/base/row_index.h"
 #include "lib/elf/demangler.h"
-#include "lib/record/labels.h"
 #include "symbolize/profile/causes.h"
 #include "symbolize/profile/waiting.h"
 

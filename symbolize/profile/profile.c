@@ -2,7 +2,7 @@
 
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
-#include "lib/record/labels.h"
+#include "lib/base/labels.h"
 
 const char *const time_mode_names[] = {"cpu", "wall", "wait", NULL};
 

@@ -181,7 +181,7 @@ struct profile_sample {
     enum wait_cause cause; /* of its waiting time */
     bool timed;            /* it waits on a futex with a time limit */
     bool waits_for_core;   /* these two as in its record */
-    bool from_afar;
+    bool is_remote;
     bool left_out;
 };
 

@@ -65,7 +65,7 @@ static struct profile_sample blocked_after(const struct profile_sample *row, uin
 {
     struct profile_sample blocked = *row;
     blocked.state = THREAD_SLEEPING;
-    blocked.waits_for_core = blocked.from_afar = false;
+    blocked.waits_for_core = blocked.is_remote = false;
     set_row_interval(&blocked, &(struct interval){.time_us = row->time_unix_us + row->duration_us,
                                                   .weight_us[TIME_BLOCKED] = blocked_us});
     return blocked;

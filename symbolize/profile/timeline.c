@@ -178,7 +178,7 @@ struct profile_sample place_to_row(const struct sample_place *place, uint32_t th
         .state = place->state,
         .timed = place->timed,
         .waits_for_core = place->waits_for_core,
-        .from_afar = place->from_afar,
+        .is_remote = place->is_remote,
     };
 }
 
@@ -194,7 +194,7 @@ static void add_sample(struct timeline *timeline, const struct definition_map *m
         .state = sample->state,
         .timed = sample->timed,
         .waits_for_core = sample->waits_for_core,
-        .from_afar = sample->from_afar,
+        .is_remote = sample->is_remote,
     };
     charge(timeline, thread, sample->cpu_us);
     thread->row.backed_off |= sample->backs_off;

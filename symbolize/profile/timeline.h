@@ -25,7 +25,7 @@ struct timeline_process {
 struct sample_place {
     uint32_t stack, call, object, wchan;
     uint8_t state;
-    bool timed, waits_for_core, from_afar;
+    bool timed, waits_for_core, is_remote;
 };
 
 struct timeline_thread {

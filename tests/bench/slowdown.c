@@ -83,7 +83,7 @@ BENCHMARK(slowdown_crowded)
     add_slowdown(table, "64 busy threads on two cores, slowed by", &losses, 1.5);
     await_success(attach(subject.child, "-q", "-d", scratch_printf("%ums", scaled(5000))));
     struct running_samples samples = read_running_samples(RECORDING);
-    double displaced = 1 - (double)samples.from_afar / (double)samples.count;
+    double displaced = 1 - (double)samples.is_remote / (double)samples.count;
     table_add(table, (struct figure){"running samples on each core", "Hz",
                                      displaced * samples.per_second / 2, "asked for", 100,
                                      RATIO_AT_LEAST, 0.95});

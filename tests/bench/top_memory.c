@@ -8,7 +8,7 @@
 enum {
     TICKS_PER_SECOND = 100,
     DEPTH = 10,
-    SECONDS_TO_FORGET = 120, /* about RECORD_RECALL_LIMIT definitions, as in the sampler */
+    SECONDS_TO_FORGET = 120, /* about RECORD_FORGET_INTERVAL definitions, as in the sampler */
 };
 
 #define add(view, ...) top_view_add(view, &(struct record){__VA_ARGS__})

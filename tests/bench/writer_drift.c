@@ -1,7 +1,7 @@
 /* Whether sampling costs as much at the end of a long run as at its start, by its own records.
  * On a shared machine the price of a stop drifts by tens of percent in that time. So the last tenth
  * is judged against a second profiler, whose first tenth is those very seconds. */
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "tests/bench/harness/file_writer.h"
 
 /* Five times the default, so that the run has the samples of a much longer one. */

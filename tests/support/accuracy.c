@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 
 /* A correct profiler misses by more once in 150,000 times. */
 #define STANDARD_ERRORS 4.5

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "sampler/access/probes.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/target/procfs/task.h"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "lib/record/format.h"
+#include "lib/record/fields.h"
 
 static struct synthetic *begin(const char *path, bool has_accounts)
 {

@@ -1,7 +1,7 @@
 /* Recordings that a test makes up, so that their true answers are known. For scratch tests. */
 #pragma once
 
-#include "lib/record/writer.h"
+#include "lib/record/writer/writer.h"
 #include "tests/support/child.h"
 
 /* Fields left out at the end of a record are zero, as they are in a file. */

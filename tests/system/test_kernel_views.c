@@ -292,7 +292,7 @@ TEST(impossible_counts_are_damage)
         {RECORD_THREAD_END, .thread_end = {1, .stayed_awake = 2}},
         {RECORD_SAMPLE, .sample = {1, .age_us = huge}},
         {RECORD_SAMPLE, .sample = {1, .period_us = huge}},
-        {RECORD_SAMPLE, .sample = {1, .from_afar = 2}},
+        {RECORD_SAMPLE, .sample = {1, .is_remote = 2}},
         {RECORD_SAMPLE, .sample = {1, .wchan = 1}},
         {RECORD_CGROUP, .cgroup = {2}},
         {RECORD_CGROUP, .cgroup = {1, .cpuset_cores = huge}},

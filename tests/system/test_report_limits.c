@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "lib/elf/elf_file.h"
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "tests/support/synthetic.h"
 
 /* A small stack shows up any recursion over the frames. */

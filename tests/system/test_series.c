@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/record/reader.h"
-#include "lib/record/store.h"
+#include "lib/record/reader/reader.h"
+#include "lib/record/rotation/store.h"
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"
 

@@ -155,7 +155,7 @@ TEST(a_sample_that_only_tells_the_state_is_no_cut_stack)
 }
 
 /* A second each: in "first", asleep, in a gap, and in "second". */
-static void record_phases(bool from_afar)
+static void record_phases(bool is_remote)
 {
     struct synthetic *recording = synthetic_begin_with_accounts(RECORDING);
     uint64_t first = synthetic_stack(recording, "first"), nap = synthetic_stack(recording, "nap"),
@@ -172,7 +172,7 @@ static void record_phases(bool from_afar)
         }
         emit(recording, RECORD_SAMPLE,
              .sample = {1, THREAD_RUNNING, tick < 100 ? first : second, cpu_us,
-                        .period_us = TICK_US, .from_afar = from_afar && tick < 60});
+                        .period_us = TICK_US, .is_remote = is_remote && tick < 60});
         synthetic_tick(recording, TICK_US);
     }
     emit(recording, RECORD_THREAD_END, .thread_end = {1, TICK_US});

@@ -7,7 +7,7 @@
 
 #include "lib/record/record.h"
 #include "sampler/target/modules/target_path.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 enum {
     MAX_SEARCHED_FOLDERS = 4096
@@ -66,9 +66,9 @@ static int find_file(const struct cgroup *cgroup, unsigned level, const char *na
 static char *read_path(const char *path)
 {
     char *text = NULL;
-    wait_note_file(path);
+    wait_reason_set_file(path);
     g_file_get_contents(path, &text, NULL, NULL);
-    wait_note_file(NULL);
+    wait_reason_set_file(NULL);
     return text;
 }
 

@@ -4,7 +4,7 @@
 #include "lib/elf/segments.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/procfs/process.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 enum {
     /* Reading the maps without proof of a change may take one part in this many of the time. */
@@ -55,7 +55,7 @@ struct memory_range address_space_read_code(const struct address_space *space,
                                             uint8_t *buffer, size_t length)
 {
     const struct module *module = mapping->module;
-    wait_note_file(module->file ? module->path : NULL);
+    wait_reason_set_file(module->file ? module->path : NULL);
     if (!module->file)
         return (struct memory_range){address, buffer,
                                      process_read_memory(space->tid, address, buffer, length)};

@@ -2,7 +2,7 @@
  * result is empty, and its size is 0 if no function covers the address. */
 #pragma once
 
-#include "lib/elf/symbol_table.h"
+#include "lib/elf/symbols/symbol_table.h"
 
 /* Looks in the index of .eh_frame, which most files have. */
 struct symbol function_ranges_in_index(const struct elf_file *file, uint64_t address);

@@ -7,7 +7,7 @@
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/target_path.h"
 #include "sampler/target/procfs/process.h"
-#include "sampler/target/watchdog/helper.h"
+#include "sampler/target/watchdog/helper_process.h"
 
 static bool holds_fingerprint(const struct mapping *mapping, pid_t tid)
 {
@@ -57,7 +57,7 @@ static enum mapping_state verify_by_path(const struct mapping *mapping, pid_t ti
     if (!g_str_equal(path, module->path))
         return MAPPING_GONE;
     struct lookup lookup = {.tid = tid, .path = path};
-    helper_call(module->needs_helper, look_up, &lookup);
+    helper_process_call(module->needs_helper, look_up, &lookup);
     if (!lookup.is_found)
         return MAPPING_UNKNOWN;
     if (lookup.status.st_ino != module->file->inode)

@@ -1,8 +1,9 @@
 #include "sampler/target/modules/module.h"
 
 #include "lib/elf/segments.h"
+#include "lib/elf/symbols/symbol_loader.h"
 #include "sampler/target/modules/function_ranges.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 struct module_tables {
     bool sought_debug_file;
@@ -101,7 +102,7 @@ Dwarf_CFI *module_debug_frame(struct module *module)
 
 bool module_file_has_changed(const struct module *module)
 {
-    wait_note_file(module->path);
+    wait_reason_set_file(module->path);
     return elf_file_has_changed(module->file);
 }
 
@@ -124,7 +125,7 @@ static struct symbol find_function(struct module *module, uint64_t address)
 {
     struct module_tables *tables = module->tables;
     if (!tables->symbols)
-        tables->symbols = symbol_table_create(module->file, debug_file(module));
+        tables->symbols = symbol_table_load(module->file, debug_file(module));
     const struct symbol *symbol = symbol_table_find(tables->symbols, address);
     if (symbol)
         return *symbol;

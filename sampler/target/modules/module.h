@@ -5,7 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "lib/arch/architecture.h"
-#include "lib/elf/symbol_table.h"
+#include "lib/elf/symbols/symbol_table.h"
 
 enum {
     MAX_FINGERPRINT_BYTES = 2048
@@ -24,7 +24,7 @@ struct module {
      * Comparing it with a process's memory tells whether the module is still mapped. */
     struct memory_range fingerprint;
     bool has_build_id;
-    bool needs_helper; /* its path is on FUSE, so it is looked up through helper_call */
+    bool needs_helper; /* its path is on FUSE, so it is looked up through helper_process_call */
     pid_t opened_for;  /* the process through whose mounts the file was opened, or 0 */
     struct module_tables *tables;
     /* What the unwinder has cached about the module. It is destroyed together with the module. */

@@ -6,8 +6,8 @@
 #include "sampler/target/modules/loaded_image.h"
 #include "sampler/target/modules/target_path.h"
 #include "sampler/target/procfs/process.h"
-#include "sampler/target/watchdog/helper.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/helper_process.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 enum {
     MAX_COPIED_BYTES = 1 << 20
@@ -52,7 +52,7 @@ static void try_link(struct search *search, const char *link)
         search->found = elf_file_open(link);
     if (!search->found)
         return;
-    search->needs_helper = helper_is_needed_for(link);
+    search->needs_helper = path_is_on_fuse(link);
     /* A small file is copied, because a plugin may be unloaded and overwritten before the samples
      * in it are named. */
     if (search->found->file_bytes <= MAX_COPIED_BYTES)
@@ -94,9 +94,9 @@ static void try_places(void *context)
 static bool find_next(struct search *search)
 {
     search->found = NULL;
-    wait_note_file(search->path);
+    wait_reason_set_file(search->path);
     if (search->next < PLACE_LIMIT)
-        helper_call(!g_str_has_prefix(search->path, "/memfd:"), try_places, search);
+        helper_process_call(!g_str_has_prefix(search->path, "/memfd:"), try_places, search);
     return search->found;
 }
 

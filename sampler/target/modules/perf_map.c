@@ -9,8 +9,8 @@
 #include "sampler/target/modules/perf_map_line.h"
 #include "sampler/target/modules/target_path.h"
 #include "sampler/target/procfs/process.h"
-#include "sampler/target/watchdog/helper.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/helper_process.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 enum {
     CHUNK_BYTES = 64 << 10, /* a longer line is junk */
@@ -192,7 +192,7 @@ static void read_changes(void *context)
     struct perf_map *map = context;
     if (!map->is_local) {
         g_autofree char *folder = g_strdup_printf("/proc/%d/root/tmp", map->tid);
-        map->is_local = !helper_is_needed_for(folder);
+        map->is_local = !path_is_on_fuse(folder);
     }
     struct stat status;
     int found = target_path_find_for(map->tid, map->path, &status);
@@ -218,6 +218,6 @@ void perf_map_update(struct perf_map *map, pid_t tid, int64_t taken_unix_ns)
     map->tid = tid;
     if (!map->path && !identify(map, tid))
         return;
-    wait_note_file(map->path);
-    helper_call(!map->is_local, read_changes, map);
+    wait_reason_set_file(map->path);
+    helper_process_call(!map->is_local, read_changes, map);
 }

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "lib/elf/symbol_table.h"
+#include "lib/elf/symbols/symbol_table.h"
 
 struct jit_function {
     struct symbol symbol;

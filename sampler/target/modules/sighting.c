@@ -4,7 +4,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/elf/segments.h"
-#include "sampler/target/watchdog/helper.h"
+#include "sampler/target/watchdog/helper_process.h"
 
 static const struct sighting *find(const struct testimony *testimony, uint64_t address)
 {
@@ -48,7 +48,7 @@ static bool is_other_version(const struct module *module, int64_t taken_unix_ns)
         return true;
     struct comparison comparison = {.module = module};
     if (!file->image)
-        helper_call(module->needs_helper, compare_with_path, &comparison);
+        helper_process_call(module->needs_helper, compare_with_path, &comparison);
     return comparison.is_rewritten;
 }
 

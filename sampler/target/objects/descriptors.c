@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 #define SOCKET_PREFIX "socket:["
 
@@ -24,7 +24,7 @@ static bool is_named_pipe(pid_t tid, const struct record_object *object)
 char *descriptors_describe(struct socket_names *sockets, pid_t tid,
                            const struct record_object *object, uint64_t *kind)
 {
-    wait_note_file(object->name);
+    wait_reason_set_file(object->name);
     if (g_str_has_prefix(object->name, "pipe:[") ||
         (*object->name == '/' && is_named_pipe(tid, object)))
         *kind = OBJECT_PIPE;

@@ -1,7 +1,7 @@
 #include "sampler/target/objects/variables.h"
 
-#include "lib/elf/variable_search.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "lib/elf/symbols/variable_search.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 static bool is_writable(const struct elf_file *file, uint64_t address)
 {
@@ -15,7 +15,7 @@ static bool is_writable(const struct elf_file *file, uint64_t address)
 
 /* The address space has only the mappings of code, and every linker puts a module's variables after
  * its code. */
-const struct mapping *variables_home(const struct address_space *space, uint64_t address)
+const struct mapping *variables_find_mapping(const struct address_space *space, uint64_t address)
 {
     const struct mapping *code = NULL;
     for (unsigned index = 0; index < space->mappings->len; index++) {
@@ -29,7 +29,7 @@ const struct mapping *variables_home(const struct address_space *space, uint64_t
 char *variables_name(const struct mapping *code, uint64_t address, uint64_t *offset)
 {
     const struct elf_file *file = code->module->file;
-    wait_note_file(code->module->path);
+    wait_reason_set_file(code->module->path);
     address -= code->load_bias;
     *offset = address;
     char *name = g_strdup(variable_search(file, address, offset));

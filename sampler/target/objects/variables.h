@@ -4,7 +4,7 @@
 #include "sampler/target/modules/address_space.h"
 
 /* A mapping of the code of the module whose data contains the address, or NULL. */
-const struct mapping *variables_home(const struct address_space *space, uint64_t address);
+const struct mapping *variables_find_mapping(const struct address_space *space, uint64_t address);
 
 /* The variable's symbol, to be freed with g_free, or NULL. Sets *offset as in struct
  * record_object. */

@@ -10,7 +10,7 @@
 
 #include "lib/arch/architectures.h"
 #include "lib/base/printable.h"
-#include "sampler/target/watchdog/wait_note.h"
+#include "sampler/target/watchdog/wait_reason.h"
 
 enum {
     MAX_RESIDENT_PAGES = 4096
@@ -20,9 +20,9 @@ char *procfs_read(pid_t tid, const char *name, size_t *length)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
     char *contents = NULL;
-    wait_note_file(path);
+    wait_reason_set_file(path);
     g_file_get_contents(path, &contents, length, NULL);
-    wait_note_file(NULL);
+    wait_reason_set_file(NULL);
     return contents;
 }
 
@@ -108,21 +108,21 @@ const struct architecture *procfs_architecture(pid_t tid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
     g_autofree char *program = g_file_read_link(path, NULL);
-    wait_note_file(program);
+    wait_reason_set_file(program);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     Elf32_Ehdr header; /* the fields that are used are the same in a 64-bit header */
     bool known = read(descriptor, &header, sizeof header) == sizeof header;
     close(descriptor);
-    wait_note_file(NULL);
+    wait_reason_set_file(NULL);
     return known ? architecture_for_elf(header.e_machine, header.e_ident[EI_CLASS]) : NULL;
 }
 
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes)
 {
     struct iovec local = {buffer, bytes}, remote = {(void *)address, bytes};
-    wait_note_memory(tid);
+    wait_reason_set_memory(tid);
     ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
-    wait_note_memory(0);
+    wait_reason_set_memory(0);
     return copied > 0 ? copied : 0;
 }
 

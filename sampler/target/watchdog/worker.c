@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "lib/base/privileges.h"
-#include "sampler/target/watchdog/stall.h"
+#include "sampler/target/watchdog/hang_detector.h"
 
 struct worker {
     void (*work)(void *context); /* NULL tells the thread to exit */
@@ -13,10 +13,10 @@ struct worker {
     GThread *thread;
     atomic_int tid;
     sem_t started, finished;
-    struct wait_note *note;
+    struct wait_reason *reason;
     /* Only for the caller: */
     bool is_busy;
-    struct stall stall;
+    struct hang_detector detector;
 };
 
 static void *run_worker(void *pointer)
@@ -24,7 +24,7 @@ static void *run_worker(void *pointer)
     struct worker *worker = pointer;
     privileges_drop_for_renaming();
     worker->tid = gettid();
-    wait_note_adopt(worker->note);
+    wait_reason_adopt(worker->reason);
     while (TEMP_FAILURE_RETRY(sem_wait(&worker->started)) == 0 && worker->work) {
         worker->work(worker->context);
         sem_post(&worker->finished);
@@ -35,7 +35,7 @@ static void *run_worker(void *pointer)
 struct worker *worker_create(void (*work)(void *context), void *context)
 {
     struct worker *worker = g_new(struct worker, 1);
-    *worker = (struct worker){work, context, .note = wait_note_create()};
+    *worker = (struct worker){work, context, .reason = wait_reason_create()};
     sem_init(&worker->started, false, 0);
     sem_init(&worker->finished, false, 0);
     sigset_t blocked, original;
@@ -58,13 +58,13 @@ void worker_destroy(struct worker *worker)
         g_thread_join(worker->thread);
     sem_destroy(&worker->started);
     sem_destroy(&worker->finished);
-    wait_note_destroy(worker->note);
+    wait_reason_destroy(worker->reason);
     g_free(worker);
 }
 
 void worker_start(struct worker *worker)
 {
-    worker->stall = (struct stall){0};
+    worker->detector = (struct hang_detector){0};
     worker->is_busy = worker->thread != NULL;
     if (worker->is_busy)
         sem_post(&worker->started);
@@ -74,7 +74,7 @@ void worker_start(struct worker *worker)
 
 bool worker_await(struct worker *worker)
 {
-    int64_t end_ns = monotonic_ns() + STALL_LOOK_NS;
+    int64_t end_ns = monotonic_ns() + HANG_CHECK_INTERVAL_NS;
     struct timespec deadline = {end_ns / NS_PER_S, end_ns % NS_PER_S};
     if (worker->is_busy)
         worker->is_busy =
@@ -82,9 +82,10 @@ bool worker_await(struct worker *worker)
     return !worker->is_busy;
 }
 
-char *worker_obstacle(struct worker *worker, int64_t *stalled_ns)
+char *worker_blocked_on(struct worker *worker, int64_t *stalled_ns)
 {
     pid_t tid = worker->tid;
-    *stalled_ns = tid ? stall_measure(&worker->stall, wait_note_waiter(worker->note, tid)) : 0;
-    return worker->stall.is_asleep ? wait_note_describe(worker->note, tid) : NULL;
+    *stalled_ns =
+        tid ? hang_detector_check(&worker->detector, wait_reason_waiter(worker->reason, tid)) : 0;
+    return worker->detector.is_asleep ? hang_describe(worker->reason, tid) : NULL;
 }

@@ -16,9 +16,9 @@ void worker_destroy(struct worker *worker);
 /* Runs the work once. The previous run must have been awaited. */
 void worker_start(struct worker *worker);
 
-/* Waits for at most STALL_LOOK_NS, and tells whether the work is done. */
+/* Waits for at most HANG_CHECK_INTERVAL_NS, and tells whether the work is done. */
 bool worker_await(struct worker *worker);
 
 /* After worker_await has timed out: what the work waits for, or NULL if it is runnable. Free it
- * with g_free. *stalled_ns is as from stall_measure. */
-char *worker_obstacle(struct worker *worker, int64_t *stalled_ns);
+ * with g_free. *stalled_ns is as from hang_detector_check. */
+char *worker_blocked_on(struct worker *worker, int64_t *stalled_ns);

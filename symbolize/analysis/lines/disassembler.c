@@ -2,15 +2,15 @@
 
 #include "lib/arch/decoder.h"
 #include "lib/elf/binaries.h"
-#include "lib/elf/finder.h"
+#include "lib/elf/search/module_files.h"
 #include "lib/elf/segments.h"
-#include "lib/elf/symbol_table.h"
+#include "lib/elf/symbols/symbol_loader.h"
 
 struct disassembler {
     const struct profile *profile;
     GPtrArray *repeated_warnings; /* loading the profile has given them already */
     struct demangler *demangler;
-    struct finder *finder;
+    struct module_files *module_files;
     struct binaries *binaries;
     GHashTable *modules; /* struct module_code, by number */
     GStringChunk *texts;
@@ -43,7 +43,7 @@ struct disassembler *disassembler_create(const struct profile *profile,
         .profile = profile,
         .repeated_warnings = warnings,
         .demangler = demangler,
-        .finder = finder_create(search, warnings),
+        .module_files = module_files_create(search, warnings),
         .binaries = binaries_create(search, profile->texts, demangler, warnings),
         .modules = g_hash_table_new_full(NULL, NULL, NULL, destroy_code),
         .texts = g_string_chunk_new(4096),
@@ -57,7 +57,7 @@ void disassembler_destroy(struct disassembler *disassembler)
         return;
     g_hash_table_unref(disassembler->modules);
     binaries_destroy(disassembler->binaries);
-    finder_destroy(disassembler->finder);
+    module_files_destroy(disassembler->module_files);
     demangler_destroy(disassembler->demangler);
     g_ptr_array_unref(disassembler->repeated_warnings);
     g_string_chunk_free(disassembler->texts);
@@ -91,7 +91,7 @@ struct module_code *disassembler_open(struct disassembler *disassembler, uint32_
                                      module->file_bytes, module->modified_unix_ns};
     bool differs;
     const struct elf_file *file =
-        number ? finder_module(disassembler->finder, &identity, &differs) : NULL;
+        number ? module_files_binary(disassembler->module_files, &identity, &differs) : NULL;
     if (!file || !has_code(file)) {
         failure_set(error, ENOENT, "cannot find the code of a module");
         return NULL;
@@ -99,13 +99,14 @@ struct module_code *disassembler_open(struct disassembler *disassembler, uint32_
     struct decoder decoder;
     if (!open_decoder(&decoder, file, module->path, error))
         return NULL;
-    const struct elf_file *debug_file = finder_debug_file(disassembler->finder, &identity, file);
+    const struct elf_file *debug_file =
+        module_files_debug_file(disassembler->module_files, &identity, file);
     struct binary *binary = binaries_find(disassembler->binaries, &identity, &differs);
     code = g_new(struct module_code, 1);
     *code = (struct module_code){
         .owner = disassembler,
         .file = file,
-        .symbols = symbol_table_create(file, debug_file == file ? NULL : debug_file),
+        .symbols = symbol_table_load(file, debug_file == file ? NULL : debug_file),
         .debug_info = binary ? binary_debug_info(binary) : NULL,
         .decoder = decoder,
         .frames = g_array_new(false, true, sizeof(struct source_frame)),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/arch/machine_code.h"
-#include "lib/elf/debug_info.h"
+#include "lib/elf/dwarf/debug_info.h"
 #include "symbolize/profile/profile.h"
 
 struct disassembler;

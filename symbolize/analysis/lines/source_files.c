@@ -8,8 +8,8 @@
 
 #include "lib/base/columns.h"
 #include "lib/base/printable.h"
-#include "lib/elf/finder.h"
-#include "lib/elf/search_paths.h"
+#include "lib/elf/search/module_files.h"
+#include "lib/elf/search/search_paths.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -30,8 +30,9 @@ struct source_files {
     const char *const *directories;
     GHashTable *files; /* by recorded path */
     uint64_t held_bytes;
-    struct finder *finder;
-    GPtrArray *repeated_warnings; /* the finder's, which loading the profile has given already */
+    struct module_files *module_files;
+    GPtrArray *repeated_warnings; /* from the search for binaries, which loading the profile has
+                                     given already */
 };
 
 static void destroy_file(void *pointer)
@@ -55,7 +56,7 @@ struct source_files *source_files_create(const struct profile *profile,
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_file),
         .repeated_warnings = g_ptr_array_new_with_free_func(g_free),
     };
-    files.finder = finder_create(search, files.repeated_warnings);
+    files.module_files = module_files_create(search, files.repeated_warnings);
     return g_memdup2(&files, sizeof files);
 }
 
@@ -63,7 +64,7 @@ void source_files_destroy(struct source_files *files)
 {
     if (!files)
         return;
-    finder_destroy(files->finder);
+    module_files_destroy(files->module_files);
     g_ptr_array_unref(files->repeated_warnings);
     g_hash_table_unref(files->files);
     g_free(files);
@@ -94,7 +95,7 @@ static char *locate(const struct source_files *files, const char *path)
     char *moved = locate_moved(files->directories, path);
     if (moved)
         return moved;
-    g_autoptr(GPtrArray) places = module_places(files->search, path);
+    g_autoptr(GPtrArray) places = search_paths_of_module(files->search, path);
     for (unsigned index = 0; index < places->len; index++)
         if (may_be_there(places->pdata[index]))
             return g_strdup(places->pdata[index]);
@@ -192,7 +193,8 @@ static uint64_t built_unix_ns(struct source_files *files, uint32_t number)
         recorded_unix_us = MAX(recorded_unix_us, profile_process(profile, process)->end_unix_us);
     struct record_module identity = {module->kind, module->path, module->build_id,
                                      module->file_bytes, module->modified_unix_ns};
-    const struct elf_file *binary = finder_module(files->finder, &identity, &(bool){false});
+    const struct elf_file *binary =
+        module_files_binary(files->module_files, &identity, &(bool){false});
     return MIN(binary ? binary->modified_unix_ns : UINT64_MAX, recorded_unix_us * 1000);
 }
 

@@ -69,7 +69,7 @@ void history_add(struct history *history, const struct record_sample *sample,
         .is_state_only = sample_is_state_only(sample),
         .was_woken = sample->state == THREAD_WOKEN,
         .in_call = sample->call,
-        .from_afar = sample->from_afar,
+        .is_remote = sample->is_remote,
     };
     if (sample_is_time_only(sample) && last_interval(history)->is_state_only)
         last_interval(history)->role = ROLE_GAP;

@@ -34,7 +34,7 @@ struct interval {
     bool is_state_only;
     bool was_woken;
     bool in_call;
-    bool from_afar;
+    bool is_remote;
     /* About the time after the sample: */
     bool stayed_awake;
     bool outlasted_a_tick;

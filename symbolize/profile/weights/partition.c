@@ -21,7 +21,7 @@ static void move_late_gains_back(struct interval *intervals, unsigned count)
     for (struct interval *interval = intervals; interval < intervals + count; interval++) {
         uint64_t *account_us = interval->account_us;
         bool ran = interval->role == ROLE_RUNNING;
-        if (ran && !interval->from_afar)
+        if (ran && !interval->is_remote)
             owed_us = 0;
         if (owed_us) {
             enum time_kind kind = ran ? TIME_ON_CORE : TIME_CORE_WAIT;

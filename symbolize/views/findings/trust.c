@@ -1,7 +1,7 @@
 #include "symbolize/views/findings/trust.h"
 
 #include "lib/base/figure.h"
-#include "lib/record/labels.h"
+#include "lib/base/labels.h"
 #include "symbolize/analysis/margin.h"
 #include "symbolize/analysis/times.h"
 #include "symbolize/profile/final_states.h"
@@ -56,7 +56,7 @@ static double remote_share(const struct profile *profile)
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         cpu_us += sample->weight_us[MODE_CPU];
-        remote_us += sample->from_afar ? sample->weight_us[MODE_CPU] : 0;
+        remote_us += sample->is_remote ? sample->weight_us[MODE_CPU] : 0;
     }
     return (double)remote_us / MAX(cpu_us, 1);
 }

@@ -67,7 +67,7 @@ static void note_samples(struct table *table)
         table_add_note(table, "%ju ticks were taken, and %ju dropped", (uintmax_t)totals.ticks,
                        (uintmax_t)totals.dropped_ticks);
     table_add_note(table, "%ju running samples, %ju from another core; shares are ±%.1f points",
-                   (uintmax_t)samples.count, (uintmax_t)samples.from_afar,
+                   (uintmax_t)samples.count, (uintmax_t)samples.is_remote,
                    1.96 * 50 / sqrt((double)samples.count));
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "tests/support/synthetic.h"
 
 #define PERF_DATA "perf.data"

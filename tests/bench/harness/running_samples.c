@@ -1,6 +1,6 @@
 #include "tests/bench/harness/running_samples.h"
 
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "tests/support/testing.h"
 
 struct counter {
@@ -17,9 +17,9 @@ static void count_sample(struct counter *counter, const struct record_sample *sa
     int64_t time_us = counter->clock_us - (int64_t)sample->age_us;
     samples->count++;
     /* One from afar is dated at its tick, however long the scan took that led to it. */
-    if (!samples->first_unix_us && !sample->from_afar)
+    if (!samples->first_unix_us && !sample->is_remote)
         samples->first_unix_us = counter->start_unix_us + time_us;
-    samples->from_afar += sample->from_afar;
+    samples->is_remote += sample->is_remote;
     samples->in_first_second += time_us < G_USEC_PER_SEC;
 }
 

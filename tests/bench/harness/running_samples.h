@@ -5,7 +5,7 @@
 
 struct running_samples {
     uint64_t count;
-    uint64_t from_afar;
+    uint64_t is_remote;
     uint64_t in_first_second;
     int64_t first_unix_us; /* 0 if there is none */
     double per_second;

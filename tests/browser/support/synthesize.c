@@ -3,8 +3,8 @@
  * as in a URL. Fields left out at the end are zero or empty. */
 #include <stdio.h>
 
-#include "lib/record/format.h"
-#include "lib/record/writer.h"
+#include "lib/record/fields.h"
+#include "lib/record/writer/writer.h"
 
 static void add_line(struct recording_writer *writer, const char *line)
 {

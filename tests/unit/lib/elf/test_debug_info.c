@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/elf/debug_info.h"
+#include "lib/elf/dwarf/debug_info.h"
 #include "lib/elf/elf_file.h"
 #include "tests/support/binaries.h"
 

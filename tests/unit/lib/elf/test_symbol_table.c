@@ -1,14 +1,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/elf/symbol_table.h"
+#include "lib/elf/symbols/symbol_loader.h"
 #include "tests/support/binaries.h"
 
 /* The name at each of count addresses, with a space after it; "-" for none. */
 static const char *names_from(const char *path, uint64_t address, unsigned count)
 {
     struct elf_file *file = elf_file_open(path);
-    struct symbol_table *table = symbol_table_create(file, NULL);
+    struct symbol_table *table = symbol_table_load(file, NULL);
     GString *names = g_string_new(NULL);
     for (unsigned offset = 0; offset < count; offset++) {
         const struct symbol *symbol = symbol_table_find(table, address + offset);

@@ -3,8 +3,8 @@
 #include <zstd.h>
 
 #include "lib/record/format.h"
-#include "lib/record/reader.h"
-#include "lib/record/renumber.h"
+#include "lib/record/reader/reader.h"
+#include "lib/record/rotation/renumber.h"
 #include "tests/support/synthetic.h"
 
 struct outcome {

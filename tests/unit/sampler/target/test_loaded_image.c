@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "lib/elf/segments.h"
-#include "lib/elf/symbol_table.h"
-#include "lib/elf/variable_search.h"
+#include "lib/elf/symbols/symbol_table.h"
+#include "lib/elf/symbols/variable_search.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_image.h"
 #include "sampler/target/procfs/process.h"

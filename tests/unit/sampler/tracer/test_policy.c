@@ -41,7 +41,7 @@ TEST(a_sample_weighs_the_ticks_that_found_its_thread_so)
         {{STOP_DISPLACED, PERIOD, 4 * PERIOD}, {THREAD_RUNNING, .period_ns = 5 * PERIOD}},
         {{STOP_DISPLACED, PERIOD, .job_stopped = true}, {THREAD_STOPPED, .period_ns = PERIOD}},
         {{STOP_ON_CORE, PERIOD, PERIOD},
-         {THREAD_RUNNING, .from_afar = true, .period_ns = 2 * PERIOD}},
+         {THREAD_RUNNING, .is_remote = true, .period_ns = 2 * PERIOD}},
         {{STOP_CORE_WAIT, PERIOD}, {THREAD_RUNNING, .waits_for_core = true, .period_ns = PERIOD}},
         {{STOP_CORE_WAIT, PERIOD, .at_sleep_site = true}, {THREAD_WOKEN, .period_ns = PERIOD}},
         {{STOP_CORE_WAIT, PERIOD, 3 * PERIOD}, {THREAD_RUNNING, .period_ns = 3 * PERIOD}},
@@ -51,7 +51,7 @@ TEST(a_sample_weighs_the_ticks_that_found_its_thread_so)
     for (size_t row = 0; row < G_N_ELEMENTS(table); row++) {
         struct sample_weight got = policy_weigh(table[row].facts), wanted = table[row].weight;
         if (got.state != wanted.state || got.waits_for_core != wanted.waits_for_core ||
-            got.from_afar != wanted.from_afar || got.period_ns != wanted.period_ns)
+            got.is_remote != wanted.is_remote || got.period_ns != wanted.period_ns)
             fail_test("row %zu gives state %d and %ld ns\n", row, got.state, got.period_ns);
     }
 }

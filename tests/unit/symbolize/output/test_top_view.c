@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "lib/base/columns.h"
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "profile_builder.h"
 #include "tests/support/observe.h"
 #include "tests/support/synthetic.h"

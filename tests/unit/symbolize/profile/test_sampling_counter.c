@@ -1,4 +1,4 @@
-#include "lib/record/reader.h"
+#include "lib/record/reader/reader.h"
 #include "sampling_counter.h"
 #include "symbolize/profile/histogram.h"
 #include "tests/support/synthetic.h"

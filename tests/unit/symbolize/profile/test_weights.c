@@ -219,7 +219,7 @@ static struct record_sample any_sample(GRand *random, unsigned bits)
     uint64_t *const times[] = {&sample.cpu_us, &sample.core_wait_us, &sample.pause_ns,
                                &sample.age_us, &sample.period_us};
     uint64_t *const flags[] = {&sample.stack, &sample.call, &sample.waits_for_core,
-                               &sample.from_afar, &sample.stayed_awake};
+                               &sample.is_remote, &sample.stayed_awake};
     for (size_t index = 0; index < G_N_ELEMENTS(times); index++)
         *times[index] = any_up_to(random, bits);
     for (size_t index = 0; index < G_N_ELEMENTS(flags); index++)
