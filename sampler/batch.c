@@ -3,8 +3,8 @@
 #include "lib/base/privileges.h"
 #include "lib/record/fields.h"
 #include "sampler/access/preflight.h"
-#include "sampler/assembler.h"
-#include "sampler/cpu_supply.h"
+#include "sampler/cpu_monitor.h"
+#include "sampler/sample_builder.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/target/watchdog/wait_reason.h"
 #include "sampler/target/watchdog/worker.h"
@@ -14,24 +14,24 @@ enum {
 };
 
 struct result {
-    const struct delivery *passed; /* or NULL for the record */
+    const struct message *passed; /* or NULL for the record */
     struct record record;
 };
 
 /* All that the worker thread touches. If that thread hangs and is abandoned, it keeps this. */
 struct work {
     struct tracer_link *link;
-    struct assembler *assembler;
-    struct cpu_supply *supply;
+    struct sample_builder *builder;
+    struct cpu_monitor *cpu_monitor;
     struct batch_findings findings;
     bool no_children;
     bool is_late;
-    GArray *deliveries;
+    GArray *messages;
     GByteArray *parts; /* the bytes that they point into, once the worker is abandoned */
     GMutex mutex;      /* for the rest, while the worker runs */
     GArray *results;
     GStringChunk *texts;
-    unsigned done_deliveries, done_results;
+    unsigned done_messages, done_results;
     bool is_given_up;
 };
 
@@ -71,13 +71,13 @@ static bool waits_for_child(const struct raw_sample *raw)
     return children->len > 0;
 }
 
-static void convert_capture(struct work *work, const struct delivery *delivery)
+static void convert_capture(struct work *work, const struct message *message)
 {
-    const struct raw_sample *raw = &delivery->capture.raw;
+    const struct raw_sample *raw = &message->capture.raw;
     struct batch_findings *findings = &work->findings;
     struct feedback feedback;
-    bool stackless = assembler_add_capture(work->assembler, raw, &feedback)->depth == 0;
-    link_send_feedback(work->link, delivery, feedback);
+    bool stackless = sample_builder_add_sample(work->builder, raw, &feedback)->depth == 0;
+    link_send_feedback(work->link, message, feedback);
     if (work->no_children && !findings->waited_for_children)
         findings->waited_for_children = waits_for_child(raw);
     if (stackless && !raw->is_gap && !findings->lost_access)
@@ -87,32 +87,32 @@ static void convert_capture(struct work *work, const struct delivery *delivery)
 static void convert_record(struct work *work, const struct record *record)
 {
     if (record->type == RECORD_PROCESS_END)
-        assembler_end_process(work->assembler, record->process_end.process);
+        sample_builder_end_process(work->builder, record->process_end.process);
     if (record->type == RECORD_END)
-        assembler_end_all(work->assembler);
-    cpu_supply_add(work->supply, record, work->is_late);
+        sample_builder_end_all(work->builder);
+    cpu_monitor_add(work->cpu_monitor, record, work->is_late);
 }
 
-static void convert(struct work *work, const struct delivery *delivery)
+static void convert(struct work *work, const struct message *message)
 {
     wait_reason_set_file(NULL);
-    if (delivery->type == MESSAGE_RECORD)
-        convert_record(work, &delivery->record);
-    else if (delivery->type == MESSAGE_PROGRAM)
-        link_send_feedback(work->link, delivery,
-                           assembler_add_program(work->assembler, &delivery->program));
-    else if (delivery->type == MESSAGE_CAPTURE)
-        convert_capture(work, delivery);
+    if (message->type == MESSAGE_RECORD)
+        convert_record(work, &message->record);
+    else if (message->type == MESSAGE_PROGRAM)
+        link_send_feedback(work->link, message,
+                           sample_builder_add_program(work->builder, &message->program));
+    else if (message->type == MESSAGE_CAPTURE)
+        convert_capture(work, message);
     else
-        keep_result(work, (struct result){.passed = delivery});
+        keep_result(work, (struct result){.passed = message});
 }
 
 /* Notes that so many messages are done, with the results so far. False if the worker has been
  * abandoned. */
-static bool commit(struct work *work, unsigned deliveries)
+static bool commit(struct work *work, unsigned messages)
 {
     g_mutex_lock(&work->mutex);
-    work->done_deliveries = deliveries;
+    work->done_messages = messages;
     work->done_results = work->results->len;
     bool is_wanted = !work->is_given_up;
     g_mutex_unlock(&work->mutex);
@@ -124,13 +124,13 @@ static void convert_all(void *context)
     struct work *work = context;
     privileges_raise();
     bool is_wanted = true;
-    for (unsigned index = 0; is_wanted && index < work->deliveries->len; index++) {
-        convert(work, &g_array_index(work->deliveries, struct delivery, index));
+    for (unsigned index = 0; is_wanted && index < work->messages->len; index++) {
+        convert(work, &g_array_index(work->messages, struct message, index));
         is_wanted = commit(work, index + 1);
     }
     if (is_wanted)
-        assembler_release_files(work->assembler, work->is_late);
-    commit(work, work->deliveries->len);
+        sample_builder_release_files(work->builder, work->is_late);
+    commit(work, work->messages->len);
     privileges_lower();
 }
 
@@ -140,22 +140,22 @@ struct batch *batch_create(struct tracer_link *link, struct batch_output output,
     *work = (struct work){
         .link = link,
         .no_children = no_children,
-        .deliveries = g_array_new(false, false, sizeof(struct delivery)),
+        .messages = g_array_new(false, false, sizeof(struct message)),
         .results = g_array_new(false, false, sizeof(struct result)),
         .texts = g_string_chunk_new(TEXT_BLOCK_BYTES),
     };
     g_mutex_init(&work->mutex);
-    work->assembler = assembler_create((struct record_sink){keep_record, work});
-    work->supply = cpu_supply_create((struct record_sink){keep_record, work});
+    work->builder = sample_builder_create((struct record_sink){keep_record, work});
+    work->cpu_monitor = cpu_monitor_create((struct record_sink){keep_record, work});
     struct batch batch = {link, output, work, .worker = worker_create(convert_all, work)};
     return g_memdup2(&batch, sizeof batch);
 }
 
 static void work_destroy(struct work *work)
 {
-    assembler_destroy(work->assembler);
-    cpu_supply_destroy(work->supply);
-    g_array_unref(work->deliveries);
+    sample_builder_destroy(work->builder);
+    cpu_monitor_destroy(work->cpu_monitor);
+    g_array_unref(work->messages);
     g_array_unref(work->results);
     g_string_chunk_free(work->texts);
     g_mutex_clear(&work->mutex);
@@ -176,16 +176,16 @@ bool batch_destroy(struct batch *batch)
     return is_whole;
 }
 
-static void deliver_unconverted(const struct batch_output *output, const struct delivery *delivery)
+static void deliver_unconverted(const struct batch_output *output, const struct message *message)
 {
     const struct record_sink *sink = &output->sink;
-    if (delivery->type == MESSAGE_RECORD)
-        sink->accept(sink->context, &delivery->record);
-    else if (delivery->type == MESSAGE_CAPTURE)
+    if (message->type == MESSAGE_RECORD)
+        sink->accept(sink->context, &message->record);
+    else if (message->type == MESSAGE_CAPTURE)
         sink->accept(sink->context,
-                     &(struct record){RECORD_SAMPLE, .sample = delivery->capture.raw.record});
-    else if (delivery->type != MESSAGE_PROGRAM)
-        output->pass(sink->context, delivery);
+                     &(struct record){RECORD_SAMPLE, .sample = message->capture.raw.record});
+    else if (message->type != MESSAGE_PROGRAM)
+        output->pass(sink->context, message);
 }
 
 static void deliver_results(const struct batch_output *output, const struct work *work)
@@ -199,12 +199,12 @@ static void deliver_results(const struct batch_output *output, const struct work
     }
 }
 
-void batch_add(struct batch *batch, const struct delivery *delivery)
+void batch_add(struct batch *batch, const struct message *message)
 {
     if (batch->work)
-        g_array_append_vals(batch->work->deliveries, delivery, 1);
+        g_array_append_vals(batch->work->messages, message, 1);
     else
-        deliver_unconverted(&batch->output, delivery);
+        deliver_unconverted(&batch->output, message);
 }
 
 void batch_start(struct batch *batch, bool is_late)
@@ -228,8 +228,8 @@ const struct batch_findings *batch_finish(struct batch *batch)
         return NULL;
     batch->is_running = false;
     deliver_results(&batch->output, work);
-    work->done_deliveries = work->done_results = 0;
-    g_array_set_size(work->deliveries, 0);
+    work->done_messages = work->done_results = 0;
+    g_array_set_size(work->messages, 0);
     g_array_set_size(work->results, 0);
     g_string_chunk_clear(work->texts);
     return &work->findings;
@@ -248,8 +248,7 @@ void batch_give_up(struct batch *batch)
     work->is_given_up = true;
     work->parts = link_take_buffer(batch->link);
     deliver_results(&batch->output, work);
-    for (unsigned index = work->done_deliveries; index < work->deliveries->len; index++)
-        deliver_unconverted(&batch->output,
-                            &g_array_index(work->deliveries, struct delivery, index));
+    for (unsigned index = work->done_messages; index < work->messages->len; index++)
+        deliver_unconverted(&batch->output, &g_array_index(work->messages, struct message, index));
     g_mutex_unlock(&work->mutex);
 }

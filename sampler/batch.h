@@ -2,7 +2,7 @@
  * of which may hang, so it is done on a thread that the caller can go on without. */
 #pragma once
 
-#include "sampler/tracer/link.h"
+#include "sampler/tracer/link/link.h"
 
 struct batch;
 
@@ -10,7 +10,7 @@ struct batch;
 struct batch_output {
     struct record_sink sink;
     /* For the messages that stand for no record. It gets the sink's context. */
-    void (*pass)(void *context, const struct delivery *delivery);
+    void (*pass)(void *context, const struct message *message);
 };
 
 /* What has been learnt about the target on the way. */
@@ -27,7 +27,7 @@ bool batch_destroy(struct batch *batch);
 
 /* Call these two only while the batch is not running. An empty batch still closes the files that
  * nothing maps any more. is_late says that more messages are waiting. */
-void batch_add(struct batch *batch, const struct delivery *delivery);
+void batch_add(struct batch *batch, const struct message *message);
 void batch_start(struct batch *batch, bool is_late);
 
 bool batch_is_running(const struct batch *batch);

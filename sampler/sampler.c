@@ -35,20 +35,20 @@ static void accept_record(void *context, const struct record *record)
     sampler->sink.accept(sampler->sink.context, record);
 }
 
-static void accept_message(void *context, const struct delivery *delivery)
+static void accept_message(void *context, const struct message *message)
 {
     struct sampler *sampler = context;
     struct sampler_status *status = &sampler->status;
-    if (delivery->type == MESSAGE_LOG) {
-        sampler->log(sampler->sink.context, delivery->log);
-    } else if (delivery->type == MESSAGE_LOOKED) {
+    if (message->type == MESSAGE_LOG) {
+        sampler->log(sampler->sink.context, message->log);
+    } else if (message->type == MESSAGE_LOOKED) {
         link_insist(&sampler->link, REQUEST_GO_ON);
-    } else if (delivery->type == MESSAGE_OUTCOME) {
-        status->finished |= delivery->outcome.tracer_lingers;
-        status->survivors = delivery->outcome.survivors;
-        status->shortfall = delivery->outcome.shortfall;
-        status->fate = delivery->outcome.fate;
-        status->exit_status = delivery->outcome.exit_status;
+    } else if (message->type == MESSAGE_OUTCOME) {
+        status->finished |= message->outcome.tracer_lingers;
+        status->survivors = message->outcome.survivors;
+        status->shortfall = message->outcome.shortfall;
+        status->fate = message->outcome.fate;
+        status->exit_status = message->outcome.exit_status;
     }
 }
 
@@ -70,13 +70,13 @@ static void discount_pause(struct sampler *sampler, struct record *record)
 }
 
 /* False for one that is to be left out. */
-static bool prepare(struct sampler *sampler, struct delivery *delivery)
+static bool prepare(struct sampler *sampler, struct message *message)
 {
-    if (delivery->type == MESSAGE_CAPTURE && sampler->clock_stands)
-        delivery->capture.raw.record.cpu_us = delivery->capture.raw.record.core_wait_us = 0;
-    if (delivery->type != MESSAGE_RECORD)
+    if (message->type == MESSAGE_CAPTURE && sampler->clock_stands)
+        message->capture.raw.record.cpu_us = message->capture.raw.record.core_wait_us = 0;
+    if (message->type != MESSAGE_RECORD)
         return true;
-    struct record *record = &delivery->record;
+    struct record *record = &message->record;
     if (record->type == RECORD_COST) {
         int64_t cpu_us = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US;
         record->cost.profiler_cpu_us += cpu_us - sampler->reported_cpu_us;
@@ -88,9 +88,9 @@ static bool prepare(struct sampler *sampler, struct delivery *delivery)
 
 static void start_batch(struct sampler *sampler)
 {
-    for (struct delivery delivery; link_next(&sampler->link, &delivery);)
-        if (prepare(sampler, &delivery))
-            batch_add(sampler->batch, &delivery);
+    for (struct message message; link_next(&sampler->link, &message);)
+        if (prepare(sampler, &message))
+            batch_add(sampler->batch, &message);
     sampler->batch_ns = monotonic_ns();
     batch_start(sampler->batch, link_await(&sampler->link, 0));
 }

@@ -3,8 +3,8 @@
 #include <linux/futex.h>
 
 #include "lib/base/clock.h"
-#include "sampler/tracer/exits.h"
-#include "sampler/tracer/samples.h"
+#include "sampler/tracer/account/samples.h"
+#include "sampler/tracer/tasks/exits.h"
 
 /* A fresh stack agrees better with the other threads and the locks. But on a loaded machine each
  * stop waits for a core, so after this long a running thread keeps the stack that it has given. */

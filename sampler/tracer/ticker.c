@@ -2,10 +2,10 @@
 
 #include "lib/base/clock.h"
 #include "sampler/target/cgroup/cgroup.h"
-#include "sampler/tracer/choose.h"
-#include "sampler/tracer/exits.h"
-#include "sampler/tracer/hold_watchdog.h"
-#include "sampler/tracer/locks.h"
+#include "sampler/tracer/account/locks.h"
+#include "sampler/tracer/plan/choose.h"
+#include "sampler/tracer/stop/hold_watchdog.h"
+#include "sampler/tracer/tasks/exits.h"
 
 /* The scan comes this long after the tick, when the stoppers are done. */
 #define SCAN_DELAY_NS (500 * NS_PER_US)

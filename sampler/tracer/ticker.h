@@ -2,9 +2,9 @@
  * results, and makes the next plan. It also keeps the recording's clock and the budget. */
 #pragma once
 
-#include "sampler/tracer/budget.h"
-#include "sampler/tracer/scan.h"
-#include "sampler/tracer/stop_results.h"
+#include "sampler/tracer/account/stop_results.h"
+#include "sampler/tracer/plan/budget.h"
+#include "sampler/tracer/scan/scan.h"
 
 struct ticker {
     const struct sampler_options *options;

@@ -7,11 +7,11 @@
 #include "lib/base/clock.h"
 #include "lib/base/privileges.h"
 #include "lib/base/resources.h"
+#include "sampler/tracer/copy/feedback.h"
 #include "sampler/tracer/dump.h"
-#include "sampler/tracer/exits.h"
-#include "sampler/tracer/feedback.h"
 #include "sampler/tracer/isolation.h"
 #include "sampler/tracer/launch.h"
+#include "sampler/tracer/tasks/exits.h"
 #include "sampler/tracer/trace.h"
 
 #define LINGER_NS (100 * NS_PER_MS)

@@ -3,7 +3,7 @@
  * began, and exits. */
 #pragma once
 
-#include "sampler/tracer/protocol.h"
+#include "sampler/tracer/link/protocol.h"
 
 /* Call it in a freshly forked child. */
 G_GNUC_NORETURN void tracer_main(const struct tracer_config *config, int requests, int messages);

@@ -2,7 +2,7 @@
  * says how a sample was taken, and the code that reads these never calls the source. */
 #pragma once
 
-#include "sampler/target/modules/sighting.h"
+#include "sampler/target/modules/observed_modules.h"
 #include "sampler/unwind/snapshot.h"
 
 /* A process runs this program from now on. */
@@ -19,7 +19,7 @@ struct raw_sample {
     uint64_t process;
     pid_t tid;
     struct snapshot snapshot; /* it has no architecture if there is no stack */
-    struct testimony testimony;
+    struct observed_modules observed;
     const uint64_t *frames; /* program counters, if the source has walked the stack itself */
     unsigned frame_count;
     bool is_gap;           /* it has no stack because none was wanted */

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "lib/base/labels.h"
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
-#include "lib/base/labels.h"
 
 struct recorded_function {
     uint64_t address;

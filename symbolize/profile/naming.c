@@ -6,7 +6,6 @@
 #include "lib/base/labels.h"
 #include "lib/base/row_index.h"
 #include "lib/elf/binaries.h"
-#include "lib/base/labels.h"
 #include "symbolize/profile/causes.h"
 #include "symbolize/profile/limits.h"
 

@@ -1,8 +1,8 @@
 #include "symbolize/profile/profile.h"
 
+#include "lib/base/labels.h"
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
-#include "lib/base/labels.h"
 
 const char *const time_mode_names[] = {"cpu", "wall", "wait", NULL};
 

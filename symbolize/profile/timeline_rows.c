@@ -1,7 +1,7 @@
 #include "symbolize/profile/timeline_rows.h"
 
-#include "lib/base/row_index.h"
 #include "lib/base/labels.h"
+#include "lib/base/row_index.h"
 #include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/weights/account_range.h"
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "sampler/assembler.h"
-#include "sampler/tracer/link.h"
+#include "sampler/sample_builder.h"
+#include "sampler/tracer/link/link.h"
 #include "tests/support/observe.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 
 struct comparison {
     struct tracer_link *link;
-    struct assembler *assembler;
+    struct sample_builder *builder;
     unsigned stops;
     unsigned disagreements;
     unsigned deepest;
@@ -30,16 +30,17 @@ static void print_stack(const char *title, const struct call_stack *stack)
     fputc('\n', stderr);
 }
 
-static void compare_stop(struct comparison *comparison, struct delivery *delivery)
+static void compare_stop(struct comparison *comparison, struct message *message)
 {
     static struct call_stack reference;
-    struct raw_sample *raw = &delivery->capture.raw;
+    struct raw_sample *raw = &message->capture.raw;
     struct feedback feedback;
-    reference = *assembler_add_capture(comparison->assembler, raw, &feedback);
-    link_send_feedback(comparison->link, delivery, feedback);
+    reference = *sample_builder_add_sample(comparison->builder, raw, &feedback);
+    link_send_feedback(comparison->link, message, feedback);
     raw->frame_count = 0;
-    const struct call_stack *cached = assembler_add_capture(comparison->assembler, raw, &feedback);
-    link_send_feedback(comparison->link, delivery, feedback);
+    const struct call_stack *cached =
+        sample_builder_add_sample(comparison->builder, raw, &feedback);
+    link_send_feedback(comparison->link, message, feedback);
     comparison->stops++;
     comparison->deepest = MAX(comparison->deepest, cached->depth);
     if (cached->end == STACK_WHOLE && reference.end == STACK_WHOLE &&
@@ -62,17 +63,17 @@ static void expect_agreement(const char *program)
     struct tracer_link link;
     assert_true(link_open(&link, &config, NULL));
     struct comparison comparison = {
-        &link, .assembler = assembler_create((struct record_sink){ignore_record, NULL})};
+        &link, .builder = sample_builder_create((struct record_sink){ignore_record, NULL})};
     do {
-        for (struct delivery delivery; link_next(&link, &delivery);)
-            if (delivery.type == MESSAGE_PROGRAM)
-                assembler_add_program(comparison.assembler, &delivery.program);
-            else if (delivery.type == MESSAGE_CAPTURE && delivery.capture.raw.frame_count > 0)
-                compare_stop(&comparison, &delivery);
+        for (struct message message; link_next(&link, &message);)
+            if (message.type == MESSAGE_PROGRAM)
+                sample_builder_add_program(comparison.builder, &message.program);
+            else if (message.type == MESSAGE_CAPTURE && message.capture.raw.frame_count > 0)
+                compare_stop(&comparison, &message);
         if (comparison.stops >= STOPS)
             link_request_end(&link);
     } while (link_receive(&link));
-    assembler_destroy(comparison.assembler);
+    sample_builder_destroy(comparison.builder);
     link_close(&link);
     assert_true(comparison.stops >= STOPS);
     assert_int_equal(comparison.disagreements, 0);

@@ -6,12 +6,12 @@
 struct review {
     unsigned confirmed_depth;
     bool has_generated_code;
-    /* Without a build ID, a sighting cannot tell a file from the next one at its path. */
+    /* Without a build ID, a file cannot be told from the next one at its path. */
     enum mapping_state state;
 };
 
 static struct review review_stack(const struct address_space *space,
-                                  const struct testimony *testimony,
+                                  const struct observed_modules *observed,
                                   const struct unwound_stack *stack)
 {
     struct review review = {.state = MAPPING_CURRENT};
@@ -22,21 +22,21 @@ static struct review review_stack(const struct address_space *space,
         if (!mapping || g_ptr_array_find(checked, mapping, NULL))
             continue;
         g_ptr_array_add(checked, (void *)mapping);
-        if (!testimony_confirms(testimony, mapping, address))
+        if (!observed_modules_confirm(observed, mapping, address))
             break;
         review.has_generated_code |= !mapping->module->file;
-        if (!mapping->module->has_build_id && space->read_ns < testimony->taken_ns)
+        if (!mapping->module->has_build_id && space->read_ns < observed->taken_ns)
             review.state = MAX(review.state, mapping_verify(mapping, space->tid));
     }
     return review;
 }
 
-static bool lacks_sighted_module(const struct address_space *space,
-                                 const struct testimony *testimony)
+static bool lacks_observed_module(const struct address_space *space,
+                                  const struct observed_modules *observed)
 {
-    for (unsigned index = 0; index < testimony->count; index++) {
-        const struct sighting *sighting = &testimony->sightings[index];
-        if (sighting->end && !address_space_find(space, sighting->start))
+    for (unsigned index = 0; index < observed->count; index++) {
+        const struct observed_module *seen = &observed->seen[index];
+        if (seen->end && !address_space_find(space, seen->start))
             return true;
     }
     return false;
@@ -44,14 +44,15 @@ static bool lacks_sighted_module(const struct address_space *space,
 
 /* A short-lived process may be gone before its maps are read. Its modules may still be known from
  * other processes. */
-static bool add_sighted_modules(struct address_space *space, const struct testimony *testimony)
+static bool add_observed_modules(struct address_space *space,
+                                 const struct observed_modules *observed)
 {
     bool changed = false;
-    for (unsigned index = 0; index < testimony->count; index++) {
-        const struct sighting *sighting = &testimony->sightings[index];
+    for (unsigned index = 0; index < observed->count; index++) {
+        const struct observed_module *seen = &observed->seen[index];
         struct mapping mapping;
-        if (!sighting->id_bytes || address_space_overlaps(space, sighting->start, sighting->end) ||
-            !sighting_place(sighting, space->modules, &mapping))
+        if (!seen->id_bytes || address_space_overlaps(space, seen->start, seen->end) ||
+            !observed_module_place(seen, space->modules, &mapping))
             continue;
         address_space_add(space, &mapping);
         changed = true;
@@ -60,27 +61,28 @@ static bool add_sighted_modules(struct address_space *space, const struct testim
 }
 
 /* Proof of a change has the maps read at once. A mere suspicion waits for next_idle_read_ns. */
-static bool should_refresh(const struct address_space *space, const struct testimony *testimony,
+static bool should_refresh(const struct address_space *space,
+                           const struct observed_modules *observed,
                            const struct unwound_stack *stack, struct review review)
 {
-    if (space->read_ns > testimony->taken_ns)
+    if (space->read_ns > observed->taken_ns)
         return false;
     if (review.confirmed_depth < stack->depth || review.state > MAPPING_UNKNOWN ||
-        (stack->left_known_code && lacks_sighted_module(space, testimony)))
+        (stack->left_known_code && lacks_observed_module(space, observed)))
         return true;
     return (review.state == MAPPING_UNKNOWN || stack->left_known_code || stack->lacked_rule) &&
            monotonic_ns() >= space->next_idle_read_ns;
 }
 
-bool mappings_update(struct address_space *space, const struct testimony *testimony,
+bool mappings_update(struct address_space *space, const struct observed_modules *observed,
                      const struct unwound_stack *stack, unsigned *confirmed_depth)
 {
-    struct review review = review_stack(space, testimony, stack);
-    bool changed = should_refresh(space, testimony, stack, review) && address_space_refresh(space);
+    struct review review = review_stack(space, observed, stack);
+    bool changed = should_refresh(space, observed, stack, review) && address_space_refresh(space);
     if (changed || stack->left_known_code)
-        changed |= add_sighted_modules(space, testimony);
+        changed |= add_observed_modules(space, observed);
     if (!changed && review.has_generated_code)
-        perf_map_update(space->perf_map, space->tid, testimony->taken_unix_ns);
+        perf_map_update(space->perf_map, space->tid, observed->taken_unix_ns);
     *confirmed_depth = review.confirmed_depth;
     return changed;
 }

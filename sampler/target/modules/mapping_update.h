@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/target/modules/address_space.h"
-#include "sampler/target/modules/sighting.h"
+#include "sampler/target/modules/observed_modules.h"
 
 struct unwound_stack {
     const uint64_t *addresses; /* innermost first */
@@ -14,7 +14,7 @@ struct unwound_stack {
 
 /* Returns true if it has changed the mappings, so that the stack must be unwound again. The maps
  * are read at most once for a stack. Otherwise it sets *confirmed_depth to the number of frames
- * before the first whose module the testimony does not confirm, and updates the perf map if those
+ * before the first whose module the sample did not observe, and updates the perf map if those
  * frames have generated code. */
-bool mappings_update(struct address_space *space, const struct testimony *testimony,
+bool mappings_update(struct address_space *space, const struct observed_modules *observed,
                      const struct unwound_stack *stack, unsigned *confirmed_depth);

@@ -1,7 +1,7 @@
 /* Decides whether a call that a stop caught with part of its work done would have gone on. */
 #pragma once
 
-#include "sampler/tracer/calls.h"
+#include "sampler/tracer/calls/calls.h"
 #include "sampler/tracer/repair/descriptor.h"
 
 /* How a call says what to transfer, and so how to ask for the rest. */

@@ -1,7 +1,7 @@
 #include "tests/bench/harness/captures.h"
 
 #include "lib/base/clock.h"
-#include "sampler/tracer/link.h"
+#include "sampler/tracer/link/link.h"
 #include "tests/support/child.h"
 
 #define INTERVAL_NS (1 * NS_PER_MS)
@@ -16,16 +16,16 @@ static void keep_snapshot(struct captures *captures, struct snapshot snapshot)
     g_array_append_val(captures->snapshots, snapshot);
 }
 
-static void accept_delivery(struct captures *captures, const struct delivery *delivery)
+static void accept_message(struct captures *captures, const struct message *message)
 {
-    const struct program *program = &delivery->program;
-    const struct raw_sample *raw = &delivery->capture.raw;
-    if (delivery->type == MESSAGE_PROGRAM) {
+    const struct program *program = &message->program;
+    const struct raw_sample *raw = &message->capture.raw;
+    if (message->type == MESSAGE_PROGRAM) {
         captures->space = address_space_create(module_cache_create(), program->pid,
                                                program->architecture, program->initial_sp);
         address_space_refresh(captures->space);
     }
-    if (delivery->type == MESSAGE_CAPTURE && raw->record.pause_ns > 0)
+    if (message->type == MESSAGE_CAPTURE && raw->record.pause_ns > 0)
         keep_snapshot(captures, raw->snapshot);
 }
 
@@ -41,8 +41,8 @@ struct captures captures_take(pid_t pid, unsigned count)
         fail_test("%s\n", error->message);
     struct captures captures = {.snapshots = g_array_new(false, false, sizeof(struct snapshot))};
     do {
-        for (struct delivery delivery; link_next(&link, &delivery);)
-            accept_delivery(&captures, &delivery);
+        for (struct message message; link_next(&link, &message);)
+            accept_message(&captures, &message);
         if (captures.snapshots->len >= count)
             link_request_end(&link);
     } while (link_receive(&link));

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "lib/elf/segments.h"
-#include "lib/elf/symbols/symbol_table.h"
+#include "lib/elf/symbols/symbol_loader.h"
 #include "lib/elf/symbols/variable_search.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_image.h"
@@ -35,7 +35,7 @@ TEST(a_rebuilt_file_has_the_build_id_and_the_dynamic_symbols)
     assert_int_equal(segments_build_id(file).address, segments_build_id(original).address);
 
     uint64_t bias = libc.header_address;
-    struct symbol_table *symbols = symbol_table_create(file, NULL);
+    struct symbol_table *symbols = symbol_table_load(file, NULL);
     const struct symbol *symbol = symbol_table_find(symbols, function - bias);
     assert_string_equal(symbol ? symbol->name : "", "gnu_get_libc_version");
     assert_string_equal(variable_search(file, (uint64_t)stdin + 8 - bias, &offset) ?: "",

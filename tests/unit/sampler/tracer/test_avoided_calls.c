@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "lib/arch/x86/x86.h"
-#include "sampler/tracer/avoided_calls.h"
+#include "sampler/tracer/calls/avoided_calls.h"
 #include "tests/support/testing.h"
 
 TEST(calls_on_streams_and_unknown_calls_are_avoided)

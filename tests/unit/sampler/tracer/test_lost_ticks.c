@@ -1,6 +1,6 @@
 /* Simulated threads whose ticks are lost in a call that blocks, or all go to it. */
 #include "lib/base/clock.h"
-#include "sampler/tracer/preemption.h"
+#include "sampler/tracer/plan/preemption.h"
 #include "tests/support/testing.h"
 
 #define PERIOD (10 * NS_PER_MS)

@@ -1,7 +1,7 @@
 /* Which threads are stopped, from where, and what their samples weigh. */
 #include "lib/base/clock.h"
-#include "sampler/tracer/placement.h"
-#include "sampler/tracer/policy.h"
+#include "sampler/tracer/plan/placement.h"
+#include "sampler/tracer/plan/policy.h"
 #include "tests/support/testing.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"

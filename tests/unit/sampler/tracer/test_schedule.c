@@ -1,7 +1,7 @@
 /* The schedule, the budget and the weights, against a simulated thread whose truth is known. */
 #include "lib/base/clock.h"
-#include "sampler/tracer/budget.h"
-#include "sampler/tracer/schedule.h"
+#include "sampler/tracer/plan/budget.h"
+#include "sampler/tracer/plan/schedule.h"
 #include "symbolize/profile/weights/history.h"
 #include "tests/support/testing.h"
 

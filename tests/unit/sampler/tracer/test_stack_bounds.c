@@ -1,5 +1,5 @@
 /* How much is copied of a stack whose top is not marked. */
-#include "sampler/tracer/stack_bounds.h"
+#include "sampler/tracer/copy/stack_bounds.h"
 #include "tests/support/testing.h"
 
 enum {

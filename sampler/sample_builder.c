@@ -1,0 +1,249 @@
+#include "sampler/sample_builder.h"
+
+#include <inttypes.h>
+
+#include "lib/base/clock.h"
+#include "sampler/definitions.h"
+#include "sampler/target/modules/mapping_update.h"
+#include "sampler/target/modules/unmapped_files.h"
+#include "sampler/unwind/libunwind_frames.h"
+#include "sampler/unwind/process_code.h"
+
+/* Longer than a source keeps a sample back. */
+#define UNMAPPING_CHECK_NS (200 * NS_PER_MS)
+
+enum {
+    /* Above the highest frame, for a signal frame's saved registers. */
+    TOP_SLACK_BYTES = 4096,
+    /* With many large modules, checks come less often, to take one part in this many of the time.
+     */
+    CHECK_SPACING = 400,
+};
+
+struct sample_builder {
+    struct record_sink sink;
+    struct module_cache *modules;
+    struct definitions *definitions;
+    struct rule_cache *rules;
+    GHashTable *spaces;     /* process number to struct address_space */
+    bool has_lost_mappings; /* since files were last released */
+    bool needs_second_look;
+    int64_t next_check_ns;
+    struct call_stack stack;
+    struct kernel_stack kernel_stack;
+};
+
+struct sample_builder *sample_builder_create(struct record_sink sink)
+{
+    struct sample_builder *builder = g_new0(struct sample_builder, 1);
+    builder->sink = sink;
+    builder->modules = module_cache_create();
+    builder->definitions = definitions_create(sink);
+    builder->rules = rule_cache_create();
+    builder->spaces =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)address_space_destroy);
+    return builder;
+}
+
+void sample_builder_destroy(struct sample_builder *builder)
+{
+    g_hash_table_unref(builder->spaces);
+    rule_cache_destroy(builder->rules);
+    definitions_destroy(builder->definitions);
+    module_cache_destroy(builder->modules);
+    g_free(builder);
+}
+
+static struct address_space *find_space(const struct sample_builder *builder, uint64_t process)
+{
+    return g_hash_table_lookup(builder->spaces, (void *)process);
+}
+
+static void note_modules(void *process G_GNUC_UNUSED, void *space, void *mapped)
+{
+    const GArray *mappings = ((const struct address_space *)space)->mappings;
+    for (unsigned index = 0; index < mappings->len; index++)
+        g_hash_table_add(mapped, g_array_index(mappings, struct mapping, index).module);
+}
+
+static void sweep_modules(struct sample_builder *builder)
+{
+    if (!module_cache_needs_sweep(builder->modules))
+        return;
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    g_hash_table_foreach(builder->spaces, note_modules, mapped);
+    module_cache_sweep(builder->modules, mapped);
+}
+
+struct feedback sample_builder_add_program(struct sample_builder *builder,
+                                           const struct program *program)
+{
+    sweep_modules(builder);
+    struct address_space *space = address_space_create(builder->modules, program->pid,
+                                                       program->architecture, program->initial_sp);
+    const struct address_space *old = find_space(builder, program->process) ?: space;
+    g_autoptr(GArray) before = g_array_ref(old->mappings);
+    address_space_refresh(space);
+    define_mappings(builder->definitions, program->process, before, space->mappings);
+    builder->has_lost_mappings |=
+        !g_hash_table_insert(builder->spaces, (void *)program->process, space);
+    return (struct feedback){.switches_stacks = process_switches_stacks(space)};
+}
+
+void sample_builder_end_process(struct sample_builder *builder, uint64_t process)
+{
+    builder->has_lost_mappings |= g_hash_table_remove(builder->spaces, (void *)process);
+}
+
+void sample_builder_end_all(struct sample_builder *builder)
+{
+    g_hash_table_remove_all(builder->spaces);
+    builder->has_lost_mappings = true;
+}
+
+/* A dlclose, or an exit during a pause, may be followed by no sample, so the mappings are checked
+ * too. They are pruned only at the second check, when the samples from before have arrived. */
+static void prune_if_outdated(void *process, void *element, void *context)
+{
+    struct sample_builder *builder = context;
+    struct address_space *space = element;
+    bool seemed_outdated = space->seemed_outdated;
+    space->seemed_outdated = has_unmapped_files(space);
+    builder->needs_second_look |= space->seemed_outdated && !seemed_outdated;
+    if (!seemed_outdated || !space->seemed_outdated)
+        return;
+    g_autoptr(GArray) before = g_array_ref(space->mappings);
+    address_space_prune(space);
+    space->seemed_outdated = false;
+    define_mappings(builder->definitions, (uint64_t)process, before, space->mappings);
+}
+
+static void check_for_unmappings(struct sample_builder *builder)
+{
+    int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    builder->needs_second_look = false;
+    g_hash_table_foreach(builder->spaces, prune_if_outdated, builder);
+    release_unmapped_files(builder->modules, builder->spaces);
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    int64_t pause_ns = builder->needs_second_look ? 0 : cost_ns * CHECK_SPACING;
+    builder->next_check_ns = monotonic_ns() + CLAMP(pause_ns, UNMAPPING_CHECK_NS, NS_PER_S);
+}
+
+void sample_builder_release_files(struct sample_builder *builder, bool is_late)
+{
+    if (!is_late && monotonic_ns() >= builder->next_check_ns)
+        check_for_unmappings(builder);
+    else if (builder->has_lost_mappings)
+        release_unmapped_files(builder->modules, builder->spaces);
+    builder->has_lost_mappings = false;
+}
+
+static void find_stack(struct sample_builder *builder, const struct address_space *space,
+                       const struct raw_sample *raw)
+{
+    struct code code = process_code(space);
+    /* In clone libunwind has no table, and the copy is not needed to place a newborn thread. */
+    if (raw->frame_count > 0 && raw->snapshot.clone_side != CLONE_CHILD_SIDE)
+        libunwind_frames_to_stack(raw->frames, raw->frame_count, &code, &builder->stack);
+    else
+        unwind(&raw->snapshot, &code, builder->rules, &builder->stack);
+}
+
+/* Returns false if the stack has shown that the mappings were out of date, and must be unwound
+ * again. Otherwise it cuts the stack after the first frame whose module is not confirmed. */
+static bool confirm_stack(struct call_stack *stack, struct address_space *space,
+                          const struct observed_modules *observed)
+{
+    struct unwound_stack unwound = {stack->addresses, stack->depth, stack->left_known_code,
+                                    .lacked_rule = stack->end == STACK_NO_RULE};
+    unsigned confirmed_depth;
+    if (mappings_update(space, observed, &unwound, &confirmed_depth))
+        return false;
+    if (confirmed_depth < stack->depth) {
+        stack->depth = confirmed_depth + 1;
+        stack->end = STACK_NO_RULE;
+        stack->outermost_in_doubt = true;
+    }
+    return true;
+}
+
+static struct feedback feedback_on(const struct call_stack *stack, const struct raw_sample *raw)
+{
+    if (stack->outermost_in_doubt)
+        return (struct feedback){.lacks_module = true};
+    struct feedback feedback = {
+        .lacks_bytes = stack->end == STACK_COPY_ENDED,
+        .lacks_registers = stack->end == STACK_UNKNOWN_REGISTER ||
+                           (stack->end != STACK_WHOLE && raw->record.state == THREAD_STOPPED),
+        .switches_stacks = stack->met_stack_switch,
+        .missed_frame = stack->missed_frame,
+    };
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        if (stack->highest_sp[index])
+            feedback.extents[index] = (struct stack_extent){
+                raw->snapshot.ranges[index].address, stack->highest_sp[index] + TOP_SLACK_BYTES};
+    return feedback;
+}
+
+static enum kernel_entry entry_of(const struct raw_sample *raw)
+{
+    if (raw->in_page_fault)
+        return ENTRY_PAGE_FAULT;
+    return raw->call_number >= 0 || raw->record.state != THREAD_RUNNING ? ENTRY_OTHER : ENTRY_NONE;
+}
+
+static uint64_t assemble_stack(struct sample_builder *builder, const struct raw_sample *raw,
+                               struct feedback *feedback)
+{
+    struct address_space *space = find_space(builder, raw->process);
+    builder->stack.depth = 0;
+    if (!raw->snapshot.architecture || raw->snapshot.architecture != space->architecture)
+        return 0;
+    space->tid = raw->tid;
+    find_stack(builder, space, raw);
+    g_autoptr(GArray) before = g_array_ref(space->mappings);
+    bool mappings_changed = false;
+    while (!confirm_stack(&builder->stack, space, &raw->observed)) {
+        define_mappings(builder->definitions, raw->process, before, space->mappings);
+        mappings_changed = true;
+        find_stack(builder, space, raw);
+    }
+    *feedback = feedback_on(&builder->stack, raw);
+    feedback->mappings_changed = mappings_changed;
+    kernel_stack_build(&builder->kernel_stack, raw->kernel_stack, entry_of(raw));
+    return define_stack(builder->definitions, space, &builder->stack, &builder->kernel_stack);
+}
+
+static uint64_t assemble_wchan(struct sample_builder *builder, const char *text)
+{
+    char name[KERNEL_NAME_BYTES];
+    return parse_kernel_name(text, name) ? define_kernel_location(builder->definitions, name) : 0;
+}
+
+static uint64_t assemble_call(struct sample_builder *builder, const struct raw_sample *raw)
+{
+    if (raw->call_number < 0)
+        return 0;
+    g_autofree char *numbered =
+        raw->call_name ? NULL : g_strdup_printf("syscall_%" PRId64, raw->call_number);
+    return define_call(builder->definitions, raw->call_name ?: numbered);
+}
+
+const struct call_stack *sample_builder_add_sample(struct sample_builder *builder,
+                                                   const struct raw_sample *raw,
+                                                   struct feedback *feedback)
+{
+    *feedback = (struct feedback){0};
+    struct record record = {RECORD_SAMPLE, .sample = raw->record};
+    sweep_modules(builder);
+    record.sample.stack = assemble_stack(builder, raw, feedback);
+    record.sample.call = assemble_call(builder, raw);
+    record.sample.wchan = assemble_wchan(builder, raw->wchan);
+    struct record_object object = {raw->object_kind, raw->process, raw->object_value,
+                                   .name = raw->object_name};
+    const struct address_space *space = find_space(builder, raw->process);
+    record.sample.object =
+        raw->has_object ? define_object(builder->definitions, space, raw->tid, &object) : 0;
+    builder->sink.accept(builder->sink.context, &record);
+    return &builder->stack;
+}

@@ -1,0 +1,27 @@
+/* Turns raw samples into records: unwinds each stack, and defines what the sample refers to. It
+ * does not know where the samples come from. */
+#pragma once
+
+#include "sampler/unwind/raw_sample.h"
+#include "sampler/unwind/unwind.h"
+
+struct sample_builder;
+
+struct sample_builder *sample_builder_create(struct record_sink sink);
+void sample_builder_destroy(struct sample_builder *builder);
+
+/* A process must have a program before its first sample. */
+struct feedback sample_builder_add_program(struct sample_builder *builder,
+                                           const struct program *program);
+void sample_builder_end_process(struct sample_builder *builder, uint64_t process);
+void sample_builder_end_all(struct sample_builder *builder);
+
+/* Closes the files that no process maps any more, so that their mounts are not kept busy. Call it
+ * often. is_late says that samples are waiting. */
+void sample_builder_release_files(struct sample_builder *builder, bool is_late);
+
+/* Gives the sample's records to the sink. Returns its stack, which is empty if there was none, and
+ * is valid until the next call. The sample's own frames are used if it has any. */
+const struct call_stack *sample_builder_add_sample(struct sample_builder *builder,
+                                                   const struct raw_sample *raw,
+                                                   struct feedback *feedback);

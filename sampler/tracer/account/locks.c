@@ -1,0 +1,219 @@
+#include "sampler/tracer/account/locks.h"
+
+#include <linux/futex.h>
+
+#include "sampler/target/procfs/process.h"
+#include "sampler/tracer/account/lock_layout.h"
+
+enum {
+    /* After so many reads that showed no lock, the futex is assumed not to be one. */
+    MAX_FAILED_READS = 8,
+    /* A stop reads the locks that were known a tick earlier. So one that is often waited for is
+     * remembered through this many ticks without a waiter. */
+    REMEMBERED_TICKS = 100,
+};
+
+struct watched_lock {
+    struct futex_wait wait; /* its address is the key */
+    unsigned waiters;
+    bool is_resident; /* if so, reading it cannot wait for a userfaultfd */
+    unsigned failed_reads;
+    uint64_t awaited_tick; /* the last at which it had waiters */
+    uint64_t settled_tick; /* in which a stopped thread was found to hold it */
+    struct record_lock reported;
+    pid_t holder_tid;
+    uint64_t holder_arrivals; /* if the holder was asleep; else 0 */
+};
+
+static struct lock_reading interpret(const struct watched_lock *lock, const struct process *process,
+                                     const uint32_t *words)
+{
+    return lock_read(&lock->wait, words,
+                     process->architecture ? process->architecture->word_bytes : sizeof(void *));
+}
+
+static struct lock_reading read_lock(struct watched_lock *lock, const struct thread *reader)
+{
+    uint32_t words[LOCK_WORDS] = {0};
+    uint64_t address = lock->wait.address;
+    lock->is_resident =
+        (lock->is_resident ? process_read_memory : process_read_resident)(
+            reader->task.tid, address - LOCK_BYTES_BEFORE, words, sizeof words) == sizeof words;
+    if (!lock->is_resident) /* it may lie at the very start of a mapping */
+        process_read_resident(reader->task.tid, address, (char *)words + LOCK_BYTES_BEFORE,
+                              LOCK_BYTES_AFTER);
+    return interpret(lock, reader->process, words);
+}
+
+void locks_note_wait(struct thread *thread, const struct system_call *call)
+{
+    struct process *process = thread->process;
+    struct futex_wait wait = {call->arguments[0], call->arguments[1], call->arguments[2],
+                              call->arguments[3] != 0};
+    locks_forget_wait(thread);
+    if (!(call->kind->traits & CALL_ON_FUTEX) || !futex_wait_may_be_for_lock(&wait))
+        return;
+    process->locks =
+        process->locks ?: g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    struct watched_lock *lock = g_hash_table_lookup(process->locks, &wait.address);
+    if (!lock) {
+        lock = g_new(struct watched_lock, 1);
+        *lock = (struct watched_lock){
+            wait, .reported = {.process = process->number, .address = wait.address}};
+        g_hash_table_add(process->locks, lock);
+        read_lock(lock, thread); /* to learn whether a stop may read it */
+    }
+    lock->wait = wait;
+    lock->failed_reads = 0;
+    lock->waiters++;
+    thread->locks.awaited = lock;
+}
+
+void locks_forget_wait(struct thread *thread)
+{
+    if (thread->locks.awaited)
+        thread->locks.awaited->waiters--;
+    thread->locks.awaited = NULL;
+}
+
+/* An id that names none of the threads that could own the lock is not believed. */
+static struct thread *find_owner(struct task_table *table, struct process *process,
+                                 const struct watched_lock *lock, struct lock_reading reading)
+{
+    struct thread *owner = task_table_find_by_own_id(table, process, (pid_t)reading.owner);
+    bool shared = !(lock->wait.operation & FUTEX_PRIVATE_FLAG) && reading.kind != LOCK_THREAD;
+    return owner && (owner->process == process || shared) ? owner : NULL;
+}
+
+static void report(struct task_table *table, struct watched_lock *lock, struct lock_reading reading,
+                   const struct thread *holder)
+{
+    struct record_lock now = lock->reported;
+    now.holder = holder ? holder->number : 0;
+    if (holder || reading.kind == LOCK_RWLOCK) {
+        now.kind = reading.kind;
+        now.offset = reading.offset;
+    }
+    lock->holder_tid = holder ? holder->task.tid : 0;
+    lock->holder_arrivals =
+        holder && holder->poll.state != THREAD_RUNNING ? holder->poll.clock.arrivals : 0;
+    if (memcmp(&now, &lock->reported, sizeof now) != 0)
+        outbox_add_record(table->outbox, &(struct record){RECORD_LOCK, .lock = now});
+    lock->reported = now;
+}
+
+static bool needs_reading(const struct task_table *table, const struct watched_lock *lock)
+{
+    const struct thread *holder = task_table_find_thread(table, lock->holder_tid);
+    bool holder_has_not_run = holder && holder->sample.is_current && lock->holder_arrivals &&
+                              holder->poll.clock.arrivals == lock->holder_arrivals;
+    return lock->waiters > 0 && lock->settled_tick != table->ticks && !holder_has_not_run &&
+           lock->failed_reads < MAX_FAILED_READS;
+}
+
+static bool is_read_in_stops(const struct process *process)
+{
+    return process->locks && g_hash_table_size(process->locks) <= MAX_LOCKS_IN_STOP;
+}
+
+struct lock_list locks_for_stops(const struct process *process)
+{
+    struct lock_list list = {0};
+    if (!is_read_in_stops(process))
+        return list;
+    GHashTableIter locks;
+    g_hash_table_iter_init(&locks, process->locks);
+    for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
+        const struct watched_lock *lock = element;
+        if (lock->is_resident && lock->failed_reads < MAX_FAILED_READS &&
+            lock->reported.kind != LOCK_THREAD && !lock->holder_arrivals)
+            list.addresses[list.count++] = lock->wait.address;
+    }
+    return list;
+}
+
+void locks_note_stop(struct task_table *table, struct thread *thread, const struct lock_list *list,
+                     const uint32_t (*words)[LOCK_WORDS], int64_t tick_ns)
+{
+    struct process *process = thread->process;
+    for (unsigned index = 0; tick_ns == table->tick_ns && index < list->count; index++) {
+        struct watched_lock *lock = g_hash_table_lookup(process->locks, &list->addresses[index]);
+        if (!lock || lock->waiters == 0)
+            continue;
+        struct lock_reading reading = interpret(lock, process, words[index]);
+        bool holds = reading.owner && (pid_t)reading.owner == thread->own_id;
+        if (holds)
+            lock->settled_tick = table->ticks;
+        if (holds || lock->reported.holder == thread->number)
+            report(table, lock, reading, holds ? thread : NULL);
+    }
+}
+
+/* Whether the holder's current sample was taken while it held the lock. A holder that waits for a
+ * core is marked, so that it is stopped for its stack before it runs again. */
+static bool holds_on_its_stack(const struct poller *poller, const struct watched_lock *lock,
+                               struct thread *holder)
+{
+    struct task_clock clock;
+    if (holder->poll.state != THREAD_RUNNING)
+        return task_read_clock(&holder->task, &clock) &&
+               clock.arrivals == holder->poll.clock.arrivals;
+    if (!is_read_in_stops(holder->process) || !lock->is_resident ||
+        holder->process->number != lock->reported.process ||
+        thread_sparing(poller, holder).reason != SPARE_NOT)
+        return true;
+    /* For a thread that is on a core, only a stop can tell. So the last stop's answer is kept. */
+    if (holder->stops.tick_ns == poller->tick.time_ns || thread_is_on_core(poller, holder))
+        return lock->reported.holder == holder->number;
+    holder->locks.holding_tick = poller->table->ticks;
+    return true;
+}
+
+static void read_and_report(const struct poller *poller, struct watched_lock *lock,
+                            const struct thread *reader)
+{
+    struct lock_reading reading = read_lock(lock, reader);
+    struct thread *holder = find_owner(poller->table, reader->process, lock, reading);
+    lock->failed_reads = holder || lock->reported.kind ? 0 : lock->failed_reads + 1;
+    bool is_believed =
+        holder && (reading.kind == LOCK_THREAD || holds_on_its_stack(poller, lock, holder));
+    report(poller->table, lock, reading, is_believed ? holder : NULL);
+}
+
+static const struct thread *any_live_thread(const struct process *process)
+{
+    for (unsigned index = 0; index < process->threads->len; index++)
+        if (!((const struct thread *)process->threads->pdata[index])->ended)
+            return process->threads->pdata[index];
+    return NULL;
+}
+
+static void report_process(const struct poller *poller, struct process *process)
+{
+    struct task_table *table = poller->table;
+    const struct thread *reader = any_live_thread(process);
+    GHashTableIter locks;
+    g_hash_table_iter_init(&locks, process->locks);
+    for (void *element; g_hash_table_iter_next(&locks, &element, NULL);) {
+        struct watched_lock *lock = element;
+        if (needs_reading(table, lock))
+            read_and_report(poller, lock, reader);
+        if (lock->waiters > 0) {
+            lock->awaited_tick = table->ticks;
+            continue;
+        }
+        report(table, lock, (struct lock_reading){.kind = LOCK_UNKNOWN}, NULL);
+        if (!lock->reported.kind || lock->reported.kind == LOCK_THREAD ||
+            !is_read_in_stops(process) || table->ticks - lock->awaited_tick > REMEMBERED_TICKS)
+            g_hash_table_iter_remove(&locks);
+    }
+}
+
+void locks_report(const struct poller *poller)
+{
+    for (unsigned index = 0; index < poller->table->processes->len; index++) {
+        struct process *process = poller->table->processes->pdata[index];
+        if (process->locks)
+            report_process(poller, process);
+    }
+}

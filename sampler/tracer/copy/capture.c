@@ -1,0 +1,289 @@
+#include "sampler/tracer/copy/capture.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/tracer/copy/libunwind_walk.h"
+#include "sampler/tracer/link/outbox.h"
+
+enum {
+    BUFFER_BYTES = SNAPSHOT_MAX_RANGES * MAX_COPY_BYTES + (1 << 20),
+    /* Only the pages that are used cost memory. These first ones are touched outside any stop. */
+    WARM_BYTES = 64 << 10,
+    CROWDED_BYTES = 8 << 20,
+    SAME_HEAP_BYTES = 1 << 30,
+    SMALLEST_STACK_BYTES = 16 << 10,
+    CALLER_FRAME_BYTES = 1024, /* copied below a frame pointer that leads to another stack */
+    PAGE_BYTES = 4096,         /* the smallest there is */
+};
+
+G_STATIC_ASSERT(BUFFER_BYTES + (1 << 20) < OUTBOX_MAX_MESSAGE_BYTES);
+
+bool capture_buffer_init(struct capture_buffer *buffer)
+{
+    void *bytes = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    madvise(bytes, BUFFER_BYTES, MADV_NOHUGEPAGE);
+    *buffer = (struct capture_buffer){.capture = memset(bytes, 0, WARM_BYTES)};
+    return true;
+}
+
+void capture_buffer_deinit(struct capture_buffer *buffer)
+{
+    if (buffer->capture)
+        munmap(buffer->capture, BUFFER_BYTES);
+}
+
+static void *next_part(const struct capture_buffer *buffer)
+{
+    return (uint8_t *)buffer->capture + buffer->bytes;
+}
+
+static void *claim_part(struct capture_buffer *buffer, size_t bytes)
+{
+    void *part = next_part(buffer);
+    buffer->bytes += message_padded(bytes);
+    return part;
+}
+
+static void begin(struct capture_buffer *buffer, struct stack_source source,
+                  const struct architecture *architecture, const struct registers *registers)
+{
+    buffer->bytes = message_padded(sizeof *buffer->capture);
+    *buffer->capture = (struct capture){
+        .raw.tid = source.task->tid,
+        .raw.snapshot = {architecture, *registers, .initial_sp = source.program->initial_sp},
+    };
+}
+
+static bool lies_below(uint64_t sp, uint64_t top)
+{
+    return sp <= top && top - sp <= MAX_COPY_BYTES;
+}
+
+/* glibc keeps a thread's descriptor just above its stack, and registers a robust futex list inside
+ * it. The kernel tells the list's address for a sleeping thread too, but not for a 32-bit one. */
+static uint64_t thread_data_address(pid_t tid)
+{
+    void *list = NULL;
+    syscall(SYS_get_robust_list, tid, &list, &(size_t){0});
+    return (uintptr_t)list;
+}
+
+/* The main stack ends where exec left it. */
+static struct copy_plan plan_copy(struct stack_source source, uint64_t sp)
+{
+    bool is_main = source.task->tid == source.program->pid;
+    uint64_t top = source.program->initial_sp;
+    if (!lies_below(sp, top) && !is_main)
+        top = thread_data_address(source.task->tid);
+    if (lies_below(sp, top))
+        return (struct copy_plan){.bytes = top - sp};
+    return stack_bounds_plan(&source.stack->bounds, sp, is_main ? 0 : source.stack->thread_pointer,
+                             source.unsent_bytes < CROWDED_BYTES);
+}
+
+static struct memory_range copy_from(struct capture_buffer *buffer, struct stack_source source,
+                                     uint64_t sp, size_t below)
+{
+    struct capture *capture = buffer->capture;
+    struct copy_plan plan = plan_copy(source, sp);
+    size_t above = plan.bytes;
+    void *bytes = next_part(buffer);
+    /* The C library makes no stack smaller than a few pages, so a range this short cannot reach
+     * into another mapping. */
+    bool own_stack = sp + above == capture->raw.snapshot.initial_sp ||
+                     ((!plan.limited || sp + above == source.stack->thread_pointer) &&
+                      above <= SMALLEST_STACK_BYTES);
+    size_t length = own_stack
+                        ? process_read_memory(capture->raw.tid, sp - below, bytes, below + above)
+                        : process_read_resident(capture->raw.tid, sp - below, bytes, below + above);
+    if (length == 0) { /* the bytes below reach into a page that the stack has not grown to */
+        below = sp % PAGE_BYTES;
+        length = (own_stack ? process_read_memory : process_read_resident)(
+            capture->raw.tid, sp - below, bytes, below + above);
+    }
+    capture->copy_was_limited |= plan.limited;
+    capture->copy_growth = MAX(capture->copy_growth, plan.growth);
+    return (struct memory_range){sp - below, claim_part(buffer, length), length};
+}
+
+/* The first frame pointer in the chain that lies outside the copy, or 0. */
+static uint64_t follow_frame_pointers(const struct snapshot *snapshot)
+{
+    unsigned number = snapshot->architecture->fp;
+    uint64_t fp =
+        snapshot->registers.known & REGISTER_BIT(number) ? snapshot->registers.value[number] : 0;
+    for (uint64_t next; snapshot_read_word(snapshot, fp, &next); fp = next)
+        if (next <= fp && next >= snapshot->ranges[0].address)
+            return 0;
+    return fp;
+}
+
+static bool share_a_heap(uint64_t left, uint64_t right)
+{
+    return MAX(left, right) - MIN(left, right) < SAME_HEAP_BYTES;
+}
+
+/* Finds the caller's frame on another stack. The chain of frame pointers is unknown for a sleeping
+ * thread, and C code breaks it. So the frame that the unwinder last missed is used instead, if its
+ * address is still saved on the stack and the chain does not lead near it. */
+static uint64_t find_switched_frame(const struct snapshot *snapshot, uint64_t missed)
+{
+    const struct architecture *architecture = snapshot->architecture;
+    const struct memory_range *copy = &snapshot->ranges[0];
+    uint64_t found = follow_frame_pointers(snapshot);
+    size_t skipped = snapshot->registers.value[architecture->sp] - copy->address;
+    bool is_better =
+        missed && !share_a_heap(found, missed) && skipped < copy->length &&
+        memmem(copy->bytes + skipped, copy->length - skipped, &missed, architecture->word_bytes);
+    return is_better ? missed : found;
+}
+
+static void copy_stack(struct capture_buffer *buffer, struct stack_source source)
+{
+    struct capture *capture = buffer->capture;
+    struct snapshot *snapshot = &capture->raw.snapshot;
+    const struct architecture *architecture = snapshot->architecture;
+    capture->follows_switches = source.program->switches_stacks;
+    size_t red_zone = architecture->red_zone_bytes;
+    snapshot->ranges[0] =
+        copy_from(buffer, source, snapshot->registers.value[architecture->sp], red_zone);
+    uint64_t interrupted_sp = architecture->find_interrupted_sp(snapshot->ranges[0]);
+    uint64_t switched_fp = capture->follows_switches
+                               ? find_switched_frame(snapshot, source.stack->bounds.switched_frame)
+                               : 0;
+    /* Go keeps a signal stack just above the scheduler's, so the copy may hold the frame of an old
+     * signal. In a handler that still runs, the chain leads to just above the interrupted stack
+     * pointer. */
+    bool is_old_signal = switched_fp && share_a_heap(switched_fp, snapshot->ranges[0].address) &&
+                         switched_fp - interrupted_sp > SMALLEST_STACK_BYTES;
+    if (interrupted_sp && !is_old_signal)
+        snapshot->ranges[1] = copy_from(buffer, source, interrupted_sp, red_zone);
+    else if (switched_fp)
+        snapshot->ranges[1] = copy_from(buffer, source, switched_fp, CALLER_FRAME_BYTES);
+}
+
+/* The part after the ranges. */
+static const uint64_t *frames_of(const struct capture *capture)
+{
+    size_t offset = message_padded(sizeof *capture);
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        offset += message_padded(capture->raw.snapshot.ranges[index].length);
+    return (const void *)((const uint8_t *)capture + offset);
+}
+
+const struct observed_module *capture_observed_modules(const struct capture *capture)
+{
+    return (const void *)(frames_of(capture) + capture->raw.frame_count);
+}
+
+/* Any word that the unwinder could take for a code address counts. */
+static void find_modules(const struct capture *capture, const GArray *modules,
+                         struct module_set *set)
+{
+    const struct snapshot *snapshot = &capture->raw.snapshot;
+    module_set_init(set, modules);
+    module_set_scan(set, snapshot->registers.value, sizeof snapshot->registers.value,
+                    sizeof(uint64_t));
+    module_set_scan(set, frames_of(capture), capture->raw.frame_count * sizeof(uint64_t),
+                    sizeof(uint64_t));
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++)
+        module_set_scan(set, snapshot->ranges[index].bytes, snapshot->ranges[index].length,
+                        snapshot->architecture->word_bytes);
+}
+
+static void add_observed_modules(struct capture_buffer *buffer, const GArray *modules)
+{
+    struct observed_modules *observed = &buffer->capture->raw.observed;
+    observed->taken_ns = monotonic_ns();
+    observed->taken_unix_ns = clock_read_ns(CLOCK_REALTIME_COARSE);
+    struct module_set set;
+    find_modules(buffer->capture, modules, &set);
+    observed->count = module_set_observe(&set, buffer->capture->raw.tid, next_part(buffer));
+    claim_part(buffer, observed->count * sizeof(struct observed_module));
+}
+
+bool capture_covers(const struct capture *capture, const GArray *modules)
+{
+    struct module_set set;
+    find_modules(capture, modules, &set);
+    return module_set_was_observed(&set, capture_observed_modules(capture),
+                                   capture->raw.observed.count);
+}
+
+void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
+                     const struct architecture *architecture, const struct registers *registers,
+                     const struct tracer_config *config)
+{
+    const struct program_hints *program = source.program;
+    begin(buffer, source, architecture, registers);
+    /* A 64-bit libunwind cannot walk a 32-bit thread. */
+    bool walk = config->walk_stacks && architecture->word_bytes == sizeof(void *);
+    if (config->copy_stacks || !walk)
+        copy_stack(buffer, source);
+    if (walk)
+        buffer->capture->raw.frame_count =
+            libunwind_walk(source.task->tid, program->process, program->code_version,
+                           next_part(buffer), RECORD_MAX_STACK_DEPTH);
+    claim_part(buffer, buffer->capture->raw.frame_count * sizeof(uint64_t));
+    add_observed_modules(buffer, program->modules);
+}
+
+/* procfs shows two registers, and the arguments of a call. */
+static void copy_as_seen(struct capture_buffer *buffer, struct stack_source source,
+                         const struct task_call *seen)
+{
+    const struct architecture *architecture = source.program->architecture;
+    struct registers registers = {0};
+    registers_set(&registers, architecture->sp, seen->sp);
+    registers_set(&registers, architecture->pc, seen->pc);
+    for (unsigned index = 0; seen->number >= 0 && index < CALL_ARGUMENT_COUNT; index++)
+        registers_set(&registers, architecture->argument_registers[index], seen->arguments[index]);
+    begin(buffer, source, architecture, &registers);
+    copy_stack(buffer, source);
+    add_observed_modules(buffer, source.program->modules);
+}
+
+/* A thread cannot change its stack without being put on a core. Where the kernel does not count
+ * that, the check is only that it is in the same call at the same place. */
+bool sleeper_stayed_still(struct task *task, const struct task_call *seen, struct task_clock *clock)
+{
+    uint64_t arrivals = clock->arrivals;
+    if (!task_read_clock(task, clock))
+        return false;
+    if (task->directory->has_schedstat)
+        return clock->arrivals == arrivals;
+    struct task_call again;
+    return task_read_call(task, &again) && task_calls_match(&again, seen);
+}
+
+bool capture_sleeper(struct capture_buffer *buffer, struct stack_source source,
+                     const struct task_call *seen, struct task_clock *clock)
+{
+    copy_as_seen(buffer, source, seen);
+    return sleeper_stayed_still(source.task, seen, clock);
+}
+
+void capture_prefetch(struct capture_buffer *buffer, struct stack_source source)
+{
+    if (source.stack->prefetch_sp && source.program->architecture)
+        copy_as_seen(buffer, source,
+                     &(struct task_call){.number = -1, .sp = source.stack->prefetch_sp});
+}
+
+struct capture_buffer capture_keep(const struct capture_buffer *buffer)
+{
+    struct capture *copy = g_memdup2(buffer->capture, buffer->bytes);
+    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
+        struct memory_range *range = &copy->raw.snapshot.ranges[index];
+        if (range->bytes)
+            range->bytes = (uint8_t *)copy + (range->bytes - (const uint8_t *)buffer->capture);
+    }
+    return (struct capture_buffer){copy, buffer->bytes};
+}

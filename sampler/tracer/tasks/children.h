@@ -1,0 +1,34 @@
+/* Finds the descendants of the processes being sampled. */
+#pragma once
+
+#include "sampler/tracer/tasks/task_table.h"
+
+struct children {
+    pid_t recorder;
+    int load_file; /* /proc/loadavg, which ends with the last id given out */
+    bool is_faked;
+    int64_t last_id;
+    uint64_t last_birth_tick; /* the tick at which that id last changed */
+};
+
+void children_init(struct children *children);
+
+/* Adds the orphans that the tracer has inherited. */
+void children_begin_tick(struct children *children, struct task_table *table);
+
+/* Appends the new children of a process that has just been scanned to the table. */
+void children_discover(const struct children *children, struct task_table *table,
+                       struct process *process);
+
+/* The pids of all that descend from the targets now, followed or not. */
+GArray *children_list_descendants(const struct task_table *table);
+
+/* Those of them that still live. */
+void children_find_survivors(const GArray *descendants, struct survivors *survivors);
+
+/* The kernel aims a child's SIGCHLD at the thread that forked it. If that thread is traced just
+ * then, the signal wakes another thread, even if it is ignored. So a thread that has siblings and
+ * has lately forked is not stopped while one of its newest children runs. The main thread calls the
+ * first function, and a stopper the second. */
+bool children_may_signal_soon(const struct thread *thread, int64_t now_ns);
+bool children_are_running(pid_t pid, pid_t tid);

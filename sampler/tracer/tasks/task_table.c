@@ -1,0 +1,211 @@
+#include "sampler/tracer/tasks/task_table.h"
+
+#include <sched.h>
+
+#include "lib/base/clock.h"
+#include "rank.h"
+#include "sampler/target/procfs/process.h"
+#include "sampler/tracer/isolation.h"
+
+enum {
+    NEWEST_THREADS = 256,
+    MAX_GENERATIONS = 1000 /* only reused ids could make a loop of the ancestors */
+};
+
+void task_table_init(struct task_table *table, struct outbox *outbox, bool follows_children)
+{
+    *table = (struct task_table){
+        .outbox = outbox,
+        .follows_children = follows_children,
+        .command_status = -1,
+        .preemption.is_assured = preemption_is_assured(),
+        .processes = g_ptr_array_new(),
+        .threads = g_hash_table_new(NULL, NULL),
+        .by_pid = g_hash_table_new(NULL, NULL),
+    };
+}
+
+struct thread *task_table_find_thread(const struct task_table *table, pid_t tid)
+{
+    return g_hash_table_lookup(table->threads, GINT_TO_POINTER(tid));
+}
+
+struct process *task_table_find_process(const struct task_table *table, pid_t pid)
+{
+    return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
+}
+
+struct thread *task_table_find_by_own_id(const struct task_table *table,
+                                         const struct process *process, pid_t id)
+{
+    if (process->threads_by_own_id)
+        return g_hash_table_lookup(process->threads_by_own_id, GINT_TO_POINTER(id));
+    struct thread *thread = task_table_find_thread(table, id);
+    return thread && !thread->process->threads_by_own_id ? thread : NULL;
+}
+
+static void announce_program(struct task_table *table, struct process *process, pid_t tid,
+                             const struct task_stat *stat)
+{
+    process->image = stat->image;
+    process->is_fork = stat->is_fork;
+    process->architecture = procfs_architecture(tid);
+    process->code_version++;
+    cpu_set_t cores;
+    g_autofree char *command = procfs_command_line(tid);
+    struct record_process record = {
+        .process = process->number,
+        .pid = process->pid,
+        .parent = process->parent_number,
+        .architecture = process->architecture ? process->architecture->id : ARCHITECTURE_UNKNOWN,
+        .cores = sched_getaffinity(tid, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0,
+        .name = stat->name,
+        .command = command,
+        .rank_plus_one = rank_of_process(tid) + 1,
+    };
+    outbox_add_record(table->outbox, &(struct record){RECORD_PROCESS, .process = record});
+    struct program program = {process->number, process->pid, process->architecture,
+                              stat->image.initial_sp};
+    outbox_add(table->outbox, MESSAGE_PROGRAM, &program, sizeof program);
+}
+
+static unsigned count_ancestors(pid_t parent_pid)
+{
+    unsigned count = 1;
+    for (struct task_stat stat;
+         count < MAX_GENERATIONS && parent_pid > 0 && procfs_stat(parent_pid, &stat); count++)
+        parent_pid = stat.parent_pid;
+    return count;
+}
+
+struct process *task_table_add_process(struct task_table *table, pid_t pid, bool newborn,
+                                       bool is_target)
+{
+    if (task_table_find_process(table, pid))
+        return NULL;
+    struct process added = {
+        .number = table->process_count + 1,
+        .pid = pid,
+        .is_target = is_target,
+        .found_ns = monotonic_ns(),
+        .exec_seen = newborn,
+        .counts_from_birth = newborn,
+    };
+    struct task_stat stat;
+    struct task_directory directory;
+    if (!task_directory_open(&directory, pid)) {
+        table->lacked_descriptors |= errno == EMFILE;
+        return NULL;
+    }
+    if (!procfs_stat(pid, &stat) || !process_accounts_open(&added.accounts, pid, &stat, newborn)) {
+        task_directory_close(&directory);
+        return NULL;
+    }
+    added.directory = g_rc_box_dup(sizeof directory, &directory);
+    const struct process *parent = task_table_find_process(table, stat.parent_pid);
+    added.parent_pid = stat.parent_pid;
+    added.parent_number = parent ? parent->number : 0;
+    added.generation = parent ? parent->generation + 1 : count_ancestors(stat.parent_pid);
+    added.threads = g_ptr_array_new();
+    added.threads_by_own_id = procfs_nested_id(pid) ? g_hash_table_new(NULL, NULL) : NULL;
+    struct process *process = g_memdup2(&added, sizeof added);
+    g_ptr_array_add(table->processes, process);
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
+    pid_t tid = procfs_live_thread(pid) ?: pid;
+    struct task_stat live;
+    if (procfs_stat(tid, &live))
+        stat.image = live.image;
+    table->process_count++;
+    table->live_targets += is_target;
+    announce_program(table, process, tid, &stat);
+    return process;
+}
+
+static void announce_thread(struct task_table *table, struct thread *thread, const char *name)
+{
+    g_strlcpy(thread->name, name, sizeof thread->name);
+    struct record_thread record = {thread->number, thread->process->number, thread->task.tid, name};
+    outbox_add_record(table->outbox, &(struct record){RECORD_THREAD, .thread = record});
+}
+
+struct thread *task_table_add_thread(struct task_table *table, struct process *process, pid_t tid)
+{
+    if (task_table_find_thread(table, tid))
+        return NULL;
+    struct thread added = {.process = process};
+    struct task_stat stat;
+    task_init(&added.task, process->directory, tid);
+    if (!task_read_stat(&added.task, &stat) || stat.exiting || stat.kernel_worker ||
+        !task_read_clock(&added.task, &added.poll.clock)) {
+        task_deinit(&added.task);
+        return NULL;
+    }
+    /* A main thread that turns up late is another thread that took its id in exec. */
+    bool took_main_id = tid == process->pid && process->listed;
+    thread_accounts_open(&added, &stat, process->counts_from_birth && !took_main_id);
+    task_close_idle_files(&added.task);
+    added.poll.state = stat.state == 'R' ? THREAD_RUNNING : THREAD_SLEEPING;
+    added.own_id = process->threads_by_own_id ? procfs_nested_id(tid) : tid;
+    added.number = ++table->thread_count;
+    struct thread *thread = g_memdup2(&added, sizeof added);
+    g_ptr_array_add(process->threads, thread);
+    process->live_threads++;
+    if (process->threads_by_own_id && thread->own_id)
+        g_hash_table_insert(process->threads_by_own_id, GINT_TO_POINTER(thread->own_id), thread);
+    g_hash_table_insert(table->threads, GINT_TO_POINTER(tid), thread);
+    announce_thread(table, thread, stat.name);
+    return thread;
+}
+
+void task_table_list_threads(struct task_table *table, struct process *process,
+                             void (*visit)(void *context, pid_t tid), void *context)
+{
+    /* Only an exited main thread stays in the kernel's count. Threads that have ended must be taken
+     * out of the table first, or a new thread could hide behind an unchanged count. */
+    unsigned known = process->live_threads + !task_table_find_thread(table, process->pid);
+    unsigned count = task_directory_count(process->directory);
+    if (process->listed && process->live_threads > 0 && count == known)
+        return;
+    /* Listing thousands takes long, and the busy ones are mostly the oldest or the newest. */
+    if (!process->listed && count > 8 * NEWEST_THREADS)
+        task_directory_list(process->directory, count - NEWEST_THREADS, visit, context);
+    task_directory_list(process->directory, 0, visit, context);
+    if (!process->counts_from_birth)
+        process_accounts_start_again(process);
+    process->counts_from_birth = process->listed = true;
+}
+
+void task_table_update(struct task_table *table, struct thread *thread,
+                       const struct task_stat *stat)
+{
+    struct process *process = thread->process;
+    process->virtual_bytes = stat->virtual_bytes;
+    if (!g_str_equal(thread->name, stat->name))
+        announce_thread(table, thread, stat->name);
+    bool same_program = memcmp(&stat->image, &process->image, sizeof stat->image) == 0;
+    /* The thread that was asked for the architecture may have been exiting. */
+    if (stat->image.initial_sp == 0 ||
+        (same_program && (process->architecture || !procfs_architecture(thread->task.tid))))
+        return;
+    process->exec_seen = true;
+    process->sanitizer = SANITIZER_UNKNOWN;
+    process->exec_cpu_ns = thread->poll.clock.cpu_ns;
+    thread->stack.thread_pointer = thread->stack.prefetch_sp = 0;
+    announce_program(table, process, thread->task.tid, stat);
+}
+
+struct program_hints task_table_program(const struct thread *thread)
+{
+    struct process *process = thread->process;
+    module_check_refresh(&process->modules, thread->task.tid, process->image,
+                         process->virtual_bytes);
+    return (struct program_hints){
+        .process = process->number,
+        .pid = process->pid,
+        .architecture = process->architecture,
+        .initial_sp = process->image.initial_sp,
+        .code_version = process->code_version,
+        .modules = process->modules.modules,
+        .switches_stacks = process->switches_stacks || process->modules.switches_stacks,
+    };
+}
