@@ -48,7 +48,7 @@ static void keep_result(struct work *work, struct result result)
     g_mutex_lock(&work->mutex);
     for (const struct field_layout *field = record_layouts[result.record.type];
          !result.passed && field->kind; field++) {
-        const char **text = (const char **)((char *)&result.record + field->offset);
+        const char **text = field_text(&result.record, field);
         if (field->kind == FIELD_TEXT)
             *text = g_string_chunk_insert(work->texts, *text);
     }
@@ -235,7 +235,7 @@ const struct batch_findings *batch_finish(struct batch *batch)
     return &work->findings;
 }
 
-char *batch_obstacle(struct batch *batch, int64_t *stalled_ns)
+char *batch_blocked_on(struct batch *batch, int64_t *stalled_ns)
 {
     return worker_blocked_on(batch->worker, stalled_ns);
 }

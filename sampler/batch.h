@@ -37,7 +37,7 @@ bool batch_is_running(const struct batch *batch);
 const struct batch_findings *batch_finish(struct batch *batch);
 
 /* As worker_blocked_on. */
-char *batch_obstacle(struct batch *batch, int64_t *stalled_ns);
+char *batch_blocked_on(struct batch *batch, int64_t *stalled_ns);
 
 /* Abandons the worker thread, and delivers what it has done. The other samples, of this batch and
  * of all later ones, get no stacks. */

@@ -27,7 +27,7 @@ struct sample_builder {
     struct rule_cache *rules;
     GHashTable *spaces;     /* process number to struct address_space */
     bool has_lost_mappings; /* since files were last released */
-    bool needs_second_look;
+    bool needs_second_check;
     int64_t next_check_ns;
     struct call_stack stack;
     struct kernel_stack kernel_stack;
@@ -109,7 +109,7 @@ static void prune_if_outdated(void *process, void *element, void *context)
     struct address_space *space = element;
     bool seemed_outdated = space->seemed_outdated;
     space->seemed_outdated = has_unmapped_files(space);
-    builder->needs_second_look |= space->seemed_outdated && !seemed_outdated;
+    builder->needs_second_check |= space->seemed_outdated && !seemed_outdated;
     if (!seemed_outdated || !space->seemed_outdated)
         return;
     g_autoptr(GArray) before = g_array_ref(space->mappings);
@@ -121,11 +121,11 @@ static void prune_if_outdated(void *process, void *element, void *context)
 static void check_for_unmappings(struct sample_builder *builder)
 {
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    builder->needs_second_look = false;
+    builder->needs_second_check = false;
     g_hash_table_foreach(builder->spaces, prune_if_outdated, builder);
     release_unmapped_files(builder->modules, builder->spaces);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    int64_t pause_ns = builder->needs_second_look ? 0 : cost_ns * CHECK_SPACING;
+    int64_t pause_ns = builder->needs_second_check ? 0 : cost_ns * CHECK_SPACING;
     builder->next_check_ns = monotonic_ns() + CLAMP(pause_ns, UNMAPPING_CHECK_NS, NS_PER_S);
 }
 
@@ -192,8 +192,8 @@ static enum kernel_entry entry_of(const struct raw_sample *raw)
     return raw->call_number >= 0 || raw->record.state != THREAD_RUNNING ? ENTRY_OTHER : ENTRY_NONE;
 }
 
-static uint64_t assemble_stack(struct sample_builder *builder, const struct raw_sample *raw,
-                               struct feedback *feedback)
+static uint64_t build_stack(struct sample_builder *builder, const struct raw_sample *raw,
+                            struct feedback *feedback)
 {
     struct address_space *space = find_space(builder, raw->process);
     builder->stack.depth = 0;
@@ -214,13 +214,13 @@ static uint64_t assemble_stack(struct sample_builder *builder, const struct raw_
     return define_stack(builder->definitions, space, &builder->stack, &builder->kernel_stack);
 }
 
-static uint64_t assemble_wchan(struct sample_builder *builder, const char *text)
+static uint64_t build_wchan(struct sample_builder *builder, const char *text)
 {
     char name[KERNEL_NAME_BYTES];
     return parse_kernel_name(text, name) ? define_kernel_location(builder->definitions, name) : 0;
 }
 
-static uint64_t assemble_call(struct sample_builder *builder, const struct raw_sample *raw)
+static uint64_t build_call(struct sample_builder *builder, const struct raw_sample *raw)
 {
     if (raw->call_number < 0)
         return 0;
@@ -236,9 +236,9 @@ const struct call_stack *sample_builder_add_sample(struct sample_builder *builde
     *feedback = (struct feedback){0};
     struct record record = {RECORD_SAMPLE, .sample = raw->record};
     sweep_modules(builder);
-    record.sample.stack = assemble_stack(builder, raw, feedback);
-    record.sample.call = assemble_call(builder, raw);
-    record.sample.wchan = assemble_wchan(builder, raw->wchan);
+    record.sample.stack = build_stack(builder, raw, feedback);
+    record.sample.call = build_call(builder, raw);
+    record.sample.wchan = build_wchan(builder, raw->wchan);
     struct record_object object = {raw->object_kind, raw->process, raw->object_value,
                                    .name = raw->object_name};
     const struct address_space *space = find_space(builder, raw->process);

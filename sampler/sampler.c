@@ -41,8 +41,8 @@ static void accept_message(void *context, const struct message *message)
     struct sampler_status *status = &sampler->status;
     if (message->type == MESSAGE_LOG) {
         sampler->log(sampler->sink.context, message->log);
-    } else if (message->type == MESSAGE_LOOKED) {
-        link_insist(&sampler->link, REQUEST_GO_ON);
+    } else if (message->type == MESSAGE_PASS_ENDED) {
+        link_send_request(&sampler->link, REQUEST_NEXT_PASS);
     } else if (message->type == MESSAGE_OUTCOME) {
         status->finished |= message->outcome.tracer_lingers;
         status->survivors = message->outcome.survivors;
@@ -161,7 +161,7 @@ static void watch_batch(struct sampler *sampler)
 {
     struct sampler_status *status = &sampler->status;
     int64_t stalled_ns;
-    g_autofree char *obstacle = batch_obstacle(sampler->batch, &stalled_ns);
+    g_autofree char *obstacle = batch_blocked_on(sampler->batch, &stalled_ns);
     if (!obstacle)
         return;
     bool hangs = stalled_ns >= HANG_TIMEOUT_NS, is_due = end_is_due(sampler);
@@ -224,13 +224,13 @@ void sampler_pump(struct sampler *sampler, int64_t timeout_us)
 
 void sampler_request_pause(struct sampler *sampler, bool paused)
 {
-    link_insist(&sampler->link, paused ? REQUEST_PAUSE : REQUEST_RESUME);
+    link_send_request(&sampler->link, paused ? REQUEST_PAUSE : REQUEST_RESUME);
 }
 
 void sampler_request_retirement(struct sampler *sampler)
 {
     sampler->is_retired = true;
-    link_insist(&sampler->link, REQUEST_RETIRE);
+    link_send_request(&sampler->link, REQUEST_RETIRE);
 }
 
 void sampler_request_end(struct sampler *sampler)

@@ -12,7 +12,8 @@
 #include "lib/record/record.h"
 
 enum {
-    NO_SLOT = -1
+    NO_SLOT = -1,
+    FAULT_CODE_BYTES = 4, /* of code are enough for any was_interrupted */
 };
 
 struct decoder;

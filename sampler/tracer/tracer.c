@@ -67,7 +67,7 @@ static void read_requests(struct tracer *tracer)
     outbox_note_event(&tracer->outbox, monotonic_ns());
     for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *requests; index++) {
         enum request_type type = requests[index].type;
-        tracer->may_go_on |= type == REQUEST_GO_ON;
+        tracer->may_go_on |= type == REQUEST_NEXT_PASS;
         tracer->retired |= type == REQUEST_RETIRE;
         if (type == REQUEST_RETIRE || type == REQUEST_PAUSE)
             tracer->resume_ns = SAMPLER_UNTIL_RESUMED;
@@ -165,7 +165,7 @@ static void await_stops(struct tracer *tracer, int64_t deadline_ns, bool heeds_e
 static void await_unwinder(struct tracer *tracer)
 {
     tracer->may_go_on = false;
-    outbox_add(&tracer->outbox, MESSAGE_LOOKED, "", 0);
+    outbox_add(&tracer->outbox, MESSAGE_PASS_ENDED, "", 0);
     while (!tracer->may_go_on && !tracer->end_requested)
         serve(tracer, monotonic_ns() + LINGER_NS);
 }

@@ -8,7 +8,6 @@
 
 enum {
     MAX_PREFETCH_BYTES = 64 << 10,
-    INSTRUCTION_BYTES = 4,
     SOON_INTERVALS = 100,
 };
 
@@ -32,7 +31,7 @@ static bool is_in_page_fault(const struct stop_result *result)
         return false;
     const struct snapshot *snapshot = &result->copy.capture->raw.snapshot;
     const struct architecture *architecture = snapshot->architecture;
-    uint8_t code[INSTRUCTION_BYTES];
+    uint8_t code[FAULT_CODE_BYTES];
     uint64_t pc = snapshot->registers.value[architecture->pc];
     size_t length =
         result->pause_ns ? process_read_resident(result->tid, pc, code, sizeof code) : 0;

@@ -72,7 +72,8 @@ static const struct call_kind kinds[] = {
     {.name = "writev", SOCKET_CALL},
 };
 
-/* i386 reaches these through one call, whose first argument picks the operation. */
+/* Some older architectures reach these through socketcall, whose first argument picks the
+ * operation. */
 static const struct {
     const char *name;
     unsigned argument_count;

@@ -187,7 +187,7 @@ static void unpack_record(const uint8_t *cursor, struct record *record)
     *record = *(const struct record *)take_part(&cursor, sizeof *record);
     for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++)
         if (field->kind == FIELD_TEXT)
-            *(const char **)((char *)record + field->offset) = take_text(&cursor);
+            *field_text(record, field) = take_text(&cursor);
 }
 
 static void unpack_capture(const uint8_t *cursor, struct capture *capture)
@@ -234,7 +234,7 @@ GByteArray *link_take_buffer(struct tracer_link *link)
     return taken;
 }
 
-static void send_request(struct tracer_link *link, struct request request)
+static void write_request(struct tracer_link *link, struct request request)
 {
     g_mutex_lock(&link->requests_mutex);
     ssize_t written G_GNUC_UNUSED = write(link->requests, &request, sizeof request);
@@ -275,16 +275,16 @@ void link_send_feedback(struct tracer_link *link, const struct message *message,
         request.tid = message->program.pid;
     }
     if (!is_empty(&request.feedback))
-        send_request(link, request);
+        write_request(link, request);
 }
 
-void link_insist(struct tracer_link *link, enum request_type type)
+void link_send_request(struct tracer_link *link, enum request_type type)
 {
     struct hang_detector hang_detector = {0};
     while (link->requests >= 0 && !is_ready(link->requests, POLLOUT, HANG_CHECK_INTERVAL_NS) &&
            hang_detector_check(&hang_detector, link->tracer) < HANG_TIMEOUT_NS)
         continue;
-    send_request(link, (struct request){.type = type});
+    write_request(link, (struct request){.type = type});
 }
 
 void link_request_end(struct tracer_link *link)

@@ -66,5 +66,5 @@ void link_send_feedback(struct tracer_link *link, const struct message *message,
                         struct feedback feedback);
 
 /* Sends a request that must not be lost. It waits for room, unless the tracer hangs. */
-void link_insist(struct tracer_link *link, enum request_type type);
+void link_send_request(struct tracer_link *link, enum request_type type);
 void link_request_end(struct tracer_link *link);

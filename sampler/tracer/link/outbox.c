@@ -102,7 +102,7 @@ void outbox_add_record(struct outbox *outbox, const struct record *record)
     outbox_add_part(outbox, record, sizeof *record);
     for (const struct field_layout *field = record_layouts[record->type]; field->kind; field++)
         if (field->kind == FIELD_TEXT)
-            outbox_add_text(outbox, *(const char *const *)((const char *)record + field->offset));
+            outbox_add_text(outbox, *field_text(record, field));
     outbox_commit(outbox);
     outbox->ended |= record->type == RECORD_END;
 }

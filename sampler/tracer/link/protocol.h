@@ -20,13 +20,13 @@ enum {
 
 /* From the tracer. */
 enum message_type {
-    MESSAGE_STARTED, /* struct start_report; always the first */
-    MESSAGE_RECORD,  /* struct record, then each of its texts as a part */
-    MESSAGE_PROGRAM, /* struct program */
-    MESSAGE_CAPTURE, /* struct capture, then the parts that it lists */
-    MESSAGE_LOG,     /* a text */
-    MESSAGE_LOOKED,  /* empty; the next pass of a dump waits for REQUEST_GO_ON */
-    MESSAGE_OUTCOME, /* struct outcome; always the last */
+    MESSAGE_STARTED,    /* struct start_report; always the first */
+    MESSAGE_RECORD,     /* struct record, then each of its texts as a part */
+    MESSAGE_PROGRAM,    /* struct program */
+    MESSAGE_CAPTURE,    /* struct capture, then the parts that it lists */
+    MESSAGE_LOG,        /* a text */
+    MESSAGE_PASS_ENDED, /* empty; the next pass of a dump waits for REQUEST_NEXT_PASS */
+    MESSAGE_OUTCOME,    /* struct outcome; always the last */
 };
 
 /* A message is this header and then its parts, each padded to a multiple of eight bytes. */
@@ -70,8 +70,8 @@ struct outcome {
  * outcome, which tells a recorder that is behind. */
 struct request {
     enum request_type {
-        REQUEST_GO_ON, /* all feedback on the last pass of a dump has been sent */
-        REQUEST_PAUSE, /* these three are as in sampler.h */
+        REQUEST_NEXT_PASS, /* all feedback on the last pass of a dump has been sent */
+        REQUEST_PAUSE,     /* these three are as in sampler.h */
         REQUEST_RESUME,
         REQUEST_RETIRE,
         REQUEST_FEEDBACK,

@@ -256,11 +256,11 @@ static void count_runnable(struct choosing *choosing, const GPtrArray *threads)
         if (!thread->ended && thread->poll.state == THREAD_RUNNING &&
             (unsigned)thread->poll.core < choosing->plan->core_count)
             choosing->plan->cores[thread->poll.core].runnable_count++;
-        const struct thread *rival = choosing->next_in_turn;
+        const struct thread *earliest = choosing->next_in_turn;
         if (choosing->poller->table->ticks % CORE_WAIT_TURN_TICKS == 0 &&
             is_runnable_and_unsampled(choosing, thread) && !stack_is_known(thread) &&
             needs_turns(thread) && thread_sparing(choosing->poller, thread).reason == SPARE_NOT &&
-            (!rival || thread->choice.turn_tick < rival->choice.turn_tick))
+            (!earliest || thread->choice.turn_tick < earliest->choice.turn_tick))
             choosing->next_in_turn = thread;
     }
 }

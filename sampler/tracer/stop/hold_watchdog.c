@@ -4,7 +4,7 @@
 
 #include "sampler/target/watchdog/hang_detector.h"
 
-#define LOOK_NS (2 * HANG_CHECK_INTERVAL_NS)
+#define CHECK_INTERVAL_NS (2 * HANG_CHECK_INTERVAL_NS)
 
 enum {
     STACK_BYTES = 256 << 10
@@ -24,7 +24,7 @@ static void *watch(void *context)
 {
     struct stoppers *stoppers = context;
     for (bool stuck = false; !stuck;) {
-        g_usleep(LOOK_NS / NS_PER_US);
+        g_usleep(CHECK_INTERVAL_NS / NS_PER_US);
         stuck = is_stuck(stoppers->remote);
         for (unsigned core = 0; core < CPU_SETSIZE; core++)
             stuck |= is_stuck(stoppers->by_core[core]);
@@ -32,7 +32,7 @@ static void *watch(void *context)
     /* The other stoppers' threads must not be released in the middle of a repair. */
     stoppers_close(stoppers);
     stoppers_abandon_transfers(stoppers);
-    g_usleep(LOOK_NS / NS_PER_US);
+    g_usleep(CHECK_INTERVAL_NS / NS_PER_US);
     _exit(TRACER_STUCK);
 }
 
