@@ -86,3 +86,9 @@ uint32_t row_index_add(struct row_index *index, const void *row)
     }
     return slot->row;
 }
+
+void *row_index_get(struct row_index *index, const void *row)
+{
+    size_t number = row_index_add(index, row);
+    return index->rows->data + number * index->row_bytes;
+}

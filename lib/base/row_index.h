@@ -12,8 +12,14 @@ struct row_index;
 struct row_index *row_index_create(GArray *rows, size_t key_bytes);
 void row_index_destroy(struct row_index *index);
 
+typedef struct row_index RowIndex; /* g_autoptr needs a name of one word */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowIndex, row_index_destroy)
+
 /* The number of the row that has the same key as row, which is appended if there is none. */
 uint32_t row_index_add(struct row_index *index, const void *row);
+
+/* The same row itself, which moves when the array grows. */
+void *row_index_get(struct row_index *index, const void *row);
 
 /* An array that holds row 0, and fills new rows with zeros. */
 GArray *rows_create(size_t row_bytes);
