@@ -1,8 +1,5 @@
-/* What the commands share: their entry points, exit statuses and the parsing of options. */
+/* What the commands share: their entry points and exit statuses. */
 #pragma once
-
-#include <argp.h>
-#include <stddef.h>
 
 #define DEFAULT_RECORDING "stopframe.rec"
 
@@ -25,14 +22,3 @@ int dump_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
-
-/* Parses a command's arguments in order, with -h and --help. Exits on misuse and after help. */
-void command_parse(const struct argp *parser, int argc, char **argv, void *input);
-
-/* Reports misuse from inside a parser, and exits. */
-__attribute__((format(printf, 2, 3), noreturn)) void command_misuse(const struct argp_state *state,
-                                                                    const char *format, ...);
-
-/* The index of value among names, which ends with NULL. Anything else is misuse of the option. */
-size_t command_choose(const struct argp_state *state, const char *option, const char *value,
-                      const char *const *names);

@@ -3,45 +3,21 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "cli/file_options.h"
 #include "cli/message.h"
-#include "cli/output_options.h"
-#include "cli/slice_options.h"
-
-enum {
-    OPTION_FAIL_ABOVE = 256,
-    OPTION_NEW,
-    OPTION_OLD,
-};
+#include "cli/output_name.h"
+#include "cli/report_arguments.h"
 
 struct arguments {
-    GPtrArray *old_paths;
-    GPtrArray *new_paths;
-    GPtrArray *unlabelled_paths; /* before any --old or --new */
-    GPtrArray *open_list;        /* the one of those that takes the next file */
-    bool reads_input;
-    struct output_options output;
+    struct report_arguments shared;
     struct diff_options options;
-    struct file_options files;
-    struct slice slice;
-    bool format_given;
+    /* Of texts, ending with NULL: */
+    GArray *old_paths;
+    GArray *new_paths;
+    GArray *unlabelled_paths; /* before any --old or --new */
+    GArray *open_list;        /* the one of those that takes the next file */
 };
 
-static const struct argp_option option_table[] = {
-    {NULL, 0, NULL, 0, "What to compare:", 1},
-    {"old", OPTION_OLD, "FILE", 0, "This file and those after it are runs of the old side", 0},
-    {"new", OPTION_NEW, "FILE", 0, "This file and those after it are runs of the new side", 0},
-    {"mode", 'm', "MODE", 0, "Count cpu (default), wall or wait time", 0},
-    {"fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
-     "Exit 3 if the total grew by more, and 1 if the recordings cannot tell", 0},
-    {NULL, 0, NULL, 0, "How much of it:", 2},
-    {"limit", 'n', "ROWS", 0, "At most so many rows in each table; 0 for all", 0},
-    {"threshold", 't', "PERCENT", 0, "Leave out changes of less than this share of the time", 0},
-    {NULL, 0, NULL, 0, "Where and how:", 5},
-    {"format", 'f', "FORMAT", 0, "text (default), csv, json, or a flame graph in html or svg", 0},
-    {"table", OPTION_TABLE, "NAME", 0, "In csv: functions (default), paths, total or runs", 0},
-    {0},
-};
+static const char usage[] = "OLD NEW\n--old FILE... --new FILE...";
 
 static const char help[] =
     "Show what grew and what shrank between recordings.\n"
@@ -52,100 +28,100 @@ static const char help[] =
     "  stopframe diff before.rec after.rec -o diff.svg\n\n"
     "See also stopframe-diff(1).";
 
-static double parse_growth(const struct argp_state *state, const char *text)
+static void take_gate(const char *option, const char *text, void *place)
 {
+    struct diff_options *options = place;
     char *end;
     double percent = g_ascii_strtod(text, &end);
     if (end == text || (*end && !g_str_equal(end, "%")) || !isfinite(percent) || percent < 0)
-        command_misuse(state, "--fail-above needs a percentage from 0 up, not '%s'", text);
-    return fabs(percent) / 100;
+        command_misuse("%s needs a percentage from 0 up, not '%s'", option, text);
+    options->gated = true;
+    options->growth_limit = fabs(percent) / 100;
 }
 
-static void add_path(const struct argp_state *state, struct arguments *arguments, char *path)
+static void take_path(const char *path, void *context)
 {
-    if (g_str_equal(path, "-") && arguments->reads_input)
-        command_misuse(state, "standard input can be read only once");
-    arguments->reads_input |= g_str_equal(path, "-");
-    g_ptr_array_add(arguments->open_list, path);
+    struct arguments *arguments = context;
+    report_arguments_add_path(&arguments->shared, arguments->open_list, path);
 }
 
-static void assign_sides(const struct argp_state *state, struct arguments *arguments)
+static void take_side(const char *option, const char *path, void *context)
 {
-    GPtrArray *loose = arguments->unlabelled_paths;
+    struct arguments *arguments = context;
+    arguments->open_list =
+        g_str_equal(option, "--old") ? arguments->old_paths : arguments->new_paths;
+    take_path(path, arguments);
+}
+
+static void assign_sides(struct arguments *arguments)
+{
+    GArray *loose = arguments->unlabelled_paths;
     bool labelled = arguments->open_list != loose;
     if (!labelled && loose->len == 2) {
-        g_ptr_array_add(arguments->old_paths, loose->pdata[0]);
-        g_ptr_array_add(arguments->new_paths, loose->pdata[1]);
+        g_array_append_val(arguments->old_paths, g_array_index(loose, char *, 0));
+        g_array_append_val(arguments->new_paths, g_array_index(loose, char *, 1));
     } else if (labelled && loose->len > 0) {
-        command_misuse(state, "%s is on neither side: put it after --old or --new",
-                       (const char *)loose->pdata[0]);
+        command_misuse("%s is on neither side: put it after --old or --new",
+                       g_array_index(loose, char *, 0));
     } else if (arguments->old_paths->len == 0 || arguments->new_paths->len == 0) {
-        command_misuse(state, "give two recordings, OLD NEW, or several a side as "
-                              "--old FILE... --new FILE...");
+        command_misuse("give two recordings, OLD NEW, or several a side as "
+                       "--old FILE... --new FILE...");
     }
-    g_ptr_array_add(arguments->old_paths, NULL);
-    g_ptr_array_add(arguments->new_paths, NULL);
 }
 
-static size_t format_for_path(const struct argp_state *state, const char *path)
+static unsigned format_for_path(const char *path)
 {
     const char *implied = report_format_names()[report_format_for_path(path)];
-    for (size_t index = 0; diff_format_names()[index]; index++)
+    for (unsigned index = 0; diff_format_names()[index]; index++)
         if (g_str_equal(diff_format_names()[index], implied) && !promises_other_format(path))
             return index;
-    command_misuse(state, "diff has no format that suits %s; choose one with --format", path);
+    command_misuse("diff has no format that suits %s; choose one with --format", path);
 }
 
-static void complete(const struct argp_state *state, struct arguments *arguments)
+static void parse(struct arguments *arguments, int argc, char **argv)
 {
-    struct report_options *options = &arguments->options.report;
-    assign_sides(state, arguments);
-    if (!arguments->format_given)
-        options->format = format_for_path(state, arguments->output.path);
-    check_table_option(state, options, diff_format_names());
+    struct report_options *options = &arguments->shared.report;
+    const struct command_option table[] = {
+        {.group = 1, .heading = "What to compare:"},
+        {"old", 0, "FILE", "This file and those after it are runs of the old side",
+         .take = take_side, arguments},
+        {"new", 0, "FILE", "This file and those after it are runs of the new side",
+         .take = take_side, arguments},
+        {"mode", 'm', "MODE", "Count cpu (default), wall or wait time",
+         .choice = &options->selection.mode, time_mode_names},
+        {"fail-above", 0, "PERCENT",
+         "Exit 3 if the total grew by more, and 1 if the recordings cannot tell", .take = take_gate,
+         &arguments->options},
+        {.group = 2, .heading = "How much of it:"},
+        {"limit", 'n', "ROWS", "At most so many rows in each table; 0 for all",
+         .count = &options->limit},
+        {"threshold", 't', "PERCENT", "Leave out changes of less than this share of the time",
+         .take = take_threshold, &options->threshold},
+        {.group = 5},
+        {"format", 'f', "FORMAT", "text (default), csv, json, or a flame graph in html or svg",
+         .choice = &options->format, diff_format_names()},
+        {"table", 0, "NAME", "In csv: functions (default), paths, total or runs",
+         .text = &options->table},
+        {0},
+    };
+    struct command_line line = {usage, help, take_path, .context = arguments};
+    command_line_add(&line, table);
+    report_arguments_parse(&arguments->shared, &line, argc, argv);
+    assign_sides(arguments);
+    if (options->format == NOT_CHOSEN)
+        options->format = format_for_path(arguments->shared.output_path);
+    report_arguments_check_table(&arguments->shared, diff_format_names());
+    arguments->options.report = *options;
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct arguments *arguments = state->input;
-    struct report_options *options = &arguments->options.report;
-    switch (key) {
-    case OPTION_OLD:
-    case OPTION_NEW:
-        arguments->open_list = key == OPTION_OLD ? arguments->old_paths : arguments->new_paths;
-        add_path(state, arguments, value);
-        return 0;
-    case OPTION_FAIL_ABOVE:
-        arguments->options.gated = true;
-        arguments->options.growth_limit = parse_growth(state, value);
-        return 0;
-    case 'f':
-        options->format = command_choose(state, "--format", value, diff_format_names());
-        arguments->format_given = true;
-        return 0;
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->files;
-        state->child_inputs[1] = &arguments->slice;
-        state->child_inputs[2] = &arguments->output;
-        return 0;
-    case ARGP_KEY_ARG:
-        add_path(state, arguments, value);
-        return 0;
-    case ARGP_KEY_END:
-        complete(state, arguments);
-        return 0;
-    default:
-        return parse_report_option(key, value, state, options);
-    }
-}
-
-static bool write_diff(const struct diff *diff, struct arguments *arguments, GPtrArray *warnings,
-                       GError **error)
+static bool write_diff(const struct diff *diff, struct arguments *arguments, GError **error)
 {
     struct output output;
-    return output_options_open(&arguments->output, &output, &arguments->options.report.style,
-                               error) &&
-           output_close(&output, diff_write(diff, output.stream, warnings, error), error);
+    if (!report_arguments_open(&arguments->shared, &output, &arguments->options.report.style,
+                               error))
+        return false;
+    bool written = diff_write(diff, output.stream, arguments->shared.warnings, error);
+    return output_close(&output, written, error);
 }
 
 static int report_gate(const struct gate_result *gate)
@@ -160,23 +136,24 @@ static int report_gate(const struct gate_result *gate)
     return statuses[gate->status];
 }
 
+static struct profile *load(const struct report_arguments *shared, const GArray *paths,
+                            GError **error)
+{
+    return profile_load((void *)paths->data, &shared->files.search, shared->warnings, error);
+}
+
 static int run(struct arguments *arguments)
 {
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    struct report_arguments *shared = &arguments->shared;
     g_autoptr(GError) error = NULL;
-    const struct file_search *search = &arguments->files.search;
-    struct profile *old_profile =
-        profile_load((const char *const *)arguments->old_paths->pdata, search, warnings, &error);
-    struct profile *new_profile = NULL;
+    struct profile *old_profile = load(shared, arguments->old_paths, &error);
+    struct profile *new_profile = old_profile ? load(shared, arguments->new_paths, &error) : NULL;
     struct diff *diff = NULL;
-    if (old_profile)
-        new_profile = profile_load((const char *const *)arguments->new_paths->pdata, search,
-                                   warnings, &error);
     if (new_profile)
-        diff = diff_create(old_profile, new_profile, &arguments->options, warnings, &error);
-    flush_warnings(warnings);
-    bool written = diff && write_diff(diff, arguments, warnings, &error);
-    flush_warnings(warnings);
+        diff = diff_create(old_profile, new_profile, &arguments->options, shared->warnings, &error);
+    report_arguments_flush_warnings(shared);
+    bool written = diff && write_diff(diff, arguments, &error);
+    report_arguments_flush_warnings(shared);
     if (!written)
         message("%s", error->message);
     int status = written ? report_gate(diff_gate_result(diff)) : STATUS_FAILURE;
@@ -188,29 +165,19 @@ static int run(struct arguments *arguments)
 
 int diff_command(int argc, char **argv)
 {
-    g_autoptr(GPtrArray) old_paths = g_ptr_array_new();
-    g_autoptr(GPtrArray) new_paths = g_ptr_array_new();
-    g_autoptr(GPtrArray) unlabelled_paths = g_ptr_array_new();
+    g_autoptr(GArray) old_paths = g_array_new(true, false, sizeof(char *));
+    g_autoptr(GArray) new_paths = g_array_new(true, false, sizeof(char *));
+    g_autoptr(GArray) unlabelled_paths = g_array_new(true, false, sizeof(char *));
     struct arguments arguments = {
         .old_paths = old_paths,
         .new_paths = new_paths,
         .unlabelled_paths = unlabelled_paths,
         .open_list = unlabelled_paths,
-        .options.slice = &arguments.slice,
-        .options.report = report_options_default(&arguments.files.search),
+        .options.slice = &arguments.shared.slice,
     };
-    const struct argp_child children[] = {{.argp = &file_options_parser},
-                                          {.argp = &slice_options_parser},
-                                          {.argp = &output_options_parser},
-                                          {0}};
-    const struct argp parser = {.options = option_table,
-                                .parser = parse_option,
-                                .args_doc = "OLD NEW\n--old FILE... --new FILE...",
-                                .doc = help,
-                                .children = children};
-    command_parse(&parser, argc, argv, &arguments);
+    report_arguments_init(&arguments.shared);
+    parse(&arguments, argc, argv);
     int status = run(&arguments);
-    file_options_deinit(&arguments.files);
-    slice_options_deinit(&arguments.slice);
+    report_arguments_deinit(&arguments.shared);
     return status;
 }

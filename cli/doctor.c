@@ -20,16 +20,6 @@ static const char description[] =
     "  stopframe doctor -n redis-server\n\n"
     "See also stopframe-doctor(1).";
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-    if (key == ARGP_KEY_ARG)
-        command_misuse(state, "to examine '%s', put -p before an id or -n before a name", argument);
-    if (key != ARGP_KEY_INIT)
-        return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = state->input;
-    return 0;
-}
-
 static bool none_fatal(const GArray *findings)
 {
     for (unsigned index = 0; index < findings->len; index++)
@@ -63,12 +53,14 @@ static bool examine_process(pid_t pid)
 
 int doctor_command(int argc, char **argv)
 {
-    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-    struct target target = {.pids = pids};
-    const struct argp_child children[] = {{.argp = &target_parser}, {0}};
-    const struct argp parser = {
-        .parser = parse_option, .args_doc = usage, .doc = description, .children = children};
-    command_parse(&parser, argc, argv, &target);
+    struct target target = {0};
+    struct command_line line = {.usage = usage, .description = description};
+    target_add_options(&target, &line);
+    g_autoptr(GArray) pids = target.pids;
+    char **rest = command_line_parse(&line, argc, argv);
+    if (rest)
+        command_misuse("to examine '%s', put -p before an id or -n before a name", *rest);
+    target_check_options(&target);
     if (!target_resolve(&target))
         return STATUS_FAILURE;
 

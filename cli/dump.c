@@ -116,7 +116,8 @@ static void report_saving(const struct dump *dump, const char *output, const cha
 static GStrv list_roots(const struct dump_options *options)
 {
     g_autoptr(GStrvBuilder) roots = g_strv_builder_new();
-    g_strv_builder_addv(roots, (const char **)options->files.search.sysroots);
+    if (options->printing.files.search.sysroots)
+        g_strv_builder_addv(roots, (const char **)options->printing.files.search.sysroots);
     g_strv_builder_add(roots, "/");
     for (unsigned index = 0; index < options->sampler.pid_count; index++) {
         g_autofree char *root = g_strdup_printf("/proc/%d/root", options->sampler.pids[index]);
@@ -155,30 +156,21 @@ static bool avoid_hanging_files(struct file_search *search, struct module_files 
     return true;
 }
 
-static bool write_view(const struct profile *profile, struct dump_options *options,
-                       GPtrArray *warnings, GError **error)
-{
-    struct output output;
-    return output_options_open(&options->printing, &output, &options->report.style, error) &&
-           output_close(&output,
-                        report_write(profile, &options->report, output.stream, warnings, error),
-                        error);
-}
-
 static bool print(const struct dump *dump, struct dump_options *options, GError **error)
 {
+    struct report_arguments *printing = &options->printing;
     privileges_limit(ROLE_REPORTER);
     g_auto(GStrv) roots = list_roots(options);
-    struct file_search search = options->files.search;
+    struct file_search search = printing->files.search;
     search.sysroots = (const char *const *)roots;
     if (!avoid_hanging_files(&search, (struct module_files){roots, dump->module_paths}, error))
         return false;
     g_autofree char *path = recording_writer_readable_path(dump->printed);
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    struct profile *profile = profile_load((const char *[]){path, NULL}, &search, warnings, error);
-    bool succeeded = profile && write_view(profile, options, warnings, error);
+    struct profile *profile =
+        profile_load((const char *[]){path, NULL}, &search, printing->warnings, error);
+    bool succeeded = profile && report_arguments_write(printing, profile, error);
     profile_destroy(profile);
-    flush_warnings(warnings);
+    report_arguments_flush_warnings(printing);
     return succeeded;
 }
 

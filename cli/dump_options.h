@@ -1,18 +1,13 @@
 /* The command line of `stopframe dump`. */
 #pragma once
 
-#include "cli/file_options.h"
-#include "cli/output_options.h"
+#include "cli/report_arguments.h"
 #include "cli/target.h"
-#include "report.h"
-#include "sampler.h"
 
 struct dump_options {
     struct target target;
     struct sampler_options sampler;
-    struct report_options report;
-    struct file_options files;
-    struct output_options printing;
+    struct report_arguments printing;
     const char *output; /* where the recording is saved, or NULL */
     bool prints;
     bool quiet;

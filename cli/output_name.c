@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/output_options.h"
+#include "cli/command_line.h"
 #include "lib/base/printable.h"
 #include "lib/base/privileges.h"
 #include "lib/record/rotation/store.h"
 #include "rank.h"
+#include "report.h"
 
 static const char FIELDS[] = "hpr";
 
@@ -42,8 +43,7 @@ static char next_field(const char **pattern, GString *text)
     return 0;
 }
 
-const char *output_name_parse(const struct argp_state *state, const char *option,
-                              const char *pattern)
+void output_name_take(const char *option, const char *pattern, void *place)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const char *rest = pattern;
@@ -51,19 +51,22 @@ const char *output_name_parse(const struct argp_state *state, const char *option
     while (field && strchr(FIELDS, field))
         field = next_field(&rest, text);
     if (field)
-        command_misuse(state,
-                       "%s knows %%r (rank), %%h (host), %%p (process id) and %%%%, but not %%%c",
+        command_misuse("%s knows %%r (rank), %%h (host), %%p (process id) and %%%%, but not %%%c",
                        option, field);
-    return pattern;
+    *(const char **)place = pattern;
 }
 
-void output_name_check(const struct argp_state *state, const char *name)
+bool promises_other_format(const char *path)
+{
+    return g_regex_match_simple("\\.(gz|pdf|png)$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+void output_name_check(const char *name)
 {
     if (!*name)
-        command_misuse(state, "--output was given no file name");
+        command_misuse("--output was given no file name");
     if (report_path_implies_format(name) || promises_other_format(name))
-        command_misuse(state,
-                       "-o saves a recording, which %s does not sound like; name it NAME.rec, and "
+        command_misuse("-o saves a recording, which %s does not sound like; name it NAME.rec, and "
                        "make a report of that with 'stopframe report NAME.rec -o OUT'",
                        name);
 }

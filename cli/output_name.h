@@ -1,8 +1,6 @@
 /* Names of output files with %r, %h and %p in them, so that each process of a job has its own. */
 #pragma once
 
-#include <argp.h>
-
 #include "sampler.h"
 
 /* The name of a recording when none is given. */
@@ -12,12 +10,14 @@ const char *output_name_default(void);
  * whole job. */
 bool is_later_rank(void);
 
-/* Exits on misuse, and else returns the pattern. */
-const char *output_name_parse(const struct argp_state *state, const char *option,
-                              const char *pattern);
+/* For a command_option's `take`. The place is a const char *. */
+void output_name_take(const char *option, const char *pattern, void *place);
+
+/* Whether plain text under this name would be a surprise, though no format goes by it. */
+bool promises_other_format(const char *path);
 
 /* Exits on misuse: a name for a recording that is empty, or that promises another kind of file. */
-void output_name_check(const struct argp_state *state, const char *name);
+void output_name_check(const char *name);
 
 /* Replaces a pattern, unless it is NULL, by the name for this target. That is never freed. */
 bool output_name_fill(const char **name, const struct sampler_options *target, GError **error);

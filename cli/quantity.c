@@ -1,11 +1,9 @@
 #include "cli/quantity.h"
 
-#include <glib.h>
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/command_line.h"
 
 #define SPACES " \t\r\n"
 
@@ -37,7 +35,7 @@ static const struct unit bytes[] = {
 static const struct unit percent[] = {{"", 0.01}, {"%", 0.01}, {NULL, 0}};
 
 /* Reads a number and its unit, and the spaces around them. NULL if there is none. */
-static const struct unit *take_term(const char **cursor, const struct unit *units, double *value)
+static const struct unit *read_term(const char **cursor, const struct unit *units, double *value)
 {
     const char *text = *cursor + strspn(*cursor, SPACES);
     g_autofree char *digits = g_strndup(text, strspn(text, "0123456789."));
@@ -64,69 +62,74 @@ static const char *comma_advice(const char *text)
     return strchr(text, ',') ? " (a comma is ambiguous: use a point for decimals)" : "";
 }
 
-static double parse_seconds(const struct argp_state *state, const char *option, const char *text)
+static double parse_seconds(const char *option, const char *text)
 {
     double total = 0, term;
     const char *cursor = text;
     do {
         bool first = cursor == text;
-        const struct unit *unit = take_term(&cursor, seconds, &term);
+        const struct unit *unit = read_term(&cursor, seconds, &term);
         /* In a sum every term needs its unit: 1h30 could be either. */
         if (!unit || (!*unit->name && (*cursor || !first)))
-            command_misuse(state, "%s takes a duration such as 10, 0.5, 30s or 5m, not '%s'%s",
-                           option, text, comma_advice(text));
+            command_misuse("%s takes a duration such as 10, 0.5, 30s or 5m, not '%s'%s", option,
+                           text, comma_advice(text));
         total += term;
     } while (*cursor);
     return total;
 }
 
-int64_t parse_offset_ns(const struct argp_state *state, const char *option, const char *text)
+int64_t parse_offset_ns(const char *option, const char *text)
 {
-    double total = parse_seconds(state, option, text);
+    double total = parse_seconds(option, text);
     if (total > MAX_SECONDS)
-        command_misuse(state, "%s must be at most a year, not '%s'", option, text);
+        command_misuse("%s must be at most a year, not '%s'", option, text);
     return llround(total * 1e9);
 }
 
-int64_t parse_duration_ns(const struct argp_state *state, const char *option, const char *text)
+int64_t parse_duration_ns(const char *option, const char *text)
 {
-    double total = parse_seconds(state, option, text);
+    double total = parse_seconds(option, text);
     if (total < 1e-6 || total > MAX_SECONDS)
-        command_misuse(state, "%s must be above zero and at most a year, not '%s'", option, text);
+        command_misuse("%s must be above zero and at most a year, not '%s'", option, text);
     return llround(total * 1e9);
 }
 
-double parse_percentage(const struct argp_state *state, const char *option, const char *text)
+void take_duration(const char *option, const char *text, void *duration_ns)
 {
-    double share;
-    const char *cursor = text;
-    if (!take_term(&cursor, percent, &share) || *cursor || share < MIN_SHARE || share > 1)
-        command_misuse(state, "%s takes a percentage from %g to 100, not '%s'%s", option,
-                       100 * MIN_SHARE, text, comma_advice(text));
-    return share;
+    *(int64_t *)duration_ns = parse_duration_ns(option, text);
 }
 
-int64_t parse_rate_interval_ns(const struct argp_state *state, const char *option, const char *text)
+void take_percentage(const char *option, const char *text, void *share)
+{
+    double value;
+    const char *cursor = text;
+    if (!read_term(&cursor, percent, &value) || *cursor || value < MIN_SHARE || value > 1)
+        command_misuse("%s takes a percentage from %g to 100, not '%s'%s", option, 100 * MIN_SHARE,
+                       text, comma_advice(text));
+    *(double *)share = value;
+}
+
+void take_rate(const char *option, const char *text, void *interval_ns)
 {
     double rate;
     const char *cursor = text;
-    if (!take_term(&cursor, hertz, &rate) || *cursor)
-        command_misuse(state, "%s takes a rate in Hz such as 100 or 1k, not '%s'%s", option, text,
+    if (!read_term(&cursor, hertz, &rate) || *cursor)
+        command_misuse("%s takes a rate in Hz such as 100 or 1k, not '%s'%s", option, text,
                        comma_advice(text));
     if (rate < MIN_HERTZ || rate > MAX_HERTZ)
-        command_misuse(state, "%s must be between %g and %g Hz, not '%s'", option, MIN_HERTZ,
-                       MAX_HERTZ, text);
-    return llround(1e9 / rate);
+        command_misuse("%s must be between %g and %g Hz, not '%s'", option, MIN_HERTZ, MAX_HERTZ,
+                       text);
+    *(int64_t *)interval_ns = llround(1e9 / rate);
 }
 
-uint64_t parse_size_bytes(const struct argp_state *state, const char *option, const char *text)
+void take_size(const char *option, const char *text, void *size_bytes)
 {
     double size;
     const char *cursor = text;
-    if (!take_term(&cursor, bytes, &size) || *cursor)
-        command_misuse(state, "%s takes a size such as 500kB, 10M or 1GiB, not '%s'%s", option,
-                       text, comma_advice(text));
+    if (!read_term(&cursor, bytes, &size) || *cursor)
+        command_misuse("%s takes a size such as 500kB, 10M or 1GiB, not '%s'%s", option, text,
+                       comma_advice(text));
     if (size < MIN_BYTES || size > MAX_BYTES)
-        command_misuse(state, "%s must be between 1 kB and 1000 TB, not '%s'", option, text);
-    return llround(size);
+        command_misuse("%s must be between 1 kB and 1000 TB, not '%s'", option, text);
+    *(uint64_t *)size_bytes = llround(size);
 }

@@ -6,41 +6,7 @@
 #include "cli/sampling_options.h"
 
 enum {
-    MIN_ROTATION_MS = 100,
-    KEY_DELAY = 0x100,
-    KEY_KEEP,
-    KEY_KEEP_RUNNING,
-    KEY_KERNEL,
-    KEY_LOG,
-    KEY_MAX_SIZE,
-    KEY_ROTATE,
-    KEY_START_PAUSED,
-    KEY_STOP,
-    KEY_UNWIND,
-};
-
-/* Groups 1 to 3 have their headings in the parsers that other commands share. */
-static const struct argp_option table[] = {
-    {"delay", KEY_DELAY, "DURATION", 0, "Wait this long before sampling", 2},
-    {"start-paused", KEY_START_PAUSED, NULL, 0, "Wait for SIGUSR2; SIGUSR1 pauses again", 2},
-    {"keep-running", KEY_KEEP_RUNNING, NULL, 0, "Do not end a launched command at -d", 2},
-    {"kernel", KEY_KERNEL, NULL, 0, "Record the kernel's frames too; needs CAP_SYS_ADMIN", 3},
-    {"stop", KEY_STOP, "THREADS", 0,
-     "running (default), or all: also stop sleeping threads where that is harmless", 3},
-    {"unwind", KEY_UNWIND, "UNWINDER", 0, "cached (default), or libunwind: unwind inside the stop",
-     3},
-    {NULL, 0, NULL, 0, "Where to write:", 4},
-    {"output", 'o', "FILE", 0,
-     "Write here (default " DEFAULT_RECORDING "); %r is the MPI rank, %h the host, %p the PID", 0},
-    {"max-size", KEY_MAX_SIZE, "SIZE", 0,
-     "End before the file passes 500kB, 10M, 1GiB; with --rotate, begin the next", 0},
-    {"rotate", KEY_ROTATE, "DURATION", 0, "Begin a new file this often", 0},
-    {"keep", KEY_KEEP, "N", 0, "With --rotate: keep only the newest N files", 0},
-    {NULL, 0, NULL, 0, "Messages:", 5},
-    {"quiet", 'q', NULL, 0, "Show no progress and no summary", 0},
-    {"verbose", 'v', NULL, 0, "Log what the sampler does; with -vv, each sample", 0},
-    {"log", KEY_LOG, "FILE", 0, "Write the log of -v to this file", 0},
-    {0},
+    MIN_ROTATION_MS = 100
 };
 
 static const char usage[] = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARGUMENT...]";
@@ -59,125 +25,107 @@ static const char *const stop_policies[] = {[STOP_RUNNING] = "running", [STOP_AL
 static const char *const unwinders[] = {
     [UNWINDER_CACHED] = "cached", [UNWINDER_LIBUNWIND] = "libunwind", NULL};
 
-static void check_combination(const struct argp_state *state, const struct record_options *options)
+static void check_combination(const struct record_options *options)
 {
+    bool has_target = target_check_options(&options->target);
     char **command = options->sampler.command;
-    if (!command && !target_is_given(&options->target))
-        command_misuse(state, "say what to sample: -p PID, -n NAME, or -- COMMAND");
-    if (command && target_is_given(&options->target))
-        command_misuse(state, "'%s' would be a command to launch, which cannot go with -p or -n",
+    if (!command && !has_target)
+        command_misuse("say what to sample: -p PID, -n NAME, or -- COMMAND");
+    if (command && has_target)
+        command_misuse("'%s' would be a command to launch, which cannot go with -p or -n",
                        command[0]);
     if (command && g_str_equal(options->output, "-"))
-        command_misuse(state, "a launched command keeps standard output, so -o needs a file");
-    output_name_check(state, options->output);
+        command_misuse("a launched command keeps standard output, so -o needs a file");
+    output_name_check(options->output);
     if (options->store.keep && !options->store.rotation_us)
-        command_misuse(state, "--keep goes with --rotate");
+        command_misuse("--keep goes with --rotate");
     if (options->store.rotation_us && g_str_equal(options->output, "-"))
-        command_misuse(state, "--rotate writes several files, so -o needs a file name");
+        command_misuse("--rotate writes several files, so -o needs a file name");
 }
 
-static void set_delay(const struct argp_state *state, struct sampler_options *sampler,
-                      int64_t delay_ns)
+/* --start-paused has no text. */
+static void take_delay(const char *option, const char *text, void *place)
 {
-    if (sampler->delay_ns &&
-        (sampler->delay_ns == SAMPLER_UNTIL_RESUMED) != (delay_ns == SAMPLER_UNTIL_RESUMED))
-        command_misuse(state, "give either --delay or --start-paused, not both");
-    sampler->delay_ns = delay_ns;
+    int64_t *delay_ns = place,
+            wanted_ns = text ? parse_offset_ns(option, text) : SAMPLER_UNTIL_RESUMED;
+    if (*delay_ns && (*delay_ns == SAMPLER_UNTIL_RESUMED) != !text)
+        command_misuse("give either --delay or --start-paused, not both");
+    *delay_ns = wanted_ns;
 }
 
-static unsigned parse_keep(const struct argp_state *state, const char *text)
+static void take_keep(const char *option, const char *text, void *keep)
 {
     guint64 count;
     if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &count, NULL))
-        command_misuse(state, "--keep takes a number of files from 1 up, not '%s'", text);
-    return count;
+        command_misuse("%s takes a number of files from 1 up, not '%s'", option, text);
+    *(unsigned *)keep = count;
 }
 
-static uint64_t parse_rotation_us(const struct argp_state *state, const char *text)
+static void take_rotation(const char *option, const char *text, void *place)
 {
-    uint64_t rotation_us = parse_duration_ns(state, "--rotate", text) / 1000;
-    if (rotation_us / 1000 < MIN_ROTATION_MS)
-        command_misuse(state, "--rotate must be at least %d ms, not '%s'", MIN_ROTATION_MS, text);
-    return rotation_us;
+    uint64_t *rotation_us = place;
+    *rotation_us = parse_duration_ns(option, text) / 1000;
+    if (*rotation_us / 1000 < MIN_ROTATION_MS)
+        command_misuse("%s must be at least %d ms, not '%s'", option, MIN_ROTATION_MS, text);
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void take_verbose(const char *option G_GNUC_UNUSED, const char *text G_GNUC_UNUSED,
+                         void *verbosity)
 {
-    struct record_options *options = state->input;
+    ++*(unsigned *)verbosity;
+}
+
+static void add_options(struct command_line *line, struct record_options *options)
+{
     struct sampler_options *sampler = &options->sampler;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->target;
-        state->child_inputs[1] = &options->sampler;
-        break;
-    case 'o':
-        options->output = output_name_parse(state, "--output", argument);
-        break;
-    case 'q':
-        options->quiet = true;
-        break;
-    case 'v':
-        options->verbosity++;
-        break;
-    case KEY_LOG:
-        options->log_path = output_name_parse(state, "--log", argument);
-        break;
-    case KEY_DELAY:
-        set_delay(state, sampler, parse_offset_ns(state, "--delay", argument));
-        break;
-    case KEY_START_PAUSED:
-        set_delay(state, sampler, SAMPLER_UNTIL_RESUMED);
-        break;
-    case KEY_MAX_SIZE:
-        options->store.max_bytes = parse_size_bytes(state, "--max-size", argument);
-        break;
-    case KEY_ROTATE:
-        options->store.rotation_us = parse_rotation_us(state, argument);
-        sampler->creates_files = true;
-        break;
-    case KEY_KEEP:
-        options->store.keep = parse_keep(state, argument);
-        break;
-    case KEY_KEEP_RUNNING:
-        sampler->keep_running = true;
-        break;
-    case KEY_KERNEL:
-        sampler->kernel_frames = true;
-        break;
-    case KEY_STOP:
-        sampler->stop_policy = command_choose(state, "--stop", argument, stop_policies);
-        break;
-    case KEY_UNWIND:
-        sampler->unwinder = command_choose(state, "--unwind", argument, unwinders);
-        break;
-    case ARGP_KEY_ARGS:
-        sampler->command = state->argv + state->next;
-        break;
-    case ARGP_KEY_END:
-        check_combination(state, options);
-        options->output_pattern = options->output;
-        break;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
+    /* Groups 1 to 3 have their headings in the tables that other commands share. */
+    const struct command_option table[] = {
+        {.group = 2},
+        {"delay", 0, "DURATION", "Wait this long before sampling", .take = take_delay,
+         &sampler->delay_ns},
+        {"start-paused", 0, NULL, "Wait for SIGUSR2; SIGUSR1 pauses again", .take = take_delay,
+         &sampler->delay_ns},
+        {"keep-running", 0, NULL, "Do not end a launched command at -d",
+         .flag = &sampler->keep_running},
+        {.group = 3},
+        {"kernel", 0, NULL, "Record the kernel's frames too; needs CAP_SYS_ADMIN",
+         .flag = &sampler->kernel_frames},
+        {"stop", 0, "THREADS",
+         "running (default), or all: also stop sleeping threads where that is harmless",
+         .choice = &sampler->stop_policy, stop_policies},
+        {"unwind", 0, "UNWINDER", "cached (default), or libunwind: unwind inside the stop",
+         .choice = &sampler->unwinder, unwinders},
+        {.group = 4, .heading = "Where to write:"},
+        {"output", 'o', "FILE",
+         "Write here (default " DEFAULT_RECORDING "); %r is the MPI rank, %h the host, %p the PID",
+         .take = output_name_take, &options->output},
+        {"max-size", 0, "SIZE",
+         "End before the file passes 500kB, 10M, 1GiB; with --rotate, begin the next",
+         .take = take_size, &options->store.max_bytes},
+        {"rotate", 0, "DURATION", "Begin a new file this often", .take = take_rotation,
+         &options->store.rotation_us},
+        {"keep", 0, "N", "With --rotate: keep only the newest N files", .take = take_keep,
+         &options->store.keep},
+        {.group = 5, .heading = "Messages:"},
+        {"quiet", 'q', NULL, "Show no progress and no summary", .flag = &options->quiet},
+        {"verbose", 'v', NULL, "Log what the sampler does; with -vv, each sample",
+         .take = take_verbose, &options->verbosity},
+        {"log", 0, "FILE", "Write the log of -v to this file", .take = output_name_take,
+         &options->log_path},
+        {0},
+    };
+    command_line_add(line, table);
+    target_add_sampling_options(&options->target, line);
+    add_sampling_options(line, sampler);
 }
 
 void record_options_parse(struct record_options *options, int argc, char **argv)
 {
-    *options = (struct record_options){
-        .target.pids = g_array_new(false, false, sizeof(pid_t)),
-        .output = output_name_default(),
-        .quiet = is_later_rank(),
-    };
-    const struct argp_child children[] = {
-        {.argp = &sampling_target_parser}, {.argp = &sampling_parser}, {0}};
-    const struct argp parser = {
-        .options = table,
-        .parser = parse_option,
-        .args_doc = usage,
-        .doc = description,
-        .children = children,
-    };
-    command_parse(&parser, argc, argv, options);
+    *options = (struct record_options){.output = output_name_default(), .quiet = is_later_rank()};
+    struct command_line line = {.usage = usage, .description = description};
+    add_options(&line, options);
+    options->sampler.command = command_line_parse(&line, argc, argv);
+    check_combination(options);
+    options->sampler.creates_files = options->store.rotation_us > 0;
+    options->output_pattern = options->output;
 }

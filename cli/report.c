@@ -1,54 +1,11 @@
-#include "report.h"
-
 #include "cli/command.h"
-#include "cli/file_options.h"
 #include "cli/message.h"
-#include "cli/output_options.h"
-#include "cli/slice_options.h"
-
-enum {
-    OPTION_ASSEMBLY = 256,
-    OPTION_DEPTH,
-    OPTION_FUNCTION,
-    OPTION_NO_SOURCE,
-    OPTION_SOURCE_DIRECTORY,
-};
+#include "cli/output_name.h"
+#include "cli/report_arguments.h"
 
 struct arguments {
-    GPtrArray *paths;
-    GPtrArray *source_directories;
-    struct output_options output;
-    struct report_options options;
-    struct file_options files;
-    struct slice slice;
-    bool format_given;
-};
-
-static const struct argp_option option_table[] = {
-    {NULL, 0, NULL, 0, "What to show:", 1},
-    {"mode", 'm', "MODE", 0, "Count cpu (default), wall or wait time", 0},
-    {"view", 'v', "VIEW", 0, "One of the views", 0},
-    {"function", OPTION_FUNCTION, "NAME", 0,
-     "In functions, tree, callers and lines: only this function, or those with NAME in their names",
-     0},
-    {"asm", OPTION_ASSEMBLY, NULL, 0, "In lines, with --function: show its instructions", 0},
-    {"source-dir", OPTION_SOURCE_DIRECTORY, "DIR", 0,
-     "Look for moved source files under DIR; may repeat", 0},
-    {"no-source", OPTION_NO_SOURCE, NULL, 0, "Leave the text of source files out", 0},
-    {NULL, 0, NULL, 0, "How much of it:", 2},
-    {"limit", 'n', "ROWS", 0, "At most so many rows; 0 for all", 0},
-    {"threshold", 't', "PERCENT", 0,
-     "Leave out rows with less of the time (default: 0.5 in tree and callers); without a view, "
-     "merge such calls into [other]",
-     0},
-    {"depth", OPTION_DEPTH, "LEVELS", 0, "At most so many levels of tree and callers", 0},
-    {NULL, 0, NULL, 0, "Where and how:", 5},
-    {"format", 'f', "FORMAT", 0,
-     "For a view: text (default), csv or json. For the whole profile: html, svg, folded, pprof, "
-     "speedscope, firefox or callgrind",
-     0},
-    {"table", OPTION_TABLE, "NAME", 0, "In csv: this table of the view, in place of its first", 0},
-    {0},
+    struct report_arguments shared;
+    GArray *paths; /* of texts, ending with NULL */
 };
 
 static const char help[] =
@@ -63,11 +20,9 @@ static const char help[] =
     "  stopframe report a.rec b.rec -o both.folded\n\n"
     "See also stopframe-report(1).";
 
-/* Spells out the views, so that a new one needs no edit here. argp frees a text that is new. */
-static char *filter_help(int key, const char *text, void *input G_GNUC_UNUSED)
+/* Spells out the views, so that a new one needs no edit here. Free it with g_free. */
+static char *describe_views(void)
 {
-    if (key != 'v')
-        return (char *)text;
     const char *const *name = report_view_names();
     GString *list = g_string_append(g_string_new(*name), " (default)");
     while (*++name)
@@ -75,128 +30,95 @@ static char *filter_help(int key, const char *text, void *input G_GNUC_UNUSED)
     return g_string_free(list, false);
 }
 
-static void add_path(const struct argp_state *state, struct arguments *arguments, char *path)
+static void take_path(const char *path, void *context)
 {
-    if (g_str_equal(path, "-") &&
-        g_ptr_array_find_with_equal_func(arguments->paths, path, g_str_equal, NULL))
-        command_misuse(state, "standard input can be read only once");
-    g_ptr_array_add(arguments->paths, path);
+    struct arguments *arguments = context;
+    report_arguments_add_path(&arguments->shared, arguments->paths, path);
 }
 
-static void check_combination(const struct argp_state *state, const struct report_options *options)
+static unsigned format_for_path(const char *path)
 {
+    if (!report_format_for_path(path) && promises_other_format(path))
+        command_misuse("there is no format that suits %s; choose one with --format", path);
+    return report_format_for_path(path);
+}
+
+static void complete(struct arguments *arguments)
+{
+    struct report_options *options = &arguments->shared.report;
+    if (arguments->paths->len == 0)
+        take_path(DEFAULT_RECORDING, arguments);
+    if (options->format == NOT_CHOSEN)
+        options->format = format_for_path(arguments->shared.output_path);
     if (options->function && !report_takes_function(options))
-        command_misuse(state, "--function goes with --view functions, tree, callers or lines, as "
-                              "text, csv or json; --focus goes with any");
+        command_misuse("--function goes with --view functions, tree, callers or lines, as "
+                       "text, csv or json; --focus goes with any");
     if (options->assembly &&
         !(options->function && g_str_equal(report_view_names()[options->view], "lines")))
-        command_misuse(state, "--asm goes with --view lines and --function NAME");
-    check_table_option(state, options, report_format_names());
+        command_misuse("--asm goes with --view lines and --function NAME");
+    report_arguments_check_table(&arguments->shared, report_format_names());
 }
 
-static void complete(const struct argp_state *state, struct arguments *arguments)
+static void parse(struct arguments *arguments, int argc, char **argv)
 {
-    struct report_options *options = &arguments->options;
-    if (arguments->paths->len == 0)
-        g_ptr_array_add(arguments->paths, DEFAULT_RECORDING);
-    g_ptr_array_add(arguments->paths, NULL);
-    if (!arguments->format_given && !report_format_for_path(arguments->output.path) &&
-        promises_other_format(arguments->output.path))
-        command_misuse(state, "there is no format that suits %s; choose one with --format",
-                       arguments->output.path);
-    if (!arguments->format_given)
-        options->format = report_format_for_path(arguments->output.path);
-    g_ptr_array_add(arguments->source_directories, NULL);
-    options->source_directories = (const char *const *)arguments->source_directories->pdata;
-    check_combination(state, options);
-}
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct arguments *arguments = state->input;
-    struct report_options *options = &arguments->options;
-    switch (key) {
-    case 'v':
-        options->view = command_choose(state, "--view", value, report_view_names());
-        return 0;
-    case 'f':
-        options->format = command_choose(state, "--format", value, report_format_names());
-        arguments->format_given = true;
-        return 0;
-    case OPTION_DEPTH:
-        options->depth = parse_row_count(state, "--depth", value);
-        return 0;
-    case OPTION_FUNCTION:
-        options->function = value;
-        return 0;
-    case OPTION_ASSEMBLY:
-        options->assembly = true;
-        return 0;
-    case OPTION_NO_SOURCE:
-        options->no_source = true;
-        return 0;
-    case OPTION_SOURCE_DIRECTORY:
-        add_directory(state, "--source-dir", arguments->source_directories, value);
-        return 0;
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->files;
-        state->child_inputs[1] = &arguments->slice;
-        state->child_inputs[2] = &arguments->output;
-        return 0;
-    case ARGP_KEY_ARG:
-        add_path(state, arguments, value);
-        return 0;
-    case ARGP_KEY_END:
-        complete(state, arguments);
-        return 0;
-    default:
-        return parse_report_option(key, value, state, options);
-    }
-}
-
-static bool write_report(const struct profile *profile, struct arguments *arguments,
-                         GPtrArray *warnings, GError **error)
-{
-    struct output output;
-    return output_options_open(&arguments->output, &output, &arguments->options.style, error) &&
-           output_close(&output,
-                        report_write(profile, &arguments->options, output.stream, warnings, error),
-                        error);
+    struct report_options *options = &arguments->shared.report;
+    g_autofree char *views = describe_views();
+    const struct command_option table[] = {
+        {.group = 1, .heading = "What to show:"},
+        {"mode", 'm', "MODE", "Count cpu (default), wall or wait time",
+         .choice = &options->selection.mode, time_mode_names},
+        {"view", 'v', "VIEW", views, .choice = &options->view, report_view_names()},
+        {"function", 0, "NAME",
+         "In functions, tree, callers and lines: only this function, or those with NAME in their "
+         "names",
+         .text = &options->function},
+        {"asm", 0, NULL, "In lines, with --function: show its instructions",
+         .flag = &options->assembly},
+        {"source-dir", 0, "DIR", "Look for moved source files under DIR; may repeat",
+         .take = take_directory, &options->source_directories},
+        {"no-source", 0, NULL, "Leave the text of source files out", .flag = &options->no_source},
+        {.group = 2, .heading = "How much of it:"},
+        {"limit", 'n', "ROWS", "At most so many rows; 0 for all", .count = &options->limit},
+        {"threshold", 't', "PERCENT",
+         "Leave out rows with less of the time (default: 0.5 in tree and callers); without a view, "
+         "merge such calls into [other]",
+         .take = take_threshold, &options->threshold},
+        {"depth", 0, "LEVELS", "At most so many levels of tree and callers",
+         .count = &options->depth},
+        {.group = 5},
+        {"format", 'f', "FORMAT",
+         "For a view: text (default), csv or json. For the whole profile: html, svg, folded, "
+         "pprof, speedscope, firefox or callgrind",
+         .choice = &options->format, report_format_names()},
+        {"table", 0, "NAME", "In csv: this table of the view, in place of its first",
+         .text = &options->table},
+        {0},
+    };
+    struct command_line line = {"[FILE...]", help, take_path, .context = arguments};
+    command_line_add(&line, table);
+    report_arguments_parse(&arguments->shared, &line, argc, argv);
+    complete(arguments);
 }
 
 int report_command(int argc, char **argv)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    g_autoptr(GPtrArray) source_directories = g_ptr_array_new();
-    struct arguments arguments = {
-        .paths = paths,
-        .source_directories = source_directories,
-        .options = report_options_default(&arguments.files.search),
-    };
-    const struct argp_child children[] = {{.argp = &file_options_parser},
-                                          {.argp = &slice_options_parser},
-                                          {.argp = &output_options_parser},
-                                          {0}};
-    const struct argp parser = {.options = option_table,
-                                .parser = parse_option,
-                                .args_doc = "[FILE...]",
-                                .doc = help,
-                                .children = children,
-                                .help_filter = filter_help};
-    command_parse(&parser, argc, argv, &arguments);
+    g_autoptr(GArray) paths = g_array_new(true, false, sizeof(char *));
+    struct arguments arguments = {.paths = paths};
+    struct report_arguments *shared = &arguments.shared;
+    report_arguments_init(shared);
+    parse(&arguments, argc, argv);
 
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
     struct profile *profile =
-        profile_load((const char *const *)paths->pdata, &arguments.files.search, warnings, &error);
-    flush_warnings(warnings);
-    bool succeeded = profile && profile_slice(profile, &arguments.slice, warnings, &error) &&
-                     report_prepare(profile, &arguments.options, &error) &&
-                     write_report(profile, &arguments, warnings, &error);
+        profile_load((void *)paths->data, &shared->files.search, shared->warnings, &error);
+    report_arguments_flush_warnings(shared);
+    bool succeeded = profile && profile_slice(profile, &shared->slice, shared->warnings, &error) &&
+                     report_prepare(profile, &shared->report, &error) &&
+                     report_arguments_write(shared, profile, &error);
     profile_destroy(profile);
-    file_options_deinit(&arguments.files);
-    slice_options_deinit(&arguments.slice);
-    flush_warnings(warnings);
+    report_arguments_flush_warnings(shared);
+    g_free((void *)shared->report.source_directories);
+    report_arguments_deinit(shared);
     if (!succeeded)
         message("%s", error->message);
     return succeeded ? STATUS_OK : STATUS_FAILURE;

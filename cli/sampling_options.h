@@ -1,11 +1,11 @@
-/* The options that say how to sample. Each is a child parser, whose input is a struct
- * sampler_options. */
+/* The options that say how to sample. */
 #pragma once
 
-#include <argp.h>
+#include "cli/command_line.h"
+#include "sampler.h"
 
 /* --no-repair and --spare-main-thread. */
-extern const struct argp caution_parser;
+void add_caution_options(struct command_line *line, struct sampler_options *options);
 
 /* Those, and -d, -F and --max-overhead with their defaults, for sampling that goes on. */
-extern const struct argp sampling_parser;
+void add_sampling_options(struct command_line *line, struct sampler_options *options);

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "cli/command.h"
 #include "cli/message.h"
 #include "doctor.h"
 #include "kernel_version.h"
@@ -12,26 +11,15 @@
 #include "process_search.h"
 
 enum {
-    KEY_ALL = 0x200,
-    KEY_NO_CHILDREN,
-    KEY_WAIT,
-};
-
-enum {
     /* Between searches for a name: at least this long, and this many times as long as one takes. */
     MIN_SEARCH_PAUSE_US = 10000,
     SEARCH_PAUSE_FACTOR = 20,
 };
 
-static const struct argp_option target_options[] = {
-    {"pid", 'p', "PID[,PID...]", 0, "The processes with these ids", 1},
-    {"name", 'n', "NAME", 0, "The one process with this name", 0},
-    {0},
-};
-
 /* Spaces and newlines separate too, as they come from pidof and pgrep. */
-static void add_pids(const struct argp_state *state, GArray *pids, const char *text)
+static void take_pids(const char *option, const char *text, void *list)
 {
+    GArray *pids = list;
     unsigned known = pids->len;
     g_auto(GStrv) words = g_strsplit_set(text, ", \t\r\n", -1);
     for (char **word = words; *word; word++) {
@@ -39,72 +27,60 @@ static void add_pids(const struct argp_state *state, GArray *pids, const char *t
         if (!**word)
             continue;
         if (!g_ascii_string_to_signed(*word, 10, 1, INT_MAX, &number, NULL))
-            command_misuse(state, "--pid takes a process id, not '%s'%s", *word,
+            command_misuse("%s takes a process id, not '%s'%s", option, *word,
                            g_ascii_isalpha(**word) ? "; for a name use -n" : "");
         g_array_append_vals(pids, &(pid_t){(pid_t)number}, 1);
     }
     if (pids->len == known)
-        command_misuse(state, "--pid was given no process id");
+        command_misuse("%s was given no process id", option);
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void take_name(const char *option, const char *text, void *place)
 {
-    struct target *target = state->input;
-    if (key == 'p')
-        add_pids(state, target->pids, argument);
-    else if (key == 'n' && (target->name || !*argument))
-        command_misuse(state, "--name takes one name");
-    else if (key == 'n')
-        target->name = argument;
-    else if (key == ARGP_KEY_END && target->name && target->pids->len > 0)
-        command_misuse(state, "give either --pid or --name, not both");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+    const char **name = place;
+    if (*name || !*text)
+        command_misuse("%s takes one name", option);
+    *name = text;
 }
 
-const struct argp target_parser = {.options = target_options, .parser = parse_option};
-
-static const struct argp_option sampling_options[] = {
-    {NULL, 0, NULL, 0, "Which processes:", 1},
-    {"all", KEY_ALL, NULL, 0, "With -n: every process with the name", 0},
-    {"wait", KEY_WAIT, NULL, 0, "With -n: wait until there is one", 0},
-    {"no-children", KEY_NO_CHILDREN, NULL, 0, "Leave child processes out", 0},
-    {0},
-};
-
-static error_t parse_sampling_option(int key, char *argument G_GNUC_UNUSED,
-                                     struct argp_state *state)
+void target_add_options(struct target *target, struct command_line *line)
 {
-    struct target *target = state->input;
+    target->pids = g_array_new(false, false, sizeof(pid_t));
+    const struct command_option table[] = {
+        {.group = 1},
+        {"pid", 'p', "PID[,PID...]", "The processes with these ids", .take = take_pids,
+         target->pids},
+        {"name", 'n', "NAME", "The one process with this name", .take = take_name, &target->name},
+        {0},
+    };
+    command_line_add(line, table);
+}
+
+void target_add_sampling_options(struct target *target, struct command_line *line)
+{
     target->can_take_all = true;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = target;
-    else if (key == KEY_ALL)
-        target->all = true;
-    else if (key == KEY_WAIT)
-        target->wait = true;
-    else if (key == KEY_NO_CHILDREN)
-        target->no_children = true;
-    else if (key == ARGP_KEY_END && (target->all || target->wait) && !target->name)
-        command_misuse(state, "%s goes with -n NAME", target->all ? "--all" : "--wait");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+    const struct command_option table[] = {
+        {.group = 1, .heading = "Which processes:"},
+        {"all", 0, NULL, "With -n: every process with the name", .flag = &target->all},
+        {"wait", 0, NULL, "With -n: wait until there is one", .flag = &target->wait},
+        {"no-children", 0, NULL, "Leave child processes out", .flag = &target->no_children},
+        {0},
+    };
+    command_line_add(line, table);
+    target_add_options(target, line);
 }
-
-const struct argp sampling_target_parser = {
-    .options = sampling_options,
-    .parser = parse_sampling_option,
-    .children = (const struct argp_child[]){{.argp = &target_parser}, {0}}};
 
 void target_deinit(struct target *target)
 {
     g_array_unref(target->pids);
 }
 
-bool target_is_given(const struct target *target)
+bool target_check_options(const struct target *target)
 {
+    if (target->name && target->pids->len > 0)
+        command_misuse("give either --pid or --name, not both");
+    if ((target->all || target->wait) && !target->name)
+        command_misuse("%s goes with -n NAME", target->all ? "--all" : "--wait");
     return target->name || target->pids->len > 0;
 }
 

@@ -1,14 +1,12 @@
 /* The options that choose running processes: -p and -n. */
 #pragma once
 
-#include <argp.h>
-#include <glib.h>
-#include <stdbool.h>
-
+#include "cli/command_line.h"
 #include "sampler.h"
 
+/* Starts zeroed. */
 struct target {
-    GArray *pids; /* pid_t; the caller creates it */
+    GArray *pids; /* of pid_t */
     const char *name;
     bool can_take_all; /* the command has that option */
     bool all;
@@ -16,15 +14,16 @@ struct target {
     bool no_children;
 };
 
-/* A child parser, whose input is a struct target. */
-extern const struct argp target_parser;
+/* Adds -p and -n. The caller ends with target_deinit. */
+void target_add_options(struct target *target, struct command_line *line);
 
 /* The same with --all, --wait and --no-children, for the commands that sample. */
-extern const struct argp sampling_target_parser;
+void target_add_sampling_options(struct target *target, struct command_line *line);
 
 void target_deinit(struct target *target);
 
-bool target_is_given(const struct target *target);
+/* After the parsing: whether the options name a target. Exits if they contradict each other. */
+bool target_check_options(const struct target *target);
 
 /* Turns a name into pids. False, after telling the user why, if none or too many match. */
 bool target_resolve(struct target *target);

@@ -19,8 +19,8 @@ const char *const *report_view_names(void);
 
 struct report_options {
     struct selection selection;
-    size_t view;   /* an index into report_view_names */
-    size_t format; /* an index into report_format_names */
+    unsigned view;   /* an index into report_view_names */
+    unsigned format; /* an index into report_format_names */
     /* Each of these three may be REPORT_VIEW_DEFAULT. */
     int limit;            /* rows; 0 for all */
     int depth;            /* levels of a tree; 0 for all */

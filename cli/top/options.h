@@ -12,7 +12,7 @@ struct top_options {
     uint64_t window_us;
     uint64_t interval_us;
     unsigned count; /* of refreshes; 0 for no limit */
-    unsigned limit; /* of rows in a plain snapshot; 0 for all */
+    int limit;      /* of rows in a plain snapshot; 0 for all */
     bool batch;
     const char *output; /* or NULL */
 };

@@ -49,10 +49,13 @@ TEST(durations_and_rates_read_as_people_type_them)
     const char *same_duration[] = {"90",      "90s",     "1.5m",        "1m30s",
                                    " 90 S\r", "90000ms", "1 min 30 sec"};
     for (size_t index = 0; index < G_N_ELEMENTS(same_duration); index++)
-        assert_int_equal(parse_duration_ns(NULL, "", same_duration[index]), 90000000000);
+        assert_int_equal(parse_duration_ns("", same_duration[index]), 90000000000);
     const char *same_rate[] = {"2000", "2k", "2kHz", "2000 hz", "2000.0"};
-    for (size_t index = 0; index < G_N_ELEMENTS(same_rate); index++)
-        assert_int_equal(parse_rate_interval_ns(NULL, "", same_rate[index]), 500000);
+    for (size_t index = 0; index < G_N_ELEMENTS(same_rate); index++) {
+        int64_t interval_ns = 0;
+        take_rate("", same_rate[index], &interval_ns);
+        assert_int_equal(interval_ns, 500000);
+    }
 }
 
 TEST(a_bad_option_leads_to_help_that_exists)
