@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/capability.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,16 +35,10 @@ struct own_facts facts_about_self(void)
     return own;
 }
 
-/* What follows "\nKEY:" in a status file, in which the name cannot hold a newline. */
-static char *status_value(const char *status, const char *label)
-{
-    char *line = strstr(status, label);
-    return line ? line + strlen(label) : "";
-}
-
 static void read_credentials(const char *status, struct target_facts *target)
 {
-    char *uids = status_value(status, "\nUid:"), *gids = status_value(status, "\nGid:");
+    char *uids = (char *)parse_status_value(status, "Uid") ?: "";
+    char *gids = (char *)parse_status_value(status, "Gid") ?: "";
     for (unsigned kind = 0; kind < ID_KINDS; kind++) {
         target->uids[kind] = strtoul(uids, &uids, 10);
         target->gids[kind] = strtoul(gids, &gids, 10);

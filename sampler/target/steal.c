@@ -1,37 +1,6 @@
 #include "sampler/target/steal.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "lib/base/clock.h"
-
-/* The numbers on the first line of /proc/stat. */
-enum {
-    USER,
-    NICE,
-    SYSTEM,
-    IDLE,
-    IOWAIT,
-    IRQ,
-    SOFTIRQ,
-    STEAL,
-    FIELD_COUNT,
-};
-
-static bool parse_cpu_line(const char *text, uint64_t ticks[FIELD_COUNT])
-{
-    if (!g_str_has_prefix(text, "cpu "))
-        return false;
-    text += strlen("cpu ");
-    for (unsigned field = 0; field < FIELD_COUNT; field++) {
-        char *end;
-        ticks[field] = strtoull(text, &end, 10);
-        if (end == text)
-            return false;
-        text = end;
-    }
-    return true;
-}
 
 static uint64_t increase_us(uint64_t before_ticks, uint64_t now_ticks)
 {
@@ -41,15 +10,13 @@ static uint64_t increase_us(uint64_t before_ticks, uint64_t now_ticks)
 bool steal_meter_add(struct steal_meter *meter, const char *text, uint64_t now_us,
                      struct record_steal *record)
 {
-    uint64_t ticks[FIELD_COUNT];
-    if (!parse_cpu_line(text, ticks))
+    struct core_ticks ticks;
+    if (!g_str_has_prefix(text, "cpu ") || !parse_core_ticks(text + strlen("cpu "), &ticks))
         return false;
     struct steal_meter before = *meter;
-    *meter = (struct steal_meter){true, now_us, ticks[STEAL],
-                                  ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[IRQ] +
-                                      ticks[SOFTIRQ]};
+    *meter = (struct steal_meter){true, now_us, ticks};
     *record = (struct record_steal){now_us - before.read_at_us,
-                                    increase_us(before.steal_ticks, meter->steal_ticks),
-                                    increase_us(before.busy_ticks, meter->busy_ticks)};
-    return before.has_reading && record->span_us > 0 && meter->steal_ticks > 0;
+                                    increase_us(before.ticks.steal, ticks.steal),
+                                    increase_us(before.ticks.busy, ticks.busy)};
+    return before.has_reading && record->span_us > 0 && ticks.steal > 0;
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "lib/record/record.h"
+#include "sampler/target/procfs/text.h"
 
 /* Starts zeroed. */
 struct steal_meter {
     bool has_reading;
     uint64_t read_at_us; /* by the recording's clock */
-    uint64_t steal_ticks;
-    uint64_t busy_ticks;
+    struct core_ticks ticks;
 };
 
 /* Takes the text of /proc/stat. Returns true with a record for the time since the previous reading,

@@ -1,13 +1,11 @@
 #include "sampler/target/cgroup/cgroup.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "lib/record/record.h"
 #include "sampler/target/modules/target_path.h"
-#include "sampler/target/watchdog/wait_reason.h"
+#include "sampler/target/procfs/process.h"
 
 enum {
     MAX_SEARCHED_FOLDERS = 4096
@@ -63,19 +61,10 @@ static int find_file(const struct cgroup *cgroup, unsigned level, const char *na
     return -1;
 }
 
-static char *read_path(const char *path)
-{
-    char *text = NULL;
-    wait_reason_set_file(path);
-    g_file_get_contents(path, &text, NULL, NULL);
-    wait_reason_set_file(NULL);
-    return text;
-}
-
 char *cgroup_read_procfs(const char *procfs, pid_t pid, const char *name)
 {
     g_autofree char *path = g_strdup_printf("%s/%d/%s", procfs, pid, name);
-    return read_path(path) ?: g_strdup("");
+    return procfs_read_path(path, NULL) ?: g_strdup("");
 }
 
 static char *read_file(const struct cgroup *cgroup, unsigned level, const char *name)
@@ -84,7 +73,7 @@ static char *read_file(const struct cgroup *cgroup, unsigned level, const char *
     if (found < 0)
         return NULL;
     g_autofree char *path = target_path_reopening(found);
-    char *text = read_path(path);
+    char *text = procfs_read_path(path, NULL);
     close(found);
     return text;
 }
@@ -173,7 +162,7 @@ static struct cgroup *find_in_mounts(const char *folder, const struct wanted_cgr
                                      bool may_search)
 {
     g_autofree char *list = g_build_filename(folder, "mountinfo", NULL);
-    g_autofree char *text = read_path(list);
+    g_autofree char *text = procfs_read_path(list, NULL);
     g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
     struct cgroup *best = NULL;
     for (char **line = lines; *line; line++) {

@@ -4,7 +4,7 @@
 
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/module_open.h"
-#include "sampler/target/procfs/mounts.h"
+#include "sampler/target/procfs/process.h"
 
 enum {
     /* Modules that nothing maps are kept for a while, because a build runs the same tools again. */
@@ -44,7 +44,7 @@ struct module_cache *module_cache_create(void)
 {
     struct module_cache *cache = g_new0(struct module_cache, 1);
     cache->modules = g_ptr_array_new_with_free_func(destroy_cached);
-    cache->old_devices = mounts_list_devices(getpid(), "");
+    cache->old_devices = procfs_mounted_devices(getpid(), "");
     cache->sweep_count = 2 * IDLE_MODULES;
     cache->by_identity = g_hash_table_new(g_str_hash, g_str_equal);
     return cache;

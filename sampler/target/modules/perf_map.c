@@ -1,7 +1,6 @@
 #include "sampler/target/modules/perf_map.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +16,6 @@ enum {
     TAIL_BYTES = 256,
     MAX_FILE_BYTES = 256 << 20,
     MAX_FUNCTIONS = 1 << 20,
-    START_TIME_FIELD = 20, /* of a stat file, counted from the one after the name */
     CLOCK_SLACK_SECONDS = 2,
 };
 
@@ -149,34 +147,17 @@ static void read_rest(struct perf_map *map, int found, off_t file_bytes)
     close(descriptor);
 }
 
-static time_t process_start_time(pid_t pid)
-{
-    g_autofree char *text = procfs_read(pid, "stat", NULL);
-    const char *field = text ? strrchr(text, ')') : NULL;
-    for (unsigned count = 0; field && count < START_TIME_FIELD; count++)
-        field = strchr(field + 1, ' ');
-    time_t boot = time(NULL) - clock_read_ns(CLOCK_BOOTTIME) / NS_PER_S;
-    return boot + (field ? strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK) : 0);
-}
-
-/* NStgid lists the process's id in each namespace, the innermost last. */
-static long own_pid(const char *status)
-{
-    const char *key = "\nNStgid:", *line = strstr(status, key);
-    long pid = parse_status_number(status, "Tgid");
-    for (char *next = line ? (char *)line + strlen(key) : ""; *next == '\t';)
-        pid = strtol(next + 1, &next, 10);
-    return pid;
-}
-
 static bool identify(struct perf_map *map, pid_t tid)
 {
     g_autofree char *status = procfs_read(tid, "status", NULL);
-    if (!status)
+    pid_t pid = status ? (pid_t)parse_status_number(status, "Tgid") : 0;
+    struct task_stat stat;
+    if (!pid || !procfs_stat(pid, &stat))
         return false;
-    map->path = g_strdup_printf("/tmp/perf-%ld.map", own_pid(status));
+    map->path = g_strdup_printf("/tmp/perf-%d.map", procfs_nested_id(pid) ?: pid);
     map->owner = parse_status_number(status, "Uid");
-    map->process_start = process_start_time((pid_t)parse_status_number(status, "Tgid"));
+    time_t boot = time(NULL) - clock_read_ns(CLOCK_BOOTTIME) / NS_PER_S;
+    map->process_start = boot + (time_t)stat.start_ticks / sysconf(_SC_CLK_TCK);
     return true;
 }
 

@@ -13,17 +13,23 @@
 #include "sampler/target/watchdog/wait_reason.h"
 
 enum {
-    MAX_RESIDENT_PAGES = 4096
+    MAX_RESIDENT_PAGES = 4096,
+    DEVICE_FIELD = 2, /* of mountinfo */
 };
 
-char *procfs_read(pid_t tid, const char *name, size_t *length)
+char *procfs_read_path(const char *path, size_t *length)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
     char *contents = NULL;
     wait_reason_set_file(path);
     g_file_get_contents(path, &contents, length, NULL);
     wait_reason_set_file(NULL);
     return contents;
+}
+
+char *procfs_read(pid_t tid, const char *name, size_t *length)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    return procfs_read_path(path, length);
 }
 
 char *procfs_read_link(pid_t tid, const char *name)
@@ -83,6 +89,25 @@ GArray *procfs_children(pid_t pid, pid_t tid)
     for (char *rest = text; rest && (child = (pid_t)strtol(rest, &rest, 10));)
         g_array_append_val(children, child);
     return children;
+}
+
+GHashTable *procfs_mounted_devices(pid_t tid, const char *type)
+{
+    g_autofree char *text = procfs_read(tid, "mountinfo", NULL);
+    if (!text)
+        return NULL;
+    GHashTable *devices = g_hash_table_new(NULL, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        const char *separator = strstr(line, " - ");
+        if (!separator || !g_str_has_prefix(separator + strlen(" - "), type))
+            continue;
+        for (unsigned field = 0; field < DEVICE_FIELD; field++)
+            strsep(&line, " ");
+        uint64_t major = line ? strtoul(line, &line, 10) : 0;
+        if (line && *line == ':')
+            g_hash_table_add(devices, (void *)(major << 32 | strtoul(line + 1, NULL, 10)));
+    }
+    return devices;
 }
 
 static bool is_live(pid_t tid)

@@ -9,7 +9,9 @@
 #include "lib/arch/architecture.h"
 #include "sampler/target/procfs/text.h"
 
-/* The contents of /proc/TID/NAME with a zero byte after them, or NULL. length may be NULL. */
+/* The contents of a file, or of /proc/TID/NAME, with a zero byte after them; or NULL. length may be
+ * NULL. */
+char *procfs_read_path(const char *path, size_t *length);
 char *procfs_read(pid_t tid, const char *name, size_t *length);
 
 /* What the link /proc/TID/NAME says, or NULL. */
@@ -31,6 +33,10 @@ char *procfs_command_line(pid_t tid);
 /* The children that a thread started or inherited, as an array of pid_t. Any thread of its process
  * will do for pid, but each new one makes the kernel build another directory. */
 GArray *procfs_children(pid_t pid, pid_t tid);
+
+/* The set of the devices of the mounts whose type begins so, numbered as in struct maps_entry. NULL
+ * if the mount table cannot be read. */
+GHashTable *procfs_mounted_devices(pid_t tid, const char *type);
 
 /* A thread of the process that has not exited, or 0. */
 pid_t procfs_live_thread(pid_t pid);

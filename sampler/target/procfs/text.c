@@ -16,6 +16,7 @@ enum {
     STAT_REAPED_USER_TICKS = 16,
     STAT_REAPED_SYSTEM_TICKS = 17,
     STAT_THREADS = 20,
+    STAT_START_TICKS = 22,
     STAT_VIRTUAL_BYTES = 23,
     STAT_CODE_START = 26,
     STAT_CODE_END = 27,
@@ -66,6 +67,7 @@ bool parse_stat(const char *text, struct task_stat *stat)
         .reaped_ticks = field[STAT_REAPED_USER_TICKS] + field[STAT_REAPED_SYSTEM_TICKS],
         .is_fork = field[STAT_FLAGS] & FLAG_FORK,
         .threads = field[STAT_THREADS],
+        .start_ticks = field[STAT_START_TICKS],
         .virtual_bytes = field[STAT_VIRTUAL_BYTES],
         .exit_signal = (int)field[STAT_EXIT_SIGNAL],
         .core = (int)field[STAT_CORE],
@@ -80,6 +82,17 @@ bool parse_stat(const char *text, struct task_stat *stat)
     stat->kernel_worker =
         field[STAT_FLAGS] & FLAGS_WORKER &&
         (g_str_has_prefix(stat->name, "iou-") || g_str_has_prefix(stat->name, "vhost-"));
+    return true;
+}
+
+bool parse_core_ticks(const char *text, struct core_ticks *ticks)
+{
+    /* User, nice, system, idle, I/O wait, interrupt, soft interrupt and steal time. */
+    uint64_t field[8];
+    if (parse_numbers(text, 10, field, G_N_ELEMENTS(field)) != G_N_ELEMENTS(field))
+        return false;
+    *ticks = (struct core_ticks){field[0] + field[1] + field[2] + field[5] + field[6],
+                                 field[3] + field[4], field[7]};
     return true;
 }
 
@@ -168,7 +181,7 @@ bool parse_maps_line(const char *line, struct maps_entry *entry)
     return entry->start < entry->end;
 }
 
-static const char *find_value(const char *text, const char *key)
+const char *parse_status_value(const char *text, const char *key)
 {
     size_t length = strlen(key);
     for (const char *line = text; line; line = strchr(line, '\n')) {
@@ -181,17 +194,17 @@ static const char *find_value(const char *text, const char *key)
 
 uint64_t parse_status_mask(const char *text, const char *key)
 {
-    return strtoull(find_value(text, key) ?: "0", NULL, 16);
+    return strtoull(parse_status_value(text, key) ?: "0", NULL, 16);
 }
 
 int64_t parse_status_number(const char *text, const char *key)
 {
-    return strtoll(find_value(text, key) ?: "-1", NULL, 10);
+    return strtoll(parse_status_value(text, key) ?: "-1", NULL, 10);
 }
 
 int parse_nested_id(const char *text)
 {
-    const char *ids = find_value(text, "NSpid") ?: "";
+    const char *ids = parse_status_value(text, "NSpid") ?: "";
     ids += strspn(ids, "\t");
     const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
     return last ? (int)strtol(last, NULL, 10) : 0;

@@ -38,6 +38,7 @@ struct task_stat {
     struct task_usage usage;
     uint64_t reaped_ticks; /* of the children that its process has waited for */
     unsigned threads;
+    uint64_t start_ticks; /* since boot */
     uint64_t virtual_bytes;
     struct image_layout image;
     int exit_signal;
@@ -92,6 +93,14 @@ struct maps_entry {
     const char *path; /* points into the line; empty for anonymous memory */
 };
 
+/* The times of one core, or of all. */
+struct core_ticks {
+    uint64_t busy, idle, steal;
+};
+
+/* The text is the rest of a line of /proc/stat, after "cpu" or "cpuN". */
+bool parse_core_ticks(const char *text, struct core_ticks *ticks);
+
 bool parse_stat(const char *text, struct task_stat *stat);
 bool parse_schedstat(const char *text, struct task_clock *clock);
 bool parse_sched(const char *text, struct task_switches *switches);
@@ -100,10 +109,13 @@ bool parse_syscall(const char *text, struct task_call *call);
 /* The line has no newline. */
 bool parse_maps_line(const char *line, struct maps_entry *entry);
 
-/* A hexadecimal mask after "KEY:" in a status file, or 0. */
+/* What follows "KEY:" at the start of a line of a status file, or NULL. */
+const char *parse_status_value(const char *text, const char *key);
+
+/* That as a hexadecimal mask, or 0. */
 uint64_t parse_status_mask(const char *text, const char *key);
 
-/* The first number after "KEY:" at the start of a line of a status file, or -1. */
+/* Its first number, or -1. */
 int64_t parse_status_number(const char *text, const char *key);
 
 /* The last of the ids after "NSpid:" in a status file, if there are several. Else 0. */

@@ -8,7 +8,6 @@
 #include "lib/base/clock.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_segments.h"
-#include "sampler/target/procfs/mounts.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/unwind/runtimes/runtimes.h"
 
@@ -37,7 +36,7 @@ static bool is_on_fuse(pid_t tid, const struct maps_entry *maps, GHashTable **de
 {
     if (!maps->inode || maps->device >> 32 != 0)
         return false;
-    *devices = *devices ?: mounts_list_devices(tid, "fuse");
+    *devices = *devices ?: procfs_mounted_devices(tid, "fuse");
     return *devices && g_hash_table_contains(*devices, (void *)maps->device);
 }
 
