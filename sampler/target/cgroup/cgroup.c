@@ -151,15 +151,10 @@ static bool locate_in_mount(struct cgroup *cgroup, const char *path, pid_t pid, 
     return cgroup_is_there(cgroup);
 }
 
-struct wanted_cgroup {
-    pid_t pid;
-    const char *path;
-    const char *controller; /* NULL in v2 */
-};
-
-/* Prefers the mount that shows the most ancestors. folder is /proc/PID or /proc/self. */
-static struct cgroup *find_in_mounts(const char *folder, const struct wanted_cgroup *wanted,
-                                     bool may_search)
+/* Prefers the mount that shows the most ancestors. folder is /proc/PID or /proc/self, and
+ * controller is NULL in v2. */
+static struct cgroup *find_in_mounts(const char *folder, pid_t pid, const char *path,
+                                     const char *controller, bool may_search)
 {
     g_autofree char *list = g_build_filename(folder, "mountinfo", NULL);
     g_autofree char *text = procfs_read_path(list, NULL);
@@ -167,12 +162,12 @@ static struct cgroup *find_in_mounts(const char *folder, const struct wanted_cgr
     struct cgroup *best = NULL;
     for (char **line = lines; *line; line++) {
         struct cgroup_mount mount;
-        if (!parse_cgroup_mount(*line, wanted->controller, &mount))
+        if (!parse_cgroup_mount(*line, controller, &mount))
             continue;
         struct cgroup *cgroup = g_new(struct cgroup, 1);
-        *cgroup = (struct cgroup){g_build_filename(folder, "root", NULL), mount,
-                                  .unified = !wanted->controller};
-        bool is_better = locate_in_mount(cgroup, wanted->path, wanted->pid, may_search) &&
+        *cgroup =
+            (struct cgroup){g_build_filename(folder, "root", NULL), mount, .unified = !controller};
+        bool is_better = locate_in_mount(cgroup, path, pid, may_search) &&
                          (!best || cgroup_levels(cgroup) > cgroup_levels(best));
         cgroup_destroy(is_better ? best : cgroup);
         best = is_better ? cgroup : best;
@@ -189,8 +184,9 @@ struct cgroup *cgroup_find(const char *procfs, pid_t pid, const char *controller
     g_autofree char *path = parse_cgroup_path(text, controller, &unified);
     if (!path)
         return NULL;
-    struct wanted_cgroup wanted = {pid, path, unified ? NULL : controller};
-    return find_in_mounts(ours, &wanted, true) ?: find_in_mounts(theirs, &wanted, false);
+    controller = unified ? NULL : controller;
+    return find_in_mounts(ours, pid, path, controller, true)
+               ?: find_in_mounts(theirs, pid, path, controller, false);
 }
 
 bool cgroup_read_quota(const struct cgroup *cgroup, unsigned level, struct cpu_quota *quota)

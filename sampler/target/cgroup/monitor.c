@@ -30,7 +30,6 @@ struct member {
 
 /* A cgroup that has been read, as a group's own or as an ancestor. */
 struct level {
-    uint64_t reading; /* the number of the last reading that included it */
     uint64_t read_at_us;
     bool has_quota;
     struct throttling throttling;
@@ -42,9 +41,9 @@ struct cgroup_monitor {
     struct record_sink sink;
     GHashTable *members; /* by process number */
     GQueue check_queue;
-    GHashTable *groups; /* by key */
-    GHashTable *levels; /* by path */
-    uint64_t reading;   /* how many there have been */
+    GHashTable *groups;         /* by key */
+    GHashTable *levels;         /* by path, those that the latest reading has included */
+    GHashTable *earlier_levels; /* those of the reading before, while another is made */
 };
 
 static void group_destroy(void *pointer)
@@ -66,7 +65,7 @@ struct cgroup_monitor *cgroup_monitor_create(const char *procfs, unsigned machin
         .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, group_destroy),
         .levels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .reading = 1,
+        .earlier_levels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     return g_memdup2(&monitor, sizeof monitor);
 }
@@ -76,6 +75,7 @@ void cgroup_monitor_destroy(struct cgroup_monitor *monitor)
     g_hash_table_unref(monitor->members);
     g_hash_table_unref(monitor->groups);
     g_hash_table_unref(monitor->levels);
+    g_hash_table_unref(monitor->earlier_levels);
     g_free(monitor);
 }
 
@@ -111,10 +111,11 @@ static bool read_level(struct cgroup_monitor *monitor, const struct cgroup *cgro
                        uint64_t now_us)
 {
     g_autofree char *path = cgroup_path(cgroup, number);
-    const struct level *before = g_hash_table_lookup(monitor->levels, path);
-    if (before && before->reading == monitor->reading)
-        return before->has_quota;
-    struct level now = {monitor->reading, .read_at_us = now_us};
+    const struct level *known = g_hash_table_lookup(monitor->levels, path);
+    if (known)
+        return known->has_quota;
+    const struct level *before = g_hash_table_lookup(monitor->earlier_levels, path);
+    struct level now = {.read_at_us = now_us};
     struct cpu_quota quota;
     now.has_quota = cgroup_read_quota(cgroup, number, &quota) &&
                     cgroup_read_throttling(cgroup, number, &now.throttling);
@@ -244,33 +245,25 @@ static void check_some_members(struct cgroup_monitor *monitor, uint64_t now_us)
     }
 }
 
-static int is_empty(void *key G_GNUC_UNUSED, void *group, void *unused G_GNUC_UNUSED)
-{
-    return ((const struct group *)group)->members == 0;
-}
-
-static int was_not_read(void *path G_GNUC_UNUSED, void *level, void *monitor)
-{
-    return ((const struct level *)level)->reading !=
-           ((const struct cgroup_monitor *)monitor)->reading;
-}
-
 void cgroup_monitor_read(struct cgroup_monitor *monitor, uint64_t now_us)
 {
-    monitor->reading++;
+    GHashTable *empty = monitor->earlier_levels;
+    monitor->earlier_levels = monitor->levels;
+    monitor->levels = empty;
     check_some_members(monitor, now_us);
     bool has_changed = false;
     GHashTableIter groups;
     g_hash_table_iter_init(&groups, monitor->groups);
-    for (void *group; g_hash_table_iter_next(&groups, NULL, &group);) {
+    for (struct group *group; g_hash_table_iter_next(&groups, NULL, (void **)&group);) {
         read_group(monitor, group, now_us);
-        has_changed |= ((const struct group *)group)->has_changed;
+        has_changed |= group->has_changed;
+        if (group->members == 0)
+            g_hash_table_iter_remove(&groups);
     }
     for (GList *link = monitor->check_queue.head; has_changed && link; link = link->next) {
         struct member *member = link->data;
         if (member->group && member->group->has_changed)
             record_member(monitor, member);
     }
-    g_hash_table_foreach_remove(monitor->groups, is_empty, NULL);
-    g_hash_table_foreach_remove(monitor->levels, was_not_read, monitor);
+    g_hash_table_remove_all(monitor->earlier_levels);
 }
