@@ -46,16 +46,17 @@ struct memory_range segments_bytes_at(const struct elf_file *file, uint64_t addr
     return memory_range_from(segments_around(file, address), address);
 }
 
-bool segments_mapping_address(const struct elf_file *file, uint64_t file_offset, uint64_t bytes,
-                              uint64_t *address)
+bool segments_find_bias(const struct elf_file *file, uint64_t start, uint64_t end,
+                        uint64_t file_offset, uint64_t *bias)
 {
     /* lld lets segments share a page of the file, so the offset alone does not tell them apart. */
     GElf_Phdr segment;
     for (int index = 0; next_segment(file, PT_LOAD, &index, &segment);) {
-        *address = segment.p_vaddr - segment.p_offset + file_offset;
-        if ((segment.p_flags & PF_X) && segment.p_offset < file_offset + bytes &&
-            file_offset < segment.p_offset + segment.p_filesz)
+        if ((segment.p_flags & PF_X) && segment.p_offset < file_offset + (end - start) &&
+            file_offset < segment.p_offset + segment.p_filesz) {
+            *bias = start - (segment.p_vaddr - segment.p_offset + file_offset);
             return true;
+        }
     }
     return false;
 }

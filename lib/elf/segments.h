@@ -20,7 +20,7 @@ struct memory_range segments_bytes_at(const struct elf_file *file, uint64_t addr
 /* The loaded bytes that hold the build ID. */
 struct memory_range segments_build_id(const struct elf_file *file);
 
-/* Finds the address at which an executable mapping of this part of the file starts. Returns false
- * if the part holds no executable segment. */
-bool segments_mapping_address(const struct elf_file *file, uint64_t file_offset, uint64_t bytes,
-                              uint64_t *address);
+/* Finds the bias of an executable mapping of the file: an address in the process less the file's
+ * own. Returns false, and leaves *bias alone, if the mapping holds no executable segment. */
+bool segments_find_bias(const struct elf_file *file, uint64_t start, uint64_t end,
+                        uint64_t file_offset, uint64_t *bias);

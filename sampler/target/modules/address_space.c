@@ -100,13 +100,11 @@ static void resolve_second_mapping(GArray *mappings, const GArray *entries, unsi
         const struct mapping *first = &g_array_index(mappings, struct mapping, other);
         const struct maps_entry *first_entry =
             &g_array_index(entries, struct code_entry, other).maps;
-        uint64_t address;
         if (first->module->file && first_entry->inode == entry->inode &&
             first_entry->device == entry->device &&
-            segments_mapping_address(first->module->file, second->file_offset,
-                                     second->end - second->start, &address)) {
+            segments_find_bias(first->module->file, second->start, second->end, second->file_offset,
+                               &second->bias)) {
             second->module = first->module;
-            second->bias = second->start - address;
             second->load_bias = first->load_bias;
         }
     }

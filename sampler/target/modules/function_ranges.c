@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/compare.h"
 #include "lib/elf/frame_index.h"
 #include "lib/elf/segments.h"
 
@@ -111,7 +112,7 @@ static void add_table(GArray *functions, const struct elf_file *file, const char
 static int compare_starts(const void *left_pointer, const void *right_pointer)
 {
     const struct symbol *left = left_pointer, *right = right_pointer;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->address, right->address);
 }
 
 GArray *function_ranges_read(const struct elf_file *file, const struct elf_file *debug_frame_file)

@@ -1,19 +1,13 @@
 #include "sampler/target/modules/module.h"
 
+#include <unistd.h>
+
 #include "lib/elf/segments.h"
 #include "lib/elf/symbols/symbol_loader.h"
 #include "sampler/target/modules/function_ranges.h"
+#include "sampler/target/modules/target_path.h"
+#include "sampler/target/watchdog/helper_process.h"
 #include "sampler/target/watchdog/wait_reason.h"
-
-struct module_tables {
-    bool sought_debug_file;
-    struct elf_file *debug_file;
-    bool sought_debug_frame;
-    const struct elf_file *debug_frame_file;
-    Dwarf *debug_frame_owner;
-    GArray *ranges; /* from function_ranges_read */
-    struct symbol_table *symbols;
-};
 
 /* The first segment, unless the process can write to it. The ELF header is left out if the file was
  * rebuilt from memory, because it then differs from the one that is loaded. */
@@ -49,25 +43,18 @@ struct module *module_create(enum module_kind kind, const char *path, struct elf
     module->file = file;
     module->architecture = architecture;
     module->eh_frame = dwarf_getcfi_elf(file->elf);
-    module->tables = g_new0(struct module_tables, 1);
     take_fingerprint(module);
     return module;
-}
-
-static void tables_destroy(struct module_tables *tables)
-{
-    symbol_table_destroy(tables->symbols);
-    g_clear_pointer(&tables->ranges, g_array_unref);
-    dwarf_end(tables->debug_frame_owner);
-    elf_file_close(tables->debug_file);
-    g_free(tables);
 }
 
 void module_destroy(struct module *module)
 {
     if (module->user_data)
         module->destroy_user_data(module->user_data);
-    g_clear_pointer(&module->tables, tables_destroy);
+    symbol_table_destroy(module->symbols);
+    g_clear_pointer(&module->ranges, g_array_unref);
+    dwarf_end(module->debug_frame_owner);
+    elf_file_close(module->debug_file);
     dwarf_cfi_end(module->eh_frame);
     elf_file_close(module->file);
     g_free((void *)module->fingerprint.bytes);
@@ -77,27 +64,25 @@ void module_destroy(struct module *module)
 
 static const struct elf_file *debug_file(struct module *module)
 {
-    struct module_tables *tables = module->tables;
-    if (!tables->sought_debug_file)
-        tables->debug_file = elf_file_open_debug(module->file->build_id);
-    tables->sought_debug_file = true;
-    return tables->debug_file;
+    if (!module->sought_debug_file)
+        module->debug_file = elf_file_open_debug(module->file->build_id);
+    module->sought_debug_file = true;
+    return module->debug_file;
 }
 
 /* Opening debug info unpacks all of it, so it is opened only if it has this table. */
 Dwarf_CFI *module_debug_frame(struct module *module)
 {
-    struct module_tables *tables = module->tables;
-    if (!tables->sought_debug_frame) {
-        tables->sought_debug_frame = true;
+    if (!module->sought_debug_frame) {
+        module->sought_debug_frame = true;
         const struct elf_file *file = elf_file_find_section(module->file, "debug_frame", NULL)
                                           ? module->file
                                           : debug_file(module);
         if (elf_file_find_section(file, "debug_frame", NULL))
-            tables->debug_frame_owner = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-        tables->debug_frame_file = tables->debug_frame_owner ? file : NULL;
+            module->debug_frame_owner = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        module->debug_frame_file = module->debug_frame_owner ? file : NULL;
     }
-    return dwarf_getcfi(tables->debug_frame_owner);
+    return dwarf_getcfi(module->debug_frame_owner);
 }
 
 bool module_file_has_changed(const struct module *module)
@@ -116,34 +101,56 @@ bool module_is_released(const struct module *module)
     return module->file && module->file->guard && file_guard_is_released(module->file->guard);
 }
 
+struct lookup {
+    pid_t tid;
+    const char *path;
+    struct stat *status;
+    bool is_found;
+};
+
+static void look_up(void *context)
+{
+    struct lookup *lookup = context;
+    int found = lookup->tid ? target_path_find_for(lookup->tid, lookup->path, lookup->status) : -1;
+    lookup->is_found = lookup->tid ? found >= 0 : stat(lookup->path, lookup->status) == 0;
+    if (found >= 0)
+        close(found);
+}
+
+bool module_stat_path(const struct module *module, pid_t tid, struct stat *status)
+{
+    struct lookup lookup = {tid, module->path, status, false};
+    helper_process_call(module->needs_helper, look_up, &lookup);
+    return lookup.is_found;
+}
+
 bool module_tables_have_changed(const struct module *module)
 {
-    return module_file_has_changed(module) || elf_file_has_changed(module->tables->debug_file);
+    return module_file_has_changed(module) || elf_file_has_changed(module->debug_file);
 }
 
 static struct symbol find_function(struct module *module, uint64_t address)
 {
-    struct module_tables *tables = module->tables;
-    if (!tables->symbols)
-        tables->symbols = symbol_table_load(module->file, debug_file(module));
-    const struct symbol *symbol = symbol_table_find(tables->symbols, address);
+    if (!module->symbols)
+        module->symbols = symbol_table_load(module->file, debug_file(module));
+    const struct symbol *symbol = symbol_table_find(module->symbols, address);
     if (symbol)
         return *symbol;
     struct symbol indexed = function_ranges_in_index(module->file, address);
     if (indexed.bytes)
         return indexed;
-    if (!tables->ranges) {
+    if (!module->ranges) {
         module_debug_frame(module);
-        tables->ranges = function_ranges_read(module->file, tables->debug_frame_file);
+        module->ranges = function_ranges_read(module->file, module->debug_frame_file);
     }
-    return function_ranges_find(tables->ranges, address);
+    return function_ranges_find(module->ranges, address);
 }
 
 /* The first search reads all symbols, which takes long enough for the file to change meanwhile. */
 struct symbol module_function(struct module *module, uint64_t address)
 {
     const struct symbol unknown = {.name = ""};
-    if (!module->tables || module_tables_have_changed(module))
+    if (!module->file || module_tables_have_changed(module))
         return unknown;
     struct symbol function = find_function(module, address);
     return module_tables_have_changed(module) ? unknown : function;

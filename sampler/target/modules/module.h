@@ -26,10 +26,17 @@ struct module {
     bool has_build_id;
     bool needs_helper; /* its path is on FUSE, so it is looked up through helper_process_call */
     pid_t opened_for;  /* the process through whose mounts the file was opened, or 0 */
-    struct module_tables *tables;
     /* What the unwinder has cached about the module. It is destroyed together with the module. */
     void *user_data;
     GDestroyNotify destroy_user_data;
+
+    /* Only for module.c, which reads each on first use: */
+    bool sought_debug_file, sought_debug_frame;
+    struct elf_file *debug_file;
+    const struct elf_file *debug_frame_file;
+    Dwarf *debug_frame_owner;
+    GArray *ranges; /* from function_ranges_read */
+    struct symbol_table *symbols;
 };
 
 /* Takes over the file. The module is anonymous if that is NULL, or for another architecture. */
@@ -48,6 +55,9 @@ bool module_holds_file(const struct module *module);
 
 /* Whether it has released its file, which must be opened again before it is read. */
 bool module_is_released(const struct module *module);
+
+/* Looks its path up as a thread sees it, or for 0 as this process does. */
+bool module_stat_path(const struct module *module, pid_t tid, struct stat *status);
 
 /* The .debug_frame of its file or of its debug file, or NULL. It lives as long as the module. */
 Dwarf_CFI *module_debug_frame(struct module *module);

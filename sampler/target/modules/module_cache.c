@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "lib/base/compare.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/module_open.h"
 #include "sampler/target/procfs/process.h"
@@ -22,8 +23,8 @@ struct cached_module {
 };
 
 struct module_cache {
-    GPtrArray *modules;      /* struct known_module */
-    GHashTable *by_identity; /* text to the newest struct known_module that had it */
+    GPtrArray *modules;      /* struct cached_module */
+    GHashTable *by_identity; /* text to the newest struct cached_module that had it */
     GQueue pids;             /* the newest first */
     GHashTable *old_devices; /* of the file systems that were mounted at the start; or NULL */
     uint64_t copied_bytes;
@@ -189,7 +190,7 @@ bool module_cache_needs_sweep(const struct module_cache *cache)
 static int compare_uses(const void *left_pointer, const void *right_pointer)
 {
     const struct cached_module *const *left = left_pointer, *const *right = right_pointer;
-    return ((*left)->last_use > (*right)->last_use) - ((*left)->last_use < (*right)->last_use);
+    return COMPARE((*left)->last_use, (*right)->last_use);
 }
 
 void module_cache_sweep(struct module_cache *cache, GHashTable *mapped)

@@ -1,10 +1,7 @@
 #include "sampler/target/modules/observed_modules.h"
 
-#include <sys/stat.h>
-
 #include "lib/base/clock.h"
 #include "lib/elf/segments.h"
-#include "sampler/target/watchdog/helper_process.h"
 
 static const struct observed_module *find(const struct observed_modules *observed, uint64_t address)
 {
@@ -23,21 +20,6 @@ static bool has_id(const struct module *module, const struct observed_module *se
            memcmp(seen->id, module->fingerprint.bytes, seen->id_bytes) == 0;
 }
 
-struct comparison {
-    const struct module *module;
-    bool is_rewritten;
-};
-
-static void compare_with_path(void *context)
-{
-    struct comparison *comparison = context;
-    const struct elf_file *file = comparison->module->file;
-    struct stat status;
-    comparison->is_rewritten = stat(comparison->module->path, &status) == 0 &&
-                               status.st_ino == file->inode &&
-                               modification_unix_ns(&status) != file->modified_unix_ns;
-}
-
 /* A file that is written over keeps its inode. What was read of it may be newer than the stack, or
  * older. A time in the future says only that some clock is wrong. */
 static bool is_other_version(const struct module *module, int64_t taken_unix_ns)
@@ -46,10 +28,9 @@ static bool is_other_version(const struct module *module, int64_t taken_unix_ns)
     int64_t modified_ns = (int64_t)file->modified_unix_ns;
     if (modified_ns >= taken_unix_ns && modified_ns <= clock_read_ns(CLOCK_REALTIME))
         return true;
-    struct comparison comparison = {.module = module};
-    if (!file->image)
-        helper_process_call(module->needs_helper, compare_with_path, &comparison);
-    return comparison.is_rewritten;
+    struct stat status;
+    return !file->image && module_stat_path(module, 0, &status) && status.st_ino == file->inode &&
+           modification_unix_ns(&status) != file->modified_unix_ns;
 }
 
 bool observed_modules_confirm(const struct observed_modules *observed,
@@ -79,11 +60,10 @@ bool observed_module_place(const struct observed_module *seen, struct module_cac
                            struct mapping *mapping)
 {
     struct module *module = module_cache_find(modules, was_observed, seen);
-    uint64_t address;
-    if (!module || !segments_mapping_address(module->file, seen->file_offset,
-                                             seen->end - seen->start, &address))
+    uint64_t bias;
+    if (!module ||
+        !segments_find_bias(module->file, seen->start, seen->end, seen->file_offset, &bias))
         return false;
-    *mapping = (struct mapping){seen->start, seen->end, seen->file_offset, .module = module};
-    mapping->bias = mapping->load_bias = seen->start - address;
+    *mapping = (struct mapping){seen->start, seen->end, seen->file_offset, bias, module, bias};
     return true;
 }
