@@ -3,8 +3,8 @@
 #include "lib/elf/compression.h"
 #include "lib/elf/search/debug_links.h"
 #include "lib/elf/search/module_files.h"
+#include "lib/elf/symbols/elf_symbols.h"
 #include "lib/elf/symbols/symbol_loader.h"
-#include "lib/elf/symbols/variable_search.h"
 
 struct binary {
     const struct elf_file *file;

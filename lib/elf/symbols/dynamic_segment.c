@@ -67,7 +67,7 @@ static uint64_t value_of(Elf_Data *entries, int64_t tag)
     return 0;
 }
 
-struct dynamic_symbols find_dynamic_symbols(Elf *elf)
+struct symbol_data find_dynamic_symbols(Elf *elf)
 {
     Elf_Data *entries = NULL;
     GElf_Phdr segment;
@@ -80,9 +80,9 @@ struct dynamic_symbols find_dynamic_symbols(Elf *elf)
     Elf_Data *names =
         data_at(elf, value_of(entries, DT_STRTAB), value_of(entries, DT_STRSZ), ELF_T_BYTE);
     if (count == 0 || !names)
-        return (struct dynamic_symbols){0};
-    return (struct dynamic_symbols){data_at(elf, value_of(entries, DT_SYMTAB),
-                                            count * gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT),
-                                            ELF_T_SYM),
-                                    names};
+        return (struct symbol_data){0};
+    return (struct symbol_data){data_at(elf, value_of(entries, DT_SYMTAB),
+                                        count * gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT),
+                                        ELF_T_SYM),
+                                names};
 }

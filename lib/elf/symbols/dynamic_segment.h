@@ -4,9 +4,9 @@
 #include <gelf.h>
 
 /* Both live as long as elf. */
-struct dynamic_symbols {
+struct symbol_data {
     Elf_Data *symbols; /* NULL if there are none */
     Elf_Data *names;
 };
 
-struct dynamic_symbols find_dynamic_symbols(Elf *elf);
+struct symbol_data find_dynamic_symbols(Elf *elf);

@@ -5,14 +5,47 @@
 #include "lib/elf/symbols/dynamic_segment.h"
 
 enum {
-    VERSION_IS_HIDDEN = 0x8000
+    VERSION_IS_HIDDEN = 0x8000,
+    LARGEST_LOCK_BYTES = 56, /* a pthread_rwlock_t */
 };
 
-struct symbol_reader {
-    Elf *elf;
-    Elf_Data *versions; /* of the dynamic symbols */
-    struct symbol_table *table;
+/* One of a file's tables of symbols. */
+struct raw_table {
+    Elf_Scn *section; /* NULL in a file without section headers */
+    bool dynamic;
+    Elf_Data *symbols;
+    const char *names;
+    size_t names_bytes; /* before their last zero byte */
 };
+
+/* Steps through the full and the dynamic symbols. *table starts zeroed. */
+static bool next_table(const struct elf_file *file, struct raw_table *table)
+{
+    GElf_Shdr header = {.sh_type = SHT_DYNSYM};
+    Elf_Scn *section = table->section;
+    while ((section = elf_nextscn(file->elf, section)))
+        if (gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+            break;
+    struct symbol_data data;
+    if (section)
+        data = (struct symbol_data){elf_getdata(section, NULL),
+                                    elf_getdata(elf_getscn(file->elf, header.sh_link), NULL)};
+    else if (!elf_nextscn(file->elf, NULL) && !table->dynamic)
+        data = find_dynamic_symbols(file->elf);
+    else
+        return false;
+    const char *names = data.names ? data.names->d_buf : NULL;
+    const char *last_zero = names ? memrchr(names, 0, data.names->d_size) : NULL;
+    *table = (struct raw_table){section, header.sh_type == SHT_DYNSYM, data.symbols, names,
+                                last_zero ? last_zero - names : 0};
+    return true;
+}
+
+static const char *name_of(const struct raw_table *table, const GElf_Sym *symbol)
+{
+    return symbol->st_name < table->names_bytes ? table->names + symbol->st_name : "";
+}
 
 /* Go's names can hold an @ too, in the path of a package or the tag of a field. */
 static const char *version_in(const char *name)
@@ -41,51 +74,53 @@ static bool classify(Elf *elf, const GElf_Sym *raw, struct symbol_entry *symbol)
            raw->st_value - section.sh_addr < section.sh_size && !is_assembler_label;
 }
 
-static void add_section(const struct symbol_reader *reader, Elf_Data *data, const Elf_Data *names,
-                        bool dynamic)
+static void add_functions(struct symbol_table *table, const struct elf_file *file,
+                          const struct raw_table *source)
 {
-    const char *start = names ? names->d_buf : NULL;
-    const char *last_zero = start ? memrchr(start, 0, names->d_size) : NULL;
+    Elf_Data *versions = elf_getdata(elf_file_section(file, ".gnu.version").section, NULL);
     GElf_Sym raw;
-    for (int index = 0; last_zero && gelf_getsym(data, index, &raw); index++) {
-        const char *name = raw.st_name < last_zero - start ? start + raw.st_name : "";
+    for (int index = 0; gelf_getsym(source->symbols, index, &raw); index++) {
+        const char *name = name_of(source, &raw);
         struct symbol_entry symbol = {
             .symbol = {raw.st_value, MIN(raw.st_size, UINT64_MAX - raw.st_value), name},
-            .exported = dynamic,
+            .exported = source->dynamic,
             .local = GELF_ST_BIND(raw.st_info) == STB_LOCAL,
             .weak = GELF_ST_BIND(raw.st_info) == STB_WEAK,
         };
-        if (!*name || !classify(reader->elf, &raw, &symbol))
+        if (!*name || !classify(file->elf, &raw, &symbol))
             continue;
         GElf_Versym number;
         const char *version = version_in(name);
         if (version)
-            symbol.symbol.name =
-                g_string_chunk_insert_len(reader->table->names, name, version - name);
-        if (symbol.exported && gelf_getversym(reader->versions, index, &number))
+            symbol.symbol.name = g_string_chunk_insert_len(table->names, name, version - name);
+        if (symbol.exported && gelf_getversym(versions, index, &number))
             symbol.obsolete = number & VERSION_IS_HIDDEN;
-        g_array_append_val(reader->table->entries, symbol);
+        g_array_append_val(table->entries, symbol);
     }
 }
 
 bool add_elf_symbols(struct symbol_table *table, const struct elf_file *file)
 {
-    Elf_Data *versions = elf_getdata(elf_file_section(file, ".gnu.version").section, NULL);
-    struct symbol_reader reader = {file->elf, versions, table};
     bool has_full_symbols = false;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &header))
-            continue;
-        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-            add_section(&reader, elf_getdata(section, NULL),
-                        elf_getdata(elf_getscn(file->elf, header.sh_link), NULL),
-                        header.sh_type == SHT_DYNSYM);
-        has_full_symbols |= header.sh_type == SHT_SYMTAB;
-    }
-    if (!elf_nextscn(file->elf, NULL)) {
-        struct dynamic_symbols dynamic = find_dynamic_symbols(file->elf);
-        add_section(&reader, dynamic.symbols, dynamic.names, true);
+    for (struct raw_table source = {0}; next_table(file, &source);) {
+        add_functions(table, file, &source);
+        has_full_symbols |= !source.dynamic;
     }
     return has_full_symbols;
+}
+
+/* Few locks are ever waited for, so an index would cost more than these scans. */
+const char *variable_search(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+    GElf_Sym symbol;
+    for (struct raw_table table = {0}; file && next_table(file, &table);) {
+        for (int index = 0; gelf_getsym(table.symbols, index, &symbol); index++) {
+            if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF ||
+                address - symbol.st_value >= symbol.st_size || !*name_of(&table, &symbol))
+                continue;
+            *offset = symbol.st_size > LARGEST_LOCK_BYTES ? address - symbol.st_value : 0;
+            return name_of(&table, &symbol);
+        }
+    }
+    return NULL;
 }

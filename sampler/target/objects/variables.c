@@ -1,6 +1,6 @@
 #include "sampler/target/objects/variables.h"
 
-#include "lib/elf/symbols/variable_search.h"
+#include "lib/elf/symbols/elf_symbols.h"
 #include "sampler/target/watchdog/wait_reason.h"
 
 static bool is_writable(const struct elf_file *file, uint64_t address)

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "lib/elf/segments.h"
+#include "lib/elf/symbols/elf_symbols.h"
 #include "lib/elf/symbols/symbol_loader.h"
-#include "lib/elf/symbols/variable_search.h"
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_image.h"
 #include "sampler/target/procfs/process.h"

@@ -1,9 +1,0 @@
-/* Names the variables in which locks lie. */
-#pragma once
-
-#include "lib/elf/elf_file.h"
-
-/* The symbol of the variable that covers address, which lives as long as the file; or NULL. Sets
- * *offset to the offset in it, or to 0 if it is too small for more than one lock. file may be
- * NULL. */
-const char *variable_search(const struct elf_file *file, uint64_t address, uint64_t *offset);
