@@ -8,6 +8,22 @@ enum {
     BUFFER_BYTES = 2 * INPUT_WINDOW_BYTES
 };
 
+static const struct archive_type {
+    const char *description, *command;
+    size_t magic_offset;
+    const char *magic;
+} archives[] = {
+    {"compressed with gzip", "gzip -d", 0, "\037\213"},
+    {"compressed with xz", "xz -d", 0, "\3757zXZ"},
+    {"compressed with zstd", "zstd -d", 0, "\050\265\057\375"},
+    {"compressed with bzip2", "bzip2 -d", 0, "BZh"},
+    {"compressed with lz4", "lz4 -d", 0, "\004\042\115\030"},
+    {"compressed with lzip", "lzip -d", 0, "LZIP"},
+    {"a compressed zip archive", "unzip", 0, "PK\003\004"},
+    {"a compressed 7z archive", "7z x", 0, "7z\274\257\047\034"},
+    {"a tar archive", "tar -xf", 257, "ustar"},
+};
+
 static void refill(struct input *input)
 {
     if (input->ended || input->length >= INPUT_WINDOW_BYTES)
@@ -55,4 +71,17 @@ bool input_advance(struct input *input, uint64_t distance)
         refill(input);
     }
     return distance == 0;
+}
+
+bool input_check_not_archive(const struct input *input, const char *title, GError **error)
+{
+    for (const struct archive_type *type = archives; type < archives + G_N_ELEMENTS(archives);
+         type++)
+        if (input->length >= type->magic_offset + strlen(type->magic) &&
+            memcmp(input->bytes + type->magic_offset, type->magic, strlen(type->magic)) == 0)
+            return fail(error,
+                        "%s is not a stopframe recording, but is %s; if it holds one, unpack it "
+                        "first with '%s'",
+                        title, type->description, type->command);
+    return true;
 }

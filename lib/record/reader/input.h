@@ -25,3 +25,7 @@ void input_close(struct input *input);
 
 /* Moves on by any distance. False if the input ends before that. */
 bool input_advance(struct input *input, uint64_t distance);
+
+/* At the start of the input: fails if it is a compressed file or an archive, which may hold a
+ * recording but is not one, and says how to unpack it. */
+bool input_check_not_archive(const struct input *input, const char *title, GError **error);

@@ -7,7 +7,6 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "lib/record/reader/archive.h"
 #include "lib/record/reader/frame.h"
 #include "lib/record/reader/input.h"
 #include "lib/record/reader/recovery.h"
@@ -22,15 +21,14 @@ enum {
 
 struct reader {
     const char *title;
-    struct record_sink sink;
     struct input input;
     struct recovery *recovery;
+    struct recovery_status status;
     struct recording_extent *extent;
     ZSTD_DCtx *decompressor;
     uint8_t *content;
     uint64_t content_bytes; /* of all frames so far */
     unsigned bad_frames;
-    bool in_damage;
     bool lacks_header;
     bool wants_only_start;
 };
@@ -59,17 +57,16 @@ static void note_damage(struct reader *reader, uint64_t offset, uint64_t bytes, 
     struct recording_damage *damage = &reader->extent->damage;
     if (damage->places == 0)
         *damage = (struct recording_damage){.first_offset = offset, .first_fault = fault};
-    damage->places += !reader->in_damage;
+    damage->places += !reader->status.follows_damage;
     damage->skipped_bytes += bytes;
-    reader->in_damage = true;
-    recovery_note_damage(reader->recovery);
+    reader->status.follows_damage = true;
 }
 
 /* A login script may have printed text before the header, or the header may be overwritten. */
 static bool find_header(struct reader *reader, GError **error)
 {
     struct input *input = &reader->input;
-    if (!check_not_archive(reader->title, input->bytes, input->length, error))
+    if (!input_check_not_archive(input, reader->title, error))
         return false;
     const uint8_t *header =
         memmem(input->bytes, input->length, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
@@ -133,9 +130,9 @@ static bool deliver(struct reader *reader, const struct frame_info *frame, GErro
             note_damage(reader, offset, frame->bytes, "a frame is out of place");
             return true;
         }
-        if (first && !reader->in_damage && recovery_misses_frames(reader->recovery, &record))
+        if (first && !reader->status.follows_damage &&
+            recovery_misses_frames(reader->recovery, &record))
             note_damage(reader, offset, 0, "frames are missing");
-        reader->in_damage = false;
         if (record.type == 0 || (record.type == RECORD_CHECKPOINT && !first))
             continue;
         if (!recovery_add(reader->recovery, &record, error))
@@ -189,10 +186,10 @@ static void skip_frame(struct reader *reader, const char *fault)
 {
     struct input *input = &reader->input;
     uint64_t offset = input->offset;
-    bool has_ended = recovery_status(reader->recovery).saw_end;
+    bool has_ended = reader->status.saw_end;
     if (is_cut_off_by_zeros(input))
         return;
-    if (find_next_frame(reader) || fault || has_ended || reader->in_damage)
+    if (find_next_frame(reader) || fault || has_ended || reader->status.follows_damage)
         note_damage(reader, offset, input->offset - offset,
                     has_ended ? "other data follows its end" : fault ?: "a frame is malformed");
 }
@@ -225,7 +222,7 @@ static bool read_all(struct reader *reader, GError **error)
     if (!read_header(reader, error))
         return false;
     bool succeeded = read_frames(reader, error);
-    if (recovery_status(reader->recovery).saw_start || damage->places == 0)
+    if (reader->status.saw_start || damage->places == 0)
         return succeeded;
     g_clear_error(error);
     if (reader->lacks_header)
@@ -234,44 +231,40 @@ static bool read_all(struct reader *reader, GError **error)
                 damage->first_fault);
 }
 
-static bool read_path(const char *path, struct reader reader, struct recording_extent *extent,
-                      GError **error)
+static bool read_path(const char *path, struct record_sink sink, bool wants_only_start,
+                      struct recording_extent *extent, GError **error)
 {
-    reader.title = recording_title(path);
-    reader.extent = extent;
+    struct reader reader = {recording_title(path), .extent = extent,
+                            .wants_only_start = wants_only_start};
     *extent = (struct recording_extent){.file_bytes = RECORDING_HEADER_BYTES};
-    reader.decompressor = ZSTD_createDCtx();
-    if (!reader.decompressor)
-        return fail_errno(error, "cannot read %s", reader.title);
-    if (!input_open(&reader.input, path, reader.title, error)) {
-        ZSTD_freeDCtx(reader.decompressor);
+    if (!input_open(&reader.input, path, reader.title, error))
         return false;
-    }
-    reader.recovery = recovery_create(reader.sink);
+    reader.decompressor = ZSTD_createDCtx();
+    reader.recovery = recovery_create(sink, &reader.status);
     reader.content = g_malloc(RECORDING_MAX_FRAME_CONTENT_BYTES);
 
-    bool succeeded = read_all(&reader, error);
-    if (reader.input.read_errno) {
+    bool succeeded = reader.decompressor && read_all(&reader, error);
+    int cause = reader.decompressor ? reader.input.read_errno : ENOMEM;
+    if (cause) {
         g_clear_error(error);
-        failure_set(error, reader.input.read_errno, "cannot read %s", reader.title);
-        succeeded = false;
+        failure_set(error, cause, "cannot read %s", reader.title);
     }
-    struct recovery_status status = recovery_status(reader.recovery);
-    extent->cut_off = !status.saw_end;
-    extent->damage.lost_records = status.lost_records || (extent->cut_off && reader.in_damage);
-    extent->damage.lost_us = status.lost_us;
+    extent->cut_off = !reader.status.saw_end;
+    extent->damage.lost_records =
+        reader.status.lost_records || (extent->cut_off && reader.status.follows_damage);
+    extent->damage.lost_us = reader.status.lost_us;
 
     g_free(reader.content);
     ZSTD_freeDCtx(reader.decompressor);
     recovery_destroy(reader.recovery);
     input_close(&reader.input);
-    return succeeded;
+    return succeeded && !cause;
 }
 
 bool recording_read(const char *path, struct record_sink sink, struct recording_extent *extent,
                     GError **error)
 {
-    return read_path(path, (struct reader){.sink = sink}, extent, error);
+    return read_path(path, sink, false, extent, error);
 }
 
 static void keep_start(void *start, const struct record *record)
@@ -284,8 +277,7 @@ void recording_find_series(const char *path, uint64_t *series, uint64_t *part)
     struct record_start start = {0};
     struct recording_extent extent;
     if (!g_str_equal(path, "-") && recording_is_at(path))
-        read_path(path, (struct reader){.sink = {keep_start, &start}, .wants_only_start = true},
-                  &extent, NULL);
+        read_path(path, (struct record_sink){keep_start, &start}, true, &extent, NULL);
     *series = start.series;
     *part = start.part;
 }

@@ -17,8 +17,7 @@ struct recovery {
     struct validator *validator;
     struct record_checkpoint position; /* in the file */
     struct numbering numberings[RECORD_TYPE_LIMIT];
-    struct recovery_status status;
-    bool follows_damage;
+    struct recovery_status *status;
     /* The state that must be reset after a loss, by the sink's numbers: */
     GHashTable *sampled_threads;
     GHashTable *held_locks;
@@ -37,11 +36,12 @@ static int is_same_lock(const void *left_pointer, const void *right_pointer)
     return left->process == right->process && left->address == right->address;
 }
 
-struct recovery *recovery_create(struct record_sink sink)
+struct recovery *recovery_create(struct record_sink sink, struct recovery_status *status)
 {
     struct recovery *recovery = g_new(struct recovery, 1);
     *recovery = (struct recovery){
         .sink = sink,
+        .status = status,
         .validator = validator_create(),
         .sampled_threads = g_hash_table_new(NULL, NULL),
         .held_locks = g_hash_table_new_full(hash_lock, is_same_lock, g_free, NULL),
@@ -59,11 +59,6 @@ void recovery_destroy(struct recovery *recovery)
     g_free(recovery);
 }
 
-struct recovery_status recovery_status(const struct recovery *recovery)
-{
-    return recovery->status;
-}
-
 static bool emit(struct recovery *recovery, const struct record *record)
 {
     if (!validator_check(recovery->validator, record, recovery->error))
@@ -74,8 +69,8 @@ static bool emit(struct recovery *recovery, const struct record *record)
         g_hash_table_add(recovery->held_locks, g_memdup2(&record->lock, sizeof record->lock));
     else if (record->type == RECORD_LOCK)
         g_hash_table_remove(recovery->held_locks, &record->lock);
-    recovery->status.saw_start = true;
-    recovery->status.saw_end = record->type == RECORD_END;
+    recovery->status->saw_start = true;
+    recovery->status->saw_end = record->type == RECORD_END;
     recovery->sink.accept(recovery->sink.context, record);
     return true;
 }
@@ -202,7 +197,7 @@ static void begin_renumbering(struct recovery *recovery)
             recovery->numberings[type] =
                 (struct numbering){*count, g_hash_table_new(NULL, NULL), *count};
     }
-    recovery->status.lost_records = true;
+    recovery->status->lost_records = true;
 }
 
 /* Any thread may have moved on in the lost time, and any lock may have been released. */
@@ -239,28 +234,23 @@ static bool emit_start(struct recovery *recovery, const struct record_checkpoint
 static bool skip_to(struct recovery *recovery, const struct record_checkpoint *checkpoint)
 {
     uint64_t lost_us = checkpoint->time_us - MIN(checkpoint->time_us, recovery->position.time_us);
-    if (!recovery->status.lost_records)
+    if (!recovery->status->lost_records)
         begin_renumbering(recovery);
     recovery->position = *checkpoint;
-    recovery->status.lost_us += lost_us;
-    return (recovery->status.saw_start || emit_start(recovery, checkpoint)) &&
+    recovery->status->lost_us += lost_us;
+    return (recovery->status->saw_start || emit_start(recovery, checkpoint)) &&
            reset_states(recovery) && emit(recovery, &(struct record){.type = RECORD_PAUSE}) &&
            emit(recovery, &(struct record){RECORD_RESUME, .resume = {lost_us}});
-}
-
-void recovery_note_damage(struct recovery *recovery)
-{
-    recovery->follows_damage = true;
 }
 
 bool recovery_can_use(const struct recovery *recovery, const struct record *first)
 {
     if (first->type != RECORD_CHECKPOINT)
-        return !recovery->follows_damage || first->type == RECORD_START ||
-               (first->type == RECORD_END && recovery->status.saw_start);
-    if (!recovery->status.saw_start)
+        return !recovery->status->follows_damage || first->type == RECORD_START ||
+               (first->type == RECORD_END && recovery->status->saw_start);
+    if (!recovery->status->saw_start)
         return first->checkpoint.frames > 0 && first->checkpoint.unix_time_us > 0;
-    return !recovery->status.saw_end && first->checkpoint.frames >= recovery->position.frames;
+    return !recovery->status->saw_end && first->checkpoint.frames >= recovery->position.frames;
 }
 
 bool recovery_misses_frames(const struct recovery *recovery, const struct record *first)
@@ -271,17 +261,17 @@ bool recovery_misses_frames(const struct recovery *recovery, const struct record
 bool recovery_add(struct recovery *recovery, const struct record *record, GError **error)
 {
     recovery->error = error;
-    bool followed_damage = recovery->follows_damage;
-    recovery->follows_damage = false;
+    bool followed_damage = recovery->status->follows_damage;
+    recovery->status->follows_damage = false;
     if (record->type == RECORD_CHECKPOINT) {
         bool succeeded =
             !recovery_misses_frames(recovery, record) || skip_to(recovery, &record->checkpoint);
         checkpoint_advance(&recovery->position, record);
         return succeeded;
     }
-    if (record->type == RECORD_END && followed_damage && !recovery->status.lost_records)
+    if (record->type == RECORD_END && followed_damage && !recovery->status->lost_records)
         begin_renumbering(recovery);
     checkpoint_advance(&recovery->position, record);
-    return recovery->status.lost_records ? emit_renumbered(recovery, *record)
-                                         : emit(recovery, record);
+    return recovery->status->lost_records ? emit_renumbered(recovery, *record)
+                                          : emit(recovery, record);
 }

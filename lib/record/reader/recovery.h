@@ -4,13 +4,18 @@
 
 #include "lib/record/record.h"
 
+struct recovery_status {
+    bool follows_damage; /* the caller sets it when it skips bytes, and the next record clears it */
+    bool saw_start, saw_end;
+    bool lost_records;
+    uint64_t lost_us; /* the recorded time that was in the lost frames */
+};
+
 struct recovery;
 
-struct recovery *recovery_create(struct record_sink sink);
+/* It keeps *status up to date, which starts zeroed. */
+struct recovery *recovery_create(struct record_sink sink, struct recovery_status *status);
 void recovery_destroy(struct recovery *recovery);
-
-/* Tells it that bytes were skipped, so that records may be missing before the next one. */
-void recovery_note_damage(struct recovery *recovery);
 
 /* Whether a frame can be used, judging by its first record. */
 bool recovery_can_use(const struct recovery *recovery, const struct record *first);
@@ -20,11 +25,3 @@ bool recovery_misses_frames(const struct recovery *recovery, const struct record
 
 /* Takes each record of a usable frame. Fails if it breaks a rule that no loss can explain. */
 bool recovery_add(struct recovery *recovery, const struct record *record, GError **error);
-
-struct recovery_status {
-    bool saw_start, saw_end;
-    bool lost_records;
-    uint64_t lost_us; /* the recorded time that was in the lost frames */
-};
-
-struct recovery_status recovery_status(const struct recovery *recovery);

@@ -17,11 +17,6 @@ enum {
     MAX_EMPTY_BYTES = 16 << 10
 };
 
-static bool in_use(const char *path, GError **error)
-{
-    return fail(error, "another stopframe is still writing %s; choose another name with -o", path);
-}
-
 static void note_sample(void *has_sample, const struct record *record)
 {
     *(bool *)has_sample |= record->type == RECORD_SAMPLE;
@@ -112,7 +107,8 @@ static int open_replacement(struct output_file *file, GError **error)
     if (earlier < 0)
         failure_set(error, errno, "cannot replace %s", file->path);
     else if (!lock_earlier(earlier, file->path))
-        (void)in_use(file->path, error);
+        failure_set(error, 0, "another stopframe is still writing %s; choose another name with -o",
+                    file->path);
     else if (access(old_path, F_OK) == 0 && has_no_samples(earlier, file->path) &&
              unlink(file->path) == 0)
         descriptor = create_locked(file->path, O_EXCL, error);
