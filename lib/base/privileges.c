@@ -2,10 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/securebits.h>
+#include <string.h>
 #include <sys/capability.h>
 #include <unistd.h>
-
-#include "lib/base/environment.h"
 
 #define TRACE CAPABILITY_BIT(CAP_SYS_PTRACE)
 #define READ_FILES CAPABILITY_BIT(CAP_DAC_READ_SEARCH)
@@ -17,6 +16,13 @@
 
 enum {
     MAX_NAMED = 4
+};
+
+/* Fields of the stat file, numbered as in proc(5). */
+enum {
+    STAT_NAME = 2,
+    STAT_ENVIRONMENT_START = 50,
+    STAT_ENVIRONMENT_END = 51,
 };
 
 static const struct needs {
@@ -184,6 +190,31 @@ int privileges_open_kernel_stack(int directory, const char *path)
     return descriptor;
 }
 
+static char *address_in(char **fields_from_name, unsigned number)
+{
+    return (char *)g_ascii_strtoull(fields_from_name[number - STAT_NAME], NULL, 10);
+}
+
+/* The C library takes LD_LIBRARY_PATH, TMPDIR and others out of the environment of a program that
+ * has file capabilities. It removes only the pointers, and leaves the strings where exec put them.
+ * /proc/self/environ has them too, but it belongs to root in a process with file capabilities. */
+static void restore_environment(void)
+{
+    g_autofree char *stat = NULL;
+    g_file_get_contents("/proc/self/stat", &stat, NULL, NULL);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ?: "", " ", -1);
+    if (g_strv_length(fields) <= STAT_ENVIRONMENT_END - STAT_NAME)
+        return;
+    const char *end = address_in(fields, STAT_ENVIRONMENT_END);
+    GPtrArray *variables = g_ptr_array_new();
+    for (char *text = address_in(fields, STAT_ENVIRONMENT_START); text < end;
+         text += strlen(text) + 1)
+        g_ptr_array_add(variables, text);
+    g_ptr_array_add(variables, NULL);
+    environ = (char **)g_ptr_array_free(variables, false);
+}
+
 void privileges_prepare_exec(void)
 {
     if (!state.from_file)
@@ -191,7 +222,7 @@ void privileges_prepare_exec(void)
     struct sets sets = read_sets();
     sets.permitted &= ~state.from_file;
     enforce(sets);
-    environment_restore();
+    restore_environment();
 }
 
 uint64_t privileges_held(void)

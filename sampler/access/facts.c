@@ -140,6 +140,6 @@ struct target_facts facts_about_process(const struct own_facts *own, pid_t pid)
     /* Yama lets this process attach to its own child, but the tracer is not that child's
      * ancestor. */
     if (target.may_attach && own->yama_scope == YAMA_DESCENDANTS)
-        target.may_attach = probe_attach_from_child(tid);
+        target.may_attach = probe_in_child(probe_attach, tid) == PROBE_PASSED;
     return target;
 }

@@ -123,12 +123,6 @@ const char *preflight_kernel_stack_problem(const struct own_facts *own)
            "initial user namespace, and a security module may forbid it";
 }
 
-static bool check_kernel_frames(const struct own_facts *own, GError **error)
-{
-    const char *obstacle = preflight_kernel_stack_problem(own);
-    return !obstacle || fail(error, "cannot record with --kernel: %s", obstacle);
-}
-
 /* Accesses the files that the checks will, and the environment, which an output's name may need. */
 static void touch_programs(const void *context)
 {
@@ -155,8 +149,11 @@ bool sampler_check(struct sampler_options *options, GError **error)
     if (!file_probe(touch_programs, options, probe_timeout_ns(options), error))
         return false;
     struct own_facts own = facts_about_self();
-    if (options->kernel_frames && !own.procfs_is_foreign && !check_kernel_frames(&own, error))
-        return false;
+    const char *problem = options->kernel_frames && !own.procfs_is_foreign
+                              ? preflight_kernel_stack_problem(&own)
+                              : NULL;
+    if (problem)
+        return fail(error, "cannot record with --kernel: %s", problem);
     if (options->command)
         return check_launch(&own, options->command[0], error);
     for (unsigned index = 0; index < options->pid_count; index++)

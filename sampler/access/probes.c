@@ -33,11 +33,6 @@ enum probe_outcome probe_in_child(bool (*probe)(pid_t), pid_t tid)
     return outcome;
 }
 
-static bool passes_in_child(bool (*probe)(pid_t), pid_t tid)
-{
-    return probe_in_child(probe, tid) == PROBE_PASSED;
-}
-
 /* No thread has the id 0, so a call that reaches the kernel finds none. */
 static bool can_call_ptrace(pid_t unused G_GNUC_UNUSED)
 {
@@ -52,9 +47,10 @@ static bool can_read_memory(pid_t unused G_GNUC_UNUSED)
 
 const char *probe_forbidden_call(bool filtered)
 {
-    if (filtered && !passes_in_child(can_call_ptrace, 0))
+    if (filtered && probe_in_child(can_call_ptrace, 0) != PROBE_PASSED)
         return "ptrace";
-    bool can_read = filtered ? passes_in_child(can_read_memory, 0) : can_read_memory(0);
+    bool can_read =
+        filtered ? probe_in_child(can_read_memory, 0) == PROBE_PASSED : can_read_memory(0);
     return can_read ? NULL : "process_vm_readv";
 }
 
@@ -62,11 +58,6 @@ const char *probe_forbidden_call(bool filtered)
 bool probe_attach(pid_t tid)
 {
     return process_read_memory(tid, 0, &(char){0}, 1) == 1 || errno == EFAULT;
-}
-
-bool probe_attach_from_child(pid_t tid)
-{
-    return passes_in_child(probe_attach, tid);
 }
 
 bool probe_lacks_task_file(const char *name)

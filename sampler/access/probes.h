@@ -16,9 +16,8 @@ enum probe_outcome probe_in_child(bool (*probe)(pid_t), pid_t tid);
  * seccomp filter, which may kill the caller, the calls are tried in a child. */
 const char *probe_forbidden_call(bool filtered);
 
-/* Whether the thread passes the permission check of ptrace, for this process or for a new child. */
+/* Whether the thread passes the permission check of ptrace. */
 bool probe_attach(pid_t tid);
-bool probe_attach_from_child(pid_t tid);
 
 /* Whether /proc shows this process, but has no such file for a thread. */
 bool probe_lacks_task_file(const char *name);
