@@ -4,10 +4,11 @@ enum {
     MAX_FRAME_BYTES = 1 << 30
 };
 
-static bool is_in_frame(const struct x86_emulator *emulator, struct symbolic value)
+/* Whether the value lies at most a frame's size below what the register held at the start. */
+static bool is_below(struct symbolic value, unsigned number)
 {
-    return value.kind == SYMBOLIC_SUM && value.number == emulator->architecture->sp &&
-           value.offset <= 0 && value.offset > -MAX_FRAME_BYTES;
+    return value.kind == SYMBOLIC_SUM && value.number == number && value.offset <= 0 &&
+           value.offset > -MAX_FRAME_BYTES;
 }
 
 static bool is_original(struct symbolic value, unsigned number)
@@ -15,23 +16,17 @@ static bool is_original(struct symbolic value, unsigned number)
     return value.kind == SYMBOLIC_SUM && value.number == number && value.offset == 0;
 }
 
-static bool is_aligned(struct symbolic value)
-{
-    return value.kind == SYMBOLIC_SUM && value.number == ALIGNED_SP && value.offset <= 0 &&
-           value.offset > -MAX_FRAME_BYTES;
-}
-
 /* Looks for the original stack pointer in the part of the frame below the alignment. */
 static bool describe_saved_cfa(const struct x86_emulator *emulator, struct frame_layout *frame)
 {
     const struct architecture *architecture = emulator->architecture;
-    unsigned base =
-        is_aligned(emulator->registers[architecture->fp]) ? architecture->fp : architecture->sp;
+    unsigned base = is_below(emulator->registers[architecture->fp], ALIGNED_SP) ? architecture->fp
+                                                                                : architecture->sp;
     int64_t word = 0;
     for (unsigned index = 0; index < emulator->store_count && !frame->cfa_is_saved; index++) {
         struct symbolic value = emulator->stores[index].value;
         word = emulator->stores[index].address.offset;
-        frame->cfa_is_saved = is_aligned(emulator->stores[index].address) &&
+        frame->cfa_is_saved = is_below(emulator->stores[index].address, ALIGNED_SP) &&
                               value.kind == SYMBOLIC_SUM && value.number == architecture->sp;
         frame->cfa_adjustment = architecture->word_bytes - value.offset;
     }
@@ -40,13 +35,13 @@ static bool describe_saved_cfa(const struct x86_emulator *emulator, struct frame
     for (unsigned index = 0; index < emulator->store_count; index++) {
         struct symbolic address = emulator->stores[index].address;
         struct symbolic value = emulator->stores[index].value;
-        if (is_aligned(address) && is_original(value, value.number) &&
+        if (is_below(address, ALIGNED_SP) && is_original(value, value.number) &&
             !frame->saved_at[value.number]) {
             frame->saved_at[value.number] = address.offset - word;
             frame->saved_from_word |= REGISTER_BIT(value.number);
         }
     }
-    return frame->cfa_is_saved && is_aligned(emulator->registers[base]);
+    return frame->cfa_is_saved && is_below(emulator->registers[base], ALIGNED_SP);
 }
 
 /* After the stack is aligned, a register holds the original stack pointer until it is saved. */
@@ -69,9 +64,9 @@ bool x86_layout_from_entry(const struct x86_emulator *emulator, struct frame_lay
     const struct architecture *architecture = emulator->architecture;
     int64_t word_bytes = architecture->word_bytes;
     struct symbolic fp = emulator->registers[architecture->fp];
-    bool framed =
-        is_in_frame(emulator, fp) && is_original(x86_emulator_load(emulator, fp), architecture->fp);
-    bool has_sp = is_in_frame(emulator, emulator->registers[architecture->sp]);
+    bool framed = is_below(fp, architecture->sp) &&
+                  is_original(x86_emulator_load(emulator, fp), architecture->fp);
+    bool has_sp = is_below(emulator->registers[architecture->sp], architecture->sp);
     unsigned base = framed || !has_sp ? architecture->fp : architecture->sp;
     *frame = (struct frame_layout){.cfa_register = base,
                                    .cfa_offset = word_bytes - emulator->registers[base].offset};
@@ -83,10 +78,10 @@ bool x86_layout_from_entry(const struct x86_emulator *emulator, struct frame_lay
     for (unsigned index = emulator->store_count; index-- > 0;) {
         struct symbolic address = emulator->stores[index].address;
         struct symbolic value = emulator->stores[index].value;
-        if (is_in_frame(emulator, address) && is_original(value, value.number))
+        if (is_below(address, architecture->sp) && is_original(value, value.number))
             frame->saved_at[value.number] = address.offset - word_bytes;
     }
-    if (is_in_frame(emulator, emulator->registers[base]))
+    if (is_below(emulator->registers[base], architecture->sp))
         return true;
     struct frame_layout aligned = *frame;
     if (!describe_saved_cfa(emulator, &aligned))

@@ -8,9 +8,8 @@
 struct live_task {
     uint64_t number; /* in the file */
     struct kept_record *description;
-    struct kept_record *sample; /* a thread's last */
-    struct kept_record *cgroup; /* a process's last */
-    GTree *mappings, *locks;    /* a process's, as kept records by address */
+    struct kept_record *state; /* a thread's last sample, or a process's last cgroup record */
+    GTree *mappings, *locks;   /* a process's, as kept records by address */
 };
 
 struct task_set {
@@ -40,8 +39,7 @@ static GTree *create_tree(void *free_value)
 static void destroy_task(struct live_task *task)
 {
     kept_record_unref(task->description);
-    kept_record_unref(task->sample);
-    kept_record_unref(task->cgroup);
+    kept_record_unref(task->state);
     g_tree_unref(task->mappings);
     g_tree_unref(task->locks);
     g_free(task);
@@ -159,12 +157,12 @@ static void remember(struct rotation *rotation, struct kept_record *kept)
                record->lock.holder ? kept : NULL);
         break;
     case RECORD_CGROUP:
-        replace(&find(processes, record->cgroup.process)->cgroup, kept);
+        replace(&find(processes, record->cgroup.process)->state, kept);
         break;
     case RECORD_SAMPLE: /* its times must not count again in the next file */
         record->sample.cpu_us = record->sample.core_wait_us = record->sample.pause_ns = 0;
         record->sample.age_us = record->sample.period_us = record->sample.stayed_awake = 0;
-        replace(&find(threads, record->sample.thread)->sample, kept);
+        replace(&find(threads, record->sample.thread)->state, kept);
         break;
     default:
         break;
@@ -212,10 +210,8 @@ static void restate_tasks(struct task_set *set, struct renumberer *renumberer)
 static int restate_state(void *number G_GNUC_UNUSED, void *element, void *renumberer)
 {
     struct live_task *task = element;
-    if (task->sample)
-        renumberer_write(renumberer, task->sample);
-    if (task->cgroup)
-        renumberer_write(renumberer, task->cgroup);
+    if (task->state)
+        renumberer_write(renumberer, task->state);
     g_tree_foreach(task->locks, restate_record, renumberer);
     return false;
 }
