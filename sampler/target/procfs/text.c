@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Fields of the stat file, numbered as in proc(5). */
 enum {
