@@ -53,15 +53,6 @@ static uint32_t busiest_thread(const struct profile *profile)
     return index_of_largest(weights, profile->threads->len);
 }
 
-static struct wait_group longest_of(const GArray *groups)
-{
-    struct wait_group longest = {0};
-    for (unsigned rank = 0; rank < groups->len; rank++)
-        longest = wait_group(groups, rank)->time_us > longest.time_us ? *wait_group(groups, rank)
-                                                                      : longest;
-    return longest;
-}
-
 /* Replaces a cause by its worst object, if that has a good part of it. */
 static void narrow_to_object(const struct profile *profile, uint32_t thread,
                              struct wait_group *wait)
@@ -87,7 +78,10 @@ struct wait_group find_worst_wait(const struct profile *profile)
                         (worst.cause == CAUSE_CORE && hardly_ran(profile)))) {
         thread = busiest_thread(profile);
         g_autoptr(GArray) own = wait_groups(profile, WAITS_BY_CAUSE, thread);
-        worst = longest_of(own);
+        worst = (struct wait_group){0};
+        for (unsigned rank = 0; rank < own->len; rank++)
+            if (wait_group(own, rank)->time_us > worst.time_us)
+                worst = *wait_group(own, rank);
     }
     if ((double)worst.time_us < notable_us && !hardly_ran(profile))
         return (struct wait_group){0};

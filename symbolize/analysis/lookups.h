@@ -10,6 +10,12 @@ static inline const struct profile_location *stack_location(const struct profile
     return profile_location(profile, profile_stack(profile, stack)->location);
 }
 
+static inline uint32_t innermost_frame(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_location *location = stack_location(profile, stack);
+    return stack ? location->first_frame + location->frame_count - 1 : 0;
+}
+
 /* The program's own innermost function on a stack, as program_frame finds it. */
 static inline uint32_t program_function(const struct profile *profile, uint32_t stack)
 {
@@ -20,4 +26,10 @@ static inline const struct profile_recording *thread_recording(const struct prof
                                                                uint32_t thread)
 {
     return profile_recording(profile, thread_process(profile, thread)->recording);
+}
+
+/* The command of the first process; empty if there is none. */
+static inline const char *first_command(const struct profile *profile)
+{
+    return profile->processes->len > 1 ? profile_process(profile, 1)->command : "";
 }

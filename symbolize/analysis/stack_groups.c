@@ -45,7 +45,7 @@ static uint32_t *classify_locations(const struct profile *profile, struct row_in
 static uint32_t *classify_stacks(const struct profile *profile)
 {
     g_autoptr(GArray) rows = rows_create(sizeof(struct step));
-    struct row_index *steps = row_index_create(rows, sizeof(struct step));
+    g_autoptr(RowIndex) steps = row_index_create(rows, sizeof(struct step));
     g_autofree uint32_t *locations = classify_locations(profile, steps);
     uint32_t *classes = g_new0(uint32_t, profile->stacks->len);
     for (uint32_t number = 1; number < profile->stacks->len; number++) {
@@ -53,7 +53,6 @@ static uint32_t *classify_stacks(const struct profile *profile)
         struct step step = {classes[stack->caller], locations[stack->location], stack->end, NULL};
         classes[number] = row_index_add(steps, &step);
     }
-    row_index_destroy(steps);
     return classes;
 }
 
@@ -134,12 +133,13 @@ static struct stack_group new_group(const struct stack_groups *groups, const uin
 static void merge_threads(struct stack_groups *groups, const struct profile *profile)
 {
     g_autofree uint32_t *classes = classify_stacks(profile);
-    struct row_index *index = row_index_create(groups->groups, offsetof(struct stack_group, stack));
+    g_autoptr(RowIndex) index =
+        row_index_create(groups->groups, offsetof(struct stack_group, stack));
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
         if (!groups->final_states[thread].selected)
             continue;
         struct stack_group first = new_group(groups, classes, thread);
-        struct stack_group *group = stack_group(groups, row_index_add(index, &first));
+        struct stack_group *group = row_index_get(index, &first);
         group->threads = group->threads ?: g_array_new(false, false, sizeof thread);
         g_array_append_val(group->threads, thread);
         group->priority = MIN(group->priority, priority_of(groups, thread));
@@ -147,41 +147,27 @@ static void merge_threads(struct stack_groups *groups, const struct profile *pro
         if (group->differs_in_mpi)
             group->stack = groups->job.calls[group->stack].stack;
     }
-    row_index_destroy(index);
 }
-
-static void note_ranks(struct stack_groups *groups, const struct profile *profile)
-{
-    job_init(&groups->job, profile);
-    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
-        groups->any_in_mpi |=
-            groups->final_states[thread].selected && mpi_call_of(groups, thread).stack;
-}
-
-struct order {
-    const struct profile *profile;
-    const struct final_state *final_states;
-};
 
 static int compare_threads(const void *left_pointer, const void *right_pointer, void *context)
 {
-    const struct order *order = context;
+    const struct stack_groups *groups = context;
     uint32_t left = *(const uint32_t *)left_pointer, right = *(const uint32_t *)right_pointer;
-    const struct profile_thread *left_row = profile_thread(order->profile, left);
-    const struct profile_thread *right_row = profile_thread(order->profile, right);
-    return ASCENDING(left_row->process, right_row->process)
-               ?: ASCENDING(awaited_object(order->final_states[left].sample),
-                          awaited_object(order->final_states[right].sample))
-                  ?: ASCENDING(left_row->tid, right_row->tid);
+    const struct profile_thread *left_row = profile_thread(groups->job.profile, left);
+    const struct profile_thread *right_row = profile_thread(groups->job.profile, right);
+    return COMPARE(left_row->process, right_row->process)
+               ?: COMPARE(awaited_object(groups->final_states[left].sample),
+                          awaited_object(groups->final_states[right].sample))
+                  ?: COMPARE(left_row->tid, right_row->tid);
 }
 
 /* At equal priority the smaller group comes first, as the many are likely to wait for the few. */
 static int compare_groups(const void *left_pointer, const void *right_pointer)
 {
     const struct stack_group *left = left_pointer, *right = right_pointer;
-    return ASCENDING(left->priority, right->priority)
-               ?: ASCENDING(left->threads->len, right->threads->len)
-                  ?: ASCENDING(group_thread(left, 0), group_thread(right, 0));
+    return COMPARE(left->priority, right->priority)
+               ?: COMPARE(left->threads->len, right->threads->len)
+                  ?: COMPARE(group_thread(left, 0), group_thread(right, 0));
 }
 
 void stack_groups_init(struct stack_groups *groups, const struct profile *profile)
@@ -190,7 +176,10 @@ void stack_groups_init(struct stack_groups *groups, const struct profile *profil
     groups->roles = g_new0(struct lock_role, profile->threads->len);
     groups->cycles = lock_cycles_find(profile, groups->final_states);
     groups->groups = rows_create(sizeof(struct stack_group));
-    note_ranks(groups, profile);
+    job_init(&groups->job, profile);
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
+        groups->any_in_mpi |=
+            groups->final_states[thread].selected && mpi_call_of(groups, thread).stack;
     note_cycles(groups);
     drop_false_self_holds(groups, profile);
     note_holders(groups, profile);
@@ -198,8 +187,7 @@ void stack_groups_init(struct stack_groups *groups, const struct profile *profil
     qsort(stack_group(groups, 1), groups->groups->len - 1, sizeof(struct stack_group),
           compare_groups);
     for (uint32_t number = 1; number < groups->groups->len; number++)
-        g_array_sort_with_data(stack_group(groups, number)->threads, compare_threads,
-                               &(struct order){profile, groups->final_states});
+        g_array_sort_with_data(stack_group(groups, number)->threads, compare_threads, groups);
 }
 
 void stack_groups_deinit(struct stack_groups *groups)

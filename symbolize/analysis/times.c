@@ -80,52 +80,33 @@ struct thread_function {
     uint64_t self_us;
 };
 
-static uint32_t leaf_function(const struct profile *profile, uint32_t stack)
+GArray *thread_times(const struct profile *profile, const struct selection *selection)
 {
-    const struct profile_location *location = stack_location(profile, stack);
-    return profile_frame(profile, location->first_frame + location->frame_count - 1)->function;
-}
-
-static void add_samples(const struct profile *profile, const struct selection *selection,
-                        struct thread_time *times)
-{
+    g_autofree struct thread_time *times = g_new0(struct thread_time, profile->threads->len);
     g_autoptr(GArray) pairs = rows_create(sizeof(struct thread_function));
-    struct row_index *index = row_index_create(pairs, offsetof(struct thread_function, self_us));
+    g_autoptr(RowIndex) index = row_index_create(pairs, offsetof(struct thread_function, self_us));
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
-        struct thread_time *time = &times[sample->thread - 1];
+        struct thread_time *time = &times[sample->thread];
         uint64_t weight_us = sample_weight_us(sample, selection);
         time->selected_us += weight_us;
         add_weights(time->mode_us, sample->weight_us);
 
-        struct thread_function key = {sample->thread, leaf_function(profile, sample->stack), 0};
-        uint32_t row = row_index_add(index, &key);
-        uint64_t self_us = g_array_index(pairs, struct thread_function, row).self_us += weight_us;
-        if (self_us > time->hottest_us) {
-            time->hottest_us = self_us;
-            time->hottest_function = key.function;
+        uint32_t leaf = profile_frame(profile, innermost_frame(profile, sample->stack))->function;
+        struct thread_function *pair =
+            row_index_get(index, &(struct thread_function){sample->thread, leaf, 0});
+        pair->self_us += weight_us;
+        if (pair->self_us > time->hottest_us) {
+            time->hottest_us = pair->self_us;
+            time->hottest_function = leaf;
         }
     }
-    row_index_destroy(index);
-}
-
-static int compare_threads(const void *left_pointer, const void *right_pointer)
-{
-    const struct thread_time *left = left_pointer, *right = right_pointer;
-    return DESCENDING(left->selected_us, right->selected_us);
-}
-
-GArray *thread_times(const struct profile *profile, const struct selection *selection)
-{
-    GArray *ranking = g_array_new(false, true, sizeof(struct thread_time));
-    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
-        g_array_append_vals(ranking, &(struct thread_time){.thread = thread}, 1);
-    add_samples(profile, selection, (struct thread_time *)(void *)ranking->data);
-    unsigned kept = 0;
-    for (unsigned index = 0; index < ranking->len; index++)
-        if (!profile_thread(profile, index + 1)->left_out)
-            g_array_index(ranking, struct thread_time, kept++) =
-                g_array_index(ranking, struct thread_time, index);
-    g_array_sort(g_array_set_size(ranking, kept), compare_threads);
+    GArray *ranking = g_array_new(false, false, sizeof(struct thread_time));
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        times[thread].thread = thread;
+        if (!profile_thread(profile, thread)->left_out)
+            rows_append(ranking, &times[thread]);
+    }
+    sort_falling(ranking, struct thread_time, selected_us);
     return ranking;
 }

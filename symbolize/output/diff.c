@@ -1,7 +1,6 @@
 /* The steps of a comparison, and the table of its formats. */
 #include "diff.h"
 
-#include "symbolize/analysis/diff/common_detail.h"
 #include "symbolize/analysis/diff/compare.h"
 #include "symbolize/analysis/diff/side_slice.h"
 #include "symbolize/output/documents/document_writer.h"
@@ -16,7 +15,6 @@ static const double ASSUMED_SPREAD = 0.1;
 
 struct diff {
     const struct diff_options *options;
-    struct lost_detail lost;
     struct comparison *comparison;
     struct gate_result gate_result;
 };
@@ -63,18 +61,12 @@ struct diff *diff_create(struct profile *old_profile, struct profile *new_profil
     struct gate gate = {.growth_limit = options->growth_limit};
     for (enum side side = 0; options->slice->focus && side < SIDE_LIMIT; side++)
         gate.hidden_us[side] = time_without_callers_us(profiles[side], &options->report.selection);
-    struct comparison_request request = {
-        .profiles = {old_profile, new_profile},
-        .selection = options->report.selection,
-        .assumed_spread = MIN(ASSUMED_SPREAD, options->gated ? options->growth_limit : 1),
-        .lost = reduce_to_common_detail(profiles, &options->report.selection),
-        .to_us = options->slice->to_us,
-    };
-    struct diff *diff = g_memdup2(&(struct diff){options, .lost = request.lost}, sizeof *diff);
-    if (slice_sides(profiles, options->slice, warnings, error) &&
-        check_sides(profiles, &request.selection, error))
-        diff->comparison = comparison_create(&request, error);
-    if (!diff->comparison)
+    struct comparison *comparison = comparison_create(profiles, &options->report.selection);
+    struct diff *diff = g_memdup2(&(struct diff){options, .comparison = comparison}, sizeof *diff);
+    double assumed_spread = MIN(ASSUMED_SPREAD, options->gated ? options->growth_limit : 1);
+    if (!slice_sides(profiles, options->slice, warnings, error) ||
+        !check_sides(profiles, &comparison->selection, error) ||
+        !comparison_measure(comparison, options->slice->to_us, assumed_spread, error))
         g_clear_pointer(&diff, diff_destroy);
     else if (options->gated)
         diff->gate_result = gate_judge(&gate, diff->comparison);
@@ -86,7 +78,6 @@ void diff_destroy(struct diff *diff)
     if (!diff)
         return;
     comparison_destroy(diff->comparison);
-    lost_detail_deinit(&diff->lost);
     g_free(diff->gate_result.reason);
     g_free(diff);
 }

@@ -14,7 +14,7 @@ enum {
 static int compare_ranks(const void *left_pointer, const void *right_pointer)
 {
     uint32_t left = *(const uint32_t *)left_pointer, right = *(const uint32_t *)right_pointer;
-    return ASCENDING(left, right);
+    return COMPARE(left, right);
 }
 
 static void sort_distinct(GArray *ranks)

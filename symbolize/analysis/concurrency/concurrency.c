@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/base/row_index.h"
 #include "symbolize/analysis/concurrency/activity.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/order.h"
@@ -86,7 +87,7 @@ static void add_up(struct concurrency *result, const struct profile *profile,
 static int compare_events(const void *left_pointer, const void *right_pointer)
 {
     const struct event *left = left_pointer, *right = right_pointer;
-    return ASCENDING(left->time_us, right->time_us) ?: left->change - right->change;
+    return COMPARE(left->time_us, right->time_us) ?: left->change - right->change;
 }
 
 static GArray *list_events(const struct profile *profile, const uint8_t *activities)
@@ -182,13 +183,6 @@ static void apply_event(struct sweep *sweep, struct event event)
     account->cost_us -= event.change * sweep->so_far.cost_us;
 }
 
-static int compare_bottlenecks(const void *left_pointer, const void *right_pointer)
-{
-    const struct bottleneck *left = left_pointer, *right = right_pointer;
-    return DESCENDING(left->cost_us, right->cost_us)
-               ?: DESCENDING(left->serial_us, right->serial_us);
-}
-
 static double prominence(struct account account)
 {
     return account.serial_us + account.cost_us;
@@ -225,22 +219,8 @@ static void rank_bottlenecks(const struct sweep *sweep)
         if (row.serial_us > result->most_serial.serial_us)
             result->most_serial = row;
     }
-    g_array_sort(result->bottlenecks, compare_bottlenecks);
-}
-
-static void sweep_time(struct concurrency *result, const struct profile *profile,
-                       const uint8_t *activities)
-{
-    g_autoptr(GArray) events = list_events(profile, activities);
-    g_autofree uint64_t *cpu_us = cpu_during_samples(profile);
-    g_autofree uint64_t *core_wait_us = core_wait_during_samples(profile);
-    g_autofree struct account *accounts = g_new0(struct account, profile->stacks->len);
-    choose_core_count(result, profile, busiest_phase(profile, events, cpu_us));
-    struct sweep sweep = {profile, result, cpu_us, core_wait_us, .accounts = accounts};
-    for (unsigned index = 0; index < events->len; index++)
-        apply_event(&sweep, g_array_index(events, struct event, index));
-    rank_bottlenecks(&sweep);
-    result->serial_share = (double)sweep.so_far.serial_us / MAX(result->elapsed_us, 1);
+    sort_falling(result->bottlenecks, struct bottleneck, serial_us);
+    sort_falling(result->bottlenecks, struct bottleneck, cost_us);
 }
 
 /* Threads change state between ticks, so a rare level can seem to have had more CPU time than is
@@ -256,24 +236,30 @@ static void complete_levels(struct concurrency *result)
     concurrency_level(result, 0)->elapsed_us = idle_us;
 }
 
-struct concurrency *concurrency_measure(const struct profile *profile)
+void concurrency_init(struct concurrency *result, const struct profile *profile)
 {
-    struct concurrency *result = g_new(struct concurrency, 1);
     *result = (struct concurrency){
         .elapsed_us = profile_elapsed_us(profile),
-        .levels = g_array_set_size(g_array_new(false, true, sizeof(struct concurrency_level)), 1),
+        .levels = rows_create(sizeof(struct concurrency_level)),
         .bottlenecks = g_array_new(false, false, sizeof(struct bottleneck)),
     };
     g_autofree uint8_t *activities = sample_activities(profile);
     add_up(result, profile, activities);
-    sweep_time(result, profile, activities);
+    g_autoptr(GArray) events = list_events(profile, activities);
+    g_autofree uint64_t *cpu_us = cpu_during_samples(profile);
+    g_autofree uint64_t *core_wait_us = core_wait_during_samples(profile);
+    g_autofree struct account *accounts = g_new0(struct account, profile->stacks->len);
+    choose_core_count(result, profile, busiest_phase(profile, events, cpu_us));
+    struct sweep sweep = {profile, result, cpu_us, core_wait_us, .accounts = accounts};
+    for (unsigned index = 0; index < events->len; index++)
+        apply_event(&sweep, g_array_index(events, struct event, index));
+    rank_bottlenecks(&sweep);
+    result->serial_share = (double)sweep.so_far.serial_us / MAX(result->elapsed_us, 1);
     complete_levels(result);
-    return result;
 }
 
-void concurrency_destroy(struct concurrency *concurrency)
+void concurrency_deinit(struct concurrency *concurrency)
 {
     g_array_unref(concurrency->levels);
     g_array_unref(concurrency->bottlenecks);
-    g_free(concurrency);
 }

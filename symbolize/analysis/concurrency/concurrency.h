@@ -45,8 +45,8 @@ struct concurrency {
     GArray *bottlenecks;       /* by falling cost, and then serial time */
 };
 
-struct concurrency *concurrency_measure(const struct profile *profile);
-void concurrency_destroy(struct concurrency *concurrency);
+void concurrency_init(struct concurrency *result, const struct profile *profile);
+void concurrency_deinit(struct concurrency *concurrency);
 
 static inline struct concurrency_level *concurrency_level(const struct concurrency *concurrency,
                                                           unsigned threads)

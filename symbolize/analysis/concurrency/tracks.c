@@ -120,84 +120,53 @@ static struct track_key key_of(struct tracks *tracks, uint32_t number, const str
     return (struct track_key){
         .stem = text_pool_take(tracks->names, stem_of(thread->name)),
         .work_class = (uint32_t)ceil(share * (WORK_CLASSES - 1) - 0.05),
-        .is_main = thread->tid == profile_process(tracks->profile, thread->process)->pid,
+        .is_main = thread->tid == thread_process(tracks->profile, number)->pid,
     };
 }
 
-static struct track *track_at(const struct tracks *tracks, unsigned index)
+static void add_use(struct thread_use *sum, const struct thread_use *use)
 {
-    return &g_array_index(tracks->rows, struct track, index);
+    for (int activity = 0; activity < ACTIVITY_LIMIT; activity++)
+        sum->activity_us[activity] += use->activity_us[activity];
+    sum->work_us += use->work_us;
+    sum->core_wait_us += use->core_wait_us;
 }
 
-/* Returns its track's number, from 1. Without an index of keys, each thread has its own. */
-static uint32_t place_thread(struct tracks *tracks, struct row_index *index, uint32_t thread,
-                             const struct thread_use *use)
-{
-    const char *name = profile_thread(tracks->profile, thread)->name;
-    struct track_key key = key_of(tracks, thread, use);
-    uint32_t number = index ? row_index_add(index, &key) : tracks->rows->len + 1;
-    if (number > tracks->rows->len)
-        g_array_append_vals(tracks->rows, &(struct track){thread, .name = name, .list = number}, 1);
-    struct track *track = track_at(tracks, number - 1);
-    track->thread_count++;
-    if (track->name != name)
-        track->name = key.stem;
-    return number;
-}
-
-/* By thread, its track's number or 0. Free it with g_free. */
-static uint32_t *place_threads(struct tracks *tracks, unsigned limit)
+static void place_threads(struct tracks *tracks, unsigned limit)
 {
     const struct profile *profile = tracks->profile;
     g_autofree struct thread_use *uses = g_new0(struct thread_use, profile->threads->len);
-    for (uint32_t number = 1; number < profile->samples->len; number++) {
-        const struct profile_sample *sample = profile_sample(profile, number);
-        add_whole(&uses[sample->thread], tracks, number);
-    }
+    for (uint32_t number = 1; number < profile->samples->len; number++)
+        add_whole(&uses[profile_sample(profile, number)->thread], tracks, number);
     unsigned count = 0;
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
         count += thread_use_alive_us(&uses[thread]) > 0;
 
     g_autoptr(GArray) keys = rows_create(sizeof(struct track_key));
-    struct row_index *index = row_index_create(keys, sizeof(struct track_key));
-    uint32_t *places = g_new0(uint32_t, profile->threads->len);
-    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
-        if (thread_use_alive_us(&uses[thread]) > 0)
-            places[thread] =
-                place_thread(tracks, limit && count > limit ? index : NULL, thread, &uses[thread]);
-    row_index_destroy(index);
-    return places;
-}
-
-static void add_samples(struct tracks *tracks, const uint32_t *places)
-{
-    sample_lists_init(&tracks->samples, tracks->profile, places);
-    for (uint32_t number = 1; number < tracks->profile->samples->len; number++) {
-        const struct profile_sample *sample = profile_sample(tracks->profile, number);
-        if (places[sample->thread] && !sample->left_out)
-            add_whole(&track_at(tracks, places[sample->thread] - 1)->use, tracks, number);
+    g_autoptr(RowIndex) index = row_index_create(keys, sizeof(struct track_key));
+    g_autofree uint32_t *lists = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
+        if (thread_use_alive_us(&uses[thread]) == 0)
+            continue;
+        const char *name = profile_thread(profile, thread)->name;
+        struct track_key key = key_of(tracks, thread, &uses[thread]);
+        lists[thread] = limit && count > limit ? row_index_add(index, &key) : tracks->rows->len + 1;
+        if (lists[thread] > tracks->rows->len)
+            rows_append(tracks->rows, &(struct track){thread, .name = name, .list = lists[thread]});
+        struct track *track = track_at(tracks, lists[thread] - 1);
+        track->thread_count++;
+        track->name = track->name == name ? name : key.stem;
+        add_use(&track->use, &uses[thread]);
     }
-}
-
-static int compare_work(const void *left_pointer, const void *right_pointer)
-{
-    uint64_t left = ((const struct track *)left_pointer)->use.work_us;
-    uint64_t right = ((const struct track *)right_pointer)->use.work_us;
-    return DESCENDING(left, right);
-}
-
-static int compare_threads(const void *left_pointer, const void *right_pointer)
-{
-    const struct track *left = left_pointer, *right = right_pointer;
-    return ASCENDING(left->thread, right->thread);
+    sample_lists_init(&tracks->samples, profile, lists);
 }
 
 static void keep_busiest(struct tracks *tracks, unsigned limit)
 {
-    g_array_sort(tracks->rows, compare_work);
+    sort_falling(tracks->rows, struct track, use.work_us);
     for (unsigned index = limit; index < tracks->rows->len; index++)
         tracks->omitted_threads += track_at(tracks, index)->thread_count;
-    g_array_sort(g_array_set_size(tracks->rows, limit), compare_threads);
+    sort_rising(g_array_set_size(tracks->rows, limit), struct track, list);
 }
 
 struct tracks *tracks_create(const struct profile *profile, unsigned limit)
@@ -213,8 +182,7 @@ struct tracks *tracks_create(const struct profile *profile, unsigned limit)
     };
     tracks->missed = find_missed(profile, tracks->activities);
     tracks->elapsed_us = profile_line_up(profile, tracks->starts_us);
-    g_autofree uint32_t *places = place_threads(tracks, limit);
-    add_samples(tracks, places);
+    place_threads(tracks, limit);
     if (limit && tracks->rows->len > limit)
         keep_busiest(tracks, limit);
     return tracks;
@@ -235,8 +203,7 @@ void tracks_destroy(struct tracks *tracks)
 static uint64_t position_us(const struct tracks *tracks, const struct profile_sample *sample)
 {
     const struct profile *profile = tracks->profile;
-    uint32_t recording =
-        profile_process(profile, profile_thread(profile, sample->thread)->process)->recording;
+    uint32_t recording = thread_process(profile, sample->thread)->recording;
     return tracks->starts_us[recording] + sample->time_unix_us -
            profile_recording(profile, recording)->start.unix_time_us;
 }

@@ -17,7 +17,7 @@ struct track {
     uint32_t thread_count;
     const char *name; /* with * for the numbers in which its threads' names differ */
     struct thread_use use;
-    uint32_t list; /* its number in `samples` */
+    uint64_t list; /* its number in `samples` */
 };
 
 struct tracks {
@@ -37,6 +37,11 @@ struct tracks {
  * names, and worked about as much, share a track. Of too many tracks the busiest stay. */
 struct tracks *tracks_create(const struct profile *profile, unsigned limit);
 void tracks_destroy(struct tracks *tracks);
+
+static inline struct track *track_at(const struct tracks *tracks, unsigned index)
+{
+    return &g_array_index(tracks->rows, struct track, index);
+}
 
 /* What a track's threads did in each of `count` equal parts of the elapsed time. Free it with
  * g_free. */

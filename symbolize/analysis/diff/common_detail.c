@@ -43,7 +43,8 @@ struct family {
 
 struct reducer {
     struct profile *const *profiles;
-    struct module_families numbers;
+    uint32_t *family_numbers[SIDE_LIMIT]; /* by module */
+    uint32_t family_count;
     struct family *families;
     struct module_use *uses[SIDE_LIMIT];
     struct text_pool *texts;
@@ -92,7 +93,7 @@ static struct module_use *measure_modules(const struct profile *profile,
 
 static struct family *family_of(const struct reducer *reducer, enum side side, uint32_t module)
 {
-    return &reducer->families[reducer->numbers.of_module[side][module]];
+    return &reducer->families[reducer->family_numbers[side][module]];
 }
 
 static bool is_same_build(const struct profile_module *left, const struct profile_module *right)
@@ -121,7 +122,7 @@ static void join_family(struct family *family, const struct profile_module *modu
 
 /* If `named`, lists the functions that a side has names for. Otherwise marks each module that has
  * no name for a listed function. */
-static void compare_names(struct reducer *reducer, enum side side, bool named, GArray *starts,
+static void compare_names(struct reducer *reducer, enum side side, bool named,
                           struct row_index *index)
 {
     const struct profile *profile = reducer->profiles[side];
@@ -129,23 +130,21 @@ static void compare_names(struct reducer *reducer, enum side side, bool named, G
         const struct profile_location *location = profile_location(profile, number);
         if (!location->frame_count || real_function(profile, location)->unnamed == named)
             continue;
-        struct function_start start = {reducer->numbers.of_module[side][location->module],
+        struct function_start start = {reducer->family_numbers[side][location->module],
                                        location->function_address, named};
-        uint32_t row = row_index_add(index, &start);
-        reducer->uses[side][location->module].misses_known_name |=
-            !named && g_array_index(starts, struct function_start, row).named;
+        const struct function_start *known = row_index_get(index, &start);
+        reducer->uses[side][location->module].misses_known_name |= !named && known->named;
     }
 }
 
 static void find_missed_names(struct reducer *reducer)
 {
     g_autoptr(GArray) starts = rows_create(sizeof(struct function_start));
-    struct row_index *index = row_index_create(starts, offsetof(struct function_start, named));
+    g_autoptr(RowIndex) index = row_index_create(starts, offsetof(struct function_start, named));
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        compare_names(reducer, side, true, starts, index);
+        compare_names(reducer, side, true, index);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
-        compare_names(reducer, side, false, starts, index);
-    row_index_destroy(index);
+        compare_names(reducer, side, false, index);
 }
 
 /* Whether a module has fewer symbols than another of its family. More time in unnamed code could
@@ -236,33 +235,31 @@ static void drop_inlined_calls(struct reducer *reducer, enum side side)
     }
 }
 
-static struct lost_detail list_losses(const struct reducer *reducer)
+static void list_losses(const struct reducer *reducer, GPtrArray *lost[DETAIL_LIMIT])
 {
-    struct lost_detail lost;
     for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
-        lost.modules[detail] = g_ptr_array_new();
-    for (uint32_t number = 0; number < reducer->numbers.count; number++) {
+        lost[detail] = g_ptr_array_new();
+    for (uint32_t number = 0; number < reducer->family_count; number++) {
         const struct family *family = &reducer->families[number];
         if (family->some_are_stripped)
-            g_ptr_array_add(lost.modules[DETAIL_NAMES], (void *)family->last_build->name);
+            g_ptr_array_add(lost[DETAIL_NAMES], (void *)family->last_build->name);
         else if (family->builds_differ && family->most_unnamed_share >= STRIPPED_SHARE)
-            g_ptr_array_add(lost.modules[DETAIL_OFFSETS], (void *)family->last_build->name);
+            g_ptr_array_add(lost[DETAIL_OFFSETS], (void *)family->last_build->name);
         if (loses_inlined_calls(family))
-            g_ptr_array_add(lost.modules[DETAIL_INLINED_CALLS], (void *)family->last_build->name);
+            g_ptr_array_add(lost[DETAIL_INLINED_CALLS], (void *)family->last_build->name);
     }
-    return lost;
 }
 
-struct lost_detail reduce_to_common_detail(struct profile *const profiles[SIDE_LIMIT],
-                                           const struct selection *selection)
+void reduce_to_common_detail(struct profile *const profiles[SIDE_LIMIT],
+                             const struct selection *selection, GPtrArray *lost[DETAIL_LIMIT])
 {
     struct reducer reducer = {
         .profiles = profiles,
         .texts = text_pool_create(),
         .exported = g_hash_table_new(NULL, NULL),
     };
-    module_families_init(&reducer.numbers, profiles);
-    reducer.families = g_new0(struct family, reducer.numbers.count);
+    reducer.family_count = find_module_families(profiles, reducer.family_numbers);
+    reducer.families = g_new0(struct family, reducer.family_count);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
         measure_side(&reducer, side, selection);
     find_missed_names(&reducer);
@@ -272,17 +269,10 @@ struct lost_detail reduce_to_common_detail(struct profile *const profiles[SIDE_L
         merge_unnamed(&reducer, side);
         drop_inlined_calls(&reducer, side);
         g_free(reducer.uses[side]);
+        g_free(reducer.family_numbers[side]);
     }
-    struct lost_detail lost = list_losses(&reducer);
+    list_losses(&reducer, lost);
     g_free(reducer.families);
-    module_families_deinit(&reducer.numbers);
     g_hash_table_unref(reducer.exported);
     text_pool_destroy(reducer.texts);
-    return lost;
-}
-
-void lost_detail_deinit(struct lost_detail *lost)
-{
-    for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
-        g_ptr_array_unref(lost->modules[detail]);
 }

@@ -4,10 +4,9 @@
 #include "symbolize/analysis/diff/comparison.h"
 
 /* Renames functions and drops inlined calls, in place. Call it before any slice, so that a pattern
- * finds the same functions on both sides. */
-struct lost_detail reduce_to_common_detail(struct profile *const profiles[SIDE_LIMIT],
-                                           const struct selection *selection);
-void lost_detail_deinit(struct lost_detail *lost);
+ * finds the same functions on both sides. `lost` gets new arrays, as a comparison has them. */
+void reduce_to_common_detail(struct profile *const profiles[SIDE_LIMIT],
+                             const struct selection *selection, GPtrArray *lost[DETAIL_LIMIT]);
 
 /* Whether a location, when called from a function of its own name, is only more of that function:
  * a piece that the compiler split off, or more code that has no name. */

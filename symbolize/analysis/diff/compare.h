@@ -3,17 +3,13 @@
 
 #include "symbolize/analysis/diff/comparison.h"
 
-struct comparison_request {
-    const struct profile *profiles[SIDE_LIMIT]; /* must outlive the comparison */
-    struct selection selection;
-    /* With one run a side, a change of up to this share of the old time is noise. */
-    double assumed_spread;
-    struct lost_detail lost; /* must outlive the comparison */
-    uint64_t to_us;          /* where a slice has ended the recordings; 0 if it has not */
-};
-
-/* Fails only for a tree beyond limit_frames. */
-struct comparison *comparison_create(const struct comparison_request *request, GError **error);
-
-/* Accepts NULL. */
+/* Reduces the profiles to their common detail. They must outlive the result. */
+struct comparison *comparison_create(struct profile *const profiles[SIDE_LIMIT],
+                                     const struct selection *selection);
 void comparison_destroy(struct comparison *comparison);
+
+/* Fills in the rest, after any slice. to_us is where that has ended the recordings, or 0. With one
+ * run a side, a change of up to assumed_spread of the old time is noise. Fails only for a tree
+ * beyond limit_frames. */
+bool comparison_measure(struct comparison *comparison, uint64_t to_us, double assumed_spread,
+                        GError **error);

@@ -57,9 +57,10 @@ struct compared_run {
 };
 
 struct compared_side {
-    const struct profile *profile;
-    const char *command; /* of its first process */
-    GArray *runs;
+    struct profile *profile;
+    struct compared_run *runs; /* its part of the comparison's */
+    unsigned run_count;
+    uint32_t *stack_nodes; /* by stack: the node of each that has weight */
 };
 
 /* What one side has and the other lacks, so that neither is compared by it. */
@@ -70,17 +71,19 @@ enum detail {
     DETAIL_LIMIT,
 };
 
-/* For each detail, the names of the modules in which it was given up. */
-struct lost_detail {
-    GPtrArray *modules[DETAIL_LIMIT];
-};
-
 struct comparison {
     struct selection selection;
     struct compared_side sides[SIDE_LIMIT];
+    struct compared_run *runs; /* the old ones first */
+    unsigned run_count;
+    const struct compared_run *first_window; /* these two are NULL if there is none */
+    const struct compared_run *first_whole;
+    const struct profile_recording *shortest;
+    const struct profile_recording *longest;
+    uint64_t scaled_to_us; /* the length that all runs are scaled to, or 0 */
     GArray *functions;
     GArray *nodes;
-    struct lost_detail lost;
+    GPtrArray *lost[DETAIL_LIMIT]; /* the names of the modules in which each was given up */
 };
 
 static inline struct compared_node *compared_node(const struct comparison *comparison,
@@ -93,12 +96,6 @@ static inline struct compared_function *compared_function(const struct compariso
                                                           uint32_t number)
 {
     return &g_array_index(comparison->functions, struct compared_function, number);
-}
-
-static inline struct compared_run *compared_run(const struct comparison *comparison, enum side side,
-                                                unsigned index)
-{
-    return &g_array_index(comparison->sides[side].runs, struct compared_run, index);
 }
 
 /* The part of its side's whole time, from 0 to 1. */

@@ -57,12 +57,13 @@ static uint32_t add_location(struct matcher *matcher, uint32_t node, uint32_t lo
     return node;
 }
 
-static bool add_side(struct matcher *matcher, enum side side, uint32_t **stack_nodes)
+static bool add_side(struct matcher *matcher, enum side side)
 {
     const struct profile *profile = matcher->comparison->sides[side].profile;
     g_autofree struct stack_node *times = stack_tree_create(profile, 0, KEEP_KERNEL_FRAMES);
     g_autofree uint32_t *functions = g_new0(uint32_t, profile->functions->len);
-    uint32_t *nodes = *stack_nodes = g_new0(uint32_t, profile->stacks->len);
+    uint32_t *nodes = matcher->comparison->sides[side].stack_nodes =
+        g_new0(uint32_t, profile->stacks->len);
     matcher->profile = profile;
     matcher->functions = functions;
     for (uint32_t number = 1; number < profile->stacks->len; number++) {
@@ -79,7 +80,7 @@ static int compare_siblings(const void *left_number, const void *right_number, v
 {
     const struct compared_node *left = compared_node(comparison, *(const uint32_t *)left_number);
     const struct compared_node *right = compared_node(comparison, *(const uint32_t *)right_number);
-    return ASCENDING(left->parent, right->parent)
+    return COMPARE(left->parent, right->parent)
                ?: strcmp(compared_function(comparison, left->function)->name,
                          compared_function(comparison, right->function)->name);
 }
@@ -110,7 +111,7 @@ static void mark_recursion(struct comparison *comparison)
     }
 }
 
-bool match_sides(struct comparison *comparison, uint32_t *stack_nodes[SIDE_LIMIT], GError **error)
+bool match_sides(struct comparison *comparison, GError **error)
 {
     struct matcher matcher = {
         .comparison = comparison,
@@ -122,8 +123,7 @@ bool match_sides(struct comparison *comparison, uint32_t *stack_nodes[SIDE_LIMIT
                           limit_frames(comparison->sides[SIDE_NEW].profile)),
     };
     /* The new side comes first, so that a function which moved is shown in its new module. */
-    bool fits = add_side(&matcher, SIDE_NEW, &stack_nodes[SIDE_NEW]) &&
-                add_side(&matcher, SIDE_OLD, &stack_nodes[SIDE_OLD]);
+    bool fits = add_side(&matcher, SIDE_NEW) && add_side(&matcher, SIDE_OLD);
     row_index_destroy(matcher.node_index);
     g_hash_table_unref(matcher.functions_by_name);
     text_pool_destroy(matcher.names);

@@ -3,6 +3,5 @@
 
 #include "symbolize/analysis/diff/comparison.h"
 
-/* Fills stack_nodes, for each side, with the node of every stack that has weight. The caller frees
- * them with g_free, also after a failure. */
-bool match_sides(struct comparison *comparison, uint32_t *stack_nodes[SIDE_LIMIT], GError **error);
+/* Also fills in the stack_nodes of both sides. Fails only beyond limit_frames. */
+bool match_sides(struct comparison *comparison, GError **error);

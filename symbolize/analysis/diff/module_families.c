@@ -48,43 +48,36 @@ static uint32_t find_family(struct family_table *known, const struct profile_mod
     return family;
 }
 
-static void join_renamed_programs(struct module_families *families,
-                                  struct profile *const profiles[SIDE_LIMIT])
+static void join_renamed_programs(struct profile *const profiles[SIDE_LIMIT],
+                                  uint32_t *families[SIDE_LIMIT], uint32_t count)
 {
-    g_autofree unsigned *side_bits = g_new0(unsigned, families->count);
+    g_autofree unsigned *side_bits = g_new0(unsigned, count);
     for (enum side side = 0; side < SIDE_LIMIT; side++)
         for (uint32_t number = 0; number < profiles[side]->modules->len; number++)
-            side_bits[families->of_module[side][number]] |= 1U << side;
+            side_bits[families[side][number]] |= 1U << side;
     for (enum side side = 0; side < SIDE_LIMIT; side++)
         for (uint32_t number = 0; number < profiles[side]->modules->len; number++) {
             const struct profile_module *module = profile_module(profiles[side], number);
-            uint32_t *family = &families->of_module[side][number];
+            uint32_t *family = &families[side][number];
             if (side_bits[*family] == 1U << side && module->kind == MODULE_FILE &&
                 !library_suffix(module->name))
                 *family = RENAMED_PROGRAM;
         }
 }
 
-void module_families_init(struct module_families *families,
-                          struct profile *const profiles[SIDE_LIMIT])
+uint32_t find_module_families(struct profile *const profiles[SIDE_LIMIT],
+                              uint32_t *families[SIDE_LIMIT])
 {
     struct family_table known = {text_pool_create(), g_hash_table_new(NULL, NULL),
                                  g_hash_table_new(NULL, NULL), FIRST_NAMED_FAMILY};
     for (enum side side = 0; side < SIDE_LIMIT; side++) {
-        families->of_module[side] = g_new(uint32_t, profiles[side]->modules->len);
+        families[side] = g_new(uint32_t, profiles[side]->modules->len);
         for (uint32_t number = 0; number < profiles[side]->modules->len; number++)
-            families->of_module[side][number] =
-                find_family(&known, profile_module(profiles[side], number));
+            families[side][number] = find_family(&known, profile_module(profiles[side], number));
     }
-    families->count = known.count;
-    join_renamed_programs(families, profiles);
+    join_renamed_programs(profiles, families, known.count);
     g_hash_table_unref(known.by_stem);
     g_hash_table_unref(known.by_build_id);
     text_pool_destroy(known.texts);
-}
-
-void module_families_deinit(struct module_families *families)
-{
-    for (enum side side = 0; side < SIDE_LIMIT; side++)
-        g_free(families->of_module[side]);
+    return known.count;
 }

@@ -3,14 +3,9 @@
 
 #include "symbolize/analysis/diff/comparison.h"
 
-/* Families are numbered from 0. */
-struct module_families {
-    uint32_t *of_module[SIDE_LIMIT];
-    uint32_t count;
-};
-
 /* Modules belong together by their names, less a library's version, or else by their build IDs.
- * Programs that are then still on one side only are taken for one that was renamed. */
-void module_families_init(struct module_families *families,
-                          struct profile *const profiles[SIDE_LIMIT]);
-void module_families_deinit(struct module_families *families);
+ * Programs that are then still on one side only are taken for one that was renamed. Returns how
+ * many families there are, and gives each side its modules' families, from 0, to be freed with
+ * g_free. */
+uint32_t find_module_families(struct profile *const profiles[SIDE_LIMIT],
+                              uint32_t *families[SIDE_LIMIT]);

@@ -5,23 +5,21 @@
 
 #include "symbolize/analysis/order.h"
 
-static int compare_functions(const void *left_number, const void *right_number, void *comparison)
+static int compare_functions(const void *left_pointer, const void *right_pointer)
 {
-    const struct compared_function *left =
-        compared_function(comparison, *(const uint32_t *)left_number);
-    const struct compared_function *right =
-        compared_function(comparison, *(const uint32_t *)right_number);
+    const struct compared_function *left = *(void *const *)left_pointer;
+    const struct compared_function *right = *(void *const *)right_pointer;
     return DESCENDING(fabs(change_us(&left->self)), fabs(change_us(&right->self)))
                ?: DESCENDING(fabs(change_us(&left->total)), fabs(change_us(&right->total)))
                ?: strcmp(left->name, right->name);
 }
 
-GArray *rank_changed_functions(const struct comparison *comparison)
+GPtrArray *rank_changed_functions(const struct comparison *comparison)
 {
-    GArray *ranking = g_array_new(false, false, sizeof(uint32_t));
+    GPtrArray *ranking = g_ptr_array_new();
     for (uint32_t number = 1; number < comparison->functions->len; number++)
-        g_array_append_val(ranking, number);
-    g_array_sort_with_data(ranking, compare_functions, (void *)comparison);
+        g_ptr_array_add(ranking, compared_function(comparison, number));
+    g_ptr_array_sort(ranking, compare_functions);
     return ranking;
 }
 

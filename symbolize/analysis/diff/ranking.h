@@ -3,8 +3,8 @@
 
 #include "symbolize/analysis/diff/comparison.h"
 
-/* Numbers of functions: the largest change of self time first, whichever its direction. */
-GArray *rank_changed_functions(const struct comparison *comparison);
+/* Of struct compared_function: the largest change of self time first, whichever its direction. */
+GPtrArray *rank_changed_functions(const struct comparison *comparison);
 
 /* Chooses the call paths whose totals changed beyond their noise and by at least least_us, with
  * their callers. A limit other than 0 keeps the largest changes, and counts the rest in omitted.

@@ -24,12 +24,6 @@ struct decoding {
     uint64_t decoded;
 };
 
-static int compare_addresses(const void *left_pointer, const void *right_pointer)
-{
-    const struct sampled_address *left = left_pointer, *right = right_pointer;
-    return ASCENDING(left->address, right->address);
-}
-
 /* Gives a place to each frame of the function, by its location. */
 static void place_frames(const struct profile *profile, uint32_t function,
                          const uint32_t *location_places, uint32_t *frame_places)
@@ -62,7 +56,7 @@ static GArray *find_addresses(const struct profile *profile, struct module_code 
         if (symbol.name || sampled.outer_function < sampled.address || sampled.was_running)
             rows_append(addresses, &sampled);
     }
-    g_array_sort(addresses, compare_addresses);
+    sort_rising(addresses, struct sampled_address, address);
     return addresses;
 }
 

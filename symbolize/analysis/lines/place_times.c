@@ -51,11 +51,10 @@ GArray *line_times(const struct profile *profile, enum time_mode mode, uint32_t 
 {
     g_autoptr(GArray) lines = rows_create(sizeof(struct profile_frame));
     g_autofree uint32_t *frame_places = g_new0(uint32_t, profile->frames->len);
-    struct row_index *index = row_index_create(lines, sizeof(struct profile_frame));
+    g_autoptr(RowIndex) index = row_index_create(lines, sizeof(struct profile_frame));
     for (uint32_t number = 1; number < profile->frames->len; number++)
         if (!function || profile_frame(profile, number)->function == function)
             frame_places[number] = row_index_add(index, profile_frame(profile, number));
-    row_index_destroy(index);
 
     g_autofree struct place_time *times =
         place_times(profile, mode, frame_places, lines->len, error);
@@ -64,10 +63,9 @@ GArray *line_times(const struct profile *profile, enum time_mode mode, uint32_t 
     GArray *result = g_array_new(false, false, sizeof(struct line_time));
     for (uint32_t place = 1; place < lines->len; place++)
         if (times[place].total_us)
-            rows_append(result, &(struct line_time){
-                                    g_array_index(lines, struct profile_frame, place),
-                                    times[place],
-                                });
+            rows_append(result,
+                        &(struct line_time){g_array_index(lines, struct profile_frame, place),
+                                            times[place]});
     return result;
 }
 
@@ -80,7 +78,7 @@ GArray *entry_line_times(const struct profile *profile, enum time_mode mode, uin
             profile_frame(profile, stack_location(profile, number)->first_frame)->function ==
                 function;
     GArray *lines = rows_create(sizeof(struct line_time));
-    struct row_index *index = row_index_create(lines, sizeof(struct profile_frame));
+    g_autoptr(RowIndex) index = row_index_create(lines, sizeof(struct profile_frame));
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample->weight_us[mode];
@@ -88,11 +86,9 @@ GArray *entry_line_times(const struct profile *profile, enum time_mode mode, uin
             continue;
         struct frame_walk walk = {.stack = sample->stack};
         frame_walk_next(profile, &walk);
-        uint32_t row =
-            row_index_add(index, &(struct line_time){.line = *profile_frame(profile, walk.frame)});
-        struct place_time *time = &g_array_index(lines, struct line_time, row).time;
-        time->total_us = time->self_us += weight_us;
+        struct line_time *line =
+            row_index_get(index, &(struct line_time){.line = *profile_frame(profile, walk.frame)});
+        line->time.total_us = line->time.self_us += weight_us;
     }
-    row_index_destroy(index);
     return g_array_remove_index(lines, 0);
 }

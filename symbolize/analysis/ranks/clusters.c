@@ -5,17 +5,16 @@
 #include "symbolize/analysis/order.h"
 #include "symbolize/analysis/ranks/straggler.h"
 
-/* Both keep the cost in proportion to the number of ranks. */
+/* This keeps the cost in proportion to the number of ranks. */
 enum {
-    FEATURES = 16, /* feature 0 is the work in all functions that are not among the others */
-    MAX_GROUPS = 32,
+    FEATURES = 16 /* feature 0 is the work in all functions that are not among the others */
 };
 
 static const double WORK_TOLERANCE = 0.15;
 static const double TIME_TOLERANCE = 0.02;
 
 struct work_vector {
-    double work_us[FEATURES];
+    uint64_t work_us[FEATURES];
 };
 
 struct grouping_state {
@@ -62,7 +61,7 @@ static void measure_work(struct grouping_state *state)
         if (!time_us)
             continue;
         uint8_t feature = features[charged_function(job->profile, job->calls, sample->stack)];
-        state->vectors[job_leader_of(job, sample)].work_us[feature] += (double)time_us;
+        state->vectors[job_leader_of(job, sample)].work_us[feature] += time_us;
     }
 }
 
@@ -71,8 +70,8 @@ static double distance_us(const struct grouping_state *state, uint32_t row, uint
 {
     double more_us = 0, less_us = 0;
     for (unsigned feature = 0; feature < FEATURES; feature++) {
-        double change_us =
-            state->vectors[row].work_us[feature] - state->vectors[other].work_us[feature];
+        double change_us = (double)state->vectors[row].work_us[feature] -
+                           (double)state->vectors[other].work_us[feature];
         more_us += fmax(change_us, 0);
         less_us += fmax(-change_us, 0);
     }
@@ -111,44 +110,21 @@ static void choose_centres(struct grouping_state *state, uint32_t straggler_row)
             state->centres[state->centre_count++] = row;
 }
 
-static uint32_t main_function(const struct grouping_state *state, const GArray *rows)
-{
-    struct work_vector sum = {0};
-    for (unsigned index = 0; index < rows->len; index++)
-        for (unsigned feature = 1; feature < FEATURES; feature++)
-            sum.work_us[feature] +=
-                state->vectors[g_array_index(rows, uint32_t, index)].work_us[feature];
-    unsigned most = 0;
-    for (unsigned feature = 1; feature < FEATURES; feature++)
-        most = sum.work_us[feature] > sum.work_us[most] ? feature : most;
-    return state->functions[most];
-}
-
-static void clear_group(void *group)
-{
-    g_array_unref(((struct rank_group *)group)->rows);
-}
-
-GArray *group_ranks(const struct job *job, uint32_t straggler_row)
+unsigned group_ranks(struct job *job, uint32_t straggler_row, uint32_t functions[MAX_GROUPS + 1])
 {
     g_autofree struct work_vector *vectors = g_new0(struct work_vector, job->ranks->len);
     struct grouping_state state = {job, .vectors = vectors};
     measure_work(&state);
     choose_centres(&state, straggler_row);
-    GArray *groups = g_array_new(false, false, sizeof(struct rank_group));
-    g_array_set_clear_func(groups, clear_group);
-    GArray *members[MAX_GROUPS] = {0};
+    unsigned count = 0, by_centre[MAX_GROUPS] = {0};
+    struct work_vector sums[MAX_GROUPS + 1] = {0};
     for (uint32_t row = 1; row <= job_size(job); row++) {
-        GArray **rows = &members[nearest_centre(&state, row)];
-        if (!*rows) {
-            *rows = g_array_new(false, false, sizeof row);
-            g_array_append_vals(groups, &(struct rank_group){.rows = *rows}, 1);
-        }
-        g_array_append_val(*rows, row);
+        unsigned *group = &by_centre[nearest_centre(&state, row)];
+        job_rank(job, row)->group = *group = *group ?: ++count;
+        for (unsigned feature = 1; feature < FEATURES; feature++)
+            sums[*group].work_us[feature] += vectors[row].work_us[feature];
     }
-    for (unsigned index = 0; index < groups->len; index++) {
-        struct rank_group *group = &g_array_index(groups, struct rank_group, index);
-        group->function = main_function(&state, group->rows);
-    }
-    return groups;
+    for (unsigned group = 1; group <= count; group++)
+        functions[group] = state.functions[index_of_largest(sums[group].work_us, FEATURES)];
+    return count;
 }

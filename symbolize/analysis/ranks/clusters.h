@@ -3,11 +3,12 @@
 
 #include "symbolize/analysis/ranks/job.h"
 
-struct rank_group {
-    GArray *rows;      /* of uint32_t, rising */
-    uint32_t function; /* in which its ranks worked the most; 0 if that is not known */
+enum {
+    MAX_GROUPS = 32 /* keeps the cost in proportion to the number of ranks */
 };
 
-/* Of struct rank_group, which the array owns, in the order of their first ranks. The straggler is
- * only ever grouped with ranks that are nearer to it than to any other group. */
-GArray *group_ranks(const struct job *job, uint32_t straggler_row);
+/* Gives each rank its group, and returns how many there are. They are in the order of their first
+ * ranks. The straggler is only ever grouped with ranks that are nearer to it than to any other
+ * group. functions gets, by group, the one in which its ranks worked the most, or 0 if that is not
+ * known. */
+unsigned group_ranks(struct job *job, uint32_t straggler_row, uint32_t functions[MAX_GROUPS + 1]);

@@ -23,7 +23,7 @@ struct candidate {
 static int compare_ranks(const void *left_pointer, const void *right_pointer)
 {
     const struct rank *left = left_pointer, *right = right_pointer;
-    return ASCENDING(left->number, right->number);
+    return COMPARE(left->number, right->number);
 }
 
 /* By thread. Free it with g_free. */
@@ -46,12 +46,11 @@ static struct candidate *list_candidates(const struct job *job)
 static void list_ranks(struct job *job, const struct candidate *candidates)
 {
     const struct profile *profile = job->profile;
-    struct row_index *index = row_index_create(job->ranks, sizeof(uint32_t));
+    g_autoptr(RowIndex) index = row_index_create(job->ranks, sizeof(uint32_t));
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
         if (candidates[thread].seen)
             row_index_add(index, &(struct rank){thread_process(profile, thread)->rank_plus_one - 1,
                                                 .start_unix_us = UINT64_MAX});
-    row_index_destroy(index);
     qsort(job_rank(job, 1), job_size(job), sizeof(struct rank), compare_ranks);
     for (uint32_t thread = 1; thread < profile->threads->len; thread++) {
         struct rank key = {.number = thread_process(profile, thread)->rank_plus_one - 1};
@@ -72,6 +71,7 @@ static void set_leader(struct job *job, struct rank_part part)
     const struct profile_thread *thread = profile_thread(job->profile, part.leader);
     struct rank *rank = job_rank(job, part.row);
     job->leads[part.leader] = true;
+    rank->row = part.row;
     rank->process = rank->process ?: thread->process;
     rank->start_unix_us = MIN(rank->start_unix_us, thread->start_unix_us);
     rank->end_unix_us = MAX(rank->end_unix_us, thread->end_unix_us);
@@ -80,18 +80,16 @@ static void set_leader(struct job *job, struct rank_part part)
 static void choose_leaders(struct job *job, const struct candidate *candidates)
 {
     g_autoptr(GArray) parts = rows_create(sizeof(struct rank_part));
-    struct row_index *index = row_index_create(parts, offsetof(struct rank_part, leader));
+    g_autoptr(RowIndex) index = row_index_create(parts, offsetof(struct rank_part, leader));
     for (uint32_t thread = 1; thread < job->profile->threads->len; thread++) {
         if (!candidates[thread].seen)
             continue;
         struct rank_part first = {job->thread_ranks[thread],
                                   thread_process(job->profile, thread)->recording, thread};
-        uint32_t number = row_index_add(index, &first);
-        struct rank_part *part = &g_array_index(parts, struct rank_part, number);
+        struct rank_part *part = row_index_get(index, &first);
         if (is_better_leader(candidates[thread], candidates[part->leader]))
             part->leader = thread;
     }
-    row_index_destroy(index);
     for (uint32_t number = 1; number < parts->len; number++)
         set_leader(job, g_array_index(parts, struct rank_part, number));
 }
@@ -207,4 +205,18 @@ void job_deinit(struct job *job)
     g_array_unref(job->ranks);
     g_free(job->thread_ranks);
     g_free(job->leads);
+}
+
+struct rank_time mean_rank_time(const struct job *job, uint32_t group)
+{
+    struct rank_time sum = {0};
+    unsigned count = 0;
+    for (uint32_t row = 1; row <= job_size(job); row++)
+        if (!group || job_rank(job, row)->group == group) {
+            add_time(&sum, job_rank(job, row)->whole);
+            count++;
+        }
+    count = MAX(count, 1);
+    return (struct rank_time){sum.work_us / count, sum.core_wait_us / count,
+                              sum.communication_us / count};
 }

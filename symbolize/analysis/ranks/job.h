@@ -15,7 +15,9 @@ struct rank_time {
 
 struct rank {
     uint32_t number;
+    uint32_t row;
     uint32_t process; /* of its first leading thread */
+    uint32_t group;   /* from 1, once group_ranks has run */
     uint64_t start_unix_us;
     uint64_t end_unix_us;
     struct rank_time whole;
@@ -58,3 +60,6 @@ static inline uint32_t job_leader_of(const struct job *job, const struct profile
 
 /* What a sample adds to a rank's compared time. */
 struct rank_time job_compared_time(const struct job *job, const struct profile_sample *sample);
+
+/* The mean of the whole times of a group's ranks, or of all for 0. */
+struct rank_time mean_rank_time(const struct job *job, uint32_t group);

@@ -48,12 +48,6 @@ static void add_rank(const struct tabulation *table, uint32_t row, const struct 
         close_function(table, g_array_index(seen, uint32_t, index), row);
 }
 
-static int compare_spreads(const void *left_pointer, const void *right_pointer)
-{
-    const struct spread *left = left_pointer, *right = right_pointer;
-    return DESCENDING(left->most_us, right->most_us);
-}
-
 GArray *function_spreads(const struct job *job, const struct selection *selection)
 {
     uint32_t count = job->profile->functions->len;
@@ -75,6 +69,6 @@ GArray *function_spreads(const struct job *job, const struct selection *selectio
         if (spreads[function].total_us)
             g_array_append_val(ranking, spreads[function]);
     }
-    g_array_sort(ranking, compare_spreads);
+    sort_falling(ranking, struct spread, most_us);
     return ranking;
 }

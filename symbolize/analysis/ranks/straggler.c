@@ -13,8 +13,7 @@ static const double EDGE_TICKS = 2;
 /* A time at which the straggler began or ended a sample. */
 struct mark {
     uint64_t time_us;
-    int64_t
-        entered; /* other ranks that entered MPI since the previous mark, less those that left */
+    int64_t entered;  /* other ranks that entered MPI since the last mark, less those that left */
     double waited_us; /* by all of them, up to here */
 };
 
@@ -27,32 +26,17 @@ double work_noise_us(const struct job *job, const struct rank *one, const struct
            EDGE_TICKS * interval_us + fmax(one->unknown_us, other->unknown_us);
 }
 
-static int compare_work(const void *left_pointer, const void *right_pointer)
-{
-    uint64_t left = (*(const struct rank *const *)left_pointer)->compared.work_us;
-    uint64_t right = (*(const struct rank *const *)right_pointer)->compared.work_us;
-    return ASCENDING(left, right);
-}
-
 static void find_candidate(struct straggler *straggler, const struct job *job)
 {
-    g_autoptr(GPtrArray) order = g_ptr_array_new();
-    for (uint32_t row = 1; row <= job_size(job); row++)
-        g_ptr_array_add(order, job_rank(job, row));
-    g_ptr_array_sort(order, compare_work);
-    const struct rank *most = order->pdata[order->len - 1];
-    const struct rank *typical = order->pdata[(order->len - 2) / 2];
+    g_autoptr(GArray) order = g_array_remove_index(g_array_copy(job->ranks), 0);
+    sort_rising(order, struct rank, compared.work_us);
+    const struct rank *most = &g_array_index(order, struct rank, order->len - 1);
+    const struct rank *typical = &g_array_index(order, struct rank, (order->len - 2) / 2);
     double most_us = (double)most->compared.work_us, typical_us = (double)typical->compared.work_us;
     straggler->typical_work_us = typical->compared.work_us;
     if (most_us >= LEAST_WORK_RATIO * typical_us &&
         most_us - typical_us > work_noise_us(job, most, typical))
-        straggler->row = most - job_rank(job, 0);
-}
-
-static int compare_marks(const void *left_pointer, const void *right_pointer)
-{
-    const struct mark *left = left_pointer, *right = right_pointer;
-    return ASCENDING(left->time_us, right->time_us);
+        straggler->row = most->row;
 }
 
 static bool is_work_of(const struct job *job, const struct profile_sample *sample, uint32_t row)
@@ -72,7 +56,7 @@ static GArray *list_marks(const struct job *job, uint32_t row)
             g_array_append_vals(marks, ends, G_N_ELEMENTS(ends));
     }
     g_array_append_vals(marks, &(struct mark){.time_us = UINT64_MAX}, 1);
-    g_array_sort(marks, compare_marks);
+    sort_rising(marks, struct mark, time_us);
     return marks;
 }
 

@@ -1,6 +1,7 @@
 #include "slice.h"
 
 #include "lib/base/figure.h"
+#include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
 #include "symbolize/analysis/slice/grouping.h"
 #include "symbolize/analysis/slice/pattern.h"
@@ -12,40 +13,37 @@ struct slicing {
     GPtrArray *warnings;
 };
 
+enum subject {
+    SUBJECT_PROCESS,
+    SUBJECT_THREAD,
+    SUBJECT_FUNCTION,
+};
+
 /* An option that chooses rows of one table, and with them samples. */
 struct filter {
     const char *option;
-    const char *noun;
-    size_t patterns_offset; /* in struct slice */
-    void (*list)(const struct profile *profile, GArray *candidates);
-    void (*apply)(struct profile *profile, const struct candidate *candidates, bool drops);
-    bool has_ids;
+    enum subject subject;
+    const GPtrArray *patterns;
     bool drops; /* what it chooses, where others keep that */
 };
 
-static void add_candidate(GArray *candidates, const char *name, uint32_t id)
+static GArray *list_candidates(const struct profile *profile, enum subject subject)
 {
-    g_array_append_vals(candidates, &(struct candidate){name, id, false}, 1);
-}
-
-static void list_processes(const struct profile *profile, GArray *candidates)
-{
-    for (uint32_t number = 1; number < profile->processes->len; number++)
-        add_candidate(candidates, profile_process(profile, number)->name,
-                      profile_process(profile, number)->pid);
-}
-
-static void list_threads(const struct profile *profile, GArray *candidates)
-{
-    for (uint32_t number = 1; number < profile->threads->len; number++)
-        add_candidate(candidates, profile_thread(profile, number)->name,
-                      profile_thread(profile, number)->tid);
-}
-
-static void list_functions(const struct profile *profile, GArray *candidates)
-{
-    for (uint32_t number = 1; number < profile->functions->len; number++)
-        add_candidate(candidates, profile_function(profile, number)->name, 0);
+    const GArray *tables[] = {profile->processes, profile->threads, profile->functions};
+    GArray *candidates = rows_create(sizeof(struct candidate));
+    for (uint32_t number = 1; number < tables[subject]->len; number++) {
+        struct candidate candidate = {0};
+        if (subject == SUBJECT_PROCESS)
+            candidate = (struct candidate){profile_process(profile, number)->name,
+                                           .id = profile_process(profile, number)->pid};
+        else if (subject == SUBJECT_THREAD)
+            candidate = (struct candidate){profile_thread(profile, number)->name,
+                                           .id = profile_thread(profile, number)->tid};
+        else
+            candidate.name = profile_function(profile, number)->name;
+        g_array_append_val(candidates, candidate);
+    }
+    return candidates;
 }
 
 static void leave_out(struct profile_sample *sample)
@@ -57,23 +55,8 @@ static void leave_out(struct profile_sample *sample)
         sample->weight_us[mode] = 0;
 }
 
-static void filter_processes(struct profile *profile, const struct candidate *processes, bool drops)
-{
-    for (uint32_t number = 1; number < profile->samples->len; number++) {
-        struct profile_sample *sample = profile_sample(profile, number);
-        if (processes[profile_thread(profile, sample->thread)->process].chosen == drops)
-            leave_out(sample);
-    }
-}
-
-static void filter_threads(struct profile *profile, const struct candidate *threads, bool drops)
-{
-    for (uint32_t number = 1; number < profile->samples->len; number++)
-        if (threads[profile_sample(profile, number)->thread].chosen == drops)
-            leave_out(profile_sample(profile, number));
-}
-
-static void filter_stacks(struct profile *profile, const struct candidate *functions, bool drops)
+/* By stack, whether a chosen function is on it. Free it with g_free. */
+static bool *choose_stacks(const struct profile *profile, const struct candidate *functions)
 {
     g_autofree bool *locations = g_new0(bool, profile->locations->len);
     for (uint32_t number = 1; number < profile->locations->len; number++) {
@@ -82,26 +65,28 @@ static void filter_stacks(struct profile *profile, const struct candidate *funct
             locations[number] |=
                 functions[profile_frame(profile, location->first_frame + level)->function].chosen;
     }
-    g_autofree bool *stacks = g_new0(bool, profile->stacks->len);
+    bool *stacks = g_new0(bool, profile->stacks->len);
     for (uint32_t number = 1; number < profile->stacks->len; number++) {
         const struct profile_stack *stack = profile_stack(profile, number);
         stacks[number] = stacks[stack->caller] || locations[stack->location];
     }
-    for (uint32_t number = 1; number < profile->samples->len; number++)
-        if (stacks[profile_sample(profile, number)->stack] == drops)
-            leave_out(profile_sample(profile, number));
+    return stacks;
 }
 
-static const struct filter filters[] = {
-    {"--process", "process", offsetof(struct slice, processes), list_processes, filter_processes,
-     .has_ids = true},
-    {"--thread", "thread", offsetof(struct slice, threads), list_threads, filter_threads,
-     .has_ids = true},
-    {"--focus", "function", offsetof(struct slice, focus), list_functions, filter_stacks,
-     .drops = false},
-    {"--ignore", "function", offsetof(struct slice, ignore), list_functions, filter_stacks,
-     .drops = true},
-};
+static void filter_samples(struct profile *profile, const struct filter *filter,
+                           const struct candidate *candidates)
+{
+    g_autofree bool *stacks =
+        filter->subject == SUBJECT_FUNCTION ? choose_stacks(profile, candidates) : NULL;
+    for (uint32_t number = 1; number < profile->samples->len; number++) {
+        struct profile_sample *sample = profile_sample(profile, number);
+        uint32_t owner = filter->subject == SUBJECT_PROCESS
+                             ? profile_thread(profile, sample->thread)->process
+                             : sample->thread;
+        if ((stacks ? stacks[sample->stack] : candidates[owner].chosen) == filter->drops)
+            leave_out(sample);
+    }
+}
 
 static void describe(GString *step, const char *option, const char *value)
 {
@@ -161,18 +146,18 @@ static bool apply_range(struct slicing *slicing, const struct slice *slice, GErr
 static bool apply_filter(struct slicing *slicing, const struct filter *filter,
                          const struct slice *slice, GError **error)
 {
-    const GPtrArray *patterns = G_STRUCT_MEMBER(GPtrArray *, slice, filter->patterns_offset);
+    static const char *const nouns[] = {"process", "thread", "function"};
+    const GPtrArray *patterns = filter->patterns;
     if (!patterns || patterns->len == 0)
         return true;
-    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
-    add_candidate(candidates, NULL, 0);
-    filter->list(slicing->profile, candidates);
-    struct choice choice = {
-        filter->option, filter->noun, filter->has_ids,
-        filter->drops,  candidates,   filter->list == list_functions ? slice->whole_names : NULL};
+    g_autoptr(GArray) candidates = list_candidates(slicing->profile, filter->subject);
+    bool has_ids = filter->subject != SUBJECT_FUNCTION;
+    struct choice choice = {filter->option, nouns[filter->subject],
+                            has_ids,        filter->drops,
+                            candidates,     has_ids ? NULL : slice->whole_names};
     if (!choose_by_patterns(&choice, patterns, slicing->warnings, error))
         return false;
-    filter->apply(slicing->profile, (void *)candidates->data, filter->drops);
+    filter_samples(slicing->profile, filter, (void *)candidates->data);
     g_autoptr(GString) step = g_string_new(NULL);
     for (unsigned index = 0; index < patterns->len; index++)
         describe(step, filter->option, patterns->pdata[index]);
@@ -204,6 +189,12 @@ bool profile_slice(struct profile *profile, const struct slice *slice, GPtrArray
     struct slicing slicing = {profile, description, warnings};
     if (!apply_range(&slicing, slice, error))
         return false;
+    const struct filter filters[] = {
+        {"--process", SUBJECT_PROCESS, slice->processes, .drops = false},
+        {"--thread", SUBJECT_THREAD, slice->threads, .drops = false},
+        {"--focus", SUBJECT_FUNCTION, slice->focus, .drops = false},
+        {"--ignore", SUBJECT_FUNCTION, slice->ignore, .drops = true},
+    };
     for (size_t index = 0; index < G_N_ELEMENTS(filters); index++)
         if (!apply_filter(&slicing, &filters[index], slice, error))
             return false;

@@ -34,6 +34,6 @@ uint32_t stack_builder_label(struct stack_builder *builder, const char *name)
 
 uint32_t *stack_builder_slot(struct stack_builder *builder, uint32_t source, uint32_t label)
 {
-    uint32_t row = row_index_add(builder->index, &(struct slot){source, label, 0});
-    return &g_array_index(builder->slots, struct slot, row).stack;
+    struct slot *slot = row_index_get(builder->index, &(struct slot){source, label, 0});
+    return &slot->stack;
 }

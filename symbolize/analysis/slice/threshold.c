@@ -52,24 +52,21 @@ static void mark_needed(struct pruner *pruner)
 static bool find_paths(struct pruner *pruner)
 {
     const struct profile *profile = pruner->profile;
-    struct row_index *index = row_index_create(pruner->paths, offsetof(struct path, total_us));
-    bool fits = true;
-    for (uint32_t stack = 1; fits && stack < pruner->stack_count; stack++) {
+    g_autoptr(RowIndex) index = row_index_create(pruner->paths, offsetof(struct path, total_us));
+    for (uint32_t stack = 1; stack < pruner->stack_count; stack++) {
         if (!pruner->mappings[stack].needed)
             continue;
         const struct profile_location *location = stack_location(profile, stack);
         uint32_t path = pruner->mappings[profile_stack(profile, stack)->caller].path;
         for (uint32_t level = 0; level < location->frame_count; level++) {
-            uint32_t function = profile_frame(profile, location->first_frame + level)->function;
-            path = row_index_add(
-                index,
-                &(struct path){path, .function = profile_function(profile, function)->namesake});
+            uint32_t function = frame_function(profile, location->first_frame + level)->namesake;
+            path = row_index_add(index, &(struct path){path, .function = function});
         }
         pruner->mappings[stack].path = path;
-        fits = pruner->paths->len <= limit_frames(profile);
+        if (pruner->paths->len > limit_frames(profile))
+            return false;
     }
-    row_index_destroy(index);
-    return fits;
+    return true;
 }
 
 static void weigh_paths(struct pruner *pruner)

@@ -1,9 +1,36 @@
 #include "symbolize/analysis/slice/time_range.h"
 
 #include "symbolize/analysis/lookups.h"
-#include "symbolize/analysis/slice/legacy_range.h"
+#include "symbolize/profile/profile.h"
 #include "symbolize/profile/sample_rows.h"
 #include "symbolize/profile/weights/account_range.h"
+
+/* A stretch of time, from its start up to, but without, its end. */
+struct span {
+    uint64_t start_us;
+    uint64_t end_us;
+};
+
+static bool touches(struct span span, struct span range)
+{
+    return span.start_us < range.end_us &&
+           (span.end_us > range.start_us || span.start_us >= range.start_us);
+}
+
+/* Of an amount that is spread evenly over a span. */
+static uint64_t part_before(uint64_t amount, struct span span, uint64_t time_us)
+{
+    if (time_us <= span.start_us)
+        return 0;
+    if (time_us >= span.end_us)
+        return amount;
+    return (unsigned __int128)amount * (time_us - span.start_us) / (span.end_us - span.start_us);
+}
+
+static uint64_t part_within(uint64_t amount, struct span span, struct span range)
+{
+    return part_before(amount, span, range.end_us) - part_before(amount, span, range.start_us);
+}
 
 struct clipping {
     struct profile *profile;
@@ -61,6 +88,30 @@ static struct thread_clip *measure_accounts(const struct clipping *clipping)
         account_range_measure(&clips[sample->thread].accounts, &interval);
     }
     return clips;
+}
+
+/* When a sample's CPU time was used: a running sample is credited with the time that led up to it.
+ * running is the span of the thread's previous sample if that ran too, and else zeros. */
+static struct span cpu_span(const struct profile *profile, const struct profile_sample *sample,
+                            struct span own, struct span running)
+{
+    const struct profile_thread *thread = profile_thread(profile, sample->thread);
+    if (sample->stack == PROFILE_UNSAMPLED && sample->duration_us == 0)
+        return (struct span){thread->start_unix_us, thread->end_unix_us};
+    return running.end_us > running.start_us ? running : own;
+}
+
+/* For a recording without accounts, as format 1 is. Such a recording must give the same figures for
+ * ever, so nothing here is to be improved. `running` is the thread's own, and starts as zeros. */
+static void clip_legacy_weights(const struct profile *profile, struct profile_sample *sample,
+                                struct span range, struct span *running)
+{
+    struct span own = {sample->time_unix_us, sample->time_unix_us + sample->duration_us};
+    struct span used = cpu_span(profile, sample, own, *running);
+    *running = sample->state == THREAD_RUNNING ? own : (struct span){0};
+    for (int mode = 0; mode < MODE_LIMIT; mode++)
+        sample->weight_us[mode] =
+            part_within(sample->weight_us[mode], mode == MODE_CPU ? used : own, range);
 }
 
 static void clip_weights(const struct profile *profile, struct profile_sample *sample,

@@ -10,6 +10,7 @@ struct lock_wait {
     uint32_t pool;
 
     enum wait_cause cause;
+    uint32_t found_as; /* its row before the waits were sorted */
     uint64_t time_us;
     uint64_t seen_us; /* for which their samples lasted */
     struct thread_set waiters;
@@ -61,4 +62,9 @@ void contention_deinit(struct contention *contention);
 static inline struct lock_wait *lock_wait_at(const struct contention *contention, uint32_t row)
 {
     return &g_array_index(contention->waits, struct lock_wait, row);
+}
+
+static inline struct held_stack *held_stack_at(const struct contention *contention, uint32_t row)
+{
+    return &g_array_index(contention->held_stacks, struct held_stack, row);
 }

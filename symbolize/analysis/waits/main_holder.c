@@ -10,6 +10,12 @@ enum {
 /* A holder, function or activity dominates if it has this share of the time. */
 static const double MOST = 0.6;
 
+enum key {
+    BY_HOLDER,
+    BY_POOL,
+    BY_ACTIVITY,
+};
+
 /* The parts of one lock_wait that have a holder. */
 struct known_holds {
     const struct contention *contention;
@@ -17,16 +23,22 @@ struct known_holds {
     uint64_t time_us;
 };
 
+static uint32_t key_of(const struct known_holds *known, const struct held_stack *held, enum key by)
+{
+    if (by == BY_POOL)
+        return thread_pool(known->contention->sets, held->holder);
+    return by == BY_HOLDER ? held->holder : held->activity;
+}
+
 /* Narrows them to one value of a key, if one has most of the time. */
-static bool keep_majority(struct known_holds *known,
-                          uint32_t (*key_of)(const struct known_holds *, const struct held_stack *))
+static bool keep_majority(struct known_holds *known, enum key by)
 {
     g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
     uint32_t winner = 0;
     uint64_t winner_us = 0;
     for (unsigned index = 0; index < known->stacks->len; index++) {
         const struct held_stack *held = known->stacks->pdata[index];
-        void *key = GUINT_TO_POINTER(key_of(known, held));
+        void *key = GUINT_TO_POINTER(key_of(known, held, by));
         uint64_t sum_us = GPOINTER_TO_SIZE(g_hash_table_lookup(sums, key)) + held->time_us;
         g_hash_table_insert(sums, key, GSIZE_TO_POINTER(sum_us));
         winner = sum_us > winner_us ? GPOINTER_TO_UINT(key) : winner;
@@ -35,27 +47,10 @@ static bool keep_majority(struct known_holds *known,
     if ((double)winner_us < MOST * (double)known->time_us)
         return false;
     for (unsigned index = known->stacks->len; index-- > 0;)
-        if (key_of(known, known->stacks->pdata[index]) != winner)
+        if (key_of(known, known->stacks->pdata[index], by) != winner)
             g_ptr_array_remove_index_fast(known->stacks, index);
     known->time_us = winner_us;
     return true;
-}
-
-static uint32_t holder_of(const struct known_holds *known G_GNUC_UNUSED,
-                          const struct held_stack *held)
-{
-    return held->holder;
-}
-
-static uint32_t pool_of(const struct known_holds *known, const struct held_stack *held)
-{
-    return thread_pool(known->contention->sets, held->holder);
-}
-
-static uint32_t activity_of(const struct known_holds *known G_GNUC_UNUSED,
-                            const struct held_stack *held)
-{
-    return held->activity;
 }
 
 struct presence {
@@ -70,7 +65,7 @@ static uint32_t common_function(const struct known_holds *known)
 {
     const struct profile *profile = known->contention->profile;
     g_autoptr(GArray) presences = rows_create(sizeof(struct presence));
-    struct row_index *by_function = row_index_create(presences, sizeof(uint32_t));
+    g_autoptr(RowIndex) by_function = row_index_create(presences, sizeof(uint32_t));
     for (unsigned index = 0; index < known->stacks->len; index++) {
         const struct held_stack *held = known->stacks->pdata[index];
         if (!held->stack)
@@ -78,16 +73,15 @@ static uint32_t common_function(const struct known_holds *known)
         struct frame_walk walk = program_walk(profile, held->stack);
         for (unsigned level = 0;
              level < MAX_CALLERS && (level == 0 || frame_walk_next(profile, &walk)); level++) {
-            uint32_t function = profile_frame(profile, walk.frame)->function,
-                     row = row_index_add(by_function, &(struct presence){.function = function});
-            struct presence *presence = &g_array_index(presences, struct presence, row);
+            uint32_t function = profile_frame(profile, walk.frame)->function;
+            struct presence *presence =
+                row_index_get(by_function, &(struct presence){.function = function});
             if (presence->last_stack != index + 1)
                 *presence =
                     (struct presence){function, presence->time_us + held->time_us,
                                       presence->levels + level * (double)held->time_us, index + 1};
         }
     }
-    row_index_destroy(by_function);
     uint32_t best = 0;
     double best_level = MAX_CALLERS;
     for (uint32_t row = 1; row < presences->len; row++) {
@@ -108,8 +102,7 @@ struct main_holder find_main_holder(const struct contention *contention,
     g_autoptr(GPtrArray) stacks = g_ptr_array_new();
     struct known_holds known = {contention, stacks, 0};
     for (uint32_t number = wait->first_held_stack; number < wait->held_stacks_end; number++) {
-        struct held_stack *held =
-            &g_array_index(contention->held_stacks, struct held_stack, number);
+        struct held_stack *held = held_stack_at(contention, number);
         if (held->holder) {
             g_ptr_array_add(stacks, held);
             known.time_us += held->time_us;
@@ -118,15 +111,15 @@ struct main_holder find_main_holder(const struct contention *contention,
     struct main_holder holder = {.activity = HOLDER_UNSEEN};
     if (known.time_us == 0)
         return holder;
-    if (!keep_majority(&known, holder_of))
-        keep_majority(&known, pool_of);
+    if (!keep_majority(&known, BY_HOLDER))
+        keep_majority(&known, BY_POOL);
     for (unsigned index = 0; index < stacks->len; index++) {
         const struct held_stack *held = stacks->pdata[index];
         thread_set_add(contention->sets, &holder.threads, held->holder, held->time_us);
     }
     holder.time_us = known.time_us;
     holder.function = common_function(&known);
-    if (keep_majority(&known, activity_of))
+    if (keep_majority(&known, BY_ACTIVITY))
         holder.activity = ((const struct held_stack *)stacks->pdata[0])->activity;
     return holder;
 }

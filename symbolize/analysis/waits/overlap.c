@@ -45,28 +45,22 @@ static const struct profile_sample *sample_from(const struct overlap *overlap, u
     return found;
 }
 
-void overlap_visit(struct overlap *overlap, uint32_t object, uint64_t from_us, uint64_t to_us,
-                   overlap_visitor *visit, void *context)
+struct hold_part overlap_part(const struct overlap *overlap, uint32_t object, uint64_t from_us,
+                              uint64_t to_us)
 {
     const struct profile *profile = overlap->profile;
-    for (uint64_t end_us; from_us < to_us; from_us = end_us, overlap->steps++) {
-        uint32_t row = hold_before(profile, object, from_us), holder = 0;
-        const struct profile_hold *hold = profile_hold(profile, row);
-        const struct profile_sample *sample = NULL;
-        end_us = to_us;
-        if (hold->object == object && from_us < hold->time_unix_us + hold->duration_us) {
-            holder = hold->thread;
-            end_us = MIN(end_us, hold->time_unix_us + hold->duration_us);
-            sample = sample_from(overlap, holder, from_us);
-        } else if (row + 1 < profile->holds->len && hold[1].object == object) {
-            end_us = MIN(end_us, hold[1].time_unix_us);
-        }
-        if (sample && sample->time_unix_us > from_us) {
-            end_us = MIN(end_us, sample->time_unix_us);
-            sample = NULL;
-        } else if (sample) {
-            end_us = MIN(end_us, sample->time_unix_us + sample->duration_us);
-        }
-        visit(context, holder, sample, end_us - from_us);
+    uint32_t row = hold_before(profile, object, from_us);
+    const struct profile_hold *hold = profile_hold(profile, row);
+    if (hold->object != object || from_us >= hold->time_unix_us + hold->duration_us) {
+        bool is_held_later = row + 1 < profile->holds->len && hold[1].object == object;
+        return (struct hold_part){.end_us =
+                                      is_held_later ? MIN(to_us, hold[1].time_unix_us) : to_us};
     }
+    to_us = MIN(to_us, hold->time_unix_us + hold->duration_us);
+    const struct profile_sample *sample = sample_from(overlap, hold->thread, from_us);
+    if (!sample || sample->time_unix_us > from_us)
+        return (struct hold_part){hold->thread, NULL,
+                                  sample ? MIN(to_us, sample->time_unix_us) : to_us};
+    return (struct hold_part){hold->thread, sample,
+                              MIN(to_us, sample->time_unix_us + sample->duration_us)};
 }

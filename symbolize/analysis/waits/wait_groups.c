@@ -100,7 +100,7 @@ GArray *wait_groups(const struct profile *profile, enum wait_grouping grouping, 
 {
     struct thread_sets *sets = thread_sets_create(profile);
     GArray *groups = rows_create(sizeof(struct wait_group));
-    struct row_index *index = row_index_create(groups, offsetof(struct wait_group, time_us));
+    g_autoptr(RowIndex) index = row_index_create(groups, offsetof(struct wait_group, time_us));
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = weight_of(profile, sample, grouping);
@@ -108,13 +108,11 @@ GArray *wait_groups(const struct profile *profile, enum wait_grouping grouping, 
             continue;
         uint32_t frame = program_frame(profile, sample->stack);
         struct wait_group key = key_of(profile, sample, frame, grouping);
-        uint32_t row = row_index_add(index, &key);
-        struct wait_group *group = &g_array_index(groups, struct wait_group, row);
+        struct wait_group *group = row_index_get(index, &key);
         group->time_us += weight_us;
         thread_set_add(sets, &group->threads, sample->thread, weight_us);
         vote(profile, group, sample->stack, frame, weight_us);
     }
-    row_index_destroy(index);
     thread_sets_destroy(sets);
     g_array_sort(g_array_remove_index(groups, 0), compare_groups);
     return groups;

@@ -98,7 +98,7 @@ static int compare_functions(const void *left, const void *right, void *profile)
     uint32_t first = profile_frame(profile, ((const struct callgrind_cost *)left)->frame)->function;
     uint32_t other =
         profile_frame(profile, ((const struct callgrind_cost *)right)->frame)->function;
-    return ASCENDING(first, other);
+    return COMPARE(first, other);
 }
 
 bool callgrind_costs_init(struct callgrind_costs *costs, const struct profile *profile,

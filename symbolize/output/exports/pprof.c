@@ -54,19 +54,17 @@ static int64_t text(struct pprof *pprof, const char *value)
 static GArray *group_samples(const struct profile *profile)
 {
     GArray *groups = rows_create(sizeof(struct group));
-    struct row_index *index = row_index_create(groups, offsetof(struct group, weight_us));
+    g_autoptr(RowIndex) index = row_index_create(groups, offsetof(struct group, weight_us));
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         if (!has_any_weight(sample))
             continue;
         struct group key = {sample->thread, sample->stack, sample->call, sample->object,
                             sample->state,  sample->cause, {0}};
-        uint32_t row = row_index_add(index, &key);
+        struct group *group = row_index_get(index, &key);
         for (int mode = 0; mode < MODE_LIMIT; mode++)
-            g_array_index(groups, struct group, row).weight_us[mode] +=
-                (int64_t)sample->weight_us[mode];
+            group->weight_us[mode] += (int64_t)sample->weight_us[mode];
     }
-    row_index_destroy(index);
     return groups;
 }
 

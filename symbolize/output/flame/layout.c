@@ -7,8 +7,8 @@
 static int compare_by_width(const void *left_pointer, const void *right_pointer)
 {
     const struct flame_box *left = left_pointer, *right = right_pointer;
-    return DESCENDING(left->width, right->width) ?: ASCENDING(left->depth, right->depth)
-               ?: ASCENDING(left->left, right->left);
+    return DESCENDING(left->width, right->width) ?: COMPARE(left->depth, right->depth)
+               ?: COMPARE(left->left, right->left);
 }
 
 /* A caller ranks before its callees, being no narrower and less deep. */

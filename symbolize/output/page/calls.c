@@ -46,7 +46,7 @@ static uint32_t *add_frames(struct payload *payload, const struct profile *profi
 {
     uint32_t *rows = g_new0(uint32_t, profile->frames->len);
     g_autoptr(GArray) frames = rows_create(sizeof(struct frame));
-    struct row_index *index = row_index_create(frames, sizeof(struct frame));
+    g_autoptr(RowIndex) index = row_index_create(frames, sizeof(struct frame));
     for (uint32_t number = 1; number < profile->locations->len; number++) {
         const struct profile_location *location = profile_location(profile, number);
         for (uint32_t level = 0; level < location->frame_count; level++) {
@@ -56,7 +56,6 @@ static uint32_t *add_frames(struct payload *payload, const struct profile *profi
                 index, &(struct frame){frame->function, frame->line, frame->file, level > 0});
         }
     }
-    row_index_destroy(index);
 
     struct payload_table *table =
         payload_add_table(payload, "frames", "function line file inlined");
@@ -71,7 +70,7 @@ static uint32_t *add_frames(struct payload *payload, const struct profile *profi
 static bool grow_nodes(const struct profile *profile, const uint32_t *frame_rows, GArray *nodes,
                        uint32_t *nodes_by_stack)
 {
-    struct row_index *index = row_index_create(nodes, offsetof(struct node, site));
+    g_autoptr(RowIndex) index = row_index_create(nodes, offsetof(struct node, site));
     uint64_t limit = limit_frames(profile);
     for (uint32_t number = 1; number < profile->stacks->len && nodes->len <= limit; number++) {
         const struct profile_stack *stack = profile_stack(profile, number);
@@ -82,7 +81,6 @@ static bool grow_nodes(const struct profile *profile, const uint32_t *frame_rows
                 index, &(struct node){node, frame_rows[location->first_frame + level], 0});
         nodes_by_stack[number] = node;
     }
-    row_index_destroy(index);
     return nodes->len <= limit;
 }
 

@@ -33,7 +33,7 @@ static uint64_t page_time_us(const struct profile *profile, uint32_t thread, uin
 static int compare_times(const void *left_pointer, const void *right_pointer)
 {
     uint64_t left = *(const uint64_t *)left_pointer, right = *(const uint64_t *)right_pointer;
-    return ASCENDING(left, right);
+    return COMPARE(left, right);
 }
 
 /* The distinct times at which a recording or a sample starts or ends, in order. */

@@ -59,7 +59,7 @@ static int compare_marks(const void *left_pointer, const void *right_pointer)
 {
     const struct mark *left = left_pointer, *right = right_pointer;
     return left->file != right->file ? strcmp(left->file, right->file)
-                                     : ASCENDING(left->line, right->line);
+                                     : COMPARE(left->line, right->line);
 }
 
 /* The lines that hot functions ran or are defined at, by file and line. */

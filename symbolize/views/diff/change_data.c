@@ -42,12 +42,11 @@ static void add_functions(struct document *document, const struct comparison *co
         {0},
     };
     struct block *table = document_add_table(document, "functions", columns);
-    g_autoptr(GArray) ranking = rank_changed_functions(comparison);
+    g_autoptr(GPtrArray) ranking = rank_changed_functions(comparison);
     double least_us = least_change_us(comparison, options->threshold);
     unsigned limit = options->limit > 0 ? (unsigned)options->limit : G_MAXUINT;
     for (unsigned rank = 0; rank < ranking->len && table->shapes->len < limit; rank++) {
-        const struct compared_function *function =
-            compared_function(comparison, g_array_index(ranking, uint32_t, rank));
+        const struct compared_function *function = ranking->pdata[rank];
         if (fmax(fabs(change_us(&function->self)), fabs(change_us(&function->total))) >= least_us)
             table_add_row(table, {.text = function->name}, {.text = function->module},
                           CHANGE_CELLS(comparison, &function->self),
@@ -98,13 +97,13 @@ static void add_runs(struct document *document, const struct comparison *compari
         {NOT_IN_TEXT, COLUMN_REAL, "scale"},       {0},
     };
     struct block *table = document_add_table(document, "runs", columns);
-    for (enum side side = 0; side < SIDE_LIMIT; side++)
-        for (unsigned index = 0; index < comparison->sides[side].runs->len; index++) {
-            const struct compared_run *run = compared_run(comparison, side, index);
-            table_add_row(table, {.text = side == SIDE_OLD ? "old" : "new"},
-                          {.text = run->recording->title}, {run->recording->duration_us},
-                          {run->time_us}, {run->samples}, {run->is_window}, {.real = run->scale});
-        }
+    for (unsigned index = 0; index < comparison->run_count; index++) {
+        const struct compared_run *run = &comparison->runs[index];
+        table_add_row(table,
+                      {.text = index < comparison->sides[SIDE_OLD].run_count ? "old" : "new"},
+                      {.text = run->recording->title}, {run->recording->duration_us},
+                      {run->time_us}, {run->samples}, {run->is_window}, {.real = run->scale});
+    }
 }
 
 struct document *changes_as_data(const struct comparison *comparison,

@@ -68,14 +68,13 @@ static void add_omitted(const struct writer *writer, size_t rows)
 }
 
 static void add_functions(const struct writer *writer, const struct section *section,
-                          const GArray *ranking)
+                          const GPtrArray *ranking)
 {
     unsigned limit = row_limit(writer, section->limit) ?: G_MAXUINT, rows = 0;
     double least_us = least_change_us(writer->comparison, writer->options->threshold);
     struct block *table = NULL;
     for (unsigned rank = 0; rank < ranking->len; rank++) {
-        const struct compared_function *function =
-            compared_function(writer->comparison, g_array_index(ranking, uint32_t, rank));
+        const struct compared_function *function = ranking->pdata[rank];
         const struct change *self = &function->self;
         if (self->time_us[SIDE_OLD] + self->time_us[SIDE_NEW] == 0 ||
             fabs(change_us(self)) < least_us || !g_str_equal(change_word(self), section->word) ||
@@ -110,7 +109,7 @@ struct document *changes_as_text(const struct comparison *comparison,
                                  const struct report_options *options)
 {
     struct writer writer = {comparison, options, begin_change_document(comparison, true)};
-    g_autoptr(GArray) ranking = rank_changed_functions(comparison);
+    g_autoptr(GPtrArray) ranking = rank_changed_functions(comparison);
     for (size_t index = 0; index < G_N_ELEMENTS(sections); index++)
         add_functions(&writer, &sections[index], ranking);
     add_paths(&writer);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "symbolize/analysis/diff/ranking.h"
-#include "symbolize/analysis/diff/runs.h"
 #include "symbolize/analysis/diff/side_slice.h"
+#include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/views/phrases.h"
 
@@ -51,19 +51,19 @@ static void add_side(struct document *document, const struct comparison *compari
     const struct compared_side *subject = &comparison->sides[side];
     double least_us = INFINITY, most_us = 0;
     uint64_t samples = 0;
-    for (unsigned index = 0; index < subject->runs->len; index++) {
-        const struct compared_run *run = compared_run(comparison, side, index);
+    for (unsigned index = 0; index < subject->run_count; index++) {
+        const struct compared_run *run = &subject->runs[index];
         least_us = fmin(least_us, run->scale * run->time_us);
         most_us = fmax(most_us, run->scale * run->time_us);
         samples += run->samples;
     }
     g_autofree char *files = name_recordings(subject->profile);
     g_autoptr(GString) text = g_string_new(files);
-    if (subject->runs->len > 1)
+    if (subject->run_count > 1)
         g_string_append_printf(text, ", the mean of runs from %s to %s", figure_mean(least_us).text,
                                figure_mean(most_us).text);
     document_add_fact(document, side == SIDE_OLD ? "Old" : "New", "%s, %s: %s", text->str,
-                      counted(document, samples, "sample"), subject->command);
+                      counted(document, samples, "sample"), first_command(subject->profile));
 }
 
 static bool some_function_changed(const struct comparison *comparison)
@@ -76,8 +76,7 @@ static bool some_function_changed(const struct comparison *comparison)
 
 static void add_noise(struct document *document, const struct comparison *comparison)
 {
-    bool repeated =
-        comparison->sides[SIDE_OLD].runs->len > 1 || comparison->sides[SIDE_NEW].runs->len > 1;
+    bool repeated = comparison->run_count > SIDE_LIMIT;
     document_add_fact(document, "Noise", "%s in the total%s",
                       figure_mean(compared_node(comparison, 0)->total.noise_us).text,
                       repeated ? ", from sampling and the spread between runs"
@@ -90,27 +89,27 @@ static void add_noise(struct document *document, const struct comparison *compar
 
 static void warn_of_windows(struct document *document, const struct comparison *comparison)
 {
-    struct run_summary runs = summarize_runs(comparison);
-    uint64_t shortest_us = runs.shortest->recording->duration_us;
-    uint64_t longest_us = runs.longest->recording->duration_us;
-    if (runs.first_window && runs.first_whole)
+    uint64_t shortest_us = comparison->shortest->duration_us;
+    uint64_t longest_us = comparison->longest->duration_us;
+    if (comparison->first_window && comparison->first_whole)
         document_add_text(document, BLOCK_WARNING,
                           "%s ends before its target did and %s does not, so their times are not "
                           "those of the same work.",
-                          runs.first_window->recording->title, runs.first_whole->recording->title);
-    else if (runs.first_window)
+                          comparison->first_window->recording->title,
+                          comparison->first_whole->recording->title);
+    else if (comparison->first_window)
         document_add_text(document, BLOCK_WARNING,
                           "The recordings end before their targets did. They show how a stretch of "
                           "time was spent, and not what a piece of work cost.");
-    if (runs.scaled_to_us && longest_us > NOTABLE_LENGTH_RATIO * shortest_us)
+    if (comparison->scaled_to_us && longest_us > NOTABLE_LENGTH_RATIO * shortest_us)
         document_add_text(
             document, BLOCK_WARNING,
             "The recordings last from %s to %s, so their times are scaled to a length of %s.",
             figure_us(shortest_us).text, figure_us(longest_us).text,
-            figure_us(runs.scaled_to_us).text);
+            figure_us(comparison->scaled_to_us).text);
 }
 
-static void warn_of_lost_detail(struct document *document, const struct lost_detail *lost)
+static void warn_of_lost_detail(struct document *document, GPtrArray *const lost[DETAIL_LIMIT])
 {
     /* The names of the modules go between the two parts. */
     static const char *const sentences[DETAIL_LIMIT][2] = {
@@ -125,9 +124,9 @@ static void warn_of_lost_detail(struct document *document, const struct lost_det
              ", so inlined calls there count as their callers in every recording."},
     };
     for (enum detail detail = 0; detail < DETAIL_LIMIT; detail++)
-        if (lost->modules[detail]->len > 0)
+        if (lost[detail]->len > 0)
             document_add_text(document, BLOCK_WARNING, "%s%s%s", sentences[detail][0],
-                              list_names(document, lost->modules[detail]), sentences[detail][1]);
+                              list_names(document, lost[detail]), sentences[detail][1]);
 }
 
 struct document *begin_change_document(const struct comparison *comparison, bool with_noise)
@@ -142,7 +141,7 @@ struct document *begin_change_document(const struct comparison *comparison, bool
     if (with_noise)
         add_noise(document, comparison);
     warn_of_windows(document, comparison);
-    warn_of_lost_detail(document, &comparison->lost);
+    warn_of_lost_detail(document, comparison->lost);
     return document;
 }
 

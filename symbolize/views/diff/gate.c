@@ -1,7 +1,6 @@
 #include "symbolize/views/diff/gate.h"
 
 #include "symbolize/analysis/diff/noise.h"
-#include "symbolize/analysis/diff/runs.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/stack_tree.h"
 #include "symbolize/profile/sample_rows.h"
@@ -58,23 +57,15 @@ static char *check_run(const struct compared_run *run, enum time_mode mode)
 static char *check_runs(const struct comparison *comparison)
 {
     char *problem = NULL;
-    for (enum side side = 0; side < SIDE_LIMIT; side++)
-        for (unsigned index = 0; !problem && index < comparison->sides[side].runs->len; index++)
-            problem = check_run(compared_run(comparison, side, index), comparison->selection.mode);
-    return problem;
-}
-
-static char *check_lengths(const struct comparison *comparison)
-{
-    struct run_summary summary = summarize_runs(comparison);
-    if (!summary.first_window)
-        return NULL;
-    if (summary.first_whole)
+    for (unsigned index = 0; !problem && index < comparison->run_count; index++)
+        problem = check_run(&comparison->runs[index], comparison->selection.mode);
+    if (problem || !comparison->first_window)
+        return problem;
+    if (comparison->first_whole)
         return g_strdup_printf("%s ends before its target did and %s does not",
-                               summary.first_window->recording->title,
-                               summary.first_whole->recording->title);
-    const struct profile_recording *shortest = summary.shortest->recording;
-    const struct profile_recording *longest = summary.longest->recording;
+                               comparison->first_window->recording->title,
+                               comparison->first_whole->recording->title);
+    const struct profile_recording *shortest = comparison->shortest, *longest = comparison->longest;
     if (longest->duration_us <= MAX_LENGTH_RATIO * shortest->duration_us)
         return NULL;
     return g_strdup_printf(
@@ -99,7 +90,7 @@ static char *check_headroom(const struct comparison *comparison)
 {
     const struct profile *profile = comparison->sides[SIDE_NEW].profile;
     enum time_mode mode = comparison->selection.mode;
-    if (!compared_run(comparison, SIDE_NEW, 0)->is_window)
+    if (!comparison->sides[SIDE_NEW].runs[0].is_window)
         return NULL;
     g_autofree uint64_t *filled_us = g_new0(uint64_t, profile->threads->len);
     for (uint32_t number = 1; number < profile->samples->len; number++) {
@@ -143,7 +134,7 @@ struct gate_result gate_judge(const struct gate *gate, const struct comparison *
     const struct change *total = &compared_node(comparison, 0)->total;
     double allowed_us = gate->growth_limit * total->time_us[SIDE_OLD] + ROUNDING_US;
     bool exceeds = change_us(total) > allowed_us;
-    g_autofree char *problem = check_runs(comparison) ?: check_lengths(comparison);
+    g_autofree char *problem = check_runs(comparison);
     if (!problem && !exceeds)
         problem = check_pass(gate, comparison, allowed_us);
     else if (!problem && change_is_noise(total))

@@ -11,24 +11,9 @@ enum {
 
 static const double NOTABLE_SHARE = 0.1;
 
-struct rank_time mean_rank_time(const struct job *job, const GArray *rows)
-{
-    struct rank_time sum = {0};
-    unsigned count = rows ? rows->len : job_size(job);
-    for (unsigned index = 0; index < count; index++) {
-        uint32_t row = rows ? g_array_index(rows, uint32_t, index) : index + 1;
-        sum.work_us += job_rank(job, row)->whole.work_us;
-        sum.core_wait_us += job_rank(job, row)->whole.core_wait_us;
-        sum.communication_us += job_rank(job, row)->whole.communication_us;
-    }
-    count = MAX(count, 1);
-    return (struct rank_time){sum.work_us / count, sum.core_wait_us / count,
-                              sum.communication_us / count};
-}
-
 static void add_division(const struct view_request *request, const struct job *job)
 {
-    struct rank_time mean = mean_rank_time(job, NULL);
+    struct rank_time mean = mean_rank_time(job, 0);
     double total_us = (double)MAX(mean.work_us + mean.core_wait_us + mean.communication_us, 1);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s of the time of %s is communication, and %s is work",
@@ -89,7 +74,7 @@ void add_job_findings(const struct view_request *request)
 {
     struct job job;
     job_init(&job, request->profile);
-    if (job_size(&job) > 1 || mean_rank_time(&job, NULL).communication_us > 0) {
+    if (job_size(&job) > 1 || mean_rank_time(&job, 0).communication_us > 0) {
         struct straggler straggler;
         straggler_init(&straggler, &job);
         add_rank_findings(request, &job, &straggler);

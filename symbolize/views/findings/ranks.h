@@ -4,9 +4,6 @@
 #include "symbolize/analysis/ranks/straggler.h"
 #include "symbolize/views/views.h"
 
-/* The mean of the whole times of the ranks in these rows, or of all for NULL. */
-struct rank_time mean_rank_time(const struct job *job, const GArray *rows);
-
 /* How the time divides, and who the straggler is. */
 void add_rank_findings(const struct view_request *request, const struct job *job,
                        const struct straggler *straggler);

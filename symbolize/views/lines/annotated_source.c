@@ -27,7 +27,7 @@ static int compare_positions(const void *left_pointer, const void *right_pointer
     const struct profile_frame *left = left_pointer, *right = right_pointer;
     if (left->file != right->file)
         return (right->file == home) - (left->file == home) ?: strcmp(left->file, right->file);
-    return ASCENDING(left->line, right->line);
+    return COMPARE(left->line, right->line);
 }
 
 static struct block *add_table(struct document *document)

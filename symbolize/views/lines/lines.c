@@ -18,7 +18,7 @@ static int compare_times(const void *left_pointer, const void *right_pointer)
 {
     const struct line_time *left = left_pointer, *right = right_pointer;
     return DESCENDING(left->time.self_us, right->time.self_us) ?: DESCENDING(left->time.total_us, right->time.total_us) ?: strcmp(left->line.file, right->line.file)
-               ?: ASCENDING(left->line.line, right->line.line);
+               ?: COMPARE(left->line.line, right->line.line);
 }
 
 static struct block *add_line_table(struct document *document)
@@ -121,12 +121,6 @@ static bool annotate(const struct annotation *annotation, const struct code_time
                                     : annotate_source(annotation, time, error);
 }
 
-static int compare_totals(const void *left_pointer, const void *right_pointer)
-{
-    const struct code_time *left = left_pointer, *right = right_pointer;
-    return DESCENDING(left->total_us, right->total_us);
-}
-
 static bool annotate_matches(const struct annotation *annotation, GError **error)
 {
     const struct view_request *request = annotation->request;
@@ -134,7 +128,7 @@ static bool annotate_matches(const struct annotation *annotation, GError **error
     if (!matches)
         return false;
     g_autoptr(GArray) ranking = function_times(request->tree);
-    g_array_sort(ranking, compare_totals);
+    sort_falling(ranking, struct code_time, total_us);
     size_t count = 0;
     for (unsigned rank = 0; rank < ranking->len; rank++) {
         const struct code_time *time = code_time(ranking, rank);

@@ -89,26 +89,22 @@ static void add_worst_wait(const struct view_request *request)
 
 static void add_parallelism(const struct view_request *request)
 {
-    struct concurrency *concurrency = concurrency_measure(request->profile);
+    struct concurrency run;
+    concurrency_init(&run, request->profile);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (concurrency->threads == 1)
+    if (run.threads == 1)
         g_string_append(text, "one thread; ");
-    g_string_append_printf(text, "%s at work on average",
-                           describe_cores_at_work(request, concurrency));
-    if (concurrency->width > 1 && concurrency->serial_share >= NOTABLE_SERIAL_SHARE &&
-        concurrency->most_serial.stack)
-        g_string_append_printf(text,
-                               "; one thread worked alone for %s of the time, most of all in %s",
-                               figure_share(concurrency->serial_share).text,
-                               site_name(request, concurrency->most_serial.stack));
-    if ((double)concurrency->spin_us >= NOTABLE_SHARE * (double)concurrency->work_us &&
-        concurrency->spin_us)
-        g_string_append_printf(text, "; %s more went to %s", figure_us(concurrency->spin_us).text,
-                               concurrency->communication_us > concurrency->spin_us / 2
-                                   ? "communication"
-                                   : "spinning");
+    g_string_append_printf(text, "%s at work on average", describe_cores_at_work(request, &run));
+    if (run.width > 1 && run.serial_share >= NOTABLE_SERIAL_SHARE && run.most_serial.stack)
+        g_string_append_printf(
+            text, "; one thread worked alone for %s of the time, most of all in %s",
+            figure_share(run.serial_share).text, site_name(request, run.most_serial.stack));
+    if ((double)run.spin_us >= NOTABLE_SHARE * (double)run.work_us && run.spin_us)
+        g_string_append_printf(text, "; %s more went to %s", figure_us(run.spin_us).text,
+                               run.communication_us > run.spin_us / 2 ? "communication"
+                                                                      : "spinning");
     document_add_fact(request->document, "Parallel", "%s", text->str);
-    concurrency_destroy(concurrency);
+    concurrency_deinit(&run);
 }
 
 static bool add_waiting_trust(const struct view_request *request, GError **error)

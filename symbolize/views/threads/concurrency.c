@@ -186,17 +186,18 @@ static void add_totals(const struct view_request *request, const struct concurre
 
 static bool build_concurrency(const struct view_request *request, GError **error G_GNUC_UNUSED)
 {
-    struct concurrency *run = concurrency_measure(request->profile);
-    add_findings(request, run);
-    add_levels(request, run);
-    if (run->threads > 0 && run->elapsed_us > 0)
-        add_histogram(request, run);
+    struct concurrency run;
+    concurrency_init(&run, request->profile);
+    add_findings(request, &run);
+    add_levels(request, &run);
+    if (run.threads > 0 && run.elapsed_us > 0)
+        add_histogram(request, &run);
     else
         add_explanation(request, MODE_WALL);
-    add_bottlenecks(request, run);
+    add_bottlenecks(request, &run);
     add_timelines(request);
-    add_totals(request, run);
-    concurrency_destroy(run);
+    add_totals(request, &run);
+    concurrency_deinit(&run);
     return true;
 }
 

@@ -24,7 +24,6 @@ struct ranks_report {
     struct document *document;
     struct job job;
     struct straggler straggler;
-    GArray *groups;
 };
 
 static const char *rank_text(const struct ranks_report *ranks, uint32_t row)
@@ -103,16 +102,7 @@ static void add_functions(const struct ranks_report *ranks)
     add_omission(request, spreads->len - table->shapes->len, "function");
 }
 
-static const char *list_members(const struct ranks_report *ranks, const struct rank_group *group)
-{
-    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
-    for (unsigned index = 0; index < group->rows->len; index++)
-        g_array_append_val(
-            numbers, job_rank(&ranks->job, g_array_index(group->rows, uint32_t, index))->number);
-    return document_take(ranks->document, rank_list(numbers));
-}
-
-static void add_groups(const struct ranks_report *ranks)
+static void add_groups(struct ranks_report *ranks)
 {
     static const struct column columns[] = {
         {NOT_IN_TEXT, COLUMN_COUNT, "group"},
@@ -122,14 +112,19 @@ static void add_groups(const struct ranks_report *ranks)
         {"WORKS MOST IN", COLUMN_DETAIL, "function"},
         {0},
     };
+    uint32_t functions[MAX_GROUPS + 1];
+    unsigned count = group_ranks(&ranks->job, ranks->straggler.row, functions);
     struct block *table = add_section(ranks->request, "Ranks that behave alike, and their means",
-                                      ranks->groups->len, "groups", columns);
-    for (unsigned index = 0; index < ranks->groups->len; index++) {
-        const struct rank_group *group = &g_array_index(ranks->groups, struct rank_group, index);
-        struct rank_time mean = mean_rank_time(&ranks->job, group->rows);
-        table_add_row(table, {index + 1}, {group->rows->len}, TIME_CELLS(mean),
-                      {.text = list_members(ranks, group)},
-                      function_cell(ranks->request, group->function));
+                                      count, "groups", columns);
+    for (unsigned group = 1; group <= count; group++) {
+        g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+        for (uint32_t row = 1; row <= job_size(&ranks->job); row++)
+            if (job_rank(&ranks->job, row)->group == group)
+                g_array_append_val(numbers, job_rank(&ranks->job, row)->number);
+        const char *list = document_take(ranks->document, rank_list(numbers));
+        struct rank_time mean = mean_rank_time(&ranks->job, group);
+        table_add_row(table, {group}, {numbers->len}, TIME_CELLS(mean), {.text = list},
+                      function_cell(ranks->request, functions[group]));
     }
 }
 
@@ -160,36 +155,6 @@ static void add_delays(const struct ranks_report *ranks)
     add_omission(request, straggler->delays->len - table->shapes->len, "function");
 }
 
-/* By row, counting from 1. Free it with g_free. */
-static uint32_t *number_groups(const struct ranks_report *ranks)
-{
-    uint32_t *numbers = g_new0(uint32_t, ranks->job.ranks->len);
-    for (unsigned group = 0; group < ranks->groups->len; group++) {
-        const GArray *rows = g_array_index(ranks->groups, struct rank_group, group).rows;
-        for (unsigned index = 0; index < rows->len; index++)
-            numbers[g_array_index(rows, uint32_t, index)] = group + 1;
-    }
-    return numbers;
-}
-
-static void add_rank(const struct ranks_report *ranks, struct block *table, uint32_t row,
-                     uint32_t group)
-{
-    const struct profile *profile = ranks->job.profile;
-    const struct rank *rank = job_rank(&ranks->job, row);
-    const struct profile_process *process = profile_process(profile, rank->process);
-    table_add_row(table, {rank->number}, {.text = rank_text(ranks, row)}, TIME_CELLS(rank->whole),
-                  {group}, {row == ranks->straggler.row}, {process->pid}, {.text = process->name},
-                  {.text = profile_recording(profile, process->recording)->start.host});
-}
-
-static int compare_work(const void *left_pointer, const void *right_pointer, void *job)
-{
-    uint64_t left = job_rank(job, *(const uint32_t *)left_pointer)->whole.work_us;
-    uint64_t right = job_rank(job, *(const uint32_t *)right_pointer)->whole.work_us;
-    return DESCENDING(left, right);
-}
-
 static void add_ranks(const struct ranks_report *ranks)
 {
     static const struct column columns[] = {
@@ -203,16 +168,18 @@ static void add_ranks(const struct ranks_report *ranks)
         {"HOST", COLUMN_DETAIL, "host"},
         {0},
     };
-    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t row = 1; row <= job_size(&ranks->job); row++)
-        g_array_append_val(order, row);
-    g_array_sort_with_data(order, compare_work, (void *)&ranks->job);
+    const struct profile *profile = ranks->job.profile;
+    g_autoptr(GArray) order = g_array_remove_index(g_array_copy(ranks->job.ranks), 0);
+    sort_falling(order, struct rank, whole.work_us);
     struct block *table =
         add_section(ranks->request, "Ranks, by their work", order->len, "ranks", columns);
-    g_autofree uint32_t *groups = number_groups(ranks);
     for (unsigned index = 0; index < order->len && passes_limit(ranks->request, index); index++) {
-        uint32_t row = g_array_index(order, uint32_t, index);
-        add_rank(ranks, table, row, groups[row]);
+        const struct rank *rank = &g_array_index(order, struct rank, index);
+        const struct profile_process *process = profile_process(profile, rank->process);
+        table_add_row(table, {rank->number}, {.text = rank_text(ranks, rank->row)},
+                      TIME_CELLS(rank->whole), {rank->group}, {rank->row == ranks->straggler.row},
+                      {process->pid}, {.text = process->name},
+                      {.text = profile_recording(profile, process->recording)->start.host});
     }
     add_omission(ranks->request, order->len - table->shapes->len, "rank");
 }
@@ -222,7 +189,6 @@ static bool build_ranks(const struct view_request *request, GError **error G_GNU
     struct ranks_report ranks = {request, .document = request->document};
     job_init(&ranks.job, request->profile);
     straggler_init(&ranks.straggler, &ranks.job);
-    ranks.groups = group_ranks(&ranks.job, ranks.straggler.row);
     if (job_size(&ranks.job) > 0)
         add_heading(&ranks);
     else
@@ -231,7 +197,6 @@ static bool build_ranks(const struct view_request *request, GError **error G_GNU
     add_delays(&ranks);
     add_groups(&ranks);
     add_ranks(&ranks);
-    g_array_unref(ranks.groups);
     straggler_deinit(&ranks.straggler);
     job_deinit(&ranks.job);
     return true;

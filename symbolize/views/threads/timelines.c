@@ -74,8 +74,7 @@ static unsigned count_marks(const struct view_request *request, const struct tra
 {
     size_t label_columns = strlen("THREAD");
     for (unsigned index = 0; index < tracks->rows->len; index++) {
-        size_t columns =
-            strlen(label_of(request, &g_array_index(tracks->rows, struct track, index)));
+        size_t columns = strlen(label_of(request, track_at(tracks, index)));
         label_columns = CLAMP(columns, label_columns, MAX_LABEL_COLUMNS);
     }
     size_t page = request->options->style.columns, taken = FIGURE_COLUMNS + label_columns;
@@ -132,8 +131,7 @@ void add_timelines(const struct view_request *request)
     struct block *table =
         add_section(request, "Threads over time", tracks->rows->len, "timeline", columns);
     for (unsigned index = 0; index < tracks->rows->len; index++)
-        add_track(request, table, tracks, g_array_index(tracks->rows, struct track, index),
-                  mark_count);
+        add_track(request, table, tracks, *track_at(tracks, index), mark_count);
     add_omission(&limited, tracks->omitted_threads, "thread");
     if (tracks->rows->len > 0)
         add_legend(request, tracks->elapsed_us / mark_count);
