@@ -10,17 +10,13 @@
 struct format_request {
     const struct profile *profile;
     const struct report_options *options;
-    const char *name; /* of the format */
     FILE *stream;
 };
 
-bool write_folded(const struct format_request *request, GError **error);
-bool write_html(const struct format_request *request, GError **error);
-bool write_svg(const struct format_request *request, GError **error);
-bool write_pprof(const struct format_request *request, GError **error);
-bool write_speedscope(const struct format_request *request, GError **error);
-bool write_firefox(const struct format_request *request, GError **error);
-bool write_callgrind(const struct format_request *request, GError **error);
+typedef bool profile_writer(const struct format_request *request, GError **error);
+
+profile_writer write_folded, write_html, write_svg, write_pprof, write_speedscope, write_firefox,
+    write_callgrind;
 
 void write_diff_html(const struct comparison *comparison, FILE *stream);
 void write_diff_svg(const struct comparison *comparison, FILE *stream);

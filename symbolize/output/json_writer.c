@@ -9,6 +9,8 @@
 
 struct json_writer {
     yajl_gen generator;
+    FILE *stream;
+    bool indent;
 };
 
 static void print(void *stream, const char *text, size_t length)
@@ -16,18 +18,22 @@ static void print(void *stream, const char *text, size_t length)
     fwrite_unlocked(text, 1, length, stream);
 }
 
-struct json_writer *json_writer_create(FILE *stream, bool indent)
+struct json_writer *json_start(FILE *stream, bool indent)
 {
     struct json_writer *json = g_new(struct json_writer, 1);
-    json->generator = yajl_gen_alloc(NULL);
+    *json = (struct json_writer){yajl_gen_alloc(NULL), stream, indent};
     yajl_gen_config(json->generator, yajl_gen_print_callback, print, stream);
     yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
     yajl_gen_config(json->generator, yajl_gen_beautify, indent);
+    json_begin_object(json, NULL);
     return json;
 }
 
-void json_writer_destroy(struct json_writer *json)
+void json_finish(struct json_writer *json)
 {
+    json_end_object(json);
+    if (!json->indent) /* else yajl has done it */
+        fputc('\n', json->stream);
     yajl_gen_free(json->generator);
     g_free(json);
 }
@@ -71,16 +77,21 @@ void json_text(struct json_writer *json, const char *key, const char *text)
     add_string(json, safe);
 }
 
+char *prepend_digits(char *start, uint64_t number)
+{
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    return start;
+}
+
 void json_integer(struct json_writer *json, const char *key, int64_t value)
 {
-    /* yajl's own goes through sprintf, which is too slow for millions of samples. */
-    char text[24], *first = text + sizeof text;
-    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-         rest || first == text + sizeof text; rest /= 10)
-        *--first = (char)('0' + rest % 10);
+    char text[24], *end = text + sizeof text;
+    char *first = prepend_digits(end, value < 0 ? -(uint64_t)value : (uint64_t)value);
     if (value < 0)
         *--first = '-';
-    yajl_gen_number(after_key(json, key), first, text + sizeof text - first);
+    json_verbatim(json, key, first, end - first);
 }
 
 void json_real(struct json_writer *json, const char *key, double value)
@@ -102,4 +113,10 @@ void json_boolean(struct json_writer *json, const char *key, bool value)
 void json_verbatim(struct json_writer *json, const char *key, const char *text, size_t length)
 {
     yajl_gen_number(after_key(json, key), text, length);
+}
+
+void json_constant(struct json_writer *json, const char *key, const char *text)
+{
+    g_autofree char *quoted = g_strdelimit(g_strdup(text), "'", '"');
+    json_verbatim(json, key, quoted, strlen(quoted));
 }

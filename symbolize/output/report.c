@@ -14,19 +14,14 @@ static const struct format {
     const char *suffixes[3];
     /* One of these two: */
     document_writer *write_view;
-    bool (*write_profile)(const struct format_request *request, GError **error);
+    profile_writer *write_profile;
     bool holds_all_modes;
-    bool explains_empty; /* in the file, so that no warning has to */
 } formats[] = {
     {"text", {".txt"}, .write_view = document_write_text},
     {"csv", {".csv"}, .write_view = document_write_csv},
     {"json", {".json"}, .write_view = document_write_json},
     {"folded", {".folded", ".collapsed"}, .write_profile = write_folded},
-    {"html",
-     {".html", ".htm"},
-     .write_profile = write_html,
-     .holds_all_modes = true,
-     .explains_empty = true},
+    {"html", {".html", ".htm"}, .write_profile = write_html, .holds_all_modes = true},
     {"svg", {".svg"}, .write_profile = write_svg},
     {"pprof", {".pprof", ".pb.gz"}, .write_profile = write_pprof, .holds_all_modes = true},
     {"speedscope", {".speedscope.json"}, .write_profile = write_speedscope},
@@ -92,10 +87,10 @@ bool report_write(const struct profile *profile, const struct report_options *op
         g_clear_pointer(&document, document_destroy);
         return succeeded;
     }
-    if (!format->write_profile(&(struct format_request){profile, options, format->name, stream},
-                               error))
+    if (!format->write_profile(&(struct format_request){profile, options, stream}, error))
         return false;
-    if (!format->explains_empty && profile_weight_us(profile, &options->selection) == 0)
+    /* A page says so itself. */
+    if (format->write_profile != write_html && profile_weight_us(profile, &options->selection) == 0)
         g_ptr_array_add(warnings, explain_empty(profile, &options->selection));
     return true;
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "lib/base/figure.h"
+
 /* In csv and json a share or a fraction is a number from 0 to 1, and a time is in microseconds. */
 enum column_kind {
     COLUMN_SHARE,       /* microseconds, shown as a share of the document's total */
@@ -22,7 +24,7 @@ enum column_kind {
     COLUMN_DETAIL,   /* text after the name, which is dropped where there is no room */
 };
 
-/* The title of a column that is only in csv and json. */
+/* The title of a column that text leaves out. */
 extern const char NOT_IN_TEXT[];
 
 struct column {
@@ -31,6 +33,11 @@ struct column {
     /* Its field in csv and json, with the unit: "self_us", "self_share". NULL leaves it out. */
     const char *key;
 };
+
+/* A column that is only in csv and json. */
+/* clang-format off */
+#define FIELD(kind, key) {NOT_IN_TEXT, COLUMN_##kind, key}
+/* clang-format on */
 
 union cell {
     uint64_t number;
@@ -67,25 +74,23 @@ extern const char *const block_kind_names[];
 struct block {
     enum block_kind kind;
     const char *label; /* of a fact, or the key of a table */
-    const char *text;
+    char *text;
     /* Of a table: */
     const struct column *columns;
     unsigned column_count;
     GArray *cells; /* row by row */
     GArray *shapes;
-    size_t omitted_rows; /* by a limit or a threshold */
-};
-
-struct property {
-    const char *key;
-    const char *text;
+    size_t omitted_rows;     /* by a limit or a threshold */
+    struct block *next_part; /* the next table with the same key, or NULL */
+    bool is_first_part;      /* it has a key, which no earlier table has */
 };
 
 struct document {
     uint64_t total_us;
     GPtrArray *blocks;
-    GArray *properties;
     GPtrArray *texts;
+    /* What the whole document is about, for json alone. Only a diff has a gate. */
+    const char *view, *mode, *slice, *gate;
 };
 
 struct document *document_create(uint64_t total_us);
@@ -97,15 +102,17 @@ G_GNUC_PRINTF(2, 3) const char *document_printf(struct document *document, const
 /* The same for a text from g_malloc, which the document then owns. */
 const char *document_take(struct document *document, char *text);
 
-G_GNUC_PRINTF(3, 4)
-void document_add_text(struct document *document, enum block_kind kind, const char *format, ...);
+/* label must live as long as the document, and the block takes text, which is from g_malloc. The
+ * macros take a format and its arguments. */
+struct block *document_add_block(struct document *document, enum block_kind kind, const char *label,
+                                 char *text);
+#define document_add_text(document, kind, ...)                                                     \
+    document_add_block(document, kind, NULL, g_strdup_printf(__VA_ARGS__))
+#define document_add_fact(document, label, ...)                                                    \
+    document_add_block(document, BLOCK_FACT, label, g_strdup_printf(__VA_ARGS__))
 
-/* label must live as long as the document. */
-G_GNUC_PRINTF(3, 4)
-void document_add_fact(struct document *document, const char *label, const char *format, ...);
-
-/* What the whole document is about, for json alone. Both texts must live as long as it. */
-void document_add_property(struct document *document, const char *key, const char *text);
+/* Adds to the text of the last block. */
+G_GNUC_PRINTF(2, 3) void document_append(struct document *document, const char *format, ...);
 
 /* The document owns the table. key is its name in csv and json; key and columns must live as long
  * as the document. In csv and json, tables of one key are joined, a table whose key is NULL is left
@@ -120,6 +127,11 @@ struct block *document_add_table(struct document *document, const char *key,
                     sizeof((union cell[]){__VA_ARGS__}) / sizeof(union cell))
 void table_add_cells(struct block *table, struct row_shape shape, const union cell *cells,
                      size_t count);
+
+static inline struct block *document_block(const struct document *document, unsigned index)
+{
+    return document->blocks->pdata[index];
+}
 
 static inline union cell table_cell(const struct block *table, unsigned row, unsigned column)
 {

@@ -18,7 +18,7 @@ GArray *hottest_functions(const struct profile *profile, unsigned limit)
     GArray *hottest = g_array_new(false, false, sizeof(struct hot_function));
     g_array_set_clear_func(hottest, clear_function);
     for (struct hot_spot *spot = spots; spot < spots + limit && spot->time_us; spot++) {
-        char *name = g_strdup(spot->mpi_call ? mpi_call_name(profile, spot->mpi_call).text
+        char *name = g_strdup(spot->mpi_call ? mpi_call_name(profile, spot->mpi_call)
                                              : site_name(&request, spot->stack));
         g_array_append_vals(hottest, &(struct hot_function){name, spot->time_us}, 1);
     }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "lib/base/brief_name.h"
-#include "lib/base/figure.h"
 #include "symbolize/profile/waiting.h"
 
 enum {

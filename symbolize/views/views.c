@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "lib/base/figure.h"
-
 const char *mode_title(enum time_mode mode)
 {
     static const char *const titles[MODE_LIMIT] = {"CPU time", "wall time", "waiting time"};
@@ -53,7 +51,7 @@ void add_explanation(const struct view_request *request, enum time_mode mode)
 static void keep_only_tables(struct document *document)
 {
     for (unsigned index = document->blocks->len; index > 0; index--)
-        if (((struct block *)document->blocks->pdata[index - 1])->kind != BLOCK_TABLE)
+        if (document_block(document, index - 1)->kind != BLOCK_TABLE)
             g_ptr_array_remove_index(document->blocks, index - 1);
 }
 
@@ -63,13 +61,10 @@ static void add_slice(const struct view_request *request)
     struct document *document = request->document;
     enum time_mode mode = request->selection->mode;
     uint64_t whole_us = request->profile->unsliced_us[mode];
-    if (whole_us == 0)
-        document_add_fact(document, "Slice", "%s", request->profile->slice);
-    else
-        document_add_fact(
-            document, "Slice", "%s: %s of the %s", request->profile->slice,
-            figure_share((double)call_node(request->tree, 0)->total_us / whole_us).text,
-            mode_title(mode));
+    document_add_fact(document, "Slice", "%s", request->profile->slice);
+    if (whole_us)
+        document_append(document, ": %s of the %s",
+                        figure_share((double)document->total_us / whole_us).text, mode_title(mode));
     struct block *fact = g_ptr_array_steal_index(document->blocks, document->blocks->len - 1);
     g_ptr_array_insert(document->blocks, MIN(1, document->blocks->len), fact);
 }
@@ -79,9 +74,9 @@ static bool fill_document(const struct view *view, const struct view_request *re
 {
     struct document *document = request->document;
     bool empty = document->total_us == 0;
-    document_add_property(document, "view", view->name);
-    document_add_property(document, "mode", time_mode_names[request->selection->mode]);
-    document_add_property(document, "slice", request->profile->slice);
+    document->view = view->name;
+    document->mode = time_mode_names[request->selection->mode];
+    document->slice = request->profile->slice;
     if (!view->build(request, error))
         return false;
     if (empty && !view->explains_empty)
@@ -178,25 +173,17 @@ union cell source_cell(const struct view_request *request, uint32_t function)
                             document_printf(request->document, "%s:%u", row->file_name, row->line)};
 }
 
-static bool has_part(const char *name, const char *part)
-{
-    return strstr(name, part) != NULL;
-}
-
-static bool is_whole(const char *name, const char *whole)
-{
-    return strcmp(name, whole) == 0;
-}
-
-static bool mark_matches(const struct view_request *request,
-                         bool (*matches)(const char *, const char *), bool *marks)
+static bool mark_matches(const struct view_request *request, bool whole, bool *marks)
 {
     const struct profile *profile = request->profile;
+    const char *wanted = request->function ?: "";
     for (uint32_t number = 1; number < profile->functions->len; number++) {
         const struct profile_function *function = profile_function(profile, number);
-        marks[number] = function->namesake < number
-                            ? marks[function->namesake]
-                            : matches(function->name, request->function ?: "");
+        if (function->namesake < number)
+            marks[number] = marks[function->namesake];
+        else
+            marks[number] = whole ? strcmp(function->name, wanted) == 0
+                                  : strstr(function->name, wanted) != NULL;
     }
     for (uint32_t node = 1; node < request->tree->nodes->len; node++)
         if (marks[call_node(request->tree, node)->function])
@@ -207,7 +194,7 @@ static bool mark_matches(const struct view_request *request,
 bool *match_functions(const struct view_request *request, GError **error)
 {
     g_autofree bool *marks = g_new0(bool, request->profile->functions->len);
-    if (mark_matches(request, is_whole, marks) || mark_matches(request, has_part, marks))
+    if (mark_matches(request, true, marks) || mark_matches(request, false, marks))
         return g_steal_pointer(&marks);
     failure_set(error, 0, "no function with %s has '%s' in its name; --view functions lists them",
                 mode_title(request->selection->mode), request->function);

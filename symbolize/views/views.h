@@ -73,7 +73,7 @@ union cell source_cell(const struct view_request *request, uint32_t function);
     {"SELF", COLUMN_SHARE, "self_share"},                                                          \
     {"TIME", COLUMN_TIME, "self_us"},                                                              \
     {"TOTAL", COLUMN_SHARE, "total_share"},                                                        \
-    {NOT_IN_TEXT, COLUMN_TIME, "total_us"}
+    FIELD(TIME, "total_us")
 #define SELF_TOTAL_CELLS(time)                                                                     \
     {(time).self_us}, {(time).self_us}, {(time).total_us}, {(time).total_us}
 
@@ -81,8 +81,8 @@ union cell source_cell(const struct view_request *request, uint32_t function);
 #define FUNCTION_COLUMNS                                                                           \
     {"FUNCTION", COLUMN_NAME, "function"},                                                         \
     {"SOURCE", COLUMN_DETAIL, NULL},                                                               \
-    {NOT_IN_TEXT, COLUMN_DETAIL, "file"},                                                          \
-    {NOT_IN_TEXT, COLUMN_NUMBER, "line"},                                                          \
+    FIELD(DETAIL, "file"),                                                                         \
+    FIELD(NUMBER, "line"),                                                                         \
     {"MODULE", COLUMN_DETAIL, "module"}
 #define FUNCTION_CELLS(request, function)                                                          \
     {.text = profile_function((request)->profile, function)->name},                                \

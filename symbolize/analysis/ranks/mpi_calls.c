@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/prefix.h"
+#include "lib/base/text_pool.h"
 
 /* The first match wins. */
 static const struct spelling {
@@ -81,21 +82,20 @@ struct frame_walk *find_mpi_calls(const struct profile *profile)
     return calls;
 }
 
-struct mpi_name mpi_call_name(const struct profile *profile, uint32_t frame)
+const char *mpi_call_name(const struct profile *profile, uint32_t frame)
 {
     const char *name = frame_function(profile, frame)->name;
     const struct spelling *spelling = spelling_of(name);
-    struct mpi_name result;
-    if (!spelling) {
-        g_strlcpy(result.text, name, sizeof result.text);
-        return result;
+    char text[96];
+    g_strlcpy(text, name, sizeof text);
+    if (spelling) {
+        const char *stem = name + strlen(spelling->prefix);
+        g_snprintf(text, sizeof text, "%s%.*s", spelling->standard_prefix,
+                   (int)(strlen(stem) - strlen(spelling->suffix)), stem);
+        char *initial = text + strlen(spelling->standard_prefix);
+        *initial = g_ascii_toupper(*initial);
     }
-    const char *stem = name + strlen(spelling->prefix);
-    g_snprintf(result.text, sizeof result.text, "%s%.*s", spelling->standard_prefix,
-               (int)(strlen(stem) - strlen(spelling->suffix)), stem);
-    char *initial = result.text + strlen(spelling->standard_prefix);
-    *initial = g_ascii_toupper(*initial);
-    return result;
+    return text_pool_add(profile->texts, text);
 }
 
 uint32_t charged_function(const struct profile *profile, const struct frame_walk *calls,

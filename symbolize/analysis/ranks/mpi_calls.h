@@ -7,12 +7,9 @@
  * g_free. */
 struct frame_walk *find_mpi_calls(const struct profile *profile);
 
-struct mpi_name {
-    char text[96];
-};
-
-/* What the standard calls such a frame's function: MPI_Send for PMPI_Send and for mpi_send_. */
-struct mpi_name mpi_call_name(const struct profile *profile, uint32_t frame);
+/* What the standard calls such a frame's function: MPI_Send for PMPI_Send and for mpi_send_. The
+ * text goes into the profile's pool. */
+const char *mpi_call_name(const struct profile *profile, uint32_t frame);
 
 /* The function that a stack's time counts for: its call to MPI, or else the program's own innermost
  * one. calls is from find_mpi_calls. */

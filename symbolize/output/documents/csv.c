@@ -1,9 +1,8 @@
 /* One table of a document, by RFC 4180. */
 #include <string.h>
 
-#include "lib/base/figure.h"
 #include "lib/base/printable.h"
-#include "symbolize/output/documents/data_table.h"
+#include "symbolize/output/documents/cells.h"
 #include "symbolize/output/documents/document_writer.h"
 
 /* Spreadsheets take an apostrophe to mean text. One that is there already gets another, so that a
@@ -28,15 +27,6 @@ static void write_text_field(FILE *stream, const char *raw_text)
     fputs(quote, stream);
 }
 
-static void write_header(FILE *stream, const struct column *columns)
-{
-    unsigned fields = 0;
-    for (const struct column *column = columns; column->title; column++)
-        if (column->key)
-            fprintf(stream, "%s%s", fields++ ? "," : "", column->key);
-    fputs("\r\n", stream);
-}
-
 static void write_rows(FILE *stream, const struct block *table, uint64_t total_us)
 {
     for (unsigned row = 0; row < table->shapes->len && !ferror(stream); row++) {
@@ -55,15 +45,17 @@ static void write_rows(FILE *stream, const struct block *table, uint64_t total_u
     }
 }
 
-static void write_table(const struct document *document, const struct data_table *table,
+static void write_table(const struct document *document, const struct block *table,
                         const struct document_output *output)
 {
+    for (unsigned column = 0, fields = 0; column < table->column_count; column++)
+        if (table->columns[column].key)
+            fprintf(output->stream, "%s%s", fields++ ? "," : "", table->columns[column].key);
+    fputs("\r\n", output->stream);
     size_t omitted = 0;
-    write_header(output->stream, table->columns);
-    for (unsigned index = 0; index < table->parts->len; index++) {
-        const struct block *part = table->parts->pdata[index];
-        write_rows(output->stream, part, document->total_us);
-        omitted += part->omitted_rows;
+    for (; table; table = table->next_part) {
+        write_rows(output->stream, table, document->total_us);
+        omitted += table->omitted_rows;
     }
     if (omitted)
         g_ptr_array_add(output->warnings,
@@ -72,38 +64,25 @@ static void write_table(const struct document *document, const struct data_table
                                         omitted == 1 ? " is" : "s are"));
 }
 
-static const struct data_table *choose_table(const GArray *tables, const char *key, GError **error)
-{
-    g_autoptr(GString) keys = g_string_new(NULL);
-    for (unsigned index = 0; index < tables->len; index++) {
-        const struct data_table *table = &g_array_index(tables, struct data_table, index);
-        if (!key || g_ascii_strcasecmp(key, table->key) == 0)
-            return table;
-        g_string_append_printf(keys, "%s%s", index ? ", " : "", table->key);
-    }
-    failure_set(error, 0, "this view has no table '%s' here; choose from %s", key, keys->str);
-    return NULL;
-}
-
-static void pass_on_warnings(const struct document *document, GPtrArray *warnings)
-{
-    for (unsigned index = 0; index < document->blocks->len; index++) {
-        const struct block *block = document->blocks->pdata[index];
-        if (block->kind == BLOCK_WARNING)
-            g_ptr_array_add(warnings, g_strdup(block->text));
-    }
-}
-
 bool document_write_csv(const struct document *document, const struct document_output *output,
                         GError **error)
 {
-    g_autoptr(GArray) tables = data_tables(document);
-    pass_on_warnings(document, output->warnings);
-    if (tables->len == 0)
-        return true;
-    const struct data_table *table = choose_table(tables, output->table, error);
-    if (!table ||
-        !document_output_fits(output, data_table_bytes(table, output->limit_bytes), error))
+    const struct block *table = NULL;
+    g_autoptr(GString) keys = g_string_new(NULL);
+    for (unsigned index = 0; index < document->blocks->len; index++) {
+        const struct block *block = document_block(document, index);
+        if (block->kind == BLOCK_WARNING)
+            g_ptr_array_add(output->warnings, g_strdup(block->text));
+        if (!block->is_first_part)
+            continue;
+        g_string_append_printf(keys, "%s%s", keys->len ? ", " : "", block->label);
+        if (!table && (!output->table || g_ascii_strcasecmp(output->table, block->label) == 0))
+            table = block;
+    }
+    if (!table)
+        return keys->len == 0 || fail(error, "this view has no table '%s' here; choose from %s",
+                                      output->table, keys->str);
+    if (!document_output_fits(output, data_table_bytes(table, output->limit_bytes), error))
         return false;
     write_table(document, table, output);
     return true;

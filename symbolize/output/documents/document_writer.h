@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 
-#include "lib/base/figure.h"
 #include "report_options.h"
 #include "symbolize/views/document.h"
 

@@ -1,7 +1,7 @@
 /* A whole document as one JSON object. */
 #include <string.h>
 
-#include "symbolize/output/documents/data_table.h"
+#include "symbolize/output/documents/cells.h"
 #include "symbolize/output/documents/document_writer.h"
 #include "symbolize/output/json_writer.h"
 
@@ -32,14 +32,16 @@ static void write_rows(struct json_writer *json, const struct block *table, uint
     }
 }
 
-static void write_tables(struct json_writer *json, const GArray *tables, uint64_t total_us)
+static void write_tables(struct json_writer *json, const struct document *document)
 {
     json_begin_object(json, "tables");
-    for (unsigned index = 0; index < tables->len; index++) {
-        const struct data_table *table = &g_array_index(tables, struct data_table, index);
-        json_begin_array(json, table->key);
-        for (unsigned part = 0; part < table->parts->len; part++)
-            write_rows(json, table->parts->pdata[part], total_us);
+    for (unsigned index = 0; index < document->blocks->len; index++) {
+        const struct block *table = document_block(document, index);
+        if (!table->is_first_part)
+            continue;
+        json_begin_array(json, table->label);
+        for (; table; table = table->next_part)
+            write_rows(json, table, document->total_us);
         json_end_array(json);
     }
     json_end_object(json);
@@ -49,7 +51,7 @@ static void write_remarks(struct json_writer *json, const struct document *docum
 {
     json_begin_array(json, "remarks");
     for (unsigned index = 0; index < document->blocks->len; index++) {
-        const struct block *block = document->blocks->pdata[index];
+        const struct block *block = document_block(document, index);
         if (block->kind == BLOCK_TABLE)
             continue;
         json_begin_object(json, NULL);
@@ -62,32 +64,25 @@ static void write_remarks(struct json_writer *json, const struct document *docum
     json_end_array(json);
 }
 
-static void write_properties(struct json_writer *json, const struct document *document)
-{
-    json_integer(json, "version", LAYOUT_VERSION);
-    for (unsigned index = 0; index < document->properties->len; index++) {
-        struct property property = g_array_index(document->properties, struct property, index);
-        json_text(json, property.key, property.text);
-    }
-    json_integer(json, "total_us", (int64_t)document->total_us);
-}
-
 bool document_write_json(const struct document *document, const struct document_output *output,
                          GError **error)
 {
-    g_autoptr(GArray) tables = data_tables(document);
     uint64_t bytes = 0;
-    for (unsigned index = 0; index < tables->len; index++)
-        bytes +=
-            data_table_bytes(&g_array_index(tables, struct data_table, index), output->limit_bytes);
+    for (unsigned index = 0; index < document->blocks->len; index++)
+        if (document_block(document, index)->is_first_part)
+            bytes += data_table_bytes(document_block(document, index), output->limit_bytes);
     if (!document_output_fits(output, bytes, error))
         return false;
-    struct json_writer *json = json_writer_create(output->stream, true);
-    json_begin_object(json, NULL);
-    write_properties(json, document);
-    write_tables(json, tables, document->total_us);
+    struct json_writer *json = json_start(output->stream, true);
+    json_integer(json, "version", LAYOUT_VERSION);
+    json_text(json, "view", document->view);
+    json_text(json, "mode", document->mode);
+    json_text(json, "slice", document->slice);
+    if (document->gate)
+        json_text(json, "gate", document->gate);
+    json_integer(json, "total_us", (int64_t)document->total_us);
+    write_tables(json, document);
     write_remarks(json, document);
-    json_end_object(json);
-    json_writer_destroy(json);
+    json_finish(json);
     return true;
 }

@@ -64,7 +64,7 @@ static void write_document(struct text_page *page, const struct document *docume
 {
     bool begun = false, after_rows = false;
     for (unsigned index = 0; index < document->blocks->len; index++) {
-        const struct block *block = document->blocks->pdata[index];
+        const struct block *block = document_block(document, index);
         if (begun && (block->kind == BLOCK_TITLE || block->kind == BLOCK_WARNING ||
                       (block->kind == BLOCK_FACT && after_rows)))
             text_page_end_line(page);
@@ -78,7 +78,7 @@ static uint64_t document_bytes(struct text_page *page, const struct document *do
 {
     uint64_t bytes = 0;
     for (unsigned index = 0; index < document->blocks->len; index++) {
-        const struct block *block = document->blocks->pdata[index];
+        const struct block *block = document_block(document, index);
         bytes += block->kind == BLOCK_TABLE ? text_table_bytes(page, block) : strlen(block->text);
     }
     return bytes;

@@ -4,7 +4,7 @@
 
 #include "lib/base/brief_name.h"
 #include "lib/base/columns.h"
-#include "symbolize/output/documents/cell_figure.h"
+#include "symbolize/output/documents/cells.h"
 
 enum {
     MAX_COLUMNS = 32,

@@ -44,15 +44,10 @@ static void write_function(struct callgrind *out, const char *const keys[3], uin
     write_name(out->stream, keys[2], &out->functions, number ? function->name : root);
 }
 
-static enum time_mode event_mode(const struct callgrind *out, int event)
-{
-    return (out->first_mode + event) % MODE_LIMIT;
-}
-
 static void write_weights(const struct callgrind *out, const uint64_t *weights_us)
 {
     for (int event = 0; event < MODE_LIMIT; event++)
-        fprintf(out->stream, " %" PRIu64, weights_us[event_mode(out, event)]);
+        fprintf(out->stream, " %" PRIu64, weights_us[(out->first_mode + event) % MODE_LIMIT]);
     fputc('\n', out->stream);
 }
 
@@ -70,7 +65,7 @@ static void write_header(const struct callgrind *out)
     fputs("events:", out->stream);
     uint64_t totals_us[MODE_LIMIT];
     for (int event = 0; event < MODE_LIMIT; event++) {
-        fprintf(out->stream, " %s_us", time_mode_names[event_mode(out, event)]);
+        fprintf(out->stream, " %s_us", time_mode_names[(out->first_mode + event) % MODE_LIMIT]);
         totals_us[event] = profile_weight_us(out->profile, &(struct selection){.mode = event});
     }
     fputs("\nsummary:", out->stream);
@@ -113,20 +108,18 @@ static void write_costs(struct callgrind *out)
 
 bool write_callgrind(const struct format_request *request, GError **error)
 {
-    struct callgrind out = {
-        .profile = request->profile,
-        .first_mode = request->options->selection.mode,
-        .stream = request->stream,
-    };
+    struct callgrind out = {request->profile, .first_mode = request->options->selection.mode,
+                            .stream = request->stream};
     if (!callgrind_costs_init(&out.costs, out.profile, error))
         return false;
-    struct text_list *lists[] = {&out.modules, &out.files, &out.functions};
-    for (size_t index = 0; index < G_N_ELEMENTS(lists); index++)
-        text_list_init(lists[index]);
+    text_list_init(&out.modules);
+    text_list_init(&out.files);
+    text_list_init(&out.functions);
     write_header(&out);
     write_costs(&out);
-    for (size_t index = 0; index < G_N_ELEMENTS(lists); index++)
-        text_list_deinit(lists[index]);
+    text_list_deinit(&out.modules);
+    text_list_deinit(&out.files);
+    text_list_deinit(&out.functions);
     callgrind_costs_deinit(&out.costs);
     return true;
 }

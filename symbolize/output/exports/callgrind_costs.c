@@ -9,16 +9,14 @@
 struct identity {
     const char *name;
     const char *file;
-    uint64_t times_on_stack;
 };
 
 struct cost_builder {
     const struct profile *profile;
     struct stack_node *nodes;
-    GArray *rows;
     struct row_index *index;
-    GArray *identities;
-    uint32_t *function_identities;
+    uint32_t *identities;     /* by function */
+    uint64_t *times_on_stack; /* by identity */
 };
 
 /* Functions written in assembly have lines, but no definition. */
@@ -35,36 +33,27 @@ static const char **choose_files(const struct profile *profile)
     return files;
 }
 
-static void identify_functions(struct cost_builder *builder, const char **files)
+/* Free it with g_free. */
+static uint32_t *identify_functions(const struct profile *profile, const char **files)
 {
-    struct row_index *index =
-        row_index_create(builder->identities, offsetof(struct identity, times_on_stack));
-    for (uint32_t number = 1; number < builder->profile->functions->len; number++)
-        builder->function_identities[number] = row_index_add(
-            index,
-            &(struct identity){profile_function(builder->profile, number)->name, files[number], 0});
-    row_index_destroy(index);
+    uint32_t *identities = g_new0(uint32_t, profile->functions->len);
+    g_autoptr(GArray) rows = rows_create(sizeof(struct identity));
+    g_autoptr(RowIndex) index = row_index_create(rows, sizeof(struct identity));
+    for (uint32_t number = 1; number < profile->functions->len; number++)
+        identities[number] = row_index_add(
+            index, &(struct identity){profile_function(profile, number)->name, files[number]});
+    return identities;
 }
 
 static uint64_t *times_on_stack(const struct cost_builder *builder, uint32_t frame)
 {
-    uint32_t identity =
-        builder->function_identities[profile_frame(builder->profile, frame)->function];
-    return &g_array_index(builder->identities, struct identity, identity).times_on_stack;
+    return &builder->times_on_stack
+                [builder->identities[profile_frame(builder->profile, frame)->function]];
 }
 
 static uint64_t *weights_at(struct cost_builder *builder, struct callgrind_cost key)
 {
-    uint32_t row = row_index_add(builder->index, &key);
-    return g_array_index(builder->rows, struct callgrind_cost, row).weight_us;
-}
-
-static struct callgrind_cost innermost_place(const struct profile *profile, uint32_t stack)
-{
-    uint32_t number = profile_stack(profile, stack)->location;
-    const struct profile_location *location = profile_location(profile, number);
-    return (struct callgrind_cost){
-        .frame = stack ? location->first_frame + location->frame_count - 1 : 0, .location = number};
+    return ((struct callgrind_cost *)row_index_get(builder->index, &key))->weight_us;
 }
 
 static void enter(struct cost_builder *builder, uint32_t number)
@@ -72,7 +61,8 @@ static void enter(struct cost_builder *builder, uint32_t number)
     const struct profile *profile = builder->profile;
     const struct profile_stack *stack = profile_stack(profile, number);
     const struct profile_location *location = profile_location(profile, stack->location);
-    struct callgrind_cost place = innermost_place(profile, stack->caller);
+    struct callgrind_cost place = {innermost_frame(profile, stack->caller),
+                                   .location = profile_stack(profile, stack->caller)->location};
     for (uint32_t level = 0; level < location->frame_count; level++) {
         uint32_t frame = location->first_frame + level;
         place.callee = profile_frame(profile, frame)->function;
@@ -84,13 +74,6 @@ static void enter(struct cost_builder *builder, uint32_t number)
         weights_at(builder, place);
     }
     add_weights(weights_at(builder, place), builder->nodes[number].self_us);
-}
-
-static void leave(struct cost_builder *builder, uint32_t number)
-{
-    const struct profile_location *location = stack_location(builder->profile, number);
-    for (uint32_t level = 0; level < location->frame_count; level++)
-        --*times_on_stack(builder, location->first_frame + level);
 }
 
 static int compare_functions(const void *left, const void *right, void *profile)
@@ -109,19 +92,19 @@ bool callgrind_costs_init(struct callgrind_costs *costs, const struct profile *p
         return false;
     *costs =
         (struct callgrind_costs){rows_create(sizeof(struct callgrind_cost)), choose_files(profile)};
-    g_autoptr(GArray) identities = rows_create(sizeof(struct identity));
-    g_autofree uint32_t *function_identities = g_new0(uint32_t, profile->functions->len);
-    struct cost_builder builder = {
-        .profile = profile,
-        .nodes = nodes,
-        .rows = costs->rows,
-        .index = row_index_create(costs->rows, offsetof(struct callgrind_cost, location)),
-        .identities = identities,
-        .function_identities = function_identities,
-    };
-    identify_functions(&builder, costs->files);
-    for (struct tree_walk walk = {0}; stack_walk_next(profile, nodes, &walk);)
-        (walk.leaving ? leave : enter)(&builder, walk.node);
+    g_autofree uint32_t *identities = identify_functions(profile, costs->files);
+    g_autofree uint64_t *counts = g_new0(uint64_t, profile->functions->len);
+    struct row_index *index =
+        row_index_create(costs->rows, offsetof(struct callgrind_cost, location));
+    struct cost_builder builder = {profile, nodes, index, identities, counts};
+    for (struct tree_walk walk = {0}; stack_walk_next(profile, nodes, &walk);) {
+        const struct profile_location *location = stack_location(profile, walk.node);
+        if (!walk.leaving)
+            enter(&builder, walk.node);
+        else
+            for (uint32_t level = 0; level < location->frame_count; level++)
+                --*times_on_stack(&builder, location->first_frame + level);
+    }
     row_index_destroy(builder.index);
     g_array_sort_with_data(costs->rows, compare_functions, (void *)profile); /* a stable sort */
     return true;

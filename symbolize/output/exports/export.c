@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-#include "lib/base/figure.h"
+#include "symbolize/analysis/lookups.h"
 #include "symbolize/profile/limits.h"
 
-bool export_fits(const struct format_request *request, uint64_t bytes, GError **error)
+bool export_fits(const struct profile *profile, const char *what, uint64_t bytes, GError **error)
 {
-    uint64_t limit_bytes = limit_output_bytes(request->profile);
+    uint64_t limit_bytes = limit_output_bytes(profile);
     return bytes <= limit_bytes ||
            fail(error,
-                "the %s file would take more than %s bytes, which is the limit for a recording of "
+                "the %s would take more than %s bytes, which is the limit for a recording of "
                 "this size; try --view functions as text",
-                request->name, figure_count(limit_bytes).text);
+                what, figure_count(limit_bytes).text);
 }
 
 bool has_any_weight(const struct profile_sample *sample)
@@ -30,8 +30,7 @@ bool is_in_own_file(const struct profile *profile, const struct profile_frame *f
 
 const char *export_title(const struct profile *profile)
 {
-    const char *command = profile->processes->len > 1 ? profile_process(profile, 1)->command : "";
-    return *command ? command : "stopframe";
+    return *first_command(profile) ? first_command(profile) : "stopframe";
 }
 
 uint64_t export_start_unix_us(const struct profile *profile)

@@ -3,8 +3,9 @@
 
 #include "symbolize/output/formats.h"
 
-/* Fails if a file of that size is beyond limit_output_bytes. */
-bool export_fits(const struct format_request *request, uint64_t bytes, GError **error);
+/* Fails if that size is beyond limit_output_bytes. `what` names the output, as "pprof file" does.
+ */
+bool export_fits(const struct profile *profile, const char *what, uint64_t bytes, GError **error);
 
 /* Whether a sample counts in any mode, as one that a slice leaves out does not. */
 bool has_any_weight(const struct profile_sample *sample);

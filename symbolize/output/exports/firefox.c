@@ -11,6 +11,23 @@ enum {
     GECKO_VERSION = 31,
 };
 
+#define CATEGORY(name, colour) "{'name':'" name "','color':'" colour "','subcategories':['Other']}"
+
+/* In the order of enum firefox_category. */
+/* clang-format off */
+static const char categories[] =
+    "[" CATEGORY("Other", "grey") "," CATEGORY("Program", "blue") ","
+    CATEGORY("System library", "orange") "," CATEGORY("Generated code", "yellow") ","
+    CATEGORY("Waiting", "purple") "]";
+/* clang-format on */
+
+static const char marker_schema[] =
+    "[{'name':'Wait','chartLabel':'{marker.data.call} {marker.data.object}',"
+    "'tableLabel':'{marker.data.call} {marker.data.object}',"
+    "'display':['marker-chart','marker-table','timeline-overview'],"
+    "'fields':[{'key':'call','label':'System call','format':'string'},"
+    "{'key':'object','label':'On','format':'string'}]}]";
+
 struct firefox {
     const struct format_request *request;
     const struct profile *profile;
@@ -60,58 +77,6 @@ static uint64_t file_bytes(const struct firefox *firefox)
     return bytes;
 }
 
-static void write_texts(struct json_writer *json, const char *key, const char *const *texts,
-                        size_t count)
-{
-    json_begin_array(json, key);
-    for (size_t index = 0; index < count; index++)
-        json_text(json, NULL, texts[index]);
-    json_end_array(json);
-}
-
-static void write_categories(struct json_writer *json)
-{
-    static const char *const categories[FIREFOX_CATEGORY_LIMIT][2] = {
-        [FIREFOX_OTHER] = {"Other", "grey"},
-        [FIREFOX_PROGRAM] = {"Program", "blue"},
-        [FIREFOX_SYSTEM] = {"System library", "orange"},
-        [FIREFOX_GENERATED] = {"Generated code", "yellow"},
-        [FIREFOX_WAITING] = {"Waiting", "purple"},
-    };
-    json_begin_array(json, "categories");
-    for (int index = 0; index < FIREFOX_CATEGORY_LIMIT; index++) {
-        json_begin_object(json, NULL);
-        json_text(json, "name", categories[index][0]);
-        json_text(json, "color", categories[index][1]);
-        write_texts(json, "subcategories", &categories[FIREFOX_OTHER][0], 1);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-static void write_marker_schema(struct json_writer *json)
-{
-    static const char *const places[] = {"marker-chart", "marker-table", "timeline-overview"};
-    static const char *const fields[][2] = {{"call", "System call"}, {"object", "On"}};
-    json_begin_array(json, "markerSchema");
-    json_begin_object(json, NULL);
-    json_text(json, "name", "Wait");
-    json_text(json, "chartLabel", "{marker.data.call} {marker.data.object}");
-    json_text(json, "tableLabel", "{marker.data.call} {marker.data.object}");
-    write_texts(json, "display", places, G_N_ELEMENTS(places));
-    json_begin_array(json, "fields");
-    for (size_t index = 0; index < G_N_ELEMENTS(fields); index++) {
-        json_begin_object(json, NULL);
-        json_text(json, "key", fields[index][0]);
-        json_text(json, "label", fields[index][1]);
-        json_text(json, "format", "string");
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_end_object(json);
-    json_end_array(json);
-}
-
 /* The profiler leaves out what is at this very moment, and [unsampled] time is at the end. */
 static uint64_t end_unix_us(const struct firefox *firefox)
 {
@@ -121,6 +86,13 @@ static uint64_t end_unix_us(const struct firefox *firefox)
         end_us = MAX(end_us, recording->start.unix_time_us + recording->duration_us);
     }
     return end_us + export_interval_us(firefox->profile, 1);
+}
+
+/* The format's times are milliseconds. */
+static void write_moment(const struct firefox *firefox, const char *key, uint64_t time_unix_us)
+{
+    json_real(firefox->json, key,
+              (double)(MAX(time_unix_us, firefox->origin_us) - firefox->origin_us) / 1000);
 }
 
 static void write_meta(const struct firefox *firefox)
@@ -138,17 +110,14 @@ static void write_meta(const struct firefox *firefox)
     json_boolean(json, "symbolicated", true); /* or it would ask Mozilla's server for names */
     json_boolean(json, "usesOnlyOneStackType", true);
     json_boolean(json, "sourceCodeIsNotOnSearchfox", true);
-    firefox_write_time(json, "interval", export_interval_us(firefox->profile, 1));
+    json_real(json, "interval", (double)export_interval_us(firefox->profile, 1) / 1000);
     json_real(json, "startTime", (double)firefox->origin_us / 1000);
-    firefox_write_time(json, "profilingStartTime", 0);
-    firefox_write_time(json, "profilingEndTime", end_unix_us(firefox) - firefox->origin_us);
-    json_begin_object(json, "sampleUnits");
-    json_text(json, "time", "ms");
-    json_text(json, "eventDelay", "ms");
-    json_text(json, "threadCPUDelta", "\u00b5s");
-    json_end_object(json);
-    write_categories(json);
-    write_marker_schema(json);
+    write_moment(firefox, "profilingStartTime", firefox->origin_us);
+    write_moment(firefox, "profilingEndTime", end_unix_us(firefox));
+    json_constant(json, "sampleUnits",
+                  "{'time':'ms','eventDelay':'ms','threadCPUDelta':'\u00b5s'}");
+    json_constant(json, "categories", categories);
+    json_constant(json, "markerSchema", marker_schema);
     json_end_object(json);
 }
 
@@ -163,12 +132,6 @@ static void write_library(struct json_writer *json, const struct profile_module 
     json_text(json, "breakpadId", "");
     json_text(json, "arch", "");
     json_end_object(json);
-}
-
-static void write_moment(const struct firefox *firefox, const char *key, uint64_t time_unix_us)
-{
-    firefox_write_time(firefox->json, key,
-                       MAX(time_unix_us, firefox->origin_us) - firefox->origin_us);
 }
 
 /* The profiler would show only one of two processes with the same id. */
@@ -198,19 +161,20 @@ static void write_thread(const struct firefox *firefox, uint32_t number)
     json_begin_object(json, NULL);
     write_identity(firefox, profile_thread(firefox->profile, number));
     json_boolean(json, "showMarkersInTimeline", true);
-    write_texts(json, "pausedRanges", NULL, 0);
+    json_constant(json, "pausedRanges", "[]");
     for (int table = 0; table < FIREFOX_TABLE_LIMIT; table++)
         firefox_table_write(json, firefox->request, table, built->tables[table]);
-    write_texts(json, "stringArray", (const char *const *)built->texts.texts->pdata,
-                built->texts.texts->len);
+    json_begin_array(json, "stringArray");
+    for (unsigned index = 0; index < built->texts.texts->len; index++)
+        json_text(json, NULL, built->texts.texts->pdata[index]);
+    json_end_array(json);
     json_end_object(json);
 }
 
 static void write_file(struct firefox *firefox, FILE *stream)
 {
     const struct profile *profile = firefox->profile;
-    struct json_writer *json = firefox->json = json_writer_create(stream, false);
-    json_begin_object(json, NULL);
+    struct json_writer *json = firefox->json = json_start(stream, false);
     write_meta(firefox); /* Perfetto knows the format by its first key */
     json_begin_array(json, "libs");
     for (uint32_t number = 1; number < profile->modules->len; number++)
@@ -221,9 +185,7 @@ static void write_file(struct firefox *firefox, FILE *stream)
         if (firefox->shown[number])
             write_thread(firefox, number);
     json_end_array(json);
-    json_end_object(json);
-    json_writer_destroy(json);
-    fputc('\n', stream);
+    json_finish(json);
 }
 
 bool write_firefox(const struct format_request *request, GError **error)
@@ -238,7 +200,7 @@ bool write_firefox(const struct format_request *request, GError **error)
         .shown = shown,
         .pid_reuse = pid_reuse,
     };
-    bool fits = export_fits(request, file_bytes(&firefox), error);
+    bool fits = export_fits(request->profile, "firefox file", file_bytes(&firefox), error);
     if (fits)
         write_file(&firefox, request->stream);
     firefox_builder_destroy(firefox.builder);

@@ -8,56 +8,35 @@ enum cell_kind {
     DETAIL, /* a sample of the profile, written as what it waits in */
 };
 
+/* A column is of integers unless its kind is given. */
 static const struct layout {
     const char *name;
-    struct layout_column {
-        const char *name;
-        enum cell_kind kind;
-    } columns[10];
+    const char *columns[10];
+    enum cell_kind kinds[10];
 } layouts[FIREFOX_TABLE_LIMIT] = {
-    [FIREFOX_SAMPLES] =
-        {"samples",
-         {{"stack", INTEGER}, {"time", TIME}, {"weight", TIME}, {"threadCPUDelta", CPU}}},
+    [FIREFOX_SAMPLES] = {"samples",
+                         {"stack", "time", "weight", "threadCPUDelta"},
+                         {INTEGER, TIME, TIME, CPU}},
     [FIREFOX_MARKERS] = {"markers",
-                         {{"name", INTEGER},
-                          {"startTime", TIME},
-                          {"endTime", TIME},
-                          {"phase", INTEGER},
-                          {"category", INTEGER},
-                          {"data", DETAIL}}},
-    [FIREFOX_STACKS] = {"stackTable", {{"prefix", INTEGER}, {"frame", INTEGER}}},
+                         {"name", "startTime", "endTime", "phase", "category", "data"},
+                         {INTEGER, TIME, TIME, INTEGER, INTEGER, DETAIL}},
+    [FIREFOX_STACKS] = {"stackTable", .columns = {"prefix", "frame"}},
     [FIREFOX_FRAMES] = {"frameTable",
-                        {{"func", INTEGER},
-                         {"address", INTEGER},
-                         {"inlineDepth", INTEGER},
-                         {"nativeSymbol", INTEGER},
-                         {"line", INTEGER},
-                         {"column", INTEGER},
-                         {"category", INTEGER},
-                         {"subcategory", INTEGER},
-                         {"innerWindowID", INTEGER}}},
+                        .columns = {"func", "address", "inlineDepth", "nativeSymbol", "line",
+                                    "column", "category", "subcategory", "innerWindowID"}},
     [FIREFOX_FUNCTIONS] = {"funcTable",
-                           {{"name", INTEGER},
-                            {"resource", INTEGER},
-                            {"fileName", INTEGER},
-                            {"lineNumber", INTEGER},
-                            {"columnNumber", INTEGER},
-                            {"isJS", BOOLEAN},
-                            {"relevantForJS", BOOLEAN}}},
-    [FIREFOX_RESOURCES] =
-        {"resourceTable",
-         {{"lib", INTEGER}, {"name", INTEGER}, {"type", INTEGER}, {"host", INTEGER}}},
+                           {"name", "resource", "fileName", "lineNumber", "columnNumber", "isJS",
+                            "relevantForJS"},
+                           {INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, BOOLEAN, BOOLEAN}},
+    [FIREFOX_RESOURCES] = {"resourceTable", .columns = {"lib", "name", "type", "host"}},
     [FIREFOX_SYMBOLS] = {"nativeSymbols",
-                         {{"libIndex", INTEGER},
-                          {"address", INTEGER},
-                          {"name", INTEGER},
-                          {"functionSize", INTEGER}}},
+                         .columns = {"libIndex", "address", "name", "functionSize"}},
 };
 
 static size_t count_columns(enum firefox_table table)
 {
     size_t count = 0;
-    while (layouts[table].columns[count].name)
+    while (layouts[table].columns[count])
         count++;
     return count;
 }
@@ -65,11 +44,6 @@ static size_t count_columns(enum firefox_table table)
 GArray *firefox_table_create(enum firefox_table table)
 {
     return g_array_new(false, false, count_columns(table) * sizeof(int64_t));
-}
-
-void firefox_write_time(struct json_writer *json, const char *key, uint64_t time_us)
-{
-    json_real(json, key, (double)time_us / 1000);
 }
 
 static void write_detail(struct json_writer *json, const struct profile *profile, uint32_t number)
@@ -82,16 +56,7 @@ static void write_detail(struct json_writer *json, const struct profile *profile
     json_end_object(json);
 }
 
-/* Puts the digits before `start`, and returns where they begin. */
-static char *prepend_digits(char *start, uint64_t number)
-{
-    do
-        *--start = (char)('0' + number % 10);
-    while (number /= 10);
-    return start;
-}
-
-/* The same for the decimals of milliseconds, which end with no zero. */
+/* As prepend_digits, for the decimals of milliseconds, which end with no zero. */
 static char *prepend_decimals(char *start, uint64_t time_us)
 {
     uint64_t padded = 1000 + time_us % 1000;
@@ -120,17 +85,17 @@ static void append_cell(GString *text, enum cell_kind kind, int64_t cell)
 }
 
 /* A file can have tens of millions of cells, and printf would take most of the time. */
-static void write_plain_column(struct json_writer *json, const struct layout_column *column,
+static void write_plain_column(struct json_writer *json, const char *name, enum cell_kind kind,
                                const GArray *rows, size_t width, size_t index)
 {
     g_autoptr(GString) text = g_string_new("[");
     for (size_t row = 0; row < rows->len; row++) {
         if (row)
             g_string_append_c(text, ',');
-        append_cell(text, column->kind, g_array_index(rows, int64_t, row * width + index));
+        append_cell(text, kind, g_array_index(rows, int64_t, row * width + index));
     }
     g_string_append_c(text, ']');
-    json_verbatim(json, column->name, text->str, text->len);
+    json_verbatim(json, name, text->str, text->len);
 }
 
 void firefox_table_write(struct json_writer *json, const struct format_request *request,
@@ -142,15 +107,16 @@ void firefox_table_write(struct json_writer *json, const struct format_request *
     if (table == FIREFOX_SAMPLES)
         json_text(json, "weightType", "tracing-ms");
     for (size_t index = 0; index < width; index++) {
-        const struct layout_column *column = &layouts[table].columns[index];
+        const char *name = layouts[table].columns[index];
+        enum cell_kind kind = layouts[table].kinds[index];
         /* The profiler scales a thread's graph by its CPU time, which would hide every wait. */
-        if (column->kind == CPU && request->options->selection.mode == MODE_WAIT)
+        if (kind == CPU && request->options->selection.mode == MODE_WAIT)
             continue;
-        if (column->kind != DETAIL) {
-            write_plain_column(json, column, rows, width, index);
+        if (kind != DETAIL) {
+            write_plain_column(json, name, kind, rows, width, index);
             continue;
         }
-        json_begin_array(json, column->name);
+        json_begin_array(json, name);
         for (size_t row = 0; row < rows->len; row++)
             write_detail(json, request->profile, g_array_index(rows, int64_t, row * width + index));
         json_end_array(json);

@@ -23,6 +23,3 @@ GArray *firefox_table_create(enum firefox_table table);
 /* Writes it as a member of a thread's object. */
 void firefox_table_write(struct json_writer *json, const struct format_request *request,
                          enum firefox_table table, const GArray *rows);
-
-/* The format's times are milliseconds. */
-void firefox_write_time(struct json_writer *json, const char *key, uint64_t time_us);

@@ -10,7 +10,6 @@ enum firefox_category {
     FIREFOX_SYSTEM,
     FIREFOX_GENERATED,
     FIREFOX_WAITING,
-    FIREFOX_CATEGORY_LIMIT,
 };
 
 struct firefox_thread {

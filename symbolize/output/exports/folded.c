@@ -2,9 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/base/figure.h"
 #include "lib/base/printable.h"
-#include "symbolize/output/formats.h"
+#include "symbolize/output/exports/export.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
 
@@ -42,7 +41,7 @@ static const GString *label_of(struct folding *folding, uint32_t node)
 }
 
 /* A chain that is sampled at every depth gives output in the square of its length. */
-static bool fits(struct folding *folding, uint64_t limit_bytes)
+static uint64_t count_bytes(struct folding *folding, uint64_t limit_bytes)
 {
     uint64_t path_bytes = 0, bytes = 0;
     for (struct tree_walk walk = {0};
@@ -52,7 +51,7 @@ static bool fits(struct folding *folding, uint64_t limit_bytes)
         if (!walk.leaving && call_node(folding->tree, walk.node)->self_us)
             bytes += path_bytes;
     }
-    return bytes <= limit_bytes;
+    return bytes;
 }
 
 static void write_lines(struct folding *folding, FILE *stream)
@@ -82,12 +81,8 @@ bool write_folded(const struct format_request *request, GError **error)
         return false;
 
     struct folding folding = {tree, g_new0(GString *, profile->functions->len)};
-    bool succeeded =
-        fits(&folding, limit_output_bytes(profile)) ||
-        fail(error,
-             "the folded stacks would take more than %s bytes, which is the limit for a "
-             "recording of this size; try --view functions as text",
-             figure_count(limit_output_bytes(profile)).text);
+    bool succeeded = export_fits(profile, "folded stacks",
+                                 count_bytes(&folding, limit_output_bytes(profile)), error);
     if (succeeded)
         write_lines(&folding, request->stream);
 

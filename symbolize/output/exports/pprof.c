@@ -267,7 +267,7 @@ bool write_pprof(const struct format_request *request, GError **error)
     if (isatty(fileno(request->stream)))
         return fail(error, "will not write pprof's binary format to a terminal; use -o FILE.pprof");
     g_autoptr(GArray) groups = group_samples(profile);
-    if (!export_fits(request, sample_bytes(profile, groups), error))
+    if (!export_fits(profile, "pprof file", sample_bytes(profile, groups), error))
         return false;
 
     g_autoptr(GArray) functions = rows_create(sizeof(struct function_in_file));

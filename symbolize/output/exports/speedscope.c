@@ -33,7 +33,7 @@ struct speedscope {
     const struct selection *selection;
     GArray *tracks;
     GArray *spans;
-    GArray *functions;       /* those in use, in the order of the file's frames */
+    GPtrArray *functions;    /* those in use, in the order of the file's frames */
     uint32_t *frame_numbers; /* by function: its position there, plus 1 */
     struct json_writer *json;
 };
@@ -102,8 +102,10 @@ static void add_tracks(struct speedscope *scope)
 static uint32_t frame_number(struct speedscope *scope, uint32_t frame)
 {
     uint32_t function = profile_frame(scope->profile, frame)->function;
-    if (!scope->frame_numbers[function])
-        scope->frame_numbers[function] = rows_append(scope->functions, &function) + 1;
+    if (!scope->frame_numbers[function]) {
+        g_ptr_array_add(scope->functions, profile_function(scope->profile, function));
+        scope->frame_numbers[function] = scope->functions->len;
+    }
     return scope->frame_numbers[function] - 1;
 }
 
@@ -154,11 +156,6 @@ static char *track_name(const struct speedscope *scope, const struct track *trac
                            process->pid, mode);
 }
 
-static const struct profile_function *function_at(const struct speedscope *scope, uint32_t index)
-{
-    return profile_function(scope->profile, g_array_index(scope->functions, uint32_t, index));
-}
-
 static uint64_t file_bytes(const struct speedscope *scope, const uint64_t *location_bytes)
 {
     const struct profile *profile = scope->profile;
@@ -170,9 +167,10 @@ static uint64_t file_bytes(const struct speedscope *scope, const uint64_t *locat
     uint64_t bytes = 0;
     for (uint32_t index = 0; index < scope->spans->len; index++)
         bytes += SPAN_BYTES + stack_bytes[g_array_index(scope->spans, struct span, index).stack];
-    for (uint32_t index = 0; index < scope->functions->len; index++)
-        bytes += ENTRY_BYTES + strlen(function_at(scope, index)->name) +
-                 strlen(function_at(scope, index)->file);
+    for (uint32_t index = 0; index < scope->functions->len; index++) {
+        const struct profile_function *function = scope->functions->pdata[index];
+        bytes += ENTRY_BYTES + strlen(function->name) + strlen(function->file);
+    }
     for (uint32_t index = 0; index < scope->tracks->len; index++) {
         g_autofree char *name =
             track_name(scope, &g_array_index(scope->tracks, struct track, index));
@@ -232,43 +230,35 @@ static void write_track(struct speedscope *scope, const struct track *track)
 
 static void write_file(struct speedscope *scope, FILE *stream)
 {
-    struct json_writer *json = scope->json = json_writer_create(stream, false);
-    json_begin_object(json, NULL);
+    struct json_writer *json = scope->json = json_start(stream, false);
     json_text(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_text(json, "exporter", "stopframe@" STOPFRAME_VERSION);
     json_text(json, "name", export_title(scope->profile));
     json_begin_object(json, "shared");
     json_begin_array(json, "frames");
     for (uint32_t index = 0; index < scope->functions->len; index++)
-        write_frame(json, function_at(scope, index));
+        write_frame(json, scope->functions->pdata[index]);
     json_end_array(json);
     json_end_object(json);
     json_begin_array(json, "profiles");
     for (uint32_t index = 0; index < scope->tracks->len && !ferror(stream); index++)
         write_track(scope, &g_array_index(scope->tracks, struct track, index));
     json_end_array(json);
-    json_end_object(json);
-    json_writer_destroy(json);
-    fputc('\n', stream);
+    json_finish(json);
 }
 
 bool write_speedscope(const struct format_request *request, GError **error)
 {
     g_autoptr(GArray) tracks = g_array_new(false, false, sizeof(struct track));
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct span));
-    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
     g_autofree uint32_t *frame_numbers = g_new0(uint32_t, request->profile->functions->len);
-    struct speedscope scope = {
-        .profile = request->profile,
-        .selection = &request->options->selection,
-        .tracks = tracks,
-        .spans = spans,
-        .functions = functions,
-        .frame_numbers = frame_numbers,
-    };
+    struct speedscope scope = {request->profile, &request->options->selection,  tracks, spans,
+                               functions,        .frame_numbers = frame_numbers};
     add_tracks(&scope);
     g_autofree uint64_t *location_bytes = number_frames(&scope);
-    if (!export_fits(request, file_bytes(&scope, location_bytes), error))
+    if (!export_fits(request->profile, "speedscope file", file_bytes(&scope, location_bytes),
+                     error))
         return false;
     write_file(&scope, request->stream);
     return true;

@@ -83,12 +83,12 @@ static GArray *list_frames(const struct comparison *comparison)
         widths[number] += fmax(node->self.time_us[SIDE_OLD], node->self.time_us[SIDE_NEW]);
         widths[node->parent] += widths[number];
     }
-    GArray *frames = g_array_new(false, false, sizeof(struct flame_frame));
-    struct flame_frame frame = {.width = widths[0]};
+    GArray *frames = g_array_new(false, false, sizeof(struct flame_box));
+    struct flame_box frame = {.width = widths[0]};
     g_array_append_val(frames, frame);
     for (struct tree_walk walk = {0}; comparison_walk_next(comparison, &walk);) {
-        frame = (struct flame_frame){walk.node, frame.depth + (walk.leaving ? -1 : 1),
-                                     widths[walk.node]};
+        frame = (struct flame_box){walk.node, frame.depth + (walk.leaving ? -1 : 1),
+                                   .width = widths[walk.node]};
         if (!walk.leaving)
             g_array_append_val(frames, frame);
     }

@@ -6,6 +6,7 @@
 #include "lib/base/columns.h"
 #include "lib/base/figure.h"
 #include "lib/base/printable.h"
+#include "symbolize/analysis/order.h"
 #include "symbolize/output/embed.h"
 
 EMBED(flame_style, "symbolize/output/flame/flame.css");
@@ -39,7 +40,52 @@ enum {
     NAME_COLUMNS = 400,
     MIN_LABEL_COLUMNS = 4,
     MIN_MARKED_COLUMNS = 40, /* of a name, for a mark to be put beside it */
+    MAX_BOXES = 10000,
+    MAX_DEPTH = 500,
 };
+
+static int compare_by_width(const void *left_pointer, const void *right_pointer)
+{
+    const struct flame_box *left = left_pointer, *right = right_pointer;
+    return DESCENDING(left->width, right->width) ?: COMPARE(left->depth, right->depth)
+               ?: COMPARE(left->left, right->left);
+}
+
+/* A caller ranks before its callees, being no narrower and less deep. */
+static void keep_widest(GArray *boxes)
+{
+    g_autoptr(GArray) ranking = g_array_copy(boxes);
+    g_array_sort(ranking, compare_by_width);
+    const struct flame_box *first_lost = &g_array_index(ranking, struct flame_box, MAX_BOXES);
+    unsigned kept = 0;
+    for (unsigned index = 0; index < boxes->len; index++) {
+        struct flame_box box = g_array_index(boxes, struct flame_box, index);
+        if (compare_by_width(&box, first_lost) < 0)
+            g_array_index(boxes, struct flame_box, kept++) = box;
+    }
+    g_array_set_size(boxes, kept);
+}
+
+/* Keeps the widest boxes that the limits allow, each with all its callers, or none if the root has
+ * no width. */
+static void lay_out(GArray *boxes)
+{
+    double whole = g_array_index(boxes, struct flame_box, 0).width;
+    double next_left[MAX_DEPTH + 2] = {0};
+    unsigned kept = 0;
+    for (unsigned index = 0; whole > 0 && index < boxes->len; index++) {
+        struct flame_box box = g_array_index(boxes, struct flame_box, index);
+        if (box.depth > MAX_DEPTH)
+            continue;
+        double left = next_left[box.depth];
+        next_left[box.depth] += box.width;
+        next_left[box.depth + 1] = left;
+        g_array_index(boxes, struct flame_box, kept++) =
+            (struct flame_box){box.node, box.depth, box.width / whole, left / whole};
+    }
+    if (g_array_set_size(boxes, kept)->len > MAX_BOXES)
+        keep_widest(boxes);
+}
 
 /* Limits a text by bytes. A limit on columns is not enough, because combining marks take none. */
 static char *ends_of(const char *text, size_t bytes)
@@ -176,9 +222,9 @@ static void put_box(GString *out, const struct flame_box *box, const struct flam
         (unsigned)left + PADDING + 1, top + BOX_BASELINE, label);
 }
 
-static unsigned put_boxes(GString *out, unsigned top, const struct flame_graph *graph,
-                          const GArray *boxes)
+static unsigned put_boxes(GString *out, unsigned top, const struct flame_graph *graph)
 {
+    const GArray *boxes = graph->boxes;
     unsigned rows = 0;
     put(out,
         "<g id='frames' transform='translate(%d %u)' data-column-width='%s' "
@@ -204,13 +250,15 @@ static unsigned put_omission(GString *out, unsigned top, size_t frames)
     g_autofree char *text = g_strdup_printf(
         "Frames not drawn, for being among the narrowest or more than %d deep: %s. Their time is "
         "in their callers; --focus picks out a part.",
-        FLAME_MAX_DEPTH, figure_count(frames).text);
+        MAX_DEPTH, figure_count(frames).text);
     return put_paragraph(out, top, text);
 }
 
 static unsigned put_body(GString *out, const struct flame_graph *graph, const char *title)
 {
-    g_autoptr(GArray) boxes = flame_layout(graph->frames);
+    GArray *boxes = graph->boxes;
+    unsigned frames = boxes->len;
+    lay_out(boxes);
     put(out, "<text id='heading' x='%d' y='%d' font-size='18'>%s</text>\n", MARGIN, TITLE_BASELINE,
         title);
     unsigned top = TITLE_BASELINE + LINE_HEIGHT / 2;
@@ -218,10 +266,10 @@ static unsigned put_body(GString *out, const struct flame_graph *graph, const ch
         top = put_paragraph(out, top, graph->paragraphs->pdata[index]);
     if (boxes->len == 0)
         return top;
-    if (boxes->len < graph->frames->len)
-        top = put_omission(out, top, graph->frames->len - boxes->len);
+    if (boxes->len < frames)
+        top = put_omission(out, top, frames - boxes->len);
     top = put_legend(out, top + LINE_HEIGHT / 3, graph->legend);
-    return put_boxes(out, top + LINE_HEIGHT / 2, graph, boxes);
+    return put_boxes(out, top + LINE_HEIGHT / 2, graph);
 }
 
 void flame_graph_write(const struct flame_graph *graph, FILE *stream)

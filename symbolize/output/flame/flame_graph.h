@@ -2,10 +2,17 @@
  * adds zoom and search. Its size has a bound, whatever the tree. No text here is printable yet. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
-#include "symbolize/output/flame/layout.h"
+struct flame_box {
+    uint32_t node; /* the caller's own number for it */
+    uint32_t depth;
+    double width; /* in any unit, and at least that of its children together */
+    double left;  /* flame_graph_write finds it, and makes both shares of the root's width */
+};
 
 struct flame_look {
     const char *fill;
@@ -32,7 +39,7 @@ struct flame_graph {
     const char *title;
     const GPtrArray *paragraphs;
     const struct flame_key *legend;
-    const GArray *frames; /* depth first, from one root */
+    GArray *boxes; /* depth first, from one root; those that are not drawn get removed */
     /* Fills in details, whose strings start empty. */
     void (*describe)(const void *context, uint32_t node, struct flame_details *details);
     const void *context;

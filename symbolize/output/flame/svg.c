@@ -1,7 +1,7 @@
 /* A profile as a flame graph, coloured by module. */
 #include <inttypes.h>
 
-#include "lib/base/figure.h"
+#include "symbolize/analysis/lookups.h"
 #include "symbolize/output/flame/flame_graph.h"
 #include "symbolize/output/formats.h"
 
@@ -86,24 +86,16 @@ static void describe(const void *context, uint32_t number, struct flame_details 
 
 static GArray *list_frames(const struct call_tree *tree)
 {
-    GArray *frames = g_array_new(false, false, sizeof(struct flame_frame));
-    g_array_append_vals(frames, &(struct flame_frame){.width = call_node(tree, 0)->total_us}, 1);
+    GArray *frames = g_array_new(false, false, sizeof(struct flame_box));
+    g_array_append_vals(frames, &(struct flame_box){.width = call_node(tree, 0)->total_us}, 1);
     uint32_t depth = 0;
     for (struct tree_walk walk = {0}; tree_walk_next(tree, &walk);) {
         depth += walk.leaving ? -1 : 1;
-        struct flame_frame frame = {walk.node, depth, call_node(tree, walk.node)->total_us};
+        struct flame_box frame = {walk.node, depth, .width = call_node(tree, walk.node)->total_us};
         if (!walk.leaving)
             g_array_append_val(frames, frame);
     }
     return frames;
-}
-
-static char *describe_recording(const struct profile *profile)
-{
-    unsigned processes = profile->processes->len - 1;
-    const char *command = processes ? profile_process(profile, 1)->command : "";
-    return processes > 1 ? g_strdup_printf("%s (%u processes)", command, processes)
-                         : g_strdup(command);
 }
 
 bool write_svg(const struct format_request *request, GError **error)
@@ -115,7 +107,10 @@ bool write_svg(const struct format_request *request, GError **error)
         return false;
     uint64_t total_us = call_node(tree, 0)->total_us;
     g_autoptr(GPtrArray) paragraphs = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(paragraphs, describe_recording(profile));
+    unsigned processes = profile->processes->len - 1;
+    g_ptr_array_add(paragraphs, processes > 1 ? g_strdup_printf("%s (%u processes)",
+                                                                first_command(profile), processes)
+                                              : g_strdup(first_command(profile)));
     if (*profile->slice)
         g_ptr_array_add(paragraphs, g_strconcat("Slice: ", profile->slice, NULL));
     if (total_us) {
@@ -131,9 +126,9 @@ bool write_svg(const struct format_request *request, GError **error)
 
     struct picture picture = {.tree = tree};
     choose_colours(&picture);
-    g_autofree char *title = g_strdup_printf(
-        "%s of %s in %s", figure_us(total_us).text, mode_title(selection->mode),
-        profile->processes->len > 1 ? profile_process(profile, 1)->name : "nothing");
+    g_autofree char *title =
+        g_strdup_printf("%s of %s in %s", figure_us(total_us).text, mode_title(selection->mode),
+                        processes ? profile_process(profile, 1)->name : "nothing");
     g_autoptr(GArray) frames = list_frames(tree);
     struct flame_graph graph = {title, paragraphs, picture.legend, frames, describe, &picture};
     flame_graph_write(&graph, request->stream);

@@ -4,7 +4,6 @@
 #include "lib/base/brief_name.h"
 #include "symbolize/output/formats.h"
 #include "symbolize/output/page/shell.h"
-#include "symbolize/output/page/tables.h"
 #include "symbolize/views/diff/changes.h"
 
 static struct payload_table *add_changes(struct payload *payload, const char *name)

@@ -12,6 +12,16 @@ EMBED(page_style, "page.css");
 EMBED(page_profile_script, "profile.js");
 EMBED(page_diff_script, "diff.js");
 
+void page_add_blocks(struct payload *payload, const struct document *document)
+{
+    struct payload_table *table = payload_add_table(payload, "blocks", "kind label text");
+    for (unsigned index = 0; index < document->blocks->len; index++) {
+        const struct block *block = document_block(document, index);
+        payload_add_row(table, payload_pooled_text(payload, block_kind_names[block->kind]),
+                        payload_text(payload, block->label), payload_text(payload, block->text));
+    }
+}
+
 /* As a Content-Security-Policy names an inline script or style. Free it with g_free. */
 static char *digest_of(const char *text)
 {

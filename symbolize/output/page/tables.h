@@ -4,9 +4,6 @@
 #include "symbolize/output/page/payload.h"
 #include "symbolize/views/views.h"
 
-/* "blocks": what a document says in words. Its tables are left out. */
-void page_add_blocks(struct payload *payload, const struct document *document);
-
 /* "functions", "frames" and "nodes": the call tree, with a node for each path of source lines.
  * Returns each stack's node, to be freed with g_free, or NULL for a tree beyond limit_frames. */
 uint32_t *page_add_calls(struct payload *payload, const struct profile *profile, GError **error);

@@ -18,11 +18,11 @@ static bool shows_kernel_time(const struct view_request *request)
     {user_title, COLUMN_SHARE, NULL},                                                              \
     {kernel_title, COLUMN_SHARE, NULL},                                                            \
     FUNCTION_COLUMNS,                                                                              \
-    {NOT_IN_TEXT, COLUMN_FLAG, "inlined"},                                                         \
-    {NOT_IN_TEXT, COLUMN_TIME, "self_user_us"},                                                    \
-    {NOT_IN_TEXT, COLUMN_TIME, "self_kernel_us"},                                                  \
-    {NOT_IN_TEXT, COLUMN_TIME, "total_user_us"},                                                   \
-    {NOT_IN_TEXT, COLUMN_TIME, "total_kernel_us"}
+    FIELD(FLAG, "inlined"),                                                                        \
+    FIELD(TIME, "self_user_us"),                                                                   \
+    FIELD(TIME, "self_kernel_us"),                                                                 \
+    FIELD(TIME, "total_user_us"),                                                                  \
+    FIELD(TIME, "total_kernel_us")
 /* clang-format on */
 
 struct block *add_function_table(const struct view_request *request)

@@ -17,7 +17,7 @@ static bool build_modules(const struct view_request *request, GError **error G_G
         {"MODULE", COLUMN_NAME, "module"},
         {"DEBUG INFO", COLUMN_DETAIL, "debug_info"},
         {"PATH", COLUMN_DETAIL, "path"},
-        {NOT_IN_TEXT, COLUMN_WORD, "build_id"},
+        FIELD(WORD, "build_id"),
         {0},
     };
     g_autoptr(GArray) ranking = module_times(request->tree);

@@ -110,17 +110,6 @@ static void place_groups(struct tree_builder *builder, GArray *outline,
     g_ptr_array_set_size(groups, 0);
 }
 
-static void add_row(struct tree_builder *builder, const struct outline_entry *entry)
-{
-    const struct view_request *request = builder->request;
-    const struct group *group = entry->item;
-    struct row_shape shape = entry->shape;
-    shape.inlined = group->inlined;
-    table_add_tree_row(builder->table, shape, {entry->depth}, {group->weight_us},
-                       {group->weight_us}, {group->self_us}, {group->self_us},
-                       FUNCTION_CELLS(request, group->function), {group->inlined});
-}
-
 /* By node, its nearest caller that is another function. Free it with g_free. */
 static uint32_t *callers_past_recursion(const struct call_tree *tree)
 {
@@ -151,8 +140,12 @@ static bool add_rows(struct tree_builder *builder, GError **error)
             builder->omitted++;
             continue;
         }
-        add_row(builder, &entry);
-        gather_neighbours(builder, entry.item, callers);
+        const struct group *group = entry.item;
+        entry.shape.inlined = group->inlined;
+        table_add_tree_row(builder->table, entry.shape, {entry.depth}, {group->weight_us},
+                           {group->weight_us}, {group->self_us}, {group->self_us},
+                           FUNCTION_CELLS(request, group->function), {group->inlined});
+        gather_neighbours(builder, group, callers);
         place_groups(builder, outline, &entry);
     }
     add_omission(request, builder->omitted, "path");
@@ -194,48 +187,46 @@ static bool gather_top(struct tree_builder *builder, GError **error)
     return true;
 }
 
-static bool add_tree(const struct view_request *request, const struct column *columns,
-                     bool towards_callers, GError **error)
+static bool add_tree(const struct view_request *request, struct block *table, bool towards_callers,
+                     GError **error)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
     g_autofree struct group **group_of = g_new0(struct group *, request->profile->functions->len);
-    struct tree_builder builder = {
-        .request = request,
-        .towards_callers = towards_callers,
-        .table =
-            document_add_table(request->document, towards_callers ? "callers" : "tree", columns),
-        .groups = groups,
-        .group_of = group_of,
-    };
+    struct tree_builder builder = {request, towards_callers, table, groups, .group_of = group_of};
     return gather_top(&builder, error) && add_rows(&builder, error);
 }
 
 static bool build_tree(const struct view_request *request, GError **error)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "depth"},  {"TOTAL", COLUMN_SHARE, "total_share"},
-        {"TIME", COLUMN_TIME, "total_us"},     {"SELF", COLUMN_SHARE, "self_share"},
-        {NOT_IN_TEXT, COLUMN_TIME, "self_us"}, FUNCTION_COLUMNS,
-        {NOT_IN_TEXT, COLUMN_FLAG, "inlined"}, {0},
+        FIELD(COUNT, "depth"),
+        {"TOTAL", COLUMN_SHARE, "total_share"},
+        {"TIME", COLUMN_TIME, "total_us"},
+        {"SELF", COLUMN_SHARE, "self_share"},
+        FIELD(TIME, "self_us"),
+        FUNCTION_COLUMNS,
+        FIELD(FLAG, "inlined"),
+        {0},
     };
     add_title(request, "Call tree, each function above those it calls");
-    return add_tree(request, columns, false, error);
+    return add_tree(request, document_add_table(request->document, "tree", columns), false, error);
 }
 
 static bool build_callers(const struct view_request *request, GError **error)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "depth"},
+        FIELD(COUNT, "depth"),
         {"SHARE", COLUMN_SHARE, "share"},
         {"TIME", COLUMN_TIME, "time_us"},
-        {NOT_IN_TEXT, COLUMN_SHARE, NULL}, /* self time means nothing here */
-        {NOT_IN_TEXT, COLUMN_TIME, NULL},
+        FIELD(SHARE, NULL), /* self time means nothing here */
+        FIELD(TIME, NULL),
         FUNCTION_COLUMNS,
-        {NOT_IN_TEXT, COLUMN_FLAG, "inlined"},
+        FIELD(FLAG, "inlined"),
         {0},
     };
     add_title(request, "Callers, each function above those that call it");
-    return add_tree(request, columns, true, error);
+    return add_tree(request, document_add_table(request->document, "callers", columns), true,
+                    error);
 }
 
 const struct view tree_view = {"tree", build_tree, {.threshold = 0.005}, .takes_function = true};

@@ -6,14 +6,14 @@
 
 // clang-format off
 #define CHANGE_COLUMNS(time)                                    \
-    {NOT_IN_TEXT, COLUMN_WORD, time "_verdict"},                \
-    {NOT_IN_TEXT, COLUMN_TIME, "old_" time "_us"},              \
-    {NOT_IN_TEXT, COLUMN_TIME, "new_" time "_us"},              \
-    {NOT_IN_TEXT, COLUMN_SIGNED_TIME, time "_change_us"},       \
-    {NOT_IN_TEXT, COLUMN_TIME, time "_noise_us"},               \
-    {NOT_IN_TEXT, COLUMN_SIGNED_FRACTION, time "_growth"},      \
-    {NOT_IN_TEXT, COLUMN_FRACTION, "old_" time "_share"},       \
-    {NOT_IN_TEXT, COLUMN_FRACTION, "new_" time "_share"}
+    FIELD(WORD, time "_verdict"),                               \
+    FIELD(TIME, "old_" time "_us"),                             \
+    FIELD(TIME, "new_" time "_us"),                             \
+    FIELD(SIGNED_TIME, time "_change_us"),                      \
+    FIELD(TIME, time "_noise_us"),                              \
+    FIELD(SIGNED_FRACTION, time "_growth"),                     \
+    FIELD(FRACTION, "old_" time "_share"),                      \
+    FIELD(FRACTION, "new_" time "_share")
 
 #define CHANGE_CELLS(comparison, subject)                       \
     {.text = change_word(subject)},                             \
@@ -26,6 +26,12 @@
     {.real = change_share(comparison, subject, SIDE_NEW)}
 // clang-format on
 
+/* The table of functions has the same, without the first. */
+static const struct column path_columns[] = {
+    FIELD(COUNT, "depth"),  FIELD(NAME, "function"), FIELD(DETAIL, "module"),
+    CHANGE_COLUMNS("self"), CHANGE_COLUMNS("total"), {0},
+};
+
 static double growth(const struct change *change)
 {
     return change->time_us[SIDE_OLD] > 0 ? change_us(change) / change->time_us[SIDE_OLD] : NAN;
@@ -34,14 +40,7 @@ static double growth(const struct change *change)
 static void add_functions(struct document *document, const struct comparison *comparison,
                           const struct report_options *options)
 {
-    static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_NAME, "function"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
-        CHANGE_COLUMNS("self"),
-        CHANGE_COLUMNS("total"),
-        {0},
-    };
-    struct block *table = document_add_table(document, "functions", columns);
+    struct block *table = document_add_table(document, "functions", path_columns + 1);
     g_autoptr(GPtrArray) ranking = rank_changed_functions(comparison);
     double least_us = least_change_us(comparison, options->threshold);
     unsigned limit = options->limit > 0 ? (unsigned)options->limit : G_MAXUINT;
@@ -58,15 +57,7 @@ static void add_functions(struct document *document, const struct comparison *co
 static void add_paths(struct document *document, const struct comparison *comparison,
                       const struct report_options *options)
 {
-    static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "depth"},
-        {NOT_IN_TEXT, COLUMN_NAME, "function"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
-        CHANGE_COLUMNS("self"),
-        CHANGE_COLUMNS("total"),
-        {0},
-    };
-    struct block *table = document_add_table(document, "paths", columns);
+    struct block *table = document_add_table(document, "paths", path_columns);
     g_autoptr(GArray) entries =
         outline_changes(comparison, least_change_us(comparison, options->threshold),
                         MAX(options->limit, 0), &table->omitted_rows);
@@ -91,10 +82,10 @@ static void add_total(struct document *document, const struct comparison *compar
 static void add_runs(struct document *document, const struct comparison *comparison)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_WORD, "side"},        {NOT_IN_TEXT, COLUMN_NAME, "file"},
-        {NOT_IN_TEXT, COLUMN_TIME, "duration_us"}, {NOT_IN_TEXT, COLUMN_TIME, "time_us"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "samples"},    {NOT_IN_TEXT, COLUMN_FLAG, "window"},
-        {NOT_IN_TEXT, COLUMN_REAL, "scale"},       {0},
+        FIELD(WORD, "side"),        FIELD(NAME, "file"),
+        FIELD(TIME, "duration_us"), FIELD(TIME, "time_us"),
+        FIELD(COUNT, "samples"),    FIELD(FLAG, "window"),
+        FIELD(REAL, "scale"),       {0},
     };
     struct block *table = document_add_table(document, "runs", columns);
     for (unsigned index = 0; index < comparison->run_count; index++) {
@@ -116,10 +107,10 @@ struct document *changes_as_data(const struct comparison *comparison,
         [GATE_UNDECIDED] = "undecided",
     };
     struct document *document = begin_change_document(comparison, true);
-    document_add_property(document, "view", "diff");
-    document_add_property(document, "mode", time_mode_names[comparison->selection.mode]);
-    document_add_property(document, "slice", comparison->sides[SIDE_OLD].profile->slice);
-    document_add_property(document, "gate", gate->reason ? results[gate->status] : "none");
+    document->view = "diff";
+    document->mode = time_mode_names[comparison->selection.mode];
+    document->slice = comparison->sides[SIDE_OLD].profile->slice;
+    document->gate = gate->reason ? results[gate->status] : "none";
     if (gate->reason)
         document_add_fact(document, "Gate", "%s", gate->reason);
     add_functions(document, comparison, options);

@@ -37,13 +37,13 @@ const char *change_word(const struct change *change)
 static void add_total(struct document *document, const struct comparison *comparison)
 {
     const struct change *total = &compared_node(comparison, 0)->total;
-    g_autofree char *text = g_strdup_printf(
+    char *text = g_strdup_printf(
         "%s %s from %s to %s (%s%s)", mode_title(comparison->selection.mode),
         change_is_noise(total) ? "went" : change_word(total),
         figure_mean(total->time_us[SIDE_OLD]).text, figure_mean(total->time_us[SIDE_NEW]).text,
         figure_growth(total).text, change_is_noise(total) ? ", inside the noise" : "");
     text[0] = g_ascii_toupper(text[0]);
-    document_add_text(document, BLOCK_TITLE, "%s", text);
+    document_add_block(document, BLOCK_TITLE, NULL, text);
 }
 
 static void add_side(struct document *document, const struct comparison *comparison, enum side side)
@@ -58,12 +58,12 @@ static void add_side(struct document *document, const struct comparison *compari
         samples += run->samples;
     }
     g_autofree char *files = name_recordings(subject->profile);
-    g_autoptr(GString) text = g_string_new(files);
+    document_add_fact(document, side == SIDE_OLD ? "Old" : "New", "%s", files);
     if (subject->run_count > 1)
-        g_string_append_printf(text, ", the mean of runs from %s to %s", figure_mean(least_us).text,
-                               figure_mean(most_us).text);
-    document_add_fact(document, side == SIDE_OLD ? "Old" : "New", "%s, %s: %s", text->str,
-                      counted(document, samples, "sample"), first_command(subject->profile));
+        document_append(document, ", the mean of runs from %s to %s", figure_mean(least_us).text,
+                        figure_mean(most_us).text);
+    document_append(document, ", %s: %s", counted(document, samples, "sample"),
+                    first_command(subject->profile));
 }
 
 static bool some_function_changed(const struct comparison *comparison)

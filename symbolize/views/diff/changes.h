@@ -2,7 +2,6 @@
  * paths. */
 #pragma once
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/diff/comparison.h"
 #include "symbolize/views/outline.h"
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/hot_spots.h"
 #include "symbolize/profile/kernel_counts.h"
 #include "symbolize/profile/kernel_time.h"
@@ -25,20 +24,20 @@ void add_fault_finding(const struct view_request *request)
         (double)total.blocked_us > NOTABLE_FAULT_SHARE * (double)profile_elapsed_us(profile);
     if (!works && !waits)
         return;
-    g_autoptr(GString) text = g_string_new("page faults");
+    document_add_fact(request->document, "Faults", "page faults");
     if (works)
-        g_string_append_printf(text, " took %s of the CPU time%s", figure_share(share).text,
-                               waits ? " and" : "");
+        document_append(request->document, " took %s of the CPU time%s", figure_share(share).text,
+                        waits ? " and" : "");
     if (waits)
-        g_string_append_printf(text, " blocked threads for %s", figure_us(total.blocked_us).text);
-    g_string_append_printf(text, ", most of all in %s%s", site_name(request, total.worst_stack),
-                           site_position(request, total.worst_stack));
+        document_append(request->document, " blocked threads for %s",
+                        figure_us(total.blocked_us).text);
+    document_append(request->document, ", most of all in %s%s",
+                    site_name(request, total.worst_stack),
+                    site_position(request, total.worst_stack));
     struct kernel_time time = kernel_time_measure(profile);
     if (time.has_faults)
-        g_string_append_printf(text, "; there were %s minor and %s major ones",
-                               figure_count(time.minor_faults).text,
-                               figure_count(time.major_faults).text);
-    document_add_fact(request->document, "Faults", "%s", text->str);
+        document_append(request->document, "; there were %s minor and %s major ones",
+                        figure_count(time.minor_faults).text, figure_count(time.major_faults).text);
 }
 
 void add_quota_finding(const struct view_request *request)
@@ -46,19 +45,17 @@ void add_quota_finding(const struct view_request *request)
     struct cpu_limits limits;
     cpu_limits_init(&limits, request->profile);
     const struct quota_use *use = notable_throttler(&limits);
-    const char *others = limits.throttler_count > 1
-                             ? document_printf(request->document, "; %u cgroups were throttled",
-                                               limits.throttler_count)
-                             : "";
     if (use)
         document_add_fact(
             request->document, "Quota",
             "cgroup %s may use %.2f cores, and was throttled in %s of %s periods, for %s; that is "
-            "%s threads waited for a core%s",
+            "%s threads waited for a core",
             use->path, use->cores, figure_count(whole_count(use->throttled_periods)).text,
             figure_count(whole_count(use->periods)).text,
             figure_us(whole_count(use->throttled_us)).text,
-            waits_for_quota(request->profile) ? "why" : "one reason why", others);
+            waits_for_quota(request->profile) ? "why" : "one reason why");
+    if (use && limits.throttler_count > 1)
+        document_append(request->document, "; %u cgroups were throttled", limits.throttler_count);
     cpu_limits_deinit(&limits);
 }
 
@@ -89,12 +86,12 @@ void add_kernel_time(const struct view_request *request)
 void add_kernel_time_table(const struct view_request *request)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_TIME, "cpu_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "user_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "kernel_us"},
-        {NOT_IN_TEXT, COLUMN_FLAG, "counted"},
-        {NOT_IN_TEXT, COLUMN_REAL, "minor_faults"},
-        {NOT_IN_TEXT, COLUMN_REAL, "major_faults"},
+        FIELD(TIME, "cpu_us"),
+        FIELD(TIME, "user_us"),
+        FIELD(TIME, "kernel_us"),
+        FIELD(FLAG, "counted"),
+        FIELD(REAL, "minor_faults"),
+        FIELD(REAL, "major_faults"),
         {0},
     };
     struct kernel_time time = kernel_time_measure(request->profile);
@@ -109,7 +106,6 @@ const char *describe_cores_at_work(const struct view_request *request,
                                    const struct concurrency *run)
 {
     struct document *document = request->document;
-
     if (run->limit == LIMIT_QUOTA)
         return document_printf(document, "%.2f of %.2f cores (its cgroup's quota)", run->mean_cores,
                                run->allowed_cores);

@@ -1,6 +1,5 @@
 #include "symbolize/views/findings/legacy_trust.h"
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/margin.h"
 #include "symbolize/profile/sample_rows.h"
 
@@ -15,7 +14,7 @@ static const double BIASED_CALL_SHARE = 0.1;
 static const double KERNEL_TICK_US = 10000;
 
 /* A thread that makes a system call while an interrupt is on its way stops in that call. */
-static void append_skid(GString *text, const struct profile *profile, uint64_t count)
+static void append_skid(struct document *document, const struct profile *profile, uint64_t count)
 {
     double threads_us = 0, calls_us = 0, user_us = 0;
     for (uint32_t number = 1; number < profile->recordings->len; number++) {
@@ -31,14 +30,14 @@ static void append_skid(GString *text, const struct profile *profile, uint64_t c
     double calls = calls_us / threads_us, kernel = MAX(1 - user_us / threads_us, 0);
     if (calls - kernel >
         LEAST_SKID_SHARE + share_margin((double)count) + share_margin(threads_us / KERNEL_TICK_US))
-        g_string_append_printf(text,
-                               "; but system calls were given %s of all CPU time, whereas the "
-                               "kernel counts %s as kernel time" REMEDY,
-                               figure_share(calls).text, figure_share(kernel).text);
+        document_append(document,
+                        "; but system calls were given %s of all CPU time, whereas the "
+                        "kernel counts %s as kernel time" REMEDY,
+                        figure_share(calls).text, figure_share(kernel).text);
 }
 
 /* A thread that waits for a core is found where it lost it, often in a call that woke another. */
-static bool append_core_wait_bias(GString *text, const struct profile *profile)
+static bool append_core_wait_bias(struct document *document, const struct profile *profile)
 {
     double cpu_us = 0, core_wait_us = 0, calls_us = 0;
     for (uint32_t number = 1; number < profile->samples->len; number++) {
@@ -52,15 +51,15 @@ static bool append_core_wait_bias(GString *text, const struct profile *profile)
     bool biased = calls_us > BIASED_CALL_SHARE * cpu_us &&
                   core_wait_us > BIASED_CORE_WAIT_SHARE * (cpu_us + core_wait_us);
     if (biased)
-        g_string_append_printf(text,
-                               "; but threads were waiting for a core for %s of their runnable "
-                               "time, so system calls may have far less time than is shown" REMEDY,
-                               figure_share(core_wait_us / (cpu_us + core_wait_us)).text);
+        document_append(document,
+                        "; but threads were waiting for a core for %s of their runnable "
+                        "time, so system calls may have far less time than is shown" REMEDY,
+                        figure_share(core_wait_us / (cpu_us + core_wait_us)).text);
     return biased;
 }
 
-void append_legacy_warning(GString *text, const struct profile *profile, uint64_t count)
+void append_legacy_warning(struct document *document, const struct profile *profile, uint64_t count)
 {
-    if (!append_core_wait_bias(text, profile))
-        append_skid(text, profile, count);
+    if (!append_core_wait_bias(document, profile))
+        append_skid(document, profile, count);
 }

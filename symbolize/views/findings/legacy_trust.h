@@ -3,6 +3,8 @@
 #pragma once
 
 #include "symbolize/profile/profile.h"
+#include "symbolize/views/document.h"
 
 /* Adds a clause to the finding on CPU time, which rests on `count` samples, if a bias shows. */
-void append_legacy_warning(GString *text, const struct profile *profile, uint64_t count);
+void append_legacy_warning(struct document *document, const struct profile *profile,
+                           uint64_t count);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/views/phrases.h"
 
 enum {
@@ -15,42 +14,33 @@ static void add_division(const struct view_request *request, const struct job *j
 {
     struct rank_time mean = mean_rank_time(job, 0);
     double total_us = (double)MAX(mean.work_us + mean.core_wait_us + mean.communication_us, 1);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s of the time of %s is communication, and %s is work",
-                    figure_share((double)mean.communication_us / total_us).text,
-                    counted(request->document, job_size(job), "rank"),
-                    figure_share((double)mean.work_us / total_us).text);
+    document_add_fact(request->document, "MPI",
+                      "%s of the time of %s is communication, and %s is work",
+                      figure_share((double)mean.communication_us / total_us).text,
+                      counted(request->document, job_size(job), "rank"),
+                      figure_share((double)mean.work_us / total_us).text);
     if ((double)mean.core_wait_us >= NOTABLE_SHARE * total_us)
-        g_string_append_printf(text, "; %s is spent waiting for a core",
-                               figure_share((double)mean.core_wait_us / total_us).text);
-    document_add_fact(request->document, "MPI", "%s", text->str);
-}
-
-static void append_delays(GString *text, const struct view_request *request,
-                          const struct straggler *straggler)
-{
-    for (unsigned index = 0; index < MIN(straggler->delays->len, MAX_NAMED_DELAYS); index++) {
-        const struct delay *delay = &g_array_index(straggler->delays, struct delay, index);
-        double share = delay->waited_us / straggler->waited_us;
-        if (index > 0 && share < NOTABLE_SHARE)
-            break;
-
-        g_string_append_printf(text, "%s%s (%s)", index ? ", " : "",
-                               site_name(request, delay->stack), figure_share(MIN(share, 1)).text);
-    }
+        document_append(request->document, "; %s is spent waiting for a core",
+                        figure_share((double)mean.core_wait_us / total_us).text);
 }
 
 static void add_straggler(const struct view_request *request, const struct job *job,
                           const struct straggler *straggler)
 {
     const struct rank *rank = job_rank(job, straggler->row);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(
-        text, "rank %u worked %s, against a median of %s; the others waited %s while it ran ",
+    document_add_fact(
+        request->document, "Straggler",
+        "rank %u worked %s, against a median of %s; the others waited %s while it ran ",
         rank->number, figure_us(rank->compared.work_us).text,
         figure_us(straggler->typical_work_us).text, figure_us(llround(straggler->waited_us)).text);
-    append_delays(text, request, straggler);
-    document_add_fact(request->document, "Straggler", "%s", text->str);
+    for (unsigned index = 0; index < MIN(straggler->delays->len, MAX_NAMED_DELAYS); index++) {
+        const struct delay *delay = &g_array_index(straggler->delays, struct delay, index);
+        double share = delay->waited_us / straggler->waited_us;
+        if (index > 0 && share < NOTABLE_SHARE)
+            break;
+        document_append(request->document, "%s%s (%s)", index ? ", " : "",
+                        site_name(request, delay->stack), figure_share(MIN(share, 1)).text);
+    }
 }
 
 void add_rank_findings(const struct view_request *request, const struct job *job,

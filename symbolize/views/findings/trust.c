@@ -1,6 +1,5 @@
 #include "symbolize/views/findings/trust.h"
 
-#include "lib/base/figure.h"
 #include "lib/base/labels.h"
 #include "symbolize/analysis/margin.h"
 #include "symbolize/analysis/times.h"
@@ -20,33 +19,18 @@ static const double NOTABLE_REMOTE_SHARE = 0.05;
 
 static double share_of_total(const struct view_request *request, uint64_t weight_us)
 {
-    return (double)weight_us / call_node(request->tree, 0)->total_us;
+    return weight_us ? (double)weight_us / call_node(request->tree, 0)->total_us : 0;
 }
 
-static void add_samples(const struct view_request *request)
+static void add_samples(struct document *document, const struct sampling_totals *totals)
 {
-    const struct sampling_totals *totals = &request->profile->totals;
-    g_autoptr(GString) text = g_string_new(figure_count(totals->samples).text);
+    document_add_fact(document, "Samples", "%s", figure_count(totals->samples).text);
     if (totals->duration_us)
-        g_string_append_printf(text, " at %.1f Hz", totals->ticks * 1e6 / totals->duration_us);
+        document_append(document, " at %.1f Hz", totals->ticks * 1e6 / totals->duration_us);
     if (totals->interval_ns)
-        g_string_append_printf(text, " (%.6g asked)", 1e9 / totals->interval_ns);
+        document_append(document, " (%.6g asked)", 1e9 / totals->interval_ns);
     if (totals->dropped_ticks)
-        g_string_append_printf(text, ", %s dropped",
-                               counted(request->document, totals->dropped_ticks, "tick"));
-    document_add_fact(request->document, "Samples", "%s", text->str);
-}
-
-static void add_pauses(const struct view_request *request)
-{
-    const struct sampling_totals *totals = &request->profile->totals;
-    if (totals->stops == 0) {
-        document_add_fact(request->document, "Pauses", "none: no thread had to be stopped");
-        return;
-    }
-    document_add_fact(request->document, "Pauses", "median %s, worst %s; overhead %.2f%%",
-                      figure_ns(totals->median_pause_ns).text,
-                      figure_ns(totals->worst_pause_ns).text, 100 * totals->overhead);
+        document_append(document, ", %s dropped", counted(document, totals->dropped_ticks, "tick"));
 }
 
 /* Of the CPU time. */
@@ -59,15 +43,6 @@ static double remote_share(const struct profile *profile)
         remote_us += sample->is_remote ? sample->weight_us[MODE_CPU] : 0;
     }
     return (double)remote_us / MAX(cpu_us, 1);
-}
-
-static void add_remote_stops(const struct view_request *request)
-{
-    double share = remote_share(request->profile);
-    if (share >= NOTABLE_REMOTE_SHARE)
-        document_add_fact(request->document, "Stops",
-                          "from another core for %s of the CPU time; the totals are still exact",
-                          figure_share(share).text);
 }
 
 /* Such as "app (1234) and 2 more threads". NULL if there is none. */
@@ -86,57 +61,62 @@ static char *name_backed_off(const struct profile *profile)
                            figure_count(count - 1).text);
 }
 
-static void add_backed_off(const struct view_request *request)
+/* What the stops did to the target, and where they were less exact. */
+static void add_stops(struct document *document, const struct profile *profile)
 {
-    g_autofree char *names = name_backed_off(request->profile);
+    const struct sampling_totals *totals = &profile->totals;
+    if (totals->stops == 0)
+        document_add_fact(document, "Pauses", "none: no thread had to be stopped");
+    else
+        document_add_fact(document, "Pauses", "median %s, worst %s; overhead %.2f%%",
+                          figure_ns(totals->median_pause_ns).text,
+                          figure_ns(totals->worst_pause_ns).text, 100 * totals->overhead);
+    double share = remote_share(profile);
+    if (share >= NOTABLE_REMOTE_SHARE)
+        document_add_fact(document, "Stops",
+                          "from another core for %s of the CPU time; the totals are still exact",
+                          figure_share(share).text);
+    g_autofree char *names = name_backed_off(profile);
     if (names)
-        document_add_fact(
-            request->document, "Backed off",
-            "from %s, as stops would disturb system calls; the totals are still exact (see CAVEATS "
-            "in stopframe-record(1))",
-            names);
-}
-
-static void add_disturbed_calls(const struct view_request *request)
-{
-    const struct record_cost *cost = &request->profile->totals.cost;
-    if (cost->unrepaired_calls)
-        document_add_fact(request->document, "Calls",
+        document_add_fact(document, "Backed off",
+                          "from %s, as stops would disturb system calls; the totals are still "
+                          "exact (see CAVEATS in stopframe-record(1))",
+                          names);
+    if (totals->cost.unrepaired_calls)
+        document_add_fact(document, "Calls",
                           "%s of the target's system calls returned early because of a stop",
-                          figure_count(cost->unrepaired_calls).text);
+                          figure_count(totals->cost.unrepaired_calls).text);
 }
 
-static uint64_t weight_of_label(const struct call_tree *tree, uint32_t function)
+static double share_of_label(const struct view_request *request, uint32_t function)
 {
+    const struct call_tree *tree = request->tree;
     uint64_t weight_us = 0;
     for (uint32_t node = 1; node < tree->nodes->len; node++)
         weight_us +=
             call_node(tree, node)->function == function ? call_node(tree, node)->total_us : 0;
-    return weight_us;
+    return share_of_total(request, weight_us);
 }
 
 static void add_stacks(const struct view_request *request)
 {
     const struct sampling_totals *totals = &request->profile->totals;
-    uint64_t cut_us = weight_of_label(request->tree, PROFILE_TRUNCATED);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s whole",
-                    figure_share((double)totals->whole_stacks / totals->samples).text);
-    if (cut_us)
-        g_string_append_printf(text, "; %s of the %s is under " LABEL_TRUNCATED,
-                               figure_share(share_of_total(request, cut_us)).text,
-                               mode_title(request->selection->mode));
-    document_add_fact(request->document, "Stacks", "%s", text->str);
+    double cut = share_of_label(request, PROFILE_TRUNCATED);
+    document_add_fact(request->document, "Stacks", "%s whole",
+                      figure_share((double)totals->whole_stacks / totals->samples).text);
+    if (cut > 0)
+        document_append(request->document, "; %s of the %s is under " LABEL_TRUNCATED,
+                        figure_share(cut).text, mode_title(request->selection->mode));
 }
 
 static void add_unsampled(const struct view_request *request)
 {
-    uint64_t weight_us = weight_of_label(request->tree, PROFILE_UNSAMPLED);
+    double share = share_of_label(request, PROFILE_UNSAMPLED);
     enum time_mode mode = request->selection->mode;
-    if (weight_us && share_of_total(request, weight_us) >= NOTABLE_SHARE)
+    if (share >= NOTABLE_SHARE)
         document_add_fact(request->document, "Unsampled",
                           "%s of the %s is in threads that were never seen %s",
-                          figure_share(share_of_total(request, weight_us)).text, mode_title(mode),
+                          figure_share(share).text, mode_title(mode),
                           mode == MODE_CPU ? "running" : "in that state");
 }
 
@@ -145,13 +125,13 @@ static bool lacks_names(const struct view_request *request, const struct code_ti
     return share_of_total(request, time->unnamed_us) >= NOTABLE_SHARE;
 }
 
-static uint64_t weight_without_names(const struct view_request *request)
+static double share_without_names(const struct view_request *request)
 {
     g_autoptr(GArray) ranking = module_times(request->tree);
     uint64_t unnamed_us = 0;
     for (unsigned rank = 0; rank < ranking->len; rank++)
         unnamed_us += code_time(ranking, rank)->unnamed_us;
-    return unnamed_us;
+    return share_of_total(request, unnamed_us);
 }
 
 static void add_names(const struct view_request *request)
@@ -170,7 +150,7 @@ static void add_names(const struct view_request *request)
     }
     if (nameless->len > 0)
         document_add_fact(document, "No names", "for %s of the %s, in %s",
-                          figure_share(share_of_total(request, weight_without_names(request))).text,
+                          figure_share(share_without_names(request)).text,
                           mode_title(request->selection->mode), list_names(document, nameless));
     if (lineless->len > 0)
         document_add_fact(document, "No lines", "no debug info was found for %s",
@@ -210,52 +190,41 @@ static uint64_t count_independent_samples(const struct view_request *request)
     return count;
 }
 
-static void append_gap(GString *text, const struct view_request *request, uint64_t weight_us,
-                       const char *what)
+static void append_gap(struct document *document, double share, const char *what)
 {
-    if (share_of_total(request, weight_us) >= NOTABLE_SHARE)
-        g_string_append_printf(text, "; %s of the time %s",
-                               figure_share(share_of_total(request, weight_us)).text, what);
-}
-
-/* A thread that makes a system call while an interrupt is on its way stops in that call. */
-static void append_remote_stops(GString *text, const struct profile *profile)
-{
-    double share = remote_share(profile);
-    if (share >= NOTABLE_REMOTE_SHARE)
-        g_string_append_printf(
-            text,
-            "; %s of the time was sampled by stops from another core, which can overrate short "
-            "system calls",
-            figure_share(share).text);
+    if (share >= NOTABLE_SHARE)
+        document_append(document, "; %s of the time %s", figure_share(share).text, what);
 }
 
 void add_trust_finding(const struct view_request *request)
 {
+    struct document *document = request->document;
+    bool is_cpu = request->selection->mode == MODE_CPU;
     uint64_t count = count_independent_samples(request);
-    const char *noun = request->selection->mode == MODE_CPU ? "running sample" : "tick";
-    g_autoptr(GString) text = g_string_new(counted(request->document, count, noun));
+    document_add_fact(document, "Trust", "%s",
+                      counted(document, count, is_cpu ? "running sample" : "tick"));
     if (count < FEW_SAMPLES)
-        g_string_append(text, ", too few for exact shares: record for longer or raise -F");
+        document_append(document, ", too few for exact shares: record for longer or raise -F");
     else
-        g_string_append_printf(text, "; shares are %s%.1f points",
-                               request->options->style.unicode ? "±" : "+/-",
-                               100 * share_margin((double)count));
-    append_gap(text, request, weight_of_label(request->tree, PROFILE_TRUNCATED),
-               "has truncated stacks");
-    append_gap(text, request, weight_of_label(request->tree, PROFILE_UNSAMPLED),
-               request->selection->mode == MODE_CPU ? "is in threads never seen running"
-                                                    : "has no sample");
-    append_gap(text, request, weight_without_names(request), "is in functions without names");
+        document_append(document, "; shares are %s%.1f points",
+                        request->options->style.unicode ? "±" : "+/-",
+                        100 * share_margin((double)count));
+    append_gap(document, share_of_label(request, PROFILE_TRUNCATED), "has truncated stacks");
+    append_gap(document, share_of_label(request, PROFILE_UNSAMPLED),
+               is_cpu ? "is in threads never seen running" : "has no sample");
+    append_gap(document, share_without_names(request), "is in functions without names");
     g_autofree char *backed_off = name_backed_off(request->profile);
     if (backed_off)
-        g_string_append_printf(text, "; %s had fewer stops, to avoid disturbing system calls",
-                               backed_off);
-    if (request->selection->mode == MODE_CPU) {
-        append_remote_stops(text, request->profile);
-        append_legacy_warning(text, request->profile, count);
-    }
-    document_add_fact(request->document, "Trust", "%s", text->str);
+        document_append(document, "; %s had fewer stops, to avoid disturbing system calls",
+                        backed_off);
+    if (!is_cpu)
+        return;
+    /* A thread that makes a system call while an interrupt is on its way stops in that call. */
+    double remote = remote_share(request->profile);
+    if (remote >= NOTABLE_REMOTE_SHARE)
+        append_gap(document, remote,
+                   "was sampled by stops from another core, which can overrate short system calls");
+    append_legacy_warning(document, request->profile, count);
 }
 
 void add_trust(const struct view_request *request)
@@ -266,12 +235,9 @@ void add_trust(const struct view_request *request)
         document_add_fact(request->document, "Samples", "%s", reason);
         return;
     }
-    add_samples(request);
+    add_samples(request->document, &request->profile->totals);
     add_stacks(request);
-    add_pauses(request);
-    add_remote_stops(request);
-    add_backed_off(request);
-    add_disturbed_calls(request);
+    add_stops(request->document, request->profile);
     add_unsampled(request);
     add_names(request);
     add_wanted_debug_files(request);

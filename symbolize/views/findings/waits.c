@@ -1,6 +1,5 @@
 #include "symbolize/views/findings/waits.h"
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/waits/main_holder.h"
 #include "symbolize/profile/lock_cycles.h"
 #include "symbolize/profile/waiting.h"

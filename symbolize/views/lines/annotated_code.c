@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/brief_name.h"
-#include "lib/base/figure.h"
 #include "symbolize/analysis/lines/code_rows.h"
 #include "symbolize/views/lines/annotation.h"
 
@@ -18,12 +17,10 @@ static const struct column text_columns[] = {
 };
 
 static const struct column data_columns[] = {
-    {NOT_IN_TEXT, COLUMN_SHARE, "self_share"},  {NOT_IN_TEXT, COLUMN_TIME, "self_us"},
-    {NOT_IN_TEXT, COLUMN_SHARE, "total_share"}, {NOT_IN_TEXT, COLUMN_TIME, "total_us"},
-    {NOT_IN_TEXT, COLUMN_DETAIL, "function"},   {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
-    {NOT_IN_TEXT, COLUMN_DETAIL, "file"},       {NOT_IN_TEXT, COLUMN_NUMBER, "line"},
-    {NOT_IN_TEXT, COLUMN_DETAIL, "address"},    {NOT_IN_TEXT, COLUMN_DETAIL, "instruction"},
-    {NOT_IN_TEXT, COLUMN_DETAIL, "target"},     {0},
+    FIELD(SHARE, "self_share"),   FIELD(TIME, "self_us"),    FIELD(SHARE, "total_share"),
+    FIELD(TIME, "total_us"),      FIELD(DETAIL, "function"), FIELD(DETAIL, "module"),
+    FIELD(DETAIL, "file"),        FIELD(NUMBER, "line"),     FIELD(DETAIL, "address"),
+    FIELD(DETAIL, "instruction"), FIELD(DETAIL, "target"),   {0},
 };
 
 struct listing {
@@ -48,14 +45,11 @@ static void add_source_line(const struct listing *listing, struct source_positio
     g_autofree char *text = g_strchug(source_file_line(file, position.line));
     struct document *document = listing->request->document;
     const char *place = position_text(listing->request, path, position.line);
-    g_autofree char *brief = inlined_name ? brief_name(inlined_name) : NULL;
-    if (inlined_name)
-        add_remark(listing, document_printf(
-                                document, "  in %s, %s  %s",
-                                listing->request->options->style.full_names ? inlined_name : brief,
-                                place, text));
-    else
-        add_remark(listing, document_printf(document, "%s  %s", place, text));
+    if (inlined_name && !listing->request->options->style.full_names)
+        inlined_name = document_take(document, brief_name(inlined_name));
+    add_remark(listing, inlined_name ? document_printf(document, "  in %s, %s  %s", inlined_name,
+                                                       place, text)
+                                     : document_printf(document, "%s  %s", place, text));
 }
 
 static bool same_position(struct source_position left, struct source_position right)

@@ -1,7 +1,6 @@
 /* One function's source, with the time of each line. */
 #include <string.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/views/lines/annotation.h"
@@ -10,6 +9,16 @@ enum {
     CONTEXT_LINES = 4,
     /* How far beyond its last line with time the end of a function is looked for. */
     MAX_TAIL_LINES = 500,
+};
+
+static const struct column columns[] = {
+    SELF_TOTAL_COLUMNS,
+    FIELD(DETAIL, "function"),
+    FIELD(DETAIL, "module"),
+    FIELD(DETAIL, "file"),
+    {"LINE", COLUMN_NUMBER, "line"},
+    {"SOURCE", COLUMN_VERBATIM, "text"},
+    {0},
 };
 
 /* The lines of a function that are in one file. */
@@ -28,20 +37,6 @@ static int compare_positions(const void *left_pointer, const void *right_pointer
     if (left->file != right->file)
         return (right->file == home) - (left->file == home) ?: strcmp(left->file, right->file);
     return COMPARE(left->line, right->line);
-}
-
-static struct block *add_table(struct document *document)
-{
-    static const struct column columns[] = {
-        SELF_TOTAL_COLUMNS,
-        {NOT_IN_TEXT, COLUMN_DETAIL, "function"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "module"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "file"},
-        {"LINE", COLUMN_NUMBER, "line"},
-        {"SOURCE", COLUMN_VERBATIM, "text"},
-        {0},
-    };
-    return document_add_table(document, "source", columns);
 }
 
 static void add_line(const struct listing *listing, uint32_t line, struct place_time time)
@@ -114,7 +109,7 @@ static void add_listing(struct listing *listing)
         if (!listing->file->problem)
             document_add_fact(request->document, "Source", "%s", listing->file->path);
     }
-    listing->table = add_table(request->document);
+    listing->table = document_add_table(request->document, "source", columns);
     size_t next = 0;
     if (lines->line.line == 0)
         add_line(listing, 0, lines[next++].time);

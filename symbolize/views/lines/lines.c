@@ -1,7 +1,6 @@
 /* The hottest lines, or else the annotated source or instructions of chosen functions. */
 #include <string.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/lines/disassembler.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/profile/kernel_frames.h"
@@ -17,32 +16,9 @@ static const double NOTABLE_SHARE = 0.01;
 static int compare_times(const void *left_pointer, const void *right_pointer)
 {
     const struct line_time *left = left_pointer, *right = right_pointer;
-    return DESCENDING(left->time.self_us, right->time.self_us) ?: DESCENDING(left->time.total_us, right->time.total_us) ?: strcmp(left->line.file, right->line.file)
-               ?: COMPARE(left->line.line, right->line.line);
-}
-
-static struct block *add_line_table(struct document *document)
-{
-    static const struct column columns[] = {
-        SELF_TOTAL_COLUMNS,
-        {"LINE", COLUMN_WORD, NULL},
-        {"FUNCTION", COLUMN_NAME, "function"},
-        {"MODULE", COLUMN_DETAIL, "module"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "file"},
-        {NOT_IN_TEXT, COLUMN_NUMBER, "line"},
-        {0},
-    };
-    return document_add_table(document, "lines", columns);
-}
-
-static void add_line_row(const struct view_request *request, struct block *table,
-                         const struct line_time *time)
-{
-    table_add_row(table, SELF_TOTAL_CELLS(time->time),
-                  {.text = position_text(request, time->line.file, time->line.line)},
-                  {.text = profile_function(request->profile, time->line.function)->name},
-                  module_cell(request, time->line.function), {.text = time->line.file},
-                  {time->line.line});
+    int by_time = DESCENDING(left->time.self_us, right->time.self_us)
+                      ?: DESCENDING(left->time.total_us, right->time.total_us);
+    return by_time ?: strcmp(left->line.file, right->line.file) ?: COMPARE(left->line.line, right->line.line);
 }
 
 /* For the modules with the most time outside all lines. */
@@ -71,13 +47,26 @@ static void explain_missing_lines(const struct view_request *request, const GArr
 
 static void add_lines(const struct view_request *request, GArray *ranking)
 {
+    static const struct column columns[] = {
+        SELF_TOTAL_COLUMNS,
+        {"LINE", COLUMN_WORD, NULL},
+        {"FUNCTION", COLUMN_NAME, "function"},
+        {"MODULE", COLUMN_DETAIL, "module"},
+        FIELD(DETAIL, "file"),
+        FIELD(NUMBER, "line"),
+        {0},
+    };
     g_array_sort(ranking, compare_times);
-    struct block *table = add_line_table(request->document);
+    struct block *table = document_add_table(request->document, "lines", columns);
     for (unsigned rank = 0; rank < ranking->len; rank++) {
         const struct line_time *time = &g_array_index(ranking, struct line_time, rank);
         if (passes_threshold(request, time->time.total_us) &&
             passes_limit(request, table->shapes->len))
-            add_line_row(request, table, time);
+            table_add_row(table, SELF_TOTAL_CELLS(time->time),
+                          {.text = position_text(request, time->line.file, time->line.line)},
+                          {.text = profile_function(request->profile, time->line.function)->name},
+                          module_cell(request, time->line.function), {.text = time->line.file},
+                          {time->line.line});
     }
     add_omission(request, ranking->len - table->shapes->len, "line");
     explain_missing_lines(request, ranking);
@@ -93,15 +82,6 @@ static bool list_hottest(const struct view_request *request, GError **error)
     return true;
 }
 
-static void list_entries(const struct view_request *request, uint32_t function)
-{
-    g_autoptr(GArray) ranking =
-        entry_line_times(request->profile, request->selection->mode, function);
-    document_add_text(request->document, BLOCK_NOTE,
-                      "This is the kernel's work. These lines led to it:");
-    add_lines(request, ranking);
-}
-
 static bool annotate(const struct annotation *annotation, const struct code_time *time,
                      GError **error)
 {
@@ -114,7 +94,11 @@ static bool annotate(const struct annotation *annotation, const struct code_time
                       figure_us(time->total_us).text, mode_title(request->selection->mode),
                       figure_share((double)time->total_us / document->total_us).text);
     if (is_kernel_function(request->profile, time->function)) {
-        list_entries(request, time->function);
+        g_autoptr(GArray) ranking =
+            entry_line_times(request->profile, request->selection->mode, time->function);
+        document_add_text(document, BLOCK_NOTE,
+                          "This is the kernel's work. These lines led to it:");
+        add_lines(request, ranking);
         return true;
     }
     return annotation->disassembler ? annotate_code(annotation, time->function, error)

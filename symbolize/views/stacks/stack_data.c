@@ -9,11 +9,6 @@
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/stacks/stack_frames.h"
 
-#define FIELD(kind, key)                                                                           \
-    {                                                                                              \
-        NOT_IN_TEXT, COLUMN_##kind, key                                                            \
-    }
-
 static const struct column thread_columns[] = {
     FIELD(NUMBER, "stack"),    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),
     FIELD(WORD, "process"),    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
@@ -32,11 +27,18 @@ static const struct column frame_columns[] = {
 
 static const struct column cycle_columns[] = {
     FIELD(NUMBER, "deadlock"),
-
-    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),        FIELD(NUMBER, "tid"),
-    FIELD(WORD, "thread"),       FIELD(WORD, "cause"),        FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"), FIELD(WORD, "function"),
-    FIELD(WORD, "file"),         FIELD(NUMBER, "line"),       {0},
+    FIELD(WORD, "host"),
+    FIELD(NUMBER, "pid"),
+    FIELD(NUMBER, "tid"),
+    FIELD(WORD, "thread"),
+    FIELD(WORD, "cause"),
+    FIELD(WORD, "object"),
+    FIELD(NUMBER, "holder_pid"),
+    FIELD(NUMBER, "holder_tid"),
+    FIELD(WORD, "function"),
+    FIELD(WORD, "file"),
+    FIELD(NUMBER, "line"),
+    {0},
 };
 
 /* What the tables of threads and of cycles both say. */
@@ -85,9 +87,7 @@ static void add_threads(const struct view_request *request, struct block *table,
             {.text = profile_call(profile, sample->call)}, its.cause, its.object, its.holder_pid,
             its.holder_tid, {groups->roles[thread].cycle}, its.function, its.file, its.line,
             {.text = stack_end}, {.real = rank_plus_one ? rank_plus_one - 1.0 : NAN},
-            {.text = call.stack ? document_printf(request->document, "%s",
-                                                  mpi_call_name(profile, call.frame).text)
-                                : ""},
+            {.text = call.stack ? mpi_call_name(profile, call.frame) : ""},
             {.text = wchan_name(profile, sample)});
     }
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
@@ -91,15 +90,6 @@ static unsigned count_repeated(const struct stack_line *lines, unsigned count, u
     return (end / period - 1) * period;
 }
 
-static void add_repetition(const struct view_request *request, struct block *table, unsigned depth,
-                           unsigned period, unsigned rounds)
-{
-    g_autofree char *what = period == 1 ? g_strdup("frame") : g_strdup_printf("%u frames", period);
-    const char *text = document_printf(request->document, "[the last %s %s more times]", what,
-                                       figure_count(rounds).text);
-    table_add_row(table, {depth}, {.text = text}, {.text = ""}, {.text = ""});
-}
-
 /* Adds the next line, or the recursion that starts there. Returns how many lines that covers. */
 static unsigned add_text_rows(const struct view_request *request, struct block *table,
                               const GArray *all, unsigned depth)
@@ -111,7 +101,10 @@ static unsigned add_text_rows(const struct view_request *request, struct block *
             continue;
         for (unsigned index = 0; index < period; index++)
             add_text_row(request, table, depth + index, lines[index]);
-        add_repetition(request, table, depth + period, period, repeated / period);
+        const char *what = period == 1 ? "frame" : counted(request->document, period, "frame");
+        const char *text = document_printf(request->document, "[the last %s %s more times]", what,
+                                           figure_count(repeated / period).text);
+        table_add_row(table, {depth + period}, {.text = text}, {.text = ""}, {.text = ""});
         return period + repeated;
     }
     add_text_row(request, table, depth, *lines);

@@ -1,7 +1,6 @@
 #include "symbolize/views/stacks/stack_ranks.h"
 
 #include "lib/base/brief_name.h"
-#include "lib/base/figure.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/views/id_lists.h"
 #include "symbolize/views/phrases.h"
@@ -33,7 +32,7 @@ const char *group_activity(const struct stack_groups *groups, const struct stack
     const struct profile *profile = groups->job.profile;
     if (group->mpi_function)
         return document_printf(document, "in %s",
-                               mpi_call_name(profile, groups->job.calls[group->stack].frame).text);
+                               mpi_call_name(profile, groups->job.calls[group->stack].frame));
     return group->state == THREAD_RUNNING ? "running" : activities[group->cause];
 }
 

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/profile/kernel_frames.h"
@@ -78,30 +77,24 @@ static const char *awaited(const struct stacks_report *report, uint32_t thread)
                            is_in_other_process ? of_process(report, waiter->holder) : "");
 }
 
-static void add_cycle_step(const struct stacks_report *report, uint32_t thread)
-{
-    const struct profile *profile = report->profile;
-    uint32_t stack = report->groups.final_states[thread].sample->stack;
-    document_add_fact(report->document, "thread", "%s waits for %s, in %s%s",
-                      thread_title(report, thread), awaited(report, thread),
-                      profile_function(profile, program_function(profile, stack))->name,
-                      site_position(report->request, stack));
-}
-
 static void add_cycle(const struct stacks_report *report, const struct lock_cycle *cycle)
 {
-    const char *behind =
-        cycle->followers
-            ? document_printf(report->document, ", with %s behind",
-                              counted(report->document, cycle->followers, "more thread"))
-            : "";
-    document_add_text(report->document, BLOCK_WARNING, "Found a deadlock: %s%s %s%s.",
-                      counted(report->document, cycle->length, "thread"),
-                      of_process(report, cycle->first_thread),
-                      cycle->length == 1 ? "waits for itself" : "wait for each other", behind);
+    const struct profile *profile = report->profile;
+    struct document *document = report->document;
     uint32_t thread = cycle->first_thread;
+    document_add_text(document, BLOCK_WARNING, "Found a deadlock: %s%s %s",
+                      counted(document, cycle->length, "thread"), of_process(report, thread),
+                      cycle->length == 1 ? "waits for itself" : "wait for each other");
+    if (cycle->followers)
+        document_append(document, ", with %s behind",
+                        counted(document, cycle->followers, "more thread"));
+    document_append(document, ".");
     for (uint32_t step = 0; step < cycle->length; step++) {
-        add_cycle_step(report, thread);
+        uint32_t stack = report->groups.final_states[thread].sample->stack;
+        document_add_fact(document, "thread", "%s waits for %s, in %s%s",
+                          thread_title(report, thread), awaited(report, thread),
+                          profile_function(profile, program_function(profile, stack))->name,
+                          site_position(report->request, stack));
         thread = report->groups.final_states[thread].holder;
     }
 }
@@ -111,17 +104,15 @@ static void add_holding(const struct stacks_report *report, uint32_t thread, boo
     const struct lock_role *role = &report->groups.roles[thread];
     if (role->lock_waiters == 0)
         return;
-    const char *holding =
-        document_printf(report->document, "%s%s, for which %s wait%s",
-                        profile_object(report->profile, role->contended_lock)->name,
-                        role->holds_several ? " and other locks" : "",
-                        counted(report->document, role->lock_waiters, "thread"),
-                        role->lock_waiters == 1 ? "s" : "");
     if (alone)
-        document_add_fact(report->document, "holds", "%s", holding);
+        document_add_fact(report->document, "holds", "%s", "");
     else
-        document_add_fact(report->document, "of these", "%s holds %s", thread_title(report, thread),
-                          holding);
+        document_add_fact(report->document, "of these", "%s holds ", thread_title(report, thread));
+    document_append(report->document, "%s%s, for which %s wait%s",
+                    profile_object(report->profile, role->contended_lock)->name,
+                    role->holds_several ? " and other locks" : "",
+                    counted(report->document, role->lock_waiters, "thread"),
+                    role->lock_waiters == 1 ? "s" : "");
 }
 
 static uint32_t object_of(const struct stacks_report *report, uint32_t thread)
@@ -280,11 +271,11 @@ static bool names_fit(const struct stacks_report *report, GError **error)
                  strlen(wchan_name(profile, at_end->sample)) +
                  strlen(frame_function(profile, frame)->name);
     }
-    return bytes <= limit_bytes || fail(error,
-                                        "these threads' names and objects would take more than %s "
-                                        "bytes, which is the limit for a "
-                                        "recording of this size; narrow it with --thread",
-                                        figure_count(limit_bytes).text);
+    return bytes <= limit_bytes ||
+           fail(error,
+                "these threads' names and objects would take more than %s bytes, which is the "
+                "limit for a recording of this size; narrow it with --thread",
+                figure_count(limit_bytes).text);
 }
 
 static bool build_stacks(const struct view_request *request, GError **error)

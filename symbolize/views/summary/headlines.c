@@ -1,6 +1,5 @@
 #include "symbolize/views/summary/headlines.h"
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/concurrency/concurrency.h"
 #include "symbolize/analysis/hot_spots.h"
 #include "symbolize/analysis/order.h"
@@ -20,7 +19,7 @@ static const double NOTABLE_SHARE = 0.05;
 static const double NOTABLE_CALL_SHARE = 0.2;
 static const double NOTABLE_SERIAL_SHARE = 0.1;
 
-static void append_calls(GString *text, const struct view_request *request)
+static void append_calls(const struct view_request *request)
 {
     const struct profile *profile = request->profile;
     g_autofree uint64_t *weights = g_new0(uint64_t, profile->calls->len);
@@ -32,12 +31,13 @@ static void append_calls(GString *text, const struct view_request *request)
     if (request->selection->mode != MODE_CPU || share < NOTABLE_CALL_SHARE)
         return;
     weights[0] = 0;
-    g_string_append_printf(text, "; %s is inside system calls, most of all",
-                           figure_share(share).text);
+    document_append(request->document, "; %s is inside system calls, most of all",
+                    figure_share(share).text);
     for (uint32_t rank = 0, call;
          rank < MAX_CALLS && (call = index_of_largest(weights, profile->calls->len)); rank++) {
         if (rank == 0 || (double)weights[call] / total_us >= NOTABLE_SHARE)
-            g_string_append_printf(text, "%s %s", rank ? " and" : "", profile_call(profile, call));
+            document_append(request->document, "%s %s", rank ? " and" : "",
+                            profile_call(profile, call));
         weights[call] = 0;
     }
 }
@@ -46,21 +46,21 @@ static void add_hottest(const struct view_request *request)
 {
     struct hot_spot spots[MAX_FUNCTIONS];
     find_hot_spots(request->profile, request->selection, spots, MAX_FUNCTIONS);
-    g_autoptr(GString) text = g_string_new(NULL);
+    document_add_fact(request->document, "Hottest", "%s", "");
     for (unsigned rank = 0; rank < MAX_FUNCTIONS; rank++) {
         struct hot_spot spot = spots[rank];
         double share = (double)spot.time_us / (double)request->document->total_us;
         if (rank > 0 && share < NOTABLE_SHARE)
             break;
-        g_string_append_printf(text, "%s%s", rank ? ", " : "", figure_share(share).text);
+        document_append(request->document, "%s%s", rank ? ", " : "", figure_share(share).text);
         if (rank == 0)
-            g_string_append_printf(text, " of the %s is", mode_title(request->selection->mode));
-        g_string_append_printf(text, " in %s",
-                               spot.mpi_call ? mpi_call_name(request->profile, spot.mpi_call).text
-                                             : site_name(request, spot.stack));
+            document_append(request->document, " of the %s is",
+                            mode_title(request->selection->mode));
+        document_append(request->document, " in %s",
+                        spot.mpi_call ? mpi_call_name(request->profile, spot.mpi_call)
+                                      : site_name(request, spot.stack));
     }
-    append_calls(text, request);
-    document_add_fact(request->document, "Hottest", "%s", text->str);
+    append_calls(request);
 }
 
 /* NULL if no lock was waited for as an object, or if finding its holders takes too many steps. */
@@ -91,19 +91,16 @@ static void add_parallelism(const struct view_request *request)
 {
     struct concurrency run;
     concurrency_init(&run, request->profile);
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (run.threads == 1)
-        g_string_append(text, "one thread; ");
-    g_string_append_printf(text, "%s at work on average", describe_cores_at_work(request, &run));
+    document_add_fact(request->document, "Parallel", "%s%s at work on average",
+                      run.threads == 1 ? "one thread; " : "",
+                      describe_cores_at_work(request, &run));
     if (run.width > 1 && run.serial_share >= NOTABLE_SERIAL_SHARE && run.most_serial.stack)
-        g_string_append_printf(
-            text, "; one thread worked alone for %s of the time, most of all in %s",
+        document_append(
+            request->document, "; one thread worked alone for %s of the time, most of all in %s",
             figure_share(run.serial_share).text, site_name(request, run.most_serial.stack));
     if ((double)run.spin_us >= NOTABLE_SHARE * (double)run.work_us && run.spin_us)
-        g_string_append_printf(text, "; %s more went to %s", figure_us(run.spin_us).text,
-                               run.communication_us > run.spin_us / 2 ? "communication"
-                                                                      : "spinning");
-    document_add_fact(request->document, "Parallel", "%s", text->str);
+        document_append(request->document, "; %s more went to %s", figure_us(run.spin_us).text,
+                        run.communication_us > run.spin_us / 2 ? "communication" : "spinning");
     concurrency_deinit(&run);
 }
 

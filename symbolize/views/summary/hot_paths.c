@@ -130,7 +130,7 @@ static unsigned add_runs(const struct view_request *request, struct block *table
 void add_hot_paths(const struct view_request *request)
 {
     static const struct column columns[] = {{"TOTAL", COLUMN_SHARE, "total_share"},
-                                            {NOT_IN_TEXT, COLUMN_COUNT, "depth"},
+                                            FIELD(COUNT, "depth"),
                                             {"PATH", COLUMN_NAME, "path"},
                                             {0}};
     struct view_request coarser = *request;

@@ -1,5 +1,4 @@
 /* What was recorded, where the time went, and how far that can be trusted. */
-#include "lib/base/figure.h"
 #include "symbolize/analysis/hot_spots.h"
 #include "symbolize/views/code/functions.h"
 #include "symbolize/views/findings/kernel.h"
@@ -27,32 +26,32 @@ static void add_target(const struct view_request *request)
     document_add_text(request->document, BLOCK_TITLE, "%s", title);
 }
 
-static void append_origin(GString *text, const struct profile *profile)
+static void append_origin(struct document *document, const struct profile *profile)
 {
     const struct record_start *start = &profile_recording(profile, 1)->start;
     if (profile->recordings->len > 2) {
-        g_string_append_printf(text, " in %u recordings", profile->recordings->len - 1);
+        document_append(document, " in %u recordings", profile->recordings->len - 1);
         return;
     }
     if (*start->host)
-        g_string_append_printf(text, " on %s", start->host);
+        document_append(document, " on %s", start->host);
     g_autoptr(GDateTime) date =
         g_date_time_new_from_unix_local(start->unix_time_us / G_USEC_PER_SEC);
     g_autofree char *date_text = date ? g_date_time_format(date, "%Y-%m-%d %H:%M") : NULL;
     if (date_text && start->unix_time_us)
-        g_string_append_printf(text, ", %s", date_text);
+        document_append(document, ", %s", date_text);
 }
 
-static void add_recorded(const struct view_request *request, uint64_t elapsed_us)
+static void add_recorded(struct document *document, const struct profile *profile,
+                         uint64_t elapsed_us)
 {
-    const struct profile *profile = request->profile;
-    g_autoptr(GString) text = g_string_new(figure_us(elapsed_us).text);
+    document_add_fact(document, "Recorded", "%s", figure_us(elapsed_us).text);
     if (profile->processes->len == 2)
-        g_string_append_printf(text, " of PID %u", profile_process(profile, 1)->pid);
+        document_append(document, " of PID %u", profile_process(profile, 1)->pid);
     else if (profile->processes->len > 2)
-        g_string_append_printf(text, " of %s processes",
-                               figure_count(profile->processes->len - 1).text);
-    append_origin(text, profile);
+        document_append(document, " of %s processes",
+                        figure_count(profile->processes->len - 1).text);
+    append_origin(document, profile);
     uint64_t paused_us = 0;
     for (uint32_t number = 1; number < profile->pauses->len; number++)
         paused_us += profile_pause(profile, number)->duration_us;
@@ -63,28 +62,25 @@ static void add_recorded(const struct view_request *request, uint64_t elapsed_us
     }
     uint64_t lost_us = profile_recording(profile, 1)->lost_us;
     if (paused_us && profile->recordings->len == 2)
-        g_string_append_printf(text, ", not counting %s %s", figure_us(paused_us).text,
-                               !lost_us               ? "in which sampling was paused"
-                               : paused_us <= lost_us ? "that are lost"
-                                                      : "that are lost or were paused");
-    document_add_fact(request->document, "Recorded", "%s%s", text->str,
-                      is_damaged ? ", damaged"
-                      : cut_off  ? ", cut off"
-                                 : "");
+        document_append(document, ", not counting %s %s", figure_us(paused_us).text,
+                        !lost_us               ? "in which sampling was paused"
+                        : paused_us <= lost_us ? "that are lost"
+                                               : "that are lost or were paused");
+    if (is_damaged || cut_off)
+        document_append(document, is_damaged ? ", damaged" : ", cut off");
 }
 
 static void add_totals(const struct view_request *request, uint64_t elapsed_us)
 {
     const struct sampling_totals *totals = &request->profile->totals;
     double cores = elapsed_us ? (double)totals->cpu_us / elapsed_us : 0;
-    g_autoptr(GString) text = g_string_new(figure_us(totals->cpu_us).text);
+    document_add_fact(request->document, "CPU time", "%s", figure_us(totals->cpu_us).text);
     if (cores > 1.005)
-        g_string_append_printf(text, ", %.2f cores", cores);
+        document_append(request->document, ", %.2f cores", cores);
     else if (elapsed_us)
-        g_string_append_printf(text, ", %s of one core", figure_share(cores).text);
-
-    document_add_fact(request->document, "CPU time", "%s, in %s", text->str,
-                      counted(request->document, totals->threads, "thread"));
+        document_append(request->document, ", %s of one core", figure_share(cores).text);
+    document_append(request->document, ", in %s",
+                    counted(request->document, totals->threads, "thread"));
     add_kernel_time(request);
 
     enum time_mode mode = request->selection->mode;
@@ -144,7 +140,7 @@ static bool build_summary(const struct view_request *request, GError **error)
     add_target(request);
     if (!add_headlines(request, error))
         return false;
-    add_recorded(request, elapsed_us);
+    add_recorded(request->document, request->profile, elapsed_us);
     add_totals(request, elapsed_us);
     bool has_weight = request->document->total_us > 0;
     if (request->selection->mode == MODE_CPU && hardly_ran(request->profile))

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "lib/base/brief_name.h"
-#include "lib/base/figure.h"
 #include "symbolize/profile/waiting.h"
 #include "symbolize/views/findings/kernel.h"
 #include "symbolize/views/phrases.h"
@@ -73,9 +72,8 @@ static void add_findings(const struct view_request *request, const struct concur
 static void add_levels(const struct view_request *request, const struct concurrency *run)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},   {NOT_IN_TEXT, COLUMN_FRACTION, "elapsed_share"},
-        {NOT_IN_TEXT, COLUMN_TIME, "elapsed_us"}, {NOT_IN_TEXT, COLUMN_TIME, "cpu_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},   {0},
+        FIELD(COUNT, "threads"), FIELD(FRACTION, "elapsed_share"), FIELD(TIME, "elapsed_us"),
+        FIELD(TIME, "cpu_us"),   FIELD(TIME, "queue_us"),          {0},
     };
     struct block *table = document_add_table(request->document, "histogram", columns);
     for (unsigned threads = 0; threads < run->levels->len; threads++) {
@@ -84,14 +82,6 @@ static void add_levels(const struct view_request *request, const struct concurre
                       {level->elapsed_us}, {llround(level->cpu_us)},
                       {llround(level->core_wait_us)});
     }
-}
-
-static const char *draw_bar(const struct view_request *request, double share)
-{
-    g_autoptr(GString) bar = g_string_new(NULL);
-    for (long column = lround(share * BAR_COLUMNS); column > 0; column--)
-        g_string_append(bar, request->options->style.unicode ? "█" : "#");
-    return document_printf(request->document, "%s", bar->str);
 }
 
 static void add_bar(const struct view_request *request, struct block *table,
@@ -104,17 +94,18 @@ static void add_bar(const struct view_request *request, struct block *table,
         sum.core_wait_us += concurrency_level(run, threads)->core_wait_us;
     }
     double share = per_elapsed(sum.elapsed_us, run->elapsed_us);
+    GString *bar = g_string_new(NULL);
+    for (long column = lround(share * BAR_COLUMNS); column > 0; column--)
+        g_string_append(bar, request->options->style.unicode ? "█" : "#");
     bool worked = first > 0 && sum.elapsed_us > 0;
     const char *range = first == last ? document_printf(request->document, "%u", first)
                                       : document_printf(request->document, "%u-%u", first, last);
-    table_add_row(table,
-                  {.text = run->cores && last == run->cores
-                               ? document_printf(request->document, "%s = cores", range)
-                               : range},
-                  {.real = share}, {sum.elapsed_us},
+    if (run->cores && last == run->cores)
+        range = document_printf(request->document, "%s = cores", range);
+    table_add_row(table, {.text = range}, {.real = share}, {sum.elapsed_us},
                   {.real = worked ? sum.cpu_us / sum.elapsed_us : NAN},
                   {.real = worked ? sum.core_wait_us / sum.elapsed_us : NAN},
-                  {.text = draw_bar(request, share)});
+                  {.text = document_take(request->document, g_string_free(bar, false))});
 }
 
 /* Ranges double in size, and the number of cores has a row to itself. */
@@ -172,11 +163,11 @@ static void add_bottlenecks(const struct view_request *request, const struct con
 static void add_totals(const struct view_request *request, const struct concurrency *run)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_TIME, "elapsed_us"},       {NOT_IN_TEXT, COLUMN_COUNT, "cores"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},         {NOT_IN_TEXT, COLUMN_REAL, "mean_cores"},
-        {NOT_IN_TEXT, COLUMN_FRACTION, "serial_share"}, {NOT_IN_TEXT, COLUMN_TIME, "work_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "spin_us"},          {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},
-        {NOT_IN_TEXT, COLUMN_REAL, "allowed_cores"},    {0},
+        FIELD(TIME, "elapsed_us"),       FIELD(COUNT, "cores"),
+        FIELD(COUNT, "threads"),         FIELD(REAL, "mean_cores"),
+        FIELD(FRACTION, "serial_share"), FIELD(TIME, "work_us"),
+        FIELD(TIME, "spin_us"),          FIELD(TIME, "queue_us"),
+        FIELD(REAL, "allowed_cores"),    {0},
     };
     table_add_row(document_add_table(request->document, "totals", columns), {run->elapsed_us},
                   {run->cores}, {run->threads}, {.real = run->mean_cores},

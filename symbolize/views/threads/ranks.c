@@ -1,7 +1,6 @@
 /* How the ranks of a parallel job differ, and which of them the others wait for. */
 #include <math.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/order.h"
 #include "symbolize/analysis/ranks/clusters.h"
 #include "symbolize/analysis/ranks/spread.h"
@@ -62,9 +61,7 @@ static void add_spread(const struct ranks_report *ranks, struct block *table, st
 {
     const struct job *job = &ranks->job;
     const struct profile_function *function = profile_function(job->profile, spread.function);
-    const char *name = spread.call ? document_printf(ranks->document, "%s",
-                                                     mpi_call_name(job->profile, spread.call).text)
-                                   : function->name;
+    const char *name = spread.call ? mpi_call_name(job->profile, spread.call) : function->name;
     table_add_row(table, {spread.least_us}, {spread.total_us / MAX(job_size(job), 1)},
                   {spread.most_us}, {job_rank(job, spread.least_row)->number},
                   {job_rank(job, spread.most_row)->number},
@@ -80,10 +77,10 @@ static void add_functions(const struct ranks_report *ranks)
         {"MIN", COLUMN_TIME, "min_us"},
         {"MEAN", COLUMN_TIME, "mean_us"},
         {"MAX", COLUMN_TIME, "max_us"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "min_rank"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "max_rank"},
+        FIELD(COUNT, "min_rank"),
+        FIELD(COUNT, "max_rank"),
         {"MAX AT", COLUMN_WORD, NULL},
-        {NOT_IN_TEXT, COLUMN_FLAG, "communication"},
+        FIELD(FLAG, "communication"),
         FUNCTION_COLUMNS,
         {0},
     };
@@ -105,7 +102,7 @@ static void add_functions(const struct ranks_report *ranks)
 static void add_groups(struct ranks_report *ranks)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "group"},
+        FIELD(COUNT, "group"),
         {"COUNT", COLUMN_COUNT, "count"},
         TIME_COLUMNS,
         {"RANKS", COLUMN_VERBATIM, "ranks"},
@@ -131,7 +128,7 @@ static void add_groups(struct ranks_report *ranks)
 static void add_delays(const struct ranks_report *ranks)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "rank"},
+        FIELD(COUNT, "rank"),
         {"SHARE", COLUMN_FRACTION, "waited_share"},
         {"WAITED", COLUMN_TIME, "waited_us"},
         FUNCTION_COLUMNS,
@@ -158,11 +155,11 @@ static void add_delays(const struct ranks_report *ranks)
 static void add_ranks(const struct ranks_report *ranks)
 {
     static const struct column columns[] = {
-        {NOT_IN_TEXT, COLUMN_COUNT, "rank"},
+        FIELD(COUNT, "rank"),
         {"RANK", COLUMN_WORD, NULL},
         TIME_COLUMNS,
-        {NOT_IN_TEXT, COLUMN_COUNT, "group"},
-        {NOT_IN_TEXT, COLUMN_FLAG, "straggler"},
+        FIELD(COUNT, "group"),
+        FIELD(FLAG, "straggler"),
         {"PID", COLUMN_NUMBER, "pid"},
         {"PROCESS", COLUMN_NAME, "process"},
         {"HOST", COLUMN_DETAIL, "host"},

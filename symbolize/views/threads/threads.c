@@ -1,18 +1,5 @@
 #include "symbolize/views/threads/threads.h"
 
-static void add_row(const struct view_request *request, struct block *table,
-                    const struct thread_time *time)
-{
-    const struct profile *profile = request->profile;
-    const struct profile_thread *thread = profile_thread(profile, time->thread);
-    const struct profile_process *process = profile_process(profile, thread->process);
-    bool several_processes = profile->processes->len > 2;
-    table_add_row(table, {time->selected_us}, {time->mode_us[MODE_CPU]}, {time->mode_us[MODE_WAIT]},
-                  {time->mode_us[MODE_WALL]}, {several_processes ? process->pid : 0},
-                  {process->pid}, {thread->tid}, {.text = thread->name}, {.text = process->name},
-                  function_cell(request, time->hottest_function));
-}
-
 void add_thread_table(const struct view_request *request, const GArray *ranking, unsigned count)
 {
     static const struct column columns[] = {
@@ -21,16 +8,26 @@ void add_thread_table(const struct view_request *request, const GArray *ranking,
         {"WAIT", COLUMN_TIME, "wait_us"},
         {"WALL", COLUMN_TIME, "wall_us"},
         {"PID", COLUMN_NUMBER, NULL},
-        {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
+        FIELD(NUMBER, "pid"),
         {"TID", COLUMN_NUMBER, "tid"},
         {"THREAD", COLUMN_NAME, "thread"},
-        {NOT_IN_TEXT, COLUMN_DETAIL, "process"},
+        FIELD(DETAIL, "process"),
         {"MOSTLY IN", COLUMN_DETAIL, "top_function"},
         {0},
     };
     struct block *table = document_add_table(request->document, "threads", columns);
-    for (unsigned rank = 0; rank < count; rank++)
-        add_row(request, table, &g_array_index(ranking, struct thread_time, rank));
+    const struct profile *profile = request->profile;
+    for (unsigned rank = 0; rank < count; rank++) {
+        const struct thread_time *time = &g_array_index(ranking, struct thread_time, rank);
+        const struct profile_thread *thread = profile_thread(profile, time->thread);
+        const struct profile_process *process = profile_process(profile, thread->process);
+        bool several_processes = profile->processes->len > 2;
+        table_add_row(table, {time->selected_us}, {time->mode_us[MODE_CPU]},
+                      {time->mode_us[MODE_WAIT]}, {time->mode_us[MODE_WALL]},
+                      {several_processes ? process->pid : 0}, {process->pid}, {thread->tid},
+                      {.text = thread->name}, {.text = process->name},
+                      function_cell(request, time->hottest_function));
+    }
 }
 
 static bool build_threads(const struct view_request *request, GError **error G_GNUC_UNUSED)

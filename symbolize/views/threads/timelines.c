@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "lib/base/figure.h"
 #include "symbolize/analysis/concurrency/tracks.h"
 #include "symbolize/profile/final_states.h"
 
@@ -102,26 +101,21 @@ static void add_track(const struct view_request *request, struct block *table,
         {.text = draw(request, tracks, &track, DEFAULT_MARKS, ascii_marks)});
 }
 
-static void add_legend(const struct view_request *request, uint64_t mark_us)
-{
-    const char *const *marks = marks_of(request);
-    document_add_text(
-        request->document, BLOCK_NOTE,
-        "Each mark is %s: %s%s%s%s working (for a little of that time, up to all of it), %s "
-        "spinning, %s waiting for a core, %s waiting for a lock, %s waiting for something else.",
-        figure_us(mark_us).text, marks[0], marks[1], marks[2], marks[3], marks[MARK_SPIN],
-        marks[MARK_CORE_WAIT], marks[MARK_LOCKED], marks[MARK_WAITING]);
-}
-
 void add_timelines(const struct view_request *request)
 {
     static const struct column columns[] = {
-        {"WORK", COLUMN_FRACTION, "work_share"}, {NOT_IN_TEXT, COLUMN_TIME, "work_us"},
-        {NOT_IN_TEXT, COLUMN_TIME, "spin_us"},   {NOT_IN_TEXT, COLUMN_TIME, "queue_us"},
-        {NOT_IN_TEXT, COLUMN_COUNT, "threads"},  {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
-        {"TID", COLUMN_NUMBER, "tid"},           {"THREAD", COLUMN_NAME, NULL},
-        {NOT_IN_TEXT, COLUMN_WORD, "thread"},    {"TIMELINE", COLUMN_WORD, NULL},
-        {NOT_IN_TEXT, COLUMN_WORD, "timeline"},  {0},
+        {"WORK", COLUMN_FRACTION, "work_share"},
+        FIELD(TIME, "work_us"),
+        FIELD(TIME, "spin_us"),
+        FIELD(TIME, "queue_us"),
+        FIELD(COUNT, "threads"),
+        FIELD(NUMBER, "pid"),
+        {"TID", COLUMN_NUMBER, "tid"},
+        {"THREAD", COLUMN_NAME, NULL},
+        FIELD(WORD, "thread"),
+        {"TIMELINE", COLUMN_WORD, NULL},
+        FIELD(WORD, "timeline"),
+        {0},
     };
     struct view_request limited = *request;
     limited.pruning = (struct pruning){
@@ -133,7 +127,14 @@ void add_timelines(const struct view_request *request)
     for (unsigned index = 0; index < tracks->rows->len; index++)
         add_track(request, table, tracks, *track_at(tracks, index), mark_count);
     add_omission(&limited, tracks->omitted_threads, "thread");
+    const char *const *marks = marks_of(request);
     if (tracks->rows->len > 0)
-        add_legend(request, tracks->elapsed_us / mark_count);
+        document_add_text(
+            request->document, BLOCK_NOTE,
+            "Each mark is %s: %s%s%s%s working (for a little of that time, up to all of it), %s "
+            "spinning, %s waiting for a core, %s waiting for a lock, %s waiting for something "
+            "else.",
+            figure_us(tracks->elapsed_us / mark_count).text, marks[0], marks[1], marks[2], marks[3],
+            marks[MARK_SPIN], marks[MARK_CORE_WAIT], marks[MARK_LOCKED], marks[MARK_WAITING]);
     tracks_destroy(tracks);
 }

@@ -14,13 +14,13 @@ enum {
     {"TIME", COLUMN_TIME, "wait_us"},                                                              \
     {"IDLE", COLUMN_FLAG, "idle"},                                                                 \
     {"CAUSE", cause_kind, NULL},                                                                   \
-    {NOT_IN_TEXT, COLUMN_WORD, "cause"}
+    FIELD(WORD, "cause")
 #define WAIT_CELLS(share, group)                                                                   \
     share, {(group)->time_us}, {(group)->idle}, {.text = wait_cause_label((group)->cause)},        \
     {.text = wait_cause_name((group)->cause)}
 
 #define THREAD_COLUMNS(title)                                                                      \
-    {title, COLUMN_DETAIL, "threads"}, {NOT_IN_TEXT, COLUMN_COUNT, "thread_count"}
+    {title, COLUMN_DETAIL, "threads"}, FIELD(COUNT, "thread_count")
 #define THREAD_CELLS(request, group)                                                               \
     {.text = describe_threads(request, &(group)->threads)}, {(group)->threads.count}
 
@@ -36,7 +36,7 @@ static const struct column cause_columns[] = {
 static const struct column object_columns[] = {
     WAIT_COLUMNS(COLUMN_FRACTION, COLUMN_WORD),
     {"PID", COLUMN_NUMBER, NULL},
-    {NOT_IN_TEXT, COLUMN_NUMBER, "pid"},
+    FIELD(NUMBER, "pid"),
     {"OBJECT", COLUMN_NAME, "object"},
     THREAD_COLUMNS("THREADS"),
     {"MOSTLY IN", COLUMN_DETAIL, "function"},

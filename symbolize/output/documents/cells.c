@@ -1,8 +1,16 @@
-#include "symbolize/output/documents/cell_figure.h"
+#include "symbolize/output/documents/cells.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
+#include "symbolize/views/document.h"
+
+enum {
+    BYTES_PER_CELL = 16
+};
+
+static const double REAL_STEPS = 1e9; /* further digits would be noise */
 static const struct figure NOTHING = {"-"};
 
 double cell_share(union cell cell, uint64_t total_us)
@@ -55,4 +63,33 @@ struct figure cell_figure(enum column_kind kind, union cell cell, uint64_t total
     default:
         return real_figure(kind, cell.real);
     }
+}
+
+uint64_t data_table_bytes(const struct block *table, uint64_t limit_bytes)
+{
+    uint64_t bytes = 0;
+    for (; table; table = table->next_part)
+        for (unsigned cell = 0; cell < table->cells->len && bytes <= limit_bytes; cell++) {
+            const struct column *column = &table->columns[cell % table->column_count];
+            if (column->key)
+                bytes += BYTES_PER_CELL +
+                         (column_is_text(column)
+                              ? strlen(g_array_index(table->cells, union cell, cell).text)
+                              : 0);
+        }
+    return bytes;
+}
+
+struct figure data_literal(enum column_kind kind, union cell cell, uint64_t total_us)
+{
+    if (kind == COLUMN_FLAG)
+        return figure_printf("%s", cell.number ? "true" : "false");
+    if (kind != COLUMN_SHARE && kind < COLUMN_FRACTION)
+        return figure_printf("%" PRId64, cell.change);
+    struct figure literal = {""};
+    double real = kind == COLUMN_SHARE ? cell_share(cell, total_us) : cell.real;
+    if (isfinite(real))
+        g_ascii_formatd(literal.text, sizeof literal.text, "%.15g",
+                        round(real * REAL_STEPS) / REAL_STEPS);
+    return literal;
 }
