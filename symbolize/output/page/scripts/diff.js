@@ -32,12 +32,7 @@ boot(async () => {
   );
   const graph = new FlameGraph(find("#flames"), store);
   /** @type {Table<number>} */
-  const table = new Table(
-    find("#function-table"),
-    store,
-    { chosen: "function", sort: "sort" },
-    String,
-  );
+  const table = new Table(find("#function-table"), store);
   fill(find("#tones"), ...TONES.map(({ colour, title }) => swatch(`var(--${colour})`, title)));
 
   const search = memo(functions.search.bind(functions));

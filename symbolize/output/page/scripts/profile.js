@@ -1,8 +1,7 @@
 // Starts the page of a profile. Each change of state renders it, from the filters downwards.
 import { bindControls, boot, commonChoices } from "./common/controls.js";
 import { find } from "./common/dom.js";
-import { formatTime } from "./common/figures.js";
-import { matchedShare } from "./common/functions.js";
+import { formatShare, formatTime } from "./common/figures.js";
 import { memo } from "./common/memo.js";
 import { Payload } from "./common/payload.js";
 import { parseRows, Store } from "./common/store.js";
@@ -53,7 +52,7 @@ boot(async () => {
       : profile.everything,
   );
   const search = memo(functions.search.bind(functions));
-  const measureMatches = memo(matchedShare);
+  const measureMatches = memo(tree.timeUnder.bind(tree));
 
   store.start((state) => {
     const mode = state.tab === "waits" ? "wait" : state.mode;
@@ -64,7 +63,9 @@ boot(async () => {
     find("#modes").hidden = state.tab === "waits";
     find("#total").textContent = `${formatTime(times.total[0])} of ${MODE_TITLES[mode]}`;
     find("#total").dataset.microseconds = String(Math.round(times.total[0]));
-    find("#matched").textContent = matches ? measureMatches(tree, times, matches) : "";
+    find("#matched").textContent = matches
+      ? formatShare(measureMatches(times, matches), times.total[0])
+      : "";
     timeline.show(filter, matches);
     if (state.tab === "flames") showFlames(times, matches);
     else if (state.tab === "functions") showFunctions(times, matches);

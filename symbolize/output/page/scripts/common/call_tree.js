@@ -54,6 +54,13 @@ export class CallTree {
     return nodes;
   }
 
+  /** The time that has a matching function on its stack.
+   * @param {Times} times @param {boolean[]} matches by function */
+  timeUnder(times, matches) {
+    const nodes = this.outermost(times, (fn) => matches[fn]);
+    return sumOf(times.total, nodes);
+  }
+
   /**
    * Adds up the nodes' times by a key, such as their function. However often a key is on a stack,
    * that stack counts once in its total.

@@ -5,8 +5,6 @@
 //   aria-keyshortcuts presses a button, or goes to the search box.
 import { find } from "./dom.js";
 
-/** @import { State, Store } from "./store.js" */
-
 /** The keys that every page has. */
 export function commonChoices() {
   return { theme: ["", "light", "dark"], brief: ["", "1"], search: [], zoom: [], span: [] };

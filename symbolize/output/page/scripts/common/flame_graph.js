@@ -7,10 +7,6 @@ import { pathOf } from "./flame_tree.js";
 import { parseInterval, parseRows } from "./store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
-/** @import { FlameContent } from "./flame_painter.js" */
-/** @import { Box } from "./flame_tree.js" */
-/** @import { Interval, Store } from "./store.js" */
-
 const ZOOM_MS = 160;
 const NARROWEST_SPAN = 1e-6;
 const DRAG_PIXELS = 4;

@@ -1,9 +1,6 @@
 // Draws the part of a flame graph that is in view.
 import { palette } from "./palette.js";
 
-/** @import { Box, FlameTree } from "./flame_tree.js" */
-/** @import { Functions } from "./functions.js" */
-
 /**
  * @typedef {object} FlameContent
  * @property {FlameTree} flames
@@ -11,7 +8,7 @@ import { palette } from "./palette.js";
  * @property {boolean[]} [matches] by function, during a search
  * @property {(box: Box) => string} colourOf its name in the palette
  * @property {(box: Box) => string} [markOf] a figure to put after the name, where there is room
- * @property {(box: Box) => import("./dom.js").Child[]} describe
+ * @property {(box: Box) => Child[]} describe
  * @property {string} emptyText
  *
  * @typedef {object} Viewport
@@ -54,13 +51,10 @@ export class FlamePainter {
     context.font = `12px ${this.#colours("sans")}`;
   }
 
-  /** Where a box lies on the canvas. @param {{start: number, weight: number, depth: number}} box */
-  #place({ start, weight, depth }) {
+  /** Where a box lies on the canvas. @param {Box} box */
+  #place({ start, weight, depth }, end = start + weight) {
     const left = Math.max(start * this.#pixelsPerWeight - this.#shift, 0);
-    const right = Math.min(
-      (start + weight) * this.#pixelsPerWeight - this.#shift,
-      this.#view.width,
-    );
+    const right = Math.min(end * this.#pixelsPerWeight - this.#shift, this.#view.width);
     return { left, top: depth * FLAME_ROW - this.#view.top, width: right - left };
   }
 
@@ -136,12 +130,8 @@ export class FlamePainter {
 
   /** Children too narrow to draw are one strip, so that their time does not pass for the parent's.
    * @param {Box} first @param {Box} last */
-  #paintRest({ start, depth }, last) {
-    const { left, top, width } = this.#place({
-      start,
-      depth,
-      weight: last.start + last.weight - start,
-    });
+  #paintRest(first, last) {
+    const { left, top, width } = this.#place(first, last.start + last.weight);
     this.#context.globalAlpha = 1;
     this.#context.fillStyle = this.#colours("flame-rest");
     if (width > NARROWEST_BOX / 2) this.#context.fillRect(left, top, width, FLAME_ROW - 1);

@@ -2,8 +2,6 @@
 // children are worked out only when something asks for them, so a graph costs what is on screen.
 import { sumOf } from "./call_tree.js";
 
-/** @import { CallTree, Times } from "./call_tree.js" */
-
 /**
  * @typedef {object} Box
  * @property {number} fn

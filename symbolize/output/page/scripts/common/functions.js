@@ -1,10 +1,5 @@
 // The names of functions: whole, shortened and searched.
 import { element, span } from "./dom.js";
-import { formatShare } from "./figures.js";
-import { sumOf } from "./call_tree.js";
-
-/** @import { CallTree, Times } from "./call_tree.js" */
-/** @import { Payload } from "./payload.js" */
 
 export class Functions {
   /** @param {Payload} payload */
@@ -31,7 +26,7 @@ export class Functions {
     return element("span", properties, span("name scope", scope), span("name core", core));
   }
 
-  /** @returns {import("./table.js").Column<number>[]} */
+  /** @returns {Column<number>[]} */
   columns() {
     const { name, module } = this;
     return [
@@ -76,11 +71,4 @@ function parsePattern(text) {
   } catch {
     return undefined;
   }
-}
-
-/** The share of the time that has a matching function on its stack.
- * @param {CallTree} tree @param {Times} times @param {boolean[]} matches */
-export function matchedShare(tree, times, matches) {
-  const nodes = tree.outermost(times, (fn) => matches[fn]);
-  return formatShare(sumOf(times.total, nodes), times.total[0]);
 }

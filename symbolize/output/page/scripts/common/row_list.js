@@ -2,8 +2,6 @@
 import { dispatchKey, element, fill } from "./dom.js";
 import { clamp } from "./figures.js";
 
-/** @import { Child } from "./dom.js" */
-
 /**
  * @template Item
  * @typedef {object} Rows

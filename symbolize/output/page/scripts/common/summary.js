@@ -2,8 +2,6 @@
 import { element, fill, find, span } from "./dom.js";
 import { formatCount } from "./figures.js";
 
-/** @import { Payload } from "./payload.js" */
-
 /** The first title heads the page, and notes are folded away. @param {Payload} payload */
 export function showSummary(payload) {
   const [kinds, labels, texts] = ["kind", "label", "text"].map((name) =>
@@ -16,16 +14,9 @@ export function showSummary(payload) {
       return element("p", { className: kind }, label, span("text", texts[row]));
     });
   const notes = paragraphs("note");
-  const folded = element(
-    "details",
-    {},
-    element("summary", {}, formatCount(notes.length, "note")),
-    ...notes,
-  );
-  fill(
-    find("#summary"),
-    element("div", {}, ...paragraphs("fact", "warning"), notes.length > 0 && folded),
-  );
+  const count = element("summary", {}, formatCount(notes.length, "note"));
+  const folded = notes.length > 0 && element("details", {}, count, ...notes);
+  fill(find("#summary"), element("div", {}, ...paragraphs("fact", "warning"), folded));
   Object.assign(find("h1"), { textContent: texts[0], title: texts[0] });
   document.title = `${texts[0]} – stopframe`;
 }

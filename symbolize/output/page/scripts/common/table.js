@@ -3,9 +3,6 @@ import { element, fill, span } from "./dom.js";
 import { memo } from "./memo.js";
 import { RowList } from "./row_list.js";
 
-/** @import { Child } from "./dom.js" */
-/** @import { Store } from "./store.js" */
-
 /**
  * @template Item
  * @typedef {object} Column
@@ -43,7 +40,7 @@ export class Table {
    * @param {HTMLElement} host @param {Store} store
    * @param {{chosen: string, sort: string}} keys @param {(item: Item) => string} idOf
    */
-  constructor(host, store, keys, idOf) {
+  constructor(host, store, keys = { chosen: "function", sort: "sort" }, idOf = String) {
     this.#host = host;
     this.#store = store;
     this.#keys = keys;

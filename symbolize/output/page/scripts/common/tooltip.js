@@ -1,8 +1,6 @@
 // The one tooltip, beside the pointer.
 import { element, fill, find, span } from "./dom.js";
 
-/** @import { Child } from "./dom.js" */
-
 const TOOLTIP_GAP = 14;
 
 /** @param {MouseEvent} event @param {Child[]} content */

@@ -1,13 +1,8 @@
 // The differential flame graph. A frame's colour is the change of its total.
-import { CallTree, sumOf } from "../common/call_tree.js";
+import { CallTree } from "../common/call_tree.js";
 import { formatTime } from "../common/figures.js";
 import { figureList } from "../common/tooltip.js";
 import { formatChange, formatGrowth, readChanges, toneOf } from "./changes.js";
-
-/** @import { FlameContent } from "../common/flame_painter.js" */
-/** @import { Box, FlameTree } from "../common/flame_tree.js" */
-/** @import { Functions } from "../common/functions.js" */
-/** @import { Payload } from "../common/payload.js" */
 
 export class ChangeTree {
   #functions;
@@ -27,7 +22,7 @@ export class ChangeTree {
     );
     this.tree = tree;
     /** What the widths can stand for. With "both", what is gone or new can still be seen.
-     * @type {Record<string, import("../common/call_tree.js").Times>} */
+     * @type {Record<string, Times>} */
     this.times = {
       both: tree.addUp(old.map((time, node) => Math.max(time, next[node]))),
       old: tree.addUp(old),
@@ -42,13 +37,8 @@ export class ChangeTree {
 
   /** The time on each side that has a match on its stack. @param {boolean[]} matches */
   measure(matches) {
-    const sides = [this.times.old, this.times.new].map((times) =>
-      sumOf(
-        times.total,
-        this.tree.outermost(times, (fn) => matches[fn]),
-      ),
-    );
-    return sides.map(formatTime).join(" → ");
+    const sides = [this.times.old, this.times.new];
+    return sides.map((times) => formatTime(this.tree.timeUnder(times, matches))).join(" → ");
   }
 
   /** @param {FlameTree} flames @param {boolean[] | undefined} matches @returns {FlameContent} */

@@ -3,10 +3,6 @@ import { span } from "../common/dom.js";
 import { formatTime } from "../common/figures.js";
 import { formatDifference, formatGrowth } from "./changes.js";
 
-/** @import { Functions } from "../common/functions.js" */
-/** @import { Column, Content } from "../common/table.js" */
-/** @import { Change } from "./changes.js" */
-
 /** @param {Change} change @param {string} text */
 function toned(change, text) {
   return span(change.isNoise ? "faint" : change.new > change.old ? "slower" : "faster", text);

@@ -1,7 +1,6 @@
 // How times differ between the old side and the new, in words and in colours.
 import { formatTime } from "../common/figures.js";
 
-/** @import { Payload } from "../common/payload.js" */
 /** @typedef {{old: number, new: number, noise: number, isNoise: boolean}} Change */
 
 /** From the greatest growth to the greatest fall. A tone is for a ratio of at least `ratio`. */

@@ -1,9 +1,6 @@
 // What the kernel counted while each sample lasted, and the weights that a range of time keeps by
 // that. The rules are those of symbolize/profile/weights/account_range.h.
 
-/** @import { Interval } from "../common/store.js" */
-/** @import { Samples, Thread } from "./samples.js" */
-
 const [ON_CORE, CORE_WAIT, BLOCKED] = [0, 1, 2];
 
 /** Adds a sample's accounts before a moment to `sums`, by kind of time.

@@ -1,10 +1,6 @@
 // What threads were doing, summed into the columns of pixels of the timeline.
 import { palette } from "../common/palette.js";
 
-/** @import { Interval } from "../common/store.js" */
-/** @import { Profile } from "./model.js" */
-/** @import { Thread } from "./samples.js" */
-
 /** From the bottom of a track upwards. */
 export const ACTIVITIES = [
   { title: "running", colour: "running" },

@@ -4,10 +4,6 @@ import { swatch } from "../common/dom.js";
 import { formatShare, formatTime } from "../common/figures.js";
 import { figureList } from "../common/tooltip.js";
 
-/** @import { FlameContent } from "../common/flame_painter.js" */
-/** @import { Box, FlameTree } from "../common/flame_tree.js" */
-/** @import { Profile } from "./model.js" */
-
 /** The style sheet has so many colours for modules, each in so many shades and a dull one. */
 const MODULE_COLOURS = 5;
 const MODULE_SHADES = 3;

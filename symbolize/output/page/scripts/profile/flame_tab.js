@@ -6,11 +6,6 @@ import { memo } from "../common/memo.js";
 import { parseRows } from "../common/store.js";
 import { MODE_TITLES } from "./model.js";
 
-/** @import { Times } from "../common/call_tree.js" */
-/** @import { Store } from "../common/store.js" */
-/** @import { Profile } from "./model.js" */
-/** @import { FlameStyle } from "./flame_style.js" */
-
 /** @param {string} mode */
 export function explainEmpty(mode) {
   return `There is no ${MODE_TITLES[mode]} here. Try another mode, or fewer filters.`;

@@ -9,12 +9,6 @@ import { explainEmpty } from "./flame_tab.js";
 import { ranking } from "./ranking.js";
 import { formatTimeAndShare } from "./flame_style.js";
 
-/** @import { Times } from "../common/call_tree.js" */
-/** @import { Store } from "../common/store.js" */
-/** @import { Column } from "../common/table.js" */
-/** @import { Profile } from "./model.js" */
-/** @import { Sources } from "./source.js" */
-
 /** @param {Profile} profile @param {Times} byFunction @param {number} whole
  * @returns {Column<number>[]} */
 function functionColumns({ functions }, { self, total }, whole) {
@@ -63,12 +57,7 @@ function neighbours({ tree, functions }, store, fn, times) {
 export function functionsTab(profile, store, sources) {
   const { tree, functions } = profile;
   /** @type {Table<number>} */
-  const table = new Table(
-    find("#function-table"),
-    store,
-    { chosen: "function", sort: "sort" },
-    String,
-  );
+  const table = new Table(find("#function-table"), store);
   const byFunction = memo((/** @type {Times} */ times) =>
     tree.group(times, functions.count, (node) => tree.function[node]),
   );

@@ -4,9 +4,6 @@ import { Functions } from "../common/functions.js";
 import { memo } from "../common/memo.js";
 import { Samples } from "./samples.js";
 
-/** @import { Payload } from "../common/payload.js" */
-/** @import { Filter, Thread } from "./samples.js" */
-
 /** @type {Record<string, string>} */
 export const MODE_TITLES = { cpu: "CPU time", wall: "wall time", wait: "waiting time" };
 

@@ -2,8 +2,6 @@
 import { fill, find, span } from "../common/dom.js";
 import { formatTime } from "../common/figures.js";
 
-/** @import { Interval } from "../common/store.js" */
-
 /** Pauses that lie closer than so many pixels share a gap. */
 const GAP_SPACING = 8;
 const GAP_LABEL_WIDTH = 100;

@@ -3,8 +3,6 @@ import { dispatchKey, fill, find, span } from "../common/dom.js";
 import { clamp, formatMoment } from "../common/figures.js";
 import { parseInterval } from "../common/store.js";
 
-/** @import { Interval, Store } from "../common/store.js" */
-
 const PIXELS_A_TICK = 90;
 const SMALLEST_DRAG = 3;
 const KEY_STEPS = 40;

@@ -3,8 +3,6 @@ import { ranked } from "../common/call_tree.js";
 import { element, meter, span } from "../common/dom.js";
 import { formatShare, formatTime } from "../common/figures.js";
 
-/** @import { Child } from "../common/dom.js" */
-
 const RANKED_ROWS = 200;
 
 /**
@@ -22,10 +20,6 @@ export function ranking(title, times, whole, labelOf, choose) {
   const rest = rows.length - entries.length;
   const remark = (rest > 0 || !rows.length) && span("faint entry", rest ? `${rest} more` : "none");
   const list = element("div", { className: "entries" }, ...entries, remark);
-  return element(
-    "section",
-    { className: "ranking", ariaLabel: title },
-    element("h3", {}, title),
-    list,
-  );
+  const heading = element("h3", {}, title);
+  return element("section", { className: "ranking", ariaLabel: title }, heading, list);
 }

@@ -3,10 +3,6 @@
 import { signed } from "../common/payload.js";
 import { weighByAccounts } from "./accounts.js";
 
-/** @import { CallTree } from "../common/call_tree.js" */
-/** @import { Payload } from "../common/payload.js" */
-/** @import { Interval } from "../common/store.js" */
-
 /**
  * @typedef {{pid: number, name: string, command: string}} Process
  *

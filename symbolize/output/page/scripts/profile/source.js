@@ -3,9 +3,6 @@ import { element, meter, span } from "../common/dom.js";
 import { formatShare } from "../common/figures.js";
 import { tint } from "./syntax.js";
 
-/** @import { Times } from "../common/call_tree.js" */
-/** @import { Payload } from "../common/payload.js" */
-/** @import { Profile } from "./model.js" */
 /** @typedef {{remark: string, lines: Map<number, string>}} SourceFile */
 
 const LINES_AROUND = 3;
@@ -93,11 +90,8 @@ function stretch(marked, known) {
   const shown = new Set();
   marked.forEach((mark, place) => {
     const isNear = mark - marked[place - 1] <= LONGEST_STRETCH;
-    for (
-      let line = isNear ? marked[place - 1] : mark - LINES_AROUND;
-      line <= mark + LINES_AROUND;
-      line++
-    )
+    const first = isNear ? marked[place - 1] : mark - LINES_AROUND;
+    for (let line = first; line <= mark + LINES_AROUND; line++)
       if (line === mark || known.has(line)) shown.add(line);
   });
   return [...shown].sort((left, right) => left - right);

@@ -11,10 +11,6 @@ import { showPauses } from "./pauses.js";
 import { parseRange, RangePicker } from "./range_picker.js";
 import { WAITING } from "./samples.js";
 
-/** @import { Palette } from "../common/palette.js" */
-/** @import { Interval, Store } from "../common/store.js" */
-/** @import { Profile } from "./model.js" */
-/** @import { Filter, Thread } from "./samples.js" */
 /** @typedef {{shown: Interval, width: number, matchedNodes?: Uint8Array}} Frame */
 
 const TRACK_ROW = 20;
@@ -217,17 +213,12 @@ export class Timeline {
     if (sample === thread.end || samples.start[sample] > time) return hideTooltip();
     const wait = [causeLabels[samples.cause[sample]], objects[samples.object[sample]]].join(" ");
     const stack = [];
-    for (
-      let node = samples.node[sample];
-      node && stack.length < TOOLTIP_FRAMES;
-      node = tree.parent[node]
-    )
+    let node = samples.node[sample];
+    for (; node && stack.length < TOOLTIP_FRAMES; node = tree.parent[node])
       stack.push(element("li", {}, functions.briefName[tree.function[node]]));
+    const state = samples.kind[sample] === WAITING ? wait : "running";
     showTooltip(event, [
-      span(
-        "name",
-        `${threadTitle(thread)}: ${samples.kind[sample] === WAITING ? wait : "running"}`,
-      ),
+      span("name", `${threadTitle(thread)}: ${state}`),
       span("faint where", `at ${formatMoment(time, 1000)}`),
       element("ol", {}, ...stack),
     ]);

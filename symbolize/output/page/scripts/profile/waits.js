@@ -1,10 +1,6 @@
 // Waits by their cause, object and place, and what the holders of their locks did meanwhile.
 import { firstAbove, WAITING } from "./samples.js";
 
-/** @import { Interval } from "../common/store.js" */
-/** @import { Profile } from "./model.js" */
-/** @import { Filter } from "./samples.js" */
-
 /**
  * @typedef {object} Wait
  * @property {string} id
@@ -79,30 +75,24 @@ function timeBefore({ samples }, wait, range) {
   return (/** @type {number} */ time) => scale * seenBefore(time);
 }
 
-/** Calls `visit` for each hold of a wait's object, with what the wait lost in any stretch.
- * @param {Profile} profile @param {Wait} wait @param {Interval} range
- * @param {(thread: number, hold: Interval,
- *   lost: (from: number, to: number) => number) => void} visit */
-function visitHolds(profile, wait, range, visit) {
+/** Each hold of a wait's object, with the function that says what the wait lost in any stretch.
+ * @param {Profile} profile @param {Wait} wait @param {Interval} range */
+function* holdsOf(profile, wait, range) {
   const { object, thread, start, duration } = profile.holds;
   let hold = firstAbove(object, wait.object - 1);
   if (object[hold] !== wait.object) return;
   const before = timeBefore(profile, wait, range);
   const lost = (/** @type {number} */ from, /** @type {number} */ to) => before(to) - before(from);
   for (; object[hold] === wait.object; hold++)
-    visit(thread[hold], { from: start[hold], to: start[hold] + duration[hold] }, lost);
+    yield { number: thread[hold], from: start[hold], to: start[hold] + duration[hold], lost };
 }
 
 /** By thread: the wait's time during which that thread held the lock.
  * @param {Profile} profile @param {Wait} wait @param {Interval} range */
 export function holdersOf(profile, wait, range) {
   const times = new Float64Array(profile.samples.threads.length);
-  visitHolds(
-    profile,
-    wait,
-    range,
-    (thread, { from, to }, lost) => (times[thread] += lost(from, to)),
-  );
+  for (const { number, from, to, lost } of holdsOf(profile, wait, range))
+    times[number] += lost(from, to);
   return times;
 }
 
@@ -112,18 +102,15 @@ export function holdersOf(profile, wait, range) {
 export function holderWork(profile, wait, range) {
   const { samples, tree, causes } = profile;
   const [self, byCause] = [new Float64Array(tree.count), new Float64Array(causes.length + 1)];
-  visitHolds(profile, wait, range, (number, { from, to }, lost) => {
+  for (const { number, from, to, lost } of holdsOf(profile, wait, range)) {
     const thread = samples.threads[number];
-    for (
-      let sample = samples.at(thread, from);
-      sample < thread.end && samples.start[sample] < to;
-      sample++
-    ) {
+    let sample = samples.at(thread, from);
+    for (; sample < thread.end && samples.start[sample] < to; sample++) {
       const time = lost(Math.max(from, samples.start[sample]), Math.min(to, samples.end[sample]));
       self[samples.node[sample]] += time;
       byCause[samples.kind[sample] === WAITING ? samples.cause[sample] : causes.length] += time;
     }
-  });
+  }
   return { times: tree.addUp(self), byCause };
 }
 

@@ -12,13 +12,6 @@ import { formatPlace, threadTitle } from "./model.js";
 import { ranking } from "./ranking.js";
 import { gatherWaits, holdersOf, holderWork, waiterStacks } from "./waits.js";
 
-/** @import { Interval, Store } from "../common/store.js" */
-/** @import { Column } from "../common/table.js" */
-/** @import { Profile } from "./model.js" */
-/** @import { Filter } from "./samples.js" */
-/** @import { FlameStyle } from "./flame_style.js" */
-/** @import { Wait } from "./waits.js" */
-
 const NOTABLE_SHARE = 0.05;
 
 /** @param {Wait[]} waits */
