@@ -11,10 +11,9 @@ enum {
     MAX_PHRASE_BYTES = 120,
 };
 
-static int compare_ranks(const void *left_pointer, const void *right_pointer)
+static int compare_ranks(const void *left, const void *right)
 {
-    uint32_t left = *(const uint32_t *)left_pointer, right = *(const uint32_t *)right_pointer;
-    return COMPARE(left, right);
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
 static void sort_distinct(GArray *ranks)

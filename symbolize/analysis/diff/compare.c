@@ -1,10 +1,144 @@
 #include "symbolize/analysis/diff/compare.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "lib/base/row_index.h"
+#include "lib/base/text_pool.h"
 #include "symbolize/analysis/diff/common_detail.h"
 #include "symbolize/analysis/diff/comparison.h"
-#include "symbolize/analysis/diff/matching.h"
 #include "symbolize/analysis/diff/weighing.h"
+#include "symbolize/analysis/order.h"
+#include "symbolize/analysis/stack_tree.h"
+#include "symbolize/profile/limits.h"
+
+struct matcher {
+    struct comparison *comparison;
+    struct row_index *node_index;
+    struct text_pool *names;
+    GHashTable *functions_by_name; /* whose keys are in that pool */
+    uint64_t node_limit;
+    /* Of the side that is being added: */
+    const struct profile *profile;
+    uint32_t *functions; /* the comparison's, by the profile's; 0 until first use */
+};
+
+static uint32_t match_function(struct matcher *matcher, uint32_t number)
+{
+    if (matcher->functions[number])
+        return matcher->functions[number];
+    const struct profile_function *function = profile_function(matcher->profile, number);
+    const char *name = text_pool_add(matcher->names, function->name);
+    uint32_t match = GPOINTER_TO_UINT(g_hash_table_lookup(matcher->functions_by_name, name));
+    if (!match) {
+        struct compared_function row = {
+            .name = function->name,
+            .module =
+                function->module ? profile_module(matcher->profile, function->module)->name : "",
+        };
+        match = rows_append(matcher->comparison->functions, &row);
+        g_hash_table_insert(matcher->functions_by_name, (void *)name, GUINT_TO_POINTER(match));
+    }
+    return matcher->functions[number] = match;
+}
+
+static uint32_t add_location(struct matcher *matcher, uint32_t node, uint32_t location_number)
+{
+    const struct profile *profile = matcher->profile;
+    const struct profile_location *location = profile_location(profile, location_number);
+    for (uint32_t level = 0; level < location->frame_count; level++) {
+        uint32_t function = match_function(
+            matcher, profile_frame(profile, location->first_frame + level)->function);
+        if (level == 0 && function == compared_node(matcher->comparison, node)->function &&
+            continues_caller(profile, location))
+            continue;
+        struct compared_node row = {.parent = node, .function = function, .inlined = true};
+        node = row_index_add(matcher->node_index, &row);
+        compared_node(matcher->comparison, node)->inlined &= level > 0;
+    }
+    return node;
+}
+
+static bool add_side(struct matcher *matcher, enum side side)
+{
+    const struct profile *profile = matcher->comparison->sides[side].profile;
+    g_autofree struct stack_node *times = stack_tree_create(profile, 0, KEEP_KERNEL_FRAMES);
+    g_autofree uint32_t *functions = g_new0(uint32_t, profile->functions->len);
+    uint32_t *nodes = matcher->comparison->sides[side].stack_nodes =
+        g_new0(uint32_t, profile->stacks->len);
+    matcher->profile = profile;
+    matcher->functions = functions;
+    for (uint32_t number = 1; number < profile->stacks->len; number++) {
+        const struct profile_stack *stack = profile_stack(profile, number);
+        if (times[number].total_us[matcher->comparison->selection.mode])
+            nodes[number] = add_location(matcher, nodes[stack->caller], stack->location);
+        if (matcher->comparison->nodes->len > matcher->node_limit)
+            return false;
+    }
+    return true;
+}
+
+static int compare_siblings(const void *left_number, const void *right_number, void *comparison)
+{
+    const struct compared_node *left = compared_node(comparison, *(const uint32_t *)left_number);
+    const struct compared_node *right = compared_node(comparison, *(const uint32_t *)right_number);
+    return COMPARE(left->parent, right->parent)
+               ?: strcmp(compared_function(comparison, left->function)->name,
+                         compared_function(comparison, right->function)->name);
+}
+
+static void link_children(struct comparison *comparison)
+{
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 1; number < comparison->nodes->len; number++)
+        g_array_append_val(order, number);
+    g_array_sort_with_data(order, compare_siblings, comparison);
+    for (unsigned rank = order->len; rank > 0; rank--) {
+        uint32_t number = g_array_index(order, uint32_t, rank - 1);
+        struct compared_node *node = compared_node(comparison, number);
+        node->next_sibling = compared_node(comparison, node->parent)->first_child;
+        compared_node(comparison, node->parent)->first_child = number;
+    }
+}
+
+static void mark_recursion(struct comparison *comparison)
+{
+    g_autofree uint32_t *times_on_stack = g_new0(uint32_t, comparison->functions->len);
+    for (struct tree_walk walk = {0}; comparison_walk_next(comparison, &walk);) {
+        struct compared_node *node = compared_node(comparison, walk.node);
+        if (walk.leaving)
+            times_on_stack[node->function]--;
+        else
+            node->recursive = times_on_stack[node->function]++ > 0;
+    }
+}
+
+/* Gives a comparison its functions and its tree, as yet without times. */
+static bool match_sides(struct comparison *comparison, GError **error)
+{
+    struct matcher matcher = {
+        .comparison = comparison,
+        .node_index =
+            row_index_create(comparison->nodes, offsetof(struct compared_node, first_child)),
+        .names = text_pool_create(),
+        .functions_by_name = g_hash_table_new(NULL, NULL),
+        .node_limit = MAX(limit_frames(comparison->sides[SIDE_OLD].profile),
+                          limit_frames(comparison->sides[SIDE_NEW].profile)),
+    };
+    /* The new side comes first, so that a function which moved is shown in its new module. */
+    bool fits = add_side(&matcher, SIDE_NEW) && add_side(&matcher, SIDE_OLD);
+    row_index_destroy(matcher.node_index);
+    g_hash_table_unref(matcher.functions_by_name);
+    text_pool_destroy(matcher.names);
+    if (!fits)
+        return fail(error,
+                    "the recordings have more than %" PRIu64
+                    " call paths, which is the limit for their size",
+                    matcher.node_limit);
+    link_children(comparison);
+    mark_recursion(comparison);
+    return true;
+}
 
 struct comparison *comparison_create(struct profile *const profiles[SIDE_LIMIT],
                                      const struct selection *selection)

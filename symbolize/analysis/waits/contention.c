@@ -1,7 +1,6 @@
 #include "symbolize/analysis/waits/contention.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "lib/base/row_index.h"
 #include "symbolize/analysis/lookups.h"

@@ -82,22 +82,22 @@ static uint64_t sample_bytes(const struct profile *profile, const GArray *groups
     return bytes;
 }
 
-static void write_measure(struct pprof *pprof, enum time_mode mode)
+static Pprof__Measure measure_of(struct pprof *pprof, enum time_mode mode)
 {
     Pprof__Measure measure = PPROF__MEASURE__INIT;
     measure.name_text = text(pprof, time_mode_names[mode]);
     measure.unit_text = text(pprof, "microseconds");
-    write_part(pprof, .n_measures = 1, .measures = &(Pprof__Measure *){&measure});
+    return measure;
 }
 
 static void write_header(struct pprof *pprof, enum time_mode chosen_mode)
 {
     const struct profile *profile = pprof->profile;
-    for (int mode = 0; mode < MODE_LIMIT; mode++)
-        write_measure(pprof, mode);
-    Pprof__Measure period = PPROF__MEASURE__INIT;
-    period.name_text = text(pprof, time_mode_names[MODE_WALL]);
-    period.unit_text = text(pprof, "microseconds");
+    for (int mode = 0; mode < MODE_LIMIT; mode++) {
+        Pprof__Measure measure = measure_of(pprof, mode);
+        write_part(pprof, .n_measures = 1, .measures = &(Pprof__Measure *){&measure});
+    }
+    Pprof__Measure period = measure_of(pprof, MODE_WALL);
     write_part(pprof, .start_unix_ns = (int64_t)(export_start_unix_us(profile) * 1000),
                .duration_ns = (int64_t)(MIN(profile_elapsed_us(profile), INT64_MAX / 1000) * 1000),
                .period_measure = &period, .period = (int64_t)export_interval_us(profile, 1),
@@ -271,21 +271,17 @@ bool write_pprof(const struct format_request *request, GError **error)
         return false;
 
     g_autoptr(GArray) functions = rows_create(sizeof(struct function_in_file));
-    struct pprof pprof = {
-        .profile = profile,
-        .writer = gzip_writer_create(request->stream),
-        .groups = groups,
-        .functions = functions,
-        .function_index = row_index_create(functions, sizeof(struct function_in_file)),
-        .used_locations = g_new0(bool, profile->locations->len),
-        .mapping_ids = g_new0(uint32_t, profile->modules->len),
-    };
+    g_autoptr(RowIndex) function_index =
+        row_index_create(functions, sizeof(struct function_in_file));
+    g_autofree bool *used_locations = g_new0(bool, profile->locations->len);
+    g_autofree uint32_t *mapping_ids = g_new0(uint32_t, profile->modules->len);
+    struct pprof pprof = {profile,          gzip_writer_create(request->stream),
+                          .groups = groups, functions,
+                          function_index,   used_locations,
+                          mapping_ids};
     text_list_init(&pprof.texts);
     write_profile(&pprof, request->options->selection.mode);
     gzip_writer_finish(pprof.writer);
     text_list_deinit(&pprof.texts);
-    row_index_destroy(pprof.function_index);
-    g_free(pprof.used_locations);
-    g_free(pprof.mapping_ids);
     return true;
 }

@@ -84,16 +84,6 @@ static bool grow_nodes(const struct profile *profile, const uint32_t *frame_rows
     return nodes->len <= limit;
 }
 
-static void add_nodes(struct payload *payload, const GArray *nodes)
-{
-    struct payload_table *table = payload_add_table(payload, "nodes", "parentDistance frame site");
-    for (uint32_t number = 0; number < nodes->len; number++) {
-        const struct node *node = &g_array_index(nodes, struct node, number);
-        payload_add_row(table, number - node->parent, node->frame,
-                        node->site == node->frame ? 0 : node->site);
-    }
-}
-
 uint32_t *page_add_calls(struct payload *payload, const struct profile *profile, GError **error)
 {
     add_functions(payload, profile);
@@ -112,6 +102,11 @@ uint32_t *page_add_calls(struct payload *payload, const struct profile *profile,
         struct node *node = &g_array_index(nodes, struct node, nodes_by_stack[stack]);
         node->site = node->site ?: frame_rows[program_frame(profile, stack)];
     }
-    add_nodes(payload, nodes);
+    struct payload_table *table = payload_add_table(payload, "nodes", "parentDistance frame site");
+    for (uint32_t number = 0; number < nodes->len; number++) {
+        const struct node *node = &g_array_index(nodes, struct node, number);
+        payload_add_row(table, number - node->parent, node->frame,
+                        node->site == node->frame ? 0 : node->site);
+    }
     return g_steal_pointer(&nodes_by_stack);
 }

@@ -30,10 +30,9 @@ static uint64_t page_time_us(const struct profile *profile, uint32_t thread, uin
     return recording_time_us(profile, thread_process(profile, thread)->recording, unix_us);
 }
 
-static int compare_times(const void *left_pointer, const void *right_pointer)
+static int compare_times(const void *left, const void *right)
 {
-    uint64_t left = *(const uint64_t *)left_pointer, right = *(const uint64_t *)right_pointer;
-    return COMPARE(left, right);
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* The distinct times at which a recording or a sample starts or ends, in order. */
