@@ -166,9 +166,9 @@ static void add_run(struct comparison *comparison, const struct profile_recordin
     const struct compared_run **first =
         is_window ? &comparison->first_window : &comparison->first_whole;
     *first = *first ?: run;
-    if (!comparison->shortest || recording->duration_us < comparison->shortest->duration_us)
+    if (recording->duration_us < comparison->shortest->duration_us)
         comparison->shortest = recording;
-    if (!comparison->longest || recording->duration_us > comparison->longest->duration_us)
+    if (recording->duration_us > comparison->longest->duration_us)
         comparison->longest = recording;
 }
 
@@ -176,6 +176,9 @@ static void add_run(struct comparison *comparison, const struct profile_recordin
 static void list_runs(struct comparison *comparison, uint64_t to_us)
 {
     struct compared_side *sides = comparison->sides;
+    const struct profile_recording *first = profile_recording(sides[SIDE_OLD].profile, 1);
+    comparison->shortest = comparison->longest = first;
+    comparison->run_count = 0;
     comparison->runs = g_new0(struct compared_run, sides[SIDE_OLD].profile->recordings->len +
                                                        sides[SIDE_NEW].profile->recordings->len);
     for (struct compared_side *side = sides; side < sides + SIDE_LIMIT; side++) {
@@ -185,7 +188,7 @@ static void list_runs(struct comparison *comparison, uint64_t to_us)
     }
     if (comparison->first_whole || !comparison->shortest->duration_us)
         return;
-    comparison->scaled_to_us = comparison->runs[0].recording->duration_us;
+    comparison->scaled_to_us = first->duration_us;
     for (unsigned index = 0; index < comparison->run_count; index++)
         comparison->runs[index].scale =
             (double)comparison->scaled_to_us / comparison->runs[index].recording->duration_us;
