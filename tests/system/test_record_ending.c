@@ -87,7 +87,10 @@ TEST(nohup_keeps_a_recording_going)
 
 TEST(the_recording_ends_when_the_target_is_killed_even_between_rare_ticks)
 {
-    struct child *target = start_target(TARGET("split"));
+    /* One tick may give no sample of a running thread, but always gives one of a sleeping one. */
+    struct child *target = start("sh", "-c", "echo ready; read line");
+    child_await_output(target, "ready");
+    await(threads_in_state(target->pid, "S") == 1);
     struct child *recorder = attach(target, "-F", "0.01");
     await(read_facts(RECORDING).totals.samples > 0);
     kill(target->pid, SIGKILL);

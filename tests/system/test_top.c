@@ -77,8 +77,8 @@ TEST(a_pipe_gets_plain_snapshots)
     child_await_output(watcher, " minor ");
     child_await_output(watcher, "doze: pause");
     child_await_output(watcher, "running   grind\n");
+    await(matches(scratch_read(watcher->output_path, NULL), HOTTEST_IS_GRIND));
     const char *text = end_recorder(watcher)->output;
-    assert_matches(text, HOTTEST_IS_GRIND);
     assert_matches(text, " worker +running +grind$");
     assert_contains(text, "\\x1b]0;owned\\x07\\x0a\\xff");
     assert_lacks(text, "\033");
@@ -101,8 +101,8 @@ static double shown_share(const char *text, const char *function, unsigned colum
 /* The target has no debug info, since only a report shows inlined calls. */
 TEST(it_agrees_with_a_report_on_the_recording_that_it_saves)
 {
-    shell("strip -g $TARGETS/crew -o crew");
-    struct child *target = start_target("./crew");
+    shell("strip -g $TARGETS/three_threads -o stripped");
+    struct child *target = start_target("./stripped");
     for (const char *const *mode = ARGUMENTS("cpu", "wall"); *mode; mode++) {
         struct child *watcher =
             top(target, "-i", "1h", "-d", "1", "--limit", "0", "-m", *mode, "-o", "kept.rec");

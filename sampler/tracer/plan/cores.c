@@ -11,19 +11,17 @@
 /* For so long a core keeps its stopper, in case a thread comes back. */
 #define LATELY_NS (1 * NS_PER_S)
 
-/* A core's line in /proc/stat gives its user, nice, system, idle, I/O wait, interrupt, soft
- * interrupt and steal time, in that order. A core that is offline has none, and keeps its times. */
+/* A core that is offline has no line, and keeps its times. */
 static void read_times(struct core_times *times, unsigned count)
 {
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/stat", &text, NULL, NULL);
     for (char *line = text; line && (line = strstr(line, "\ncpu"));) {
         uint64_t core = strtoull(line + strlen("\ncpu"), &line, 10);
-        int64_t field_ns[8];
-        for (size_t index = 0; index < G_N_ELEMENTS(field_ns); index++)
-            field_ns[index] = strtoll(line, &line, 10) * procfs_tick_ns();
-        if (core < count)
-            times[core] = (struct core_times){field_ns[3] + field_ns[4], field_ns[7]};
+        struct core_ticks ticks;
+        if (core < count && parse_core_ticks(line, &ticks))
+            times[core] = (struct core_times){(int64_t)ticks.idle * procfs_tick_ns(),
+                                              (int64_t)ticks.steal * procfs_tick_ns()};
     }
 }
 
