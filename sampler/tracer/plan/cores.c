@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
+#include "sampler/target/procfs/text.h"
 
 #define MEASURE_PERIOD_NS (250 * NS_PER_MS)
 /* For so long a core keeps its stopper, in case a thread comes back. */
