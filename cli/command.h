@@ -1,7 +1,14 @@
-/* What the commands share: their entry points and exit statuses. */
+/* What the commands share: their entry points, exit statuses and periods. */
 #pragma once
 
 #define DEFAULT_RECORDING "stopframe.rec"
+
+/* How often a command that samples checks for signals and keys, and flushes its output. */
+enum {
+    WAKE_PERIOD_US = 100000,
+    /* Records can be a tenth of a second on their way, and at most one second may be lost. */
+    FLUSH_PERIOD_US = 800000,
+};
 
 enum exit_status {
     STATUS_OK = 0,

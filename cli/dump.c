@@ -6,7 +6,6 @@
 #include "cli/interruption.h"
 #include "cli/message.h"
 #include "cli/output_name.h"
-#include "cli/periods.h"
 #include "cli/record_summary.h"
 #include "file_probe.h"
 #include "lib/base/privileges.h"

@@ -67,7 +67,7 @@ static void occupy_closed_streams(void)
 
 int main(int argc, char **argv)
 {
-    shortage_exit_with(STATUS_FAILURE);
+    out_of_memory_exit_with(STATUS_FAILURE);
     occupy_closed_streams();
     g_autoptr(GError) error = NULL;
     if (!privileges_init(&error)) {

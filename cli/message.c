@@ -7,21 +7,17 @@
 #include "lib/base/printable.h"
 #include "rank.h"
 
-/* A launcher mixes the lines of all ranks. Free it with g_free. */
-static char *rank_prefix(int lowest_named_rank)
-{
-    int rank = rank_in_environment(environ);
-    return rank < lowest_named_rank ? g_strdup("")
-                                    : g_strdup_printf("rank %d on %s: ", rank, g_get_host_name());
-}
-
+/* A launcher mixes the lines of all ranks. */
 G_GNUC_PRINTF(3, 0)
 static void print_line(const char *prefix, int lowest_named_rank, const char *format,
                        va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_autofree char *name = rank_prefix(lowest_named_rank);
-    g_autofree char *line = g_strconcat(prefix, name, text, NULL);
+    int rank = rank_in_environment(environ);
+    g_autofree char *line =
+        rank < lowest_named_rank
+            ? g_strconcat(prefix, text, NULL)
+            : g_strdup_printf("%srank %d on %s: %s", prefix, rank, g_get_host_name(), text);
     g_autofree char *safe_line = printable(line);
     fprintf(stderr, "%s\n", safe_line);
 }

@@ -17,7 +17,7 @@ static void give_up(void)
     _exit(failure_status);
 }
 
-void shortage_exit_with(int status)
+void out_of_memory_exit_with(int status)
 {
     failure_status = status;
     resources_on_memory_failure(give_up);

@@ -3,4 +3,4 @@
 
 /* From now on a failed allocation ends the process with this status, and leaves neither a temporary
  * file nor a raw terminal. */
-void shortage_exit_with(int status);
+void out_of_memory_exit_with(int status);

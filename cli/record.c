@@ -6,7 +6,6 @@
 #include "cli/message.h"
 #include "cli/out_of_memory.h"
 #include "cli/output_name.h"
-#include "cli/periods.h"
 #include "cli/progress.h"
 #include "cli/record_summary.h"
 
@@ -215,7 +214,7 @@ int record_command(int argc, char **argv)
 {
     struct record_options options;
     record_options_parse(&options, argc, argv);
-    shortage_exit_with(failure_status(&options));
+    out_of_memory_exit_with(failure_status(&options));
     int status = target_choose(&options.target, &options.sampler) ? open_and_record(&options)
                                                                   : failure_status(&options);
     target_deinit(&options.target);

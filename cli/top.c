@@ -1,28 +1,267 @@
-#include "cli/command.h"
-#include "cli/message.h"
-#include "cli/top/watch.h"
+/* The loop of `stopframe top`, which joins the sampler, the view and the terminal. */
+#include <poll.h>
+#include <unistd.h>
 
-static int open_and_watch(struct top_options *options)
+#include "cli/command.h"
+#include "cli/interruption.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/record_summary.h"
+#include "cli/top/options.h"
+#include "cli/top/saver.h"
+#include "cli/top/screen.h"
+
+#define STACKS_ARE_MISSING "stacks are missing, because "
+
+enum {
+    FIRST_DRAWING_US = 200000,
+    /* At the end, less than this part of an interval is not worth another snapshot. */
+    INTERVAL_PARTS = 4,
+};
+
+struct watch {
+    const struct top_options *options;
+    struct top_view *view;
+    struct sampler *sampler;
+    struct recording_writer *writer; /* with -o */
+    struct saver *saver;             /* without it, on a terminal */
+    GError *saver_failure;
+    GError *failure;
+    char *last_save; /* how it went */
+    bool on_screen;
+    bool needs_redraw;
+    bool ending;
+    bool told_of_obstacle;
+    bool told_of_lost_access;
+    unsigned snapshots;
+    uint64_t snapshot_us; /* by the recording's clock, as is the next */
+    uint64_t flush_us;
+    uint64_t unrepaired_calls;
+};
+
+static void accept_record(void *context, const struct record *record)
+{
+    struct watch *watch = context;
+    top_view_add(watch->view, record);
+    if (watch->writer)
+        recording_writer_add(watch->writer, record);
+    if (watch->saver)
+        saver_add(watch->saver, record);
+    if (record->type == RECORD_COST)
+        watch->unrepaired_calls += record->cost.unrepaired_calls;
+}
+
+static void end(struct watch *watch)
+{
+    watch->ending = true;
+    sampler_request_end(watch->sampler);
+}
+
+static void notify(struct watch *watch, const char *text)
+{
+    top_view_notify(watch->view, text);
+    watch->needs_redraw = true;
+}
+
+static void flush(struct watch *watch)
+{
+    watch->flush_us = top_view_clock_us(watch->view);
+    if (watch->writer && !watch->failure && !recording_writer_flush(watch->writer, &watch->failure))
+        end(watch);
+}
+
+/* A reader that has seen enough, such as head, is no failure. */
+static void print_snapshot(struct watch *watch)
+{
+    unsigned columns = output_style(&(struct output){.stream = stdout}).columns;
+    g_autoptr(GArray) lines = top_view_printout(watch->view, columns, watch->options->limit);
+    for (unsigned row = 0; row < lines->len; row++)
+        puts(g_array_index(lines, struct top_line, row).text);
+    putchar('\n');
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return;
+    if (errno != EPIPE && !watch->failure)
+        failure_set(&watch->failure, errno, "cannot write to standard output");
+    end(watch);
+}
+
+static void take_snapshot_if_due(struct watch *watch)
+{
+    uint64_t clock_us = top_view_clock_us(watch->view);
+    uint64_t interval_us = watch->options->interval_us;
+    bool due = clock_us / interval_us > watch->snapshot_us / interval_us;
+    bool first = watch->on_screen && watch->snapshot_us == 0 && clock_us >= FIRST_DRAWING_US;
+    if (watch->ending || !(due || first))
+        return;
+    watch->snapshot_us = clock_us;
+    top_view_refresh(watch->view);
+    watch->needs_redraw = true;
+    if (!watch->on_screen)
+        print_snapshot(watch);
+    if (due && ++watch->snapshots == watch->options->count)
+        end(watch);
+}
+
+static void save(struct watch *watch)
+{
+    if (watch->saver) {
+        saver_begin(watch->saver);
+        notify(watch, "writing " DEFAULT_RECORDING "...");
+    } else if (watch->writer) {
+        flush(watch);
+        g_autofree char *text = g_strdup_printf("%s has everything so far", watch->options->output);
+        notify(watch, text);
+    } else {
+        notify(watch, watch->saver_failure->message);
+    }
+}
+
+static void update_screen(struct watch *watch)
+{
+    for (enum top_action action;
+         !watch->ending && screen_read_key(&action, &watch->needs_redraw);) {
+        top_view_act(watch->view, action);
+        watch->needs_redraw = true;
+        if (action == ACTION_SAVE)
+            save(watch);
+        else if (action == ACTION_QUIT)
+            end(watch);
+    }
+    char *outcome = watch->saver ? saver_outcome(watch->saver) : NULL;
+    if (outcome) {
+        g_free(watch->last_save);
+        notify(watch, watch->last_save = outcome);
+    }
+    if (watch->needs_redraw)
+        screen_draw(watch->view);
+    watch->needs_redraw = false;
+}
+
+/* Warns once, and again only if the subject has been NULL in between. */
+static void warn(struct watch *watch, bool *told, const char *start, const char *subject)
+{
+    bool is_news = subject && !*told;
+    *told = subject != NULL;
+    if (!is_news)
+        return;
+    g_autofree char *text = g_strconcat(start, subject, NULL);
+    if (watch->on_screen)
+        notify(watch, text);
+    else
+        message("%s", text);
+}
+
+static void warn_of_trouble(struct watch *watch)
+{
+    const struct sampler_status *status = sampler_status(watch->sampler);
+    warn(watch, &watch->told_of_obstacle, "waiting for ", status->obstacle);
+    warn(watch, &watch->told_of_lost_access, STACKS_ARE_MISSING, status->lost_access);
+}
+
+static void take_step(struct watch *watch)
+{
+    bool reads_keys = watch->on_screen && !watch->ending;
+    struct pollfd sources[] = {
+        {.fd = sampler_descriptor(watch->sampler), .events = POLLIN},
+        {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN},
+    };
+    poll(sources, G_N_ELEMENTS(sources), WAKE_PERIOD_US / 1000);
+    sampler_pump(watch->sampler, 0);
+    /* Under nohup a terminal goes away without a signal. */
+    if (interruption_signal() || sources[1].revents & (POLLHUP | POLLERR))
+        end(watch);
+    if (top_view_clock_us(watch->view) >= watch->flush_us + FLUSH_PERIOD_US)
+        flush(watch);
+    take_snapshot_if_due(watch);
+    warn_of_trouble(watch);
+    if (reads_keys && !watch->ending)
+        update_screen(watch);
+}
+
+/* If the run ends without the user asking, the last state is printed so that it can be read. */
+static void print_last_snapshot(struct watch *watch)
+{
+    uint64_t unseen_us = top_view_clock_us(watch->view) - watch->snapshot_us;
+    bool is_news =
+        watch->snapshots == 0 || unseen_us >= watch->options->interval_us / INTERVAL_PARTS;
+    if (watch->on_screen ? !watch->ending : is_news && (!watch->ending || watch->snapshots == 0)) {
+        top_view_refresh(watch->view);
+        print_snapshot(watch);
+    }
+}
+
+static void run(struct watch *watch)
 {
     g_autoptr(GError) error = NULL;
-    struct recording_writer *writer = NULL;
-    if (sampler_check(&options->sampler, &error) && options->output)
-        writer = recording_writer_create(options->output, &error);
-    if (error) {
-        message("%s", error->message);
-        return STATUS_FAILURE;
+    if (watch->on_screen && !screen_open(&error)) {
+        message("%s; printing snapshots instead", error->message);
+        watch->on_screen = false;
     }
-    int status = watch_target(options, writer);
-    recording_writer_destroy(writer);
-    return status;
+    const struct sampler_status *status = sampler_status(watch->sampler);
+    while (!status->finished)
+        take_step(watch);
+    if (watch->on_screen)
+        screen_close();
+    flush(watch);
+    print_last_snapshot(watch);
+    if (watch->on_screen && status->lost_access)
+        message(STACKS_ARE_MISSING "%s", status->lost_access);
+    if (status->end_reason == END_TARGET_EXITED)
+        message("the target has exited");
+    record_summary_warn_of_shortfall(
+        &status->shortfall,
+        &(struct sampling_totals){.cost.unrepaired_calls = watch->unrepaired_calls}, "");
+    if (status->failure && !watch->failure)
+        watch->failure = g_error_copy(status->failure);
+}
+
+static void conclude_saving(struct watch *watch)
+{
+    g_autofree char *outcome = watch->saver ? saver_destroy(watch->saver) : NULL;
+    if (outcome || watch->last_save)
+        message("%s", outcome ?: watch->last_save);
+    if (watch->writer && !watch->failure)
+        message("wrote %.1f s to %s", (double)top_view_clock_us(watch->view) / 1e6,
+                watch->options->output);
+    g_free(watch->last_save);
+    g_clear_error(&watch->saver_failure);
+}
+
+static void watch_target(struct watch *watch)
+{
+    const struct top_options *options = watch->options;
+    interruption_defer(&(sigset_t){0});
+    if (watch->on_screen && !watch->writer)
+        watch->saver = saver_create(DEFAULT_RECORDING, &watch->saver_failure);
+    watch->view = top_view_create(options->window_us, options->settings);
+    watch->sampler = sampler_start(&options->sampler, (struct record_sink){accept_record, watch},
+                                   &watch->failure);
+    interruption_listen();
+    if (watch->sampler)
+        run(watch);
+    g_clear_pointer(&watch->sampler, sampler_destroy);
+    conclude_saving(watch);
+    top_view_destroy(watch->view);
 }
 
 int top_command(int argc, char **argv)
 {
     struct top_options options;
     top_options_parse(&options, argc, argv);
-    int status = target_choose(&options.target, &options.sampler) ? open_and_watch(&options)
-                                                                  : STATUS_FAILURE;
+    struct watch watch = {
+        .options = &options,
+        .on_screen = !options.batch && screen_is_there(),
+        .needs_redraw = true,
+    };
+    bool is_chosen = target_choose(&options.target, &options.sampler);
+    if (is_chosen && sampler_check(&options.sampler, &watch.failure) && options.output)
+        watch.writer = recording_writer_create(options.output, &watch.failure);
+    if (is_chosen && !watch.failure)
+        watch_target(&watch);
+    g_autoptr(GError) failure = watch.failure;
+    if (failure)
+        message("%s", failure->message);
+    recording_writer_destroy(watch.writer);
     target_deinit(&options.target);
-    return status;
+    return is_chosen && !failure ? STATUS_OK : STATUS_FAILURE;
 }

@@ -4,12 +4,6 @@
 #include "symbolize/profile/final_states.h"
 #include "symbolize/profile/waiting.h"
 
-static inline const struct profile_location *stack_location(const struct profile *profile,
-                                                            uint32_t stack)
-{
-    return profile_location(profile, profile_stack(profile, stack)->location);
-}
-
 static inline uint32_t innermost_frame(const struct profile *profile, uint32_t stack)
 {
     const struct profile_location *location = stack_location(profile, stack);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/base/compare.h"
 #include "lib/base/row_index.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/limits.h"
@@ -53,10 +54,9 @@ static bool add_nodes(struct call_tree *tree, const struct selection *selection,
 {
     const struct profile *profile = tree->profile;
     g_autofree struct stack_use *uses = weigh_stacks(profile, selection);
-    struct row_index *index =
+    g_autoptr(RowIndex) index =
         row_index_create(tree->nodes, offsetof(struct call_node, first_child));
-    bool fits = true;
-    for (uint32_t number = 1; fits && number < profile->stacks->len; number++) {
+    for (uint32_t number = 1; number < profile->stacks->len; number++) {
         const struct profile_stack *stack = profile_stack(profile, number);
         struct stack_use *use = &uses[number];
         if (!use->needed)
@@ -64,10 +64,10 @@ static bool add_nodes(struct call_tree *tree, const struct selection *selection,
         use->node = add_location(tree, index, kind, uses[stack->caller].node, stack->location);
         call_node(tree, use->node)->self_us += use->self_us;
         call_node(tree, use->node)->kernel_self_us += use->kernel_us;
-        fits = tree->nodes->len <= limit_frames(profile);
+        if (tree->nodes->len > limit_frames(profile))
+            return false;
     }
-    row_index_destroy(index);
-    return fits;
+    return true;
 }
 
 static void add_up_totals(struct call_tree *tree)
@@ -91,7 +91,7 @@ static int compare_by_weight(const void *left, const void *right, void *tree)
 {
     uint64_t left_us = call_node(tree, *(const uint32_t *)left)->total_us;
     uint64_t right_us = call_node(tree, *(const uint32_t *)right)->total_us;
-    return (left_us < right_us) - (left_us > right_us) ?: compare_by_name(left, right, tree);
+    return COMPARE(right_us, left_us) ?: compare_by_name(left, right, tree);
 }
 
 static void link_first(struct call_tree *tree, uint32_t number)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "lib/base/compare.h"
 #include "symbolize/profile/kernel_counts.h"
 
 /* A process with less of the CPU time, such as a launcher outside the cgroup, does not count. */
@@ -19,8 +20,8 @@ static int compare_quotas(const void *left_pointer, const void *right_pointer,
                           void *unused G_GNUC_UNUSED)
 {
     const struct quota_use *left = left_pointer, *right = right_pointer;
-    uintptr_t left_host = (uintptr_t)left->host, right_host = (uintptr_t)right->host;
-    return (left_host > right_host) - (left_host < right_host) ?: strcmp(left->path, right->path);
+    return COMPARE((uintptr_t)left->host, (uintptr_t)right->host)
+               ?: strcmp(left->path, right->path);
 }
 
 static uint64_t end_unix_us(const struct profile *profile, struct counted_span span)
@@ -33,7 +34,7 @@ static int compare_ends(const void *left, const void *right, void *profile)
 {
     uint64_t left_us = end_unix_us(profile, ((const struct quota_row *)left)->span);
     uint64_t right_us = end_unix_us(profile, ((const struct quota_row *)right)->span);
-    return (left_us > right_us) - (left_us < right_us);
+    return COMPARE(left_us, right_us);
 }
 
 /* Several recordings can have read one cgroup at the same time, which counts once. */

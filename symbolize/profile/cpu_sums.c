@@ -1,5 +1,6 @@
 #include "symbolize/profile/cpu_sums.h"
 
+#include "lib/base/compare.h"
 #include "lib/base/row_index.h"
 #include "symbolize/profile/causes.h"
 #include "symbolize/profile/waiting.h"
@@ -92,9 +93,7 @@ void cpu_sums_take(GArray *sums, struct timeline *timeline)
 
 static int compare_sums(const void *left, const void *right, void *sums)
 {
-    uint64_t left_us = sum_at(sums, *(const uint32_t *)left);
-    uint64_t right_us = sum_at(sums, *(const uint32_t *)right);
-    return (left_us < right_us) - (left_us > right_us);
+    return COMPARE(sum_at(sums, *(const uint32_t *)right), sum_at(sums, *(const uint32_t *)left));
 }
 
 /* The rows that have a sum, the largest first. */

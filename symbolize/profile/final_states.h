@@ -17,8 +17,7 @@ struct final_state *find_final_states(const struct profile *profile);
 /* False for what stands in for a stack: "[truncated]" alone, or a slice's group. */
 static inline bool stack_has_code(const struct profile *profile, uint32_t stack)
 {
-    const struct profile_location *location =
-        profile_location(profile, profile_stack(profile, stack)->location);
+    const struct profile_location *location = stack_location(profile, stack);
     return stack &&
            !profile_function(profile, profile_frame(profile, location->first_frame)->function)
                 ->is_label;

@@ -1,13 +1,8 @@
 #include "symbolize/profile/kernel_frames.h"
 
-static const struct profile_location *location_of(const struct profile *profile, uint32_t stack)
-{
-    return profile_location(profile, profile_stack(profile, stack)->location);
-}
-
 static bool ends_in_kernel(const struct profile *profile, uint32_t stack)
 {
-    return profile_module(profile, location_of(profile, stack)->module)->kind == MODULE_KERNEL;
+    return profile_module(profile, stack_location(profile, stack)->module)->kind == MODULE_KERNEL;
 }
 
 bool has_kernel_frames(const struct profile *profile)
@@ -39,7 +34,7 @@ uint32_t user_stack(const struct profile *profile, uint32_t stack)
 bool is_in_page_fault(const struct profile *profile, uint32_t stack)
 {
     uint32_t entry = kernel_entry(profile, stack);
-    return entry && g_str_equal(location_of(profile, entry)->symbol, RECORD_PAGE_FAULT);
+    return entry && g_str_equal(stack_location(profile, entry)->symbol, RECORD_PAGE_FAULT);
 }
 
 bool is_in_kernel(const struct profile *profile, const struct profile_sample *sample)

@@ -1,8 +1,7 @@
 #include "symbolize/profile/lock_cycles.h"
 
-#include <stdlib.h>
-
 #include "lib/base/row_index.h"
+#include "symbolize/profile/waiting.h"
 
 enum {
     /* No two ticks are further apart than this, unless some were dropped in between. */
@@ -17,7 +16,7 @@ struct search {
     uint32_t *walks;    /* by thread: where the walk began that came to it first */
     uint32_t *leads_to; /* by thread: the cycle at the end of its chain of holders, or 0 */
     GArray *cycles;
-    GArray *selected; /* of bool, by cycle */
+    bool *selected; /* by cycle */
 };
 
 struct span {
@@ -27,17 +26,6 @@ struct span {
 static void narrow(struct span *span, uint64_t start_us, uint64_t duration_us)
 {
     *span = (struct span){MAX(span->start_us, start_us), MIN(span->end_us, start_us + duration_us)};
-}
-
-static int compare_hold(const void *key, const void *element)
-{
-    const struct final_state *waiter = key;
-    const struct profile_hold *hold = element;
-    if (waiter->sample->object != hold->object)
-        return waiter->sample->object < hold->object ? -1 : 1;
-    if (waiter->time_unix_us < hold->time_unix_us)
-        return -1;
-    return waiter->time_unix_us - hold->time_unix_us >= hold->duration_us;
 }
 
 static bool spans_a_tick(const struct profile *profile, uint32_t thread, struct span span)
@@ -51,36 +39,35 @@ static bool spans_a_tick(const struct profile *profile, uint32_t thread, struct 
 
 static bool is_confirmed(const struct search *search, uint32_t first)
 {
-    const GArray *holds = search->profile->holds;
+    const struct profile *profile = search->profile;
     struct span span = {0, UINT64_MAX};
     uint32_t thread = first;
     do {
         const struct final_state *waiter = &search->final_states[thread];
-        const struct profile_hold *hold =
-            bsearch(waiter, holds->data, holds->len, sizeof *hold, compare_hold);
-        if (!hold || waiter->sample->state != THREAD_SLEEPING || waiter->sample->timed)
+        const struct profile_hold *hold = profile_hold(
+            profile, hold_before(profile, waiter->sample->object, waiter->time_unix_us));
+        if (waiter->time_unix_us - hold->time_unix_us >= hold->duration_us ||
+            waiter->sample->state != THREAD_SLEEPING || waiter->sample->timed)
             return false;
         narrow(&span, waiter->sample->time_unix_us, waiter->sample->duration_us);
         narrow(&span, hold->time_unix_us, hold->duration_us);
         thread = waiter->holder;
     } while (thread != first);
-    return spans_a_tick(search->profile, first, span);
+    return spans_a_tick(profile, first, span);
 }
 
 static uint32_t add_cycle(struct search *search, uint32_t first)
 {
     struct lock_cycle cycle = {.first_thread = first};
-    bool selected = false;
     uint32_t thread = first;
     do {
         const struct final_state *waiter = &search->final_states[thread];
         cycle.first_thread = MIN(cycle.first_thread, thread);
         cycle.length++;
-        selected |= waiter->selected;
+        search->selected[search->cycles->len] |= waiter->selected;
         search->leads_to[thread] = search->cycles->len;
         thread = waiter->holder;
     } while (thread != first);
-    rows_append(search->selected, &selected);
     return rows_append(search->cycles, &cycle);
 }
 
@@ -97,7 +84,7 @@ static void walk_from(struct search *search, uint32_t start)
          thread = search->final_states[thread].holder) {
         search->leads_to[thread] = cycle;
         g_array_index(search->cycles, struct lock_cycle, cycle).followers++;
-        g_array_index(search->selected, bool, cycle) |= search->final_states[thread].selected;
+        search->selected[cycle] |= search->final_states[thread].selected;
     }
 }
 
@@ -106,13 +93,13 @@ GArray *lock_cycles_find(const struct profile *profile, const struct final_state
     g_autofree uint32_t *walks = g_new0(uint32_t, profile->threads->len);
     g_autofree uint32_t *leads_to = g_new0(uint32_t, profile->threads->len);
     g_autoptr(GArray) all = rows_create(sizeof(struct lock_cycle));
-    g_autoptr(GArray) selected = rows_create(sizeof(bool));
+    g_autofree bool *selected = g_new0(bool, profile->threads->len);
     struct search search = {profile, final_states, walks, leads_to, all, selected};
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
         walk_from(&search, thread);
     GArray *cycles = rows_create(sizeof(struct lock_cycle));
     for (uint32_t cycle = 1; cycle < all->len; cycle++)
-        if (g_array_index(selected, bool, cycle))
+        if (selected[cycle])
             rows_append(cycles, &g_array_index(all, struct lock_cycle, cycle));
     return cycles;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/base/compare.h"
 #include "lib/base/row_index.h"
 #include "lib/record/reader/reader.h"
 
@@ -36,9 +37,8 @@ void lock_history_destroy(struct lock_history *locks)
 
 static struct futex *futex_at(struct lock_history *locks, uint64_t process, uint64_t address)
 {
-    uint32_t row = row_index_add(locks->index,
-                                 &(struct futex){.last = {.process = process, .address = address}});
-    return &g_array_index(locks->futexes, struct futex, row);
+    struct futex key = {.last = {.process = process, .address = address}};
+    return row_index_get(locks->index, &key);
 }
 
 void lock_history_add(struct lock_history *locks, const struct profile *profile,
@@ -74,9 +74,7 @@ void lock_history_assign(struct lock_history *locks, const struct profile_object
 static int compare_holds(const void *left_pointer, const void *right_pointer)
 {
     const struct profile_hold *left = left_pointer, *right = right_pointer;
-    return (left->object > right->object) - (left->object < right->object)
-               ?: (left->time_unix_us > right->time_unix_us) - (left->time_unix_us < right->time_unix_us)
-               ?: (left->duration_us > right->duration_us) - (left->duration_us < right->duration_us);
+    return COMPARE(left->object, right->object) ?: COMPARE(left->time_unix_us, right->time_unix_us) ?: COMPARE(left->duration_us, right->duration_us);
 }
 
 /* An rwlock has two futexes, and both report the same holder. */

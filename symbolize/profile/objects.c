@@ -60,7 +60,7 @@ static void merge_and_name(struct profile *profile, struct lock_history *locks,
                            const uint64_t *offsets)
 {
     GArray *merged = rows_create(sizeof(struct profile_object));
-    struct row_index *index = row_index_create(merged, offsetof(struct profile_object, lock));
+    g_autoptr(RowIndex) index = row_index_create(merged, offsetof(struct profile_object, lock));
     struct demangler *demangler = demangler_create(profile->texts);
     g_autofree uint32_t *rows = g_new0(uint32_t, profile->objects->len);
     for (uint32_t number = 1; number < profile->objects->len; number++) {
@@ -74,7 +74,6 @@ static void merge_and_name(struct profile *profile, struct lock_history *locks,
     for (uint32_t number = 1; number < profile->samples->len; number++)
         profile_sample(profile, number)->object = rows[profile_sample(profile, number)->object];
     demangler_destroy(demangler);
-    row_index_destroy(index);
     g_array_index(merged, struct profile_object, 0) = *profile_object(profile, 0);
     g_array_unref(profile->objects);
     profile->objects = merged;

@@ -1,5 +1,6 @@
 #include "symbolize/profile/profile.h"
 
+#include "lib/base/compare.h"
 #include "lib/base/labels.h"
 #include "lib/base/row_index.h"
 #include "lib/base/text_pool.h"
@@ -124,7 +125,7 @@ static int compare_starts(const void *left_number, const void *right_number, voi
     uint64_t left = profile_recording(profile, *(const uint32_t *)left_number)->start.unix_time_us;
     uint64_t right =
         profile_recording(profile, *(const uint32_t *)right_number)->start.unix_time_us;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 uint64_t profile_line_up(const struct profile *profile, uint64_t *starts_us)

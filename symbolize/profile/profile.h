@@ -282,6 +282,12 @@ PROFILE_ROW(profile_hold, holds)
 PROFILE_ROW(profile_pause, pauses)
 #undef PROFILE_ROW
 
+static inline const struct profile_location *stack_location(const struct profile *profile,
+                                                            uint32_t stack)
+{
+    return profile_location(profile, profile_stack(profile, stack)->location);
+}
+
 /* Empty for 0. */
 static inline const char *profile_call(const struct profile *profile, uint32_t number)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/compare.h"
 #include "lib/base/row_index.h"
 
 enum {
@@ -47,8 +48,7 @@ void timeline_destroy(struct timeline *timeline)
 
 static int compare_numbers(const void *left, const void *right)
 {
-    uint64_t left_number = *(const uint64_t *)left, right_number = *(const uint64_t *)right;
-    return (left_number > right_number) - (left_number < right_number);
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* For processes and threads, which both begin with their number. */

@@ -26,16 +26,14 @@ bool frame_walk_next(const struct profile *profile, struct frame_walk *walk)
     if (walk->frame && !stack->caller)
         return false;
     walk->stack = walk->frame ? stack->caller : walk->stack;
-    const struct profile_location *location =
-        profile_location(profile, profile_stack(profile, walk->stack)->location);
+    const struct profile_location *location = stack_location(profile, walk->stack);
     walk->frame = location->first_frame + location->frame_count - 1;
     return true;
 }
 
 static bool is_inlined_helper(const struct profile *profile, struct frame_walk walk)
 {
-    uint32_t real =
-        profile_location(profile, profile_stack(profile, walk.stack)->location)->first_frame;
+    uint32_t real = stack_location(profile, walk.stack)->first_frame;
     return walk.frame > real && !frame_function(profile, real)->in_runtime &&
            frame_function(profile, walk.frame)->file_name !=
                frame_function(profile, real)->file_name;

@@ -237,8 +237,7 @@ static void add_functions(const struct sheet *sheet, unsigned first, unsigned co
 /* The function that runs or else the one that waits, and the system call. Free it with g_free. */
 static char *describe_place(const struct profile *profile, const struct profile_sample *sample)
 {
-    const struct profile_location *leaf =
-        profile_location(profile, profile_stack(profile, sample->stack)->location);
+    const struct profile_location *leaf = stack_location(profile, sample->stack);
     uint32_t frame = sample->state == THREAD_RUNNING ? leaf->first_frame + leaf->frame_count - 1
                                                      : program_frame(profile, sample->stack);
     g_autofree char *function = brief_name(frame_function(profile, frame)->name);

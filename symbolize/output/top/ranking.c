@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/row_index.h"
-#include "symbolize/analysis/lookups.h"
 #include "symbolize/analysis/order.h"
 
 struct stack_time {
@@ -77,17 +76,16 @@ static void count_caller(const struct profile *profile, struct stack_time leaf, 
 static GArray *weigh_stacks(const struct profile *profile, struct top_settings settings)
 {
     GArray *stacks = rows_create(sizeof(struct stack_time));
-    struct row_index *index = row_index_create(stacks, sizeof(uint32_t));
+    g_autoptr(RowIndex) index = row_index_create(stacks, sizeof(uint32_t));
     for (uint32_t number = 1; number < profile->samples->len; number++) {
         const struct profile_sample *sample = profile_sample(profile, number);
         uint64_t weight_us = sample_weight_us(sample, &(struct selection){settings.mode});
         if (!weight_us ||
             (settings.tid && profile_thread(profile, sample->thread)->tid != settings.tid))
             continue;
-        uint32_t row = row_index_add(index, &(struct stack_time){.stack = sample->stack});
-        g_array_index(stacks, struct stack_time, row).time_us += weight_us;
+        struct stack_time *row = row_index_get(index, &(struct stack_time){.stack = sample->stack});
+        row->time_us += weight_us;
     }
-    row_index_destroy(index);
     return stacks;
 }
 
