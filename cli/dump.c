@@ -85,6 +85,8 @@ static void add_options(struct command_line *line, struct dump_options *options)
         {"depth", 0, "FRAMES", "Only the innermost frames of each stack",
          .count = &printing->report.depth},
         {"full-names", 0, NULL, "Do not shorten long names in text", .flag = &printing->full_names},
+        {"interpreter-frames", 0, NULL, "Show the Python interpreter's own functions too",
+         .flag = &printing->slice.interpreter_frames},
         {"quiet", 'q', NULL, "Do not say what was saved", .flag = &options->quiet},
         {0},
     };
@@ -265,7 +267,7 @@ static bool print(const struct dump *dump, struct dump_options *options, GError 
     g_autofree char *path = recording_writer_readable_path(dump->printed);
     struct profile *profile =
         profile_load((const char *[]){path, NULL}, &search, printing->warnings, error);
-    bool succeeded = profile && report_arguments_write(printing, profile, error);
+    bool succeeded = profile && profile_slice(profile, &printing->slice, printing->warnings, error) && report_arguments_write(printing, profile, error);
     profile_destroy(profile);
     report_arguments_flush_warnings(printing);
     return succeeded;

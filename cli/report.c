@@ -107,6 +107,7 @@ int report_command(int argc, char **argv)
     struct report_arguments *shared = &arguments.shared;
     report_arguments_init(shared);
     parse(&arguments, argc, argv);
+    shared->slice.wanted_function = shared->report.function;
 
     g_autoptr(GError) error = NULL;
     struct profile *profile =

@@ -26,6 +26,8 @@ struct slice {
     uint64_t from_us;       /* both count from the start of each recording */
     uint64_t to_us;         /* 0 for its end */
     enum grouping grouping;
+    bool interpreter_frames; /* if not, they are folded away after the filters have seen them, */
+    const char *wanted_function; /* except those with this in their names; may be NULL */
 };
 
 /* Fails, naming the option, if that leaves no sample; the profile can then only be destroyed. A

@@ -45,6 +45,8 @@ struct definitions *definitions_create(struct record_sink sink)
     definitions->sink = sink;
     for (enum record_type type = RECORD_FUNCTION; type <= RECORD_STACK; type++)
         definitions->tables[type] = g_hash_table_new_full(hash_entry, entries_equal, g_free, NULL);
+    definitions->tables[RECORD_MODULE] =
+        g_hash_table_new_full(hash_entry, entries_equal, g_free, NULL);
     for (enum record_type type = RECORD_CALL; type <= RECORD_OBJECT; type++)
         definitions->tables[type] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return definitions;
@@ -202,14 +204,45 @@ static uint64_t define_address(struct definitions *definitions, const struct add
                     : define_location(definitions, mapping, address);
 }
 
-/* A hash of the name, so that it is the same in every recording and tells nothing of where the
- * kernel lies. It has 47 bits, which a reader in JavaScript can hold. */
-static uint64_t kernel_address(const char *name)
+static uint64_t hash_name(const char *name)
 {
     const uint64_t fnv_basis = UINT64_C(0xcbf29ce484222325), fnv_prime = UINT64_C(0x100000001b3);
     uint64_t hash = fnv_basis;
     for (; *name; name++)
         hash = (hash ^ (uint8_t)*name) * fnv_prime;
+    return hash;
+}
+
+/* A script's modules and functions are keyed by their names, so code that is compiled again and
+ * again is defined once. */
+static uint64_t define_script_location(struct definitions *definitions,
+                                       const struct script_call *call)
+{
+    const uint64_t in_script = UINT64_C(1) << 62;
+    static const struct script_code freed = {RECORD_FREED_CODE, .file = RECORD_FREED_CODE};
+    const struct script_code *code = call->code ?: &freed;
+    struct entry entry = {.key = {hash_name(code->file)}};
+    struct record record = {RECORD_MODULE, .module = {MODULE_SCRIPT, code->file, .build_id = ""}};
+    uint64_t module =
+        recall(definitions, RECORD_MODULE, &entry) ?: remember(definitions, entry, &record);
+
+    entry = (struct entry){.key = {in_script | module, hash_name(code->name) + code->first_line}};
+    record = (struct record){RECORD_FUNCTION,
+                             .function = {module, code->first_line, UINT32_MAX, code->name}};
+    uint64_t function =
+        recall(definitions, RECORD_FUNCTION, &entry) ?: remember(definitions, entry, &record);
+
+    entry = (struct entry){.key = {in_script | function, call->line}};
+    record = (struct record){RECORD_LOCATION,
+                             .location = {module, function, call->line - code->first_line}};
+    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
+}
+
+/* A hash of the name, so that it is the same in every recording and tells nothing of where the
+ * kernel lies. It has 47 bits, which a reader in JavaScript can hold. */
+static uint64_t kernel_address(const char *name)
+{
+    uint64_t hash = hash_name(name);
     return (hash ^ hash << 17) >> 17;
 }
 
@@ -239,17 +272,21 @@ static uint64_t define_frame(struct definitions *definitions, uint64_t caller, u
 }
 
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
-                      const struct call_stack *stack, const struct kernel_stack *kernel)
+                      const struct call_stack *stack, const struct script_calls *script,
+                      const struct kernel_stack *kernel)
 {
     forget_if_due(definitions);
-    unsigned depth = MIN(stack->depth, RECORD_MAX_STACK_DEPTH - kernel->depth);
+    unsigned depth = MIN(stack->depth, RECORD_MAX_STACK_DEPTH - kernel->depth - script->count);
     enum stack_end end = depth < stack->depth ? STACK_TOO_DEEP : stack->end;
     uint64_t number = 0;
-    for (unsigned index = depth; index-- > 0;) {
-        uint64_t address = stack->addresses[index];
-        uint64_t location = index + 1 == stack->depth && stack->outermost_in_doubt
-                                ? define_location(definitions, NULL, address)
-                                : define_address(definitions, space, address);
+    for (unsigned natives = depth, calls = script->count; natives + calls > 0;) {
+        uint64_t location;
+        if (calls > 0 && script->calls[calls - 1].caller >= natives)
+            location = define_script_location(definitions, &script->calls[--calls]);
+        else if (natives-- == stack->depth && stack->outermost_in_doubt)
+            location = define_location(definitions, NULL, stack->addresses[natives]);
+        else
+            location = define_address(definitions, space, stack->addresses[natives]);
         number = define_frame(definitions, number, location, number ? STACK_WHOLE : end);
     }
     for (unsigned index = kernel->depth; number && index-- > 0;)
@@ -283,8 +320,9 @@ uint64_t define_object(struct definitions *definitions, const struct address_spa
                        pid_t tid, const struct record_object *object)
 {
     struct record record = {RECORD_OBJECT, .object = *object};
-    const struct mapping *home =
-        object->kind == OBJECT_FUTEX ? variables_find_mapping(space, object->value) : NULL;
+    const struct mapping *home = object->kind == OBJECT_FUTEX && !*object->name
+                                     ? variables_find_mapping(space, object->value)
+                                     : NULL;
     record.object.module = home ? define_module(definitions, home->module) : 0;
     g_autofree char *key =
         g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", object->kind,

@@ -4,7 +4,7 @@
 
 #include "sampler/kernel_stack.h"
 #include "sampler/target/modules/address_space.h"
-#include "sampler/unwind/unwind.h"
+#include "sampler/unwind/script_calls.h"
 
 struct definitions;
 
@@ -18,7 +18,8 @@ void define_mappings(struct definitions *definitions, uint64_t process, const GA
 /* Each returns the number, which holds until the next define_stack or define_mappings. A stack
  * with no frames of its own is 0. */
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
-                      const struct call_stack *stack, const struct kernel_stack *kernel);
+                      const struct call_stack *stack, const struct script_calls *script,
+                      const struct kernel_stack *kernel);
 uint64_t define_kernel_location(struct definitions *definitions, const char *name);
 uint64_t define_call(struct definitions *definitions, const char *name);
 

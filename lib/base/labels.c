@@ -8,6 +8,9 @@
 char *module_label(const char *path)
 {
     const char *slash = path[0] == '[' ? NULL : strrchr(path, '/');
+    /* Every Python package has a file of this name. */
+    if (slash && g_str_equal(slash, "/__init__.py"))
+        slash = memrchr(path, '/', slash - path);
     const char *name = slash ? slash + 1 : path;
     return *name ? g_strndup(name, strnlen(name, NAME_MAX)) : g_strdup(LABEL_NO_MODULE);
 }

@@ -47,7 +47,7 @@ const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FIELDS + 
         SUMMED(thread_end.cpu_us, CPU), SUMMED(thread_end.core_wait_us, CORE_WAIT),
         FLAG(thread_end.stayed_awake)},
     [RECORD_MODULE] = {
-        UP_TO(module.kind, MODULE_KERNEL, "kind of module"),
+        UP_TO(module.kind, MODULE_SCRIPT, "kind of module"),
         TEXT(module.path), TEXT(module.build_id),
         NUMBER(module.file_bytes), NUMBER(module.modified_unix_ns)},
     [RECORD_MAPPING] = {

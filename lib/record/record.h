@@ -39,6 +39,8 @@ enum {
 /* The path of the kernel's module, and the name of the outermost kernel frame in a page fault. */
 #define RECORD_KERNEL "[kernel]"
 #define RECORD_PAGE_FAULT "[page fault]"
+/* The file and the function of script code that was freed before it could be read. */
+#define RECORD_FREED_CODE "[freed code]"
 
 enum record_type {
     RECORD_START = 1,
@@ -121,6 +123,7 @@ enum module_kind {
     MODULE_VDSO,
     MODULE_ANONYMOUS, /* code with no ELF file behind it: addresses are the process's own */
     MODULE_KERNEL,    /* its functions have real names but made-up addresses */
+    MODULE_SCRIPT,    /* a source file that an interpreter runs: addresses are lines */
 };
 
 enum object_kind {
@@ -134,8 +137,9 @@ enum object_kind {
 enum lock_kind {
     LOCK_UNKNOWN,
     LOCK_MUTEX,
-    LOCK_RWLOCK, /* only a writer is known as its holder */
-    LOCK_THREAD, /* what pthread_join waits on, held by the thread until it exits */
+    LOCK_RWLOCK,      /* only a writer is known as its holder */
+    LOCK_THREAD,      /* what pthread_join waits on, held by the thread until it exits */
+    LOCK_INTERPRETER, /* what a thread needs to run script code, such as Python's GIL */
     LOCK_KIND_LIMIT,
 };
 

@@ -16,6 +16,7 @@ static enum stack_end keep_covered(const uint64_t *pcs, unsigned count, const st
             !code_can_be_returned_to(code, pcs[index]))
             return STACK_BAD_FRAME;
         interrupted = rule_is_signal_frame(&rule);
+        stack->sps[stack->depth] = 0;
         stack->addresses[stack->depth++] = rule_is_trampoline(&rule) ? pcs[index] : address;
         if (rule.kind == RULE_OUTERMOST || rule.kind == RULE_COROUTINE_EXIT)
             return STACK_WHOLE;

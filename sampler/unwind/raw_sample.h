@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/target/modules/observed_modules.h"
-#include "sampler/unwind/snapshot.h"
+#include "sampler/unwind/runtimes/interpreter.h"
 
 /* A process runs this program from now on. */
 struct program {
@@ -22,11 +22,12 @@ struct raw_sample {
     struct observed_modules observed;
     const uint64_t *frames; /* program counters, if the source has walked the stack itself */
     unsigned frame_count;
-    bool is_gap;           /* it has no stack because none was wanted */
-    bool in_page_fault;    /* the kernel was serving one for the innermost frame */
-    int64_t call_number;   /* -1 outside a system call */
-    const char *call_name; /* NULL for a number that is not known */
-    bool has_object;       /* that it waits on */
+    const struct script_stack *script; /* NULL unless the thread is in an interpreter */
+    bool is_gap;                       /* it has no stack because none was wanted */
+    bool in_page_fault;                /* the kernel was serving one for the innermost frame */
+    int64_t call_number;               /* -1 outside a system call */
+    const char *call_name;             /* NULL for a number that is not known */
+    bool has_object;                   /* that it waits on */
     enum object_kind object_kind;
     uint64_t object_value;
     /* Each of these may be empty. The last two are as procfs gives them. */

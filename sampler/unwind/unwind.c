@@ -184,6 +184,7 @@ static enum stack_end walk_frames(struct cursor *cursor, struct rule_cache *cach
                                       : find_caller_rule(cache, cursor->code, pc);
         if (G_UNLIKELY(!rule))
             return STACK_BAD_FRAME;
+        stack->sps[stack->depth] = cursor_sp(cursor);
         if (G_LIKELY(rule->kind == RULE_SIMPLE)) {
             stack->addresses[stack->depth++] = address;
             enum stack_end failure = step_simple(cursor, rule, address);

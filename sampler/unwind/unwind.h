@@ -16,6 +16,7 @@ struct call_stack {
     /* Innermost first. The address of a caller is its return address less one, which lies inside
      * the call. That of an interrupted frame or a trampoline is exact. */
     uint64_t addresses[RECORD_MAX_STACK_DEPTH];
+    uint64_t sps[RECORD_MAX_STACK_DEPTH]; /* of the same frames; 0 where that is not known */
 };
 
 static inline void call_stack_clear(struct call_stack *stack)

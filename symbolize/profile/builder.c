@@ -4,6 +4,7 @@
 
 #include "lib/base/row_index.h"
 #include "symbolize/profile/cpu_sums.h"
+#include "symbolize/profile/interpreters.h"
 #include "symbolize/profile/kernel_counts.h"
 #include "symbolize/profile/naming.h"
 #include "symbolize/profile/objects.h"
@@ -214,6 +215,8 @@ struct profile *profile_builder_snapshot(struct profile_builder *builder,
     struct lock_history *no_locks = lock_history_create();
     if (!name_all(profile, no_locks, search ?: &no_files, warnings, NULL))
         g_clear_pointer(&profile, profile_destroy);
+    else
+        profile_fold_interpreters(profile, NULL);
     lock_history_destroy(no_locks);
     return profile;
 }

@@ -124,7 +124,7 @@ struct call_tree *call_tree_create(const struct profile *profile, const struct s
                                    enum call_tree_kind kind, GError **error)
 {
     struct call_tree *tree = g_new(struct call_tree, 1);
-    *tree = (struct call_tree){profile, rows_create(sizeof(struct call_node))};
+    *tree = (struct call_tree){profile, rows_create(sizeof(struct call_node)), kind};
     if (!add_nodes(tree, selection, kind)) {
         failure_set(error, 0,
                     "the recording has more than %" PRIu64

@@ -19,12 +19,13 @@ struct call_node {
 
 enum call_tree_kind {
     TREE_BY_WEIGHT, /* the heaviest child comes first */
-    TREE_BY_NAME,   /* functions of one name are one node, and children are in the order of names */
+    TREE_BY_NAME,   /* namesakes are one node, and children are in the order of names */
 };
 
 struct call_tree {
     const struct profile *profile;
     GArray *nodes;
+    enum call_tree_kind kind;
 };
 
 /* Fails only for a tree beyond limit_frames. */
@@ -41,7 +42,9 @@ static inline struct call_node *call_node(const struct call_tree *tree, uint32_t
 
 static inline const char *call_node_name(const struct call_tree *tree, uint32_t number)
 {
-    return profile_function(tree->profile, call_node(tree, number)->function)->name;
+    const struct profile_function *function =
+        profile_function(tree->profile, call_node(tree, number)->function);
+    return tree->kind == TREE_BY_NAME && function->label ? function->label : function->name;
 }
 
 /* A depth-first walk, which comes to each node but the root twice. It starts as all zeros. */

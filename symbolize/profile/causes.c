@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/prefix.h"
+#include "symbolize/profile/interpreters.h"
 #include "symbolize/profile/waiting.h"
 
 enum {
@@ -121,6 +122,8 @@ static bool is_system_call(const struct profile *profile, const char *name)
 bool is_runtime_code(const struct profile *profile, uint32_t module, const char *name)
 {
     const struct profile_module *row = profile_module(profile, module);
+    if (row->kind == MODULE_SCRIPT)
+        return is_standard_library(row->path);
     return row->kind == MODULE_KERNEL || starts_with_any(row->name, runtime_modules) ||
            starts_with_any(name, runtime_functions) || is_system_call(profile, name);
 }

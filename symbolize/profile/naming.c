@@ -60,7 +60,7 @@ static struct binary *binary_of(struct naming *naming, uint32_t number)
 {
     struct profile_module *module = profile_module(naming->profile, number);
     if (module->kind == MODULE_ANONYMOUS || module->kind == MODULE_KERNEL ||
-        module->file_status != FILE_NOT_SOUGHT)
+        module->kind == MODULE_SCRIPT || module->file_status != FILE_NOT_SOUGHT)
         return naming->module_binaries[number];
     struct record_module identity = {module->kind, module->path, module->build_id,
                                      module->file_bytes, module->modified_unix_ns};
@@ -91,12 +91,17 @@ static void add_frame(struct naming *naming, const struct profile_location *loca
                                           location->function_address));
     if (*function.file)
         function.file_name = text_pool_take(profile->texts, g_path_get_basename(function.file));
-    GHashTable *namesakes = profile_module(profile, location->module)->kind == MODULE_KERNEL
-                                ? naming->kernel_namesakes
-                                : naming->namesakes;
+    const struct profile_module *module = profile_module(profile, location->module);
+    if (module->kind == MODULE_SCRIPT && function.line)
+        function.label =
+            text_pool_take(profile->texts, g_strdup_printf("%s (%s:%u)", function.name,
+                                                           module->name, function.line));
+    GHashTable *namesakes =
+        module->kind == MODULE_KERNEL ? naming->kernel_namesakes : naming->namesakes;
+    const char *key = function.label ?: function.name;
     function.namesake =
-        GPOINTER_TO_UINT(g_hash_table_lookup(namesakes, function.name)) ?: profile->functions->len;
-    g_hash_table_insert(namesakes, (void *)function.name, GUINT_TO_POINTER(function.namesake));
+        GPOINTER_TO_UINT(g_hash_table_lookup(namesakes, key)) ?: profile->functions->len;
+    g_hash_table_insert(namesakes, (void *)key, GUINT_TO_POINTER(function.namesake));
     struct profile_frame frame = {
         .function = row_index_add(naming->function_index, &function),
         .line = source->position.line,
@@ -139,6 +144,14 @@ static const char *consult_binary(struct naming *naming, const struct profile_lo
     return NULL;
 }
 
+static struct source_frame script_frame(const struct profile_location *location, const char *path)
+{
+    const char *file = location->function_address ? path : NULL;
+    return (struct source_frame){.name = location->symbol,
+                                 .definition = {file, (unsigned)location->function_address},
+                                 .position = {file, (unsigned)location->address}};
+}
+
 static void name_location(struct naming *naming, struct profile_location *location)
 {
     GArray *frames = g_array_set_size(naming->source_frames, 0);
@@ -146,7 +159,10 @@ static void name_location(struct naming *naming, struct profile_location *locati
         consult_binary(naming, location) ?: (*location->symbol ? location->symbol : NULL);
     if (frames->len == 0)
         g_array_set_size(frames, 1);
-    if (symbol)
+    const struct profile_module *module = profile_module(naming->profile, location->module);
+    if (module->kind == MODULE_SCRIPT)
+        g_array_index(frames, struct source_frame, 0) = script_frame(location, module->path);
+    else if (symbol)
         rename_real_function(frames, demangle(naming->demangler, symbol));
 
     location->first_frame = naming->profile->frames->len;

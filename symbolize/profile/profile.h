@@ -86,7 +86,8 @@ struct profile_function {
     uint32_t module;
     /* Not part of its identity: */
     const char *file;  /* empty if unknown */
-    uint32_t namesake; /* the first function of this name; the kernel's are apart */
+    const char *label; /* a script function's name and place, for formats that have only names */
+    uint32_t namesake; /* the first function with this label or name; the kernel's are apart */
     bool in_runtime;   /* of the kernel, the C library or a language, and not the program's own */
     bool unnamed;      /* its name is module+0xOFFSET */
     bool is_label;     /* it stands for no code: a fixed row, a group or "[other]" */

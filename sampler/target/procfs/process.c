@@ -150,6 +150,21 @@ size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t byt
     return copied > 0 ? copied : 0;
 }
 
+void process_read_pieces(pid_t tid, const struct iovec *local, const struct iovec *remote,
+                         unsigned count)
+{
+    wait_reason_set_memory(tid);
+    for (unsigned next = 0; next < count; next++) {
+        ssize_t got =
+            process_vm_readv(tid, local + next, count - next, remote + next, count - next, 0);
+        for (got = MAX(got, 0); next < count && (size_t)got >= local[next].iov_len; next++)
+            got -= (ssize_t)local[next].iov_len;
+        if (next < count)
+            memset((char *)local[next].iov_base + got, 0, local[next].iov_len - got);
+    }
+    wait_reason_set_memory(0);
+}
+
 /* Returns how many pages it could tell about. */
 static size_t read_page_map(pid_t tid, uint64_t first_page, uint64_t *entries, size_t count)
 {

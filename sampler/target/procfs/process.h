@@ -2,6 +2,8 @@
  * pid stops answering once the main thread has exited. Results are freed with g_free. */
 #pragma once
 
+#include <sys/uio.h>
+
 #include <glib.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -47,9 +49,14 @@ const struct architecture *procfs_architecture(pid_t tid);
 /* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 
-/* The same for a range that may reach into other mappings. It touches only pages that are present
- * or swapped out, since any other fault could wait for a userfaultfd for ever. Other pages read as
- * zeros, and those at the end are left out. */
+/* Copies each piece in the same way, in as few system calls as it can. The bytes that it cannot
+ * read become zeros. */
+void process_read_pieces(pid_t tid, const struct iovec *local, const struct iovec *remote,
+                         unsigned count);
+
+/* As process_read_memory, for a range that may reach into other mappings. It touches only pages
+ * that are present or swapped out, since any other fault could wait for a userfaultfd for ever.
+ * Other pages read as zeros, and those at the end are left out. */
 size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 
 /* Reads words of the target's size, and widens them. False unless it got them all. */

@@ -15,6 +15,7 @@ enum {
 
 struct watched_lock {
     struct futex_wait wait; /* its address is the key */
+    bool is_interpreter_lock;
     unsigned waiters;
     bool is_resident; /* if so, reading it cannot wait for a userfaultfd */
     unsigned failed_reads;
@@ -25,9 +26,25 @@ struct watched_lock {
     uint64_t holder_arrivals; /* if the holder was asleep; else 0 */
 };
 
+static struct lock_reading interpret_interpreter_lock(const struct process *process,
+                                                      const uint32_t *words)
+{
+    const struct interpreter_type *type = process->modules.interpreter.type;
+    uint64_t state = type ? type->lock_holder((const char *)words + LOCK_BYTES_BEFORE) : 0;
+    struct lock_reading reading = {.kind = LOCK_INTERPRETER};
+    for (unsigned index = 0; state && !reading.owner && index < process->threads->len; index++) {
+        const struct thread *thread = process->threads->pdata[index];
+        if (!thread->ended && thread->stack.script_state == state)
+            reading.owner = thread->stack.own_id;
+    }
+    return reading;
+}
+
 static struct lock_reading interpret(const struct watched_lock *lock, const struct process *process,
                                      const uint32_t *words)
 {
+    if (lock->is_interpreter_lock)
+        return interpret_interpreter_lock(process, words);
     return lock_read(&lock->wait, words,
                      process->architecture ? process->architecture->word_bytes : sizeof(void *));
 }
@@ -51,15 +68,20 @@ void locks_note_wait(struct thread *thread, const struct system_call *call)
     struct futex_wait wait = {call->arguments[0], call->arguments[1], call->arguments[2],
                               call->arguments[3] != 0};
     locks_forget_wait(thread);
-    if (!(call->kind->traits & CALL_ON_FUTEX) || !futex_wait_may_be_for_lock(&wait))
+    const struct interpreter *interpreter = &process->modules.interpreter;
+    bool is_interpreter_lock = interpreter_lock_has(interpreter, wait.address);
+    if (!(call->kind->traits & CALL_ON_FUTEX) ||
+        !(is_interpreter_lock || futex_wait_may_be_for_lock(&wait)))
         return;
+    wait.address = is_interpreter_lock ? interpreter->lock : wait.address;
     process->locks =
         process->locks ?: g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct watched_lock *lock = g_hash_table_lookup(process->locks, &wait.address);
     if (!lock) {
         lock = g_new(struct watched_lock, 1);
         *lock = (struct watched_lock){
-            wait, .reported = {.process = process->number, .address = wait.address}};
+            wait, is_interpreter_lock,
+            .reported = {.process = process->number, .address = wait.address}};
         g_hash_table_add(process->locks, lock);
         read_lock(lock, thread); /* to learn whether a stop may read it */
     }
@@ -90,7 +112,7 @@ static void report(struct task_table *table, struct watched_lock *lock, struct l
 {
     struct record_lock now = lock->reported;
     now.holder = holder ? holder->number : 0;
-    if (holder || reading.kind == LOCK_RWLOCK) {
+    if (holder || reading.kind == LOCK_RWLOCK || reading.kind == LOCK_INTERPRETER) {
         now.kind = reading.kind;
         now.offset = reading.offset;
     }
@@ -141,7 +163,7 @@ void locks_note_stop(struct task_table *table, struct thread *thread, const stru
         if (!lock || lock->waiters == 0)
             continue;
         struct lock_reading reading = interpret(lock, process, words[index]);
-        bool holds = reading.owner && (pid_t)reading.owner == thread->own_id;
+        bool holds = reading.owner && (pid_t)reading.owner == thread->stack.own_id;
         if (holds)
             lock->settled_tick = table->ticks;
         if (holds || lock->reported.holder == thread->number)

@@ -26,6 +26,13 @@ static void add_object(struct outbox *outbox, struct raw_sample *raw, const stru
     raw->object_value = on_descriptor ? (uint32_t)call->arguments[0] : call->arguments[0];
     raw->record.timed =
         raw->has_object && !on_descriptor && call->arguments[FUTEX_TIMEOUT_ARGUMENT];
+    const struct interpreter *interpreter = &thread->process->modules.interpreter;
+    /* The waits for an interpreter's lock time out only to begin again. */
+    if (raw->has_object && !on_descriptor && interpreter_lock_has(interpreter, raw->object_value)) {
+        raw->object_value = interpreter->lock;
+        raw->record.timed = false;
+        g_strlcpy(name, interpreter->type->lock_name, sizeof name);
+    }
     if (raw->has_object && on_descriptor)
         task_name_descriptor(&thread->task, (int)raw->object_value, name, sizeof name);
     outbox_add_text(outbox, name);
@@ -83,6 +90,22 @@ static void remember(struct thread *thread, const struct sample *sample)
     latest->was_in_call |= sample->call && !is_outside_calls;
 }
 
+/* The recorder must read a script's new code while that still exists. */
+static void note_script(struct task_table *table, struct thread *thread,
+                        const struct script_stack *script)
+{
+    if (script->thread_state && script->thread_state != thread->stack.script_state)
+        thread->process->newest_script_state = script->thread_state;
+    thread->stack.script_state = script->thread_state;
+    for (unsigned index = 0; index < script->count; index++) {
+        uint64_t identity = script->frames[index].identity;
+        uint64_t *slot = &table->sent_code[identity % G_N_ELEMENTS(table->sent_code)];
+        if (*slot != identity)
+            outbox_note_event(table->outbox, monotonic_ns());
+        *slot = identity;
+    }
+}
+
 static void send_one(struct task_table *table, struct thread *thread, const struct sample *sample)
 {
     struct outbox *outbox = table->outbox;
@@ -106,6 +129,8 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     outbox_add_text(outbox, sample->kernel_stack ?: "");
     outbox_commit(outbox);
     remember(thread, sample);
+    if (capture_script(capture))
+        note_script(table, thread, capture_script(capture));
     /* The recorder must open a new module while that is still mapped. */
     outbox_note_event(outbox, thread->process->modules.changed_ns);
 }

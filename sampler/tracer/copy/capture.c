@@ -209,6 +209,41 @@ static void add_observed_modules(struct capture_buffer *buffer, const GArray *mo
     claim_part(buffer, observed->count * sizeof(struct observed_module));
 }
 
+const struct script_stack *capture_script(const struct capture *capture)
+{
+    const void *part = capture_observed_modules(capture) + capture->raw.observed.count;
+    return capture->script_bytes ? part : NULL;
+}
+
+static bool has_observed(const struct capture *capture, uint64_t module_start)
+{
+    for (unsigned index = 0; index < capture->raw.observed.count; index++)
+        if (capture_observed_modules(capture)[index].start == module_start)
+            return true;
+    return false;
+}
+
+static void add_script(struct capture_buffer *buffer, struct stack_source source)
+{
+    struct capture *capture = buffer->capture;
+    const struct interpreter *interpreter = &source.program->interpreter;
+    if (!interpreter->type || !has_observed(capture, interpreter->module_start))
+        return;
+    struct script_thread thread = {
+        .tid = capture->raw.tid,
+        .own_id = source.stack->own_id,
+        .thread_data = source.stack->thread_pointer ?: thread_data_address(capture->raw.tid),
+        .last_state = source.stack->script_state,
+        .newest_state = source.program->newest_script_state,
+        .snapshot = &capture->raw.snapshot,
+    };
+    struct script_stack *script = next_part(buffer);
+    *script = (struct script_stack){.interpreter = *interpreter};
+    interpreter->type->copy_frames(&thread, script);
+    capture->script_bytes = sizeof *script + script->count * sizeof *script->frames;
+    claim_part(buffer, capture->script_bytes);
+}
+
 bool capture_covers(const struct capture *capture, const GArray *modules)
 {
     struct module_set set;
@@ -233,6 +268,7 @@ void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
                            next_part(buffer), RECORD_MAX_STACK_DEPTH);
     claim_part(buffer, buffer->capture->raw.frame_count * sizeof(uint64_t));
     add_observed_modules(buffer, program->modules);
+    add_script(buffer, source);
 }
 
 /* procfs shows two registers, and the arguments of a call. */
@@ -248,6 +284,7 @@ static void copy_as_seen(struct capture_buffer *buffer, struct stack_source sour
     begin(buffer, source, architecture, &registers);
     copy_stack(buffer, source);
     add_observed_modules(buffer, source.program->modules);
+    add_script(buffer, source);
 }
 
 /* A thread cannot change its stack without being put on a core. Where the kernel does not count

@@ -23,6 +23,8 @@ struct program_hints {
     uint64_t code_version;
     GArray *modules;      /* of a module_check */
     bool switches_stacks; /* so the caller's stack is copied too */
+    struct interpreter interpreter;
+    uint64_t newest_script_state; /* as in struct script_thread */
 };
 
 /* What a copy has to know of a thread. */
@@ -30,6 +32,8 @@ struct stack_hints {
     uint64_t thread_pointer; /* 0 until a stop has shown it */
     uint64_t prefetch_sp;    /* of its last stop, if that copy was a small one; else 0 */
     struct stack_bounds bounds;
+    pid_t own_id;          /* its id in its own PID namespace */
+    uint64_t script_state; /* the interpreter's structure for it, as last found; or 0 */
 };
 
 struct stack_source {
@@ -71,6 +75,9 @@ void capture_prefetch(struct capture_buffer *buffer, struct stack_source source)
 struct capture_buffer capture_keep(const struct capture_buffer *buffer);
 
 const struct observed_module *capture_observed_modules(const struct capture *capture);
+
+/* NULL unless the thread was in an interpreter. */
+const struct script_stack *capture_script(const struct capture *capture);
 
 /* Whether the capture has observed each of these modules that its stack points into. */
 bool capture_covers(const struct capture *capture, const GArray *modules);

@@ -58,6 +58,9 @@ static void watch(GArray *modules, struct module_check *check, pid_t tid,
     bool is_program = maps->start < image->code_end && image->code_start < maps->end;
     if (is_program && runtimes_switch_stacks(runtimes_in_memory(&segments)))
         check->switches_stacks = true;
+    if (!check->interpreter.type)
+        runtimes_find_interpreter(&segments, is_program ? NULL : maps->path, maps->start,
+                                  &check->interpreter);
     if (!id.length && maps->inode && !is_program)
         watched.link = g_strdup(maps->path);
     g_array_append_val(modules, watched);
@@ -83,6 +86,7 @@ static void read_modules(struct module_check *check, pid_t tid)
     g_autoptr(GArray) modules = g_array_new(false, false, sizeof(struct watched));
     g_array_set_clear_func(modules, clear_watched);
     g_autoptr(GHashTable) fuse_devices = NULL;
+    check->interpreter = (struct interpreter){0};
     for (unsigned index = 0; index < entries->len; index++)
         watch(modules, check, tid, &g_array_index(entries, struct code_entry, index),
               &fuse_devices);

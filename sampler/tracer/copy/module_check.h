@@ -3,6 +3,7 @@
 
 #include "sampler/target/modules/observed_modules.h"
 #include "sampler/target/procfs/text.h"
+#include "sampler/unwind/runtimes/interpreter.h"
 
 enum {
     MAX_OBSERVED_MODULES = 1024,   /* under one stack */
@@ -13,6 +14,7 @@ enum {
 struct module_check {
     GArray *modules; /* it is replaced and never changed, so a stopper may keep a reference */
     bool switches_stacks;
+    struct interpreter interpreter;
     int64_t read_ns, changed_ns;
     bool is_stale;
     /* The process as it was at the last refresh. */

@@ -200,6 +200,7 @@ static void unpack_capture(const uint8_t *cursor, struct capture *capture)
     }
     raw->frames = take_part(&cursor, raw->frame_count * sizeof(uint64_t));
     raw->observed.seen = take_part(&cursor, raw->observed.count * sizeof(struct observed_module));
+    raw->script = capture->script_bytes ? take_part(&cursor, capture->script_bytes) : NULL;
     raw->object_name = take_text(&cursor);
     raw->wchan = take_text(&cursor);
     raw->kernel_stack = take_text(&cursor);

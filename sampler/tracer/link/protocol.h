@@ -49,10 +49,11 @@ struct start_report {
 };
 
 /* A raw sample, and how its stack was copied. Pointers mean nothing in the pipe, so what they point
- * to follows as parts: the bytes of each range, libunwind's frames, the observed modules, and the
- * three texts, each with a zero byte. Any of these may be empty. */
+ * to follows as parts: the bytes of each range, libunwind's frames, the observed modules, a
+ * script's stack, and the three texts, each with a zero byte. Any of these may be empty. */
 struct capture {
     struct raw_sample raw;
+    size_t script_bytes;
     bool copy_was_limited; /* a larger window might have copied more */
     unsigned copy_growth;  /* as in struct copy_plan */
     bool follows_switches; /* as in struct program_hints */

@@ -17,7 +17,8 @@ void exits_end_thread(struct task_table *table, struct thread *thread)
     thread->ended = true;
     thread->process->live_threads--;
     if (thread->process->threads_by_own_id)
-        g_hash_table_remove(thread->process->threads_by_own_id, GINT_TO_POINTER(thread->own_id));
+        g_hash_table_remove(thread->process->threads_by_own_id,
+                            GINT_TO_POINTER(thread->stack.own_id));
     locks_forget_wait(thread);
     g_hash_table_remove(table->threads, GINT_TO_POINTER(thread->task.tid));
     close_thread(table, thread);

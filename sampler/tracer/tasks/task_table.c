@@ -145,13 +145,14 @@ struct thread *task_table_add_thread(struct task_table *table, struct process *p
     thread_accounts_open(&added, &stat, process->counts_from_birth && !took_main_id);
     task_close_idle_files(&added.task);
     added.poll.state = stat.state == 'R' ? THREAD_RUNNING : THREAD_SLEEPING;
-    added.own_id = process->threads_by_own_id ? procfs_nested_id(tid) : tid;
+    added.stack.own_id = process->threads_by_own_id ? procfs_nested_id(tid) : tid;
     added.number = ++table->thread_count;
     struct thread *thread = g_memdup2(&added, sizeof added);
     g_ptr_array_add(process->threads, thread);
     process->live_threads++;
-    if (process->threads_by_own_id && thread->own_id)
-        g_hash_table_insert(process->threads_by_own_id, GINT_TO_POINTER(thread->own_id), thread);
+    if (process->threads_by_own_id && thread->stack.own_id)
+        g_hash_table_insert(process->threads_by_own_id, GINT_TO_POINTER(thread->stack.own_id),
+                            thread);
     g_hash_table_insert(table->threads, GINT_TO_POINTER(tid), thread);
     announce_thread(table, thread, stat.name);
     return thread;
@@ -199,6 +200,9 @@ struct program_hints task_table_program(const struct thread *thread)
     struct process *process = thread->process;
     module_check_refresh(&process->modules, thread->task.tid, process->image,
                          process->virtual_bytes);
+    struct interpreter *interpreter = &process->modules.interpreter;
+    if (interpreter->type && !interpreter->lock)
+        interpreter->lock = interpreter->type->find_lock(interpreter, thread->task.tid);
     return (struct program_hints){
         .process = process->number,
         .pid = process->pid,
@@ -207,5 +211,7 @@ struct program_hints task_table_program(const struct thread *thread)
         .code_version = process->code_version,
         .modules = process->modules.modules,
         .switches_stacks = process->switches_stacks || process->modules.switches_stacks,
+        .interpreter = *interpreter,
+        .newest_script_state = process->newest_script_state,
     };
 }

@@ -100,7 +100,6 @@ struct thread {
     struct process *process;
     struct task task;
     uint64_t number;
-    pid_t own_id; /* its id in its own PID namespace */
     char name[TASK_NAME_BYTES];
     bool ended; /* it stays in its process's array until the next sweep */
 
@@ -172,7 +171,8 @@ struct process {
     struct process_scan scan;
     struct process_accounts accounts;
     struct module_check modules;
-    GHashTable *locks;      /* NULL until one is waited for */
-    uint64_t children_tick; /* at which its children were last listed */
-    uint64_t moved_tick;    /* at which any of its threads, seen or not, had last run */
+    uint64_t newest_script_state; /* that any of its threads was found to have */
+    GHashTable *locks;            /* NULL until one is waited for */
+    uint64_t children_tick;       /* at which its children were last listed */
+    uint64_t moved_tick;          /* at which any of its threads, seen or not, had last run */
 };

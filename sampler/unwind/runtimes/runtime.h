@@ -6,6 +6,7 @@
 #include "sampler/target/modules/loaded_segments.h"
 #include "sampler/target/modules/module.h"
 #include "sampler/unwind/cursor.h"
+#include "sampler/unwind/runtimes/interpreter.h"
 
 struct runtime {
     /* Whether a module holds its code. If this is NULL, any module may. */
@@ -14,6 +15,8 @@ struct runtime {
     bool (*is_in_memory)(const struct loaded_segments *segments);
     /* It runs calls on another stack than the caller's, so a sample needs a copy of both. */
     bool switches_stacks;
+    /* It keeps a script's frames outside the native stack. */
+    const struct interpreter_type *interpreter;
 
     /* Corrects the rule for an address of such a module, before it is cached. The rule came from
      * .eh_frame if in_eh_frame is true, and otherwise from .debug_frame or from no table. */

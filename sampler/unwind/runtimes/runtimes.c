@@ -1,11 +1,12 @@
 #include "sampler/unwind/runtimes/runtimes.h"
 
-extern const struct runtime runtime_go, runtime_libc;
+extern const struct runtime runtime_go, runtime_libc, runtime_python;
 
 /* A later runtime amends the rule that an earlier one has left. */
 static const struct runtime *const runtimes[] = {
     &runtime_go,
     &runtime_libc,
+    &runtime_python,
 };
 
 runtime_set runtimes_in_file(const struct elf_file *file)
@@ -32,6 +33,18 @@ bool runtimes_switch_stacks(runtime_set set)
         if (set & 1U << row && runtimes[row]->switches_stacks)
             return true;
     return false;
+}
+
+void runtimes_find_interpreter(const struct loaded_segments *segments, const char *path,
+                               uint64_t module_start, struct interpreter *interpreter)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++) {
+        const struct interpreter_type *type = runtimes[row]->interpreter;
+        struct interpreter found = {type, .module_start = module_start};
+        if (type && (!path || strstr(strrchr(path, '/') ?: path, type->library_name)) &&
+            type->find(segments, &found))
+            *interpreter = found;
+    }
 }
 
 void runtimes_amend_rule(runtime_set set, struct module *module, uint64_t address, bool in_eh_frame,

@@ -10,6 +10,10 @@ runtime_set runtimes_in_file(const struct elf_file *file);
 runtime_set runtimes_in_memory(const struct loaded_segments *segments);
 bool runtimes_switch_stacks(runtime_set set);
 
+/* Leaves the interpreter as it is unless the module holds one. path is NULL for the program. */
+void runtimes_find_interpreter(const struct loaded_segments *segments, const char *path,
+                               uint64_t module_start, struct interpreter *interpreter);
+
 void runtimes_amend_rule(runtime_set set, struct module *module, uint64_t address, bool in_eh_frame,
                          struct rule *rule);
 

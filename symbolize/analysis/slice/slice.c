@@ -6,6 +6,7 @@
 #include "symbolize/analysis/slice/grouping.h"
 #include "symbolize/analysis/slice/pattern.h"
 #include "symbolize/analysis/slice/time_range.h"
+#include "symbolize/profile/interpreters.h"
 
 struct slicing {
     struct profile *profile;
@@ -201,5 +202,7 @@ bool profile_slice(struct profile *profile, const struct slice *slice, GPtrArray
     if (description->len > 0)
         recount(profile);
     profile->slice = text_pool_add(profile->texts, description->str);
+    if (!slice->interpreter_frames)
+        profile_fold_interpreters(profile, slice->wanted_function);
     return slice->grouping == GROUP_NONE || group_samples(profile, slice->grouping, error);
 }

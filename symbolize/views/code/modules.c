@@ -25,7 +25,8 @@ static bool build_modules(const struct view_request *request, GError **error G_G
     struct block *table = document_add_table(request->document, "modules", columns);
     for (unsigned rank = 0; rank < ranking->len; rank++) {
         const struct code_time *time = code_time(ranking, rank);
-        bool has_path = time->module && time->module->kind == MODULE_FILE;
+        bool has_path = time->module &&
+                        (time->module->kind == MODULE_FILE || time->module->kind == MODULE_SCRIPT);
         if (passes_threshold(request, time->total_us) && passes_limit(request, table->shapes->len))
             table_add_row(table, SELF_TOTAL_CELLS(*time), {.text = time->name},
                           {.text = describe_file(time->module)},

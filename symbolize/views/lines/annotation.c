@@ -21,6 +21,8 @@ const char *why_no_binary(const struct view_request *request, uint32_t module_nu
     const struct profile_module *module = profile_module(request->profile, module_number);
     if (module_number == 0 || module->kind == MODULE_ANONYMOUS)
         return "this is not code from a file";
+    if (module->kind == MODULE_SCRIPT)
+        return "an interpreter runs this code";
     if (module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL)
         return "this is the kernel's code, which no file holds";
     return document_printf(request->document, "%s %s; name a copy with --sysroot or --debug-dir",

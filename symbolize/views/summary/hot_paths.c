@@ -39,6 +39,8 @@ static bool is_program_code(const struct profile *profile, const struct call_nod
 {
     const struct profile_function *function = profile_function(profile, node->function);
     const struct profile_module *module = profile_module(profile, function->module);
+    if (module->kind == MODULE_SCRIPT)
+        return !function->in_runtime;
     return !node->inlined && !function->unnamed && module->kind == MODULE_FILE &&
            !strstr(module->name, ".so");
 }

@@ -41,9 +41,8 @@ static uint32_t caller_of(const struct profile *profile, uint32_t stack)
 }
 
 static const char *const unknown_holders[LOCK_KIND_LIMIT] = {
-    [LOCK_UNKNOWN] = "(not known)",
-    [LOCK_MUTEX] = "(changing hands)",
-    [LOCK_RWLOCK] = "(readers, or none)",
+    [LOCK_UNKNOWN] = "(not known)",       [LOCK_MUTEX] = "(changing hands)",
+    [LOCK_RWLOCK] = "(readers, or none)", [LOCK_INTERPRETER] = "(changing hands)",
     [LOCK_THREAD] = "(exiting)",
 };
 
