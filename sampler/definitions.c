@@ -216,25 +216,25 @@ static uint64_t hash_name(const char *name)
 /* A script's modules and functions are keyed by their names, so code that is compiled again and
  * again is defined once. */
 static uint64_t define_script_location(struct definitions *definitions,
+                                       const struct script_calls *script,
                                        const struct script_call *call)
 {
     const uint64_t in_script = UINT64_C(1) << 62;
-    static const struct script_code freed = {RECORD_FREED_CODE, .file = RECORD_FREED_CODE};
-    const struct script_code *code = call->code ?: &freed;
-    struct entry entry = {.key = {hash_name(code->file)}};
-    struct record record = {RECORD_MODULE, .module = {MODULE_SCRIPT, code->file, .build_id = ""}};
+    const char *name = script_text(script, call->name), *file = script_text(script, call->file);
+    struct entry entry = {.key = {hash_name(file)}};
+    struct record record = {RECORD_MODULE, .module = {MODULE_SCRIPT, file, .build_id = ""}};
     uint64_t module =
         recall(definitions, RECORD_MODULE, &entry) ?: remember(definitions, entry, &record);
 
-    entry = (struct entry){.key = {in_script | module, hash_name(code->name) + code->first_line}};
-    record = (struct record){RECORD_FUNCTION,
-                             .function = {module, code->first_line, UINT32_MAX, code->name}};
+    entry = (struct entry){.key = {in_script | module, hash_name(name) + call->first_line}};
+    record =
+        (struct record){RECORD_FUNCTION, .function = {module, call->first_line, UINT32_MAX, name}};
     uint64_t function =
         recall(definitions, RECORD_FUNCTION, &entry) ?: remember(definitions, entry, &record);
 
     entry = (struct entry){.key = {in_script | function, call->line}};
     record = (struct record){RECORD_LOCATION,
-                             .location = {module, function, call->line - code->first_line}};
+                             .location = {module, function, call->line - call->first_line}};
     return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
 }
 
@@ -272,17 +272,20 @@ static uint64_t define_frame(struct definitions *definitions, uint64_t caller, u
 }
 
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
-                      const struct call_stack *stack, const struct script_calls *script,
-                      const struct kernel_stack *kernel)
+                      struct stack_parts parts)
 {
+    const struct call_stack *stack = parts.native;
+    const struct kernel_stack *kernel = parts.kernel;
+    unsigned calls = parts.script ? parts.script->count : 0;
     forget_if_due(definitions);
-    unsigned depth = MIN(stack->depth, RECORD_MAX_STACK_DEPTH - kernel->depth - script->count);
+    unsigned depth = MIN(stack->depth, RECORD_MAX_STACK_DEPTH - kernel->depth - calls);
     enum stack_end end = depth < stack->depth ? STACK_TOO_DEEP : stack->end;
     uint64_t number = 0;
-    for (unsigned natives = depth, calls = script->count; natives + calls > 0;) {
+    for (unsigned natives = depth; natives + calls > 0;) {
         uint64_t location;
-        if (calls > 0 && script->calls[calls - 1].caller >= natives)
-            location = define_script_location(definitions, &script->calls[--calls]);
+        if (calls > 0 && parts.script_callers[calls - 1] >= natives)
+            location =
+                define_script_location(definitions, parts.script, &parts.script->calls[--calls]);
         else if (natives-- == stack->depth && stack->outermost_in_doubt)
             location = define_location(definitions, NULL, stack->addresses[natives]);
         else

@@ -15,11 +15,17 @@ void definitions_destroy(struct definitions *definitions);
 void define_mappings(struct definitions *definitions, uint64_t process, const GArray *before,
                      const GArray *after);
 
+struct stack_parts {
+    const struct call_stack *native;
+    const struct script_calls *script; /* or NULL */
+    const unsigned *script_callers;    /* from script_calls_place */
+    const struct kernel_stack *kernel;
+};
+
 /* Each returns the number, which holds until the next define_stack or define_mappings. A stack
  * with no frames of its own is 0. */
 uint64_t define_stack(struct definitions *definitions, const struct address_space *space,
-                      const struct call_stack *stack, const struct script_calls *script,
-                      const struct kernel_stack *kernel);
+                      struct stack_parts parts);
 uint64_t define_kernel_location(struct definitions *definitions, const char *name);
 uint64_t define_call(struct definitions *definitions, const char *name);
 

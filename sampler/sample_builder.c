@@ -30,7 +30,7 @@ struct sample_builder {
     bool needs_second_check;
     int64_t next_check_ns;
     struct call_stack stack;
-    struct script_calls script_calls;
+    unsigned script_callers[MAX_SCRIPT_FRAMES];
     struct kernel_stack kernel_stack;
 };
 
@@ -41,7 +41,6 @@ struct sample_builder *sample_builder_create(struct record_sink sink)
     builder->modules = module_cache_create();
     builder->definitions = definitions_create(sink);
     builder->rules = rule_cache_create();
-    script_calls_init(&builder->script_calls);
     builder->spaces =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)address_space_destroy);
     return builder;
@@ -50,7 +49,6 @@ struct sample_builder *sample_builder_create(struct record_sink sink)
 void sample_builder_destroy(struct sample_builder *builder)
 {
     g_hash_table_unref(builder->spaces);
-    script_calls_deinit(&builder->script_calls);
     rule_cache_destroy(builder->rules);
     definitions_destroy(builder->definitions);
     module_cache_destroy(builder->modules);
@@ -214,9 +212,11 @@ static uint64_t build_stack(struct sample_builder *builder, const struct raw_sam
     *feedback = feedback_on(&builder->stack, raw);
     feedback->mappings_changed = mappings_changed;
     kernel_stack_build(&builder->kernel_stack, raw->kernel_stack, entry_of(raw));
-    script_calls_find(&builder->script_calls, raw->script, raw->tid, space->pid, &builder->stack);
-    return define_stack(builder->definitions, space, &builder->stack, &builder->script_calls,
-                        &builder->kernel_stack);
+    if (raw->script)
+        script_calls_place(raw->script, &builder->stack, builder->script_callers);
+    struct stack_parts parts = {&builder->stack, raw->script, builder->script_callers,
+                                &builder->kernel_stack};
+    return define_stack(builder->definitions, space, parts);
 }
 
 static uint64_t build_wchan(struct sample_builder *builder, const char *text)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/target/modules/observed_modules.h"
-#include "sampler/unwind/runtimes/interpreter.h"
+#include "sampler/unwind/script_calls.h"
 
 /* A process runs this program from now on. */
 struct program {
@@ -22,7 +22,7 @@ struct raw_sample {
     struct observed_modules observed;
     const uint64_t *frames; /* program counters, if the source has walked the stack itself */
     unsigned frame_count;
-    const struct script_stack *script; /* NULL unless the thread is in an interpreter */
+    const struct script_calls *script; /* NULL unless the thread runs a script */
     bool is_gap;                       /* it has no stack because none was wanted */
     bool in_page_fault;                /* the kernel was serving one for the innermost frame */
     int64_t call_number;               /* -1 outside a system call */

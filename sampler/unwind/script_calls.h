@@ -1,27 +1,34 @@
-/* Names the frames of a script, and finds their places among the native frames. */
+/* A script's calls in one sample, with their names, and their places among the native frames. */
 #pragma once
 
-#include "sampler/unwind/runtimes/interpreter.h"
 #include "sampler/unwind/unwind.h"
 
+enum {
+    MAX_SCRIPT_FRAMES = 4096
+};
+
 struct script_call {
-    const struct script_code *code; /* NULL if it was gone before it could be read */
-    uint32_t line;                  /* at least the code's first */
-    unsigned caller; /* the index of the nearest native frame outside it, or the stack's depth */
+    uint32_t name, file; /* for script_text */
+    uint32_t first_line;
+    uint32_t line; /* at least the first; both are 0 if they are not known */
+    bool is_entry; /* these two are as in struct script_frame */
+    uint64_t anchor;
 };
 
+/* It holds no pointer. The texts follow the calls. */
 struct script_calls {
-    GHashTable *codes; /* by identity; a fork's code has the same as its parent's */
-    size_t code_bytes;
+    uint64_t loop_start, loop_end; /* as in struct interpreter */
+    bool is_cut;                   /* its outer calls are left out */
     unsigned count;
-    struct script_call calls[MAX_SCRIPT_FRAMES]; /* innermost first */
+    struct script_call calls[]; /* innermost first */
 };
 
-void script_calls_init(struct script_calls *calls);
-void script_calls_deinit(struct script_calls *calls);
+static inline const char *script_text(const struct script_calls *script, uint32_t offset)
+{
+    return (const char *)(script->calls + script->count) + offset;
+}
 
-/* Replaces the calls; script may be NULL. It reads new code through the thread, or through the
- * process if the thread is gone. If the script's frames were cut, it cuts the native stack there
- * too. */
-void script_calls_find(struct script_calls *calls, const struct script_stack *script, pid_t tid,
-                       pid_t pid, struct call_stack *stack);
+/* Sets, for each call, the index of the nearest native frame outside it, or else the stack's depth.
+ * If the calls are cut, it cuts the native stack there too. */
+void script_calls_place(const struct script_calls *script, struct call_stack *stack,
+                        unsigned *callers);

@@ -39,15 +39,26 @@ static bool is_inlined_helper(const struct profile *profile, struct frame_walk w
                frame_function(profile, real)->file_name;
 }
 
+static bool is_script_frame(const struct profile *profile, struct frame_walk walk)
+{
+    return profile_module(profile, frame_function(profile, walk.frame)->module)->kind ==
+           MODULE_SCRIPT;
+}
+
 struct frame_walk program_walk(const struct profile *profile, uint32_t stack)
 {
     struct frame_walk innermost = {.stack = stack};
     frame_walk_next(profile, &innermost);
     struct frame_walk walk = innermost;
-    for (unsigned step = 0; frame_function(profile, walk.frame)->in_runtime; step++)
+    /* Where a script runs only its standard library, the innermost function of that will do. */
+    for (unsigned step = 0; frame_function(profile, walk.frame)->in_runtime; step++) {
+        if (is_script_frame(profile, walk) && !is_script_frame(profile, innermost))
+            innermost = walk;
         if (step == MAX_RUNTIME_FRAMES || !frame_walk_next(profile, &walk))
             return innermost;
-    if (frame_function(profile, walk.frame)->is_label)
+    }
+    if (frame_function(profile, walk.frame)->is_label ||
+        (is_script_frame(profile, innermost) && !profile_stack(profile, walk.stack)->caller))
         return innermost;
     for (unsigned step = 0; step < MAX_RUNTIME_FRAMES && is_inlined_helper(profile, walk); step++)
         walk.frame--;

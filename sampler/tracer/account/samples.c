@@ -90,20 +90,19 @@ static void remember(struct thread *thread, const struct sample *sample)
     latest->was_in_call |= sample->call && !is_outside_calls;
 }
 
-/* The recorder must read a script's new code while that still exists. */
-static void note_script(struct task_table *table, struct thread *thread,
-                        const struct script_stack *script)
+/* Returns the bytes of the part that it adds. */
+static size_t add_script(struct task_table *table, struct thread *thread,
+                         const struct script_stack *stack)
 {
-    if (script->thread_state && script->thread_state != thread->stack.script_state)
-        thread->process->newest_script_state = script->thread_state;
-    thread->stack.script_state = script->thread_state;
-    for (unsigned index = 0; index < script->count; index++) {
-        uint64_t identity = script->frames[index].identity;
-        uint64_t *slot = &table->sent_code[identity % G_N_ELEMENTS(table->sent_code)];
-        if (*slot != identity)
-            outbox_note_event(table->outbox, monotonic_ns());
-        *slot = identity;
-    }
+    if (stack->thread_state && stack->thread_state != thread->stack.script_state)
+        thread->process->newest_script_state = stack->thread_state;
+    thread->stack.script_state = stack->thread_state;
+    const GByteArray *calls =
+        script_names_find(&table->script_names, stack, thread->task.tid, thread->process->pid);
+    if (((const struct script_calls *)(const void *)calls->data)->count == 0)
+        return 0;
+    outbox_add_part(table->outbox, calls->data, calls->len);
+    return calls->len;
 }
 
 static void send_one(struct task_table *table, struct thread *thread, const struct sample *sample)
@@ -113,9 +112,12 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     outbox_begin(outbox, MESSAGE_CAPTURE);
     struct capture *capture =
         sample->copy.capture
-            ? outbox_add_part(outbox, sample->copy.capture, sample->copy.bytes)
+            ? outbox_add_part(outbox, sample->copy.capture,
+                              sample->copy.bytes - sample->copy.capture->script_bytes)
             : outbox_add_part(outbox, &(struct capture){.raw.tid = thread->task.tid},
                               sizeof *capture);
+    if (sample->copy.capture && capture->script_bytes)
+        capture->script_bytes = add_script(table, thread, capture_script(sample->copy.capture));
     struct raw_sample *raw = &capture->raw;
     raw->record = make_record(table, thread, sample, &call);
     raw->process = thread->process->number;
@@ -129,8 +131,6 @@ static void send_one(struct task_table *table, struct thread *thread, const stru
     outbox_add_text(outbox, sample->kernel_stack ?: "");
     outbox_commit(outbox);
     remember(thread, sample);
-    if (capture_script(capture))
-        note_script(table, thread, capture_script(capture));
     /* The recorder must open a new module while that is still mapped. */
     outbox_note_event(outbox, thread->process->modules.changed_ns);
 }

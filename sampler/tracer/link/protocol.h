@@ -53,7 +53,7 @@ struct start_report {
  * script's stack, and the three texts, each with a zero byte. Any of these may be empty. */
 struct capture {
     struct raw_sample raw;
-    size_t script_bytes;
+    size_t script_bytes; /* of a struct script_calls; until it is sent, of a struct script_stack */
     bool copy_was_limited; /* a larger window might have copied more */
     unsigned copy_growth;  /* as in struct copy_plan */
     bool follows_switches; /* as in struct program_hints */

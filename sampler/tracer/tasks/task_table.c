@@ -23,6 +23,7 @@ void task_table_init(struct task_table *table, struct outbox *outbox, bool follo
         .threads = g_hash_table_new(NULL, NULL),
         .by_pid = g_hash_table_new(NULL, NULL),
     };
+    script_names_init(&table->script_names);
 }
 
 struct thread *task_table_find_thread(const struct task_table *table, pid_t tid)

@@ -16,7 +16,7 @@ struct task_table {
     int64_t tick_ns; /* of the last */
     struct sample_totals sample_totals;
     struct preemption_check preemption;
-    uint64_t sent_code[4096]; /* identities of script code that were sent lately, by their hash */
+    struct script_names script_names;
     unsigned live_targets;
     bool lacked_descriptors; /* for a process, which was left out */
     pid_t command_pid;       /* 0 unless one was launched */

@@ -4,11 +4,10 @@
 #pragma once
 
 #include "sampler/target/modules/loaded_segments.h"
-#include "sampler/unwind/snapshot.h"
+#include "sampler/unwind/script_calls.h"
 
 enum {
-    INTERPRETER_LAYOUT_FIELDS = 32,
-    MAX_SCRIPT_FRAMES = 4096,
+    INTERPRETER_LAYOUT_FIELDS = 32
 };
 
 /* An interpreter in one process. */

@@ -11,7 +11,7 @@ enum {
     /* An identity covers the start of each string that the code refers to. */
     STRING_START_BYTES = STRING_HEADER_BYTES + 128,
     MAX_TEXT_CHARACTERS = 2048,
-    MAX_LINE_TABLE_BYTES = 16 << 20,
+    MAX_LINE_TABLE_BYTES = 4 << 20,
 };
 
 static const enum python_field string_fields[] = {CODE_NAME, CODE_FILE, CODE_LINES};

@@ -1,0 +1,97 @@
+#include "sampler/tracer/copy/script_names.h"
+
+enum {
+    /* A program may make code without end. What is still in use is read again. */
+    MAX_CODE_BYTES = 8 << 20,
+    MAX_TEXT_BYTES = 512 << 10, /* of one sample */
+};
+
+void script_names_init(struct script_names *names)
+{
+    *names = (struct script_names){
+        .codes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .offsets = g_hash_table_new(NULL, NULL),
+        .result = g_byte_array_new(),
+        .texts = g_byte_array_new(),
+    };
+}
+
+static const struct script_code *find_code(struct script_names *names,
+                                           const struct interpreter *interpreter, pid_t tid,
+                                           const struct script_frame *frame)
+{
+    struct script_code *code = g_hash_table_lookup(names->codes, (void *)frame->identity);
+    if (!code && (code = interpreter->type->read_code(interpreter, tid, frame))) {
+        g_hash_table_insert(names->codes, (void *)frame->identity, code);
+        names->code_bytes += code->bytes;
+    }
+    return code;
+}
+
+/* A frame that has not begun has a negative offset. */
+static uint32_t line_at(const struct script_code *code, int64_t offset)
+{
+    unsigned low = 0, high = code->range_count;
+    while (low < high) {
+        unsigned middle = (low + high) / 2;
+        if (code->ranges[middle].end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool is_inside = offset >= 0 && low < code->range_count;
+    return is_inside ? CLAMP(code->ranges[low].line, code->first_line, INT32_MAX)
+                     : code->first_line;
+}
+
+static uint32_t add_text(struct script_names *names, const char *text)
+{
+    void *offset;
+    if (!g_hash_table_lookup_extended(names->offsets, text, NULL, &offset)) {
+        offset = GUINT_TO_POINTER(names->texts->len);
+        g_hash_table_insert(names->offsets, (void *)text, offset);
+        g_byte_array_append(names->texts, (const uint8_t *)text, strlen(text) + 1);
+    }
+    return GPOINTER_TO_UINT(offset);
+}
+
+static void begin(struct script_names *names, const struct script_stack *stack)
+{
+    if (names->code_bytes > MAX_CODE_BYTES) {
+        g_hash_table_remove_all(names->codes);
+        names->code_bytes = 0;
+    }
+    g_hash_table_remove_all(names->offsets);
+    g_byte_array_set_size(names->texts, 0);
+    g_byte_array_set_size(names->result,
+                          sizeof(struct script_calls) + stack->count * sizeof(struct script_call));
+}
+
+const GByteArray *script_names_find(struct script_names *names, const struct script_stack *stack,
+                                    pid_t tid, pid_t pid)
+{
+    static const struct script_code freed = {RECORD_FREED_CODE, .file = RECORD_FREED_CODE};
+    const struct interpreter *interpreter = &stack->interpreter;
+    begin(names, stack);
+    struct script_calls *script = (void *)names->result->data;
+    *script = (struct script_calls){interpreter->loop_start, .loop_end = interpreter->loop_end};
+    unsigned index = 0;
+    for (; index < stack->count && names->texts->len < MAX_TEXT_BYTES; index++) {
+        const struct script_frame *frame = &stack->frames[index];
+        const struct script_code *code =
+            find_code(names, interpreter, tid, frame)
+                ?: find_code(names, interpreter, pid, frame) ?: &freed;
+        if (!*code->name)
+            continue;
+        uint32_t line = line_at(code, interpreter->type->find_offset(interpreter, tid, frame));
+        script->calls[script->count++] = (struct script_call){add_text(names, code->name),
+                                                              add_text(names, code->file),
+                                                              code->first_line,
+                                                              line,
+                                                              frame->is_entry,
+                                                              frame->anchor};
+    }
+    script->is_cut = stack->is_cut || index < stack->count;
+    g_byte_array_set_size(names->result, sizeof *script + script->count * sizeof *script->calls);
+    return g_byte_array_append(names->result, names->texts->data, names->texts->len);
+}

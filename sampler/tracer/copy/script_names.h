@@ -1,0 +1,19 @@
+/* Gives names and lines to the frames of a script that were copied. It is done just after the stop,
+ * since code can be freed long before the recorder sees the sample. */
+#pragma once
+
+#include "sampler/unwind/runtimes/interpreter.h"
+
+struct script_names {
+    GHashTable *codes; /* by identity; a fork's code has the same as its parent's */
+    size_t code_bytes;
+    GHashTable *offsets; /* of the texts in the latest result */
+    GByteArray *result, *texts;
+};
+
+void script_names_init(struct script_names *names);
+
+/* Returns a struct script_calls with its texts, which is valid until the next call. New code is
+ * read through the thread, or through the process if the thread is gone. */
+const GByteArray *script_names_find(struct script_names *names, const struct script_stack *stack,
+                                    pid_t tid, pid_t pid);

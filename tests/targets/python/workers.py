@@ -1,0 +1,64 @@
+"""Computes in the way that its argument names, until its input ends."""
+import ctypes
+import itertools
+import os
+import sys
+import threading
+
+
+def crunch(rounds=20000):
+    total = 0
+    for number in range(rounds):
+        total += number * number
+    return total
+
+
+def callback():
+    def compare(left, right):
+        return crunch() & 1
+
+    function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(compare)
+    while True:
+        ctypes.CDLL(None).qsort(ctypes.create_string_buffer(64), 64, 1, function)
+
+
+def contend():
+    def compete():
+        while True:
+            crunch()
+
+    for _ in range(2):
+        threading.Thread(target=compete, daemon=True).start()
+    compete()
+
+
+def define_and_call(name):
+    space = {"crunch": crunch}
+    exec(f"def {name}(): crunch(30000)", space)
+    space[name]()
+    space.clear()
+
+
+def reuse():
+    """Each new function gets the memory of the one before it, and so does its name."""
+    def call_left(number):
+        define_and_call(f"l_{number:09}")
+
+    def call_right(number):
+        define_and_call(f"r_{number:09}")
+
+    for number in itertools.count():
+        call_left(number)
+        call_right(number)
+
+
+def recurse(depth=5000):
+    sys.setrecursionlimit(10000)
+    while depth == 0:
+        crunch()
+    recurse(depth - 1)
+
+
+threading.Thread(target=lambda: os._exit(len(sys.stdin.read())), daemon=True).start()
+print("ready", flush=True)
+globals()[sys.argv[1]]()
