@@ -25,7 +25,7 @@ PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwi
 	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev \
 	libyajl-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler libncurses-dev
 PACKAGES_format := clang-format
-PACKAGES_lint := clang-format clang-tidy shellcheck mandoc libcmocka-dev libopenmpi-dev
+PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc libcmocka-dev libopenmpi-dev
 # Everything waits for this, so that `make -j deps test` works.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
@@ -78,6 +78,7 @@ lint: lint-layers $(GENERATED) $(LINT_ALSO) | $(AFTER_DEPS) ## check the layout,
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(MPI_INCLUDES) $(WARNINGS)
 	shellcheck $(SCRIPTS)
+	/usr/bin/python3 -m flake8 --max-line-length 100 tests/support tests/targets
 	mandoc -Tlint -W warning man/*
 
 clean: ## remove what was built

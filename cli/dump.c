@@ -267,7 +267,9 @@ static bool print(const struct dump *dump, struct dump_options *options, GError 
     g_autofree char *path = recording_writer_readable_path(dump->printed);
     struct profile *profile =
         profile_load((const char *[]){path, NULL}, &search, printing->warnings, error);
-    bool succeeded = profile && profile_slice(profile, &printing->slice, printing->warnings, error) && report_arguments_write(printing, profile, error);
+    bool succeeded = profile &&
+                     profile_slice(profile, &printing->slice, printing->warnings, error) &&
+                     report_arguments_write(printing, profile, error);
     profile_destroy(profile);
     report_arguments_flush_warnings(printing);
     return succeeded;

@@ -8,7 +8,9 @@ TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimi
 	varied-framed varied-32 waits-framed waits-32 transfers-framed transfers-32 cut_transfer-32 \
 	lock_kinds-32 lock_kinds-static leak_checked-sanitized)
 TARGETS += $(BUILD)/tests/targets/loopback.so
-TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"'
+PYTHONS ?= $(BUILD)/tests/pythons
+TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"' \
+	-DPYTHONS_DIRECTORY='"$(abspath $(PYTHONS))"'
 
 # Targets stand for the user's programs: optimized, with no frame pointers and no sanitizers.
 TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra \
@@ -26,7 +28,7 @@ PACKAGES_test += $(call unless_present,go,golang-go) $(call unless_present,rustc
 	$(call unless_present,node,nodejs)
 # What reads the exports, and shows `top`.
 PACKAGES_test += libdevel-nytprof-perl valgrind tmux
-PACKAGES_test += $(call unless_present,python3,python3)
+PACKAGES_test += python3 libpython3-dev
 PACKAGES_test += openmpi-bin libopenmpi-dev
 PACKAGES_sanitize = $(PACKAGES_test)
 PACKAGES_test-tools = $(PACKAGES_test)
@@ -49,6 +51,12 @@ test sanitize: $(if $(AFTER_DEPS),$(NGINX))
 $(NGINX): | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	-scripts/unpack-program nginx /usr/sbin/nginx $@
+
+# The oldest is one that stopframe does not know.
+.PHONY: pythons
+test sanitize: $(if $(AFTER_DEPS),pythons)
+pythons:
+	@scripts/install-pythons $(abspath $(PYTHONS)) 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t
 
 $(TARGETS): | $(AFTER_DEPS)
 $(BUILD)/tests/targets/openmp: TARGET_FLAGS += -fopenmp
@@ -89,7 +97,7 @@ mutants: | $(AFTER_DEPS) ## take out each protection in turn, and expect its tes
 	@tests/mutants
 
 sanitize: | $(AFTER_DEPS) ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	$(MAKE) test BUILD=$(BUILD)/sanitize \
+	$(MAKE) test BUILD=$(BUILD)/sanitize PYTHONS=$(PYTHONS) \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 $(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)
@@ -123,4 +131,4 @@ include tests/guest/Makefile
 
 # `make deps test-tools` fetches all that `make deps test` would, and runs nothing.
 .PHONY: test-tools
-test-tools: $(NGINX) $(NODE_MODULES)
+test-tools: pythons $(NGINX) $(NODE_MODULES)

@@ -1,11 +1,8 @@
 /* A script's calls in one sample, with their names, and their places among the native frames. */
 #pragma once
 
+#include "sampler/unwind/runtimes/interpreter.h"
 #include "sampler/unwind/unwind.h"
-
-enum {
-    MAX_SCRIPT_FRAMES = 4096
-};
 
 struct script_call {
     uint32_t name, file; /* for script_text */

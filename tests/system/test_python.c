@@ -89,8 +89,8 @@ static void expect_no_name_of_freed_code(const char *python)
 static void expect_contention_for_the_gil(const char *python)
 {
     record_worker(python, "contend", 300);
-    assert_matches(report(),
-                   "^Worst wait .* for the GIL, held (for .* of that )?by .* in (crunch|.*compete)");
+    assert_matches(
+        report(), "^Worst wait .* for the GIL, held (for .* of that )?by .* in (crunch|.*compete)");
 }
 
 static void check_version(const char *version)

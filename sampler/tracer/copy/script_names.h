@@ -2,7 +2,7 @@
  * since code can be freed long before the recorder sees the sample. */
 #pragma once
 
-#include "sampler/unwind/runtimes/interpreter.h"
+#include "sampler/unwind/script_calls.h"
 
 struct script_names {
     GHashTable *codes; /* by identity; a fork's code has the same as its parent's */

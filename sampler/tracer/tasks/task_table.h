@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/tracer/account/accounts.h"
+#include "sampler/tracer/copy/script_names.h"
 #include "sampler/tracer/plan/preemption.h"
 
 struct task_table {

@@ -4,10 +4,11 @@
 #pragma once
 
 #include "sampler/target/modules/loaded_segments.h"
-#include "sampler/unwind/script_calls.h"
+#include "sampler/unwind/snapshot.h"
 
 enum {
-    INTERPRETER_LAYOUT_FIELDS = 32
+    INTERPRETER_LAYOUT_FIELDS = 32,
+    MAX_SCRIPT_FRAMES = 4096,
 };
 
 /* An interpreter in one process. */

@@ -157,6 +157,21 @@ static void add_names(const struct view_request *request)
                           list_names(document, lineless));
 }
 
+static void add_unread_interpreter(const struct view_request *request)
+{
+    const struct profile *profile = request->profile;
+    for (uint32_t module = 1; module < profile->modules->len; module++)
+        if (profile_module(profile, module)->kind == MODULE_SCRIPT)
+            return;
+    for (uint32_t node = 1; node < request->tree->nodes->len; node++)
+        if (g_str_has_prefix(call_node_name(request->tree, node), "_PyEval_EvalFrame")) {
+            document_add_fact(request->document, "No Python",
+                              "its functions are not in the recording; stopframe reads those of "
+                              "64-bit CPython 3.9 to 3.14");
+            return;
+        }
+}
+
 void add_wanted_debug_files(const struct view_request *request)
 {
     g_autoptr(GArray) ranking = module_times(request->tree);
@@ -240,5 +255,6 @@ void add_trust(const struct view_request *request)
     add_stops(request->document, request->profile);
     add_unsampled(request);
     add_names(request);
+    add_unread_interpreter(request);
     add_wanted_debug_files(request);
 }
