@@ -165,9 +165,9 @@ TEST(every_view_and_format_has_the_functions)
 {
     record_worker(DEBIAN_PYTHON, "callback", 100);
     assert_matches(report(), "^Hottest .* is in crunch");
-    assert_matches(report("--view", "functions"), " crunch +workers\\.py:9 +workers\\.py$");
+    assert_matches(report("--view", "functions"), " crunch +workers\\.py:10 +workers\\.py$");
     assert_matches(report("--view", "lines", "--function", "crunch"),
-                   "% +12 +total \\+= number \\* number$");
+                   "% +13 +total \\+= number \\* number$");
     for (const char *const *format = ARGUMENTS("svg", "speedscope", "firefox", "callgrind", "json");
          *format; format++)
         assert_contains(run(STOPFRAME, "report", "--format", *format)->output, "crunch");

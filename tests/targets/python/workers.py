@@ -2,6 +2,7 @@
 import ctypes
 import itertools
 import os
+import random
 import sys
 import threading
 
@@ -47,9 +48,9 @@ def reuse():
     def call_right(number):
         define_and_call(f"r_{number:09}")
 
+    choose = random.Random(1).choice
     for number in itertools.count():
-        call_left(number)
-        call_right(number)
+        choose([call_left, call_right])(number)
 
 
 def recurse(depth=5000):
