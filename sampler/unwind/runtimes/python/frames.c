@@ -136,7 +136,7 @@ static bool copy_chain(struct reader *reader, struct python_thread state,
         if (is_mark && last && !last->is_entry) {
             last->is_entry = true;
             last->anchor = address;
-        } else if (!is_mark && last->is_entry && cframe) {
+        } else if (!is_mark && last && last->is_entry && cframe) {
             last->anchor = cframe;
             cframe = read_word(reader, cframe + layout[CFRAME_PREVIOUS]);
         }
