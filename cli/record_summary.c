@@ -15,9 +15,6 @@ enum {
     SHORTEST_IDLE_US = 20000, /* in less, the clocks of a busy target may not have moved */
 };
 
-/* A target that used less than this share of one core counts as idle. */
-static const double IDLE_CPU_SHARE = 0.02;
-
 static const double NOTABLE_DROPPED_SHARE = 0.02;
 
 static const char *plural(uint64_t count)

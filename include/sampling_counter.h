@@ -6,6 +6,9 @@
 
 #include "lib/record/record.h"
 
+/* A target that used less than this share of one core counts as idle. */
+#define IDLE_CPU_SHARE 0.05
+
 struct sampling_totals {
     uint64_t duration_us;
     uint64_t interval_ns; /* as asked for */

@@ -4,7 +4,6 @@
 #include "symbolize/analysis/ranks/mpi_calls.h"
 #include "symbolize/profile/kernel_frames.h"
 
-static const double HARDLY_ANY_OF_A_CORE = 0.05;
 static const double NOTABLE_WAIT_SHARE = 0.05;      /* of the elapsed time */
 static const double NOTABLE_THROTTLED_SHARE = 0.01; /* of a cgroup's periods */
 static const double MOST = 0.5;
@@ -12,9 +11,9 @@ static const double MOST = 0.5;
 bool hardly_ran(const struct profile *profile)
 {
     double cpu_us = (double)profile_weight_us(profile, &(struct selection){MODE_CPU});
-    return cpu_us < HARDLY_ANY_OF_A_CORE * (double)profile_elapsed_us(profile) &&
-           cpu_us < HARDLY_ANY_OF_A_CORE *
-                        (double)profile_weight_us(profile, &(struct selection){MODE_WAIT});
+    return cpu_us < IDLE_CPU_SHARE * (double)profile_elapsed_us(profile) &&
+           cpu_us <
+               IDLE_CPU_SHARE * (double)profile_weight_us(profile, &(struct selection){MODE_WAIT});
 }
 
 void find_hot_spots(const struct profile *profile, const struct selection *selection,

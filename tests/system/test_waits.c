@@ -139,8 +139,9 @@ TEST(an_idle_pool_does_not_drown_out_a_contended_lock)
     struct child *recorder = attach(target, EVERY_TICK);
     await_stops(150);
     end_recorder(recorder);
+    /* On a busy machine the holder does wait for a core, and the sentence says so. */
     const char *sentence = "teller \\(3 threads\\) waited [\\d.]+ m?s for ledger_lock, held (for "
-                           "\\S+ of that )?by hog in rebuild_index$";
+                           "\\S+ of that )?by hog in rebuild_index(, which waited for a core)?$";
     assert_matches(waits(), scratch_printf("^Lock +%s", sentence));
     assert_matches(waits(),
                    "(?s)^Waits by object.* ledger_lock .* work_arrived +pool \\(6 threads\\)");
