@@ -2,7 +2,7 @@
  * a register, an instruction, a relocation type or the number of a system call.
  *
  * To add an architecture, define a struct architecture in a new folder beside x86/, and add it to
- * the list in architectures.c. */
+ * the list in architectures.c. Its number in recordings is an enum architecture_id. */
 #pragma once
 
 #include <poll.h>
