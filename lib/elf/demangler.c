@@ -177,6 +177,26 @@ static char *translate(struct demangler *demangler, const char *symbol)
     return try_within_budget(demangler, symbol) ? g_strdup(demangler->name) : NULL;
 }
 
+/* Each of the names in `one/other@ifunc` is a symbol. */
+static char *implementation_name(struct demangler *demangler, const char *symbol)
+{
+    g_autofree char *joined = g_strndup(symbol, strlen(symbol) - strlen(IFUNC_SUFFIX));
+    g_auto(GStrv) names = g_strsplit(joined, "/", -1);
+    for (char **name = names; *name; name++) {
+        char *plain = translate(demangler, *name);
+        if (plain) {
+            g_free(*name);
+            *name = plain;
+        }
+    }
+    return *joined ? g_strjoinv("/", names) : NULL;
+}
+
+bool is_provisional(const char *symbol)
+{
+    return !*symbol || g_str_has_suffix(symbol, IFUNC_SUFFIX);
+}
+
 const char *demangle(struct demangler *demangler, const char *symbol)
 {
     const char *name = g_hash_table_lookup(demangler->names, symbol);
@@ -184,7 +204,9 @@ const char *demangle(struct demangler *demangler, const char *symbol)
         return name;
     const char *suffix = g_str_has_suffix(symbol, PLT_SUFFIX) ? PLT_SUFFIX : "";
     g_autofree char *stem = g_strndup(symbol, strlen(symbol) - strlen(suffix));
-    g_autofree char *plain = translate(demangler, stem);
+    g_autofree char *plain = g_str_has_suffix(stem, IFUNC_SUFFIX)
+                                 ? implementation_name(demangler, stem)
+                                 : translate(demangler, stem);
     name = plain ? text_pool_take(demangler->texts, g_strconcat(plain, suffix, NULL)) : symbol;
     g_hash_table_insert(demangler->names, (void *)symbol, (void *)name);
     return name;

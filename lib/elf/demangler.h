@@ -18,5 +18,9 @@ void demangler_destroy(struct demangler *demangler);
 /* Whether it looks like a symbol of C++ or Rust. */
 bool is_mangled(const char *symbol);
 
+/* Whether a recorded symbol is empty or only inferred, so that a debug file may have a better one.
+ */
+bool is_provisional(const char *symbol);
+
 /* Both symbol and the result are in the pool. A symbol that is not mangled is returned as it is. */
 const char *demangle(struct demangler *demangler, const char *symbol);

@@ -135,7 +135,7 @@ static const char *consult_binary(struct naming *naming, const struct profile_lo
     if (!binary_has_changed(binary)) {
         if (binary_debug_info(binary))
             debug_info_find(binary_debug_info(binary), location->address, naming->source_frames);
-        symbol = *location->symbol ? NULL : binary_symbol(binary, location->address);
+        symbol = is_provisional(location->symbol) ? binary_symbol(binary, location->address) : NULL;
     }
     if (!binary_has_changed(binary))
         return symbol;

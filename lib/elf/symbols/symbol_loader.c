@@ -4,14 +4,17 @@
 #include "lib/elf/compression.h"
 #include "lib/elf/symbols/elf_symbols.h"
 #include "lib/elf/symbols/go_functions.h"
+#include "lib/elf/symbols/indirect_functions.h"
 #include "lib/elf/symbols/plt.h"
 
 /* Adds the functions that have no ELF symbol. */
 static void add_derived(struct symbol_table *table, const struct elf_file *file,
-                        bool has_full_symbols)
+                        bool has_full_symbols, bool has_debug_file)
 {
     g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct symbol));
     add_plt_stubs(symbols, file, table, table->names);
+    if (!has_full_symbols || !has_debug_file)
+        add_implementations(symbols, file, table);
     if (!has_full_symbols)
         add_go_functions(symbols, file);
     for (unsigned index = 0; index < symbols->len; index++) {
@@ -38,6 +41,6 @@ struct symbol_table *symbol_table_load(const struct elf_file *file,
                        file ? elf_file_section(file, ".eh_frame_hdr") : (struct elf_section){0},
                        has_full_symbols);
     if (file)
-        add_derived(table, file, has_full_symbols);
+        add_derived(table, file, has_full_symbols, debug_file != NULL);
     return table;
 }

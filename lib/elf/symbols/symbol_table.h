@@ -4,6 +4,7 @@
 #include "lib/elf/elf_file.h"
 
 #define PLT_SUFFIX "@plt"
+#define IFUNC_SUFFIX "@ifunc" /* marks a name that was inferred from a resolver */
 
 struct symbol {
     uint64_t address;

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "lib/elf/segments.h"
+#include "lib/elf/symbols/function_ranges.h"
 #include "lib/elf/symbols/symbol_loader.h"
-#include "sampler/target/modules/function_ranges.h"
 #include "sampler/target/modules/target_path.h"
 #include "sampler/target/watchdog/helper_process.h"
 #include "sampler/target/watchdog/wait_reason.h"

@@ -1,4 +1,4 @@
-#include "sampler/target/modules/function_ranges.h"
+#include "lib/elf/symbols/function_ranges.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
