@@ -124,7 +124,8 @@ bool is_runtime_code(const struct profile *profile, uint32_t module, const char 
     const struct profile_module *row = profile_module(profile, module);
     if (row->kind == MODULE_SCRIPT)
         return is_standard_library(row->path);
-    return row->kind == MODULE_KERNEL || starts_with_any(row->name, runtime_modules) ||
+    return row->kind == MODULE_KERNEL || is_standard_library(row->path) ||
+           starts_with_any(row->name, runtime_modules) ||
            starts_with_any(name, runtime_functions) || is_system_call(profile, name);
 }
 

@@ -3,7 +3,7 @@
 
 #include "symbolize/profile/profile.h"
 
-/* Whether a script's file came with its interpreter. */
+/* Whether a script or a native extension came with its interpreter. */
 bool is_standard_library(const char *path);
 
 /* Takes the interpreter's frames out of the stack of each sample that has a script's frames. It

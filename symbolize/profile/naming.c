@@ -187,6 +187,22 @@ static bool name_locations(struct naming *naming, GError **error)
     return true;
 }
 
+static void mark_ambiguous_names(struct profile *profile)
+{
+    g_autoptr(GHashTable) first_by_name = g_hash_table_new(NULL, NULL);
+    for (uint32_t number = 1; number < profile->functions->len; number++) {
+        struct profile_function *function = profile_function(profile, number);
+        if (!function->label)
+            continue;
+        struct profile_function *first = g_hash_table_lookup(first_by_name, function->name);
+        function->needs_label = first || function->name[0] == '<';
+        if (first)
+            first->needs_label = true;
+        else
+            g_hash_table_insert(first_by_name, (void *)function->name, function);
+    }
+}
+
 /* The recorder names a lock from the files on its machine, which may lack the symbols. */
 static void name_variables(struct naming *naming)
 {
@@ -236,6 +252,7 @@ bool profile_name_code(struct profile *profile, const struct file_search *search
     naming.binaries = binaries_create(search, profile->texts, naming.demangler, warnings);
     name_variables(&naming);
     bool succeeded = name_locations(&naming, error);
+    mark_ambiguous_names(profile);
     warn_of_changed_files(profile, warnings);
     binaries_destroy(naming.binaries);
     demangler_destroy(naming.demangler);

@@ -89,6 +89,7 @@ struct profile_function {
     const char *label; /* a script function's name and place, for formats that have only names */
     uint32_t namesake; /* the first function with this label or name; the kernel's are apart */
     bool in_runtime;   /* of the kernel, the C library or a language, and not the program's own */
+    bool needs_label;  /* another function of a script has its name, or could have */
     bool unnamed;      /* its name is module+0xOFFSET */
     bool is_label;     /* it stands for no code: a fixed row, a group or "[other]" */
 };

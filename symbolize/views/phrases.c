@@ -30,7 +30,10 @@ const char *list_names(struct document *document, const GPtrArray *names)
 
 const char *shown_name(const struct view_request *request, uint32_t function)
 {
-    const char *name = profile_function(request->profile, function)->name;
+    const struct profile_function *row = profile_function(request->profile, function);
+    if (row->needs_label)
+        return row->label;
+    const char *name = row->name;
     return request->options->style.full_names ? name
                                               : document_take(request->document, brief_name(name));
 }

@@ -1,4 +1,5 @@
 /* Python's frames and its lock, on Debian's Python and on each version that `make deps` fetched. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "tests/support/observe.h"
@@ -93,6 +94,16 @@ static void expect_contention_for_the_gil(const char *python)
         report(), "^Worst wait .* for the GIL, held (for .* of that )?by .* in (crunch|.*compete)");
 }
 
+static void expect_whole_stacks_as_the_loop_is_entered(const char *python)
+{
+    record_worker(python, "enter", 500);
+    const char *folded = folded_report(RECORDING, "cpu");
+    const char *right = "^_start;[^(]*;" FRAME("<module>") ";" FRAME(
+        "enter") "(;[^;]*(same|ones) [^;]*)?(;[^(]*)?$";
+    assert_between(folded_share(folded, right) + folded_share(folded, "^\\[unsampled|^clone"),
+                   0.995, 1.001);
+}
+
 static void check_version(const char *version)
 {
     const char *python = find_python(version);
@@ -102,6 +113,7 @@ static void check_version(const char *version)
     record_worker(python, "callback", 200);
     expect_true_order();
     expect_no_name_of_freed_code(python);
+    expect_whole_stacks_as_the_loop_is_entered(python);
     if (!g_str_has_suffix(version, "t"))
         expect_contention_for_the_gil(python);
 }
@@ -176,6 +188,19 @@ TEST(every_view_and_format_has_the_functions)
     assert_lacks(top, "_PyEval_EvalFrameDefault");
 }
 
+TEST(functions_of_one_name_in_two_files_stay_apart)
+{
+    record_until(start_target(DEBIAN_PYTHON, SCRIPT("workers.py"), "namesakes", "old.py"), 100);
+    assert_int_equal(rename(RECORDING, "old.rec"), 0);
+    record_until(start_target(DEBIAN_PYTHON, SCRIPT("workers.py"), "namesakes", "a.py", "é.py"),
+                 100);
+    assert_matches(report(),
+                   "^Hottest .* in work \\((a|é)\\.py:1\\), .* in work \\((a|é)\\.py:1\\)");
+    const char *changes = run(STOPFRAME, "diff", "old.rec", RECORDING)->output;
+    assert_matches(changes, " work +old\\.py$");
+    assert_matches(changes, " work +a\\.py$");
+}
+
 TEST(a_stack_with_too_many_frames_is_marked_as_cut)
 {
     record_worker(DEBIAN_PYTHON, "recurse", 50);
@@ -200,6 +225,7 @@ int main(void)
         scratch_test(libunwind_gives_the_same_order),
         scratch_test(the_interpreters_frames_are_shown_when_asked_for_or_named),
         scratch_test(every_view_and_format_has_the_functions),
+        scratch_test(functions_of_one_name_in_two_files_stay_apart),
         scratch_test(a_stack_with_too_many_frames_is_marked_as_cut),
         scratch_test(an_unknown_version_gives_native_frames_and_says_so),
         EACH_VERSION(LIST_TEST)};

@@ -28,7 +28,7 @@ static bool is_about_to_restart(pid_t tid, const struct register_set *set,
 static enum repair diagnose(const struct system_call *call, int64_t result,
                             struct transfer *transfer)
 {
-    enum verdict verdict = transfer_judge(transfer, result);
+    enum transfer_verdict verdict = transfer_judge(transfer, result);
     if (verdict != VERDICT_NATURAL)
         return verdict == VERDICT_CUT ? REPAIR_COMPLETING : REPAIR_IMPOSSIBLE;
     if (call_can_be_reissued(call, result))

@@ -90,7 +90,7 @@ static uint64_t amount_wanted(const struct transfer *transfer)
     return MIN(total, MAX_TRANSFER_BYTES);
 }
 
-static enum verdict judge_socket(struct transfer *transfer)
+static enum transfer_verdict judge_socket(struct transfer *transfer)
 {
     const struct transfer_kind *kind = transfer->kind;
     struct socket_state state;
@@ -111,7 +111,7 @@ static enum verdict judge_socket(struct transfer *transfer)
     return VERDICT_CUT;
 }
 
-static enum verdict judge_receive(struct transfer *transfer)
+static enum transfer_verdict judge_receive(struct transfer *transfer)
 {
     const struct transfer_kind *kind = transfer->kind;
     if (!(argument(transfer, kind->flags) & MSG_WAITALL) ||
@@ -120,14 +120,14 @@ static enum verdict judge_receive(struct transfer *transfer)
     if (kind->shape == SHAPE_MESSAGE &&
         read_word(transfer, argument(transfer, kind->data), MESSAGE_FLAGS) & MSG_CTRUNC)
         return VERDICT_NATURAL;
-    enum verdict verdict = judge_socket(transfer);
+    enum transfer_verdict verdict = judge_socket(transfer);
     /* Control data ends such a read early too, and the size of its buffer is overwritten. */
     bool has_control = kind->shape == SHAPE_MESSAGE &&
                        read_word(transfer, argument(transfer, kind->data), MESSAGE_CONTROL);
     return verdict == VERDICT_CUT && has_control ? VERDICT_UNSAFE : verdict;
 }
 
-static enum verdict judge_bytes(struct transfer *transfer)
+static enum transfer_verdict judge_bytes(struct transfer *transfer)
 {
     enum descriptor_type type = transfer->descriptor.type;
     if (transfer->kind->descriptor == NO_ARGUMENT || type == DESCRIPTOR_GENERATOR)
@@ -168,7 +168,7 @@ static bool has_file_size_limit(pid_t tid)
 /* A copy ends by itself when its source runs out, and when a pipe that it fills is full. Even one
  * that does not block is finished: its caller may take a short count to mean that there is no room.
  */
-static enum verdict judge_copy(struct transfer *transfer)
+static enum transfer_verdict judge_copy(struct transfer *transfer)
 {
     enum descriptor_type type = transfer->descriptor.type;
     if (type == DESCRIPTOR_PIPE)
@@ -191,7 +191,7 @@ static enum verdict judge_copy(struct transfer *transfer)
     return type == DESCRIPTOR_SOCKET ? judge_socket(transfer) : VERDICT_CUT;
 }
 
-static enum verdict judge_messages(struct transfer *transfer)
+static enum transfer_verdict judge_messages(struct transfer *transfer)
 {
     /* The kernel counts recvmmsg's timeout down in place. Two words are its first 8 or 16 bytes. */
     uint64_t timeout = transfer->kind->outgoing ? 0 : transfer->call.arguments[4];
@@ -205,7 +205,7 @@ static enum verdict judge_messages(struct transfer *transfer)
 }
 
 /* The wait is over when enough completions are there, or when its timeout has expired. */
-static enum verdict judge_ring(const struct transfer *transfer)
+static enum transfer_verdict judge_ring(const struct transfer *transfer)
 {
     uint32_t flags = argument(transfer, transfer->kind->flags);
     uint32_t awaited = transfer->call.arguments[2];
@@ -222,7 +222,7 @@ static enum verdict judge_ring(const struct transfer *transfer)
     return available >= awaited || timed_out ? VERDICT_NATURAL : VERDICT_CUT;
 }
 
-static enum verdict judge_shape(struct transfer *transfer)
+static enum transfer_verdict judge_shape(struct transfer *transfer)
 {
     switch (transfer->kind->shape) {
     case SHAPE_COPY:
@@ -254,7 +254,7 @@ bool transfer_is_outgoing(const struct system_call *call)
     return kind && kind->outgoing && kind->descriptor == 0 && kind->shape != SHAPE_CONNECT;
 }
 
-enum verdict transfer_judge(struct transfer *transfer, int64_t result)
+enum transfer_verdict transfer_judge(struct transfer *transfer, int64_t result)
 {
     const struct transfer_kind *kind = transfer->kind = find_kind(&transfer->call);
     if (!kind || (kind->shape == SHAPE_CONNECT ? result != -EINTR : result <= 0))
@@ -269,7 +269,7 @@ enum verdict transfer_judge(struct transfer *transfer, int64_t result)
     if (kind->descriptor != NO_ARGUMENT)
         transfer->descriptor = descriptor_inspect(transfer->pid, transfer->tid,
                                                   (int)argument(transfer, kind->descriptor));
-    enum verdict verdict = judge_shape(transfer);
+    enum transfer_verdict verdict = judge_shape(transfer);
     transfer->filtered = verdict == VERDICT_CUT && procfs_has_seccomp(transfer->tid);
     return verdict == VERDICT_CUT && flags & kind->unsafe_flags ? VERDICT_UNSAFE : verdict;
 }

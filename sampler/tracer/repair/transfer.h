@@ -45,13 +45,13 @@ struct transfer {
     int64_t deadline_ns; /* of a socket's timeout, or 0 */
 };
 
-enum verdict {
+enum transfer_verdict {
     VERDICT_NATURAL, /* it ended as it would have without the stop */
     VERDICT_CUT,
     VERDICT_UNSAFE, /* it may have been cut, but cannot be finished safely */
 };
 
-enum verdict transfer_judge(struct transfer *transfer, int64_t result);
+enum transfer_verdict transfer_judge(struct transfer *transfer, int64_t result);
 
 /* Whether the call writes or sends to the descriptor that is its first argument. */
 bool transfer_is_outgoing(const struct system_call *call);

@@ -28,7 +28,12 @@ static uint32_t match_function(struct matcher *matcher, uint32_t number)
     if (matcher->functions[number])
         return matcher->functions[number];
     const struct profile_function *function = profile_function(matcher->profile, number);
-    const char *name = text_pool_add(matcher->names, function->name);
+    /* Scripts have the same few names in many files. */
+    const struct profile_module *module = profile_module(matcher->profile, function->module);
+    const char *name =
+        module->kind == MODULE_SCRIPT
+            ? text_pool_take(matcher->names, g_strconcat(function->name, "\n", module->name, NULL))
+            : text_pool_add(matcher->names, function->name);
     uint32_t match = GPOINTER_TO_UINT(g_hash_table_lookup(matcher->functions_by_name, name));
     if (!match) {
         struct compared_function row = {

@@ -216,7 +216,7 @@ static uint64_t function_id(struct pprof *pprof, const struct profile_frame *fra
     function.id =
         row_index_add(pprof->function_index, &(struct function_in_file){file, frame->function});
     if (function.id == known) {
-        function.name_text = text(pprof, row->name);
+        function.name_text = text(pprof, row->label ?: row->name);
         function.file_text = text(pprof, file);
         function.first_line = elsewhere ? 0 : row->line;
         write_part(pprof, .n_functions = 1, .functions = &(Pprof__Function *){&function});

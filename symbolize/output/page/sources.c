@@ -20,7 +20,8 @@ static const double HOT_SHARE = 0.001;
 /* The C++ library's headers have no suffix. */
 static const char SOURCE_NAME[] =
     "\\.([ch](c|h|pp|xx|\\+\\+)?|[it](cc|pp|xx|nc|nl)|def|cuh?|s|asm|mm?|[ly][ly]?|rs|go|zig|d|nim|"
-    "f(or|pp|\\d\\d)?|ad[abs]|pas|pp|swift|ml|hs|pyx|cob|cbl|odin|cr|vala)$|/include/(c|g)\\+\\+[^/"
+    "f(or|pp|\\d\\d)?|ad[abs]|pas|pp|swift|ml|hs|py[wx]?|cob|cbl|odin|cr|vala)$|/include/"
+    "(c|g)\\+\\+[^/"
     "]*/";
 
 struct mark {

@@ -53,6 +53,33 @@ def reuse():
         choose([call_left, call_right])(number)
 
 
+def enter():
+    """Native code enters the interpreter as often as it can."""
+    def same(value):
+        return value
+
+    def ones():
+        while True:
+            yield 1
+
+    generator = ones()
+    while True:
+        list(map(same, range(2000)))
+        sum(itertools.islice(generator, 2000))
+
+
+def namesakes():
+    """Runs work() of the files that the further arguments name, which are of a subclass of str."""
+    class Path(str):
+        pass
+
+    spaces = [{} for _ in sys.argv[2:]]
+    for path, space in zip(sys.argv[2:], spaces):
+        exec(compile("def work(): sum(range(99999))", Path(path), "exec"), space)
+    for space in itertools.cycle(spaces):
+        space["work"]()
+
+
 def recurse(depth=5000):
     sys.setrecursionlimit(10000)
     while depth == 0:

@@ -67,23 +67,25 @@ static uint64_t mix(uint64_t hash, const uint8_t *bytes, size_t length)
 struct contents {
     size_t offset;
     uint64_t length;
-    unsigned bytes_each; /* 0 for a kind of str that has them elsewhere */
+    unsigned bytes_each; /* 0 if it is no str */
+    bool is_indirect;    /* a pointer to them is at the offset, as in a subclass of str */
 };
 
 static struct contents find_contents(const uint32_t *layout, enum python_field field,
                                      const uint8_t *header)
 {
     if (field == CODE_LINES)
-        return (struct contents){layout[BYTES_DATA], word_at(header, layout[BYTES_LENGTH]), 1};
+        return (struct contents){layout[BYTES_DATA], word_at(header, layout[BYTES_LENGTH]), 1,
+                                 false};
     /* After the bits that say whether it is interned come kind:3, compact:1 and ascii:1. */
     unsigned minor = layout[PYTHON_MINOR];
     unsigned state = (unsigned)int_at(header, layout[TEXT_STATE]) >>
                      (minor >= 14 && layout[PYTHON_IS_FREE_THREADED] ? 8 : 2);
     bool is_compact = state & 8, is_ascii = state & 16;
-    size_t more_bytes = is_ascii ? 0 : (minor >= 12 ? 2 : 3) * sizeof(uint64_t);
+    size_t more_bytes = is_ascii && is_compact ? 0 : (minor >= 12 ? 2 : 3) * sizeof(uint64_t);
     return (struct contents){layout[TEXT_ASCII_DATA] + more_bytes,
                              word_at(header, layout[TEXT_LENGTH]),
-                             is_compact && (state & 7) <= sizeof(gunichar) ? state & 7 : 0};
+                             (state & 7) <= sizeof(gunichar) ? state & 7 : 0, !is_compact};
 }
 
 /* It leaves out what Python may change: reference counts, cached hashes and the like. */
@@ -94,9 +96,10 @@ static uint64_t identity_of(const uint32_t *layout, uint64_t address, const uint
                         layout[CODE_LINES] + sizeof(uint64_t) - layout[CODE_FIRST_LINE]);
     for (unsigned index = 0; index < STRING_FIELDS; index++) {
         struct contents contents = find_contents(layout, string_fields[index], strings[index]);
-        hash =
-            mix(hash + contents.length, strings[index] + contents.offset,
-                MIN(contents.length * contents.bytes_each, STRING_START_BYTES - contents.offset));
+        size_t bytes =
+            contents.is_indirect ? sizeof(uint64_t) : contents.length * contents.bytes_each;
+        hash = mix(hash + contents.length, strings[index] + contents.offset,
+                   MIN(bytes, STRING_START_BYTES - contents.offset));
     }
     return hash;
 }
@@ -151,8 +154,9 @@ static uint8_t *read_contents(const uint32_t *layout, pid_t tid, const uint8_t *
         MIN(contents->length, field == CODE_LINES ? MAX_LINE_TABLE_BYTES : MAX_TEXT_CHARACTERS);
     size_t length = contents->length * contents->bytes_each;
     g_autofree uint8_t *bytes = g_malloc(length + 1);
-    return contents->bytes_each &&
-                   process_read_memory(tid, address + contents->offset, bytes, length) == length
+    address += contents->offset;
+    address = contents->is_indirect ? python_read_word(tid, address) : address;
+    return contents->bytes_each && process_read_memory(tid, address, bytes, length) == length
                ? g_steal_pointer(&bytes)
                : NULL;
 }

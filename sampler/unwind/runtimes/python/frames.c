@@ -117,33 +117,47 @@ static struct script_frame parse_frame(const uint32_t *layout, const uint8_t *by
     };
 }
 
-/* False if the chain leads to memory that cannot be read. */
-static bool copy_chain(struct reader *reader, struct python_thread state,
+/* In 3.11 and 3.12, a _PyCFrame has the innermost frame of one call from native code. */
+static uint64_t frame_of(struct reader *reader, uint64_t cframe)
+{
+    return cframe ? read_word(reader, cframe + reader->layout[CFRAME_FRAME]) : 0;
+}
+
+/* False if the chain is broken. In 3.11 and 3.12, the innermost call from native code must lead to
+ * the frame of the _PyCFrame before it. */
+static bool copy_chain(struct reader *reader, uint64_t address, uint64_t cframe,
                        struct script_stack *stack)
 {
     const uint32_t *layout = reader->layout;
-    uint64_t address = state.frame, cframe = state.cframe;
-    for (unsigned steps = 0; address && stack->count < MAX_SCRIPT_FRAMES; steps++) {
+    bool is_checked = layout[STATE_FRAME];
+    uint64_t remembered = 0; /* at each power of two, to find a cycle */
+    stack->count = 0;
+    for (unsigned steps = 1; address && stack->count < MAX_SCRIPT_FRAMES; steps++) {
         const uint8_t *bytes = read_bytes(reader, address, FRAME_BYTES);
-        if (!bytes || steps > 2 * MAX_SCRIPT_FRAMES)
+        if (!bytes || address == remembered || steps > 2 * MAX_SCRIPT_FRAMES + 1)
             return false;
+        remembered = steps & (steps - 1) ? remembered : address;
         bool is_mark =
             layout[PYTHON_MINOR] >= 12 && bytes[layout[FRAME_ENTRY]] >= OWNED_BY_NATIVE_CODE;
         uint64_t previous = word_at(bytes, layout[FRAME_PREVIOUS]);
         if (!is_mark)
             stack->frames[stack->count++] = parse_frame(layout, bytes);
         struct script_frame *last = stack->count ? &stack->frames[stack->count - 1] : NULL;
-        if (is_mark && last && !last->is_entry) {
-            last->is_entry = true;
-            last->anchor = address;
-        } else if (!is_mark && last && last->is_entry && cframe) {
-            last->anchor = cframe;
-            cframe = read_word(reader, cframe + layout[CFRAME_PREVIOUS]);
+        if (is_mark || (last && last->is_entry)) {
+            uint64_t anchor = is_mark ? address : cframe;
+            cframe = cframe ? read_word(reader, cframe + layout[CFRAME_PREVIOUS]) : 0;
+            if (!is_checked && previous != frame_of(reader, cframe))
+                return false;
+            is_checked = true;
+            if (last && !last->anchor) {
+                last->is_entry = true;
+                last->anchor = anchor;
+            }
         }
         address = previous;
     }
     stack->is_cut = address != 0;
-    return true;
+    return is_checked || stack->is_cut;
 }
 
 void python_copy_frames(const struct script_thread *thread, struct script_stack *stack)
@@ -154,7 +168,12 @@ void python_copy_frames(const struct script_thread *thread, struct script_stack 
     reader.window = (struct memory_range){0};
     struct python_thread state = find_state(&reader, stack->interpreter.globals);
     stack->thread_state = state.address;
-    if (!copy_chain(&reader, state, stack))
-        stack->count = 0;
+    bool is_copied = copy_chain(&reader, state.frame, state.cframe, stack);
+    /* The loop links its _PyCFrame a few instructions before it sets the frame in it. */
+    if (!is_copied && state.cframe && !reader.layout[STATE_FRAME]) {
+        uint64_t cframe = read_word(&reader, state.cframe + reader.layout[CFRAME_PREVIOUS]);
+        is_copied = copy_chain(&reader, frame_of(&reader, cframe), cframe, stack);
+    }
+    stack->count = is_copied ? stack->count : 0;
     python_identify_code(reader.layout, thread->tid, stack->frames, stack->count);
 }
