@@ -18,6 +18,8 @@ enum {
     PASSES_AFTER_RETRY = 3,
     /* Two larger copies, the registers and a second stack may each need a retry. */
     MAX_PASSES = 10,
+    /* A thread that sleeps and wakes all the time may escape any one pass. */
+    MAX_PASSES_FOR_UNSEEN = 25,
 };
 
 void dump_init(struct dump *dump, struct ticker *ticker)
@@ -82,19 +84,28 @@ static gboolean lacks_stack(void *tid G_GNUC_UNUSED, void *thread, void *unused 
     return !((const struct thread *)thread)->sample.is_current;
 }
 
-bool dump_is_done(struct dump *dump)
+/* Whether it runs, and its latest sample is of a sleep that has ended. */
+static gboolean is_unseen(void *tid G_GNUC_UNUSED, void *element, void *unused G_GNUC_UNUSED)
 {
-    if (g_hash_table_find(dump->ticker->table->threads, lacks_stack, NULL))
-        dump->wanted_passes = MIN(dump->passes + PASSES_AFTER_RETRY, MAX_PASSES);
-    return dump->passes == dump->wanted_passes;
+    const struct thread *thread = element;
+    bool was_seen_awake = thread->sample.exists && thread->sample.state <= THREAD_WOKEN;
+    return !thread->sample.is_current && thread->poll.state == THREAD_RUNNING && !was_seen_awake;
 }
 
-static void mark_if_unseen(void *tid G_GNUC_UNUSED, void *element, void *context)
+bool dump_is_done(struct dump *dump)
+{
+    GHashTable *threads = dump->ticker->table->threads;
+    if (g_hash_table_find(threads, lacks_stack, NULL))
+        dump->wanted_passes = MIN(dump->passes + PASSES_AFTER_RETRY, MAX_PASSES);
+    return dump->passes >= dump->wanted_passes &&
+           (dump->passes >= MAX_PASSES_FOR_UNSEEN || !g_hash_table_find(threads, is_unseen, NULL));
+}
+
+static void mark_if_unseen(void *tid, void *element, void *context)
 {
     struct thread *thread = element;
     struct poller *poller = context;
-    bool was_seen_awake = thread->sample.exists && thread->sample.state <= THREAD_WOKEN;
-    if (!thread->sample.is_current && thread->poll.state == THREAD_RUNNING && !was_seen_awake)
+    if (is_unseen(tid, thread, NULL))
         sample_send_stackless(poller->table, thread, poller->tick,
                               (struct sample_weight){.state = THREAD_RUNNING}, true);
 }
