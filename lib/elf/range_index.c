@@ -28,13 +28,10 @@ void range_index_append(GArray *index, uint64_t start, uint64_t end, uint32_t va
     rows_append(index, &(struct range){start, end, value, outer});
 }
 
-void range_index_add_die(GArray *index, Dwarf_Die *die, uint32_t value)
+void range_index_add(GArray *index, uint64_t start, uint64_t end, uint32_t value)
 {
-    Dwarf_Addr base, start, end;
-    /* Linkers move code that they discard to 0 or 1, where it would cover a library's real code. */
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start > 1 && start < end)
-            rows_append(index, &(struct range){.start = start, .end = end, .value = value});
+    if (start < end)
+        rows_append(index, &(struct range){.start = start, .end = end, .value = value});
 }
 
 static int compare_ranges(const void *left_pointer, const void *right_pointer)

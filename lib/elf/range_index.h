@@ -1,7 +1,6 @@
 /* Finds the innermost of nested address ranges. Each range has a value above 0. */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <glib.h>
 #include <stdint.h>
 
@@ -11,9 +10,9 @@ GArray *range_index_create(void);
 /* Adds a range that starts no earlier than any other. The index stays ready for lookups. */
 void range_index_append(GArray *index, uint64_t start, uint64_t end, uint32_t value);
 
-/* Adds the code that die covers, in any order. Give outer ranges lower values, and call
+/* Adds a range in any order. Give outer ranges lower values, and call
  * range_index_sort before the next lookup. */
-void range_index_add_die(GArray *index, Dwarf_Die *die, uint32_t value);
+void range_index_add(GArray *index, uint64_t start, uint64_t end, uint32_t value);
 void range_index_sort(GArray *index);
 
 /* The value at address, or 0. */

@@ -6,12 +6,14 @@
 
 #include "lib/base/row_index.h"
 #include "lib/elf/dwarf/die_attributes.h"
+#include "lib/elf/dwarf/line_table.h"
 #include "lib/elf/dwarf/unit_index.h"
 #include "lib/elf/range_index.h"
 #include "lib/record/record.h"
 
 enum {
-    MAX_NAME_STEPS = 64 /* references can form a loop in a damaged file */
+    MAX_NAME_STEPS = 64, /* references can form a loop in a damaged file */
+    MAX_FOLDED_SEQUENCES = 1024,
 };
 
 struct debug_info {
@@ -19,7 +21,10 @@ struct debug_info {
     Dwarf *supplement;
     struct text_pool *texts;
     struct demangler *demangler;
-    GArray *units; /* of Dwarf_Die */
+    struct memory_range lines; /* .debug_line */
+    struct kept_code *kept;
+    GHashTable *line_tables; /* by offset */
+    GArray *units;           /* of Dwarf_Die */
     GArray *unit_ranges;
     GHashTable *unit_indexes; /* by Dwarf_CU */
     GHashTable *paths;        /* by libdw's own text */
@@ -42,6 +47,14 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
     return dwarf;
 }
 
+/* Call it after libdw has unpacked the section. */
+static struct memory_range line_section(const struct elf_file *file)
+{
+    Elf_Data *data = elf_getdata(elf_file_find_section(file, "debug_line", NULL), NULL);
+    return data && data->d_buf ? (struct memory_range){0, data->d_buf, data->d_size}
+                               : (struct memory_range){0};
+}
+
 struct debug_info *debug_info_create(const struct elf_file *file, struct text_pool *texts,
                                      struct demangler *demangler)
 {
@@ -53,15 +66,20 @@ struct debug_info *debug_info_create(const struct elf_file *file, struct text_po
         .dwarf = dwarf,
         .texts = texts,
         .demangler = demangler,
+        .lines = line_section(file),
+        .kept = kept_code_create(file, line_section(file)),
+        .line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_destroy),
         .units = rows_create(sizeof(Dwarf_Die)),
         .unit_ranges = range_index_create(),
         .unit_indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unit_index_destroy),
         .paths = g_hash_table_new(NULL, NULL),
     };
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr) /* not for a version that libdw does not know */
-            range_index_add_die(info->unit_ranges, &die, rows_append(info->units, &die));
+            kept_code_claim(info->kept, &die, claimed, info->unit_ranges,
+                            rows_append(info->units, &die));
     range_index_sort(info->unit_ranges);
     if (info->units->len == 1)
         g_clear_pointer(&info, debug_info_destroy);
@@ -81,6 +99,8 @@ void debug_info_destroy(struct debug_info *info)
 {
     if (!info)
         return;
+    kept_code_destroy(info->kept);
+    g_hash_table_unref(info->line_tables);
     g_array_unref(info->units);
     g_array_unref(info->unit_ranges);
     g_hash_table_unref(info->unit_indexes);
@@ -95,7 +115,7 @@ static struct unit_index *index_around(struct debug_info *info, Dwarf_Die *die)
     struct unit_index *index = g_hash_table_lookup(info->unit_indexes, die->cu);
     if (!index) {
         Dwarf_Die unit;
-        index = unit_index_create(dwarf_diecu(die, &unit, NULL, NULL));
+        index = unit_index_create(dwarf_diecu(die, &unit, NULL, NULL), info->kept);
         g_hash_table_insert(info->unit_indexes, die->cu, index);
     }
     return index;
@@ -218,14 +238,64 @@ static struct source_position position_from(struct debug_info *info, Dwarf_Die *
                                     line};
 }
 
-static struct source_position position_at(struct debug_info *info, Dwarf_Die *unit,
-                                          uint64_t address)
+static const struct line_table *line_table_of(struct debug_info *info, Dwarf_Die *unit)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    int line;
-    if (dwarf_lineno(row, &line) != 0)
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+        offset = UINT64_MAX;
+    struct line_table *table = g_hash_table_lookup(info->line_tables, (void *)offset);
+    if (!table) {
+        table = line_table_read(info->lines, offset);
+        g_hash_table_insert(info->line_tables, (void *)offset, table);
+    }
+    return table;
+}
+
+static struct source_position position_of_row(struct debug_info *info, Dwarf_Die *unit,
+                                              const struct line_row *row)
+{
+    Dwarf_Files *files;
+    if (!row || dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return (struct source_position){0};
-    return (struct source_position){full_path(info, unit, dwarf_linesrc(row, NULL, NULL)), line};
+    return (struct source_position){
+        full_path(info, unit, dwarf_filesrc(files, row->file, NULL, NULL)), row->line};
+}
+
+/* It is very large for a position that is not below the definition. */
+static uint64_t lines_below(struct source_position definition, struct source_position position)
+{
+    return position.file == definition.file && position.line >= definition.line
+               ? position.line - definition.line
+               : UINT32_MAX;
+}
+
+/* Sets the position of the last of the frames at address. Functions that were folded each have a
+ * sequence there, and nothing links one to its DIE. So the one is taken whose lines follow the
+ * frames' definitions most closely. */
+static void find_position(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+                          struct source_frame *real, struct source_frame *last)
+{
+    const struct line_table *table = line_table_of(info, unit);
+    const struct line_sequence *sequence = NULL;
+    unsigned count = line_table_find(table, address, &sequence);
+    if (count == 0 || !kept_code_holds(info->kept, sequence->start))
+        return;
+    /* The symbol may be that of another function than these lines are from. */
+    real->outranks_symbol |= real->name && kept_code_is_folded(info->kept, sequence->start);
+    uint64_t least = UINT64_MAX;
+    for (count = MIN(count, MAX_FOLDED_SEQUENCES); count > 0; count--, sequence++) {
+        const struct line_row *first =
+            &g_array_index(table->rows, struct line_row, sequence->first_row);
+        struct source_position position =
+            position_of_row(info, unit, line_table_row(table, sequence, address));
+        uint64_t distance = lines_below(real->definition, position_of_row(info, unit, first)) +
+                            lines_below(last->definition, position);
+        if (distance < least) {
+            least = distance;
+            last->position = position;
+        }
+    }
 }
 
 /* Assemblers do not say where a function is defined. */
@@ -233,11 +303,12 @@ static struct source_position definition_of(struct debug_info *info, Dwarf_Die *
                                             Dwarf_Die *die)
 {
     struct source_position position = position_from(info, die, DW_AT_decl_file, DW_AT_decl_line);
+    struct source_frame first = {.position = position};
     Dwarf_Addr entry;
     if (!position.file && dwarf_srclang(unit) == DW_LANG_Mips_Assembler &&
         dwarf_lowpc(die, &entry) == 0)
-        return position_at(info, unit, entry);
-    return position;
+        find_position(info, unit, entry, &first, &first);
+    return first.position;
 }
 
 /* With -gsplit-dwarf, a unit's functions are in a .dwo file. libdw checks its identity, but would
@@ -277,7 +348,7 @@ void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
     if (row == 0)
         return;
     Dwarf_Die *unit = &g_array_index(info->units, Dwarf_Die, row);
-    struct source_frame frame = {.position = position_at(info, unit, address)};
+    struct source_frame frame = {0};
     Dwarf_Die functions = unit_with_functions(info, unit);
     struct scope *scope = unit_index_at_address(index_around(info, &functions), address);
     for (; scope; scope = scope->parent) {
@@ -291,4 +362,6 @@ void debug_info_find(struct debug_info *info, uint64_t address, GArray *frames)
     }
     frame.outranks_symbol = frame.name && is_fortran(&functions);
     g_array_prepend_val(frames, frame);
+    struct source_frame *real = &g_array_index(frames, struct source_frame, 0);
+    find_position(info, unit, address, real, real + frames->len - 1);
 }

@@ -18,7 +18,7 @@ struct source_frame {
     const char *name; /* demangled and qualified */
     struct source_position definition;
     struct source_position position; /* of the instruction, or of the next frame's call */
-    bool outranks_symbol;            /* use this name: Fortran's symbols are MAIN__ or name_ */
+    bool outranks_symbol;            /* use this name: the code is Fortran, or was folded */
 };
 
 struct debug_info;

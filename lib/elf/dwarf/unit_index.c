@@ -21,15 +21,17 @@ enum die_kind {
     DIE_OTHER,
     DIE_BLOCK, /* may hold scopes without being one */
     DIE_QUALIFIER,
-    DIE_CODE,
+    DIE_FUNCTION,
+    DIE_INLINED_CALL,
 };
 
 static enum die_kind kind_of(Dwarf_Die *die)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_subprogram:
+        return DIE_FUNCTION;
     case DW_TAG_inlined_subroutine:
-        return DIE_CODE;
+        return DIE_INLINED_CALL;
     case DW_TAG_namespace:
     case DW_TAG_module:
     case DW_TAG_class_type:
@@ -46,9 +48,23 @@ static enum die_kind kind_of(Dwarf_Die *die)
     }
 }
 
-/* Parents are collected as row numbers, because the array of scopes moves while it grows. */
-static void add_children(struct unit_index *index, GArray *parents, Dwarf_Die *outer,
-                         uint32_t parent, unsigned nesting)
+struct walk {
+    struct unit_index *index;
+    GArray *parents; /* as row numbers, because the array of scopes moves while it grows */
+    const struct kept_code *kept;
+    GHashTable *claimed;
+};
+
+static void add_inlined_call(GArray *ranges, Dwarf_Die *die, uint32_t row)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        range_index_add(ranges, start, end, row);
+}
+
+/* The addresses of an inlined call mean something only if the function around it was kept. */
+static void add_children(struct walk *walk, Dwarf_Die *outer, uint32_t parent, bool in_kept_code,
+                         unsigned nesting)
 {
     Dwarf_Die die;
     if (nesting > MAX_NESTING || dwarf_child(outer, &die) != 0)
@@ -56,14 +72,17 @@ static void add_children(struct unit_index *index, GArray *parents, Dwarf_Die *o
     do {
         enum die_kind kind = kind_of(&die);
         uint32_t row = parent;
-        if (kind == DIE_QUALIFIER || kind == DIE_CODE) {
-            row = rows_append(index->scopes, &(struct scope){.die = die});
-            rows_append(parents, &parent);
+        bool is_kept = in_kept_code;
+        if (kind != DIE_OTHER && kind != DIE_BLOCK) {
+            row = rows_append(walk->index->scopes, &(struct scope){.die = die});
+            rows_append(walk->parents, &parent);
         }
-        if (kind == DIE_CODE)
-            range_index_add_die(index->ranges, &die, row);
+        if (kind == DIE_FUNCTION)
+            is_kept = kept_code_claim(walk->kept, &die, walk->claimed, walk->index->ranges, row);
+        if (kind == DIE_INLINED_CALL && is_kept)
+            add_inlined_call(walk->index->ranges, &die, row);
         if (kind != DIE_OTHER)
-            add_children(index, parents, &die, row, nesting + 1);
+            add_children(walk, &die, row, is_kept, nesting + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
@@ -72,13 +91,14 @@ static struct scope *scope_at(const struct unit_index *index, uint32_t row)
     return row ? &g_array_index(index->scopes, struct scope, row) : NULL;
 }
 
-struct unit_index *unit_index_create(Dwarf_Die *unit)
+struct unit_index *unit_index_create(Dwarf_Die *unit, const struct kept_code *kept)
 {
     struct unit_index *index = g_new(struct unit_index, 1);
     index->scopes = rows_create(sizeof(struct scope));
     index->ranges = range_index_create();
     g_autoptr(GArray) parents = rows_create(sizeof(uint32_t));
-    add_children(index, parents, unit, 0, 0);
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
+    add_children(&(struct walk){index, parents, kept, claimed}, unit, 0, false, 0);
     for (uint32_t row = 1; row < parents->len; row++)
         scope_at(index, row)->parent = scope_at(index, g_array_index(parents, uint32_t, row));
     range_index_sort(index->ranges);

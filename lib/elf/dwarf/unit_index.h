@@ -5,6 +5,8 @@
 #include <elfutils/libdw.h>
 #include <stdint.h>
 
+#include "lib/elf/dwarf/kept_code.h"
+
 struct scope {
     Dwarf_Die die;
     struct scope *parent; /* NULL at the top of the unit */
@@ -13,7 +15,8 @@ struct scope {
 
 struct unit_index;
 
-struct unit_index *unit_index_create(Dwarf_Die *unit);
+/* Code that was not kept has scopes, but is at no address. */
+struct unit_index *unit_index_create(Dwarf_Die *unit, const struct kept_code *kept);
 void unit_index_destroy(struct unit_index *index);
 
 /* The innermost function or inlined call at address, or NULL. Scopes live as long as the index. */
