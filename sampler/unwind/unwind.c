@@ -1,6 +1,7 @@
 #include "sampler/unwind/unwind.h"
 
 #include "sampler/unwind/fallback.h"
+#include "sampler/unwind/fiber_root.h"
 #include "sampler/unwind/runtimes/runtimes.h"
 
 enum {
@@ -173,9 +174,28 @@ static void note_highest_sp(const struct cursor *cursor, struct call_stack *stac
             stack->highest_sp[index] = MAX(stack->highest_sp[index], sp);
 }
 
+/* For a return address that follows no call. last_cfa_register is that of the last step, if that
+ * followed a table. */
+G_GNUC_NO_INLINE static enum stack_end
+end_without_caller(const struct cursor *cursor, int last_cfa_register, struct call_stack *stack)
+{
+    enum fiber_root root =
+        last_cfa_register < 0
+            ? ROOT_NONE
+            : fiber_root_find(cursor, (unsigned)last_cfa_register == cursor->architecture->sp);
+    if (root == ROOT_NONE)
+        return STACK_BAD_FRAME;
+    stack->left_known_code = false;
+    stack->sps[stack->depth] = cursor_sp(cursor);
+    if (root == ROOT_STUB)
+        stack->addresses[stack->depth++] = cursor_pc(cursor);
+    return STACK_WHOLE;
+}
+
 static enum stack_end walk_frames(struct cursor *cursor, struct rule_cache *cache,
                                   struct call_stack *stack)
 {
+    int last_cfa_register = -1;
     while (stack->depth < RECORD_MAX_STACK_DEPTH) {
         uint64_t pc = cursor_pc(cursor);
         uint64_t address = pc - !cursor->interrupted;
@@ -183,7 +203,7 @@ static enum stack_end walk_frames(struct cursor *cursor, struct rule_cache *cach
                                       ? &find_entry(cache, cursor->code, address)->rule
                                       : find_caller_rule(cache, cursor->code, pc);
         if (G_UNLIKELY(!rule))
-            return STACK_BAD_FRAME;
+            return end_without_caller(cursor, last_cfa_register, stack);
         stack->sps[stack->depth] = cursor_sp(cursor);
         if (G_LIKELY(rule->kind == RULE_SIMPLE)) {
             stack->addresses[stack->depth++] = address;
@@ -191,13 +211,15 @@ static enum stack_end walk_frames(struct cursor *cursor, struct rule_cache *cach
             if (failure)
                 return failure;
             cursor->interrupted = false;
+            last_cfa_register = rule->cfa_register;
             continue;
         }
         if (rule->kind == RULE_UNMAPPED) {
             stack->left_known_code = true;
             if (!cursor->interrupted)
-                return STACK_BAD_FRAME;
+                return end_without_caller(cursor, last_cfa_register, stack);
         }
+        last_cfa_register = -1;
         bool interrupts = rule_is_signal_frame(rule) || rule->kind == RULE_INJECTED;
         stack->addresses[stack->depth++] = rule_is_trampoline(rule) ? pc : address;
         stack->met_stack_switch |= rule->kind == RULE_STACK_SWITCH;

@@ -54,6 +54,7 @@ struct stack_case {
 #define CUT_AT(function) "./program " function, "^\\[truncated\\];" function "$", function
 #define IN_OWN_TMP(setup)                                                                          \
     "unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && " setup "'"
+#define FIBERS "gcc $C $S/fibers.c -o program"
 #define GO(flags) "CGO_ENABLED=0 go build " flags " -o program $S/spin.go"
 #define CGO "CGO_ENABLED=1 go build -o program $S/cgo.go"
 #define GO_ROOTS "^runtime\\.(goexit|mstart|mcall|morestack|rt0_go|clone)"
@@ -98,6 +99,12 @@ static const struct stack_case cases[] = {
     {"coroutine_32", GCC("-m32"), "./program coroutine", COROUTINE, "leaf"},
     {"coroutine_past_the_first_window", GCC(""), "./program vast_coroutine", "^[^[;]+;vast;huge;leaf", "vast.*leaf",
      .may_be_cut = 0.9},
+    {"fiber_with_an_exit_stub", FIBERS, "./program stub", "^exit_stub;fiber;leaf;spin$", "leaf"},
+    {"fiber_from_zero", FIBERS, "./program zero", "^fiber;leaf;spin$", "leaf"},
+    {"fiber_from_poison", FIBERS, "./program poison", "^fiber;leaf;spin$", "leaf"},
+    {"fiber_smashed", FIBERS, "./program smashed", "^\\[truncated\\];smashed;leaf;spin$", "leaf"},
+    {"fiber_of_boost", "g++ $C $S/boost_fiber.cc -o program -lboost_context", "./program",
+     "^make_fcontext;[^[]*fiber_entry", ";leaf$", "g++"},
     {"deep", GCC(""), "./program deep", MAIN DEEP, "leaf"},
     {"deep_thread", GCC(""), "./program deep thread", THREAD DEEP, "leaf"},
     {"deep_thread_32", GCC("-m32"), "./program deep thread", THREAD DEEP, "leaf"},
@@ -229,6 +236,14 @@ static void expect_no_wrong_stack(const struct stack_case *row, const char *fold
         expect_none(folded, row->never, 0);
 }
 
+/* The kernel may take a page away under any instruction. */
+static const char *without_page_faults(const char *folded)
+{
+    GString *text = g_string_new(folded);
+    g_string_replace(text, ";" RECORD_PAGE_FAULT " ", " ", 0);
+    return scratch_keep(g_string_free(text, false));
+}
+
 /* Doubles the length of the recording until it has enough samples and the stack that must be there.
  * Some stacks are cut until the recorder has answered the tracer, and their share shrinks with the
  * length. A wrong stack fails the test in any round. */
@@ -244,7 +259,8 @@ static const char *record_enough(const struct stack_case *row, pid_t pid)
         else
             run("sh", "-c", scratch_printf("\"$0\" %s", options), STOPFRAME);
         bool is_last = duration_ms > LONGEST_RECORDING_MS / 4;
-        const char *folded = folded_report(RECORDING, row->waits ? "wall" : "cpu");
+        const char *folded =
+            without_page_faults(folded_report(RECORDING, row->waits ? "wall" : "cpu"));
         expect_no_wrong_stack(row, folded);
         if ((row->waits || read_facts(RECORDING).totals.stops >= ENOUGH_STOPS) &&
             folded_weight(folded, row->some) > 0 &&

@@ -72,11 +72,15 @@ static bool was_interrupted(struct memory_range code, const struct registers *re
     return x86_was_interrupted(code, registers->value[DWARF_RSI], registers->value[DWARF_RDI]);
 }
 
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
 static enum trampoline trampoline(struct memory_range code)
 {
     /* mov $__NR_rt_sigreturn, %rax; syscall */
     if (X86_STARTS_WITH(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"))
         return TRAMPOLINE_SIGNAL_RETURN;
+    if (X86_STARTS_WITH(code, ENDBR64))
+        code = memory_range_from(code, code.address + strlen(ENDBR64));
     /* glibc's __start_context: mov %rbx, %rsp; and a load or a pop of the next context */
     bool exits = X86_STARTS_WITH(code, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") ||
                  X86_STARTS_WITH(code, "\x48\x89\xdc\x5f");
