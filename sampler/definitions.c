@@ -166,11 +166,53 @@ static uint64_t define_location(struct definitions *definitions, const struct ma
         return number;
     struct symbol function =
         mapping ? module_function(mapping->module, location.address) : (struct symbol){0};
+    /* Generated code without a name counts as one function for each region, however that grows. */
+    if (mapping && !mapping->module->file)
+        function = (struct symbol){
+            .address = mapping->start - mapping->bias, .bytes = INT64_MAX, .name = ""};
     if (function.bytes) {
         location.function = define_function(definitions, location.module, function);
         location.address -= function.address;
     }
     return remember(definitions, entry, &(struct record){RECORD_LOCATION, .location = location});
+}
+
+static uint64_t hash_name(const char *name)
+{
+    const uint64_t fnv_basis = UINT64_C(0xcbf29ce484222325), fnv_prime = UINT64_C(0x100000001b3);
+    uint64_t hash = fnv_basis;
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * fnv_prime;
+    return hash;
+}
+
+/* A script's modules and functions are keyed by their names, so code that is compiled again and
+ * again is defined once. */
+static uint64_t define_script_location(struct definitions *definitions, const char *name,
+                                       const char *file, uint32_t first_line, uint32_t line)
+{
+    const uint64_t in_script = UINT64_C(1) << 62;
+    struct entry entry = {.key = {hash_name(file)}};
+    struct record record = {RECORD_MODULE, .module = {MODULE_SCRIPT, file, .build_id = ""}};
+    uint64_t module =
+        recall(definitions, RECORD_MODULE, &entry) ?: remember(definitions, entry, &record);
+
+    entry = (struct entry){.key = {in_script | module, hash_name(name) + first_line}};
+    record = (struct record){RECORD_FUNCTION, .function = {module, first_line, UINT32_MAX, name}};
+    uint64_t function =
+        recall(definitions, RECORD_FUNCTION, &entry) ?: remember(definitions, entry, &record);
+
+    entry = (struct entry){.key = {in_script | function, line}};
+    record = (struct record){RECORD_LOCATION, .location = {module, function, line - first_line}};
+    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
+}
+
+static uint64_t define_script_call(struct definitions *definitions,
+                                   const struct script_calls *script, unsigned index)
+{
+    const struct script_call *call = &script->calls[index];
+    return define_script_location(definitions, script_text(script, call->name),
+                                  script_text(script, call->file), call->first_line, call->line);
 }
 
 /* Generated code can be replaced at any time, so its locations are keyed by function, and not by
@@ -198,44 +240,13 @@ static uint64_t define_address(struct definitions *definitions, const struct add
 {
     const struct mapping *mapping = address_space_find(space, address);
     struct jit_function *function =
-        mapping && !mapping->module->file ? perf_map_find(space->perf_map, address) : NULL;
+        mapping && !mapping->module->file ? jit_names_find(space->jit_names, address) : NULL;
+    if (function && function->file)
+        return define_script_location(definitions, function->symbol.name, function->file,
+                                      function->first_line, jit_function_line(function, address));
     return function ? define_jit_location(definitions, define_module(definitions, mapping->module),
                                           function, address)
                     : define_location(definitions, mapping, address);
-}
-
-static uint64_t hash_name(const char *name)
-{
-    const uint64_t fnv_basis = UINT64_C(0xcbf29ce484222325), fnv_prime = UINT64_C(0x100000001b3);
-    uint64_t hash = fnv_basis;
-    for (; *name; name++)
-        hash = (hash ^ (uint8_t)*name) * fnv_prime;
-    return hash;
-}
-
-/* A script's modules and functions are keyed by their names, so code that is compiled again and
- * again is defined once. */
-static uint64_t define_script_location(struct definitions *definitions,
-                                       const struct script_calls *script,
-                                       const struct script_call *call)
-{
-    const uint64_t in_script = UINT64_C(1) << 62;
-    const char *name = script_text(script, call->name), *file = script_text(script, call->file);
-    struct entry entry = {.key = {hash_name(file)}};
-    struct record record = {RECORD_MODULE, .module = {MODULE_SCRIPT, file, .build_id = ""}};
-    uint64_t module =
-        recall(definitions, RECORD_MODULE, &entry) ?: remember(definitions, entry, &record);
-
-    entry = (struct entry){.key = {in_script | module, hash_name(name) + call->first_line}};
-    record =
-        (struct record){RECORD_FUNCTION, .function = {module, call->first_line, UINT32_MAX, name}};
-    uint64_t function =
-        recall(definitions, RECORD_FUNCTION, &entry) ?: remember(definitions, entry, &record);
-
-    entry = (struct entry){.key = {in_script | function, call->line}};
-    record = (struct record){RECORD_LOCATION,
-                             .location = {module, function, call->line - call->first_line}};
-    return recall(definitions, RECORD_LOCATION, &entry) ?: remember(definitions, entry, &record);
 }
 
 /* A hash of the name, so that it is the same in every recording and tells nothing of where the
@@ -284,8 +295,7 @@ uint64_t define_stack(struct definitions *definitions, const struct address_spac
     for (unsigned natives = depth; natives + calls > 0;) {
         uint64_t location;
         if (calls > 0 && parts.script_callers[calls - 1] >= natives)
-            location =
-                define_script_location(definitions, parts.script, &parts.script->calls[--calls]);
+            location = define_script_call(definitions, parts.script, --calls);
         else if (natives-- == stack->depth && stack->outermost_in_doubt)
             location = define_location(definitions, NULL, stack->addresses[natives]);
         else

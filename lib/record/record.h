@@ -123,7 +123,8 @@ enum module_kind {
     MODULE_VDSO,
     MODULE_ANONYMOUS, /* code with no ELF file behind it: addresses are the process's own */
     MODULE_KERNEL,    /* its functions have real names but made-up addresses */
-    MODULE_SCRIPT,    /* a source file that an interpreter runs: addresses are lines */
+    MODULE_SCRIPT,    /* a source file that is interpreted or compiled just in time: addresses are
+                         lines */
 };
 
 enum object_kind {

@@ -61,3 +61,8 @@ $(BUILD)/corpus/elf_symbols:
 	cp $@/64 $@/no-sections && head -c 8 /dev/zero | dd of=$@/no-sections bs=1 seek=40 conv=notrunc status=none
 	{ printf '\360\377\377\377\0\0\1\4\1'; head -c 100 /dev/zero | tr '\0' '\1'; } >$@/table
 	objcopy --strip-all --add-section .gopclntab=$@/table --add-section .debug_sup=$@/table $@/64 $@/go
+
+$(BUILD)/corpus/jitdump:
+	@mkdir -p $@
+	gcc -iquote . -o $(BUILD)/write_jitdump tests/stacks/jitdump.c
+	cd $@ && $(abspath $(BUILD))/write_jitdump only-write

@@ -76,7 +76,7 @@ struct address_space *address_space_create(struct module_cache *modules, pid_t p
         .initial_sp = initial_sp,
         .mappings = g_array_new(false, false, sizeof(struct mapping)),
         .generation = module_cache_next_generation(modules),
-        .perf_map = perf_map_create(),
+        .jit_names = jit_names_create(),
     };
     module_cache_add_process(modules, pid);
     return space;
@@ -86,7 +86,7 @@ void address_space_destroy(struct address_space *space)
 {
     module_cache_remove_process(space->modules, space->pid);
     g_array_unref(space->mappings);
-    perf_map_destroy(space->perf_map);
+    jit_names_destroy(space->jit_names);
     g_free(space);
 }
 

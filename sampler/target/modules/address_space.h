@@ -1,8 +1,8 @@
 /* The executable mappings of one program in one process, as last read. */
 #pragma once
 
+#include "sampler/target/modules/jit_names.h"
 #include "sampler/target/modules/module_cache.h"
-#include "sampler/target/modules/perf_map.h"
 
 struct address_space {
     struct module_cache *modules;
@@ -15,7 +15,7 @@ struct address_space {
     uint64_t generation; /* of the mappings: never 0, and unique among all address spaces */
     int64_t read_ns;
     int64_t next_idle_read_ns; /* before this, the maps are read only on proof of a change */
-    struct perf_map *perf_map;
+    struct jit_names *jit_names;
     bool seemed_outdated; /* has_unmapped_files was true at the last check */
 };
 

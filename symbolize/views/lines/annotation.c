@@ -22,7 +22,7 @@ const char *why_no_binary(const struct view_request *request, uint32_t module_nu
     if (module_number == 0 || module->kind == MODULE_ANONYMOUS)
         return "this is not code from a file";
     if (module->kind == MODULE_SCRIPT)
-        return "an interpreter runs this code";
+        return "this code was interpreted, or compiled just in time";
     if (module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL)
         return "this is the kernel's code, which no file holds";
     return document_printf(request->document, "%s %s; name a copy with --sysroot or --debug-dir",

@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "sampler/target/modules/perf_map.h"
+#include "sampler/target/modules/jit_names.h"
 #include "tests/support/testing.h"
 
 enum {
@@ -14,20 +14,20 @@ enum {
 
 static char path[64];
 static FILE *file;
-static struct perf_map *map;
+static struct jit_names *map;
 
 static int enter(void **state G_GNUC_UNUSED)
 {
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     unlink(path);
     file = fopen(path, "ax");
-    map = perf_map_create();
+    map = jit_names_create();
     return !file;
 }
 
 static int leave(void **state G_GNUC_UNUSED)
 {
-    perf_map_destroy(map);
+    jit_names_destroy(map);
     fclose(file);
     return unlink(path);
 }
@@ -35,8 +35,8 @@ static int leave(void **state G_GNUC_UNUSED)
 static const char *name_at_time(uint64_t address, int64_t taken_unix_ns)
 {
     fflush(file);
-    perf_map_update(map, getpid(), taken_unix_ns);
-    const struct jit_function *function = perf_map_find(map, address);
+    jit_names_update(map, getpid(), NULL, taken_unix_ns);
+    const struct jit_function *function = jit_names_find(map, address);
     return function ? function->symbol.name : "";
 }
 
