@@ -1,17 +1,14 @@
 #include "lib/elf/demangler.h"
 
-#define HAVE_DECL_BASENAME 1
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h> /* Fedora's place for it */
-#endif
 #include <setjmp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/elf/libiberty.h"
+#include "lib/elf/name_schemes.h"
 #include "lib/elf/symbols/symbol_table.h"
 #include "lib/record/record.h"
 
@@ -39,10 +36,15 @@ struct demangler {
 /* libiberty's callback interface keeps its state on the stack, so it can be left by a jump. */
 static _Thread_local sigjmp_buf *volatile jump_target;
 
+/* Its demangler for D allocates, and so cannot. That one fails soon once its symbol is erased. */
+static _Thread_local char *volatile d_symbol;
+
 static void give_up(int signal_number G_GNUC_UNUSED)
 {
     if (jump_target)
         siglongjmp(*jump_target, 1);
+    if (d_symbol)
+        memset(d_symbol, 0, strlen(d_symbol));
 }
 
 static void append(const char *text, size_t length, void *context)
@@ -111,6 +113,18 @@ static bool try_interruptibly(struct demangler *demangler, const char *symbol)
     return succeeded && demangler->length > 0;
 }
 
+static bool try_d(struct demangler *demangler, const char *symbol)
+{
+    g_autofree char *copy = g_strdup(symbol);
+    d_symbol = copy;
+    char *name = strlen(symbol) <= MAX_SYMBOL_BYTES ? dlang_demangle(copy, DMGL_NO_OPTS) : NULL;
+    d_symbol = NULL;
+    bool succeeded = name && *copy && strlen(name) <= RECORD_MAX_TEXT_BYTES;
+    demangler->length = succeeded ? g_strlcpy(demangler->name, name, sizeof demangler->name) : 0;
+    free(name);
+    return succeeded;
+}
+
 /* Returns the time that was left on the timer. */
 static int64_t set_timer(struct demangler *demangler, long limit_ns)
 {
@@ -135,7 +149,8 @@ static bool try_within_budget(struct demangler *demangler, const char *symbol)
     sigaction(SIGVTALRM, &action, &old_action);
     pthread_sigmask(SIG_UNBLOCK, &alarm, &old_mask);
     set_timer(demangler, SYMBOL_LIMIT_NS);
-    bool succeeded = try_interruptibly(demangler, symbol);
+    bool succeeded =
+        is_mangled(symbol) ? try_interruptibly(demangler, symbol) : try_d(demangler, symbol);
     demangler->budget_ns -= SYMBOL_LIMIT_NS - set_timer(demangler, 0);
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     sigaction(SIGVTALRM, &old_action, NULL);
@@ -151,19 +166,47 @@ bool is_mangled(const char *symbol)
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-/* gfortran writes __module_MOD_procedure, where only _MOD_ is in upper case. */
-static char *fortran_name(const char *symbol)
+/* Appends a D name without the parameters and qualifiers of its functions. The arguments of a
+ * template are in parentheses too, after a !, and may have more of them in literals. */
+static void append_d_name(GString *name, const char *text)
 {
-    static const char middle[] = "_MOD_";
-    if (!g_str_has_prefix(symbol, "__") || !g_ascii_islower(symbol[2]))
+    unsigned depth = 0;
+    bool skips = false, in_string = false;
+    for (const char *next = text; *next; next++) {
+        bool in_character = next > text && next[-1] == '\'' && next[1] == '\'';
+        in_string ^= *next == '"' && !in_character;
+        if (depth == 0 && *next == '(')
+            skips = next == text || next[-1] != '!';
+        else if (depth == 0 && *next == '.')
+            skips = false;
+        if (!in_string && !in_character)
+            depth += (*next == '(') - (*next == ')' && depth > 0);
+        if (!skips)
+            g_string_append_c(name, *next);
+    }
+}
+
+/* A thunk is _DTi16_D3foo... with GDC, and _DThn16_3foo... with LDC. */
+static char *d_name(struct demangler *demangler, const char *symbol)
+{
+    bool is_thunk = g_str_has_prefix(symbol, "_DTi") || g_str_has_prefix(symbol, "_DThn");
+    const char *rest = is_thunk ? strchrnul(symbol + 1, '_') : symbol;
+    rest += strspn(rest, "_D");
+    g_autoptr(GString) plain =
+        g_string_append_len(g_string_new("_D"), rest, (gssize)strcspn(rest, "."));
+    /* libiberty knows a parameter's `scope return`, but not the newer `return scope`. */
+    if (!try_within_budget(demangler, plain->str) &&
+        !(g_string_replace(plain, "NkM", "MNk", 0) && try_within_budget(demangler, plain->str)))
         return NULL;
-    const char *module = symbol + 2, *end = strstr(module, middle);
-    if (!end || end[strlen(middle)] == 0 || g_ascii_isupper(end[strlen(middle)]) ||
-        strcspn(module, G_CSET_A_2_Z) < (size_t)(end - module))
-        return NULL;
-    const char *procedure = end + strlen(middle);
-    return g_strdup_printf("%.*s::%.*s", (int)(end - module), module, (int)strcspn(procedure, "."),
-                           procedure);
+    GString *name = g_string_new(is_thunk ? "thunk to " : "");
+    append_d_name(name, demangler->name);
+    return g_string_free(name, false);
+}
+
+static bool is_d(const char *symbol)
+{
+    return g_str_has_prefix(symbol, "_D") &&
+           (g_ascii_isdigit(symbol[2]) || symbol[2] == 'T' || g_str_has_prefix(symbol, "_Dmain"));
 }
 
 /* NULL if the symbol is its own name. */
@@ -172,8 +215,10 @@ static char *translate(struct demangler *demangler, const char *symbol)
     static const char go_assembly_suffix[] = ".abi0";
     if (g_str_has_suffix(symbol, go_assembly_suffix) && symbol[0] != '.')
         return g_strndup(symbol, strlen(symbol) - strlen(go_assembly_suffix));
+    if (is_d(symbol))
+        return d_name(demangler, symbol);
     if (!is_mangled(symbol))
-        return fortran_name(symbol);
+        return fortran_name(symbol) ?: ocaml_name(symbol) ?: pascal_name(symbol);
     return try_within_budget(demangler, symbol) ? g_strdup(demangler->name) : NULL;
 }
 
@@ -210,4 +255,12 @@ const char *demangle(struct demangler *demangler, const char *symbol)
     name = plain ? text_pool_take(demangler->texts, g_strconcat(plain, suffix, NULL)) : symbol;
     g_hash_table_insert(demangler->names, (void *)symbol, (void *)name);
     return name;
+}
+
+const char *name_for_pattern(const char *pattern)
+{
+    struct demangler *demangler = demangler_create(NULL);
+    g_autofree char *name = translate(demangler, pattern) ?: ada_name(pattern) ?: haskell_name(pattern);
+    demangler_destroy(demangler);
+    return g_intern_string(name ?: pattern);
 }

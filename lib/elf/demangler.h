@@ -1,4 +1,5 @@
-/* Turns C++, Rust, Fortran and Go symbols into names, without parameters, return types or hashes.
+/* Turns symbols into names, without parameters, return types or hashes. It knows C++, Rust, D,
+ * Fortran, Go, OCaml and Free Pascal. For Ada and Haskell see symbols/ambiguous_names.h.
  *
  * A symbol of a few hundred bytes can stand for gigabytes of name, or keep libiberty busy for
  * years. So a demangler has a budget of time and of text that grows with what it is given, and a
@@ -24,3 +25,7 @@ bool is_provisional(const char *symbol);
 
 /* Both symbol and the result are in the pool. A symbol that is not mangled is returned as it is. */
 const char *demangle(struct demangler *demangler, const char *symbol);
+
+/* The name that is shown for a symbol that a user typed, in whichever language it fits, or else the
+ * same text. It lives as long as the process. */
+const char *name_for_pattern(const char *pattern);

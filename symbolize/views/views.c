@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/elf/demangler.h"
+
 const char *mode_title(enum time_mode mode)
 {
     static const char *const titles[MODE_LIMIT] = {"CPU time", "wall time", "waiting time"};
@@ -176,13 +178,14 @@ union cell source_cell(const struct view_request *request, uint32_t function)
 static bool mark_matches(const struct view_request *request, bool whole, bool *marks)
 {
     const struct profile *profile = request->profile;
-    const char *wanted = request->function ?: "";
+    const char *wanted = request->function ?: "", *demangled = name_for_pattern(wanted);
     for (uint32_t number = 1; number < profile->functions->len; number++) {
         const struct profile_function *function = profile_function(profile, number);
         if (function->namesake < number)
             marks[number] = marks[function->namesake];
         else
-            marks[number] = whole ? strcmp(function->name, wanted) == 0
+            marks[number] = whole ? g_str_equal(function->name, wanted) ||
+                                        g_str_equal(function->name, demangled)
                                   : strstr(function->name, wanted) != NULL;
     }
     for (uint32_t node = 1; node < request->tree->nodes->len; node++)

@@ -8,6 +8,7 @@
 #include "lib/elf/dwarf/die_attributes.h"
 #include "lib/elf/dwarf/line_table.h"
 #include "lib/elf/dwarf/unit_index.h"
+#include "lib/elf/name_schemes.h"
 #include "lib/elf/range_index.h"
 #include "lib/record/record.h"
 
@@ -121,10 +122,28 @@ static struct unit_index *index_around(struct debug_info *info, Dwarf_Die *die)
     return index;
 }
 
+/* GNAT's name for a function is its symbol, and so has its scopes already. */
+static char *name_by_language(Dwarf_Die *die, const char *symbol)
+{
+    Dwarf_Die unit;
+    switch (dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL))) {
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+        return ada_name(die_text(die, DW_AT_name) ?: "");
+    case DW_LANG_Haskell:
+        return haskell_name(symbol ?: "");
+    default:
+        return NULL;
+    }
+}
+
 static const char *name_from_symbol(struct debug_info *info, Dwarf_Die *die)
 {
     const char *symbol =
         die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
+    char *decoded = name_by_language(die, symbol);
+    if (decoded)
+        return text_pool_take(info->texts, decoded);
     if (!symbol || dwarf_tag(die) == DW_TAG_structure_type || dwarf_tag(die) == DW_TAG_class_type)
         return NULL;
     symbol = text_pool_add(info->texts, symbol);

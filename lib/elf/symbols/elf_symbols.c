@@ -109,6 +109,14 @@ bool add_elf_symbols(struct symbol_table *table, const struct elf_file *file)
     return has_full_symbols;
 }
 
+void add_symbol_names(GPtrArray *names, const struct elf_file *file)
+{
+    GElf_Sym symbol;
+    for (struct raw_table table = {0}; file && next_table(file, &table);)
+        for (int index = 0; gelf_getsym(table.symbols, index, &symbol); index++)
+            g_ptr_array_add(names, (void *)name_of(&table, &symbol));
+}
+
 /* Few locks are ever waited for, so an index would cost more than these scans. */
 const char *variable_search(const struct elf_file *file, uint64_t address, uint64_t *offset)
 {

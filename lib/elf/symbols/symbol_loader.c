@@ -2,6 +2,7 @@
 
 #include "lib/base/row_index.h"
 #include "lib/elf/compression.h"
+#include "lib/elf/symbols/ambiguous_names.h"
 #include "lib/elf/symbols/elf_symbols.h"
 #include "lib/elf/symbols/go_functions.h"
 #include "lib/elf/symbols/indirect_functions.h"
@@ -42,5 +43,6 @@ struct symbol_table *symbol_table_load(const struct elf_file *file,
                        has_full_symbols);
     if (file)
         add_derived(table, file, has_full_symbols, debug_file != NULL);
+    decode_ambiguous_names(table, file, debug_file);
     return table;
 }

@@ -9,7 +9,7 @@
 struct symbol {
     uint64_t address;
     uint64_t bytes;
-    const char *name; /* mangled, without a version; lives as long as the table and its files */
+    const char *name; /* for demangle, without a version; lives as long as table and files */
 };
 
 /* A symbol, with what is needed to choose among aliases and to infer a missing size. */

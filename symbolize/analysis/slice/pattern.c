@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "lib/elf/demangler.h"
 #include "symbolize/analysis/stable_name.h"
 
 /* PCRE limits the steps from each place in a name, which leaves their sum to the clock. */
@@ -122,7 +123,9 @@ static bool choose_by_expression(const struct choice *choice, const char *patter
 static bool choose(const struct choice *choice, const char *pattern, bool *found, GError **error)
 {
     bool by_id = choice->has_ids && is_id_list(pattern);
-    *found = by_id ? choose_ids(choice, pattern) : choose_whole_name(choice, pattern);
+    *found = by_id ? choose_ids(choice, pattern)
+                   : choose_whole_name(choice, pattern) ||
+                         choose_whole_name(choice, name_for_pattern(pattern));
     bool is_whole = choice->whole_names && g_ptr_array_find_with_equal_func(
                                                choice->whole_names, pattern, g_str_equal, NULL);
     return *found || by_id || is_whole || choose_by_expression(choice, pattern, found, error);

@@ -31,9 +31,66 @@ TEST(symbols_become_qualified_names)
         {"__Pyx_MOD_x", "__Pyx_MOD_x"},
         {"runtime.goexit.abi0", "runtime.goexit"},
         {"main.(*squares).area", "main.(*squares).area"},
+        {"_Dmain", "D main"},
+        {"_D6shapes7measureFiZv.part.0", "shapes.measure"},
+        {"_D6shapes6Circle4areaMxFiZk", "shapes.Circle.area"},
+        {"_D6shapes5outerFiZ5innerMFZv", "shapes.outer.inner"},
+        {"_D6shapes__T3maxTiZQhFiZi", "shapes.max!(int).max"},
+        {"_D6shapes__T1fVAyaa1_28ZQmFiZi", "shapes.f!(\"(\").f"},
+        {"_DTi16_D6shapes6Circle4areaMFiZk", "thunk to shapes.Circle.area"},
+        {"_DThn16_6shapes6Circle4areaMFiZk", "thunk to shapes.Circle.area"},
+        {"_D6shapes5firstFNkMAaZAa", "shapes.first"},
+        {"_D3D_init", "_D3D_init"},
+        {"_DYNAMIC", "_DYNAMIC"},
+        {"camlStdlib__List__assoc_opt_377", "Stdlib.List.assoc_opt_377"},
+        {"camlStdlib__List.map_12", "Stdlib.List.map_12"},
+        {"camlShapes__$2b$21_85", "Shapes.+!_85"},
+        {"camlShapes__entry", "Shapes.entry"},
+        {"caml_alloc_2", "caml_alloc_2"},
+        {"camlPrint_2", "camlPrint_2"},
+        {"SYSTEM_$$_FPEXIT$LONGINT", "SYSTEM.FPEXIT"},
+        {"SYSTEM_$$_$assign$REAL$$OLEVARIANT", "SYSTEM.assign"},
+        {"SYSTEM$_$TDOUBLEREC_$__$$_SETEXP$QWORD", "SYSTEM.TDOUBLEREC.SETEXP"},
+        {"P$SURVEY$_$MEASURE$LONGINT$SHORTSTRING_$$_NESTED", "SURVEY.MEASURE.NESTED"},
+        {"uv__run", "uv__run"},
+        {"Py_get_info", "Py_get_info"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
         assert_string_equal(name_of(cases[index][0]), cases[index][1]);
+}
+
+TEST(a_pattern_may_be_a_symbol_of_any_language)
+{
+    static const char *const cases[][2] = {
+        {"_D6shapes7measureFiZv", "shapes.measure"},
+        {"_ada_survey", "survey"},
+        {"shapes__area__2", "shapes.area"},
+        {"shapes__Oadd", "shapes.\"+\""},
+        {"survey__workerTKB.1", "survey.worker"},
+        {"survey__inner.4.cold", "survey.inner.cold"},
+        {"aSO__bSO__cSO__dSO", "aSO.bSO.cSO.dSO"},
+        {"base_GHCziShow_zdwitos_info", "GHC.Show.$witos"},
+        {"Main_z3bbUzq_info", "Main.λ'"},
+        {"Main_z_info", "Main_z_info"},
+        {"stg_AP_STACK_info", "stg_AP_STACK_info"},
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
+        assert_string_equal(name_for_pattern(cases[index][0]), cases[index][1]);
+}
+
+/* Each parameter is an associative array from the one before to itself, by two back references. */
+static const char *doubling_d_symbol(int levels)
+{
+    GString *symbol = g_string_new("_D1fFHHiii");
+    while (levels-- > 0)
+        g_string_append(symbol, "HQgQi");
+    return scratch_keep(g_string_free(g_string_append(symbol, "Zv"), false));
+}
+
+TEST(a_d_symbol_that_stands_for_too_much_text_stays)
+{
+    assert_string_equal(name_of(doubling_d_symbol(3)), "f");
+    assert_string_equal(name_of(doubling_d_symbol(60)), doubling_d_symbol(60));
 }
 
 /* A type in which each level holds the one inside it twice. `before` substitutions precede it. */
@@ -92,6 +149,7 @@ TEST(deep_nesting_does_not_overflow_the_stack)
     const char *symbols[] = {
         scratch_printf("_Z1fI%siEvv", pointers),
         scratch_printf("_RINvC1a1f%suE", pointers),
+        scratch_printf("_D1fF%s", pointers),
         scratch_printf("_Z1fI%si%sEvv", repeated("1aI", 4000), repeated("E", 4000)),
         scratch_printf("_Z1fI%si%sEvv", repeated("F", 8000), repeated("E", 8000)),
         scratch_printf("_Z1fIX%sLi1EEEvv", repeated("ng", 8000)),
@@ -123,6 +181,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(symbols_become_qualified_names),
+        scratch_test(a_pattern_may_be_a_symbol_of_any_language),
+        scratch_test(a_d_symbol_that_stands_for_too_much_text_stays),
         scratch_test(a_symbol_that_stands_for_too_much_text_stays),
         scratch_test(a_symbol_that_takes_forever_without_any_text_stays),
         scratch_test(a_symbol_of_many_kilobytes_is_demangled),

@@ -1,0 +1,83 @@
+/* The names of functions in D, Ada, OCaml, Free Pascal and Haskell. */
+#include "tests/support/binaries.h"
+
+#define LANGUAGES "$SOURCES/naming/languages/"
+
+/* Builds ./program, and returns the stacks of a sample at each byte of a function. */
+static const char *stacks_in(const char *script, const char *symbol)
+{
+    shell(script);
+    uint64_t bytes, address = address_of("program", symbol, &bytes);
+    record_range("program", address, bytes, 1, false);
+    return run(STOPFRAME, "report", "--format", "folded")->output;
+}
+
+static void check_symbol_still_selects(const char *symbol, const char *name)
+{
+    assert_contains(run(STOPFRAME, "report", "--view", "callers", "--function", symbol)->output,
+                    name);
+    assert_contains(run(STOPFRAME, "report", "--format", "folded", "--focus", symbol)->output,
+                    name);
+}
+
+TEST(d_has_names_with_and_without_debug_info)
+{
+    static const char symbol[] = "_D7figures6Square4areaMxFiZi";
+    require_programs("gdc");
+    assert_matches(stacks_in("gdc -O1 -o program " LANGUAGES "figures.d", symbol),
+                   "^figures\\.Square\\.area ");
+    assert_matches(stacks_in("gdc -O1 -g -o program " LANGUAGES "figures.d", symbol),
+                   "^figures\\.Square\\.area;figures\\.square ");
+    check_symbol_still_selects(symbol, "figures.Square.area");
+}
+
+TEST(ada_is_decoded_but_not_the_c_beside_it)
+{
+    require_programs("gnatmake");
+    const char *script = "echo 'void loop__run(void) {}' | gcc -c -x c -o loop.o -;"
+                         "gnatmake -q -g -o program " LANGUAGES "survey.adb -largs loop.o";
+    assert_matches(stacks_in(script, "survey__measure.*"), "^survey\\.measure;survey\\.step ");
+    assert_matches(stacks_in("strip -g program", "survey__measure.*"), "^survey\\.measure ");
+    check_symbol_still_selects("survey__measure", "survey.measure");
+    assert_matches(stacks_in("", "_ada_survey"), "^survey ");
+    assert_matches(stacks_in("", "loop__run"), "^loop__run ");
+}
+
+TEST(ocaml_has_names)
+{
+    require_programs("ocamlopt");
+    assert_matches(stacks_in("cp " LANGUAGES "figures.ml .; ocamlopt -g -o program figures.ml",
+                             "camlFigures.*total_area_[0-9]*"),
+                   "^Figures\\.total_area_\\d+ ");
+}
+
+TEST(free_pascal_has_names)
+{
+    require_programs("fpc");
+    assert_matches(stacks_in("cp " LANGUAGES "figures.pas .; fpc -g -oprogram figures.pas",
+                             "P.FIGURES.*AREA.*"),
+                   "^FIGURES\\.TSQUARE\\.AREA ");
+}
+
+/* GHC is too large to install for this, so C stands in for it. */
+TEST(haskell_is_decoded_only_beside_its_runtime)
+{
+    static const char symbol[] = "Main_totalzuarea_info";
+    shell("echo 'void Main_totalzuarea_info(void) {}' >main.c; echo 'int stg_upd_frame_info;' "
+          ">rts.c");
+    assert_matches(stacks_in("gcc -shared -o program main.c", symbol), "^Main_totalzuarea_info ");
+    assert_matches(stacks_in("gcc -shared -o program main.c rts.c", symbol), "^Main\\.total_area ");
+    check_symbol_still_selects(symbol, "Main.total_area");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(d_has_names_with_and_without_debug_info),
+        scratch_test(ada_is_decoded_but_not_the_c_beside_it),
+        scratch_test(ocaml_has_names),
+        scratch_test(free_pascal_has_names),
+        scratch_test(haskell_is_decoded_only_beside_its_runtime),
+    };
+    return run_test_group(tests);
+}
