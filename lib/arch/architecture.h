@@ -90,6 +90,11 @@ struct architecture {
      * offset table, for stubs that count from there. */
     struct plt_stub (*decode_stub)(const struct architecture *architecture,
                                    struct memory_range code, uint64_t got);
+    /* Adds a uint64_t to the array for each constant that the resolver of an indirect function,
+     * from start to end, returns on some path. segment is the code around it. What it loads from
+     * memory is not found. */
+    void (*resolver_results)(struct decoder *decoder, struct memory_range segment, uint64_t start,
+                             uint64_t end, GArray *results);
 };
 
 /* Returns -1 if the architecture has no such call. */

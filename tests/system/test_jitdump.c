@@ -6,7 +6,7 @@
 static struct child *start_jit(void)
 {
     run("gcc", "-iquote", SOURCE_DIRECTORY, "-o", "jit",
-        SOURCE_DIRECTORY "/tests/stacks/jitdump.c");
+        (SOURCE_DIRECTORY "/tests/stacks/jitdump.c"));
     return start_target("./jit");
 }
 

@@ -9,6 +9,7 @@
 #include "lib/arch/x86/frame_size.h"
 #include "lib/arch/x86/instructions.h"
 #include "lib/arch/x86/plt.h"
+#include "lib/arch/x86/resolver.h"
 #include "lib/arch/x86/x86.h"
 
 enum {
@@ -141,4 +142,5 @@ const struct architecture architecture_x86_64 = {
     .stub_alignment_bytes = X86_STUB_ALIGNMENT_BYTES,
     .usual_stub_bytes = X86_USUAL_STUB_BYTES,
     .decode_stub = x86_decode_stub,
+    .resolver_results = x86_resolver_results,
 };

@@ -1,9 +1,9 @@
 #include "lib/elf/symbols/indirect_functions.h"
 
+#include "lib/arch/decoder.h"
 #include "lib/base/compare.h"
 #include "lib/elf/segments.h"
 #include "lib/elf/symbols/function_ranges.h"
-#include "lib/elf/symbols/x86_resolver.h"
 
 enum {
     MAX_RESOLVERS = 4096 /* bounds the time that a damaged file can take */
@@ -14,8 +14,9 @@ static void add_results(GArray *found, const struct elf_file *file,
                         const struct symbol *resolver)
 {
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(uint64_t));
-    x86_resolver_results(decoder, segments_around(file, resolver->address), resolver->address,
-                         resolver->address + resolver->bytes, results);
+    decoder->architecture->resolver_results(decoder, segments_around(file, resolver->address),
+                                            resolver->address, resolver->address + resolver->bytes,
+                                            results);
     for (unsigned index = 0; index < results->len; index++) {
         uint64_t address = g_array_index(results, uint64_t, index);
         struct symbol function = function_ranges_in_index(file, address);
@@ -50,7 +51,7 @@ void add_implementations(GArray *symbols, const struct elf_file *file, struct sy
 {
     const struct architecture *architecture = elf_architecture(file);
     struct decoder decoder;
-    if (!architecture || architecture->capstone_architecture != CS_ARCH_X86)
+    if (!architecture)
         return;
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct symbol));
     unsigned resolvers = 0;

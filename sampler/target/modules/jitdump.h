@@ -38,4 +38,4 @@ struct jit_code {
 uint64_t jitdump_record_bytes(const struct jitdump *dump, const uint8_t *bytes, size_t length);
 
 /* Takes the next record, or at least its start. */
-struct jit_code jitdump_parse(struct jitdump *dump, const uint8_t *record, size_t length);
+struct jit_code jitdump_parse(struct jitdump *dump, const uint8_t *bytes, size_t length);

@@ -1,4 +1,4 @@
-#include "lib/elf/symbols/x86_resolver.h"
+#include "lib/arch/x86/resolver.h"
 
 enum {
     MAX_STEPS = 4096,
