@@ -127,7 +127,7 @@ TEST(a_real_time_thread_is_stopped_from_another_core)
 TEST(an_ordinary_thread_is_stopped_from_its_own_core)
 {
     struct child *recorder = start(STOPFRAME, "record", OFTEN, "--", TARGET("split"));
-    assert_lacks(expect_split(recorder, 1000), "another core");
+    assert_lacks(expect_split(recorder, 3000), "another core");
 }
 
 int main(void)

@@ -44,6 +44,11 @@ bool process_accounts_read(struct process *process)
     return true;
 }
 
+void process_accounts_note_clock(struct process *process, int64_t read_ns)
+{
+    process->accounts.read_ns = MAX(process->accounts.read_ns, read_ns);
+}
+
 void process_accounts_report(struct process *process, struct outbox *outbox)
 {
     struct process_accounts *accounts = &process->accounts;

@@ -14,6 +14,9 @@ bool process_accounts_open(struct process_accounts *accounts, pid_t pid,
 /* Reads the process's clock. Tells whether it has moved, or is gone. */
 bool process_accounts_read(struct process *process);
 
+/* Takes a reading of that clock which another thread has made. */
+void process_accounts_note_clock(struct process *process, int64_t read_ns);
+
 /* Resets the baseline of a process that is older than the recording, once its threads' clocks have
  * been read. Otherwise the time that it used during the listing would count as unsampled. */
 void process_accounts_start_again(struct process *process);

@@ -249,6 +249,9 @@ void stop_result_account(struct task_table *table, struct stoppers *stoppers,
                          const struct stop_result *result, struct stop_totals *totals)
 {
     if (result->type == RESULT_REAPED) {
+        struct process *process = task_table_find_process(table, result->tid);
+        if (process)
+            process_accounts_note_clock(process, (int64_t)result->clock.cpu_ns);
         exits_note_zombie(table, result->tid, result->exit_status);
         return;
     }

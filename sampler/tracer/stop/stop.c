@@ -376,13 +376,21 @@ static void forget(struct stops *stops, unsigned index)
     stops->traced--;
 }
 
+/* A stopper may reap the launched command. The main thread needs its exit status and its CPU time,
+ * which cannot be read afterwards. */
+static void report_exit(struct stops *stops, const struct trace_event *event)
+{
+    struct stop_result result = {.type = RESULT_REAPED, event->tid, event->exit_status};
+    clockid_t clock;
+    if (clock_getcpuclockid(event->tid, &clock) == 0)
+        result.clock.cpu_ns = MAX(clock_read_ns(clock), 0);
+    stop_queue_push(stops->queue, &result, NULL);
+}
+
 void stops_handle_event(struct stops *stops, const struct trace_event *event)
 {
-    /* A stopper may reap the launched command, and the main thread needs its exit status. */
     if (event->type == EVENT_EXITED)
-        stop_queue_push(
-            stops->queue,
-            &(struct stop_result){.type = RESULT_REAPED, event->tid, event->exit_status}, NULL);
+        report_exit(stops, event);
     for (unsigned index = stops->pending->len; index-- > 0;) {
         struct stop *stop = pending_at(stops, index);
         if (stop->result.tid != event->tid)

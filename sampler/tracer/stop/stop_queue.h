@@ -19,7 +19,7 @@ struct stop_result {
         RESULT_REFUSED,
         RESULT_LEAK_CHECK,     /* it was not stopped: see sanitizer.h */
         RESULT_TRANSFER_ENDED, /* it follows a sample with REPAIR_COMPLETING, and repeats that */
-        RESULT_REAPED,         /* it has only a tid and an exit status */
+        RESULT_REAPED,         /* it has only a tid, an exit status and a process's CPU time */
     } type;
     pid_t tid;
     int exit_status;
