@@ -3,7 +3,10 @@
 #define JOIN(left, right) left##_##right
 #define EXPAND(left, right) JOIN(left, right)
 #define INLINE static inline __attribute__((always_inline))
-#define OUTLINE(name) __attribute__((noinline)) void EXPAND(name, UNIT)(void)
+#define DEFINE(name, attributes)                                                                   \
+    void name(void);                                                                               \
+    __attribute__(attributes) void name(void)
+#define OUTLINE(name) DEFINE(EXPAND(name, UNIT), (noinline))
 #define TIMES_4(code) code code code code
 
 extern volatile unsigned sink;
@@ -14,14 +17,14 @@ INLINE void dropped_step(void)
     sink = sink * 31 + 7;
 }
 
-OUTLINE(dropped_large)
+OUTLINE(dropped_large) // NOLINT(readability-function-size): it must cover the kept code
 {
     TIMES_4(TIMES_4(TIMES_4(TIMES_4(TIMES_4(dropped_step();)))))
 }
 
 /* With many small functions in one section, some have offsets at which there is real code. */
 #define SMALL                                                                                      \
-    __attribute__((section(".text.dropped"))) OUTLINE(EXPAND(dropped, __COUNTER__))                \
+    DEFINE(EXPAND(EXPAND(dropped, __COUNTER__), UNIT), (noinline, section(".text.dropped")))       \
     {                                                                                              \
         TIMES_4(dropped_step();)                                                                   \
     }
@@ -51,7 +54,7 @@ OUTLINE(right)
     TIMES_4(right_step();)
 }
 
-#if UNIT == 2
+#if defined UNIT && UNIT == 2
 #line 100 "kept.c"
 volatile unsigned sink;
 void left_1(void), right_1(void);

@@ -3,7 +3,7 @@
 #define FUNCTION(name, factor)                                                                     \
     static int name(int value)                                                                     \
     {                                                                                              \
-        return value * factor;                                                                     \
+        return value * (factor);                                                                   \
     }
 
 FUNCTION(scale_narrow, 3)
@@ -14,13 +14,13 @@ FUNCTION(callback, 11)
 static volatile int level;
 int (*volatile registered)(int);
 
-static void *choose_scale(void)
+__attribute__((used)) static void *choose_scale(void)
 {
     registered = callback;
     return level > 2 ? shared : level ? scale_wide : scale_narrow;
 }
 
-static void *choose_grow(void)
+__attribute__((used)) static void *choose_grow(void)
 {
     return shared;
 }
