@@ -46,11 +46,6 @@ static const struct rule call_rules[] = {
     {0},
 };
 
-/* A fast disk's sleeps may all be too short to be seen, so that only running samples in the call
- * stand for them. These calls work on nothing but files. */
-static const char *const disk_calls[] = {"pread64",   "pwrite64", "fsync",
-                                         "fdatasync", "getdents", NULL};
-
 static const struct rule descriptor_rules[] = {
     {"anon_inode:[timerfd]", CAUSE_SLEEP},
     {"anon_inode:[signalfd]", CAUSE_SIGNAL},
@@ -197,8 +192,6 @@ static enum wait_cause cause_of(const struct profile *profile, const uint8_t *ca
         return CAUSE_DISK;
     if (by_call != CAUSE_OTHER)
         return by_call;
-    if (!sample->object && starts_with_any(call, disk_calls))
-        return CAUSE_DISK;
     if (!sample->object) /* as in a call that was resumed before the recording began */
         return g_str_equal(call, "restart_syscall") ? cause_by_names(profile, causes, sample->stack)
                                                     : CAUSE_OTHER;

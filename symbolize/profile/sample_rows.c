@@ -1,5 +1,6 @@
 #include "symbolize/profile/sample_rows.h"
 
+#include "lib/base/prefix.h"
 #include "lib/base/row_index.h"
 
 bool sample_is_lifelong(const struct profile *profile, const struct profile_sample *sample)
@@ -61,10 +62,17 @@ static struct profile_sample split_off_awake(struct profile_sample *row,
     return awake;
 }
 
-static struct profile_sample blocked_after(const struct profile_sample *row, uint64_t blocked_us)
+/* A fast disk's sleeps may all be too short to be seen, so that only samples of the thread awake in
+ * the call stand for them. These calls work on nothing but files. */
+static const char *const disk_calls[] = {"pread64",   "pwrite64", "fsync",
+                                         "fdatasync", "getdents", NULL};
+
+static struct profile_sample blocked_after(const struct profile *profile,
+                                           const struct profile_sample *row, uint64_t blocked_us)
 {
     struct profile_sample blocked = *row;
-    blocked.state = THREAD_SLEEPING;
+    blocked.state = starts_with_any(profile_call(profile, row->call), disk_calls) ? THREAD_DISK
+                                                                                  : THREAD_SLEEPING;
     blocked.waits_for_core = blocked.is_remote = false;
     set_row_interval(&blocked, &(struct interval){.time_us = row->time_unix_us + row->duration_us,
                                                   .weight_us[TIME_BLOCKED] = blocked_us});
@@ -78,7 +86,7 @@ void add_sample_rows(struct profile *profile, struct profile_sample row,
     struct profile_sample second = {0};
     set_row_interval(&row, interval);
     if (sample_is_awake(&row))
-        second = blocked_after(&row, weight_us[TIME_BLOCKED]);
+        second = blocked_after(profile, &row, weight_us[TIME_BLOCKED]);
     else if (weight_us[TIME_ON_CORE] || weight_us[TIME_CORE_WAIT] || interval->role == ROLE_NONE)
         second = split_off_awake(&row, interval);
     if (interval->role == ROLE_NONE)
