@@ -114,10 +114,11 @@ struct thread_gains thread_accounts_take(struct thread *thread, struct account_r
 {
     struct thread_accounts *accounts = &thread->accounts;
     int64_t now_ns = monotonic_ns();
-    /* After an exec by another thread, the main thread's files show that thread's clock. */
-    uint64_t latest_ns = MAX(thread->poll.clock.cpu_ns, reading.clock.cpu_ns);
-    if (latest_ns - accounts->reported.cpu_ns >
-        (uint64_t)(now_ns - accounts->reported_at_ns + CLOCK_LAG_NS))
+    /* After an exec by another thread, the main thread's files show that thread's clock. A reading
+     * that is only a little behind is just older than the last. */
+    int64_t jump_ns =
+        (int64_t)(MAX(thread->poll.clock.cpu_ns, reading.clock.cpu_ns) - accounts->reported.cpu_ns);
+    if (jump_ns < -CLOCK_LAG_NS || jump_ns > now_ns - accounts->reported_at_ns + CLOCK_LAG_NS)
         accounts->reported = reading.clock;
     struct thread_gains gains = {
         .cpu_us = take_gain_us(reading.clock.cpu_ns, &accounts->reported.cpu_ns),
