@@ -107,8 +107,8 @@ struct feedback sample_builder_add_program(struct sample_builder *builder,
 {
     send_late_names(NULL, find_space(builder, program->process), builder);
     sweep_modules(builder);
-    struct address_space *space = address_space_create(builder->modules, program->pid,
-                                                       program->architecture, program->initial_sp);
+    struct address_space *space = address_space_create(
+        builder->modules, program->pid, program->dead, program->architecture, program->initial_sp);
     const struct address_space *old = find_space(builder, program->process) ?: space;
     g_autoptr(GArray) before = g_array_ref(old->mappings);
     address_space_refresh(space);
@@ -265,11 +265,12 @@ static uint64_t build_stack(struct sample_builder *builder, const struct raw_sam
     builder->stack.depth = 0;
     if (!raw->snapshot.architecture || raw->snapshot.architecture != space->architecture)
         return 0;
-    space->tid = raw->tid;
+    if (!space->memory.dead)
+        space->memory.tid = raw->tid;
     find_stack(builder, space, raw);
     g_autoptr(GArray) before = g_array_ref(space->mappings);
     bool mappings_changed = false;
-    while (!confirm_stack(&builder->stack, space, &raw->observed)) {
+    while (!space->memory.dead && !confirm_stack(&builder->stack, space, &raw->observed)) {
         define_mappings(builder->definitions, raw->process, before, space->mappings);
         mappings_changed = true;
         find_stack(builder, space, raw);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sampler/target/memory.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/tracer/trace.h"
 
@@ -42,7 +43,7 @@ static bool can_call_ptrace(pid_t unused G_GNUC_UNUSED)
 static bool can_read_memory(pid_t unused G_GNUC_UNUSED)
 {
     char original = 0, copy;
-    return process_read_exactly(getpid(), (uintptr_t)&original, &copy, 1);
+    return memory_read_exactly(live_memory(getpid()), (uintptr_t)&original, &copy, 1);
 }
 
 const char *probe_forbidden_call(bool filtered)

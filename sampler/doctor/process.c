@@ -50,8 +50,8 @@ static void read_modules(struct process_health *health, GPtrArray *without_debug
         return;
     g_autofree char *executable = procfs_read_link(tid, "exe");
     struct module_cache *modules = module_cache_create();
-    struct address_space *space =
-        address_space_create(modules, health->pid, procfs_architecture(tid), stat.image.initial_sp);
+    struct address_space *space = address_space_create(
+        modules, health->pid, NULL, procfs_architecture(tid), stat.image.initial_sp);
     address_space_refresh(space);
     add_modules(health, space->mappings, executable, without_debug_info);
     address_space_destroy(space);

@@ -3,7 +3,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/time_slice.h"
 #include "sampler/goroutines/records.h"
-#include "sampler/target/procfs/process.h"
 #include "sampler/unwind/module_rules.h"
 
 /* Of one core, unless the limit on the overhead is lower. The looks hold no thread, but they may
@@ -94,9 +93,11 @@ static bool has_runtime(const struct goroutine_monitor *monitor, struct watched 
     return watched->code.module && !module_file_has_changed(watched->code.module);
 }
 
-static pid_t live_thread(const struct goroutine_monitor *monitor, const struct watched *watched)
+static struct memory find_memory(const struct goroutine_monitor *monitor,
+                                 const struct watched *watched)
 {
-    return procfs_live_thread(sample_builder_space(monitor->builder, watched->process)->pid);
+    const struct address_space *space = sample_builder_space(monitor->builder, watched->process);
+    return memory_of_process(space->memory, space->pid);
 }
 
 /* A runtime that has not started yet looks like one that is not known, so it is tried again. */
@@ -104,13 +105,14 @@ static void start_scan(struct goroutine_monitor *monitor, struct watched *watche
 {
     uint64_t waited_us = monitor->clock_us - watched->found_us;
     watched->next_attempt_us = monitor->clock_us + MIN(waited_us / 2, MAX_RETRY_US);
-    pid_t tid = live_thread(monitor, watched);
+    struct memory memory = find_memory(monitor, watched);
+    bool is_there = memory.tid || memory.dead;
     struct go_program *program =
-        tid ? go_program_create(watched->code.module->file, tid, watched->code.bias) : NULL;
+        is_there ? go_program_create(watched->code.module->file, memory, watched->code.bias) : NULL;
     if (program) {
         watched->scan = goroutine_scan_create(program, monitor->is_dump, watched->found_us);
         watched->recorded_us = watched->found_us;
-    } else if (tid && !watched->is_unknown && (monitor->is_dump || waited_us >= STARTUP_US)) {
+    } else if (is_there && !watched->is_unknown && (monitor->is_dump || waited_us >= STARTUP_US)) {
         watched->is_unknown = true;
         goroutine_records_add_unknown(monitor->records, watched->process);
     }
@@ -126,7 +128,7 @@ static bool begin_round(struct goroutine_monitor *monitor, struct watched *watch
         return false;
     if (goroutine_scan_begin_round(watched->scan, monitor->clock_us))
         return true;
-    watched->scan->program->tid = live_thread(monitor, watched);
+    watched->scan->program->memory = find_memory(monitor, watched);
     return false;
 }
 

@@ -1,7 +1,6 @@
 #include "sampler/goroutines/records.h"
 
 #include "lib/base/compare.h"
-#include "sampler/target/procfs/process.h"
 #include "sampler/unwind/runtimes/go/globals.h"
 
 enum {
@@ -67,8 +66,8 @@ static uint64_t define_address(const struct goroutine_records *records, uint64_t
 {
     const struct address_space *space = sample_builder_space(records->builder, process);
     struct record_object object = {OBJECT_FUTEX, process, address, .name = ""};
-    return address ? define_object(sample_builder_definitions(records->builder), space, space->tid,
-                                   &object, false)
+    return address ? define_object(sample_builder_definitions(records->builder), space,
+                                   space->memory.tid, &object, false)
                    : 0;
 }
 
@@ -101,8 +100,8 @@ void goroutine_records_add_list(struct goroutine_records *records, uint64_t proc
     g_ptr_array_sort(slots, compare_slots);
     struct record record = {RECORD_GOROUTINE, .goroutine.process = process};
     const struct go_program *program = scan->program;
-    g_autoptr(GHashTable) threads =
-        procfs_threads_by_own_id(sample_builder_space(records->builder, process)->pid);
+    g_autoptr(GHashTable) threads = memory_threads_by_own_id(
+        program->memory, sample_builder_space(records->builder, process)->pid);
     const struct place *defined = NULL;
     for (unsigned index = 0; index < slots->len; index++) {
         const struct slot *slot = slots->pdata[index];
@@ -114,7 +113,7 @@ void goroutine_records_add_list(struct goroutine_records *records, uint64_t proc
         record.goroutine.object =
             define_address(records, process, find_home(records, scan, slot->place, slot->object));
         record.goroutine.is_locked = slot->seen.is_locked;
-        pid_t own_id = goroutine_thread_id(&program->layout, program->tid, &slot->seen);
+        pid_t own_id = goroutine_thread_id(&program->layout, program->memory, &slot->seen);
         record.goroutine.tid = (uint64_t)g_hash_table_lookup(threads, GINT_TO_POINTER(own_id));
         records->sink.accept(records->sink.context, &record);
     }

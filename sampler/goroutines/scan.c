@@ -156,7 +156,7 @@ static unsigned attempt(struct goroutine_scan *scan, const unsigned *indexes, un
             .stack = {slot->copy_low, .length = slot->copy_high - slot->copy_low}};
         bytes += copies[tried].stack.length;
     }
-    goroutines_copy(&scan->program->layout, scan->program->tid, copies, tried, scan->buffer);
+    goroutines_copy(&scan->program->layout, scan->program->memory, copies, tried, scan->buffer);
     for (unsigned number = 0; number < tried; number++)
         if (!judge_copy(scan, indexes[number], &copies[number], is_last))
             again->indexes[again->count++] = indexes[number];
@@ -181,7 +181,7 @@ static void look_if_changed(struct goroutine_scan *scan, const struct slot_batch
     struct goroutine goroutines[GOROUTINE_BATCH];
     for (unsigned number = 0; number < batch->count; number++)
         addresses[number] = g_array_index(scan->addresses, uint64_t, batch->indexes[number]);
-    goroutines_read(&scan->program->layout, scan->program->tid, addresses, batch->count,
+    goroutines_read(&scan->program->layout, scan->program->memory, addresses, batch->count,
                     goroutines);
     struct slot_batch changed = {0};
     for (unsigned number = 0; number < batch->count; number++) {
@@ -198,7 +198,7 @@ static void look_if_changed(struct goroutine_scan *scan, const struct slot_batch
 
 bool goroutine_scan_begin_round(struct goroutine_scan *scan, uint64_t now_us)
 {
-    if (!goroutines_list(&scan->program->layout, scan->program->tid, scan->addresses))
+    if (!goroutines_list(&scan->program->layout, scan->program->memory, scan->addresses))
         return false;
     unsigned index = scan->slots->len, count = scan->addresses->len;
     scan->now_us = now_us;

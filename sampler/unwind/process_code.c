@@ -1,6 +1,6 @@
 #include "sampler/unwind/process_code.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 #include "sampler/unwind/module_rules.h"
 
 enum {
@@ -94,7 +94,7 @@ static uint64_t read_constant(const void *context, uint64_t address)
     const struct address_space *space = context;
     uint64_t word = 0;
     size_t bytes = space->architecture->word_bytes;
-    return process_read_resident(space->tid, address, &word, bytes) == bytes ? word : 0;
+    return memory_read_resident(space->memory, address, &word, bytes) == bytes ? word : 0;
 }
 
 static bool is_trap(const void *context, uint64_t address)

@@ -12,6 +12,7 @@ struct program {
     pid_t pid;
     const struct architecture *architecture; /* NULL if unknown or not supported */
     uint64_t initial_sp;
+    const struct dead_process *dead; /* NULL for a live process */
 };
 
 /* A thread at one moment, before its stack is unwound. */

@@ -380,20 +380,20 @@ TEST(a_stack_that_changes_while_it_is_read_is_never_mixed)
     build_program(builds);
     pid_t pid = start_target(PROGRAM, "churn")->pid;
     struct elf_file *file = elf_file_open(PROGRAM);
-    struct go_program *program = go_program_create(file, pid, 0);
+    struct go_program *program = go_program_create(file, live_memory(pid), 0);
     assert_non_null(program);
     struct goroutine_stack *stack = scratch_keep(g_new(struct goroutine_stack, 1));
     g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     for (unsigned looks = 0, index = 0; looks < CHURN_LOOKS; index = (index + 1) % addresses->len) {
         if (index == 0)
-            assert_true(goroutines_list(&program->layout, pid, addresses));
+            assert_true(goroutines_list(&program->layout, program->memory, addresses));
         struct goroutine_copy copy = {.address = g_array_index(addresses, uint64_t, index)};
         struct goroutine before;
-        goroutines_read(&program->layout, pid, &copy.address, 1, &before);
+        goroutines_read(&program->layout, program->memory, &copy.address, 1, &before);
         copy.stack.address = before.stack_low;
         copy.stack.length = MIN(before.stack_high - before.stack_low, 1 << 20);
-        goroutines_copy(&program->layout, pid, &copy, 1, buffer);
+        goroutines_copy(&program->layout, program->memory, &copy, 1, buffer);
         if (copy.goroutine.stack_low != before.stack_low ||
             copy.goroutine.stack_high != before.stack_high)
             continue;

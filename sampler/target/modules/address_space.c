@@ -58,12 +58,13 @@ struct memory_range address_space_read_code(const struct address_space *space,
     wait_reason_set_file(module->file ? module->path : NULL);
     if (!module->file)
         return (struct memory_range){address, buffer,
-                                     process_read_memory(space->tid, address, buffer, length)};
+                                     memory_read(space->memory, address, buffer, length)};
     struct memory_range code = segments_bytes_at(module->file, address - mapping->bias);
     return (struct memory_range){address, code.bytes, MIN(code.length, length)};
 }
 
 struct address_space *address_space_create(struct module_cache *modules, pid_t pid,
+                                           const struct dead_process *dead,
                                            const struct architecture *architecture,
                                            uint64_t initial_sp)
 {
@@ -71,14 +72,15 @@ struct address_space *address_space_create(struct module_cache *modules, pid_t p
     *space = (struct address_space){
         .modules = modules,
         .pid = pid,
-        .tid = pid,
+        .memory = {dead ? 0 : pid, dead},
         .architecture = architecture,
         .initial_sp = initial_sp,
         .mappings = g_array_new(false, false, sizeof(struct mapping)),
         .generation = module_cache_next_generation(modules),
         .jit_names = jit_names_create(),
     };
-    module_cache_add_process(modules, pid);
+    if (!dead)
+        module_cache_add_process(modules, pid);
     return space;
 }
 
@@ -110,13 +112,14 @@ static void resolve_second_mapping(GArray *mappings, const GArray *entries, unsi
     }
 }
 
-static GArray *resolve_maps(struct address_space *space, pid_t tid, char *text)
+static GArray *resolve_maps(struct address_space *space, char *text)
 {
     GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
-    g_autoptr(GArray) entries = code_maps_parse(text, tid);
+    g_autoptr(GArray) entries = code_maps_parse(text, space->memory);
     for (unsigned index = 0; index < entries->len; index++) {
         const struct code_entry *code = &g_array_index(entries, struct code_entry, index);
-        struct mapping mapping = module_cache_resolve(space->modules, space->pid, tid, code);
+        struct mapping mapping =
+            module_cache_resolve(space->modules, space->pid, space->memory, code);
         g_array_append_val(mappings, mapping);
     }
     for (unsigned index = 0; index < mappings->len; index++)
@@ -146,10 +149,11 @@ static void set_mappings(struct address_space *space, GArray *mappings)
         jit_names_release_root(space->jit_names);
 }
 
-static bool runs_its_program(const struct address_space *space, pid_t tid)
+static bool runs_its_program(const struct address_space *space, struct memory memory)
 {
     struct task_stat stat;
-    return procfs_stat(tid, &stat) && stat.image.initial_sp == space->initial_sp;
+    return memory.dead ||
+           (procfs_stat(memory.tid, &stat) && stat.image.initial_sp == space->initial_sp);
 }
 
 static bool same_mappings(const GArray *left, const GArray *right)
@@ -161,18 +165,17 @@ static bool same_mappings(const GArray *left, const GArray *right)
 bool address_space_refresh(struct address_space *space)
 {
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    pid_t tid = procfs_live_thread(space->pid);
-    space->tid = tid;
+    space->memory = memory_of_process(space->memory, space->pid);
     space->read_ns = monotonic_ns();
-    g_autofree char *text = procfs_read(tid, "maps", NULL);
+    g_autofree char *text = memory_maps(space->memory);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    g_autoptr(GArray) mappings = resolve_maps(space, tid, text);
+    g_autoptr(GArray) mappings = resolve_maps(space, text);
     space->next_idle_read_ns = monotonic_ns() + IDLE_READ_SPACING * cost_ns;
     if (mappings->len == 0 || same_mappings(mappings, space->mappings))
         return false;
     /* After an exit or an exec, the stacks that are still to be unwound belong to the old mappings.
      */
-    if (!runs_its_program(space, tid))
+    if (!runs_its_program(space, space->memory))
         return false;
     set_mappings(space, g_steal_pointer(&mappings));
     return true;
@@ -180,7 +183,7 @@ bool address_space_refresh(struct address_space *space)
 
 void address_space_prune(struct address_space *space)
 {
-    if (!runs_its_program(space, procfs_live_thread(space->pid)))
+    if (!runs_its_program(space, memory_of_process(space->memory, space->pid)))
         set_mappings(space, g_array_new(false, false, sizeof(struct mapping)));
     else if (monotonic_ns() >= space->next_idle_read_ns)
         address_space_refresh(space);

@@ -7,7 +7,7 @@
 struct address_space {
     struct module_cache *modules;
     pid_t pid;
-    pid_t tid; /* of a thread that was alive lately; the main one may have exited */
+    struct memory memory; /* through a thread that was alive lately; the main one may have exited */
     const struct architecture *architecture;
     uint64_t initial_sp; /* tells this program from one that the process may exec later */
     /* struct mapping, by address. A change replaces the array, so a reference keeps the old one. */
@@ -20,7 +20,9 @@ struct address_space {
     bool seemed_outdated;                /* has_unmapped_files was true at the last check */
 };
 
+/* dead is NULL for a live process. */
 struct address_space *address_space_create(struct module_cache *modules, pid_t pid,
+                                           const struct dead_process *dead,
                                            const struct architecture *architecture,
                                            uint64_t initial_sp);
 void address_space_destroy(struct address_space *space);

@@ -42,12 +42,12 @@ static void add_code(GArray *entries, GHashTable *headers, struct origin_search 
         g_array_append_vals(entries, &(struct code_entry){line, 0, 0, line.start, line.end}, 1);
 }
 
-GArray *code_maps_parse(char *text, pid_t tid)
+GArray *code_maps_parse(char *text, struct memory memory)
 {
     GArray *entries = g_array_new(false, false, sizeof(struct code_entry));
     g_autoptr(GArray) lines = parse_lines(text);
     g_autoptr(GHashTable) headers = g_hash_table_new(NULL, NULL);
-    struct origin_search search = {tid, lines, .probes = 0};
+    struct origin_search search = {memory, lines, .probes = 0};
     uint64_t previous_end = 0;
     struct maps_entry last_header = {0};
     for (unsigned index = 0; index < lines->len; index++) {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "sampler/target/memory.h"
 #include "sampler/target/modules/loaded_segments.h"
-#include "sampler/target/procfs/process.h"
 
 enum {
     MAX_PROBES = 512,
@@ -38,9 +38,9 @@ static bool probe(struct origin_search *search, const struct maps_entry *line,
         line->inode && (has_device || !g_str_has_suffix(line->path, DELETED_SUFFIX));
     return search->probes++ < MAX_PROBES &&
            (is_plain_file ||
-            (process_read_resident(search->tid, line->start, magic, SELFMAG) == SELFMAG &&
+            (memory_read_resident(search->memory, line->start, magic, SELFMAG) == SELFMAG &&
              memcmp(magic, ELFMAG, SELFMAG) == 0)) &&
-           loaded_segments_read(segments, search->tid, line->start);
+           loaded_segments_read(segments, search->memory, line->start);
 }
 
 /* A segment with these flags that the line overlaps, or NULL. */

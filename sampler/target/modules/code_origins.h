@@ -4,10 +4,11 @@
 
 #include <glib.h>
 
+#include "sampler/target/memory.h"
 #include "sampler/target/modules/code_entry.h"
 
 struct origin_search {
-    pid_t tid;
+    struct memory memory;
     const GArray *lines; /* of struct maps_entry: all the mappings, by address */
     unsigned probes;     /* of the process's memory so far, of which there is a limit */
 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "sampler/target/memory.h"
 #include "sampler/target/modules/loaded_segments.h"
-#include "sampler/target/procfs/process.h"
 
 enum {
     MAX_IMAGE_BYTES = 1 << 30
@@ -76,19 +76,19 @@ static bool copy_segments(const struct loaded_segments *loaded, uint8_t *bytes)
     for (unsigned index = 0; index < loaded->count; index++) {
         const GElf_Phdr *segment = &loaded->headers[index];
         if (segment->p_type == PT_LOAD &&
-            process_read_memory(loaded->tid, loaded->bias + segment->p_vaddr,
-                                bytes + segment->p_offset, segment->p_filesz) != segment->p_filesz)
+            memory_read(loaded->memory, loaded->bias + segment->p_vaddr, bytes + segment->p_offset,
+                        segment->p_filesz) != segment->p_filesz)
             return false;
     }
     return true;
 }
 
-struct elf_file *loaded_image_read(pid_t tid, uint64_t header_address,
+struct elf_file *loaded_image_read(struct memory memory, uint64_t header_address,
                                    const struct maps_entry *code)
 {
     struct loaded_segments loaded;
     uint64_t length =
-        loaded_segments_read(&loaded, tid, header_address) ? measure(&loaded, code) : 0;
+        loaded_segments_read(&loaded, memory, header_address) ? measure(&loaded, code) : 0;
     g_autofree uint8_t *bytes = length ? g_try_malloc0(length) : NULL;
     if (!bytes || !copy_segments(&loaded, bytes))
         return NULL;

@@ -1,13 +1,12 @@
 /* Rebuilds an ELF file from what a process has loaded of it, for when the file is out of reach. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "lib/elf/elf_file.h"
+#include "sampler/target/memory.h"
 #include "sampler/target/procfs/text.h"
 
 /* Rebuilds the file whose header is at header_address. It has no sections, but its segments hold
  * the call-frame tables, the notes and the dynamic symbols. Returns NULL if it cannot be read, or
  * if `code` is not a mapping of its code. */
-struct elf_file *loaded_image_read(pid_t tid, uint64_t header_address,
+struct elf_file *loaded_image_read(struct memory memory, uint64_t header_address,
                                    const struct maps_entry *code);

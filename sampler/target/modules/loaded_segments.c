@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_NOTES_BYTES = 4096
@@ -12,10 +12,10 @@ enum {
 static bool read_table(struct loaded_segments *segments, uint64_t address)
 {
     if (segments->wide)
-        return process_read_exactly(segments->tid, address, segments->headers,
-                                    segments->count * sizeof *segments->headers);
+        return memory_read_exactly(segments->memory, address, segments->headers,
+                                   segments->count * sizeof *segments->headers);
     Elf32_Phdr table[MAX_LOADED_SEGMENTS];
-    if (!process_read_exactly(segments->tid, address, table, segments->count * sizeof *table))
+    if (!memory_read_exactly(segments->memory, address, table, segments->count * sizeof *table))
         return false;
     for (unsigned index = 0; index < segments->count; index++) {
         Elf32_Phdr narrow = table[index];
@@ -26,18 +26,19 @@ static bool read_table(struct loaded_segments *segments, uint64_t address)
     return true;
 }
 
-bool loaded_segments_read(struct loaded_segments *segments, pid_t tid, uint64_t header_address)
+bool loaded_segments_read(struct loaded_segments *segments, struct memory memory,
+                          uint64_t header_address)
 {
     union {
         Elf32_Ehdr narrow;
         Elf64_Ehdr wide;
     } header;
-    if (!header_address || !process_read_exactly(tid, header_address, &header, sizeof header) ||
+    if (!header_address || !memory_read_exactly(memory, header_address, &header, sizeof header) ||
         memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
         return false;
     bool wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
     unsigned count = wide ? header.wide.e_phnum : header.narrow.e_phnum;
-    *segments = (struct loaded_segments){tid, wide, .count = MIN(count, MAX_LOADED_SEGMENTS)};
+    *segments = (struct loaded_segments){memory, wide, .count = MIN(count, MAX_LOADED_SEGMENTS)};
     if (!read_table(segments,
                     header_address + (wide ? header.wide.e_phoff : header.narrow.e_phoff)))
         segments->count = 0;
@@ -84,8 +85,8 @@ struct memory_range loaded_segments_note(const struct loaded_segments *segments,
             continue;
         uint8_t bytes[MAX_NOTES_BYTES];
         struct memory_range notes = {segments->bias + segment->p_vaddr, bytes, 0};
-        notes.length = process_read_memory(segments->tid, notes.address, bytes,
-                                           MIN(segment->p_filesz, sizeof bytes));
+        notes.length = memory_read(segments->memory, notes.address, bytes,
+                                   MIN(segment->p_filesz, sizeof bytes));
         found = find_in_notes(notes, segment->p_align == 8 ? 8 : 4, kind);
     }
     return found;

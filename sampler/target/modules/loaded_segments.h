@@ -1,10 +1,9 @@
 /* The program headers of a module, read from the memory of a process. No file is opened. */
 #pragma once
 
-#include <gelf.h>
-#include <sys/types.h>
-
 #include "lib/base/memory_range.h"
+#include "sampler/target/memory.h"
+#include <gelf.h>
 
 enum {
     MAX_LOADED_SEGMENTS = 64
@@ -12,7 +11,7 @@ enum {
 
 /* Headers are kept in their 64-bit form, whatever the file's class. */
 struct loaded_segments {
-    pid_t tid;
+    struct memory memory;
     bool wide;
     uint64_t bias;
     unsigned count;
@@ -20,7 +19,8 @@ struct loaded_segments {
 };
 
 /* Returns false if no ELF header is at that address. Headers past the limit are left out. */
-bool loaded_segments_read(struct loaded_segments *segments, pid_t tid, uint64_t header_address);
+bool loaded_segments_read(struct loaded_segments *segments, struct memory memory,
+                          uint64_t header_address);
 
 /* The first header of a type, or NULL. */
 const GElf_Phdr *loaded_segments_find(const struct loaded_segments *segments, unsigned type);

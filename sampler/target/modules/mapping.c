@@ -5,12 +5,12 @@
 #include "lib/elf/segments.h"
 #include "sampler/target/procfs/process.h"
 
-static bool holds_fingerprint(const struct mapping *mapping, pid_t tid)
+static bool holds_fingerprint(const struct mapping *mapping, struct memory memory)
 {
     struct memory_range expected = mapping->module->fingerprint;
     uint8_t actual[MAX_FINGERPRINT_BYTES];
-    return process_read_memory(tid, expected.address + mapping->load_bias, actual,
-                               expected.length) == expected.length &&
+    return memory_read(memory, expected.address + mapping->load_bias, actual, expected.length) ==
+               expected.length &&
            (expected.length == 0 || memcmp(actual, expected.bytes, expected.length) == 0);
 }
 
@@ -45,16 +45,17 @@ static enum mapping_state verify_by_path(const struct mapping *mapping, pid_t ti
                                                                            : MAPPING_GONE;
 }
 
-enum mapping_state mapping_verify(const struct mapping *mapping, pid_t tid)
+enum mapping_state mapping_verify(const struct mapping *mapping, struct memory memory)
 {
     if (!mapping->module->file)
         return MAPPING_UNKNOWN;
-    if (!holds_fingerprint(mapping, tid))
+    if (!holds_fingerprint(mapping, memory))
         return MAPPING_GONE;
-    return mapping->module->has_build_id ? MAPPING_CURRENT : verify_by_path(mapping, tid);
+    return mapping->module->has_build_id || memory.dead ? MAPPING_CURRENT
+                                                        : verify_by_path(mapping, memory.tid);
 }
 
-bool mapping_from_entry(struct mapping *mapping, struct module *module, pid_t tid,
+bool mapping_from_entry(struct mapping *mapping, struct module *module, struct memory memory,
                         const struct code_entry *code)
 {
     const struct maps_entry *entry = &code->maps;
@@ -67,6 +68,6 @@ bool mapping_from_entry(struct mapping *mapping, struct module *module, pid_t ti
                             &mapping->bias))
         return false;
     mapping->load_bias = mapping->bias;
-    return mapping_verify(mapping, tid) != MAPPING_GONE &&
-           (module->has_build_id || module->file->inode == entry->inode);
+    return mapping_verify(mapping, memory) != MAPPING_GONE &&
+           (module->has_build_id || memory.dead || module->file->inode == entry->inode);
 }

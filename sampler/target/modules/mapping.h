@@ -17,9 +17,9 @@ struct mapping {
     uint64_t file_start, file_end; /* as in struct code_entry */
 };
 
-/* Makes the mapping of a module that a line of the thread's maps describes. Returns false if the
+/* Makes the mapping of a module that a line of the process's maps describes. Returns false if the
  * module cannot be what is mapped there. */
-bool mapping_from_entry(struct mapping *mapping, struct module *module, pid_t tid,
+bool mapping_from_entry(struct mapping *mapping, struct module *module, struct memory memory,
                         const struct code_entry *code);
 
 /* The name of the link to the mapped file, under /proc/TID. Free it with g_free. */
@@ -38,4 +38,4 @@ enum mapping_state {
 
 /* Looks for the module's fingerprint in the memory of the process. For a module without a build ID,
  * it also checks that the same file is mapped, and that the file is unchanged. */
-enum mapping_state mapping_verify(const struct mapping *mapping, pid_t tid);
+enum mapping_state mapping_verify(const struct mapping *mapping, struct memory memory);

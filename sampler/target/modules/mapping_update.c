@@ -26,7 +26,7 @@ static struct review review_stack(const struct address_space *space,
             break;
         review.has_generated_code |= !mapping->module->file;
         if (!mapping->module->has_build_id && space->read_ns < observed->taken_ns)
-            review.state = MAX(review.state, mapping_verify(mapping, space->tid));
+            review.state = MAX(review.state, mapping_verify(mapping, space->memory));
     }
     return review;
 }
@@ -82,7 +82,7 @@ bool mappings_update(struct address_space *space, const struct observed_modules 
     if (changed || stack->left_known_code)
         changed |= add_observed_modules(space, observed);
     if (!changed && review.has_generated_code)
-        jit_names_update(space->jit_names, space->tid,
+        jit_names_update(space->jit_names, space->memory.tid,
                          (struct jit_moment){observed->taken_unix_ns, observed->taken_ns});
     *confirmed_depth = review.confirmed_depth;
     return changed;

@@ -110,7 +110,7 @@ GPtrArray *module_cache_list(const struct module_cache *cache)
     return modules;
 }
 
-static bool look_up(struct module_cache *cache, const char *identity, pid_t tid,
+static bool look_up(struct module_cache *cache, const char *identity, struct memory memory,
                     const struct code_entry *code, struct mapping *mapping)
 {
     struct cached_module *cached = g_hash_table_lookup(cache->by_identity, identity);
@@ -118,10 +118,10 @@ static bool look_up(struct module_cache *cache, const char *identity, pid_t tid,
         return false;
     cached->last_use = ++cache->uses;
     if (module_is_released(cached->module) &&
-        !module_reopen(cached->module, tid, code->file_start, code->file_end))
+        !module_reopen(cached->module, memory.tid, code->file_start, code->file_end))
         return false;
     cached->is_lost = false;
-    return mapping_from_entry(mapping, cached->module, tid, code);
+    return mapping_from_entry(mapping, cached->module, memory, code);
 }
 
 static struct cached_module *add(struct module_cache *cache, const char *identity,
@@ -149,7 +149,8 @@ static void copy_if_newly_mounted(struct module_cache *cache, struct cached_modu
     cache->copied_bytes += file->file_bytes;
 }
 
-static struct mapping resolve(struct module_cache *cache, pid_t tid, const struct code_entry *code)
+static struct mapping resolve(struct module_cache *cache, struct memory memory,
+                              const struct code_entry *code)
 {
     const struct maps_entry *entry = &code->maps;
     g_autofree char *path = maps_entry_path(entry);
@@ -158,25 +159,25 @@ static struct mapping resolve(struct module_cache *cache, pid_t tid, const struc
         g_strdup_printf("%" PRIx64 " %" PRIu64 " %" PRIx64 " %s", entry->device, entry->inode,
                         has_name ? code->module_offset : code->header_address, path);
     struct mapping mapping;
-    if (look_up(cache, identity, tid, code, &mapping))
+    if (look_up(cache, identity, memory, code, &mapping))
         return mapping;
     /* A failure is not remembered: the module may have been half loaded, or half unloaded. */
-    struct module *module = module_open(tid, code);
+    struct module *module = module_open(memory, code);
     if (module)
         copy_if_newly_mounted(cache, add(cache, identity, module), entry->device);
-    if (module && mapping_from_entry(&mapping, module, tid, code))
+    if (module && mapping_from_entry(&mapping, module, memory, code))
         return mapping;
-    if (look_up(cache, path, tid, code, &mapping))
+    if (look_up(cache, path, memory, code, &mapping))
         return mapping;
     module = add(cache, path, module_create(MODULE_ANONYMOUS, path, NULL))->module;
-    mapping_from_entry(&mapping, module, tid, code);
+    mapping_from_entry(&mapping, module, memory, code);
     return mapping;
 }
 
-struct mapping module_cache_resolve(struct module_cache *cache, pid_t pid, pid_t tid,
+struct mapping module_cache_resolve(struct module_cache *cache, pid_t pid, struct memory memory,
                                     const struct code_entry *code)
 {
-    struct mapping mapping = resolve(cache, tid, code);
+    struct mapping mapping = resolve(cache, memory, code);
     mapping.module->opened_for = mapping.module->opened_for ?: pid;
     return mapping;
 }

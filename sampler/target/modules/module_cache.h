@@ -26,9 +26,9 @@ struct module *module_cache_find(struct module_cache *cache,
 /* A new array of all its modules, which stay the cache's. */
 GPtrArray *module_cache_list(const struct module_cache *cache);
 
-/* Makes the mapping for an entry in the maps of process pid. tid is any live thread of the process.
- * If the file cannot be had, the module is anonymous. */
-struct mapping module_cache_resolve(struct module_cache *cache, pid_t pid, pid_t tid,
+/* Makes the mapping for an entry in the maps of process pid. If the file cannot be had, the module
+ * is anonymous. */
+struct mapping module_cache_resolve(struct module_cache *cache, pid_t pid, struct memory memory,
                                     const struct code_entry *code);
 
 /* Releases the files of the modules that are not in the set `mapped`. What was read from them is

@@ -5,7 +5,6 @@
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_image.h"
 #include "sampler/target/modules/target_path.h"
-#include "sampler/target/procfs/process.h"
 #include "sampler/target/watchdog/helper_process.h"
 #include "sampler/target/watchdog/wait_reason.h"
 
@@ -14,14 +13,14 @@ enum {
     MAX_DESCRIPTORS = 4096, /* that are searched for a file */
 };
 
-static struct module *try_file(enum module_kind kind, struct elf_file *file, pid_t tid,
+static struct module *try_file(enum module_kind kind, struct elf_file *file, struct memory memory,
                                const struct code_entry *code)
 {
     if (!file)
         return NULL;
     g_autofree char *path = maps_entry_path(&code->maps);
     struct module *module = module_create(kind, path, file);
-    if (!module->file || !mapping_from_entry(&(struct mapping){0}, module, tid, code))
+    if (!module->file || !mapping_from_entry(&(struct mapping){0}, module, memory, code))
         g_clear_pointer(&module, module_destroy);
     return module;
 }
@@ -131,23 +130,23 @@ bool module_reopen(struct module *module, pid_t tid, uint64_t start, uint64_t en
     return find_next(&(struct search){tid, start, end, module->path, .known = module->file});
 }
 
-static struct module *open_vdso(pid_t tid, const struct code_entry *code)
+static struct module *open_vdso(struct memory memory, const struct code_entry *code)
 {
     const struct maps_entry *entry = &code->maps;
     void *image = g_malloc(entry->end - entry->start);
-    size_t bytes = process_read_memory(tid, entry->start, image, entry->end - entry->start);
-    return try_file(MODULE_VDSO, elf_file_from_memory(image, bytes), tid, code);
+    size_t bytes = memory_read(memory, entry->start, image, entry->end - entry->start);
+    return try_file(MODULE_VDSO, elf_file_from_memory(image, bytes), memory, code);
 }
 
-static struct module *open_file(pid_t tid, const struct code_entry *code)
+static struct module *open_file(struct memory memory, const struct code_entry *code)
 {
     g_autofree char *path = maps_entry_path(&code->maps);
     bool is_deleted = g_str_has_suffix(code->maps.path, DELETED_SUFFIX);
     struct search search = {
-        tid,  code->file_start,    code->file_end,
-        path, code->module_offset, .deleted_inode = is_deleted ? code->maps.inode : 0};
+        memory.tid, code->file_start,    code->file_end,
+        path,       code->module_offset, .deleted_inode = is_deleted ? code->maps.inode : 0};
     while (find_next(&search)) {
-        struct module *module = try_file(MODULE_FILE, search.found, tid, code);
+        struct module *module = try_file(MODULE_FILE, search.found, memory, code);
         if (module) {
             module->needs_helper = search.needs_helper;
             return module;
@@ -156,17 +155,26 @@ static struct module *open_file(pid_t tid, const struct code_entry *code)
     return NULL;
 }
 
-static struct module *rebuild(pid_t tid, const struct code_entry *code)
+static struct module *open_file_of_dead(struct memory memory, const struct code_entry *code)
 {
-    struct elf_file *file = loaded_image_read(tid, code->header_address, &code->maps);
-    if (file)
-        file->offset = code->module_offset;
-    return try_file(MODULE_FILE, file, tid, code);
+    return try_file(MODULE_FILE,
+                    memory.dead->open_module(memory.dead->context, code->header_address), memory,
+                    code);
 }
 
-struct module *module_open(pid_t tid, const struct code_entry *code)
+static struct module *rebuild(struct memory memory, const struct code_entry *code)
+{
+    struct elf_file *file = loaded_image_read(memory, code->header_address, &code->maps);
+    if (file)
+        file->offset = code->module_offset;
+    return try_file(MODULE_FILE, file, memory, code);
+}
+
+struct module *module_open(struct memory memory, const struct code_entry *code)
 {
     if (g_str_equal(code->maps.path, "[vdso]"))
-        return open_vdso(tid, code);
-    return (code->maps.path[0] == '/' ? open_file(tid, code) : NULL) ?: rebuild(tid, code);
+        return open_vdso(memory, code);
+    if (code->maps.path[0] != '/')
+        return rebuild(memory, code);
+    return (memory.dead ? open_file_of_dead : open_file)(memory, code) ?: rebuild(memory, code);
 }

@@ -5,7 +5,7 @@
 #include "sampler/target/modules/mapping.h"
 
 /* Returns the module that the entry maps, or NULL. */
-struct module *module_open(pid_t tid, const struct code_entry *code);
+struct module *module_open(struct memory memory, const struct code_entry *code);
 
 /* Opens a module's file again, through the mounts of this thread. start and end are where the
  * thread maps it, or 0 if it does not. Returns false unless it finds the same file, unchanged. */

@@ -11,7 +11,7 @@ bool has_unmapped_files(const struct address_space *space)
 {
     for (unsigned index = 0; index < space->mappings->len; index++) {
         const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, index);
-        if (was_opened_for(mapping, space) && !mapping_has_same_path(mapping, space->tid))
+        if (was_opened_for(mapping, space) && !mapping_has_same_path(mapping, space->memory.tid))
             return true;
     }
     return false;
@@ -36,7 +36,7 @@ static void take_over_others(void *process G_GNUC_UNUSED, void *element, void *k
         if (!module_holds_file(mapping->module) || !g_hash_table_add(kept, mapping->module))
             continue;
         mapping->module->opened_for = space->pid;
-        module_reopen(mapping->module, space->tid, mapping->file_start, mapping->file_end);
+        module_reopen(mapping->module, space->memory.tid, mapping->file_start, mapping->file_end);
     }
 }
 

@@ -173,17 +173,6 @@ size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t byt
     return copied > 0 ? copied : 0;
 }
 
-bool process_read_exactly(pid_t tid, uint64_t address, void *buffer, size_t bytes)
-{
-    return process_read_memory(tid, address, buffer, bytes) == bytes;
-}
-
-uint64_t process_read_u64(pid_t tid, uint64_t address)
-{
-    uint64_t value = 0;
-    return process_read_exactly(tid, address, &value, sizeof value) ? value : 0;
-}
-
 void process_read_pieces(pid_t tid, struct iovec *local, const struct iovec *remote, unsigned count)
 {
     wait_reason_set_memory(tid);
@@ -247,19 +236,6 @@ size_t process_read_to_hole(pid_t tid, uint64_t address, void *buffer, size_t by
 size_t process_read_resident(pid_t tid, uint64_t address, void *buffer, size_t bytes)
 {
     return process_read_to_hole(tid, address, buffer, bytes, &(struct hole){SIZE_MAX, 0});
-}
-
-bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,
-                        size_t count)
-{
-    if (!process_read_exactly(tid, address, words, count * word_bytes))
-        return false;
-    for (size_t index = count; word_bytes < sizeof *words && index-- > 0;) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)words + index * word_bytes, word_bytes);
-        words[index] = word;
-    }
-    return true;
 }
 
 bool process_write_memory(pid_t tid, uint64_t address, const void *buffer, size_t bytes)

@@ -56,12 +56,6 @@ const struct architecture *procfs_architecture(pid_t tid);
 /* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 
-/* False unless it got all the bytes. */
-bool process_read_exactly(pid_t tid, uint64_t address, void *buffer, size_t bytes);
-
-/* Eight bytes, or 0 if they cannot be read. */
-uint64_t process_read_u64(pid_t tid, uint64_t address);
-
 /* Copies each piece as process_read_memory does, in as few system calls as it can. The bytes that
  * it cannot read become zeros, and are taken off that piece's local length. */
 void process_read_pieces(pid_t tid, struct iovec *local, const struct iovec *remote,
@@ -81,9 +75,5 @@ struct hole {
 /* The same, but it stops at the first hole that is large enough. */
 size_t process_read_to_hole(pid_t tid, uint64_t address, void *buffer, size_t bytes,
                             struct hole *hole);
-
-/* Reads words of the target's size, and widens them. False unless it got them all. */
-bool process_read_words(pid_t tid, uint64_t address, unsigned word_bytes, uint64_t *words,
-                        size_t count);
 
 bool process_write_memory(pid_t tid, uint64_t address, const void *buffer, size_t bytes);

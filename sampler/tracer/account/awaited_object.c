@@ -42,16 +42,14 @@ static void set_semaphore(struct raw_sample *raw, const struct thread *thread,
 static char *set_futex(struct raw_sample *raw, const struct thread *thread,
                        const struct system_call *call)
 {
-    const struct interpreter *interpreter = &thread->process->modules.interpreter;
-    const struct process_vm *vm = &thread->process->vm;
+    struct script_runtime runtime = process_script_runtime(thread->process);
+    struct script_lock lock = script_lock_awaited(runtime, 0, call->arguments[0]);
+    if (!lock.kind && runtime.vm->is_ready)
+        lock = (struct script_lock){LOCK_MONITOR, locks_awaited_monitor(thread)};
     raw->object_kind = OBJECT_FUTEX;
-    if (interpreter_lock_has(interpreter, call->arguments[0])) {
-        raw->object_value = interpreter->lock;
-        return g_strdup(interpreter->type->lock_name);
-    }
-    raw->object_value = vm->is_ready ? locks_awaited_monitor(thread) : 0;
-    if (raw->object_value)
-        return vm->type->name_lock(vm->machine, raw->object_value);
+    raw->object_value = lock.address;
+    if (lock.address)
+        return script_lock_name(runtime, lock);
     raw->object_value = call->arguments[0];
     raw->object_may_be_shared = !(call->arguments[FUTEX_OPERATION_ARGUMENT] & FUTEX_PRIVATE_FLAG);
     raw->record.timed = call->arguments[FUTEX_TIMEOUT_ARGUMENT] != 0;

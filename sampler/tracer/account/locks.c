@@ -2,8 +2,8 @@
 
 #include <linux/futex.h>
 
+#include "sampler/target/locks/joins.h"
 #include "sampler/target/procfs/process.h"
-#include "sampler/tracer/account/joins.h"
 
 enum {
     /* After so many reads that showed no lock, the futex is assumed not to be one. */
@@ -29,25 +29,14 @@ struct watched_lock {
     uint64_t holder_arrivals; /* if the holder was asleep; else 0 */
 };
 
-/* The runtime's structure for the thread that holds it, or 0. */
-static uint64_t find_holding_state(const struct watched_lock *lock, const struct process *process,
-                                   const uint32_t *words)
-{
-    const char *bytes = (const char *)words + LOCK_BYTES_BEFORE;
-    const struct interpreter_type *type = process->modules.interpreter.type;
-    if (lock->runtime_kind == LOCK_INTERPRETER)
-        return type && type->lock_holder ? type->lock_holder(bytes) : 0;
-    const struct process_vm *vm = &process->vm;
-    uint64_t value;
-    memcpy(&value, bytes, sizeof value);
-    return vm->is_ready ? vm->type->lock_owner(vm->machine, lock->wait.address, value) : 0;
-}
-
 static struct lock_reading interpret_runtime_lock(const struct watched_lock *lock,
                                                   const struct process *process,
                                                   const uint32_t *words)
 {
-    uint64_t state = find_holding_state(lock, process, words);
+    uint64_t state =
+        script_lock_holder(process_script_runtime(process),
+                           (struct script_lock){lock->runtime_kind, lock->wait.address},
+                           (const char *)words + LOCK_BYTES_BEFORE);
     struct lock_reading reading = {.kind = lock->runtime_kind};
     for (unsigned index = 0; state && !reading.owner && index < process->threads->len; index++) {
         const struct thread *thread = process->threads->pdata[index];
@@ -76,14 +65,9 @@ static struct lock_reading interpret(const struct watched_lock *lock, const stru
 
 static struct lock_reading read_lock(struct watched_lock *lock, const struct thread *reader)
 {
-    uint32_t words[LOCK_WORDS] = {0};
-    uint64_t address = lock->wait.address;
-    size_t bytes = (lock->is_resident ? process_read_memory : process_read_resident)(
-        reader->task.tid, address - LOCK_BYTES_BEFORE, words, sizeof words);
-    lock->is_resident = bytes == sizeof words;
-    if (bytes <= LOCK_BYTES_BEFORE) /* it may lie at the very start of a mapping */
-        process_read_resident(reader->task.tid, address, (char *)words + LOCK_BYTES_BEFORE,
-                              LOCK_BYTES_AFTER);
+    uint32_t words[LOCK_WORDS];
+    lock->is_resident =
+        lock_copy(live_memory(reader->task.tid), lock->wait.address, lock->is_resident, words);
     return interpret(lock, reader->process, words);
 }
 
@@ -103,16 +87,10 @@ static enum lock_kind find_runtime_lock(struct thread *thread, struct futex_wait
 {
     if (!thread->sample.exists)
         task_table_program(thread); /* to find the runtime, and the thread in it */
-    const struct interpreter *interpreter = &thread->process->modules.interpreter;
-    if (interpreter_lock_has(interpreter, wait->address)) {
-        wait->address = interpreter->lock;
-        return LOCK_INTERPRETER;
-    }
-    const struct process_vm *vm = &thread->process->vm;
-    uint64_t state = thread->stack.script_state;
-    uint64_t monitor = vm->is_ready && state ? vm->type->awaited_lock(vm->machine, state) : 0;
-    wait->address = monitor ?: wait->address;
-    return monitor ? LOCK_MONITOR : LOCK_UNKNOWN;
+    struct script_lock lock = script_lock_awaited(process_script_runtime(thread->process),
+                                                  thread->stack.script_state, wait->address);
+    wait->address = lock.kind ? lock.address : wait->address;
+    return lock.kind;
 }
 
 void locks_note_wait(struct thread *thread, const struct system_call *call)
@@ -130,9 +108,10 @@ void locks_note_wait(struct thread *thread, const struct system_call *call)
         process->locks ?: g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct watched_lock *lock = g_hash_table_lookup(process->locks, &wait.address);
     /* A descriptor is used again for a later thread, so it is read for each wait. */
-    uint32_t joined_id = runtime_kind || (lock && lock->reported.kind == LOCK_MUTEX)
-                             ? 0
-                             : join_read_thread(thread->task.tid, &wait, word_bytes_of(process));
+    uint32_t joined_id =
+        runtime_kind || (lock && lock->reported.kind == LOCK_MUTEX)
+            ? 0
+            : join_read_thread(live_memory(thread->task.tid), &wait, word_bytes_of(process));
     if (!lock) {
         lock = g_new(struct watched_lock, 1);
         *lock = (struct watched_lock){

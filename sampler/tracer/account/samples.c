@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "sampler/tracer/account/awaited_object.h"
+#include "sampler/tracer/copy/lasting_code.h"
 #include "sampler/tracer/repair/descriptor.h"
 
 enum {
@@ -73,8 +74,10 @@ static size_t add_script(struct task_table *table, struct thread *thread,
         thread->process->newest_script_state = stack->thread_state;
     thread->stack.script_state = stack->thread_state;
     const GByteArray *calls =
-        script_names_find(&table->script_names, stack, thread->process->number, thread->task.tid,
-                          thread->process->pid);
+        script_names_find(&table->script_names, stack, live_memory(thread->task.tid),
+                          live_memory(thread->process->pid));
+    lasting_code_note(thread->process->number, script_names_checked_frames(&table->script_names),
+                      stack->count);
     if (((const struct script_calls *)(const void *)calls->data)->count == 0)
         return 0;
     outbox_add_part(table->outbox, calls->data, calls->len);

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "sampler/target/memory.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/tracer/repair/descriptor.h"
 
@@ -102,8 +103,8 @@ static void demultiplex(struct system_call *call, const struct architecture *arc
         !socket_operations[operation].name)
         return;
     uint64_t arguments[CALL_ARGUMENT_COUNT] = {0};
-    if (!process_read_words(tid, call->arguments[1], architecture->word_bytes, arguments,
-                            socket_operations[operation].argument_count))
+    if (!memory_read_words(live_memory(tid), call->arguments[1], architecture->word_bytes,
+                           arguments, socket_operations[operation].argument_count))
         return;
     memcpy(call->arguments, arguments, sizeof arguments);
     call->name = socket_operations[operation].name;

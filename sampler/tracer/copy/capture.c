@@ -250,7 +250,7 @@ static size_t copy_script_frames(uint64_t process, const struct script_thread *t
 {
     script->interpreter.type->copy_frames(thread, script);
     lasting_code_presume(process, script);
-    script->interpreter.type->identify_code(thread->tid, script);
+    script->interpreter.type->identify_code(thread->memory, script);
     return script->count * sizeof *script->frames;
 }
 
@@ -267,7 +267,7 @@ static void add_script(struct capture_buffer *buffer, struct stack_source source
     if (!interpreter->type || !has_observed(capture, interpreter->module_start))
         return;
     struct script_thread thread = {
-        .tid = capture->raw.tid,
+        .memory = live_memory(capture->raw.tid),
         .own_id = source.stack->own_id,
         .thread_data = source.stack->thread_pointer ?: thread_data_address(capture->raw.tid),
         .last_state = source.stack->script_state,

@@ -5,9 +5,9 @@
 #include "sampler/target/procfs/task.h"
 #include "sampler/tracer/calls/calls.h"
 #include "sampler/tracer/copy/module_check.h"
-#include "sampler/tracer/copy/other_stacks.h"
 #include "sampler/tracer/copy/stack_bounds.h"
 #include "sampler/tracer/link/protocol.h"
+#include "sampler/unwind/other_stacks.h"
 
 enum {
     /* For the texts of those files in procfs. */

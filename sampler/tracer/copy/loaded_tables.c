@@ -9,7 +9,7 @@ static struct loaded_table describe(pid_t tid, const struct code_entry *code)
 {
     struct loaded_table table = {code->maps.start, .code_end = code->maps.end};
     struct loaded_segments segments;
-    const GElf_Phdr *index = loaded_segments_read(&segments, tid, code->header_address)
+    const GElf_Phdr *index = loaded_segments_read(&segments, live_memory(tid), code->header_address)
                                  ? loaded_segments_find(&segments, PT_GNU_EH_FRAME)
                                  : NULL;
     if (!index)
@@ -26,7 +26,7 @@ GArray *loaded_tables_read(pid_t tid)
 {
     GArray *tables = g_array_new(false, false, sizeof(struct loaded_table));
     g_autofree char *maps = procfs_read(tid, "maps", NULL);
-    g_autoptr(GArray) entries = code_maps_parse(maps, tid);
+    g_autoptr(GArray) entries = code_maps_parse(maps, live_memory(tid));
     for (unsigned index = 0; index < entries->len; index++) {
         struct loaded_table table =
             describe(tid, &g_array_index(entries, struct code_entry, index));

@@ -44,7 +44,7 @@ static void watch(GArray *modules, struct module_check *check, pid_t tid,
                   const struct code_entry *code, GHashTable **fuse_devices)
 {
     struct loaded_segments segments;
-    if (!loaded_segments_read(&segments, tid, code->header_address))
+    if (!loaded_segments_read(&segments, live_memory(tid), code->header_address))
         return;
     const struct maps_entry *maps = &code->maps;
     struct memory_range id = loaded_segments_build_id(&segments);
@@ -80,7 +80,7 @@ static void read_modules(struct module_check *check, pid_t tid)
 {
     check->read_ns = monotonic_ns();
     g_autofree char *text = procfs_read(tid, "maps", NULL);
-    g_autoptr(GArray) entries = code_maps_parse(text, tid);
+    g_autoptr(GArray) entries = code_maps_parse(text, live_memory(tid));
     /* If this thread has exited, the maps are read again through the next one that is sampled. */
     check->is_stale = entries->len == 0;
     g_autoptr(GArray) modules = g_array_new(false, false, sizeof(struct watched));

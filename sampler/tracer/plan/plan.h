@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "sampler/tracer/account/lock_layout.h"
+#include "sampler/target/locks/lock_layout.h"
 #include "sampler/tracer/copy/capture.h"
 #include "sampler/tracer/plan/placement.h"
 #include "sampler/tracer/plan/policy.h"

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 
 #include "lib/base/clock.h"
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     PIECE_WORDS = 2,                         /* struct iovec */
@@ -33,8 +33,8 @@ static bool pieces_left(const struct transfer *transfer, struct call_memory *mem
     struct piece_list list = transfer_pieces(transfer);
     unsigned word_bytes = transfer->architecture->word_bytes;
     uint64_t words[PIECE_WORDS * IOV_MAX], skipped = transfer->done, index = 0;
-    if (!process_read_words(transfer->tid, list.address, word_bytes, words,
-                            PIECE_WORDS * list.count))
+    if (!memory_read_words(live_memory(transfer->tid), list.address, word_bytes, words,
+                           PIECE_WORDS * list.count))
         return false;
     for (; index < list.count && skipped >= words[PIECE_WORDS * index + 1]; index++)
         skipped -= words[PIECE_WORDS * index + 1];

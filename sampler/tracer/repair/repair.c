@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sampler/target/memory.h"
 #include "sampler/target/procfs/process.h"
 #include "sampler/tracer/repair/completion.h"
 
@@ -13,7 +14,7 @@ static bool used_other_convention(pid_t tid, const struct register_set *set)
     uint64_t pc = register_set_value(set, architecture->pc);
     size_t bytes = architecture->call_instruction_bytes;
     uint8_t instruction[sizeof architecture->call_instruction];
-    return !process_read_exactly(tid, pc - bytes, instruction, bytes) ||
+    return !memory_read_exactly(live_memory(tid), pc - bytes, instruction, bytes) ||
            memcmp(instruction, architecture->call_instruction, bytes) != 0;
 }
 

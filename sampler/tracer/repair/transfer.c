@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 
 #include "lib/base/clock.h"
+#include "sampler/target/memory.h"
 #include "sampler/target/procfs/process.h"
 
 #define NONE NO_ARGUMENT
@@ -60,7 +61,7 @@ static uint64_t read_word(const struct transfer *transfer, uint64_t address, uns
 {
     uint64_t word = 0;
     unsigned bytes = transfer->architecture->word_bytes;
-    process_read_words(transfer->tid, address + index * bytes, bytes, &word, 1);
+    memory_read_words(live_memory(transfer->tid), address + index * bytes, bytes, &word, 1);
     return word;
 }
 
@@ -82,8 +83,8 @@ static uint64_t amount_wanted(const struct transfer *transfer)
         return MIN(argument(transfer, transfer->kind->count), MAX_TRANSFER_BYTES);
     struct piece_list list = transfer_pieces(transfer);
     uint64_t words[2 * IOV_MAX], total = 0;
-    if (!process_read_words(transfer->tid, list.address, transfer->architecture->word_bytes, words,
-                            2 * list.count))
+    if (!memory_read_words(live_memory(transfer->tid), list.address,
+                           transfer->architecture->word_bytes, words, 2 * list.count))
         return 0;
     for (uint64_t index = 0; index < list.count; index++)
         total += MIN(words[2 * index + 1], MAX_TRANSFER_BYTES);
@@ -149,8 +150,8 @@ static uint64_t source_position(const struct transfer *transfer, const struct de
     uint64_t pointer = argument(transfer, transfer->kind->data + 1), position = 0;
     bool narrow = g_strcmp0(transfer->call.name, "sendfile") == 0;
     if (pointer) {
-        process_read_words(transfer->tid, pointer, narrow ? transfer->architecture->word_bytes : 8,
-                           &position, 1);
+        memory_read_words(live_memory(transfer->tid), pointer,
+                          narrow ? transfer->architecture->word_bytes : 8, &position, 1);
         return position;
     }
     g_autofree char *details = descriptor_details(source);

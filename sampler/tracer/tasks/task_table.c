@@ -115,7 +115,7 @@ static void announce_program(struct task_table *table, struct process *process, 
     outbox_add_record(table->outbox, &(struct record){RECORD_PROCESS, .process = record});
     titles_begin(table->outbox, process, tid, has_title, original);
     struct program program = {process->number, process->pid, process->architecture,
-                              stat->image.initial_sp};
+                              .initial_sp = stat->image.initial_sp};
     outbox_add(table->outbox, MESSAGE_PROGRAM, &program, sizeof program);
 }
 
@@ -269,7 +269,8 @@ struct program_hints task_table_program(struct thread *thread)
     struct interpreter *interpreter = &process->modules.interpreter;
     bool is_vm = interpreter->type && interpreter->type->vm;
     if (interpreter->type && !is_vm && !interpreter->lock)
-        interpreter->lock = interpreter->type->find_lock(interpreter, thread->task.tid);
+        interpreter->lock =
+            interpreter->type->find_lock(interpreter, live_memory(thread->task.tid));
     return (struct program_hints){
         .process = process->number,
         .pid = process->pid,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sampler/tracer/account/accounts.h"
-#include "sampler/tracer/copy/script_names.h"
 #include "sampler/tracer/plan/preemption.h"
+#include "sampler/unwind/script_names.h"
 
 struct task_table {
     struct outbox *outbox;

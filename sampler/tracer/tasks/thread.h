@@ -9,6 +9,7 @@
 #include "sampler/tracer/account/lost_ticks.h"
 #include "sampler/tracer/plan/plan.h"
 #include "sampler/tracer/stop/sanitizer.h"
+#include "sampler/unwind/runtimes/script_locks.h"
 
 enum {
     /* So many refused seizes in a row are ignored. An exiting thread, or one that another profiler
@@ -160,13 +161,6 @@ struct process_title {
     int64_t next_read_ns;
 };
 
-/* vm_threads.c */
-struct process_vm {
-    const struct vm_type *type;
-    struct vm *machine; /* NULL if it has none */
-    bool is_ready;
-};
-
 /* exits.c */
 struct process_exit {
     int pidfd; /* or -1 */
@@ -205,10 +199,15 @@ struct process {
     struct process_exit exit;
     struct process_accounts accounts;
     struct module_check modules;
-    struct process_vm vm;
+    struct process_vm vm; /* vm_threads.c */
     struct process_title title;
     uint64_t newest_script_state; /* that any of its threads was found to have */
     GHashTable *locks;            /* NULL until one is waited for */
     uint64_t children_tick;       /* at which its children were last listed */
     uint64_t moved_tick;          /* at which any of its threads, seen or not, had last run */
 };
+
+static inline struct script_runtime process_script_runtime(const struct process *process)
+{
+    return (struct script_runtime){&process->modules.interpreter, &process->vm};
+}

@@ -30,9 +30,9 @@ struct interpreter vm_threads_prepare(struct thread *thread)
     struct interpreter interpreter = process->modules.interpreter;
     if (!vm->machine) {
         vm->type = interpreter.type->vm;
-        vm->machine = vm->type->create(&interpreter, process->pid);
+        vm->machine = vm->type->create(&interpreter, live_memory(process->pid));
     }
-    vm->is_ready = vm->type->prepare(vm->machine, thread->task.tid, &interpreter);
+    vm->is_ready = vm->type->prepare(vm->machine, live_memory(thread->task.tid), &interpreter);
     if (!vm->is_ready)
         return (struct interpreter){0};
     find_thread(thread);

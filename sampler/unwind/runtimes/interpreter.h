@@ -54,7 +54,7 @@ struct script_stack {
 
 /* What tells a thread's state from those of other threads. Any address may be 0, or out of date. */
 struct script_thread {
-    pid_t tid;
+    struct memory memory;
     pid_t own_id;          /* in its own PID namespace */
     uint64_t thread_data;  /* an address in the C library's structure for it */
     uint64_t last_state;   /* as last found */
@@ -88,16 +88,16 @@ struct interpreter_type {
     void (*copy_frames)(const struct script_thread *thread, struct script_stack *stack);
     /* Gives an identity to each frame that has none, unless its code cannot be read. It adds early
      * names while there is room. */
-    void (*identify_code)(pid_t tid, struct script_stack *stack);
+    void (*identify_code)(struct memory memory, struct script_stack *stack);
     /* NULL if the frame's code is gone. */
-    struct script_code *(*read_code)(const struct interpreter *interpreter, pid_t tid,
+    struct script_code *(*read_code)(const struct interpreter *interpreter, struct memory memory,
                                      const struct script_frame *frame);
     /* The frame's offset in its code, as in struct line_range. */
-    int64_t (*find_offset)(const struct interpreter *interpreter, pid_t tid,
+    int64_t (*find_offset)(const struct interpreter *interpreter, struct memory memory,
                            const struct script_frame *frame);
 
     /* Returns the lock's address, or 0 if the interpreter has not made it yet. */
-    uint64_t (*find_lock)(const struct interpreter *interpreter, pid_t tid);
+    uint64_t (*find_lock)(const struct interpreter *interpreter, struct memory memory);
     const char *lock_name;
     unsigned lock_bytes; /* in which its futexes lie */
     /* The state of the thread that holds the lock, or 0, given the lock's first 24 bytes. */

@@ -39,13 +39,20 @@ struct vm_stack {
     bool wants_retake;         /* a new sample would do better */
 };
 
+/* The machine of one process. Start it at zero. */
+struct process_vm {
+    const struct vm_type *type;
+    struct vm *machine; /* NULL if it has none */
+    bool is_ready;
+};
+
 struct vm_type {
-    /* Returns what is known of one machine. Its process is read through pid, or through the tid
-     * that was last given if the main thread has exited. */
-    struct vm *(*create)(const struct interpreter *interpreter, pid_t pid);
+    /* Returns what is known of one machine. Its process is read through the main thread, or
+     * through the one that was last given if that has exited. */
+    struct vm *(*create)(const struct interpreter *interpreter, struct memory main_thread);
     void (*destroy)(struct vm *vm);
     /* Sets the layout that `copy` needs. False while the machine starts, or if it is not known. */
-    bool (*prepare)(struct vm *vm, pid_t tid, struct interpreter *interpreter);
+    bool (*prepare)(struct vm *vm, struct memory memory, struct interpreter *interpreter);
 
     /* Returns the machine's structure for a thread, or 0. own_id is as in struct script_thread. */
     uint64_t (*find_thread)(struct vm *vm, pid_t own_id);

@@ -21,7 +21,7 @@ static void accept_message(struct captures *captures, const struct message *mess
     const struct program *program = &message->program;
     const struct raw_sample *raw = &message->capture.raw;
     if (message->type == MESSAGE_PROGRAM) {
-        captures->space = address_space_create(module_cache_create(), program->pid,
+        captures->space = address_space_create(module_cache_create(), program->pid, NULL,
                                                program->architecture, program->initial_sp);
         address_space_refresh(captures->space);
     }

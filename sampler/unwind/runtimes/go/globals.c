@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/go/globals.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_SECTION_BYTES = 1 << 20
@@ -15,7 +15,7 @@ static void add_section(GHashTable *variables, const struct go_program *program,
     uint64_t word_bytes = program->layout.word_bytes, start = header.sh_addr + program->bias;
     size_t count = MIN(header.sh_size, MAX_SECTION_BYTES) / word_bytes;
     g_autofree uint64_t *words = g_new(uint64_t, count);
-    if (!process_read_words(program->tid, start, word_bytes, words, count))
+    if (!memory_read_words(program->memory, start, word_bytes, words, count))
         return;
     /* Most words are zeros, or point to constants and code, which lie below. */
     for (size_t index = 0; index < count; index++)
@@ -27,7 +27,7 @@ static void add_section(GHashTable *variables, const struct go_program *program,
 /* Go keeps the variables that have no pointers in other sections. */
 void go_globals_update(GHashTable *variables, const struct go_program *program)
 {
-    if (!process_read_u64(program->tid, program->layout.goroutines))
+    if (!memory_read_u64(program->memory, program->layout.goroutines))
         return;
     g_hash_table_remove_all(variables);
     add_section(variables, program, ".data");

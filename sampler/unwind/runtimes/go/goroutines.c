@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/go/goroutines.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     STATUS_SCANNED = 0x1000, /* a flag, while the garbage collector reads the stack */
@@ -9,11 +9,11 @@ enum {
     PIECES_A_COPY = 5,
 };
 
-bool goroutines_list(const struct go_layout *layout, pid_t tid, GArray *addresses)
+bool goroutines_list(const struct go_layout *layout, struct memory memory, GArray *addresses)
 {
     uint64_t slice[3], after[3];
     unsigned known = addresses->len, word_bytes = layout->word_bytes;
-    if (!process_read_words(tid, layout->goroutines, word_bytes, slice, G_N_ELEMENTS(slice)))
+    if (!memory_read_words(memory, layout->goroutines, word_bytes, slice, G_N_ELEMENTS(slice)))
         return false;
     uint64_t count = MIN(MIN(slice[1], slice[2]), MAX_GOROUTINES);
     if (count <= known)
@@ -23,9 +23,9 @@ bool goroutines_list(const struct go_layout *layout, pid_t tid, GArray *addresse
     /* An array that the slice has outgrown may be freed, and its length is raised before the new
      * element is stored. What is left out now is found the next time. */
     bool is_current =
-        process_read_words(tid, slice[0] + (uint64_t)known * word_bytes, word_bytes, words + known,
-                           count - known) &&
-        process_read_words(tid, layout->goroutines, word_bytes, after, G_N_ELEMENTS(after)) &&
+        memory_read_words(memory, slice[0] + (uint64_t)known * word_bytes, word_bytes,
+                          words + known, count - known) &&
+        memory_read_words(memory, layout->goroutines, word_bytes, after, G_N_ELEMENTS(after)) &&
         after[0] == slice[0];
     while (is_current && known < count && words[known])
         known++;
@@ -61,17 +61,17 @@ static struct goroutine decode(const struct go_layout *layout, uint64_t address,
     return goroutine;
 }
 
-pid_t goroutine_thread_id(const struct go_layout *layout, pid_t tid,
+pid_t goroutine_thread_id(const struct go_layout *layout, struct memory memory,
                           const struct goroutine *goroutine)
 {
     return goroutine->thread && layout->thread_id_offset
-               ? (pid_t)process_read_u64(tid, goroutine->thread + layout->thread_id_offset)
+               ? (pid_t)memory_read_u64(memory, goroutine->thread + layout->thread_id_offset)
                : 0;
 }
 
 /* Goroutines that were made one after the other mostly lie side by side, and are read as one. */
-void goroutines_read(const struct go_layout *layout, pid_t tid, const uint64_t *addresses,
-                     unsigned count, struct goroutine *goroutines)
+void goroutines_read(const struct go_layout *layout, struct memory memory,
+                     const uint64_t *addresses, unsigned count, struct goroutine *goroutines)
 {
     struct iovec local[GOROUTINE_BATCH], remote[GOROUTINE_BATCH];
     g_autofree uint8_t *buffer = g_malloc_n(count, layout->g_bytes + MAX_GAP_BYTES);
@@ -89,7 +89,7 @@ void goroutines_read(const struct go_layout *layout, pid_t tid, const uint64_t *
         used += gap + layout->g_bytes;
         local[pieces - 1].iov_len = remote[pieces - 1].iov_len += gap + layout->g_bytes;
     }
-    process_read_pieces(tid, local, remote, pieces);
+    memory_read_pieces(memory, local, remote, pieces);
     for (unsigned index = 0; index < count; index++)
         goroutines[index] = decode(layout, addresses[index], copies[index]);
 }
@@ -113,8 +113,8 @@ static void judge_pieces(const struct go_layout *layout, struct goroutine_copy *
 /* One system call reads the pieces in order, so a goroutine has only a microsecond to change. But
  * the reader may lose its core between two, and the count of runs may then wrap round. Nor does Go
  * 1.26 count the runs between system calls. So two copies must agree as well. */
-void goroutines_copy(const struct go_layout *layout, pid_t tid, struct goroutine_copy *copies,
-                     unsigned count, GByteArray *buffer)
+void goroutines_copy(const struct go_layout *layout, struct memory memory,
+                     struct goroutine_copy *copies, unsigned count, GByteArray *buffer)
 {
     struct iovec local[GOROUTINE_BATCH * PIECES_A_COPY], remote[GOROUTINE_BATCH * PIECES_A_COPY];
     size_t pieces = (size_t)count * PIECES_A_COPY, bytes = 0;
@@ -127,7 +127,7 @@ void goroutines_copy(const struct go_layout *layout, pid_t tid, struct goroutine
     uint8_t *next = g_byte_array_set_size(buffer, bytes)->data;
     for (size_t piece = 0; piece < pieces; next += remote[piece++].iov_len)
         local[piece] = (struct iovec){next, remote[piece].iov_len};
-    process_read_pieces(tid, local, remote, pieces);
+    memory_read_pieces(memory, local, remote, pieces);
     for (size_t piece = 0; piece < pieces; piece += PIECES_A_COPY)
         judge_pieces(layout, &copies[piece / PIECES_A_COPY], local + piece);
 }

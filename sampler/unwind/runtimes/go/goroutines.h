@@ -45,16 +45,16 @@ static inline bool goroutine_is_on_thread(const struct goroutine *goroutine)
 }
 
 /* The id of its thread, in the PID namespace of the process, or 0. */
-pid_t goroutine_thread_id(const struct go_layout *layout, pid_t tid,
+pid_t goroutine_thread_id(const struct go_layout *layout, struct memory memory,
                           const struct goroutine *goroutine);
 
 /* Appends the addresses that the array lacks, as uint64_t. The runtime never frees or moves a
  * runtime.g, but uses it again for a later goroutine. False if the process cannot be read. */
-bool goroutines_list(const struct go_layout *layout, pid_t tid, GArray *addresses);
+bool goroutines_list(const struct go_layout *layout, struct memory memory, GArray *addresses);
 
 /* Reads up to GOROUTINE_BATCH. */
-void goroutines_read(const struct go_layout *layout, pid_t tid, const uint64_t *addresses,
-                     unsigned count, struct goroutine *goroutines);
+void goroutines_read(const struct go_layout *layout, struct memory memory,
+                     const uint64_t *addresses, unsigned count, struct goroutine *goroutines);
 
 struct goroutine_copy {
     uint64_t address;
@@ -65,5 +65,5 @@ struct goroutine_copy {
 
 /* Reads up to GOROUTINE_BATCH, each just before and after its stack. The copies of the stacks point
  * into the buffer. */
-void goroutines_copy(const struct go_layout *layout, pid_t tid, struct goroutine_copy *copies,
-                     unsigned count, GByteArray *buffer);
+void goroutines_copy(const struct go_layout *layout, struct memory memory,
+                     struct goroutine_copy *copies, unsigned count, GByteArray *buffer);

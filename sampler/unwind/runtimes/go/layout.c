@@ -2,7 +2,7 @@
 
 #include "lib/arch/decoder.h"
 #include "lib/elf/segments.h"
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 #include "sampler/unwind/runtimes/go/types.h"
 
 enum {
@@ -37,7 +37,7 @@ struct search {
     struct go_layout *layout;
     const struct go_table *table;
     struct decoder decoder;
-    pid_t tid;
+    struct memory memory;
     uint64_t bias;
 };
 
@@ -77,7 +77,7 @@ static uint32_t find_fields(const struct go_types *types, uint64_t type, const c
 static bool is_type_of_g(const struct search *search, uint64_t type)
 {
     struct go_layout *layout = search->layout;
-    struct go_types types = {search->tid, layout->word_bytes, .offset_shift = 0};
+    struct go_types types = {search->memory, layout->word_bytes, .offset_shift = 0};
     /* This one follows a single word. */
     struct go_member high = go_types_find_member(&types, type, g_paths[G_STACK_HIGH]);
     if (!high.type)
@@ -100,30 +100,30 @@ static bool is_slice_of_all_g(const struct search *search, uint64_t address)
     const struct go_layout *layout = search->layout;
     uint64_t slice[3], first;
     uint8_t g[GO_MAX_STRUCT_BYTES];
-    return process_read_words(search->tid, address, layout->word_bytes, slice, 3) && slice[1] > 0 &&
-           slice[1] <= slice[2] &&
-           process_read_words(search->tid, slice[0], layout->word_bytes, &first, 1) &&
-           process_read_exactly(search->tid, first, g, layout->g_bytes) &&
+    return memory_read_words(search->memory, address, layout->word_bytes, slice, 3) &&
+           slice[1] > 0 && slice[1] <= slice[2] &&
+           memory_read_words(search->memory, slice[0], layout->word_bytes, &first, 1) &&
+           memory_read_exactly(search->memory, first, g, layout->g_bytes) &&
            go_field_value(g, layout->g[G_SELF]) == first;
 }
 
-bool go_layout_read_name(const struct go_layout *layout, pid_t tid, uint64_t array, unsigned index,
-                         char name[GO_MAX_NAME_BYTES])
+bool go_layout_read_name(const struct go_layout *layout, struct memory memory, uint64_t array,
+                         unsigned index, char name[GO_MAX_NAME_BYTES])
 {
     uint64_t string[2];
-    if (!process_read_words(tid, array + index * UINT64_C(2) * layout->word_bytes,
-                            layout->word_bytes, string, 2) ||
+    if (!memory_read_words(memory, array + index * UINT64_C(2) * layout->word_bytes,
+                           layout->word_bytes, string, 2) ||
         string[1] >= GO_MAX_NAME_BYTES)
         return false;
     name[string[1]] = 0;
-    return !string[1] || process_read_exactly(tid, string[0], name, string[1]);
+    return !string[1] || memory_read_exactly(memory, string[0], name, string[1]);
 }
 
 static bool has_name_at(const struct search *search, uint64_t array, unsigned index,
                         const char *wanted)
 {
     char name[GO_MAX_NAME_BYTES];
-    return go_layout_read_name(search->layout, search->tid, array, index, name) &&
+    return go_layout_read_name(search->layout, search->memory, array, index, name) &&
            g_str_equal(name, wanted);
 }
 
@@ -161,11 +161,11 @@ static bool search_layout(struct search *search)
     return layout->goroutines && layout->status_names && layout->wait_reasons;
 }
 
-bool go_layout_find(struct go_layout *layout, const struct go_table *table, pid_t tid,
+bool go_layout_find(struct go_layout *layout, const struct go_table *table, struct memory memory,
                     uint64_t bias)
 {
     const struct architecture *architecture = elf_architecture(table->file);
-    struct search search = {layout, table, .tid = tid, .bias = bias};
+    struct search search = {layout, table, .memory = memory, .bias = bias};
     *layout = (struct go_layout){.word_bytes = table->word_bytes};
     if (!architecture || !decoder_init(&search.decoder, architecture, NULL))
         return false;

@@ -3,10 +3,9 @@
  * descriptions of types that every Go program has for its garbage collector and for reflection. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "lib/arch/architecture.h"
 #include "lib/elf/go/table.h"
+#include "sampler/target/memory.h"
 
 /* Of runtime.g. */
 enum g_field {
@@ -59,12 +58,12 @@ struct go_layout {
 
 /* False if the layout is not one that can be read, or the runtime has not started yet. bias is an
  * address in the process less the file's own. */
-bool go_layout_find(struct go_layout *layout, const struct go_table *table, pid_t tid,
+bool go_layout_find(struct go_layout *layout, const struct go_table *table, struct memory memory,
                     uint64_t bias);
 
 /* Reads an element of an array of strings. False if it cannot, or if the string is too long. */
-bool go_layout_read_name(const struct go_layout *layout, pid_t tid, uint64_t array, unsigned index,
-                         char name[GO_MAX_NAME_BYTES]);
+bool go_layout_read_name(const struct go_layout *layout, struct memory memory, uint64_t array,
+                         unsigned index, char name[GO_MAX_NAME_BYTES]);
 
 /* A field in a copy of its structure. */
 static inline uint64_t go_field_value(const uint8_t *copy, struct go_field field)

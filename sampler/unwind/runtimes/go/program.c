@@ -4,7 +4,7 @@
 
 #include "lib/base/prefix.h"
 #include "lib/elf/segments.h"
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_STEPS = 1 << 16,
@@ -52,11 +52,13 @@ struct step {
     struct go_frame frame;
 };
 
-struct go_program *go_program_create(const struct elf_file *file, pid_t tid, uint64_t bias)
+struct go_program *go_program_create(const struct elf_file *file, struct memory memory,
+                                     uint64_t bias)
 {
-    struct go_program program = {.architecture = elf_architecture(file), .bias = bias, .tid = tid};
+    struct go_program program = {
+        .architecture = elf_architecture(file), .bias = bias, .memory = memory};
     if (!go_table_init(&program.table, file) ||
-        !go_layout_find(&program.layout, &program.table, tid, bias))
+        !go_layout_find(&program.layout, &program.table, memory, bias))
         return NULL;
     program.steps = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     program.state_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -80,7 +82,7 @@ const char *go_program_state_name(struct go_program *program, const struct gorou
     if (known)
         return known;
     uint64_t array = reason ? layout->wait_reasons : layout->status_names;
-    if (!go_layout_read_name(layout, program->tid, array, index, name) || !*name)
+    if (!go_layout_read_name(layout, program->memory, array, index, name) || !*name)
         return "unknown";
     known = g_strdup(name);
     g_hash_table_insert(program->state_names, key, known);
@@ -165,14 +167,14 @@ static uint64_t ask_queue(const struct go_program *program, const struct gorouti
     uint8_t waiter[GO_MAX_STRUCT_BYTES];
     for (unsigned index = 0; index < frame->count; index++) {
         if (!is_off_stack(&copy->goroutine, frame->words[index]) ||
-            !process_read_exactly(program->tid, frame->words[index], waiter, bytes) ||
+            !memory_read_exactly(program->memory, frame->words[index], waiter, bytes) ||
             go_field_value(waiter, owner) != copy->address)
             continue;
         uint64_t object = go_field_value(waiter, named);
         if (!is_off_stack(&copy->goroutine, object) || !find_words(frame, object))
             continue;
         struct goroutine now;
-        goroutines_read(&program->layout, program->tid, &copy->address, 1, &now);
+        goroutines_read(&program->layout, program->memory, &copy->address, 1, &now);
         return goroutines_equal(&now, &copy->goroutine) ? object : 0;
     }
     return 0;

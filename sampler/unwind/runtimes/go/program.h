@@ -13,7 +13,7 @@ struct go_program {
     struct go_layout layout;
     const struct architecture *architecture;
     uint64_t bias;
-    pid_t tid; /* of a live thread */
+    struct memory memory;
     /* Only for program.c: */
     GHashTable *steps;                           /* by pc */
     GHashTable *state_names;                     /* by status and reason */
@@ -21,7 +21,8 @@ struct go_program {
 };
 
 /* NULL if go_layout_find fails. The file must outlive the result. */
-struct go_program *go_program_create(const struct elf_file *file, pid_t tid, uint64_t bias);
+struct go_program *go_program_create(const struct elf_file *file, struct memory memory,
+                                     uint64_t bias);
 void go_program_destroy(struct go_program *program);
 
 /* As in the runtime's own dump. It lives as long as the program. */

@@ -2,7 +2,7 @@
  * its target's type, and that of a structure with its package and a slice of fields. */
 #include "sampler/unwind/runtimes/go/types.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     KIND_AFTER_TWO_WORDS = 7,
@@ -33,10 +33,10 @@ static bool read_kind(const struct go_types *types, uint64_t type, unsigned kind
 {
     uint64_t word_bytes = types->word_bytes;
     uint8_t found;
-    return process_read_exactly(types->tid, type + 2 * word_bytes + KIND_AFTER_TWO_WORDS, &found,
-                                sizeof found) &&
+    return memory_read_exactly(types->memory, type + 2 * word_bytes + KIND_AFTER_TWO_WORDS, &found,
+                               sizeof found) &&
            (found & KIND_MASK) == kind &&
-           process_read_words(types->tid, type + 4 * word_bytes + 16, word_bytes, words, count);
+           memory_read_words(types->memory, type + 4 * word_bytes + 16, word_bytes, words, count);
 }
 
 /* A short name has a byte of flags and a byte for its length before it. */
@@ -45,7 +45,7 @@ static bool has_name(const struct go_types *types, uint64_t address, const char 
 {
     uint8_t bytes[2 + MAX_NAME_BYTES];
     return length <= MAX_NAME_BYTES &&
-           process_read_exactly(types->tid, address, bytes, 2 + length) && bytes[1] == length &&
+           memory_read_exactly(types->memory, address, bytes, 2 + length) && bytes[1] == length &&
            memcmp(bytes + 2, name, length) == 0;
 }
 
@@ -55,13 +55,13 @@ static struct go_member find_field(const struct go_types *types, uint64_t type, 
     uint64_t words[STRUCT_WORDS], fields[MAX_FIELDS][FIELD_WORDS], bytes;
     if (!read_kind(types, type, KIND_STRUCT, words, STRUCT_WORDS) ||
         words[STRUCT_FIELD_COUNT] > MAX_FIELDS ||
-        !process_read_words(types->tid, words[STRUCT_FIELDS], types->word_bytes, (void *)fields,
-                            words[STRUCT_FIELD_COUNT] * FIELD_WORDS))
+        !memory_read_words(types->memory, words[STRUCT_FIELDS], types->word_bytes, (void *)fields,
+                           words[STRUCT_FIELD_COUNT] * FIELD_WORDS))
         return (struct go_member){0};
     for (uint64_t index = 0; index < words[STRUCT_FIELD_COUNT]; index++) {
         const uint64_t *field = fields[index];
         if (has_name(types, field[FIELD_NAME], name, length) &&
-            process_read_words(types->tid, field[FIELD_TYPE], types->word_bytes, &bytes, 1))
+            memory_read_words(types->memory, field[FIELD_TYPE], types->word_bytes, &bytes, 1))
             return (struct go_member){field[FIELD_TYPE], field[FIELD_OFFSET] >> types->offset_shift,
                                       bytes};
     }

@@ -1,12 +1,12 @@
 /* Reads the descriptions of types in the memory of a process of Go 1.17 or later. */
 #pragma once
 
+#include "sampler/target/memory.h"
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 struct go_types {
-    pid_t tid;
+    struct memory memory;
     unsigned word_bytes;
     unsigned offset_shift; /* before Go 1.19 the lowest bit of a field's offset is a flag */
 };

@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/java/cache.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_CACHE_BYTES = 24 << 20,
@@ -94,7 +94,8 @@ static void add_piece(GArray *local, GArray *remote, void *buffer, uint64_t addr
     g_array_append_vals(remote, &(struct iovec){(void *)address, length}, 1);
 }
 
-bool java_cache_confirm(struct java_cache *cache, pid_t tid, uint64_t collections_address)
+bool java_cache_confirm(struct java_cache *cache, struct memory memory,
+                        uint64_t collections_address)
 {
     g_autoptr(GArray) local = g_array_new(false, false, sizeof(struct iovec));
     g_autoptr(GArray) remote = g_array_new(false, false, sizeof(struct iovec));
@@ -104,7 +105,7 @@ bool java_cache_confirm(struct java_cache *cache, pid_t tid, uint64_t collection
             add_piece(local, remote, fact->bytes + fact->length, fact->address, fact->length);
     uint32_t collections = 0;
     add_piece(local, remote, &collections, collections_address, sizeof collections);
-    process_read_pieces(tid, (void *)local->data, (void *)remote->data, local->len);
+    memory_read_pieces(memory, (void *)local->data, (void *)remote->data, local->len);
 
     bool is_good = true;
     for (unsigned index = 0; index < cache->used->len; index++) {

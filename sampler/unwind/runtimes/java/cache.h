@@ -3,10 +3,10 @@
  * used are compared with the process afterwards, all at once. */
 #pragma once
 
+#include "sampler/target/memory.h"
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 /* It is the first member of what is cached. */
 struct java_entry {
@@ -49,4 +49,5 @@ bool java_cache_may_be_newer(const struct java_cache *cache, const struct java_e
 
 /* Ends a round. False if it used an entry that proves stale or may be newer than the sample, so
  * that the walk must be done again. The last address is that of the count of collections. */
-bool java_cache_confirm(struct java_cache *cache, pid_t tid, uint64_t collections_address);
+bool java_cache_confirm(struct java_cache *cache, struct memory memory,
+                        uint64_t collections_address);

@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/java/copy.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 #include "sampler/unwind/runtimes/java/objects.h"
 
 enum {
@@ -8,28 +8,31 @@ enum {
     CHUNK_HEADER_BYTES = 128,
 };
 
-static uint64_t find_continuation(const struct java_copy_layout *layout, pid_t tid, uint64_t thread)
+static uint64_t find_continuation(const struct java_copy_layout *layout, struct memory memory,
+                                  uint64_t thread)
 {
-    uint64_t carrier = java_follow_handle(&layout->references, tid, thread + layout->thread_object);
-    return java_follow_field(&layout->references, tid, carrier + layout->continuation);
+    uint64_t carrier =
+        java_follow_handle(&layout->references, memory, thread + layout->thread_object);
+    return java_follow_field(&layout->references, memory, carrier + layout->continuation);
 }
 
 /* Returns how many bytes it has copied. */
-static size_t copy_chunks(const struct java_copy_layout *layout, pid_t tid, struct java_copy *copy)
+static size_t copy_chunks(const struct java_copy_layout *layout, struct memory memory,
+                          struct java_copy *copy)
 {
-    uint64_t link = find_continuation(layout, tid, copy->thread) + layout->tail, chunk;
+    uint64_t link = find_continuation(layout, memory, copy->thread) + layout->tail, chunk;
     size_t total = 0;
     unsigned count = 0;
-    for (unsigned steps = 0; (chunk = java_follow_field(&layout->references, tid, link)); steps++) {
+    for (unsigned steps = 0; (chunk = java_follow_field(&layout->references, memory, link));
+         steps++) {
         uint8_t buffer[CHUNK_HEADER_BYTES];
-        struct memory_range header = {0, buffer,
-                                      process_read_memory(tid, chunk, buffer, sizeof buffer)};
+        struct memory_range header = {0, buffer, memory_read(memory, chunk, buffer, sizeof buffer)};
         uint64_t words = chunk + layout->chunk_words;
         struct java_chunk used = {words + java_field(header, layout->chunk_sp, 4) * JAVA_WORD,
                                   words + java_field(header, layout->chunk_bottom, 4) * JAVA_WORD};
         size_t bytes = used.end > used.sp ? used.end - used.sp + FRAME_LINK_BYTES : 0;
         if (steps == MAX_CHUNKS || bytes > MAX_FROZEN_BYTES - total ||
-            !process_read_exactly(tid, used.sp - FRAME_LINK_BYTES, copy->frozen + total, bytes))
+            !memory_read_exactly(memory, used.sp - FRAME_LINK_BYTES, copy->frozen + total, bytes))
             return 0;
         if (bytes > 0)
             copy->chunks[count++] = used;
@@ -48,11 +51,11 @@ size_t java_copy(const struct java_copy_layout *layout, const struct script_thre
                             {copy->anchor, sizeof copy->anchor}};
     struct iovec remote[] = {{(void *)layout->collections_address, sizeof copy->collections},
                              {(void *)(copy->thread + layout->anchor), sizeof copy->anchor}};
-    process_read_pieces(thread->tid, local, remote, copy->thread ? 2 : 1);
+    memory_read_pieces(thread->memory, local, remote, copy->thread ? 2 : 1);
     const struct memory_range *stack = &thread->snapshot->ranges[0];
     bool has_barrier = layout->return_barrier && copy->thread && stack->length > 0 &&
                        memmem(stack->bytes, stack->length, &layout->return_barrier, JAVA_WORD);
-    return sizeof *copy + (has_barrier ? copy_chunks(layout, thread->tid, copy) : 0);
+    return sizeof *copy + (has_barrier ? copy_chunks(layout, thread->memory, copy) : 0);
 }
 
 struct memory_range java_copy_chunk(const struct java_copy *copy, unsigned index)
@@ -69,14 +72,14 @@ bool java_copy_learn_chunks(struct jvm *jvm, uint64_t thread, uint64_t return_ba
     struct java_copy_layout layout = jvm->copy_layout;
     uint64_t thread_class = jvm_read_word(jvm, jvm->layout.statics.thread_class);
     layout.continuation = java_field_offset(jvm, thread_class, "cont");
-    uint64_t continuation = find_continuation(&layout, jvm->tid, thread);
+    uint64_t continuation = find_continuation(&layout, jvm->memory, thread);
     /* A virtual thread's continuation is of a subclass. */
     uint64_t class = java_class_of(jvm, continuation);
     layout.tail =
         java_field_offset(jvm, class, "tail")
             ?: java_field_offset(jvm, jvm_read_word(jvm, class + jvm->layout.class.super), "tail");
     class = java_class_of(
-        jvm, java_follow_field(&layout.references, jvm->tid, continuation + layout.tail));
+        jvm, java_follow_field(&layout.references, jvm->memory, continuation + layout.tail));
     layout.chunk_parent = java_field_offset(jvm, class, "parent");
     layout.chunk_sp = java_field_offset(jvm, class, "sp");
     layout.chunk_bottom = java_field_offset(jvm, class, "bottom");

@@ -1,7 +1,7 @@
 /* HotSpot, the JVM of OpenJDK. */
 #include "lib/base/clock.h"
+#include "sampler/target/memory.h"
 #include "sampler/target/modules/loaded_symbols.h"
-#include "sampler/target/procfs/process.h"
 #include "sampler/unwind/runtimes/java/blobs.h"
 #include "sampler/unwind/runtimes/java/monitors.h"
 #include "sampler/unwind/runtimes/java/threads.h"
@@ -12,7 +12,7 @@ G_STATIC_ASSERT(sizeof(struct java_copy_layout) <= sizeof((struct interpreter *)
 
 struct vm {
     struct jvm jvm;
-    pid_t pid;
+    struct memory main_thread;
     uint64_t header_address; /* of libjvm.so */
     /* A layout that cannot be read is tried again ever more seldom. */
     int64_t created_ns, next_try_ns;
@@ -33,10 +33,10 @@ static bool find(const struct loaded_segments *segments, struct interpreter *int
     return true;
 }
 
-static struct vm *create(const struct interpreter *interpreter, pid_t pid)
+static struct vm *create(const struct interpreter *interpreter, struct memory main_thread)
 {
     struct vm *vm = g_new0(struct vm, 1);
-    vm->pid = pid;
+    vm->main_thread = main_thread;
     vm->header_address = interpreter->globals;
     vm->created_ns = monotonic_ns();
     java_cache_init(&vm->jvm.cache);
@@ -75,12 +75,12 @@ static bool read_statics(struct jvm *jvm)
     return jvm->call_stub_return && java_code_cache_read(jvm);
 }
 
-static bool prepare(struct vm *vm, pid_t tid, struct interpreter *interpreter)
+static bool prepare(struct vm *vm, struct memory memory, struct interpreter *interpreter)
 {
     struct jvm *jvm = &vm->jvm;
-    jvm->tid = process_read_u64(vm->pid, vm->header_address) ? vm->pid : tid;
+    jvm->memory = memory_read_u64(vm->main_thread, vm->header_address) ? vm->main_thread : memory;
     if (!vm->has_layout && monotonic_ns() >= vm->next_try_ns) {
-        vm->has_layout = java_layout_read(&jvm->layout, jvm->tid, vm->header_address);
+        vm->has_layout = java_layout_read(&jvm->layout, jvm->memory, vm->header_address);
         vm->next_try_ns = monotonic_ns() + (monotonic_ns() - vm->created_ns) / 2;
     }
     vm->is_ready = vm->is_ready || (vm->has_layout && read_statics(jvm));

@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/java/jvm.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_TEXT_BYTES = 128,
@@ -13,19 +13,18 @@ enum {
 uint64_t jvm_read(const struct jvm *jvm, uint64_t address, size_t bytes)
 {
     uint64_t value = 0;
-    return process_read_exactly(jvm->tid, address, &value, bytes) ? value : 0;
+    return memory_read_exactly(jvm->memory, address, &value, bytes) ? value : 0;
 }
 
 uint64_t jvm_read_word(const struct jvm *jvm, uint64_t address)
 {
-    return process_read_u64(jvm->tid, address);
+    return memory_read_u64(jvm->memory, address);
 }
 
 struct memory_range jvm_read_range(const struct jvm *jvm, uint64_t address, void *buffer,
                                    size_t bytes)
 {
-    return (struct memory_range){address, buffer,
-                                 process_read_memory(jvm->tid, address, buffer, bytes)};
+    return (struct memory_range){address, buffer, memory_read(jvm->memory, address, buffer, bytes)};
 }
 
 void *jvm_read_each(const struct jvm *jvm, const uint64_t *structures, size_t count,
@@ -38,7 +37,7 @@ void *jvm_read_each(const struct jvm *jvm, const uint64_t *structures, size_t co
         local[index] = (struct iovec){parts + index * bytes, bytes};
         remote[index] = (struct iovec){(void *)(structures[index] + offset), bytes};
     }
-    process_read_pieces(jvm->tid, local, remote, count);
+    memory_read_pieces(jvm->memory, local, remote, count);
     return parts;
 }
 
@@ -52,7 +51,7 @@ uint64_t java_field(struct memory_range structure, uint64_t offset, size_t bytes
 char *jvm_read_text(const struct jvm *jvm, uint64_t address)
 {
     char text[MAX_TEXT_BYTES];
-    size_t length = process_read_memory(jvm->tid, address, text, sizeof text);
+    size_t length = memory_read(jvm->memory, address, text, sizeof text);
     return length && *text ? g_strndup(text, length) : NULL;
 }
 

@@ -30,7 +30,7 @@ struct java_copy_layout {
 };
 
 struct jvm {
-    pid_t tid; /* through which it is read */
+    struct memory memory;
     struct java_layout layout;
     struct java_copy_layout copy_layout;
     struct java_cache cache;

@@ -1,7 +1,7 @@
 #include "sampler/unwind/runtimes/java/layout.h"
 
+#include "sampler/target/memory.h"
 #include "sampler/target/modules/loaded_symbols.h"
-#include "sampler/target/procfs/process.h"
 
 enum {
     MAX_ROWS = 8192,
@@ -147,7 +147,7 @@ static const struct wanted {
 };
 
 struct reader {
-    pid_t tid;
+    struct memory memory;
     struct loaded_symbols symbols;
     GHashTable *values; /* by name */
 };
@@ -165,7 +165,7 @@ struct table {
 static uint64_t exported(const struct reader *reader, const char *table, const char *suffix)
 {
     g_autofree char *name = g_strconcat("gHotSpotVM", table, suffix, NULL);
-    return process_read_u64(reader->tid, loaded_symbols_find(&reader->symbols, name).address);
+    return memory_read_u64(reader->memory, loaded_symbols_find(&reader->symbols, name).address);
 }
 
 static struct table exported_table(const struct reader *reader, const char *table, const char *name,
@@ -189,7 +189,7 @@ static uint64_t cell(struct memory_range rows, uint64_t offset, unsigned bytes)
 }
 
 /* The texts that one column points to, NAME_BYTES apart. */
-static char *read_names(pid_t tid, const struct table *table, struct memory_range rows,
+static char *read_names(struct memory memory, const struct table *table, struct memory_range rows,
                         unsigned count, uint64_t column)
 {
     char *names = g_malloc0_n(count, NAME_BYTES);
@@ -200,7 +200,7 @@ static char *read_names(pid_t tid, const struct table *table, struct memory_rang
         local[row] = (struct iovec){names + row * NAME_BYTES, NAME_BYTES - 1};
         remote[row] = (struct iovec){(void *)address, NAME_BYTES - 1};
     }
-    process_read_pieces(tid, local, remote, count);
+    memory_read_pieces(memory, local, remote, count);
     return names;
 }
 
@@ -212,13 +212,13 @@ static void read_table(struct reader *reader, struct table table)
     size_t bytes = MIN(table.max_rows, MAX_ROWS) * table.row_bytes;
     g_autofree uint8_t *buffer = g_malloc(bytes);
     struct memory_range rows = {0, buffer,
-                                process_read_memory(reader->tid, table.address, buffer, bytes)};
+                                memory_read(reader->memory, table.address, buffer, bytes)};
     unsigned count = 0;
     while (count < MAX_ROWS && cell(rows, count * table.row_bytes + table.name, sizeof(uint64_t)))
         count++;
-    g_autofree char *names = read_names(reader->tid, &table, rows, count, table.name);
+    g_autofree char *names = read_names(reader->memory, &table, rows, count, table.name);
     g_autofree char *fields =
-        table.has_fields ? read_names(reader->tid, &table, rows, count, table.field_name) : NULL;
+        table.has_fields ? read_names(reader->memory, &table, rows, count, table.field_name) : NULL;
     for (unsigned row = 0; row < count; row++) {
         uint64_t start = row * table.row_bytes;
         bool is_static = fields && cell(rows, start + table.is_static, sizeof(int32_t));
@@ -255,9 +255,9 @@ static void read_other_tables(struct reader *reader)
     read_table(reader, exported_table(reader, "LongConstant", "EntryNameOffset", "EntryValueOffset",
                                       sizeof(uint64_t)));
     struct table flags = {
-        .address = process_read_u64(reader->tid, value_of(reader, "JVMFlag::flags")),
+        .address = memory_read_u64(reader->memory, value_of(reader, "JVMFlag::flags")),
         .row_bytes = value_of(reader, "JVMFlag"),
-        .max_rows = process_read_u64(reader->tid, value_of(reader, "JVMFlag::numFlags")),
+        .max_rows = memory_read_u64(reader->memory, value_of(reader, "JVMFlag::numFlags")),
         .name = value_of(reader, "JVMFlag::_name"),
         .value = value_of(reader, "JVMFlag::_addr"),
         .value_bytes = sizeof(uint64_t),
@@ -265,17 +265,17 @@ static void read_other_tables(struct reader *reader)
     read_table(reader, flags);
 }
 
-bool java_layout_read(struct java_layout *layout, pid_t tid, uint64_t header_address)
+bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t header_address)
 {
     struct loaded_segments segments;
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct reader reader = {tid, .values = values};
-    if (!loaded_segments_read(&segments, tid, header_address) ||
+    struct reader reader = {memory, .values = values};
+    if (!loaded_segments_read(&segments, memory, header_address) ||
         !loaded_symbols_open(&reader.symbols, &segments))
         return false;
     read_fields(&reader);
     uint32_t major =
-        process_read_u64(tid, value_of(&reader, "Abstract_VM_Version::_vm_major_version"));
+        memory_read_u64(memory, value_of(&reader, "Abstract_VM_Version::_vm_major_version"));
     unsigned version = major == 17 ? V17 : major == 21 ? V21 : major == 25 ? V25 : 0;
     if (!version)
         return false;

@@ -3,10 +3,10 @@
  * it is static. One that the version lacks is 0. */
 #pragma once
 
+#include "sampler/target/memory.h"
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 struct java_layout {
     uint64_t version;
@@ -79,4 +79,4 @@ struct java_layout {
 
 /* False if libjvm.so, whose ELF header is at that address, is not of a known version, or is still
  * being loaded. */
-bool java_layout_read(struct java_layout *layout, pid_t tid, uint64_t header_address);
+bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t header_address);

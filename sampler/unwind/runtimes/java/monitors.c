@@ -38,7 +38,7 @@ uint64_t java_awaited_monitor(const struct jvm *jvm, uint64_t thread)
 
 static uint64_t object_of(const struct jvm *jvm, uint64_t monitor)
 {
-    return java_follow_handle(&jvm->copy_layout.references, jvm->tid,
+    return java_follow_handle(&jvm->copy_layout.references, jvm->memory,
                               monitor - jvm->layout.monitor.owner + jvm->layout.monitor.object);
 }
 

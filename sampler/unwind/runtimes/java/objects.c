@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/java/objects.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     /* In a reference of generational ZGC, the address begins above the lowest bit that is set from
@@ -39,27 +39,30 @@ struct java_references java_references_read(const struct jvm *jvm)
     };
 }
 
-static uint64_t follow_whole(const struct java_references *references, pid_t tid, uint64_t address)
+static uint64_t follow_whole(const struct java_references *references, struct memory memory,
+                             uint64_t address)
 {
-    uint64_t reference = process_read_u64(tid, address);
+    uint64_t reference = memory_read_u64(memory, address);
     if (!references->is_colored)
         return reference;
     unsigned remap = (reference >> FIRST_REMAP_BIT) % (1 << REMAP_BITS);
     return remap ? reference >> (FIRST_REMAP_BIT + __builtin_ctz(remap) + 1) : 0;
 }
 
-uint64_t java_follow_field(const struct java_references *references, pid_t tid, uint64_t address)
+uint64_t java_follow_field(const struct java_references *references, struct memory memory,
+                           uint64_t address)
 {
     if (!references->is_compressed)
-        return follow_whole(references, tid, address);
+        return follow_whole(references, memory, address);
     uint32_t narrow = 0;
-    process_read_exactly(tid, address, &narrow, sizeof narrow);
+    memory_read_exactly(memory, address, &narrow, sizeof narrow);
     return narrow ? references->base + ((uint64_t)narrow << references->shift) : 0;
 }
 
-uint64_t java_follow_handle(const struct java_references *references, pid_t tid, uint64_t address)
+uint64_t java_follow_handle(const struct java_references *references, struct memory memory,
+                            uint64_t address)
 {
-    return follow_whole(references, tid, process_read_u64(tid, address));
+    return follow_whole(references, memory, memory_read_u64(memory, address));
 }
 
 /* An object begins with a mark word, and then has its class unless that is in the mark. */
@@ -157,7 +160,7 @@ char *java_read_string(struct jvm *jvm, struct java_string_layout *layout, uint6
     layout->value = layout->value ?: java_field_offset(jvm, class, "value");
     layout->coder = layout->coder ?: java_field_offset(jvm, class, "coder");
     uint64_t array =
-        java_follow_field(&jvm->copy_layout.references, jvm->tid, object + layout->value);
+        java_follow_field(&jvm->copy_layout.references, jvm->memory, object + layout->value);
     if (!layout->value || !layout->coder || !is_byte_array(jvm, array))
         return NULL;
     /* Before version 23, the elements are aligned to a word. */
@@ -167,7 +170,7 @@ char *java_read_string(struct jvm *jvm, struct java_string_layout *layout, uint6
     uint8_t latin[MAX_SYMBOL_BYTES];
     bool is_wide = jvm_read(jvm, object + layout->coder, 1);
     size_t count = MIN(jvm_read(jvm, length_at, 4) >> is_wide, G_N_ELEMENTS(units));
-    if (!process_read_exactly(jvm->tid, start, is_wide ? (void *)units : latin, count << is_wide))
+    if (!memory_read_exactly(jvm->memory, start, is_wide ? (void *)units : latin, count << is_wide))
         return NULL;
     for (size_t index = 0; !is_wide && index < count; index++)
         units[index] = latin[index];

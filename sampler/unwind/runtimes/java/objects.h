@@ -8,8 +8,10 @@ struct java_references java_references_read(const struct jvm *jvm);
 
 /* These two return 0 for null, and do not allocate. A handle is how HotSpot's own structures refer
  * to an object. */
-uint64_t java_follow_field(const struct java_references *references, pid_t tid, uint64_t address);
-uint64_t java_follow_handle(const struct java_references *references, pid_t tid, uint64_t address);
+uint64_t java_follow_field(const struct java_references *references, struct memory memory,
+                           uint64_t address);
+uint64_t java_follow_handle(const struct java_references *references, struct memory memory,
+                            uint64_t address);
 
 uint64_t java_class_of(const struct jvm *jvm, uint64_t object);
 

@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/java/stubs.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_ROUTINES = 4096,
@@ -26,7 +26,7 @@ static GArray *read_routines(const struct jvm *jvm, uint64_t list)
     GArray *routines = g_array_new(false, false, sizeof(struct routine));
     struct routine routine = {.next = jvm_read_word(jvm, list)};
     while (routines->len < MAX_ROUTINES &&
-           process_read_exactly(jvm->tid, routine.next, &routine, sizeof routine) &&
+           memory_read_exactly(jvm->memory, routine.next, &routine, sizeof routine) &&
            is_routine(jvm, &routine))
         g_array_append_val(routines, routine);
     return routines;
@@ -56,7 +56,7 @@ static uint64_t find_list(const struct jvm *jvm)
     uint64_t start = jvm->layout.data.start, end = jvm->layout.data.end;
     size_t bytes = MIN(end - start, MAX_DATA_BYTES);
     g_autofree uint64_t *words = g_malloc(bytes);
-    size_t total = process_read_memory(jvm->tid, start, words, bytes) / JAVA_WORD, count = 0;
+    size_t total = memory_read(jvm->memory, start, words, bytes) / JAVA_WORD, count = 0;
     g_autofree uint32_t *indexes = g_new(uint32_t, total);
     for (size_t index = 0; index < total; index++) {
         uint64_t word = words[index];

@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/java/threads.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 
 enum {
     MAX_THREADS = 1 << 17
@@ -30,7 +30,7 @@ GBytes *java_threads_read_list(const struct jvm *jvm)
         MIN(jvm_read(jvm, list + layout->thread.list_length, 4), MAX_THREADS) * JAVA_WORD;
     void *words = g_malloc(bytes);
     uint64_t array = jvm_read_word(jvm, list + layout->thread.list_threads);
-    return g_bytes_new_take(words, process_read_memory(jvm->tid, array, words, bytes));
+    return g_bytes_new_take(words, memory_read(jvm->memory, array, words, bytes));
 }
 
 static void index_list(struct java_threads *threads, const struct jvm *jvm)
@@ -76,13 +76,14 @@ uint64_t java_threads_find(struct java_threads *threads, const struct jvm *jvm, 
 static char *read_name(struct java_threads *threads, struct jvm *jvm, uint64_t thread)
 {
     const struct java_references *references = &jvm->copy_layout.references;
-    uint64_t object = java_follow_handle(references, jvm->tid, thread + jvm->layout.thread.object);
+    uint64_t object =
+        java_follow_handle(references, jvm->memory, thread + jvm->layout.thread.object);
     if (object && !threads->name_offset)
         threads->name_offset =
             java_field_offset(jvm, jvm_read_word(jvm, jvm->layout.statics.thread_class), "name");
     if (!object || !threads->name_offset)
         return NULL;
-    uint64_t string = java_follow_field(references, jvm->tid, object + threads->name_offset);
+    uint64_t string = java_follow_field(references, jvm->memory, object + threads->name_offset);
     return java_read_string(jvm, &threads->string_layout, string);
 }
 

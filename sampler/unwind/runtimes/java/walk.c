@@ -289,7 +289,7 @@ void java_walk(struct jvm *jvm, const struct snapshot *snapshot, const struct ja
         struct java_stepper stepper = {jvm, snapshot, .memory = snapshot->ranges[0]};
         clear(stack);
         walk_all(&(struct walk){stepper, copy, stack, frames_by_sp, .unanchored = unanchored});
-        if (java_cache_confirm(&jvm->cache, jvm->tid, jvm->copy_layout.collections_address))
+        if (java_cache_confirm(&jvm->cache, jvm->memory, jvm->copy_layout.collections_address))
             return;
         stack->wants_retake = true;
     }

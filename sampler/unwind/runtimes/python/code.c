@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 #include "sampler/unwind/runtimes/python/layout.h"
 #include "sampler/unwind/runtimes/python/line_table.h"
 
@@ -127,8 +127,9 @@ static void add_early_name(struct script_stack *stack, uint64_t identity, const 
 }
 
 /* Returns how many of the frames it has dealt with. `named` gets early names, and may be NULL. */
-static unsigned identify_batch(const uint32_t *layout, pid_t tid, struct script_frame *frames,
-                               unsigned count, struct script_stack *named)
+static unsigned identify_batch(const uint32_t *layout, struct memory memory,
+                               struct script_frame *frames, unsigned count,
+                               struct script_stack *named)
 {
     uint8_t code_bytes[BATCH_CODES][CODE_BYTES];
     uint8_t string_bytes[BATCH_CODES * STRING_FIELDS][STRING_START_BYTES];
@@ -140,14 +141,14 @@ static unsigned identify_batch(const uint32_t *layout, pid_t tid, struct script_
     for (; done < count && codes.count < BATCH_CODES; done++)
         if (!frames[done].identity)
             list_add(&codes, frames[done].code);
-    process_read_pieces(tid, codes.local, codes.remote, codes.count);
+    memory_read_pieces(memory, codes.local, codes.remote, codes.count);
 
     const uint8_t *starts[BATCH_CODES][STRING_FIELDS];
     for (unsigned code = 0; code < codes.count; code++)
         for (unsigned index = 0; index < STRING_FIELDS; index++)
             starts[code][index] = string_bytes[list_add(
                 &strings, word_at(code_bytes[code], layout[string_fields[index]]))];
-    process_read_pieces(tid, strings.local, strings.remote, strings.count);
+    memory_read_pieces(memory, strings.local, strings.remote, strings.count);
 
     uint64_t identities[BATCH_CODES] = {0};
     for (unsigned code = 0; code < codes.count; code++) {
@@ -164,39 +165,39 @@ static unsigned identify_batch(const uint32_t *layout, pid_t tid, struct script_
     return done;
 }
 
-void python_identify_code(pid_t tid, struct script_stack *stack)
+void python_identify_code(struct memory memory, struct script_stack *stack)
 {
     for (unsigned done = 0; done < stack->count;)
-        done += identify_batch(stack->interpreter.layout, tid, stack->frames + done,
+        done += identify_batch(stack->interpreter.layout, memory, stack->frames + done,
                                stack->count - done, stack);
 }
 
 /* Returns the contents, to be freed with g_free, or NULL. */
-static uint8_t *read_contents(const uint32_t *layout, pid_t tid, const uint8_t *code,
+static uint8_t *read_contents(const uint32_t *layout, struct memory memory, const uint8_t *code,
                               enum python_field field, struct contents *contents)
 {
     uint64_t address = word_at(code, layout[field]);
     uint8_t header[STRING_HEADER_BYTES] = {0};
-    process_read_memory(tid, address, header, sizeof header);
+    memory_read(memory, address, header, sizeof header);
     *contents = find_contents(layout, field, header);
     contents->length =
         MIN(contents->length, field == CODE_LINES ? MAX_LINE_TABLE_BYTES : MAX_TEXT_CHARACTERS);
     size_t length = contents->length * contents->bytes_each;
     g_autofree uint8_t *bytes = g_malloc(length + 1);
     address += contents->offset;
-    address = contents->is_indirect ? process_read_u64(tid, address) : address;
-    return contents->bytes_each && process_read_exactly(tid, address, bytes, length)
+    address = contents->is_indirect ? memory_read_u64(memory, address) : address;
+    return contents->bytes_each && memory_read_exactly(memory, address, bytes, length)
                ? g_steal_pointer(&bytes)
                : NULL;
 }
 
 /* Python keeps each byte of a path that is not UTF-8 as a lone surrogate. */
-static char *read_text(const uint32_t *layout, pid_t tid, const uint8_t *code,
+static char *read_text(const uint32_t *layout, struct memory memory, const uint8_t *code,
                        enum python_field field)
 {
     const gunichar escaped_bytes = 0xdc80;
     struct contents contents;
-    g_autofree uint8_t *bytes = read_contents(layout, tid, code, field, &contents);
+    g_autofree uint8_t *bytes = read_contents(layout, memory, code, field, &contents);
     if (!bytes)
         return NULL;
     GString *text = g_string_new(NULL);
@@ -226,26 +227,27 @@ static struct script_code *create_code(const char *name, const char *file, uint3
     return code;
 }
 
-static bool is_unchanged(const uint32_t *layout, pid_t tid, const struct script_frame *frame)
+static bool is_unchanged(const uint32_t *layout, struct memory memory,
+                         const struct script_frame *frame)
 {
     struct script_frame now = {.code = frame->code};
-    identify_batch(layout, tid, &now, 1, NULL);
+    identify_batch(layout, memory, &now, 1, NULL);
     return now.identity == frame->identity;
 }
 
-struct script_code *python_read_code(const struct interpreter *python, pid_t tid,
+struct script_code *python_read_code(const struct interpreter *python, struct memory memory,
                                      const struct script_frame *frame)
 {
     const uint32_t *layout = python->layout;
     uint8_t code[CODE_BYTES] = {0};
-    if (!is_unchanged(layout, tid, frame))
+    if (!is_unchanged(layout, memory, frame))
         return NULL;
-    process_read_memory(tid, frame->code, code, sizeof code);
-    g_autofree char *name = read_text(layout, tid, code, CODE_NAME);
-    g_autofree char *file = read_text(layout, tid, code, CODE_FILE);
+    memory_read(memory, frame->code, code, sizeof code);
+    g_autofree char *name = read_text(layout, memory, code, CODE_NAME);
+    g_autofree char *file = read_text(layout, memory, code, CODE_FILE);
     struct contents contents;
-    g_autofree uint8_t *table = read_contents(layout, tid, code, CODE_LINES, &contents);
-    if (!name || !file || !table || !is_unchanged(layout, tid, frame))
+    g_autofree uint8_t *table = read_contents(layout, memory, code, CODE_LINES, &contents);
+    if (!name || !file || !table || !is_unchanged(layout, memory, frame))
         return NULL;
     int32_t first_line = MAX(int_at(code, layout[CODE_FIRST_LINE]), 0);
     g_autoptr(GArray) ranges =
@@ -255,7 +257,7 @@ struct script_code *python_read_code(const struct interpreter *python, pid_t tid
     return create_code(is_hidden ? "" : name, file, first_line, ranges);
 }
 
-int64_t python_find_offset(const struct interpreter *python, pid_t tid,
+int64_t python_find_offset(const struct interpreter *python, struct memory memory,
                            const struct script_frame *frame)
 {
     const uint32_t *layout = python->layout;
@@ -264,7 +266,8 @@ int64_t python_find_offset(const struct interpreter *python, pid_t tid,
     uint64_t start = frame->code + layout[CODE_INSTRUCTIONS];
     /* The array of copies begins with its length. */
     if (frame->variant)
-        start = process_read_u64(tid, process_read_u64(tid, frame->code + layout[CODE_VARIANTS]) +
-                                          (1 + (uint64_t)frame->variant) * sizeof start);
+        start =
+            memory_read_u64(memory, memory_read_u64(memory, frame->code + layout[CODE_VARIANTS]) +
+                                        (1 + (uint64_t)frame->variant) * sizeof start);
     return (int64_t)(frame->position - start);
 }

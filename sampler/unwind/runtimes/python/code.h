@@ -5,8 +5,8 @@
 #include "sampler/unwind/runtimes/interpreter.h"
 
 /* As in struct interpreter_type. The first takes two system calls for up to 64 functions. */
-void python_identify_code(pid_t tid, struct script_stack *stack);
-struct script_code *python_read_code(const struct interpreter *python, pid_t tid,
+void python_identify_code(struct memory memory, struct script_stack *stack);
+struct script_code *python_read_code(const struct interpreter *python, struct memory memory,
                                      const struct script_frame *frame);
-int64_t python_find_offset(const struct interpreter *python, pid_t tid,
+int64_t python_find_offset(const struct interpreter *python, struct memory memory,
                            const struct script_frame *frame);

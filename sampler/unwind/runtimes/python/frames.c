@@ -1,6 +1,6 @@
 #include "sampler/unwind/runtimes/python/frames.h"
 
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 #include "sampler/unwind/runtimes/python/layout.h"
 
 enum {
@@ -31,7 +31,7 @@ static const uint8_t *read_bytes(struct reader *reader, uint64_t address, size_t
     if (part.length < bytes) {
         uint64_t start = address - address % PAGE_BYTES;
         size_t wanted = address - start + bytes;
-        size_t length = process_read_memory(reader->thread->tid, start, reader->bytes, wanted);
+        size_t length = memory_read(reader->thread->memory, start, reader->bytes, wanted);
         /* A frame may be shorter than FRAME_BYTES, and the last in its mapping. */
         memset(reader->bytes + length, 0, wanted - length);
         reader->window = (struct memory_range){start, reader->bytes, length ? wanted : 0};
@@ -57,7 +57,7 @@ static struct python_thread read_state(struct reader *reader, uint64_t address)
     const struct script_thread *thread = reader->thread;
     const uint32_t *layout = reader->layout;
     uint8_t bytes[STATE_BYTES];
-    if (!address || !process_read_exactly(thread->tid, address, bytes, sizeof bytes))
+    if (!address || !memory_read_exactly(thread->memory, address, bytes, sizeof bytes))
         return (struct python_thread){0};
     struct python_thread state = {address, word_at(bytes, layout[STATE_NEWER]),
                                   .older = word_at(bytes, layout[STATE_OLDER])};
@@ -78,13 +78,13 @@ static struct python_thread read_state(struct reader *reader, uint64_t address)
 static struct python_thread search_states(struct reader *reader, uint64_t globals)
 {
     const uint32_t *layout = reader->layout;
-    pid_t tid = reader->thread->tid;
+    struct memory memory = reader->thread->memory;
     struct python_thread found = {0};
     unsigned steps = 0;
-    for (uint64_t interpreter = process_read_u64(tid, globals + layout[RUNTIME_INTERPRETERS]);
+    for (uint64_t interpreter = memory_read_u64(memory, globals + layout[RUNTIME_INTERPRETERS]);
          interpreter && !found.frame && steps++ < MAX_SEARCHED_STATES;
-         interpreter = process_read_u64(tid, interpreter + layout[INTERPRETER_NEXT])) {
-        uint64_t address = process_read_u64(tid, interpreter + layout[INTERPRETER_THREADS]);
+         interpreter = memory_read_u64(memory, interpreter + layout[INTERPRETER_NEXT])) {
+        uint64_t address = memory_read_u64(memory, interpreter + layout[INTERPRETER_THREADS]);
         while (address && !found.frame && steps++ < MAX_SEARCHED_STATES) {
             struct python_thread state = read_state(reader, address);
             found = state.is_own ? state : found;

@@ -1,7 +1,7 @@
 #include "sampler/unwind/runtimes/python/layout.h"
 
+#include "sampler/target/memory.h"
 #include "sampler/target/modules/loaded_symbols.h"
-#include "sampler/target/procfs/process.h"
 
 enum {
     OLDEST_MINOR = 9,
@@ -60,7 +60,7 @@ static unsigned find_minor(const struct loaded_symbols *symbols)
 {
     uint64_t address = loaded_symbols_find(symbols, "Py_Version").address;
     if (address) {
-        uint64_t version = process_read_u64(symbols->segments->tid, address);
+        uint64_t version = memory_read_u64(symbols->segments->memory, address);
         bool is_stable = version >> 24 == 3 && (uint8_t)version >= RELEASE_CANDIDATE;
         return is_stable ? (uint8_t)(version >> 16) : 0;
     }
@@ -69,11 +69,11 @@ static unsigned find_minor(const struct loaded_symbols *symbols)
     return loaded_symbols_find(symbols, "PyFrame_GetCode").address ? 9 : 0;
 }
 
-static bool fill_layout(struct interpreter *python, pid_t tid, unsigned minor)
+static bool fill_layout(struct interpreter *python, struct memory memory, unsigned minor)
 {
     uint64_t words[DEBUG_OFFSETS_WORDS];
     bool describes_itself = minor >= FIRST_SELF_DESCRIBING_MINOR;
-    if (describes_itself && (!process_read_exactly(tid, python->globals, words, sizeof words) ||
+    if (describes_itself && (!memory_read_exactly(memory, python->globals, words, sizeof words) ||
                              memcmp(words, "xdebugpy", sizeof *words) != 0))
         return false;
     for (enum python_field field = 0; field < PYTHON_FIELD_LIMIT; field++) {
@@ -103,5 +103,5 @@ bool python_find(const struct loaded_segments *segments, struct interpreter *pyt
     bool has_long_headers = minor < FIRST_SELF_DESCRIBING_MINOR &&
                             loaded_symbols_find(&symbols, "_Py_ForgetReference").address;
     return python->globals && minor >= OLDEST_MINOR && minor <= NEWEST_MINOR && !has_long_headers &&
-           fill_layout(python, segments->tid, minor);
+           fill_layout(python, segments->memory, minor);
 }

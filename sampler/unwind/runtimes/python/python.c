@@ -1,5 +1,5 @@
 /* CPython, as a program or as libpython. */
-#include "sampler/target/procfs/process.h"
+#include "sampler/target/memory.h"
 #include "sampler/unwind/runtimes/python/code.h"
 #include "sampler/unwind/runtimes/python/frames.h"
 #include "sampler/unwind/runtimes/python/layout.h"
@@ -14,18 +14,19 @@ enum {
 };
 
 /* Finds the GIL of the main interpreter, which is the last in the list. */
-static uint64_t find_lock(const struct interpreter *python, pid_t tid)
+static uint64_t find_lock(const struct interpreter *python, struct memory memory)
 {
     const uint32_t *layout = python->layout;
     uint64_t holder_offset = (layout[PYTHON_IS_FREE_THREADED] ? 2 : 1) * sizeof(uint64_t);
     if (layout[RUNTIME_GIL])
         return python->globals + layout[RUNTIME_GIL] + holder_offset;
-    uint64_t last = 0, next = process_read_u64(tid, python->globals + layout[RUNTIME_INTERPRETERS]);
+    uint64_t last = 0,
+             next = memory_read_u64(memory, python->globals + layout[RUNTIME_INTERPRETERS]);
     for (unsigned count = 0; next && count < MAX_INTERPRETERS; count++) {
         last = next;
-        next = process_read_u64(tid, last + layout[INTERPRETER_NEXT]);
+        next = memory_read_u64(memory, last + layout[INTERPRETER_NEXT]);
     }
-    uint64_t gil = last ? process_read_u64(tid, last + layout[INTERPRETER_GIL]) : 0;
+    uint64_t gil = last ? memory_read_u64(memory, last + layout[INTERPRETER_GIL]) : 0;
     return gil ? gil + holder_offset : 0;
 }
 

@@ -9,7 +9,7 @@
 /* Each entry's start, offset, header and path. */
 static const char *entries_of(const char *maps)
 {
-    g_autoptr(GArray) entries = code_maps_parse((char *)scratch_printf("%s", maps), 0);
+    g_autoptr(GArray) entries = code_maps_parse((char *)scratch_printf("%s", maps), live_memory(0));
     GString *text = g_string_new(NULL);
     for (unsigned index = 0; index < entries->len; index++) {
         const struct code_entry *code = &g_array_index(entries, struct code_entry, index);

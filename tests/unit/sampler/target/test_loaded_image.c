@@ -24,10 +24,11 @@ static struct code_entry entry_around(const GArray *entries, uint64_t address)
 TEST(a_rebuilt_file_has_the_build_id_and_the_dynamic_symbols)
 {
     g_autofree char *maps = procfs_read(getpid(), "maps", NULL);
-    g_autoptr(GArray) entries = code_maps_parse(maps, getpid());
+    g_autoptr(GArray) entries = code_maps_parse(maps, live_memory(getpid()));
     uint64_t function = (uint64_t)gnu_get_libc_version, offset = 0;
     struct code_entry libc = entry_around(entries, function);
-    struct elf_file *file = loaded_image_read(getpid(), libc.header_address, &libc.maps);
+    struct elf_file *file =
+        loaded_image_read(live_memory(getpid()), libc.header_address, &libc.maps);
     struct elf_file *original = elf_file_open(libc.maps.path);
     assert_non_null(file);
     assert_non_null(original);

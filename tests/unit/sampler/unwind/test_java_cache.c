@@ -41,7 +41,8 @@ static struct java_entry *read_entry(struct fixture *fixture, unsigned index)
 
 static bool confirm(struct fixture *fixture)
 {
-    return java_cache_confirm(&fixture->cache, getpid(), (uintptr_t)&fixture->collections);
+    return java_cache_confirm(&fixture->cache, live_memory(getpid()),
+                              (uintptr_t)&fixture->collections);
 }
 
 TEST(only_an_entry_whose_bytes_have_changed_is_stale)

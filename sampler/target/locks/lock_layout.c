@@ -1,5 +1,5 @@
 /* The layouts are those of bits/struct_mutex.h and bits/struct_rwlock.h, since glibc 2.25. */
-#include "sampler/tracer/account/lock_layout.h"
+#include "sampler/target/locks/lock_layout.h"
 
 #include <linux/futex.h>
 
@@ -104,6 +104,17 @@ static bool read_rwlock(const uint32_t *lock, unsigned word_bytes, struct lock_r
     reading->kind = LOCK_RWLOCK;
     reading->owner = writer;
     return writing ? writer != 0 : writer == 0 && state >> RWLOCK_READER_SHIFT > 0;
+}
+
+bool lock_copy(struct memory memory, uint64_t futex, bool is_resident, uint32_t words[LOCK_WORDS])
+{
+    const size_t wanted = LOCK_WORDS * sizeof *words;
+    memset(words, 0, wanted);
+    size_t bytes = (is_resident ? memory_read : memory_read_resident)(
+        memory, futex - LOCK_BYTES_BEFORE, words, wanted);
+    if (bytes <= LOCK_BYTES_BEFORE) /* it may lie at the very start of a mapping */
+        memory_read_resident(memory, futex, (char *)words + LOCK_BYTES_BEFORE, LOCK_BYTES_AFTER);
+    return bytes == wanted;
 }
 
 struct lock_reading lock_read(const struct futex_wait *wait, const uint32_t words[LOCK_WORDS],

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "lib/record/record.h"
+#include "sampler/target/memory.h"
 
 enum {
     /* What is looked at, around the futex word. */
@@ -28,6 +29,10 @@ struct lock_reading {
 
 /* Whether this wait could be for one of the known kinds of lock, or for a join. */
 bool futex_wait_may_be_for_lock(const struct futex_wait *wait);
+
+/* Copies the words around a futex, with zeros for those that cannot be read. Returns whether all
+ * could be, and so are resident. If that is known already, the copy is quicker. */
+bool lock_copy(struct memory memory, uint64_t futex, bool is_resident, uint32_t words[LOCK_WORDS]);
 
 /* word_bytes is the size of the target's pointers. Words that could not be read must be zero. */
 struct lock_reading lock_read(const struct futex_wait *wait, const uint32_t words[LOCK_WORDS],

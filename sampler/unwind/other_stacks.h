@@ -1,5 +1,5 @@
 /* Finds the other stacks that hold a thread's callers: the one that a signal has interrupted, and
- * those that calls have switched away from. The tracer cannot unwind, so it goes by the pointers in
+ * those that calls have switched away from. A source does not unwind, so it goes by the pointers in
  * what it has copied, and by the links that the unwinder has missed before. A wrong choice costs
  * only a needless copy. */
 #pragma once

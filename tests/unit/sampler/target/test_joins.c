@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sampler/tracer/account/joins.h"
+#include "sampler/target/locks/joins.h"
 #include "tests/support/testing.h"
 
 enum {
@@ -33,7 +33,7 @@ static uint32_t joined(size_t offset, uint32_t operation, uint32_t value)
 {
     put_id(offset, value);
     struct futex_wait wait = {(uint64_t)(descriptor + offset), operation, .value = value};
-    return join_read_thread(getpid(), &wait, sizeof(char *));
+    return join_read_thread(live_memory(getpid()), &wait, sizeof(char *));
 }
 
 static void make_glibc_descriptor(void)

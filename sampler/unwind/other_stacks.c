@@ -1,4 +1,4 @@
-#include "sampler/tracer/copy/other_stacks.h"
+#include "sampler/unwind/other_stacks.h"
 
 enum {
     MAX_ATTEMPTS = 2 * SNAPSHOT_MAX_RANGES,

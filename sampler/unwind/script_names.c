@@ -1,6 +1,4 @@
-#include "sampler/tracer/copy/script_names.h"
-
-#include "sampler/tracer/copy/lasting_code.h"
+#include "sampler/unwind/script_names.h"
 
 enum {
     /* A program may make code without end. What is still in use is read again. */
@@ -19,12 +17,21 @@ void script_names_init(struct script_names *names)
     };
 }
 
+void script_names_deinit(struct script_names *names)
+{
+    g_hash_table_unref(names->codes);
+    g_byte_array_unref(names->checked);
+    g_hash_table_unref(names->offsets);
+    g_byte_array_unref(names->result);
+    g_byte_array_unref(names->texts);
+}
+
 static const struct script_code *find_code(struct script_names *names,
-                                           const struct interpreter *interpreter, pid_t tid,
-                                           const struct script_frame *frame)
+                                           const struct interpreter *interpreter,
+                                           struct memory memory, const struct script_frame *frame)
 {
     struct script_code *code = g_hash_table_lookup(names->codes, (void *)frame->identity);
-    if (!code && (code = interpreter->type->read_code(interpreter, tid, frame))) {
+    if (!code && (code = interpreter->type->read_code(interpreter, memory, frame))) {
         g_hash_table_insert(names->codes, (void *)frame->identity, code);
         names->code_bytes += code->bytes;
     }
@@ -59,8 +66,8 @@ static uint32_t add_text(struct script_names *names, const char *text)
 }
 
 /* A presumed identity stands if the code cannot be read, as when its process has just exited. */
-static const struct script_frame *check_identities(struct script_names *names,
-                                                   const struct script_stack *stack, pid_t tid)
+static const struct script_frame *
+check_identities(struct script_names *names, const struct script_stack *stack, struct memory memory)
 {
     g_byte_array_set_size(names->checked, 0);
     g_byte_array_append(names->checked, (const uint8_t *)stack,
@@ -70,7 +77,7 @@ static const struct script_frame *check_identities(struct script_names *names,
     for (unsigned index = 0; index < stack->count; index++)
         if (frames[index].is_presumed)
             frames[index].identity = 0;
-    stack->interpreter.type->identify_code(tid, checked);
+    stack->interpreter.type->identify_code(memory, checked);
     for (unsigned index = 0; index < stack->count; index++)
         frames[index].identity = frames[index].identity ?: stack->frames[index].identity;
     return frames;
@@ -100,11 +107,10 @@ static void begin(struct script_names *names, unsigned count)
 }
 
 const GByteArray *script_names_find(struct script_names *names, const struct script_stack *stack,
-                                    uint64_t process, pid_t tid, pid_t pid)
+                                    struct memory memory, struct memory main_thread)
 {
     const struct interpreter *interpreter = &stack->interpreter;
-    const struct script_frame *checked = check_identities(names, stack, tid);
-    lasting_code_note(process, checked, stack->count);
+    const struct script_frame *checked = check_identities(names, stack, memory);
     begin(names, stack->count);
     struct script_calls *script = (void *)names->result->data;
     *script = (struct script_calls){interpreter->loop_start, .loop_end = interpreter->loop_end};
@@ -113,12 +119,12 @@ const GByteArray *script_names_find(struct script_names *names, const struct scr
         const struct script_frame *frame = &stack->frames[index];
         const struct script_code *code = NULL;
         if (frame->identity && frame->identity == checked[index].identity)
-            code = find_code(names, interpreter, tid, frame)
-                       ?: find_code(names, interpreter, pid, frame);
+            code = find_code(names, interpreter, memory, frame)
+                       ?: find_code(names, interpreter, main_thread, frame);
         struct script_code gone;
         uint32_t line = 0;
         if (code) {
-            line = line_at(code, interpreter->type->find_offset(interpreter, tid, frame));
+            line = line_at(code, interpreter->type->find_offset(interpreter, memory, frame));
         } else {
             name_early(stack, frame->identity, &gone);
             code = &gone;
@@ -135,6 +141,11 @@ const GByteArray *script_names_find(struct script_names *names, const struct scr
     script->is_cut = stack->is_cut || index < stack->count;
     g_byte_array_set_size(names->result, sizeof *script + script->count * sizeof *script->calls);
     return g_byte_array_append(names->result, names->texts->data, names->texts->len);
+}
+
+const struct script_frame *script_names_checked_frames(const struct script_names *names)
+{
+    return ((const struct script_stack *)(const void *)names->checked->data)->frames;
 }
 
 const GByteArray *script_names_of_vm(struct script_names *names, const struct vm_stack *stack)
