@@ -162,6 +162,12 @@ const struct field_layout record_layouts[RECORD_TYPE_LIMIT][RECORD_MAX_FIELDS + 
     [RECORD_FILE_LOCK] = {
         TIME(file_lock.span_us, "span of time"),
         NUMBER(file_lock.device), NUMBER(file_lock.inode), PEER(file_lock.holder)},
+    [RECORD_CORE_FILE] = {
+        REFERENCE(core_file.process, LIVE, PROCESS),
+        UP_TO(core_file.signal, UINT8_MAX, "signal"), UP_TO(core_file.tid, INT32_MAX, "thread id"),
+        FLAG(core_file.has_code), UP_TO(core_file.code, UINT32_MAX, "code of a signal"),
+        NUMBER(core_file.address), UP_TO(core_file.sender, INT32_MAX, "process id"),
+        NUMBER(core_file.bytes), NUMBER(core_file.missing_bytes)},
 };
 // clang-format on
 

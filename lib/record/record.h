@@ -81,6 +81,7 @@ enum record_type {
     RECORD_REQUESTS,
     RECORD_FILE_LOCK,
     RECORD_TITLE,
+    RECORD_CORE_FILE,
     RECORD_TYPE_LIMIT,
 };
 
@@ -502,6 +503,19 @@ struct record_file_lock {
     struct record_peer holder;
 };
 
+/* The process was read from a core file, and so all its samples are of one instant. */
+struct record_core_file {
+    uint64_t process;
+    uint64_t signal;   /* 0 if there was none, as for gcore */
+    uint64_t tid;      /* of the thread that took it */
+    uint64_t has_code; /* 1 if the next three are known */
+    uint64_t code;     /* si_code, as 32 bits without a sign */
+    uint64_t address;  /* these two only with the codes that have them: see signal_cause.h */
+    uint64_t sender;
+    uint64_t bytes;         /* that the file should have, uncompressed */
+    uint64_t missing_bytes; /* at its end */
+};
+
 /* The last record. A recording without one was cut off. */
 struct record_end {
     uint64_t reason; /* enum end_reason */
@@ -542,6 +556,7 @@ struct record {
         struct record_late_name late_name;
         struct record_requests requests;
         struct record_file_lock file_lock;
+        struct record_core_file core_file;
     };
 };
 

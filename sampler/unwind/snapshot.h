@@ -21,7 +21,8 @@ struct snapshot {
     struct memory_range ranges[SNAPSHOT_MAX_RANGES]; /* the empty ones come last */
     uint64_t initial_sp;                             /* of the main thread, as exec left it */
     enum clone_side clone_side;
-    uint64_t own_top; /* of the stack that the thread started on; 0 if not known */
+    bool knows_all_code; /* no mapping can be newer than those that the unwinder is given */
+    uint64_t own_top;    /* of the stack that the thread started on; 0 if not known */
 };
 
 static inline unsigned snapshot_count_ranges(const struct snapshot *snapshot)

@@ -54,6 +54,7 @@ struct profile *profile_create(void)
         .holds = rows_create(sizeof(struct profile_hold)),
         .pauses = rows_create(sizeof(struct profile_pause)),
         .goroutines = rows_create(sizeof(struct profile_goroutine)),
+        .core_files = rows_create(sizeof(struct record_core_file)),
         .usages = g_array_new(false, false, sizeof(struct usage_row)),
         .cgroups = g_array_new(false, false, sizeof(struct cgroup_row)),
         .quotas = g_array_new(false, false, sizeof(struct quota_row)),
@@ -93,7 +94,7 @@ void profile_destroy(struct profile *profile)
         profile->calls,      profile->objects,    profile->samples,   profile->holds,
         profile->pauses,     profile->usages,     profile->cgroups,   profile->quotas,
         profile->steals,     profile->goroutines, profile->requests,  profile->file_locks,
-        profile->names,
+        profile->core_files, profile->names,
     };
     for (size_t index = 0; index < G_N_ELEMENTS(tables); index++)
         g_array_unref(tables[index]);

@@ -38,6 +38,7 @@ struct profile_process {
     uint32_t pid;
     uint32_t cores;
     uint32_t rank_plus_one; /* in a parallel job; 0 outside one, and for its launchers */
+    uint32_t core_file;     /* that it was read from, or 0 */
     enum architecture_id architecture;
     const char *name; /* these three after its last exec */
     const char *command;
@@ -329,6 +330,7 @@ struct profile {
     GArray *holds;
     GArray *pauses;
     GArray *goroutines;
+    GArray *core_files; /* of struct record_core_file */
     /* What the kernel counted, in the order of the records. These have no row 0. */
     GArray *usages;
     GArray *cgroups;
@@ -390,6 +392,13 @@ PROFILE_ROW(profile_goroutine, goroutines)
 PROFILE_ROW(profile_requests, requests)
 PROFILE_ROW(profile_file_lock, file_locks)
 #undef PROFILE_ROW
+
+/* All zero for a process that was alive. */
+static inline const struct record_core_file *
+process_core_file(const struct profile *profile, const struct profile_process *process)
+{
+    return &g_array_index(profile->core_files, struct record_core_file, process->core_file);
+}
 
 static inline const struct profile_location *stack_location(const struct profile *profile,
                                                             uint32_t stack)

@@ -379,6 +379,10 @@ void timeline_add(struct timeline *timeline, const struct definition_map *map,
         numbered_process(timeline, record->goroutine_wait.process)->row.has_unknown_goroutines =
             false;
         break;
+    case RECORD_CORE_FILE:
+        numbered_process(timeline, record->core_file.process)->row.core_file =
+            rows_append(timeline->profile->core_files, &record->core_file);
+        break;
     case RECORD_RESUME:
         add_resume(timeline, record->resume.paused_us);
         break;

@@ -19,6 +19,7 @@ struct download_progress {
 struct file_search {
     const char *const *sysroots;
     const char *const *debug_directories;
+    const char *const *binaries; /* each is tried for every module, before any other place */
     const char *debuginfod_urls; /* separated by spaces */
     unsigned download_timeout_s; /* for each file */
     void (*show_download)(void *context, const struct download_progress *progress);

@@ -24,6 +24,7 @@ struct module {
      * Comparing it with a process's memory tells whether the module is still mapped. */
     struct memory_range fingerprint;
     bool has_build_id;
+    bool lacks_code;   /* only its headers are known */
     bool needs_helper; /* its path is on FUSE, so it is looked up through helper_process_call */
     pid_t opened_for;  /* the process through whose mounts the file was opened, or 0 */
     GArray *unsaved;   /* addresses whose lines are yet to be recorded; NULL if it has no lines */
