@@ -2,7 +2,7 @@
 
 int64_t architecture_call_number(const struct architecture *architecture, const char *name)
 {
-    for (size_t number = 0; number < architecture->call_name_count; number++)
+    for (size_t number = 0; number < CALL_NUMBER_LIMIT; number++)
         if (g_strcmp0(architecture->call_names[number], name) == 0)
             return (int64_t)number;
     return -1;

@@ -9,6 +9,7 @@
 
 #include "lib/arch/machine_code.h"
 #include "lib/arch/raw_call.h"
+#include "lib/arch/shared_calls.h"
 #include "lib/record/record.h"
 
 enum {
@@ -50,8 +51,7 @@ struct architecture {
     uint8_t number_register, result_register;
     uint8_t call_instruction[4];
     unsigned call_instruction_bytes;
-    const char *const *call_names; /* by number, with gaps */
-    size_t call_name_count;
+    const char *const *call_names; /* CALL_NUMBER_LIMIT of them, by number, with gaps */
     /* The kernel's entry function for a call is named entry_prefix and then the call's name. That
      * name starts with own_call_prefix, if not NULL, where the architecture has its own version. */
     const char *entry_prefix, *own_call_prefix;

@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "lib/arch/decoder.h"
+#include "lib/arch/x86/call_names.h"
 #include "lib/arch/x86/data_references.h"
 #include "lib/arch/x86/frame_analysis.h"
 #include "lib/arch/x86/frame_size.h"
@@ -52,10 +53,6 @@ enum {
     WORD_BYTES = 4,
     USER_CODE_SEGMENT = 0x23,
     USER_STACK_SEGMENT = 0x2b,
-};
-
-static const char *const call_names[] = {
-#include "calls_32.h"
 };
 
 /* The older kind of signal frame does not describe the alternate stack. So this looks for saved
@@ -120,8 +117,7 @@ const struct architecture architecture_i386 = {
     /* int $0x80. The faster ways into the kernel return to just after one, too. */
     .call_instruction = {0xcd, 0x80},
     .call_instruction_bytes = 2,
-    .call_names = call_names,
-    .call_name_count = G_N_ELEMENTS(call_names),
+    .call_names = i386_call_names,
     .entry_prefix = "__ia32_sys_",
     .own_call_prefix = "ia32_",
     .poll_call = architecture_plain_poll,

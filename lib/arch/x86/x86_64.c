@@ -1,10 +1,8 @@
 /* 64-bit x86 programs. */
 #include <elf.h>
-#include <sys/reg.h>
-#include <sys/ucontext.h>
-#include <sys/user.h>
 
 #include "lib/arch/decoder.h"
+#include "lib/arch/x86/call_names.h"
 #include "lib/arch/x86/data_references.h"
 #include "lib/arch/x86/frame_analysis.h"
 #include "lib/arch/x86/frame_size.h"
@@ -34,36 +32,83 @@ enum {
     DWARF_REGISTER_COUNT,
 };
 
+/* The words of the kernel's user_regs_struct. */
+enum {
+    SLOT_R15,
+    SLOT_R14,
+    SLOT_R13,
+    SLOT_R12,
+    SLOT_RBP,
+    SLOT_RBX,
+    SLOT_R11,
+    SLOT_R10,
+    SLOT_R9,
+    SLOT_R8,
+    SLOT_RAX,
+    SLOT_RCX,
+    SLOT_RDX,
+    SLOT_RSI,
+    SLOT_RDI,
+    SLOT_ORIG_RAX,
+    SLOT_RIP,
+    SLOT_EFLAGS = 18,
+    SLOT_RSP,
+    SLOT_FS_BASE = 21,
+    SLOT_COUNT = 27,
+};
+
+/* The words of the ucontext in a signal frame. */
+enum {
+    CONTEXT_LINK = 1,
+    CONTEXT_STACK_BASE,
+    CONTEXT_STACK_BYTES = 4,
+    CONTEXT_R8,
+    CONTEXT_R9,
+    CONTEXT_R10,
+    CONTEXT_R11,
+    CONTEXT_R12,
+    CONTEXT_R13,
+    CONTEXT_R14,
+    CONTEXT_R15,
+    CONTEXT_RDI,
+    CONTEXT_RSI,
+    CONTEXT_RBP,
+    CONTEXT_RBX,
+    CONTEXT_RDX,
+    CONTEXT_RAX,
+    CONTEXT_RCX,
+    CONTEXT_RSP,
+    CONTEXT_RIP,
+    CONTEXT_SEGMENTS = 23,
+    CONTEXT_WORDS = 28,
+};
+
 enum {
     WORD_BYTES = 8,
     USER_CODE_SEGMENT = 0x33,
 };
 
-static const char *const call_names[] = {
-#include "calls_64.h"
-};
-
-static uint64_t word_at(const uint8_t *bytes, size_t offset)
+static uint64_t word_at(const uint8_t *bytes, size_t index)
 {
     uint64_t word;
-    memcpy(&word, bytes + offset, sizeof word);
+    memcpy(&word, bytes + index * WORD_BYTES, sizeof word);
     return word;
 }
 
 /* A signal frame holds a ucontext that describes the alternate stack it lies on. */
 static uint64_t find_interrupted_sp(struct memory_range stack)
 {
-    const size_t needed = offsetof(ucontext_t, uc_mcontext.fpregs);
+    const size_t needed = (size_t)CONTEXT_WORDS * WORD_BYTES;
     for (size_t at = -stack.address % 16; at + needed <= stack.length; at += 16) {
         const uint8_t *context = stack.bytes + at;
-        uint64_t segments = word_at(context, offsetof(ucontext_t, uc_mcontext.gregs[REG_CSGSFS]));
+        uint64_t segments = word_at(context, CONTEXT_SEGMENTS);
         if ((uint16_t)segments != USER_CODE_SEGMENT)
             continue;
-        uint64_t base = word_at(context, offsetof(ucontext_t, uc_stack.ss_sp));
-        uint64_t size = word_at(context, offsetof(ucontext_t, uc_stack.ss_size));
-        uint64_t sp = word_at(context, offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]));
-        if (word_at(context, offsetof(ucontext_t, uc_link)) == 0 &&
-            stack.address + at - base < size && sp - base >= size)
+        uint64_t base = word_at(context, CONTEXT_STACK_BASE);
+        uint64_t size = word_at(context, CONTEXT_STACK_BYTES);
+        uint64_t sp = word_at(context, CONTEXT_RSP);
+        if (word_at(context, CONTEXT_LINK) == 0 && stack.address + at - base < size &&
+            sp - base >= size)
             return sp;
     }
     return 0;
@@ -89,8 +134,6 @@ static enum trampoline trampoline(struct memory_range code)
     return exits ? TRAMPOLINE_COROUTINE_EXIT : TRAMPOLINE_NONE;
 }
 
-#define SAVED(name) (offsetof(ucontext_t, uc_mcontext.gregs[REG_##name]) / WORD_BYTES)
-
 const struct architecture architecture_x86_64 = {
     .id = ARCHITECTURE_X86_64,
     .elf_machine = EM_X86_64,
@@ -108,12 +151,13 @@ const struct architecture architecture_x86_64 = {
     .fp_to_cfa = 2 * WORD_BYTES,
     .go_frame = x86_go_frame,
 
-    .register_set_bytes = sizeof(struct user_regs_struct),
-    .register_slots = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15,
-                       RIP},
-    .call_number_slot = ORIG_RAX,
-    .thread_pointer_slot = FS_BASE,
-    .flags_slot = EFLAGS,
+    .register_set_bytes = (size_t)SLOT_COUNT * WORD_BYTES,
+    .register_slots = {SLOT_RAX, SLOT_RDX, SLOT_RCX, SLOT_RBX, SLOT_RSI, SLOT_RDI, SLOT_RBP,
+                       SLOT_RSP, SLOT_R8, SLOT_R9, SLOT_R10, SLOT_R11, SLOT_R12, SLOT_R13, SLOT_R14,
+                       SLOT_R15, SLOT_RIP},
+    .call_number_slot = SLOT_ORIG_RAX,
+    .thread_pointer_slot = SLOT_FS_BASE,
+    .flags_slot = SLOT_EFLAGS,
     .fault_flag = X86_RESUME_FLAG,
     .was_interrupted = was_interrupted,
 
@@ -122,14 +166,13 @@ const struct architecture architecture_x86_64 = {
     .result_register = DWARF_RAX,
     .call_instruction = {0x0f, 0x05}, /* syscall */
     .call_instruction_bytes = 2,
-    .call_names = call_names,
-    .call_name_count = G_N_ELEMENTS(call_names),
+    .call_names = x86_64_call_names,
     .entry_prefix = "__x64_sys_",
     .poll_call = architecture_plain_poll,
 
-    .signal_slots = {SAVED(RAX), SAVED(RDX), SAVED(RCX), SAVED(RBX), SAVED(RSI), SAVED(RDI),
-                     SAVED(RBP), SAVED(RSP), SAVED(R8), SAVED(R9), SAVED(R10), SAVED(R11),
-                     SAVED(R12), SAVED(R13), SAVED(R14), SAVED(R15), SAVED(RIP)},
+    .signal_slots = {CONTEXT_RAX, CONTEXT_RDX, CONTEXT_RCX, CONTEXT_RBX, CONTEXT_RSI, CONTEXT_RDI,
+                     CONTEXT_RBP, CONTEXT_RSP, CONTEXT_R8, CONTEXT_R9, CONTEXT_R10, CONTEXT_R11,
+                     CONTEXT_R12, CONTEXT_R13, CONTEXT_R14, CONTEXT_R15, CONTEXT_RIP},
     .find_interrupted_sp = find_interrupted_sp,
 
     .capstone_architecture = CS_ARCH_X86,

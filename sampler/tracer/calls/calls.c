@@ -125,7 +125,7 @@ struct system_call call_identify(const struct architecture *architecture, pid_t 
 {
     struct system_call call = {.number = MAX(number, -1)};
     if (number >= 0) {
-        bool listed = (uint64_t)number < architecture->call_name_count;
+        bool listed = (uint64_t)number < CALL_NUMBER_LIMIT;
         call.name = listed ? architecture->call_names[number] : NULL;
         memcpy(call.arguments, arguments, sizeof call.arguments);
         demultiplex(&call, architecture, tid);
