@@ -1,18 +1,28 @@
 # `make help` lists the targets. CC, CFLAGS, LDFLAGS and BUILD can be overridden, and V=1 shows
-# whole commands.
+# whole commands. ARCH=aarch64 builds for that architecture, in build/aarch64.
 
-BUILD ?= build
+MACHINE := $(shell uname -m)
+# Other tools leave an ARCH in the environment, with meanings of their own.
+ARCH = $(MACHINE)
+override ARCH := $(subst arm64,aarch64,$(subst amd64,x86_64,$(ARCH)))
+ifeq ($(filter x86_64-x86_64 x86_64-aarch64 aarch64-aarch64,$(MACHINE)-$(ARCH)),)
+$(error stopframe builds on x86_64 and on aarch64, and on x86_64 for aarch64; not on $(MACHINE) for $(ARCH))
+endif
+CROSS := $(filter-out $(MACHINE),$(ARCH))
+
+BUILD ?= build$(addprefix /,$(CROSS))
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 
 LIBRARIES := glib-2.0 libdw libelf libunwind-ptrace libcap libzstd capstone liblzma zlib yajl \
 	libprotobuf-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef
 # Expanded on use: `make deps` may install pkg-config in the same run.
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -iquote . -iquote include -iquote $(BUILD)/generated \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 
 announce = $(if $(V),,@printf '%-5s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find $(1) -name '*.c')))
@@ -21,9 +31,12 @@ SOURCES := $(sort $(shell find cli examples include lib packaging sampler symbol
 SCRIPTS := $(wildcard .ci/run scripts/* tests/run tests/mutants)
 
 # What `make deps` installs: enough to build, and what the other goals beside it need.
-PACKAGES := gcc libc6-dev pkg-config libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \
+LIBRARY_PACKAGES := libc6-dev libglib2.0-dev libdw-dev libelf-dev libunwind-dev libcap-dev \
 	libzstd-dev libcapstone-dev libiberty-dev liblzma-dev zlib1g-dev libdebuginfod-dev \
-	libyajl-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler libncurses-dev
+	libyajl-dev libprotobuf-c-dev libncurses-dev
+CROSS_PACKAGES := binutils-aarch64-linux-gnu debian-archive-keyring
+PACKAGES := gcc pkg-config protobuf-compiler protobuf-c-compiler \
+	$(if $(CROSS),$(CROSS_PACKAGES),$(LIBRARY_PACKAGES))
 PACKAGES_format := clang-format
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 mandoc libcmocka-dev libopenmpi-dev
 # Everything waits for this, so that `make -j deps test` works.
@@ -34,6 +47,10 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/stopframe ## build build/stopframe and its shell completion
+
+ifneq ($(CROSS),)
+include packaging/cross/Makefile
+endif
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -60,7 +77,6 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(call announce,CC)$(COMPILE) -c -o $@ $<
 
-include $(wildcard lib/arch/*/Makefile)
 include symbolize/output/flame/Makefile
 include symbolize/output/exports/Makefile
 include symbolize/output/page/Makefile

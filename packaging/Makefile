@@ -9,12 +9,13 @@ SCRIPTS += packaging/install-files packaging/build-deb packaging/completion/desc
 
 PACKAGES_deb := dpkg-dev
 PACKAGES_dist := git
-PACKAGES_static := libbz2-dev libpcre2-dev
+STATIC_PACKAGES := libbz2-dev libpcre2-dev
+PACKAGES_static := $(if $(CROSS),,$(STATIC_PACKAGES))
 
 .PHONY: install uninstall deb dist static
 
 # So that `sudo make install` after `make` has nothing left to build.
-all: $(COMPLETIONS)
+all: $(if $(CROSS),,$(COMPLETIONS))
 
 # PREFIX, DESTDIR and the like reach the script in the environment, whatever characters they hold.
 install: all ## install the program, its manual and shell completion under DESTDIR and PREFIX
@@ -43,7 +44,7 @@ $(SEARCH_TREE): $(BUILD)/packaging/search_tree.o
 # Debian calls yajl's archive yajl_s, and builds libunwind's in a way that rules out -static-pie.
 $(STATIC): $(call objects,cli packaging/static) $(CORE) $(SEARCH_TREE)
 	$(call announce,LINK)$(LINK) -static -Wl,--strip-debug -o $@ $(filter-out $(SEARCH_TREE),$^) -liberty \
-		$(patsubst -lyajl,-lyajl_s,$(shell pkg-config --static --libs $(LIBRARIES))) $(SEARCH_TREE)
+		$(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))) $(SEARCH_TREE)
 
 $(BUILD)/completion/table: packaging/completion/describe packaging/completion/help.awk $(BUILD)/stopframe
 	@mkdir -p $(@D)

@@ -4,9 +4,10 @@
 TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(shell find tests/unit -name '*.c')) $(wildcard tests/system/*.c))
 TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/targets/*.cc)))
 # Some are built a second way too, and get the way as a suffix.
-TARGETS += $(addprefix $(BUILD)/tests/targets/,sleepers-framed sleepers-unoptimized sleepers-32 \
-	varied-framed varied-32 waits-framed waits-32 transfers-framed transfers-32 cut_transfer-32 \
-	lock_kinds-32 lock_kinds-static leak_checked-sanitized)
+for_this_architecture = $(if $(filter x86_64,$(ARCH)),$(1),$(filter-out %-32 %-multilib,$(1)))
+TARGETS += $(addprefix $(BUILD)/tests/targets/,$(call for_this_architecture,sleepers-framed \
+	sleepers-unoptimized sleepers-32 varied-framed varied-32 waits-framed waits-32 transfers-framed \
+	transfers-32 cut_transfer-32 lock_kinds-32 lock_kinds-static leak_checked-sanitized))
 TARGETS += $(BUILD)/tests/targets/loopback.so
 TARGETS += $(BUILD)/tests/targets/java/Workers.class
 PROGRAMS ?= $(BUILD)/tests/programs
@@ -20,7 +21,8 @@ TARGET_FLAGS = -D_GNU_SOURCE -iquote . -O2 -g -fomit-frame-pointer -pthread -Wal
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 
 ON_DEBIAN := $(shell grep -sx ID=debian /etc/os-release)
-PACKAGES_test := libcmocka-dev g++ gcc-multilib binutils llvm redis-tools libcap2-bin
+PACKAGES_test := libcmocka-dev g++ binutils llvm redis-tools libcap2-bin
+PACKAGES_test += $(call for_this_architecture,gcc-multilib)
 # The toolchains whose output is unwound and named.
 PACKAGES_test += clang gfortran lld mold dwz xz-utils libboost-context-dev
 PACKAGES_test += musl-tools

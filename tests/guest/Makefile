@@ -1,23 +1,41 @@
-# Included by tests/Makefile. Each *.sh here is a test that runs in an emulated machine: see `run`.
+# Included by tests/Makefile. Each *.sh here and in arm64/ is a test that runs in an emulated
+# machine: see `run`.
 
 GUEST_TESTS := $(wildcard tests/guest/*.sh)
-guests_ask_for = $(shell sed -n 's/^. $(1): //p' $(GUEST_TESTS) </dev/null)
-GUEST_PROGRAMS := $(BUILD)/stopframe $(addprefix $(BUILD)/tests/targets/,$(call guests_ask_for,needs)) \
-	$(addprefix $(BUILD)/tests/system/,$(call guests_ask_for,tests))
-KERNELS ?= 5.10 6.1 6.1-full 6.12 6.12-full
-SCRIPTS += $(addprefix tests/guest/,init run run-all run-tests) $(GUEST_TESTS)
+ARM64_TESTS := $(GUEST_TESTS) $(wildcard tests/guest/arm64/*.sh)
+QUICK_ARM64_TESTS := tests/guest/system_tests.sh
+SCRIPTS += $(addprefix tests/guest/,disk init run run-all run-tests) $(ARM64_TESTS)
+
+# An amd64 guest runs this machine's own programs.
+for_this_machine = $(foreach kernel,$(1),$(if $(findstring arm64,$(kernel))$(filter x86_64,$(MACHINE)),$(kernel)))
+KERNELS ?= $(call for_this_machine,5.10 6.1 6.1-full 6.12 6.12-full 6.1-arm64 6.12-arm64-16k)
 
 # Podman itself would start services, so the containers have only its runtime and its defaults.
 PACKAGES_containers := crun golang-github-containers-common
 PACKAGES_test += $(PACKAGES_containers)
-PACKAGES_guests := qemu-system-x86 cpio debian-archive-keyring libcmocka-dev gcc-multilib \
-	$(PACKAGES_containers)
+PACKAGES_guests := qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xz-utils \
+	libcmocka-dev g++ $(PACKAGES_containers) \
+	$(if $(filter x86_64,$(MACHINE)),qemu-system-x86 gcc-multilib $(CROSS_PACKAGES))
 PACKAGES_guests-quick := $(PACKAGES_guests)
 
-.PHONY: guests guests-quick
+# The programs that some scripts ask for.
+guests_ask_for = $(shell sed -n 's/^. $(1): //p' $(2) </dev/null)
+guest_programs = $(BUILD)/stopframe $(addprefix $(BUILD)/tests/system/,$(call guests_ask_for,tests,$(1))) \
+	$(addprefix $(BUILD)/tests/targets/,$(call for_this_architecture,$(call guests_ask_for,needs,$(1))))
 
-guests: $(GUEST_PROGRAMS) ## test on Linux 5.10, 6.1 and 6.12 in QEMU; KERNELS and CORES choose
-	@BUILD=$(BUILD) tests/guest/run-all '$(KERNELS)' $(GUEST_TESTS)
+.PHONY: guests guests-quick guest-programs arm64-programs
 
-guests-quick: $(GUEST_PROGRAMS) ## a short selection of that, on the oldest and the newest
-	@BUILD=$(BUILD) QUICK=yes tests/guest/run-all '5.10 6.12-full' $(GUEST_TESTS)
+guest-programs: $(call guest_programs,$(GUEST_TESTS))
+
+# ARM64_TESTS='SCRIPT...' builds for those alone.
+arm64-programs: | $(AFTER_DEPS) $(if $(filter aarch64,$(MACHINE)),guest-programs)
+	@$(MAKE) --no-print-directory guest-programs GUEST_TESTS='$(ARM64_TESTS)' ARCH=aarch64 \
+		BUILD=$(BUILD)$(if $(filter x86_64,$(MACHINE)),/aarch64)
+
+guests: guest-programs $(if $(findstring arm64,$(KERNELS)),arm64-programs) ## test on Linux 5.10, 6.1 and 6.12 and on AArch64, in QEMU; KERNELS and CORES choose
+	@BUILD=$(BUILD) tests/guest/run-all '$(KERNELS)' $(ARM64_TESTS)
+
+guests-quick: ARM64_TESTS = $(QUICK_ARM64_TESTS)
+guests-quick: guest-programs arm64-programs ## a short selection of that, on the oldest, the newest and AArch64
+	@BUILD=$(BUILD) QUICK=yes tests/guest/run-all '$(call for_this_machine,5.10 6.12-full)' $(GUEST_TESTS)
+	@BUILD=$(BUILD) QUICK=yes tests/guest/run-all 6.1-arm64 $(QUICK_ARM64_TESTS)
