@@ -39,10 +39,19 @@ struct architecture {
     /* Where ptrace's NT_PRSTATUS register set keeps things, in words. See register_set.h. */
     size_t register_set_bytes;
     int8_t register_slots[REGISTER_LIMIT];
-    int8_t call_number_slot;
+    int8_t call_number_slot;    /* or NO_SLOT */
     int8_t thread_pointer_slot; /* or NO_SLOT */
     int8_t flags_slot;
-    uint64_t fault_flag; /* is set among the flags of a thread that is returning from a fault */
+    /* What has no slot may be in a register set of its own, which ptrace and core files know by a
+     * note type. Each is 0 if there is no such set. */
+    struct {
+        unsigned thread_pointer; /* in the first word */
+        unsigned signature_mask; /* in the second word: see struct snapshot */
+        unsigned call_number;    /* an int */
+    } notes;
+    /* Is set among the flags of a thread that is returning from a fault. 0 if nothing shows that.
+     */
+    uint64_t fault_flag;
     /* Whether an interrupt, and not a fault, has set that flag. The code starts at the pc. */
     bool (*was_interrupted)(struct memory_range code, const struct registers *registers);
 
@@ -111,3 +120,7 @@ int64_t architecture_call_number(const struct architecture *architecture, const 
 struct raw_call architecture_plain_poll(const struct architecture *architecture,
                                         struct pollfd request, int64_t timeout_ms,
                                         struct call_memory *memory);
+
+/* That of a 64-bit architecture that has only ppoll. */
+struct raw_call architecture_ppoll(const struct architecture *architecture, struct pollfd request,
+                                   int64_t timeout_ms, struct call_memory *memory);

@@ -2,11 +2,13 @@
 
 #include <elf.h>
 
+#include "lib/arch/aarch64/aarch64.h"
 #include "lib/arch/x86/x86.h"
 
 const struct architecture *const architectures[] = {
     &architecture_x86_64,
     &architecture_i386,
+    &architecture_aarch64,
     NULL,
 };
 

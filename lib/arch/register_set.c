@@ -49,7 +49,8 @@ struct registers register_set_for_unwinding(const struct register_set *set)
 struct raw_call register_set_call(const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
-    struct raw_call call = {.number = get_signed(set, architecture->call_number_slot)};
+    int slot = (int)architecture->call_number_slot;
+    struct raw_call call = {.number = slot == NO_SLOT ? -1 : get_signed(set, slot)};
     for (unsigned index = 0; index < CALL_ARGUMENT_COUNT; index++)
         call.arguments[index] = register_set_value(set, architecture->argument_registers[index]);
     return call;
@@ -58,7 +59,7 @@ struct raw_call register_set_call(const struct register_set *set)
 bool register_set_has_fault_flag(const struct register_set *set)
 {
     const struct architecture *architecture = set->architecture;
-    return get_signed(set, architecture->call_number_slot) < 0 &&
+    return architecture->fault_flag && get_signed(set, architecture->call_number_slot) < 0 &&
            get(set, architecture->flags_slot) & architecture->fault_flag;
 }
 

@@ -202,3 +202,23 @@ bool trace_write_registers(pid_t tid, const struct register_set *set)
     struct iovec vector = {(void *)set->bytes, set->architecture->register_set_bytes};
     return ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &vector) == 0;
 }
+
+static uint64_t read_note_word(pid_t tid, unsigned type, unsigned index)
+{
+    uint64_t words[2] = {0};
+    struct iovec vector = {words, (index + 1) * sizeof *words};
+    return type && ptrace(PTRACE_GETREGSET, tid, (long)type, &vector) == 0 ? words[index] : 0;
+}
+
+uint64_t trace_read_thread_pointer(pid_t tid, const struct register_set *set)
+{
+    uint64_t pointer;
+    return register_set_thread_pointer(set, &pointer)
+               ? pointer
+               : read_note_word(tid, set->architecture->notes.thread_pointer, 0);
+}
+
+uint64_t trace_read_signature_mask(pid_t tid, const struct register_set *set)
+{
+    return read_note_word(tid, set->architecture->notes.signature_mask, 1);
+}

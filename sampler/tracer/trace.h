@@ -74,3 +74,7 @@ void trace_resume(const struct trace_event *event);
 /* False if the thread was killed, or its architecture is not supported. */
 bool trace_read_registers(pid_t tid, struct register_set *set);
 bool trace_write_registers(pid_t tid, const struct register_set *set);
+
+/* Of a stopped thread with these registers. Each is 0 if the thread has none. */
+uint64_t trace_read_thread_pointer(pid_t tid, const struct register_set *set);
+uint64_t trace_read_signature_mask(pid_t tid, const struct register_set *set);

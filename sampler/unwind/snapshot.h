@@ -18,6 +18,9 @@ enum clone_side {
 struct snapshot {
     const struct architecture *architecture;
     struct registers registers;
+    /* The bits of a return address in which pointer authentication keeps its signature. They must
+     * be cleared before the address is used. 0 if the processor signs none. */
+    uint64_t signature_mask;
     struct memory_range ranges[SNAPSHOT_MAX_RANGES]; /* the empty ones come last */
     uint64_t initial_sp;                             /* of the main thread, as exec left it */
     enum clone_side clone_side;

@@ -291,11 +291,12 @@ static void copy(struct stops *stops, struct stop_result *result, const struct r
     const struct architecture *architecture = set->architecture;
     struct registers registers = register_set_for_unwinding(set);
     struct stack_hints hints = result->thread->stack;
-    if (register_set_thread_pointer(set, &result->thread_pointer))
-        hints.thread_pointer = result->thread_pointer;
+    hints.thread_pointer = result->thread_pointer = trace_read_thread_pointer(result->tid, set);
     struct stack_source source = source_of(stops, result->thread);
     source.stack = &hints;
     capture_stopped(&stops->buffer, source, architecture, &registers, stops->queue->config);
+    stops->buffer.capture->raw.snapshot.signature_mask =
+        trace_read_signature_mask(result->tid, set);
     read_locks(result);
     struct raw_call call = register_set_call(set);
     result->call = call_identify(architecture, result->tid, call.number, call.arguments);

@@ -1,0 +1,134 @@
+#include "lib/arch/aarch64/aarch64.h"
+
+#include <elf.h>
+
+#include "lib/arch/aarch64/call_names.h"
+#include "lib/arch/decoder.h"
+
+enum {
+    WORD_BYTES = 8,
+    /* The kernel's user_pt_regs has the registers in DWARF's order, and then pstate. */
+    SLOT_PSTATE = AARCH64_REGISTER_COUNT,
+    SLOT_COUNT,
+};
+
+static struct go_frame go_frame(const struct architecture *architecture G_GNUC_UNUSED,
+                                uint64_t bytes)
+{
+    return (struct go_frame){.cfa = bytes, .first_argument = bytes + WORD_BYTES};
+}
+
+static uint64_t find_interrupted_sp(struct memory_range stack G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+static struct call_site call_before(struct memory_range code G_GNUC_UNUSED)
+{
+    return (struct call_site){CALL_INDIRECT, 0};
+}
+
+static enum trampoline trampoline(struct memory_range code G_GNUC_UNUSED)
+{
+    return TRAMPOLINE_NONE;
+}
+
+static bool is_trap(struct memory_range code G_GNUC_UNUSED)
+{
+    return false;
+}
+
+static struct frame_size frame_size(const struct architecture *architecture G_GNUC_UNUSED,
+                                    struct memory_range function G_GNUC_UNUSED,
+                                    uint64_t address G_GNUC_UNUSED)
+{
+    return (struct frame_size){0};
+}
+
+static bool analyze_frame(const struct architecture *architecture G_GNUC_UNUSED,
+                          const struct frame_query *query G_GNUC_UNUSED,
+                          struct frame_layout *frame G_GNUC_UNUSED)
+{
+    return false;
+}
+
+static bool disassemble(struct decoder *decoder G_GNUC_UNUSED,
+                        struct memory_range code G_GNUC_UNUSED, GStringChunk *texts G_GNUC_UNUSED,
+                        struct instruction *instruction G_GNUC_UNUSED)
+{
+    return false;
+}
+
+static void data_references(struct decoder *decoder G_GNUC_UNUSED,
+                            struct memory_range code G_GNUC_UNUSED, GArray *addresses G_GNUC_UNUSED)
+{
+}
+
+static struct plt_stub decode_stub(const struct architecture *architecture G_GNUC_UNUSED,
+                                   struct memory_range code G_GNUC_UNUSED,
+                                   uint64_t got G_GNUC_UNUSED)
+{
+    return (struct plt_stub){0};
+}
+
+static void resolver_results(struct decoder *decoder G_GNUC_UNUSED,
+                             struct memory_range segment G_GNUC_UNUSED,
+                             uint64_t start G_GNUC_UNUSED, uint64_t end G_GNUC_UNUSED,
+                             GArray *results G_GNUC_UNUSED)
+{
+}
+
+const struct architecture architecture_aarch64 = {
+    .id = ARCHITECTURE_AARCH64,
+    .elf_machine = EM_AARCH64,
+    .word_bytes = WORD_BYTES,
+
+    .register_count = AARCH64_REGISTER_COUNT,
+    .sp = AARCH64_SP,
+    .fp = AARCH64_FP,
+    .pc = AARCH64_PC,
+    .callee_saved = REGISTER_BIT(AARCH64_LR) - REGISTER_BIT(AARCH64_X19), /* x19 to x29 */
+    .red_zone_bytes = 0,
+    .stack_alignment_bytes = 16,
+    .fp_to_return_address = WORD_BYTES,
+    .fp_to_cfa = 2 * WORD_BYTES,
+    .go_frame = go_frame,
+
+    .register_set_bytes = (size_t)SLOT_COUNT * WORD_BYTES,
+    .register_slots = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
+                       17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
+    .call_number_slot = NO_SLOT,
+    .thread_pointer_slot = NO_SLOT,
+    .flags_slot = SLOT_PSTATE,
+    .notes = {.thread_pointer = NT_ARM_TLS,
+              .signature_mask = NT_ARM_PAC_MASK,
+              .call_number = NT_ARM_SYSTEM_CALL},
+
+    .argument_registers = {0, 1, 2, 3, 4, 5},
+    .number_register = AARCH64_X8,
+    .result_register = AARCH64_X0,
+    .call_instruction = {0x01, 0x00, 0x00, 0xd4}, /* svc #0 */
+    .call_instruction_bytes = AARCH64_INSTRUCTION_BYTES,
+    .call_names = aarch64_call_names,
+    .entry_prefix = "__arm64_sys_",
+    .own_call_prefix = "arm64_",
+    .poll_call = architecture_ppoll,
+
+    .find_interrupted_sp = find_interrupted_sp,
+
+    .capstone_architecture = CS_ARCH_ARM64,
+    .capstone_mode = CS_MODE_LITTLE_ENDIAN,
+    .call_before = call_before,
+    .trampoline = trampoline,
+    .is_trap = is_trap,
+    .frame_size = frame_size,
+    .analyze_frame = analyze_frame,
+    .disassemble = disassemble,
+    .data_references = data_references,
+
+    .relocation_types = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_IRELATIVE},
+    .stub_alignment_bytes = AARCH64_INSTRUCTION_BYTES,
+    .usual_stub_bytes = 16,
+    .decode_stub = decode_stub,
+    .resolver_results = resolver_results,
+};
