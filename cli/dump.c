@@ -31,7 +31,7 @@ struct dump {
     GHashTable *module_paths;
 };
 
-static const char usage[] = "-p PID[,PID...]\n-n NAME";
+static const char usage[] = TARGET_USAGE;
 
 static const char description[] =
     "Show what every thread of a running process is doing now, and find deadlocks.\v"
@@ -48,7 +48,7 @@ static void check_combination(const struct dump_options *options)
 {
     const char *output = options->output;
     if (!target_check_options(&options->target))
-        command_misuse("say whose stacks to show: -p PID or -n NAME");
+        command_misuse("say whose stacks to show: -p PID, -n NAME or --cgroup GROUP");
     report_arguments_check_table(&options->printing, report_format_names());
     if (!output)
         return;

@@ -13,6 +13,7 @@ enum {
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 static volatile sig_atomic_t received;
+static atomic_uint received_count;
 static atomic_int pause_signal;
 
 static void note_signal(int signal)
@@ -21,6 +22,7 @@ static void note_signal(int signal)
         setitimer(ITIMER_REAL, &(struct itimerval){{.tv_sec = 1}, {.tv_sec = PATIENCE_SECONDS}},
                   NULL);
     received = signal;
+    received_count++;
 }
 
 static void break_call(int signal G_GNUC_UNUSED)
@@ -62,6 +64,11 @@ void interruption_listen(void)
 int interruption_signal(void)
 {
     return received;
+}
+
+unsigned interruption_count(void)
+{
+    return received_count;
 }
 
 void interruption_stop_listening(const sigset_t *original_mask)

@@ -13,6 +13,9 @@ void interruption_listen(void);
 /* The signal that has come, or 0. */
 int interruption_signal(void);
 
+/* How many have come. */
+unsigned interruption_count(void);
+
 /* Gives them their default effect again, also the one that has come, and restores the mask. */
 void interruption_stop_listening(const sigset_t *original_mask);
 

@@ -4,6 +4,7 @@
 #include "cli/interruption.h"
 #include "cli/log.h"
 #include "cli/message.h"
+#include "cli/on_rotate.h"
 #include "cli/out_of_memory.h"
 #include "cli/output_name.h"
 #include "cli/progress.h"
@@ -13,10 +14,12 @@ struct recording {
     const struct record_options *options;
     struct recording_store *store;
     struct profile_builder *builder;
-    struct sampling_log *log; /* or NULL */
+    struct sampling_log *log;    /* or NULL */
+    struct on_rotate *on_rotate; /* or NULL */
     struct sampler *sampler;
     struct progress progress;
     bool told_of_obstacle;
+    bool told_of_lost_access;
     bool write_failed;
     bool closed; /* the store takes no more */
 };
@@ -100,6 +103,17 @@ static void tell_of_obstacle(struct recording *recording)
     recording->told_of_obstacle = obstacle != NULL;
 }
 
+/* The end of a series, at which this is said in any case, may be weeks away. */
+static void tell_of_lost_access(struct recording *recording)
+{
+    const char *cause = sampler_status(recording->sampler)->lost_access;
+    if (!cause || recording->told_of_lost_access || !recording->options->store.rotation_us)
+        return;
+    progress_clear(&recording->progress);
+    message("stacks will be missing, because %s", cause);
+    recording->told_of_lost_access = true;
+}
+
 static void record_until_finished(struct recording *recording)
 {
     const struct sampler_status *status = sampler_status(recording->sampler);
@@ -109,6 +123,9 @@ static void record_until_finished(struct recording *recording)
     while (!status->finished) {
         sampler_pump(recording->sampler, WAKE_PERIOD_US);
         tell_of_obstacle(recording);
+        tell_of_lost_access(recording);
+        if (recording->on_rotate)
+            on_rotate_poll(recording->on_rotate, recording->store, &recording->progress);
         if (interruption_signal())
             sampler_request_end(recording->sampler);
         int pause_signal = interruption_take_pause_signal();
@@ -165,13 +182,14 @@ static int refuse(const struct record_options *options, const GError *error)
 }
 
 static int record_to(struct record_options *options, struct recording_store *store,
-                     struct sampling_log *log)
+                     struct sampling_log *log, struct on_rotate *on_rotate)
 {
     g_autoptr(GError) error = NULL;
     struct recording recording = {.options = options,
                                   .store = store,
                                   .builder = profile_builder_create_cpu_sums(),
-                                  .log = log};
+                                  .log = log,
+                                  .on_rotate = on_rotate};
     options->sampler.log = log ? accept_log : NULL;
     recording.sampler =
         sampler_start(&options->sampler, (struct record_sink){accept_record, &recording}, &error);
@@ -184,30 +202,51 @@ static int record_to(struct record_options *options, struct recording_store *sto
     return status;
 }
 
-static int open_and_record(struct record_options *options)
+static int open_and_record(struct record_options *options, struct on_rotate *on_rotate)
 {
-    /* The target is checked first, so that a mistake does not cost the previous recording. */
     g_autoptr(GError) error = NULL;
-    if (!sampler_check(&options->sampler, &error) ||
-        !output_name_fill(&options->output, &options->sampler, &error) ||
-        !output_name_fill(&options->log_path, &options->sampler, &error))
-        return refuse(options, error);
     bool logs = options->log_path || options->verbosity;
     struct sampling_log *log =
         logs ? sampling_log_create(options->log_path, options->verbosity > 1, &error) : NULL;
     options->store.path = options->output;
+    options->store.on_finished = on_rotate ? on_rotate_submit : NULL;
+    options->store.context = on_rotate;
+    options->sampler.left_out = on_rotate ? on_rotate_runner(on_rotate) : 0;
     struct recording_store *store = error ? NULL : store_create(&options->store, &error);
     int status = failure_status(options);
     if (store) {
         interruption_defer(&options->sampler.command_mask);
         interruption_defer_pauses();
-        status = record_to(options, store, log);
+        status = record_to(options, store, log, on_rotate);
+        store_close(store);
     } else {
         message("%s", error->message);
     }
+    if (on_rotate)
+        on_rotate_finish(on_rotate, store, options->quiet);
     store_destroy(store);
     sampling_log_destroy(log);
     return status;
+}
+
+/* The checks come first, so that a mistake does not cost the previous recording. */
+static int check_and_record(struct record_options *options)
+{
+    g_autoptr(GError) error = NULL;
+    char **on_rotate_command = options->on_rotate.command;
+    if (on_rotate_command && !sampler_check_command(on_rotate_command[0], &error)) {
+        message("--on-rotate: %s", error->message);
+        return failure_status(options);
+    }
+    if (!target_choose(&options->target, &options->sampler))
+        return failure_status(options);
+    struct on_rotate *on_rotate = NULL;
+    if (!sampler_check(&options->sampler, &error) ||
+        !output_name_fill(&options->output, &options->sampler, &error) ||
+        !output_name_fill(&options->log_path, &options->sampler, &error) ||
+        (on_rotate_command && !(on_rotate = on_rotate_start(&options->on_rotate, &error))))
+        return refuse(options, error);
+    return open_and_record(options, on_rotate);
 }
 
 int record_command(int argc, char **argv)
@@ -215,8 +254,7 @@ int record_command(int argc, char **argv)
     struct record_options options;
     record_options_parse(&options, argc, argv);
     out_of_memory_exit_with(failure_status(&options));
-    int status = target_choose(&options.target, &options.sampler) ? open_and_record(&options)
-                                                                  : failure_status(&options);
-    target_deinit(&options.target);
+    int status = check_and_record(&options);
+    record_options_deinit(&options);
     return status;
 }

@@ -4,12 +4,15 @@
 #include "cli/output_name.h"
 #include "cli/quantity.h"
 #include "cli/sampling_options.h"
+#include "lib/base/clock.h"
+
+#define ON_ROTATE_TIMEOUT_NS (600 * NS_PER_S)
 
 enum {
     MIN_ROTATION_MS = 100
 };
 
-static const char usage[] = "-p PID[,PID...]\n-n NAME\n-- COMMAND [ARGUMENT...]";
+static const char usage[] = TARGET_USAGE "\n-- COMMAND [ARGUMENT...]";
 
 static const char description[] =
     "Sample the stacks of a running process, or of a command that is launched, until it exits, the "
@@ -17,6 +20,7 @@ static const char description[] =
     "Examples:\n"
     "  stopframe record -p 1234 -d 30s\n"
     "  stopframe record -n redis-server -o redis.rec\n"
+    "  stopframe record --cgroup nginx.service -d 1m\n"
     "  stopframe record -F 1000 -- ./app input.txt\n"
     "  stopframe record -p 1234 --rotate 1m --keep 60\n\n"
     "Then run 'stopframe report'. See also stopframe-record(1).";
@@ -30,15 +34,19 @@ static void check_combination(const struct record_options *options)
     bool has_target = target_check_options(&options->target);
     char **command = options->sampler.command;
     if (!command && !has_target)
-        command_misuse("say what to sample: -p PID, -n NAME, or -- COMMAND");
+        command_misuse("say what to sample: -p PID, -n NAME, --cgroup GROUP, or -- COMMAND");
     if (command && has_target)
-        command_misuse("'%s' would be a command to launch, which cannot go with -p or -n",
+        command_misuse("'%s' would be a command to launch, which cannot go with -p, -n or --cgroup",
                        command[0]);
     if (command && g_str_equal(options->output, "-"))
         command_misuse("a launched command keeps standard output, so -o needs a file");
     output_name_check(options->output);
     if (options->store.keep && !options->store.rotation_us)
         command_misuse("--keep goes with --rotate");
+    if (options->on_rotate.command && !options->store.rotation_us)
+        command_misuse("--on-rotate goes with --rotate");
+    if (options->on_rotate.timeout_ns && !options->on_rotate.command)
+        command_misuse("--on-rotate-timeout goes with --on-rotate");
     if (options->store.rotation_us && g_str_equal(options->output, "-"))
         command_misuse("--rotate writes several files, so -o needs a file name");
 }
@@ -67,6 +75,21 @@ static void take_rotation(const char *option, const char *text, void *place)
     *rotation_us = parse_duration_ns(option, text) / 1000;
     if (*rotation_us / 1000 < MIN_ROTATION_MS)
         command_misuse("%s must be at least %d ms, not '%s'", option, MIN_ROTATION_MS, text);
+}
+
+static void take_command(const char *option, const char *text, void *place)
+{
+    char ***words = place;
+    g_autoptr(GError) error = NULL;
+    if (*words)
+        command_misuse("%s takes one command; put several in a script", option);
+    if (g_shell_parse_argv(text, NULL, words, &error) && ***words)
+        return;
+    command_misuse(error && error->code == G_SHELL_ERROR_BAD_QUOTING
+                       ? "%s cannot split its command into words: a quote is not closed, or a "
+                         "backslash is last"
+                       : "%s was given no command",
+                   option);
 }
 
 static void take_verbose(const char *option G_GNUC_UNUSED, const char *text G_GNUC_UNUSED,
@@ -106,6 +129,11 @@ static void add_options(struct command_line *line, struct record_options *option
          &options->store.rotation_us},
         {"keep", 0, "N", "With --rotate: keep only the newest N files", .take = take_keep,
          &options->store.keep},
+        {"on-rotate", 0, "COMMAND",
+         "With --rotate: run this, without a shell, with each finished file as its last argument",
+         .take = take_command, &options->on_rotate.command},
+        {"on-rotate-timeout", 0, "DURATION", "End that command after this long (default 10m)",
+         .take = take_duration, &options->on_rotate.timeout_ns},
         {.group = 5, .heading = "Messages:"},
         {"quiet", 'q', NULL, "Show no progress and no summary", .flag = &options->quiet},
         {"verbose", 'v', NULL, "Log what the sampler does; with -vv, each sample",
@@ -128,4 +156,12 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     check_combination(options);
     options->sampler.creates_files = options->store.rotation_us > 0;
     options->output_pattern = options->output;
+    options->on_rotate.slow_ns = (int64_t)options->store.rotation_us * NS_PER_US;
+    options->on_rotate.timeout_ns = options->on_rotate.timeout_ns ?: ON_ROTATE_TIMEOUT_NS;
+}
+
+void record_options_deinit(struct record_options *options)
+{
+    target_deinit(&options->target);
+    g_strfreev(options->on_rotate.command);
 }

@@ -1,6 +1,7 @@
 /* The command line of `stopframe record`. */
 #pragma once
 
+#include "cli/on_rotate/runner.h"
 #include "cli/target.h"
 #include "lib/record/rotation/store.h"
 #include "sampler.h"
@@ -11,10 +12,12 @@ struct record_options {
     const char *output;
     const char *output_pattern; /* the same before %r and the like are filled in */
     struct store_options store; /* without the path */
+    struct on_rotate_options on_rotate;
     const char *log_path;
     unsigned verbosity;
     bool quiet;
 };
 
-/* Exits on misuse. The caller ends with target_deinit. */
+/* Exits on misuse. The caller ends with record_options_deinit. */
 void record_options_parse(struct record_options *options, int argc, char **argv);
+void record_options_deinit(struct record_options *options);

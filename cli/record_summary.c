@@ -66,6 +66,8 @@ static void explain_no_samples(const struct sampler_status *status,
         message("no samples: the target exited after %.1f ms, before it could be sampled; "
                 "give it more to do, or raise -F",
                 seconds * 1000);
+    else if (totals->ticks > 0 && totals->processes == 0)
+        message("no samples: no process came in %.1f s", seconds);
     else if (totals->ticks > 0)
         message("no samples: no thread could be stopped safely in %.1f ms (-v says why)",
                 seconds * 1000);
@@ -80,6 +82,9 @@ void record_summary_warn_of_shortfall(const struct sampler_shortfall *shortfall,
     if (shortfall->lacked_descriptors)
         message("some processes were left out, since each takes an open file; raise the hard limit "
                 "of those (ulimit -Hn)");
+    if (shortfall->hidden_processes > 0)
+        message("%u of the control group's processes could not be seen: " HIDDEN_PROCESSES_CAUSE,
+                shortfall->hidden_processes);
     if (shortfall->stopper_errno || shortfall->lacked_timer)
         message("threads were stopped from another core, which overrates short system calls, since "
                 "the tracer could not start one of its own on each: %s",

@@ -14,6 +14,7 @@ enum {
     /* Between searches for a name: at least this long, and this many times as long as one takes. */
     MIN_SEARCH_PAUSE_US = 10000,
     SEARCH_PAUSE_FACTOR = 20,
+    MAX_LISTED_GROUPS = 30,
 };
 
 /* Spaces and newlines separate too, as they come from pidof and pgrep. */
@@ -61,8 +62,12 @@ void target_add_sampling_options(struct target *target, struct command_line *lin
     target->can_take_all = true;
     const struct command_option table[] = {
         {.group = 1, .heading = "Which processes:"},
+        {"cgroup", 0, "GROUP",
+         "Every process of a control group, now and later: a path, a systemd unit, or the start of "
+         "a container's id",
+         .take = take_name, &target->cgroup},
         {"all", 0, NULL, "With -n: every process with the name", .flag = &target->all},
-        {"wait", 0, NULL, "With -n: wait until there is one", .flag = &target->wait},
+        {"wait", 0, NULL, "With -n or --cgroup: wait until there is one", .flag = &target->wait},
         {"no-children", 0, NULL, "Leave child processes out", .flag = &target->no_children},
         {0},
     };
@@ -73,15 +78,28 @@ void target_add_sampling_options(struct target *target, struct command_line *lin
 void target_deinit(struct target *target)
 {
     g_array_unref(target->pids);
+    g_clear_pointer(&target->groups, g_ptr_array_unref);
 }
 
 bool target_check_options(const struct target *target)
 {
     if (target->name && target->pids->len > 0)
         command_misuse("give either --pid or --name, not both");
-    if ((target->all || target->wait) && !target->name)
-        command_misuse("%s goes with -n NAME", target->all ? "--all" : "--wait");
-    return target->name || target->pids->len > 0;
+    if (target->cgroup && (target->name || target->pids->len > 0))
+        command_misuse("give either --cgroup or %s, not both", target->name ? "--name" : "--pid");
+    if (target->cgroup && target->no_children)
+        command_misuse("--cgroup takes every process of the group, so --no-children cannot apply");
+    if (target->all && !target->name)
+        command_misuse("--all goes with -n NAME");
+    if (target->wait && !target->name && !target->cgroup)
+        command_misuse("--wait goes with -n NAME or --cgroup GROUP");
+    return target->name || target->cgroup || target->pids->len > 0;
+}
+
+static void pause_after_search(clock_t start)
+{
+    g_usleep(MAX(MIN_SEARCH_PAUSE_US,
+                 SEARCH_PAUSE_FACTOR * (clock() - start) * G_USEC_PER_SEC / CLOCKS_PER_SEC));
 }
 
 static GArray *search(const struct target *target)
@@ -93,8 +111,7 @@ static GArray *search(const struct target *target)
             return g_steal_pointer(&found);
         if (first)
             message("waiting for a process named %s", target->name);
-        g_usleep(MAX(MIN_SEARCH_PAUSE_US,
-                     SEARCH_PAUSE_FACTOR * (clock() - start) * G_USEC_PER_SEC / CLOCKS_PER_SEC));
+        pause_after_search(start);
     }
 }
 
@@ -111,15 +128,8 @@ static const struct process_match *find_only_direct(const GArray *found)
     return only;
 }
 
-bool target_resolve(struct target *target)
+static bool resolve_name(struct target *target)
 {
-    g_autoptr(GError) error = NULL;
-    if (!resources_require_descriptors(DESCRIPTORS_TO_SAMPLE, &error)) {
-        message("%s", error->message);
-        return false;
-    }
-    if (!target->name)
-        return true;
     g_autoptr(GArray) found = search(target);
     const struct process_match *matches = (const void *)found->data;
     if (found->len == 1 || (found->len > 1 && target->all)) {
@@ -143,6 +153,76 @@ bool target_resolve(struct target *target)
     return false;
 }
 
+static void list_groups(const GPtrArray *groups)
+{
+    for (unsigned index = 0; index < MIN(groups->len, MAX_LISTED_GROUPS); index++)
+        message_detail("%s", ((const struct control_group *)groups->pdata[index])->path);
+    if (groups->len > MAX_LISTED_GROUPS)
+        message_detail("and %u more", groups->len - MAX_LISTED_GROUPS);
+}
+
+static void explain_missing_group(const char *text)
+{
+    g_autoptr(GPtrArray) others = control_group_suggest(text);
+    if (!others) {
+        message("cannot look for %s, since no control groups are mounted here", text);
+        return;
+    }
+    message("no control group matches %s; a service or a container has one only while it runs, "
+            "which --wait waits for%s",
+            text, others->len > 0 ? ". There are these:" : "");
+    list_groups(others);
+}
+
+static bool take_members(struct target *target, const struct control_group *group)
+{
+    struct group_listing listing = control_group_list_programs(group);
+    g_array_unref(target->pids);
+    target->pids = listing.pids;
+    bool is_hidden = listing.hidden > 0 && listing.pids->len == 0;
+    if (listing.failure)
+        message("cannot list the processes of control group %s: %s", group->path,
+                failure_cause(listing.failure));
+    else if (is_hidden)
+        message("cannot see any process of control group %s: " HIDDEN_PROCESSES_CAUSE, group->path);
+    return !listing.failure && !is_hidden;
+}
+
+/* With --wait, the group must have a process too. */
+static bool resolve_group(struct target *target)
+{
+    for (bool first = true;; first = false) {
+        clock_t start = clock();
+        target->groups = control_group_search(target->cgroup);
+        if (target->groups->len == 1 && !take_members(target, target->groups->pdata[0]))
+            return false;
+        if (!target->wait || target->pids->len > 0 || target->groups->len > 1)
+            break;
+        g_ptr_array_unref(target->groups);
+        if (first)
+            message("waiting for a process in control group %s", target->cgroup);
+        pause_after_search(start);
+    }
+    if (target->groups->len == 0) {
+        explain_missing_group(target->cgroup);
+    } else if (target->groups->len > 1) {
+        message("%u control groups match %s; choose one by its path:", target->groups->len,
+                target->cgroup);
+        list_groups(target->groups);
+    }
+    return target->groups->len == 1;
+}
+
+bool target_resolve(struct target *target)
+{
+    g_autoptr(GError) error = NULL;
+    if (!resources_require_descriptors(DESCRIPTORS_TO_SAMPLE, &error)) {
+        message("%s", error->message);
+        return false;
+    }
+    return target->cgroup ? resolve_group(target) : !target->name || resolve_name(target);
+}
+
 static void warn_of_old_kernel(void)
 {
     struct utsname system;
@@ -162,6 +242,11 @@ bool target_choose(struct target *target, struct sampler_options *options)
         return false;
     options->pids = (pid_t *)target->pids->data;
     options->pid_count = target->pids->len;
+    options->cgroup = target->groups ? target->groups->pdata[0] : NULL;
     options->no_children = target->no_children;
-    return true;
+    if (!options->cgroup || options->pid_count > 0)
+        return true;
+    message("control group %s has no process to sample%s", options->cgroup->path,
+            options->single_moment ? "" : " yet");
+    return !options->single_moment;
 }

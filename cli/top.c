@@ -56,7 +56,7 @@ struct watch {
     uint64_t unrepaired_calls;
 };
 
-static const char usage[] = "-p PID[,PID...]\n-n NAME";
+static const char usage[] = TARGET_USAGE;
 
 static const char description[] =
     "Watch the hottest functions and the threads of a running process. Press h for the keys, and q "
@@ -78,7 +78,7 @@ static void take_period(const char *option, const char *text, void *place)
 static void check_combination(const struct top_options *options)
 {
     if (!target_check_options(&options->target))
-        command_misuse("say what to watch: -p PID or -n NAME");
+        command_misuse("say what to watch: -p PID, -n NAME or --cgroup GROUP");
     if (!options->output)
         return;
     output_name_check(options->output);

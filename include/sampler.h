@@ -30,6 +30,9 @@ struct sampler;
  * file_probe does if a program's file hangs. */
 bool sampler_check(struct sampler_options *options, GError **error);
 
+/* The part of that which tells whether a command can be run. */
+bool sampler_check_command(const char *name, GError **error);
+
 /* The caller must have no other threads, and SIGPIPE blocked or ignored. If exec of the command
  * fails, the error's code is its errno; other failures have the code 0. It limits the caller to
  * ROLE_UNWINDER, so open outputs first. The sink and the log run on the caller's thread, with

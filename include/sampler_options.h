@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "control_group.h"
 #include "lib/record/record.h"
 
 enum {
@@ -18,6 +19,11 @@ enum {
 struct sampler_options {
     pid_t *pids; /* to attach to, unless there is a command */
     unsigned pid_count;
+    /* If set, the targets are whatever it holds at each moment, and pids only what it held when it
+     * was chosen. */
+    const struct control_group *cgroup;
+    pid_t
+        left_out; /* a helper of the caller's, which with its descendants is never sampled; or 0 */
     char **command;        /* to launch, found in PATH */
     sigset_t command_mask; /* the signals that the command starts with blocked */
     int64_t interval_ns;

@@ -26,6 +26,7 @@ struct sampler_shortfall {
     uint64_t ticks_unread;        /* dropped while the caller did not pump */
     uint64_t transfers_abandoned; /* still blocked at the end, and so returned a short count */
     bool lacked_descriptors;      /* so that some processes were not followed */
+    unsigned hidden_processes;    /* the most that a control group had at once */
     int stopper_errno;            /* of a thread that could not be started for a core; or 0 */
     bool lacked_timer;            /* for such a thread */
 };

@@ -5,7 +5,7 @@ COMPLETIONS := $(BUILD)/completion/stopframe.bash $(BUILD)/completion/stopframe.
 STATIC := $(BUILD)/stopframe-static
 TARBALL := $(BUILD)/stopframe-$(VERSION).tar.gz
 SCRIPTS += packaging/install-files packaging/build-deb packaging/completion/describe \
-	packaging/completion/stopframe.bash
+	packaging/completion/stopframe.bash examples/upload-pprof
 
 PACKAGES_deb := dpkg-dev
 PACKAGES_dist := git
@@ -18,7 +18,7 @@ PACKAGES_static := $(if $(CROSS),,$(STATIC_PACKAGES))
 all: $(if $(CROSS),,$(COMPLETIONS))
 
 # PREFIX, DESTDIR and the like reach the script in the environment, whatever characters they hold.
-install: all ## install the program, its manual and shell completion under DESTDIR and PREFIX
+install: all ## install the program, its manual, examples and shell completion under DESTDIR and PREFIX
 	@packaging/install-files install $(BUILD)
 
 uninstall: ## remove what install put there

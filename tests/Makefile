@@ -8,7 +8,7 @@ for_this_architecture = $(if $(filter x86_64,$(ARCH)),$(1),$(filter-out %-32 %-m
 TARGETS += $(addprefix $(BUILD)/tests/targets/,$(call for_this_architecture,sleepers-framed \
 	sleepers-unoptimized sleepers-32 varied-framed varied-32 waits-framed waits-32 transfers-framed \
 	transfers-32 cut_transfer-32 lock_kinds-32 lock_kinds-static leak_checked-sanitized))
-TARGETS += $(BUILD)/tests/targets/loopback.so
+TARGETS += $(BUILD)/tests/targets/loopback.so $(BUILD)/tests/targets/mpi_job-mpich
 TARGETS += $(BUILD)/tests/targets/java/Workers.class
 PROGRAMS ?= $(BUILD)/tests/programs
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -DSOURCE_DIRECTORY='"$(CURDIR)"' \
@@ -34,7 +34,9 @@ PACKAGES_test += $(call unless_present,go,golang-go) $(call unless_present,rustc
 # What reads the exports, and shows `top`.
 PACKAGES_test += libdevel-nytprof-perl valgrind tmux
 PACKAGES_test += python3 libpython3-dev default-jdk-headless
-PACKAGES_test += openmpi-bin libopenmpi-dev
+# Debian's alternatives prefer Open MPI, and the tests call each by its own name.
+PACKAGES_test += openmpi-bin libopenmpi-dev mpich libmpich-dev
+PACKAGES_test += curl
 PACKAGES_sanitize = $(PACKAGES_test)
 PACKAGES_test-tools = $(PACKAGES_test)
 PACKAGES_soak := $(PACKAGES_test)
@@ -64,6 +66,15 @@ test sanitize: $(if $(AFTER_DEPS),$(POSTGRESQL))
 $(POSTGRESQL): | $(AFTER_DEPS) $(NGINX)
 	-scripts/unpack-postgresql $@
 
+# Where systemd is not installed, its package is only unpacked.
+SYSTEMD_ANALYZE := $(BUILD)/tests/bin/systemd-analyze
+test sanitize: $(if $(AFTER_DEPS),$(SYSTEMD_ANALYZE))
+PACKAGES_test += $(if $(ON_DEBIAN),$(call unless_present,systemd-analyze,libsystemd-shared))
+
+$(SYSTEMD_ANALYZE): | $(AFTER_DEPS) $(POSTGRESQL)
+	@mkdir -p $(@D)
+	-scripts/unpack-program systemd /usr/bin/systemd-analyze $@
+
 # From conda-forge. The oldest Python and the oldest JDK are ones that stopframe does not know.
 .PHONY: conda-programs
 test sanitize: $(if $(AFTER_DEPS),conda-programs)
@@ -77,6 +88,10 @@ $(TARGETS): | $(AFTER_DEPS)
 $(BUILD)/tests/targets/openmp: TARGET_FLAGS += -fopenmp
 $(BUILD)/tests/targets/mpi_job: TARGET_FLAGS += $(MPI_INCLUDES)
 $(BUILD)/tests/targets/mpi_job: TARGET_LIBRARIES = $(shell pkg-config --libs ompi-c)
+
+$(BUILD)/tests/targets/mpi_job-mpich: tests/targets/mpi_job.c
+	@mkdir -p $(@D)
+	$(call announce,CC)$(CC) $(TARGET_FLAGS) -o $@ $< $(shell pkg-config --cflags --libs mpich)
 
 $(BUILD)/tests/targets/loopback.so: tests/targets/preload/loopback.c
 	@mkdir -p $(@D)
@@ -168,4 +183,4 @@ include tests/languages/Makefile
 
 # `make deps test-tools` fetches all that `make deps test` would, and runs nothing.
 .PHONY: test-tools
-test-tools: conda-programs $(NGINX) $(NODE_MODULES)
+test-tools: conda-programs $(NGINX) $(SYSTEMD_ANALYZE) $(NODE_MODULES)

@@ -95,9 +95,14 @@ static void enforce(struct sets sets)
     state.from_file &= sets.permitted;
 }
 
+static bool is_root(void)
+{
+    return getuid() == 0 && !(cap_get_secbits() & SECBIT_NOROOT);
+}
+
 static uint64_t own_capabilities(uint64_t permitted)
 {
-    if (getuid() == 0 && !(cap_get_secbits() & SECBIT_NOROOT))
+    if (is_root())
         return permitted;
     uint64_t ambient = 0;
     for (cap_value_t value = 0; value < cap_max_bits(); value++)
@@ -223,6 +228,12 @@ void privileges_prepare_exec(void)
     sets.permitted &= ~state.from_file;
     enforce(sets);
     restore_environment();
+}
+
+void privileges_drop_granted(void)
+{
+    if (!is_root())
+        privileges_limit(ROLE_UNPRIVILEGED);
 }
 
 uint64_t privileges_held(void)

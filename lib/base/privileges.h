@@ -60,6 +60,10 @@ int privileges_open_kernel_stack(int directory, const char *path);
  * variables that the C library took out of the environment because of them. */
 void privileges_prepare_exec(void);
 
+/* After that, leaves only what the user's id gives: all to root, and nothing to anyone else. So
+ * ambient capabilities, as a service manager grants them to stopframe, are not passed on. */
+void privileges_drop_granted(void);
+
 /* The capabilities that are in effect while raised, and those of them that are from the file. */
 uint64_t privileges_held(void);
 uint64_t privileges_from_file(void);

@@ -28,6 +28,10 @@ function values(    words) {
         return "<pids>"
     if (long == "--name")
         return "<names>"
+    if (long == "--cgroup")
+        return "<groups>"
+    if (placeholder == "COMMAND")
+        return "<programs>"
     if (placeholder ~ /^(FILE|OUT)$/)
         return "<files>"
     if (placeholder == "DIR")

@@ -31,6 +31,19 @@ _stopframe_processes() {
     done
 }
 
+# Fills the array names with units, and with the first digits of containers' ids.
+_stopframe_groups() {
+    local name
+    while IFS= read -r -d '' name; do
+        [[ $cur == [\'\"]* && $name == *[\'\"\$\`\\![:cntrl:]]* ]] && continue
+        if [[ $name =~ (^|[-:])([0-9a-f]{12})[0-9a-f]{52}(\.scope)?$ ]]; then
+            names+=("${BASH_REMATCH[2]}")
+        elif [[ $name == *.@(service|scope|slice) ]]; then
+            names+=("$name")
+        fi
+    done < <(find /sys/fs/cgroup -type d -printf '%f\0' 2>/dev/null)
+}
+
 _stopframe_values() {
     local pids=() names=() choices
     case $1 in
@@ -44,6 +57,15 @@ _stopframe_values() {
         _stopframe_processes
         _stopframe_offer "${names[@]}"
         [[ $cur == [\'\"]* ]] || __ltrim_colon_completions "$cur"
+        ;;
+    '<groups>')
+        [[ $cur == [/.]* ]] && _filedir -d && return
+        _stopframe_groups
+        _stopframe_offer "${names[@]}"
+        ;;
+    '<programs>')
+        compopt -o filenames
+        mapfile -t COMPREPLY < <(compgen -c -- "$cur")
         ;;
     '<files>') _filedir ;;
     '<folders>') _filedir -d ;;

@@ -26,6 +26,21 @@ _stopframe_processes() {
     fi
 }
 
+# Completes folders, or else units and the first digits of containers' ids.
+_stopframe_groups() {
+    local name expl
+    local -aU names
+    [[ $PREFIX == [/.]* ]] && { _files -/; return }
+    for name in /sys/fs/cgroup/**/*(N/:t); do
+        if [[ $name =~ '(^|[-:])([0-9a-f]{12})[0-9a-f]{52}(\.scope)?$' ]]; then
+            names+=("$match[2]")
+        elif [[ $name == *.(service|scope|slice) ]]; then
+            names+=("$name")
+        fi
+    done
+    _wanted groups expl 'control group' compadd -a names
+}
+
 _stopframe_commands() {
     local command short long argument values description
     local -a commands
@@ -41,6 +56,8 @@ _stopframe_arguments() {
     local -A actions=(
         '<pids>' '_stopframe_processes pids'
         '<names>' '_stopframe_processes names'
+        '<groups>' '_stopframe_groups'
+        '<programs>' '_command_names -e'
         '<files>' '_files'
         '<folders>' '_files -/'
         '<recordings>' '_files -g "*.rec(|.*)(-.)"'

@@ -39,7 +39,7 @@ static bool check_interpreter(const char *path, const char *name, GError **error
     return false;
 }
 
-static bool check_command(const char *name, GError **error)
+bool sampler_check_command(const char *name, GError **error)
 {
     wait_reason_set_file(name);
     g_autofree char *found = g_find_program_in_path(name);
@@ -65,7 +65,7 @@ static bool check_launch(const struct own_facts *own, const char *name, GError *
     bool has_own_read_capability =
         own->uid != 0 && own->capabilities & ~privileges_from_file() & CAPABILITIES_TO_READ;
     if (!refusal)
-        return has_own_read_capability || check_command(name, error);
+        return has_own_read_capability || sampler_check_command(name, error);
     g_autofree char *text = refusal_text(refusal);
     return fail(error, "cannot sample %s, so it was not run: %s", name, text);
 }
@@ -104,6 +104,48 @@ static bool check_attach(const struct own_facts *own, pid_t *pid, GError **error
     return fail(error, "cannot attach to process %d: %s", *pid, text);
 }
 
+static bool has_exited(pid_t pid)
+{
+    privileges_raise();
+    bool is_gone = procfs_live_thread(pid) == 0;
+    privileges_lower();
+    return is_gone;
+}
+
+static bool may_attach(pid_t pid)
+{
+    privileges_raise();
+    bool is_allowed = probe_attach(procfs_live_thread(pid) ?: pid);
+    privileges_lower();
+    return is_allowed;
+}
+
+/* A group is refused only if it has processes, and none of them can be sampled. */
+static bool check_group(const struct own_facts *own, const struct sampler_options *options,
+                        GError **error)
+{
+    g_autoptr(Refusal) first = refusal_of_machine(own);
+    pid_t refused = 0;
+    for (unsigned index = 0; index < options->pid_count && (refused || !first); index++) {
+        pid_t pid = options->pids[index];
+        if (first && !may_attach(pid))
+            continue;
+        g_autoptr(Refusal) refusal = preflight_attach_refusal(own, &pid);
+        if (!refusal)
+            return true;
+        if (!first && !has_exited(pid)) {
+            first = g_steal_pointer(&refusal);
+            refused = pid;
+        }
+    }
+    if (!first)
+        return true;
+    g_autofree char *text = refusal_text(first);
+    g_autofree char *example = refused ? g_strdup_printf(", such as %d", refused) : g_strdup("");
+    return fail(error, "cannot attach to any process of control group %s%s: %s",
+                options->cgroup->path, example, text);
+}
+
 const char *preflight_kernel_stack_problem(const struct own_facts *own)
 {
     privileges_raise();
@@ -128,7 +170,7 @@ static void touch_programs(const void *context)
 {
     const struct sampler_options *options = context;
     if (options->command)
-        check_command(options->command[0], NULL);
+        sampler_check_command(options->command[0], NULL);
     privileges_raise();
     for (unsigned index = 0; index < options->pid_count; index++) {
         pid_t tid = procfs_live_thread(options->pids[index]);
@@ -156,6 +198,8 @@ bool sampler_check(struct sampler_options *options, GError **error)
         return fail(error, "cannot record with --kernel: %s", problem);
     if (options->command)
         return check_launch(&own, options->command[0], error);
+    if (options->cgroup)
+        return check_group(&own, options, error);
     for (unsigned index = 0; index < options->pid_count; index++)
         if (!check_attach(&own, &options->pids[index], error))
             return false;

@@ -126,13 +126,19 @@ static int64_t current_deadline_ns(const struct tracer *tracer)
     return tracer->ticker.paused && !tracer->retired ? INT64_MAX : tracer->ticker.schedule.end_ns;
 }
 
+/* A control group may get new processes at any time. */
+static bool targets_have_exited(const struct tracer *tracer)
+{
+    return tracer->table.live_targets == 0 && !tracer->config->options.cgroup;
+}
+
 static enum end_reason sample(struct tracer *tracer)
 {
     /* However short the duration, it gets its first tick. */
     for (bool first = true;; first = false) {
         int64_t due_ns = MIN(ticker_due_ns(&tracer->ticker), current_deadline_ns(tracer));
         serve(tracer, tracer->ticker.paused ? MIN(due_ns, tracer->resume_ns) : due_ns);
-        if (tracer->table.live_targets == 0)
+        if (targets_have_exited(tracer))
             return END_TARGET_EXITED;
         if (!first && monotonic_ns() >= current_deadline_ns(tracer))
             return END_DURATION;
@@ -176,7 +182,7 @@ static enum end_reason take_passes(struct tracer *tracer, struct dump *dump)
         int64_t next_ns = dump_pass(dump);
         await_stops(tracer, dump->start_ns + STOP_PATIENCE_NS, true);
         await_unwinder(tracer);
-        if (tracer->table.live_targets == 0)
+        if (targets_have_exited(tracer))
             return END_TARGET_EXITED;
         if (dump_is_done(dump))
             return END_DURATION;
@@ -274,6 +280,7 @@ static void finish(struct tracer *tracer, enum end_reason reason)
     struct outcome outcome = {FATE_LEFT_RUNNING, .shortfall = tracer->ticker.shortfall};
     outcome.shortfall.transfers_abandoned = abandoned;
     outcome.shortfall.lacked_descriptors = tracer->table.lacked_descriptors;
+    outcome.shortfall.hidden_processes = tracer->ticker.scan.group.most_hidden;
     stoppers_tell_shortfall(&tracer->ticker.stoppers, &outcome.shortfall);
     if (tracer->table.command_pid) {
         g_autoptr(GArray) descendants = children_list_descendants(&tracer->table);
@@ -329,7 +336,7 @@ static bool start(struct tracer *tracer, int messages)
         return false;
     if (options->command)
         task_table_add_process(&tracer->table, report.command_pid, true, true);
-    for (unsigned index = 0; index < options->pid_count; index++)
+    for (unsigned index = 0; index < options->pid_count && !options->cgroup; index++)
         task_table_add_process(&tracer->table, options->pids[index], false, true);
     tracer->table.command_pid = report.command_pid;
     if (options->delay_ns) {

@@ -24,6 +24,8 @@ static const char *cause_of_no_samples(const struct profile *profile)
         return "it reached its size limit before the first one";
     if (recording->end_reason == END_FAILURE)
         return "the recorder failed before the first one";
+    if (profile->totals.ticks && profile->processes->len <= 1)
+        return "there was no process to sample";
     return profile->totals.ticks ? "no thread of the target could be read"
                                  : "it was ended before the first one";
 }

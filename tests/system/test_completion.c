@@ -115,6 +115,8 @@ static const struct completion {
     {"record --duration=5 -q sha256s", "record --duration=5 -q sha256sum"},
     {"record -F 9 -- stopframe report --vie", "record -F 9 -- stopframe report --view"},
     {"record -- cat --spare", "record -- cat --spare"},
+    {"record --on-rotate sha256s", "record --on-rotate sha256sum"},
+    {"top --cgroup /sys/fs/cgrou", "top --cgroup /sys/fs/cgroup/"},
     {"record cat no", "record cat notes"},
 };
 

@@ -79,6 +79,7 @@ static void expect_installed(const char *root, const char *prefix)
     const char *files = files_under(folder);
     assert_contains(files, "755 bin/stopframe\n");
     assert_contains(files, "644 share/bash-completion/completions/stopframe\n");
+    assert_contains(files, "644 share/doc/stopframe/examples/stopframe@.service\n");
     assert_matches(files, "^644 share/zsh/.*/_stopframe$");
     assert_string_equal(as_user(scratch_printf("find '%s' -type d ! -perm 755", folder)), "");
     as_user(scratch_printf("for page in 'my clone'/man/*; do "

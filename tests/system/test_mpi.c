@@ -1,4 +1,5 @@
-/* Real Open MPI jobs of four ranks, on this machine alone, and the names of their files. */
+/* Real jobs of Open MPI and MPICH, of four ranks, on this machine alone, and the names of their
+ * files. */
 #include <unistd.h>
 #include <zstd.h>
 
@@ -18,6 +19,12 @@
         "HWLOC_COMPONENTS=-gl,-opencl", preload(TARGET("loopback.so")), "mpirun.openmpi", "-x",    \
         "LD_PRELOAD=", "--host", "localhost", "--oversubscribe", "--bind-to", "none", ranks
 #define FOUR_RANKS MPIRUN("-n"), "4"
+
+#define MPICH_JOB TARGET("mpi_job-mpich")
+#define HYDRA(...)                                                                                 \
+    "env", "UCX_TLS=self,posix", "HWLOC_COMPONENTS=-gl,-opencl", preload(TARGET("loopback.so")),   \
+        "mpiexec.hydra", "-launcher", "fork", "-localhost", "127.0.0.1", "-hosts", "127.0.0.1",    \
+        "-genv", "LD_PRELOAD", "", __VA_ARGS__
 
 /* Open MPI gives each rank a process group of its own, which the teardown does not know. */
 #define DIES_WITH_PARENT "setpriv", "--pdeathsig", "KILL"
@@ -134,6 +141,24 @@ TEST(a_dump_of_the_launcher_points_at_the_rank_that_hangs)
     end_job(launcher);
 }
 
+TEST(each_rank_of_mpich_records_itself_and_the_report_finds_the_straggler)
+{
+    struct child *job = run(HYDRA("-n", "4"), DIES_WITH_PARENT, STOPFRAME, "record", EVERY_TICK,
+                            "-F", "250", "--", MPICH_JOB, "uneven", "12");
+    assert_int_equal(count_of(job->errors, "; wrote "), 1);
+    assert_true(exists("stopframe-rank3.rec"));
+    assert_matches(report("--view", "ranks"), "^Straggler +rank 2 .* while it ran refine_mesh ");
+    assert_matches(report("--view", "ranks", "--format", "csv"), ",true,MPI_Barrier,");
+}
+
+TEST(a_dump_of_mpichs_launcher_points_at_the_rank_that_hangs)
+{
+    struct child *launcher = start(HYDRA("-n", "4"), MPICH_JOB, "sleeping");
+    await(exists("ready") || !is_alive(launcher->pid));
+    await(shows_the_hang(launcher));
+    end_job(launcher);
+}
+
 TEST(an_attach_takes_the_rank_from_the_target_and_nothing_else_of_its_environment)
 {
     struct child *target = start_target("env", "PMI_RANK=41", "SECRET=swordfish", TARGET("split"));
@@ -218,6 +243,8 @@ int main(void)
         scratch_test(a_balanced_job_under_one_recorder_has_no_straggler),
         scratch_test(one_recorder_on_each_node_attaches_to_its_ranks),
         scratch_test(a_dump_of_the_launcher_points_at_the_rank_that_hangs),
+        scratch_test(each_rank_of_mpich_records_itself_and_the_report_finds_the_straggler),
+        scratch_test(a_dump_of_mpichs_launcher_points_at_the_rank_that_hangs),
         scratch_test(an_attach_takes_the_rank_from_the_target_and_nothing_else_of_its_environment),
         scratch_test(later_ranks_print_their_errors_and_no_summary),
         scratch_test(messages_say_which_rank_they_come_from),

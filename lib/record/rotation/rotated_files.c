@@ -20,12 +20,14 @@ struct identity {
 struct rotated_file {
     struct identity identity;
     char *name;
+    bool is_spared;
 };
 
 struct rotated_files {
     int folder;
     char *stem; /* with the folder */
     uint64_t count;
+    char *newest;
     bool will_prune;
     GQueue created; /* struct rotated_file, oldest first; empty unless will_prune */
 };
@@ -70,6 +72,7 @@ void rotated_files_close(struct rotated_files *files)
     close(files->folder);
     g_queue_clear_full(&files->created, file_destroy);
     g_free(files->stem);
+    g_free(files->newest);
     g_free(files);
 }
 
@@ -91,8 +94,12 @@ static struct recording_writer *start_file(struct rotated_files *files, int desc
     struct recording_writer *writer = recording_writer_create_on(descriptor, path, error);
     if (!writer) {
         unlinkat(files->folder, name, 0);
-    } else if (files->will_prune) {
-        struct rotated_file file = {identity, g_strdup(name)};
+        return NULL;
+    }
+    g_free(files->newest);
+    files->newest = g_strdup(path);
+    if (files->will_prune) {
+        struct rotated_file file = {identity, .name = g_strdup(name)};
         g_queue_push_tail(&files->created, g_memdup2(&file, sizeof file));
     }
     return writer;
@@ -116,13 +123,36 @@ struct recording_writer *rotated_files_add(struct rotated_files *files, GError *
     }
 }
 
+const char *rotated_files_newest(const struct rotated_files *files)
+{
+    return files->newest;
+}
+
+void rotated_files_spare(struct rotated_files *files, const char *path, bool is_spared)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    for (GList *link = files->created.tail; link; link = link->prev) {
+        struct rotated_file *file = link->data;
+        if (g_str_equal(file->name, name)) {
+            file->is_spared = is_spared;
+            return;
+        }
+    }
+}
+
 void rotated_files_prune(struct rotated_files *files, unsigned keep)
 {
-    while (files->created.length > keep) {
-        struct rotated_file *file = g_queue_pop_head(&files->created);
+    GList *next = files->created.head;
+    for (unsigned remaining = files->created.length; remaining > keep; remaining--) {
+        GList *link = next;
+        struct rotated_file *file = link->data;
+        next = link->next;
+        if (file->is_spared)
+            continue;
         struct identity present = identify(files->folder, file->name);
         if (memcmp(&present, &file->identity, sizeof present) == 0)
             unlinkat(files->folder, file->name, 0);
+        g_queue_delete_link(&files->created, link);
         file_destroy(file);
     }
 }

@@ -59,6 +59,27 @@ static void end_file(struct recording_store *store, enum end_reason reason)
     recording_writer_flush(store->writer, store->failure ? NULL : &store->failure);
 }
 
+static void close_file(struct recording_store *store, const char *path, bool is_of_use)
+{
+    const struct store_options *options = &store->options;
+    store->status.bytes += recording_writer_file_bytes(store->writer);
+    g_clear_pointer(&store->writer, recording_writer_destroy);
+    if (is_of_use && options->on_finished && options->on_finished(options->context, path))
+        rotated_files_spare(store->files, path, true);
+}
+
+void store_close(struct recording_store *store)
+{
+    close_file(store, store->files ? rotated_files_newest(store->files) : NULL,
+               store->files && store_status(store).wrote_result);
+}
+
+void store_release(struct recording_store *store, const char *path)
+{
+    rotated_files_spare(store->files, path, false);
+    rotated_files_prune(store->files, store->options.keep);
+}
+
 /* The oldest file is removed before the next is created, unless it is the only one. */
 static bool replace_writer(struct recording_store *store)
 {
@@ -66,13 +87,13 @@ static bool replace_writer(struct recording_store *store)
         return false;
     if (store->options.keep > 1)
         rotated_files_prune(store->files, store->options.keep - 1);
+    g_autofree char *finished = g_strdup(rotated_files_newest(store->files));
     struct recording_writer *next = rotated_files_add(store->files, &store->failure);
     end_file(store, next ? END_ROTATED : END_FAILURE);
     if (!next)
         return false;
-    store->status.bytes += recording_writer_file_bytes(store->writer);
+    close_file(store, finished, true);
     store->status.files++;
-    recording_writer_destroy(store->writer);
     store->writer = next;
     recording_writer_limit(next, store->options.max_bytes);
     return true;

@@ -8,6 +8,10 @@ struct store_options {
     uint64_t max_bytes;   /* of each file; 0 for no limit */
     uint64_t rotation_us; /* recorded time for each file; 0 for a single one */
     unsigned keep;        /* how many files, including the one being written; 0 for all */
+    /* If set, it is told of each file of a series that is complete and closed. If it returns true,
+     * the file is not removed until store_release. */
+    bool (*on_finished)(void *context, const char *path);
+    void *context;
 };
 
 struct store_status {
@@ -30,5 +34,11 @@ bool store_add(struct recording_store *store, const struct record *record);
 
 /* Also reports any earlier failure. */
 bool store_flush(struct recording_store *store, GError **error);
+
+/* Closes the last file. After this the store only releases files. */
+void store_close(struct recording_store *store);
+
+/* Lets a file be removed, at once if it is too old. */
+void store_release(struct recording_store *store, const char *path);
 
 struct store_status store_status(const struct recording_store *store);

@@ -20,8 +20,12 @@ enum {
      * got a core does not show in its process's clock yet. */
     FEW_DORMANT = 32,
     FEW_BUSY = 8,
+    /* With more processes, dormant threads are polled only if their process's clock has moved. */
+    FEW_PROCESSES = 32,
     /* With fewer dormant threads than this there is no back-off. */
     MANY_DORMANT = 500,
+    /* Among so many processes, one whose threads are all dormant backs off as a thread would. */
+    MANY_PROCESSES = 128,
 };
 
 bool scan_init(struct scan *scan, struct task_table *table, const struct sampler_options *options)
@@ -29,7 +33,8 @@ bool scan_init(struct scan *scan, struct task_table *table, const struct sampler
     *scan = (struct scan){.active = g_ptr_array_new(),
                           .dormant = g_ptr_array_new(),
                           .core_count = g_get_num_processors()};
-    children_init(&scan->children);
+    group_init(&scan->group, options);
+    children_init(&scan->children, &scan->group);
     return poller_init(&scan->poller, table, options);
 }
 
@@ -106,7 +111,9 @@ static void visit_known_threads(struct scan *scan, struct process *process)
     if (polls_busy && busy > MAX(FEW_BUSY, scan->core_count))
         process->scan.busy_backoff_end_ns =
             now_ns + MIN(busy * BACKOFF_A_BUSY_THREAD_NS, LONGEST_BACKOFF_NS);
-    if (scan->dormant->len > FEW_DORMANT && (!polls_busy || is_explained(process, clocks_ns)))
+    const struct task_table *table = scan->poller.table;
+    if ((scan->dormant->len > FEW_DORMANT && (!polls_busy || is_explained(process, clocks_ns))) ||
+        (table->processes->len > FEW_PROCESSES && process->moved_tick != table->ticks))
         return;
     for (unsigned index = 0; index < scan->dormant->len; index++)
         clocks_ns += visit(scan, scan->dormant->pdata[index]);
@@ -152,7 +159,7 @@ static void visit_new_threads(struct scan *scan, struct process *process)
         visit_new(scan, sleepers->pdata[index]);
 }
 
-static void begin_backoff(const struct task_table *table, struct process *process)
+static void begin_backoff(const struct task_table *table, struct process *process, unsigned dormant)
 {
     void **threads = process->threads->pdata;
     unsigned active = 0;
@@ -165,8 +172,7 @@ static void begin_backoff(const struct task_table *table, struct process *proces
     }
     process->scan.active_threads = active;
     process->scan.backoff_end_ns =
-        monotonic_ns() +
-        MIN((process->threads->len - active) * BACKOFF_A_THREAD_NS, LONGEST_BACKOFF_NS);
+        monotonic_ns() + MIN(dormant * BACKOFF_A_THREAD_NS, LONGEST_BACKOFF_NS);
 }
 
 static void scan_process(struct scan *scan, struct process *process)
@@ -187,8 +193,13 @@ static void scan_process(struct scan *scan, struct process *process)
     visit_known_threads(scan, process);
     if (process->moved_tick == table->ticks)
         visit_new_threads(scan, process);
-    if (scan->dormant->len >= MANY_DORMANT && !options->single_moment)
-        begin_backoff(table, process);
+    if (options->single_moment)
+        return;
+    if (scan->dormant->len >= MANY_DORMANT)
+        begin_backoff(table, process, scan->dormant->len);
+    else if (table->processes->len >= MANY_PROCESSES && process->moved_tick != table->ticks &&
+             scan->dormant->len == process->threads->len)
+        begin_backoff(table, process, table->processes->len);
 }
 
 void scan_run(struct scan *scan, struct tick tick)
@@ -199,6 +210,7 @@ void scan_run(struct scan *scan, struct tick tick)
     scan->poller.tick = tick;
     scan->progress_ns = 0;
     g_ptr_array_set_size(scan->active, 0);
+    group_begin_tick(&scan->group, table);
     exits_sweep(table);
     children_begin_tick(&scan->children, table);
     for (unsigned index = 0; index < table->processes->len; index++) {

@@ -6,6 +6,7 @@
 
 struct scan {
     struct poller poller;
+    struct group group;
     struct children children;
     GPtrArray *active;  /* the threads that have run lately, or want a stop */
     GPtrArray *dormant; /* of the process being scanned */

@@ -20,10 +20,10 @@ enum {
     DISTRUST_TICKS = 16,
 };
 
-void children_init(struct children *children)
+void children_init(struct children *children, struct group *group)
 {
-    *children =
-        (struct children){getppid(), .load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
+    *children = (struct children){group, getppid(),
+                                  .load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
     struct statfs system;
     children->is_faked =
         fstatfs(children->load_file, &system) != 0 || system.f_type != PROC_SUPER_MAGIC;
@@ -49,17 +49,23 @@ static pid_t adopt_children(struct children *children, struct task_table *table,
     for (unsigned index = 0; index < pids->len; index++) {
         pid_t pid = g_array_index(pids, pid_t, index);
         struct task_stat stat;
-        bool is_known = task_table_find_process(table, pid) != NULL;
-        newest = newborn && !is_known ? pid : 0;
+        struct process *known = task_table_find_process(table, pid);
+        newest = newborn && (!known || known->group.is_news_to_parent) ? pid : 0;
+        if (known)
+            known->group.is_news_to_parent = false;
         children->highest_listed = MAX(children->highest_listed, pid);
         /* A child that has exited still tells its name, time and status until it is reaped. It
          * must count only once, which is certain for an id above all that were listed. */
         bool is_unseen = newborn && pid > children->highest_before_tick;
         /* A clone that sends no signal at its exit is a helper of its parent's, such as a leak
          * check. */
-        if (pid != children->recorder && pid != table->command_pid && !is_known &&
-            procfs_stat(pid, &stat) && stat.exit_signal != 0 &&
-            (!stat.exiting || stat.threads > 1 || is_unseen))
+        if (pid == children->recorder || pid == table->command_pid || known ||
+            !procfs_stat(pid, &stat) || stat.exit_signal == 0 ||
+            (stat.exiting && stat.threads <= 1 && !is_unseen))
+            continue;
+        if (children->group->cgroup)
+            group_add_child(children->group, table, parent, pid);
+        else
             task_table_add_process(table, pid, newborn, false);
     }
     return newest;

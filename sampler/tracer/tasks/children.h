@@ -1,9 +1,10 @@
 /* Finds the descendants of the processes being sampled. */
 #pragma once
 
-#include "sampler/tracer/tasks/task_table.h"
+#include "sampler/tracer/tasks/group.h"
 
 struct children {
+    struct group *group; /* with a control group, only its own processes are followed */
     pid_t recorder;
     int load_file; /* /proc/loadavg, which ends with the last id given out */
     bool is_faked;
@@ -13,7 +14,7 @@ struct children {
     pid_t highest_before_tick;
 };
 
-void children_init(struct children *children);
+void children_init(struct children *children, struct group *group);
 
 /* Adds the orphans that the tracer has inherited. */
 void children_begin_tick(struct children *children, struct task_table *table);

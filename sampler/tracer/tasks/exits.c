@@ -65,11 +65,19 @@ static void end_process(struct task_table *table, struct process *process)
     struct process *parent = task_table_find_process(table, process->parent_pid);
     if (parent && table->follows_children)
         process_accounts_hand_over(&process->accounts, &parent->accounts);
+    if (parent && (!process->has_exited || process->group.has_outside_child))
+        parent->group.has_outside_child = true;
     g_hash_table_remove(table->by_pid, GINT_TO_POINTER(process->pid));
     table->live_targets -= process->is_target;
     struct record_process_end end = {process->number, take_ending(table, process),
                                      process->is_target};
     outbox_add_record(table->outbox, &(struct record){RECORD_PROCESS_END, .process_end = end});
+}
+
+void exits_drop_process(struct task_table *table, struct process *process)
+{
+    process_accounts_read(process);
+    end_process(table, process);
 }
 
 static bool looks_exited(const struct task_table *table, struct process *process)
@@ -81,7 +89,7 @@ static bool looks_exited(const struct task_table *table, struct process *process
     task_deinit(&leader);
     if (present)
         process->parent_pid = stat.parent_pid;
-    if (present && table->follows_children)
+    if (present && table->follows_children && !process->group.has_outside_child)
         process_accounts_note_reaped(&process->accounts, &stat);
     /* A command that is gone was reaped by a stopper, whose result brings its status. */
     if (!present)

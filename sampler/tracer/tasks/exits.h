@@ -12,6 +12,9 @@ void exits_account_cheaply(struct task_table *table);
 
 void exits_end_thread(struct task_table *table, struct thread *thread);
 
+/* Ends a process that lives on, but is no longer to be sampled. */
+void exits_drop_process(struct task_table *table, struct process *process);
+
 /* For a zombie, if possible before it is reaped, while its clocks can be read. */
 void exits_note_zombie(struct task_table *table, pid_t tid, int wait_status);
 

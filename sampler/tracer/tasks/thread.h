@@ -168,6 +168,13 @@ struct process_exit {
     struct ending ending;
 };
 
+/* group.c */
+struct process_group {
+    unsigned absences;      /* from the listings of the control group, in a row */
+    bool is_news_to_parent; /* a listing found it, and children.c has not seen it yet */
+    bool has_outside_child; /* so the time of the children that it reaps may not be the group's */
+};
+
 struct process {
     uint64_t number;
     pid_t pid;
@@ -197,6 +204,7 @@ struct process {
 
     struct process_scan scan;
     struct process_exit exit;
+    struct process_group group;
     struct process_accounts accounts;
     struct module_check modules;
     struct process_vm vm; /* vm_threads.c */
