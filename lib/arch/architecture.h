@@ -27,11 +27,13 @@ struct architecture {
     /* Registers, numbered as in DWARF, and the calling convention. */
     unsigned register_count;
     unsigned sp, fp, pc;
+    unsigned link_register;  /* where a call puts the return address, or 0 if it pushes that */
     uint64_t callee_saved;   /* a REGISTER_BIT for each */
     unsigned red_zone_bytes; /* that a function may use below its stack pointer */
     unsigned stack_alignment_bytes;
     /* A frame pointer points at the saved frame pointer of the caller. The return address and the
-     * CFA lie this many bytes above it. */
+     * CFA lie this many bytes above it. With a link register, a function may put that pair
+     * anywhere in its frame, and the CFA lies at least that far above. */
     int fp_to_return_address, fp_to_cfa;
     /* The frame of a Go function that has lowered the stack pointer by so many bytes. */
     struct go_frame (*go_frame)(const struct architecture *architecture, uint64_t bytes);

@@ -28,7 +28,8 @@ struct frame_layout {
     uint64_t kept; /* a REGISTER_BIT for each register that still holds the caller's value */
     /* Offsets from the CFA, or 0 if not saved. That of the pc locates the return address. */
     int32_t saved_at[REGISTER_LIMIT];
-    struct frame_size size; /* only if cfa_register is the frame pointer */
+    unsigned return_register; /* holds the return address, or is 0 if that is saved */
+    struct frame_size size;   /* only if cfa_register is the frame pointer */
     bool returns_at_cfa;    /* it is known to leave the stack pointer there, and pop no arguments */
     bool entry_is_inferred; /* the layout counts from a place that only looks like a prologue */
     /* A function that aligns or switches its stack may save the CFA. Then the register and the

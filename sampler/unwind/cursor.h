@@ -64,6 +64,14 @@ static inline bool cursor_accept_sp(struct cursor *cursor, uint64_t sp, bool fol
             ++cursor->stack_switches <= MAX_STACK_SWITCHES);
 }
 
+/* A function whose return address is in a register may have no frame at all. Only an interrupted
+ * one usually does, and any other counts against the limit that ends cycles. */
+static inline bool cursor_accept_frameless(struct cursor *cursor, uint64_t sp)
+{
+    return sp == cursor_sp(cursor) &&
+           (cursor->interrupted || ++cursor->stack_switches <= MAX_STACK_SWITCHES);
+}
+
 /* Returns true if the frame pointer was unknown, and is now known. */
 static inline bool cursor_infer_frame_pointer(struct cursor *cursor, uint64_t address)
 {

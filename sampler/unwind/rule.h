@@ -17,7 +17,7 @@ enum rule_kind {
 };
 
 enum {
-    RULE_MAX_SAVES = 8
+    RULE_MAX_SAVES = 12
 };
 
 struct general_rule {
@@ -37,12 +37,13 @@ struct rule {
     uint8_t kind;
     uint8_t cfa_register;
     uint8_t save_count;
+    uint8_t return_register; /* holds the return address, or is 0 if that is saved */
     int32_t cfa_offset;
     union {
         struct {
-            uint8_t number;
-            int8_t words_from_cfa;
-        } saves[RULE_MAX_SAVES]; /* the return address is one of them */
+            uint16_t number : 6;
+            int16_t words_from_cfa : 10;
+        } saves[RULE_MAX_SAVES]; /* a saved return address has the pc's number */
         struct general_rule *general;
     };
 };

@@ -8,6 +8,12 @@ static struct expression copy_expression(const Dwarf_Op *operations, size_t coun
     return (struct expression){g_memdup2(operations, count * sizeof *operations), count};
 }
 
+static struct expression register_plus(unsigned number, int64_t offset)
+{
+    return copy_expression(&(Dwarf_Op){.atom = DW_OP_bregx, .number = number, .number2 = offset},
+                           1);
+}
+
 /* An empty expression stands for both "undefined" and "same value". libdw's defaults call some
  * callee-saved registers undefined, so the architecture's set decides between the two instead. */
 static struct expression read_register_rule(Dwarf_Frame *frame, int number, bool *undefined)
@@ -37,16 +43,21 @@ static struct rule read_rule(Dwarf_Frame *frame, const struct architecture *arch
     if (return_column < 0 || dwarf_frame_cfa(frame, &operations, &count) != 0 || count == 0)
         return (struct rule){.kind = RULE_NONE};
     struct expression return_address = read_register_rule(frame, return_column, &undefined);
-    if (undefined)
+    if (undefined &&
+        (!architecture->link_register || return_column == (int)architecture->link_register))
         return (struct rule){.kind = RULE_OUTERMOST};
+    if (architecture->link_register && return_address.count == 0)
+        return_address =
+            copy_expression(&(Dwarf_Op){.atom = DW_OP_regx, .number = return_column}, 1);
 
     struct general_rule *general = g_new0(struct general_rule, 1);
     general->signal_frame = signal_frame;
     general->cfa = copy_expression(operations, count);
     for (unsigned number = 0; number < architecture->register_count; number++)
-        general->registers[number] = number == architecture->pc
-                                         ? return_address
-                                         : read_register_rule(frame, (int)number, &undefined);
+        if (number == architecture->pc)
+            general->registers[number] = return_address;
+        else if ((int)number != return_column)
+            general->registers[number] = read_register_rule(frame, (int)number, &undefined);
     return (struct rule){.kind = RULE_GENERAL, .general = general};
 }
 
@@ -63,10 +74,19 @@ static bool add_save(struct rule *simple, unsigned number, struct expression whe
         where.operations[1].atom != DW_OP_plus_uconst)
         return false;
     int64_t offset = (int64_t)where.operations[1].number;
-    int8_t words = (int8_t)(offset / word_bytes);
     simple->saves[simple->save_count].number = number;
-    simple->saves[simple->save_count++].words_from_cfa = words;
-    return (int64_t)words * word_bytes == offset;
+    simple->saves[simple->save_count].words_from_cfa = (int16_t)(offset / word_bytes);
+    return (int64_t)simple->saves[simple->save_count++].words_from_cfa * word_bytes == offset;
+}
+
+/* The register that a rule for the return address names, or 0. */
+static unsigned find_return_register(struct expression where,
+                                     const struct architecture *architecture)
+{
+    bool is_register = architecture->link_register && where.count == 1 &&
+                       where.operations[0].atom == DW_OP_regx &&
+                       where.operations[0].number < architecture->sp;
+    return is_register ? where.operations[0].number : 0;
 }
 
 static bool simplify(const struct general_rule *general, const struct architecture *architecture,
@@ -81,11 +101,13 @@ static bool simplify(const struct general_rule *general, const struct architectu
     *simple = (struct rule){
         .kind = RULE_SIMPLE,
         .cfa_register = cfa->number,
+        .return_register = find_return_register(general->registers[architecture->pc], architecture),
         .cfa_offset = (int32_t)cfa->number2,
     };
     for (unsigned number = 0; number < architecture->register_count; number++) {
         struct expression where = general->registers[number];
-        if (where.count == 0 || (number == architecture->sp && is_cfa_itself(where)))
+        if (where.count == 0 || (number == architecture->sp && is_cfa_itself(where)) ||
+            (number == architecture->pc && simple->return_register))
             continue;
         if (number == architecture->sp ||
             !add_save(simple, number, where, (int)architecture->word_bytes))
@@ -105,12 +127,6 @@ struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architec
         return rule;
     rule_deinit(&rule);
     return simple;
-}
-
-static struct expression register_plus(unsigned number, int64_t offset)
-{
-    return copy_expression(&(Dwarf_Op){.atom = DW_OP_bregx, .number = number, .number2 = offset},
-                           1);
 }
 
 struct rule rule_for_signal_return(const struct architecture *architecture)

@@ -60,3 +60,13 @@ static inline bool snapshot_read_word(const struct snapshot *snapshot, uint64_t 
                ? snapshot_read(snapshot, address, 8, value)
                : snapshot_read(snapshot, address, 4, value);
 }
+
+/* The same for a word that may be a return address, which loses its signature. */
+static inline bool snapshot_read_return_address(const struct snapshot *snapshot, uint64_t address,
+                                                uint64_t *value)
+{
+    if (!snapshot_read_word(snapshot, address, value))
+        return false;
+    *value &= ~snapshot->signature_mask;
+    return true;
+}

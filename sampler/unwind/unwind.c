@@ -124,6 +124,7 @@ static inline void apply_simple(struct cursor *cursor, const struct rule *rule, 
             known &= ~REGISTER_BIT(number);
     }
     registers->known = known;
+    registers->value[architecture->pc] &= ~cursor->snapshot->signature_mask;
     registers->value[architecture->sp] = cfa;
     cursor->interrupted = false;
 }
@@ -134,18 +135,32 @@ static inline void apply_simple(struct cursor *cursor, const struct rule *rule, 
 static inline const struct rule *step_as_usual(struct cursor *cursor, struct rule_cache *cache,
                                                const struct rule *rule)
 {
-    if (G_UNLIKELY(rule->kind != RULE_SIMPLE || !cursor_knows(cursor, rule->cfa_register)))
+    if (G_UNLIKELY(rule->kind != RULE_SIMPLE || rule->return_register ||
+                   !cursor_knows(cursor, rule->cfa_register)))
         return NULL;
     uint64_t cfa = cursor->registers.value[rule->cfa_register] + rule->cfa_offset, pc;
-    if (G_UNLIKELY(
-            cfa <= cursor_sp(cursor) ||
-            !snapshot_read_word(cursor->snapshot, slot_of_return_address(cursor, rule, cfa), &pc)))
+    if (G_UNLIKELY(cfa <= cursor_sp(cursor) ||
+                   !snapshot_read_return_address(cursor->snapshot,
+                                                 slot_of_return_address(cursor, rule, cfa), &pc)))
         return NULL;
     const struct cache_entry *entry = entry_for(cache, pc - 1);
     if (G_UNLIKELY(!holds(entry, cursor->code, pc - 1) || !entry->is_usual_caller))
         return NULL;
     apply_simple(cursor, rule, cfa);
     return &entry->rule;
+}
+
+/* A call has overwritten the link register. So only an interrupted frame can return through it,
+ * and any other rule that says so is wrong. */
+static enum stack_end read_return_register(struct cursor *cursor, unsigned number, uint64_t address,
+                                           uint64_t *pc)
+{
+    if (number == cursor->architecture->link_register && !cursor->interrupted)
+        return STACK_BAD_FRAME;
+    if (!cursor_knows(cursor, number) && !recover_register(cursor, number, address))
+        return STACK_UNKNOWN_REGISTER;
+    *pc = cursor->registers.value[number] & ~cursor->snapshot->signature_mask;
+    return STEPPED;
 }
 
 static enum stack_end step_simple(struct cursor *cursor, const struct rule *rule, uint64_t address)
@@ -155,9 +170,18 @@ static enum stack_end step_simple(struct cursor *cursor, const struct rule *rule
         return STACK_UNKNOWN_REGISTER;
     uint64_t cfa = cursor->registers.value[rule->cfa_register] + rule->cfa_offset;
     bool follows_pointer = rule->cfa_register != cursor->architecture->sp;
-    if (!cursor_accept_sp(cursor, cfa, follows_pointer))
+    uint64_t pc = 0;
+    enum stack_end failure = rule->return_register
+                                 ? read_return_register(cursor, rule->return_register, address, &pc)
+                                 : STEPPED;
+    if (failure)
+        return failure;
+    if (!(rule->return_register && cursor_accept_frameless(cursor, cfa)) &&
+        !cursor_accept_sp(cursor, cfa, follows_pointer))
         return STACK_BAD_FRAME;
     apply_simple(cursor, rule, cfa);
+    if (rule->return_register)
+        registers_set(&cursor->registers, cursor->architecture->pc, pc);
     if (cursor_knows(cursor, cursor->architecture->pc))
         return STEPPED;
     *cursor->missed = follows_pointer ? slot_of_return_address(cursor, rule, cfa) : 0;
@@ -185,6 +209,7 @@ static enum stack_end restore_registers(const struct cursor *cursor,
         else
             caller->known &= ~REGISTER_BIT(number);
     }
+    caller->value[architecture->pc] &= ~cursor->snapshot->signature_mask;
     return caller->known & REGISTER_BIT(architecture->pc) ? STEPPED : STACK_BAD_FRAME;
 }
 

@@ -3,6 +3,8 @@
 #include <elf.h>
 
 #include "lib/arch/aarch64/call_names.h"
+#include "lib/arch/aarch64/instructions.h"
+#include "lib/arch/aarch64/signal_frame.h"
 #include "lib/arch/decoder.h"
 
 enum {
@@ -16,26 +18,6 @@ static struct go_frame go_frame(const struct architecture *architecture G_GNUC_U
                                 uint64_t bytes)
 {
     return (struct go_frame){.cfa = bytes, .first_argument = bytes + WORD_BYTES};
-}
-
-static uint64_t find_interrupted_sp(struct memory_range stack G_GNUC_UNUSED)
-{
-    return 0;
-}
-
-static struct call_site call_before(struct memory_range code G_GNUC_UNUSED)
-{
-    return (struct call_site){CALL_INDIRECT, 0};
-}
-
-static enum trampoline trampoline(struct memory_range code G_GNUC_UNUSED)
-{
-    return TRAMPOLINE_NONE;
-}
-
-static bool is_trap(struct memory_range code G_GNUC_UNUSED)
-{
-    return false;
 }
 
 static struct frame_size frame_size(const struct architecture *architecture G_GNUC_UNUSED,
@@ -87,6 +69,7 @@ const struct architecture architecture_aarch64 = {
     .sp = AARCH64_SP,
     .fp = AARCH64_FP,
     .pc = AARCH64_PC,
+    .link_register = AARCH64_LR,
     .callee_saved = REGISTER_BIT(AARCH64_LR) - REGISTER_BIT(AARCH64_X19), /* x19 to x29 */
     .red_zone_bytes = 0,
     .stack_alignment_bytes = 16,
@@ -114,13 +97,15 @@ const struct architecture architecture_aarch64 = {
     .own_call_prefix = "arm64_",
     .poll_call = architecture_ppoll,
 
-    .find_interrupted_sp = find_interrupted_sp,
+    .signal_slots = {39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,
+                     56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71},
+    .find_interrupted_sp = aarch64_find_interrupted_sp,
 
     .capstone_architecture = CS_ARCH_ARM64,
     .capstone_mode = CS_MODE_LITTLE_ENDIAN,
-    .call_before = call_before,
-    .trampoline = trampoline,
-    .is_trap = is_trap,
+    .call_before = aarch64_call_before,
+    .trampoline = aarch64_trampoline,
+    .is_trap = aarch64_is_trap,
     .frame_size = frame_size,
     .analyze_frame = analyze_frame,
     .disassemble = disassemble,

@@ -3,14 +3,34 @@
 #include "sampler/unwind/rule_builder.h"
 #include "sampler/unwind/runtimes/runtime.h"
 
+enum {
+    MAX_MOVE_BYTES = 7 /* of the instruction that loads the number of a system call */
+};
+
+/* A thread may also stop at the second instruction of a signal trampoline, its system call. */
+static enum trampoline find_trampoline(const struct module *module, uint64_t address)
+{
+    const struct architecture *architecture = module->architecture;
+    struct memory_range code = segments_bytes_at(module->file, address);
+    if (code.length < architecture->call_instruction_bytes ||
+        memcmp(code.bytes, architecture->call_instruction, architecture->call_instruction_bytes) !=
+            0)
+        return architecture->trampoline(code);
+    for (unsigned back = 1; back <= MAX_MOVE_BYTES; back++)
+        if (architecture->trampoline(segments_bytes_at(module->file, address - back)) ==
+            TRAMPOLINE_SIGNAL_RETURN)
+            return TRAMPOLINE_SIGNAL_RETURN;
+    return TRAMPOLINE_NONE;
+}
+
 /* A trampoline may have no table, or a wrong one. Any module may have a trampoline of its own. */
 static void amend_rule(struct module *module, uint64_t address, bool in_eh_frame G_GNUC_UNUSED,
                        struct rule *rule)
 {
-    if (rule_is_signal_frame(rule))
+    if (rule_is_signal_frame(rule) && rule->general->registers[0].count > 0)
         return;
     const struct architecture *architecture = module->architecture;
-    enum trampoline trampoline = architecture->trampoline(segments_bytes_at(module->file, address));
+    enum trampoline trampoline = find_trampoline(module, address);
     if (trampoline == TRAMPOLINE_SIGNAL_RETURN)
         rule_replace(rule, rule_for_signal_return(architecture));
     else if (trampoline == TRAMPOLINE_COROUTINE_EXIT)
