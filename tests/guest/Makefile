@@ -4,7 +4,7 @@
 GUEST_TESTS := $(wildcard tests/guest/*.sh)
 ARM64_TESTS := $(GUEST_TESTS) $(wildcard tests/guest/arm64/*.sh)
 QUICK_ARM64_TESTS := tests/guest/system_tests.sh
-SCRIPTS += $(addprefix tests/guest/,disk init run run-all run-tests) $(ARM64_TESTS)
+SCRIPTS += $(addprefix tests/guest/,disk init native-build run run-all run-tests) $(ARM64_TESTS)
 
 # An amd64 guest runs this machine's own programs.
 for_this_machine = $(foreach kernel,$(1),$(if $(findstring arm64,$(kernel))$(filter x86_64,$(MACHINE)),$(kernel)))
@@ -23,7 +23,7 @@ guests_ask_for = $(shell sed -n 's/^. $(1): //p' $(2) </dev/null)
 guest_programs = $(BUILD)/stopframe $(addprefix $(BUILD)/tests/system/,$(call guests_ask_for,tests,$(1))) \
 	$(addprefix $(BUILD)/tests/targets/,$(call for_this_architecture,$(call guests_ask_for,needs,$(1))))
 
-.PHONY: guests guests-quick guest-programs arm64-programs
+.PHONY: guests guests-quick guest-build guest-programs arm64-programs
 
 guest-programs: $(call guest_programs,$(GUEST_TESTS))
 
@@ -34,6 +34,12 @@ arm64-programs: | $(AFTER_DEPS) $(if $(filter aarch64,$(MACHINE)),guest-programs
 
 guests: guest-programs $(if $(findstring arm64,$(KERNELS)),arm64-programs) ## test on Linux 5.10, 6.1 and 6.12 and on AArch64, in QEMU; KERNELS and CORES choose
 	@BUILD=$(BUILD) tests/guest/run-all '$(KERNELS)' $(ARM64_TESTS)
+
+PACKAGES_guest-build := $(PACKAGES_guests) apt-utils
+guest-build: ARM64_TESTS = tests/guest/native-build
+guest-build: arm64-programs ## run `make deps demo` and `make deps check` on an AArch64 Debian in QEMU
+	@BUILD=$(BUILD) GUEST_SECONDS=14400 ARCHIVES='?essential apt make $(PACKAGES) $(PACKAGES_check)' \
+		tests/guest/run 6.1-arm64 $(ARM64_TESTS) $(CORES)
 
 guests-quick: ARM64_TESTS = $(QUICK_ARM64_TESTS)
 guests-quick: guest-programs arm64-programs ## a short selection of that, on the oldest, the newest and AArch64
