@@ -23,6 +23,9 @@ struct architecture {
     enum architecture_id id;
     unsigned elf_machine;
     unsigned word_bytes;
+    uint64_t tag_mask; /* the bits of a pointer to data that the processor ignores */
+    /* That of struct snapshot, for the processes of this machine. NULL if nothing is ever signed. */
+    uint64_t (*own_signature_mask)(void);
 
     /* Registers, numbered as in DWARF, and the calling convention. */
     unsigned register_count;
@@ -66,6 +69,10 @@ struct architecture {
     /* The kernel's entry function for a call is named entry_prefix and then the call's name. That
      * name starts with own_call_prefix, if not NULL, where the architecture has its own version. */
     const char *entry_prefix, *own_call_prefix;
+    /* These two are NULL if the call's number has a slot. The first takes the value of the number
+     * register. The second tells whether any of the code goes directly to an address. */
+    enum call_place (*call_place)(struct memory_range code, uint64_t pc, uint64_t number);
+    bool (*jumps_to)(struct memory_range code, uint64_t address);
     /* Makes a call that waits as poll does. Newer architectures have only ppoll. */
     struct raw_call (*poll_call)(const struct architecture *architecture, struct pollfd request,
                                  int64_t timeout_ms, struct call_memory *memory);

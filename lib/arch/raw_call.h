@@ -14,6 +14,13 @@ struct raw_call {
     uint64_t arguments[CALL_ARGUMENT_COUNT];
 };
 
+/* Where a thread is, in relation to an instruction that makes a system call. */
+enum call_place {
+    PLACE_ELSEWHERE,
+    PLACE_AT_CALL,
+    PLACE_AFTER_CALL,
+};
+
 /* Arguments that must lie in the thread's memory. They are collected here, and then written to an
  * unused part of its stack, at address. */
 struct call_memory {

@@ -30,6 +30,11 @@ uint64_t register_set_value(const struct register_set *set, unsigned number)
     return get(set, slot_of(set, number));
 }
 
+void register_set_put(struct register_set *set, unsigned number, uint64_t value)
+{
+    put(set, slot_of(set, number), value);
+}
+
 bool register_set_thread_pointer(const struct register_set *set, uint64_t *pointer)
 {
     int slot = (int)set->architecture->thread_pointer_slot;
@@ -73,12 +78,20 @@ void register_set_put_result(struct register_set *set, int64_t result)
     put(set, slot_of(set, set->architecture->result_register), result);
 }
 
+void register_set_finish_call(struct register_set *set, int64_t result)
+{
+    int pc = slot_of(set, set->architecture->pc);
+    put(set, pc, get(set, pc) + set->architecture->call_instruction_bytes);
+    register_set_put_result(set, result);
+}
+
 void register_set_repeat_call(struct register_set *set, int64_t number, const uint64_t *arguments)
 {
     const struct architecture *architecture = set->architecture;
     int pc = slot_of(set, architecture->pc);
     put(set, pc, get(set, pc) - architecture->call_instruction_bytes);
-    put(set, architecture->call_number_slot, -1);
+    if (architecture->call_number_slot != NO_SLOT)
+        put(set, architecture->call_number_slot, -1);
     put(set, slot_of(set, architecture->number_register), number);
     for (unsigned index = 0; index < CALL_ARGUMENT_COUNT; index++)
         put(set, slot_of(set, architecture->argument_registers[index]), arguments[index]);

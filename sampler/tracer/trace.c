@@ -203,22 +203,49 @@ bool trace_write_registers(pid_t tid, const struct register_set *set)
     return ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &vector) == 0;
 }
 
-static uint64_t read_note_word(pid_t tid, unsigned type, unsigned index)
-{
-    uint64_t words[2] = {0};
-    struct iovec vector = {words, (index + 1) * sizeof *words};
-    return type && ptrace(PTRACE_GETREGSET, tid, (long)type, &vector) == 0 ? words[index] : 0;
-}
-
 uint64_t trace_read_thread_pointer(pid_t tid, const struct register_set *set)
 {
-    uint64_t pointer;
-    return register_set_thread_pointer(set, &pointer)
-               ? pointer
-               : read_note_word(tid, set->architecture->notes.thread_pointer, 0);
+    uint64_t pointer = 0;
+    long note = set->architecture->notes.thread_pointer;
+    if (!register_set_thread_pointer(set, &pointer) && note)
+        ptrace(PTRACE_GETREGSET, tid, note, &(struct iovec){&pointer, sizeof pointer});
+    return pointer;
 }
 
-uint64_t trace_read_signature_mask(pid_t tid, const struct register_set *set)
+/* The kernel gives the arguments only at a stop for a call, and goes by the si_code to tell which
+ * stop this is. procfs would give them once the call's number is written back. But in kernels since
+ * mid-2026, stable ones too, that write also replaces the first argument by the result. */
+bool trace_read_first_argument(pid_t tid, uint64_t *argument)
 {
-    return read_note_word(tid, set->architecture->notes.signature_mask, 1);
+    siginfo_t actual;
+    if (ptrace(PTRACE_GETSIGINFO, tid, 0, &actual) != 0)
+        return false;
+    siginfo_t as_for_call = actual;
+    as_for_call.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+    struct __ptrace_syscall_info info = {0};
+    if (ptrace(PTRACE_SETSIGINFO, tid, 0, &as_for_call) != 0)
+        return false;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+    ptrace(PTRACE_SETSIGINFO, tid, 0, &actual);
+    if (info.op == PTRACE_SYSCALL_INFO_SECCOMP)
+        *argument = info.seccomp.args[0];
+    return info.op == PTRACE_SYSCALL_INFO_SECCOMP;
+}
+
+bool trace_repeat_call(pid_t tid, const struct register_set *set, const struct raw_call *call)
+{
+    struct register_set repeating = *set;
+    register_set_repeat_call(&repeating, call->number, call->arguments);
+    return trace_write_registers(tid, &repeating);
+}
+
+void trace_replace_call(pid_t tid, int64_t number)
+{
+    struct register_set set;
+    if (!trace_read_registers(tid, &set))
+        return;
+    ptrace(PTRACE_SETREGSET, tid, (long)set.architecture->notes.call_number,
+           &(struct iovec){&(int){(int)number}, sizeof(int)});
+    register_set_put(&set, set.architecture->number_register, number);
+    trace_write_registers(tid, &set);
 }

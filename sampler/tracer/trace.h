@@ -75,6 +75,16 @@ void trace_resume(const struct trace_event *event);
 bool trace_read_registers(pid_t tid, struct register_set *set);
 bool trace_write_registers(pid_t tid, const struct register_set *set);
 
-/* Of a stopped thread with these registers. Each is 0 if the thread has none. */
+/* Of a stopped thread with these registers. 0 if the thread has none. */
 uint64_t trace_read_thread_pointer(pid_t tid, const struct register_set *set);
-uint64_t trace_read_signature_mask(pid_t tid, const struct register_set *set);
+
+/* That of a stopped thread's latest system call, which the kernel keeps even if the result has
+ * replaced it in the register. If the thread is about to receive a signal, and the tracer dies in
+ * here, the signal arrives with a wrong si_code. */
+bool trace_read_first_argument(pid_t tid, uint64_t *argument);
+
+/* Sends a thread that is leaving a call with these registers back, to make that call instead. */
+bool trace_repeat_call(pid_t tid, const struct register_set *set, const struct raw_call *call);
+
+/* Changes the number of the call that a thread is entering, if a note holds that. */
+void trace_replace_call(pid_t tid, int64_t number);

@@ -5,6 +5,7 @@
 #include "lib/arch/aarch64/call_names.h"
 #include "lib/arch/aarch64/instructions.h"
 #include "lib/arch/aarch64/signal_frame.h"
+#include "lib/arch/aarch64/system_calls.h"
 #include "lib/arch/decoder.h"
 
 enum {
@@ -64,6 +65,8 @@ const struct architecture architecture_aarch64 = {
     .id = ARCHITECTURE_AARCH64,
     .elf_machine = EM_AARCH64,
     .word_bytes = WORD_BYTES,
+    .tag_mask = UINT64_C(0xff) << 56,
+    .own_signature_mask = aarch64_own_signature_mask,
 
     .register_count = AARCH64_REGISTER_COUNT,
     .sp = AARCH64_SP,
@@ -95,6 +98,8 @@ const struct architecture architecture_aarch64 = {
     .call_names = aarch64_call_names,
     .entry_prefix = "__arm64_sys_",
     .own_call_prefix = "arm64_",
+    .call_place = aarch64_call_place,
+    .jumps_to = aarch64_jumps_to,
     .poll_call = architecture_ppoll,
 
     .signal_slots = {39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,

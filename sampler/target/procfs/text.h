@@ -118,6 +118,12 @@ const char *parse_status_value(const char *text, const char *key);
 /* That as a hexadecimal mask, or 0. */
 uint64_t parse_status_mask(const char *text, const char *key);
 
+/* The status may be NULL. */
+static inline bool status_has_signal(const char *status, const char *key, int signal)
+{
+    return status && parse_status_mask(status, key) >> (signal - 1) & 1;
+}
+
 /* Its first number, or -1. */
 int64_t parse_status_number(const char *text, const char *key);
 

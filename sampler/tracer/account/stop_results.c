@@ -32,6 +32,8 @@ static bool is_in_page_fault(const struct stop_result *result)
         return false;
     const struct snapshot *snapshot = &result->copy.capture->raw.snapshot;
     const struct architecture *architecture = snapshot->architecture;
+    if (!architecture->was_interrupted)
+        return true; /* no stop sets the flag there, so it had blocked outside any call */
     uint8_t code[FAULT_CODE_BYTES];
     uint64_t pc = snapshot->registers.value[architecture->pc];
     size_t length =

@@ -71,6 +71,11 @@ struct call_family call_family_of(const char *name)
     return family;
 }
 
+struct call_family call_on_stack(const char *kernel_stack)
+{
+    return call_family_of(find_call_name(kernel_stack) ?: "");
+}
+
 /* The stack does not name a call that is returning, or whose entry function made a tail call. */
 struct call_family avoided_call_on_stack(const char *kernel_stack, const char *release)
 {

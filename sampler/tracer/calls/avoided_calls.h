@@ -13,5 +13,8 @@ struct call_family {
  * thread may be stopped. */
 struct call_family avoided_call_on_stack(const char *kernel_stack, const char *release);
 
+/* The call that the stack names, whether it is avoided or not. */
+struct call_family call_on_stack(const char *kernel_stack);
+
 /* Takes a call's name as the system's headers have it, or as the kernel's source does. */
 struct call_family call_family_of(const char *name);

@@ -131,6 +131,8 @@ struct system_call call_identify(const struct architecture *architecture, pid_t 
         demultiplex(&call, architecture, tid);
     }
     call.kind = find_kind(&call);
+    if (call.kind->traits & CALL_ON_FUTEX)
+        call.arguments[0] &= ~architecture->tag_mask;
     return call;
 }
 
@@ -174,12 +176,17 @@ bool call_may_lose_work(const struct system_call *call)
     return !(call->kind->traits & CALL_ONLY_WAITS) && call->kind->safety == SAFE_NEVER;
 }
 
-static bool is_safe_futex_wait(const uint64_t *arguments, pid_t tid)
+static bool is_plain_futex_wait(const struct system_call *call)
 {
-    int operation = (int)arguments[FUTEX_OPERATION_ARGUMENT] & FUTEX_CMD_MASK;
-    bool timed = arguments[FUTEX_TIMEOUT_ARGUMENT] != 0;
-    return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-           (!timed || !procfs_has_seccomp(tid));
+    int operation = (int)call->arguments[FUTEX_OPERATION_ARGUMENT] & FUTEX_CMD_MASK;
+    return call->kind->safety == SAFE_AS_PLAIN_FUTEX_WAIT &&
+           (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+}
+
+bool call_may_resume_through_call(const struct system_call *call)
+{
+    return call->kind->safety == SAFE_WITHOUT_FILTER ||
+           (is_plain_futex_wait(call) && call->arguments[FUTEX_TIMEOUT_ARGUMENT] != 0);
 }
 
 bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
@@ -194,7 +201,7 @@ bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
     case SAFE_WITHOUT_FILTER:
         return !procfs_has_seccomp(tid);
     case SAFE_AS_PLAIN_FUTEX_WAIT:
-        return is_safe_futex_wait(call->arguments, tid);
+        return is_plain_futex_wait(call) && !(call_may_resume_through_call(call) && procfs_has_seccomp(tid));
     default:
         return false;
     }

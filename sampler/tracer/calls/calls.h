@@ -57,5 +57,8 @@ bool call_can_be_reissued(const struct system_call *call, int64_t result);
  * kernels. Stops at every tick would never let it end. */
 bool call_may_lose_work(const struct system_call *call);
 
+/* Whether the kernel may resume the call through restart_syscall, after a stop. */
+bool call_may_resume_through_call(const struct system_call *call);
+
 /* Whether a thread that is asleep in this call can be stopped without noticing. */
 bool call_is_safe_to_stop(const struct system_call *call, pid_t tid);

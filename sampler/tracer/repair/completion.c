@@ -51,9 +51,7 @@ static bool issue(struct completion *completion, const struct raw_call *call,
     if (memory->used && (overwritten->used < memory->used ||
                          !process_write_memory(tid, memory->address, memory->bytes, memory->used)))
         return false;
-    struct register_set set = completion->original;
-    register_set_repeat_call(&set, call->number, call->arguments);
-    return trace_write_registers(tid, &set);
+    return trace_repeat_call(tid, &completion->original, call);
 }
 
 /* A transfer that blocks before it has moved a byte takes the socket's error, which the original
@@ -82,11 +80,6 @@ static enum completion_progress take_next_step(struct completion *completion,
         return release(completion, event, COMPLETION_SHORT);
     trace_resume(event);
     return COMPLETION_RUNNING;
-}
-
-static bool status_has_signal(const char *status, const char *key, int signal)
-{
-    return status && parse_status_mask(status, key) >> (signal - 1) & 1;
 }
 
 static bool is_next_signal(pid_t tid, int signal)
@@ -151,22 +144,6 @@ static enum completion_progress leave_call(struct completion *completion,
     return take_next_step(completion, event);
 }
 
-/* Whether the thread ignores the signal. Untraced, it would not have woken for it. */
-static bool is_ignored(pid_t tid, int signal)
-{
-    g_autofree char *status = procfs_read(tid, "status", NULL);
-    bool ignored_by_default =
-        signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
-    return status_has_signal(status, "SigIgn", signal) ||
-           (ignored_by_default && !status_has_signal(status, "SigCgt", signal));
-}
-
-bool event_ends_calls(const struct trace_event *event)
-{
-    return event->type == EVENT_JOB_STOP ||
-           (event->type == EVENT_SIGNAL && !is_ignored(event->tid, event->signal));
-}
-
 enum completion_progress completion_advance(struct completion *completion,
                                             const struct trace_event *event)
 {
@@ -196,11 +173,13 @@ struct completion *completion_begin(const struct transfer *transfer, const struc
 {
     const struct architecture *architecture = set->architecture;
     uint64_t sp = register_set_value(set, architecture->sp);
+    /* Go on AArch64 keeps a frame pointer just below the stack pointer. */
+    uint64_t spared_bytes = MAX(architecture->red_zone_bytes, architecture->stack_alignment_bytes);
     struct completion *completion = g_new(struct completion, 1);
     *completion = (struct completion){
         .transfer = *transfer,
         .original = *set,
-        .overwritten.address = (sp - architecture->red_zone_bytes - CALL_MEMORY_BYTES) &
+        .overwritten.address = (sp - spared_bytes - CALL_MEMORY_BYTES) &
                                -(uint64_t)architecture->stack_alignment_bytes,
         .result = register_set_result(set),
     };

@@ -5,8 +5,8 @@
  * have acted on ends the transfer first, just as it would have ended the call. */
 #pragma once
 
+#include "sampler/tracer/calls/caught_call.h"
 #include "sampler/tracer/repair/transfer.h"
-#include "sampler/tracer/trace.h"
 
 struct completion;
 
@@ -15,9 +15,6 @@ enum completion_progress {
     COMPLETION_DONE,  /* the thread is released with the result that it would have had */
     COMPLETION_SHORT, /* it is released with a true count, but the call would have gone on */
 };
-
-/* Whether the event is a signal or a job-control stop that would have ended a call anyway. */
-bool event_ends_calls(const struct trace_event *event);
 
 /* Takes over the thread, which is stopped at event with the registers in set. Free it with g_free
  * once it is no longer running. */

@@ -21,8 +21,8 @@ struct stop {
     struct stop_result result;
     int64_t began_ns; /* when the thread was displaced, or else interrupted */
     int64_t interrupted_ns;
-    struct completion *completion; /* while it is finishing a transfer */
-    bool is_abandoned;
+    struct call_family call_on_kernel_stack;
+    struct ongoing_repair *repair; /* or NULL */
 };
 
 bool stops_init(struct stops *stops, struct stop_queue *queue)
@@ -78,7 +78,7 @@ static void end_stop(struct stops *stops, struct stop *stop)
     stops->queue->open_stops--;
     g_free(stop->result.kernel_stack);
     g_free(stop->result.copy.capture);
-    g_free(stop->completion);
+    repair_destroy(stop->repair);
 }
 
 /* Checking the kernel stack takes time, so it is skipped for a thread that neither sleeps nor makes
@@ -93,8 +93,9 @@ static bool checks_kernel_stack(const struct stop_result *result)
 }
 
 /* False if the check was needed but showed nothing, because the thread is on a core. */
-static bool read_kernel_stack(const struct stops *stops, struct stop_result *result)
+static bool read_kernel_stack(const struct stops *stops, struct stop *stop)
 {
+    struct stop_result *result = &stop->result;
     struct task *task = &result->thread->handle->task;
     char text[KERNEL_STACK_BYTES];
     struct task_clock clock;
@@ -106,8 +107,10 @@ static bool read_kernel_stack(const struct stops *stops, struct stop_result *res
         return true;
     errno = 0;
     bool is_empty = !task_read_text(task, TASK_STACK, text, sizeof text) && errno == 0;
-    if (checks_kernel_stack(result))
+    if (checks_kernel_stack(result)) {
         result->avoided_call = avoided_call_on_stack(text, stops->queue->system.release);
+        stop->call_on_kernel_stack = call_on_stack(text);
+    }
     /* The kernel reads the stack even while the thread runs, and may then mix parts of different
      * stacks. */
     if (is_kept && task_read_clock(task, &clock) && clock.arrivals == result->clock.arrivals)
@@ -182,7 +185,7 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     struct stop_result *result = &stop->result;
     const struct planned_thread *thread = result->thread;
     struct task *task = &thread->handle->task;
-    if (memory_is_busy(result->tid) || !read_kernel_stack(stops, result) ||
+    if (memory_is_busy(result->tid) || !read_kernel_stack(stops, stop) ||
         stops->queue->is_closed || has_run_exec(thread))
         return false;
     if (thread->process->has_sanitizer &&
@@ -295,11 +298,7 @@ static void copy(struct stops *stops, struct stop_result *result, const struct r
     struct stack_source source = source_of(stops, result->thread);
     source.stack = &hints;
     capture_stopped(&stops->buffer, source, architecture, &registers, stops->queue->config);
-    stops->buffer.capture->raw.snapshot.signature_mask =
-        trace_read_signature_mask(result->tid, set);
     read_locks(result);
-    struct raw_call call = register_set_call(set);
-    result->call = call_identify(architecture, result->tid, call.number, call.arguments);
     result->has_fault_flag = register_set_has_fault_flag(set);
 }
 
@@ -312,12 +311,14 @@ static int64_t time_asleep_in(const struct last_sleep *sleep, const struct syste
 }
 
 /* Returns whether the thread has been released. */
-static bool settle_transfer(struct stops *stops, struct stop *stop,
+static bool settle_repair(struct stops *stops, struct stop *stop,
                             enum completion_progress progress)
 {
     struct stop_result *result = &stop->result;
     if (progress == COMPLETION_RUNNING)
         return false;
+    if (result->repair != REPAIR_COMPLETING)
+        return true;
     result->type = RESULT_TRANSFER_ENDED;
     result->progress = progress;
     result->missed_ns = atomic_exchange(&result->thread->handle->missed_ns, 0);
@@ -338,12 +339,15 @@ static bool sample_and_release(struct stops *stops, struct stop *stop,
         trace_release(event);
         return true;
     }
-    copy(stops, result, &set);
+    struct caught_call caught = caught_call_find(event, &set);
+    result->call = caught.call;
+    copy(stops, result, &caught.set);
     struct transfer transfer = {set.architecture, thread->process->program.pid, event->tid,
                                 result->call,
                                 .slept_ns = time_asleep_in(&thread->last_sleep, &result->call)};
-    result->repair =
-        repair_prepare(&transfer, event, &set, !stops->queue->config->options.no_repair);
+    struct call_history history = {&thread->last_sleep.site, stop->call_on_kernel_stack};
+    result->repair = repair_choose(&transfer, event, &caught, &history,
+                                   !stops->queue->config->options.no_repair);
     result->must_back_off =
         result->repair == REPAIR_COMPLETING && transfer.wanted > 0 &&
         descriptor_is_stream(&transfer.descriptor) &&
@@ -353,16 +357,12 @@ static bool sample_and_release(struct stops *stops, struct stop *stop,
     result->pause_ns = stop->interrupted_ns - stop->began_ns + lost_before_stop_ns(stop, seen_ns);
     /* A release often hands the core to the thread, so the clock is read before it. */
     result->pause_ns += monotonic_ns() - seen_ns;
-    if (result->repair != REPAIR_COMPLETING) {
-        trace_release(event);
-        stop_queue_push(stops->queue, result, &stops->buffer);
-        return true;
-    }
     enum completion_progress progress;
-    stop->completion = completion_begin(&transfer, &set, event, &progress);
-    result->copy = capture_keep(&stops->buffer);
+    stop->repair = repair_begin(result->repair, &transfer, event, &caught, &progress);
+    if (result->repair == REPAIR_COMPLETING)
+        result->copy = capture_keep(&stops->buffer);
     stop_queue_push(stops->queue, result, &stops->buffer);
-    return settle_transfer(stops, stop, progress);
+    return settle_repair(stops, stop, progress);
 }
 
 static struct stop *pending_at(const struct stops *stops, unsigned index)
@@ -399,8 +399,7 @@ void stops_handle_event(struct stops *stops, const struct trace_event *event)
         struct stop *stop = pending_at(stops, index);
         if (stop->result.tid != event->tid)
             continue;
-        if (stop->completion
-                ? settle_transfer(stops, stop, completion_advance(stop->completion, event))
+        if (stop->repair ? settle_repair(stops, stop, repair_advance(stop->repair, event))
                 : sample_and_release(stops, stop, event))
             forget(stops, index);
         return;
@@ -419,8 +418,8 @@ void stops_prune(struct stops *stops)
         if (trace_is_tracee(stop->result.tid) &&
             !(task_read_stat(&stop->result.thread->handle->task, &stat) && task_has_exited(&stat)))
             continue;
-        if (stop->completion)
-            settle_transfer(stops, stop, COMPLETION_DONE);
+        if (stop->repair)
+            settle_repair(stops, stop, COMPLETION_DONE);
         forget(stops, index);
     }
 }
@@ -429,8 +428,7 @@ void stops_abandon_transfers(struct stops *stops)
 {
     for (unsigned index = 0; index < stops->pending->len; index++) {
         struct stop *stop = pending_at(stops, index);
-        if (stop->completion && !stop->is_abandoned)
-            completion_abandon(stop->completion);
-        stop->is_abandoned = stop->completion != NULL;
+        if (stop->repair)
+            repair_abandon(stop->repair);
     }
 }

@@ -6,7 +6,6 @@
 
 #include "sampler/tracer/calls/avoided_calls.h"
 #include "sampler/tracer/plan/plan.h"
-#include "sampler/tracer/repair/completion.h"
 #include "sampler/tracer/repair/repair.h"
 
 struct stop_result {
