@@ -57,6 +57,19 @@ static unsigned add_lines(struct kernel_stack *stack, const char *text)
     return lines;
 }
 
+/* On AArch64 the outermost names are the same for every exception. One of the next few tells an
+ * abort of a data access or of an instruction fetch. */
+static bool entered_by_fault(const struct kernel_stack *stack)
+{
+    for (unsigned depth = stack->depth; depth-- > 0 && is_entry(stack->names[depth]);) {
+        const char *name = stack->names[depth];
+        if (g_str_equal(name, "el0_da") || g_str_equal(name, "el0_ia") ||
+            (depth == stack->depth - 1 && strstr(name, "exc_page_fault")))
+            return true;
+    }
+    return false;
+}
+
 void kernel_stack_build(struct kernel_stack *stack, const char *text, enum kernel_entry entry)
 {
     stack->depth = 0;
@@ -64,7 +77,7 @@ void kernel_stack_build(struct kernel_stack *stack, const char *text, enum kerne
     if (add_lines(stack, text) < MAX_LINES && stack->depth > 0 &&
         !is_entry(stack->names[stack->depth - 1]))
         stack->depth = 0;
-    if (stack->depth > 0 && strstr(stack->names[stack->depth - 1], "exc_page_fault"))
+    if (entered_by_fault(stack))
         entry = ENTRY_PAGE_FAULT;
     if (entry == ENTRY_NONE)
         stack->depth = 0;

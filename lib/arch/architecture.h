@@ -24,7 +24,8 @@ struct architecture {
     unsigned elf_machine;
     unsigned word_bytes;
     uint64_t tag_mask; /* the bits of a pointer to data that the processor ignores */
-    /* That of struct snapshot, for the processes of this machine. NULL if nothing is ever signed. */
+    /* That of struct snapshot, for the processes of this machine. NULL if nothing is ever signed.
+     */
     uint64_t (*own_signature_mask)(void);
 
     /* Registers, numbered as in DWARF, and the calling convention. */
@@ -92,6 +93,8 @@ struct architecture {
     enum trampoline (*trampoline)(struct memory_range code);
     /* Whether the code starts with an instruction that is there only to fault. */
     bool (*is_trap)(struct memory_range code);
+    /* Adds each function_exit of a function to the array. NULL without a link register. */
+    void (*find_exits)(struct memory_range function, GArray *exits);
     /* Measures the frame at an address, given the code of the whole function. */
     struct frame_size (*frame_size)(const struct architecture *architecture,
                                     struct memory_range function, uint64_t address);

@@ -21,6 +21,12 @@ struct call_site {
     uint64_t target; /* of a direct call */
 };
 
+/* A direct call in a function, or a direct jump out of it. */
+struct function_exit {
+    uint64_t target;
+    uint64_t return_address; /* 0 for a jump */
+};
+
 /* Where a frame keeps its caller's registers. The CFA is cfa_register plus cfa_offset. */
 struct frame_layout {
     unsigned cfa_register;

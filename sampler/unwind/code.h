@@ -25,6 +25,9 @@ struct code {
     /* Reads a word as it is now, and not as it was in the sample. Returns 0 if it cannot. */
     uint64_t (*read_constant)(const void *context, uint64_t address);
     bool (*is_trap)(const void *context, uint64_t address); /* as the architecture's */
+    /* Adds each function_exit of the function or PLT stub at an address, and returns its entry, or
+     * 0. It is used only with a link register. */
+    uint64_t (*find_exits)(const void *context, uint64_t address, GArray *exits);
 };
 
 /* Whether the address follows a call or starts a trampoline, as every true return address does. */

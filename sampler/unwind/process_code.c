@@ -1,10 +1,12 @@
 #include "sampler/unwind/process_code.h"
 
+#include "lib/elf/segments.h"
 #include "sampler/target/memory.h"
 #include "sampler/unwind/module_rules.h"
 
 enum {
     LONGEST_CALL_BYTES = 8,
+    LONGEST_FUNCTION_BYTES = 1 << 20,
     ANALYZED_BYTES = 4096, /* of generated code, to each side of the pc */
 };
 
@@ -104,11 +106,33 @@ static bool is_trap(const void *context, uint64_t address)
     return space->architecture->is_trap(read_code(space, address, buffer, sizeof buffer));
 }
 
+static uint64_t find_exits(const void *space, uint64_t address, GArray *exits)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    if (!mapping || !mapping->module->file)
+        return 0;
+    struct module *module = mapping->module;
+    const struct architecture *architecture = module->architecture;
+    struct memory_range code = segments_bytes_at(module->file, address - mapping->bias);
+    struct plt_stub stub = architecture->decode_stub(architecture, code, 0);
+    if (stub.kind == STUB_BY_SLOT) {
+        struct function_exit exit = {.target = read_constant(space, stub.key + mapping->bias)};
+        g_array_append_val(exits, exit);
+        return address;
+    }
+    struct symbol function = module_function(module, address - mapping->bias);
+    code = segments_bytes_at(module->file, function.address);
+    code.length = MIN(code.length, MIN(function.bytes, LONGEST_FUNCTION_BYTES));
+    code.address += mapping->bias;
+    architecture->find_exits(code, exits);
+    return code.length ? code.address : 0;
+}
+
 struct code process_code(const struct address_space *space)
 {
-    return (struct code){
-        space->generation, space,        find_rule,     find_frame, find_call_before,
-        analyze,           analyze_host, read_constant, is_trap};
+    return (struct code){space->generation, space,     find_rule,    find_frame,
+                         find_call_before,  analyze,   analyze_host, read_constant,
+                         is_trap,           find_exits};
 }
 
 static bool is_vm_code(const struct address_space *space, uint64_t address)

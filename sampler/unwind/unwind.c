@@ -2,6 +2,7 @@
 
 #include "sampler/unwind/fallback.h"
 #include "sampler/unwind/fiber_root.h"
+#include "sampler/unwind/leaf_callers.h"
 #include "sampler/unwind/runtimes/runtimes.h"
 
 enum {
@@ -16,6 +17,7 @@ struct rule_cache {
         bool ends_call;       /* the next address follows a call */
         bool is_usual_caller; /* it does, and the rule is simple or says that there is no caller */
     } entries[1 << CACHE_INDEX_BITS];
+    struct leaf_cache *leaves; /* NULL until it is needed */
 };
 
 struct rule_cache *rule_cache_create(void)
@@ -25,6 +27,7 @@ struct rule_cache *rule_cache_create(void)
 
 void rule_cache_destroy(struct rule_cache *cache)
 {
+    g_clear_pointer(&cache->leaves, leaf_cache_destroy);
     g_free(cache);
 }
 
@@ -471,9 +474,78 @@ static bool unwind_once(const struct snapshot *snapshot, const struct code *code
     return true;
 }
 
-void unwind(const struct snapshot *snapshot, const struct code *code, struct rule_cache *cache,
-            struct call_stack *stack)
+static void unwind_as_given(const struct snapshot *snapshot, const struct code *code,
+                            struct rule_cache *cache, struct call_stack *stack)
 {
     if (!unwind_once(snapshot, code, cache, true, stack))
         unwind_once(snapshot, code, cache, false, stack);
+}
+
+static void unwind_with_link(const struct snapshot *snapshot, const struct code *code,
+                             struct rule_cache *cache, uint64_t link, struct call_stack *stack)
+{
+    struct snapshot completed = *snapshot;
+    registers_set(&completed.registers, snapshot->architecture->link_register, link);
+    unwind_as_given(&completed, code, cache, stack);
+}
+
+/* A wrong caller's frame has another size, or lies in stale bytes, and so leads to no outermost
+ * frame. If the copy ends first, a longer one is asked for, and decides. */
+static bool bears_out(const struct call_stack *stack, const struct leaf_caller *caller)
+{
+    return (stack->end == STACK_WHOLE || stack->end == STACK_TOO_DEEP ||
+            stack->end == STACK_COPY_ENDED) &&
+           stack->depth > 2 &&
+           (!caller->own_return_address || stack->addresses[2] + 1 == caller->own_return_address) &&
+           (!caller->depth || (stack->depth == caller->depth && stack->end == STACK_WHOLE));
+}
+
+/* Returns how many different functions the stack bears out, up to 2, and gives the first. */
+static unsigned try_callers(const struct snapshot *snapshot, const struct code *code,
+                            struct rule_cache *cache, struct leaf_callers callers,
+                            struct call_stack *stack, struct leaf_caller *found)
+{
+    unsigned count = 0;
+    for (const struct leaf_caller *caller = callers.all;
+         caller < callers.all + callers.count && count < 2; caller++) {
+        if (count && caller->entry == found->entry)
+            continue;
+        unwind_with_link(snapshot, code, cache, caller->link, stack);
+        if (bears_out(stack, caller) && count++ == 0)
+            *found = *caller;
+    }
+    return count;
+}
+
+/* For a sleeper in a leaf. Unless just one caller fits, the stack stays cut after the leaf. If that
+ * one calls the leaf in several places, its frame gets the address of its entry. */
+static void unwind_without_link(const struct snapshot *snapshot, const struct code *code,
+                                struct rule_cache *cache, struct call_stack *stack)
+{
+    struct leaf_cache *leaves = cache->leaves = cache->leaves ?: leaf_cache_create();
+    struct leaf_caller caller;
+    unsigned count = try_callers(snapshot, code, cache,
+                                 leaf_callers_on_stack(snapshot, code, leaves), stack, &caller);
+    if (count == 0)
+        count = try_callers(snapshot, code, cache, leaf_callers_at_start(snapshot, code, leaves),
+                            stack, &caller);
+    if (count != 1) {
+        unwind_as_given(snapshot, code, cache, stack);
+        return;
+    }
+    unwind_with_link(snapshot, code, cache, caller.link, stack);
+    if (caller.has_several_calls)
+        stack->addresses[1] = caller.entry;
+    if (stack->end == STACK_COPY_ENDED)
+        stack->depth = 1;
+}
+
+void unwind(const struct snapshot *snapshot, const struct code *code, struct rule_cache *cache,
+            struct call_stack *stack)
+{
+    unwind_as_given(snapshot, code, cache, stack);
+    unsigned link = snapshot->architecture->link_register;
+    if (link && stack->end == STACK_UNKNOWN_REGISTER && stack->depth == 1 &&
+        !(snapshot->registers.known & REGISTER_BIT(link)))
+        unwind_without_link(snapshot, code, cache, stack);
 }

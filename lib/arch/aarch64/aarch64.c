@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "lib/arch/aarch64/call_names.h"
+#include "lib/arch/aarch64/exits.h"
 #include "lib/arch/aarch64/instructions.h"
 #include "lib/arch/aarch64/signal_frame.h"
 #include "lib/arch/aarch64/system_calls.h"
@@ -111,6 +112,7 @@ const struct architecture architecture_aarch64 = {
     .call_before = aarch64_call_before,
     .trampoline = aarch64_trampoline,
     .is_trap = aarch64_is_trap,
+    .find_exits = aarch64_find_exits,
     .frame_size = frame_size,
     .analyze_frame = analyze_frame,
     .disassemble = disassemble,

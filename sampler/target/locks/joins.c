@@ -1,4 +1,5 @@
-/* On x86 a thread's descriptor begins with a pointer to itself, as the ABI for TLS demands. */
+/* On x86 a thread's descriptor begins with a pointer to itself, as the ABI for TLS demands. On
+ * AArch64 the ABI's part comes last, and glibc's descriptor has no such pointer. */
 #include "sampler/target/locks/joins.h"
 
 #include <linux/futex.h>
@@ -13,16 +14,28 @@ enum {
     GLIBC_REACH_64 = 0x700,
     GLIBC_REACH_32 = 0x300,
     GLIBC_SELF_WORD = 2,
+    /* From the id, with 64 bits: the constant offset in the head of the robust list, the first
+     * block of thread-specific data, and the pointer to that. */
+    GLIBC_FUTEX_OFFSET_AFTER_ID = 0x18,
+    GLIBC_FUTEX_OFFSET = -32,
+    GLIBC_BLOCK_AFTER_ID = 0x40,
+    GLIBC_BLOCK_POINTER_AFTER_ID = 0x240,
 
-    /* musl's begins with six pointers, the id, errno, and the state that is waited on. */
-    MUSL_PREVIOUS_WORD = 2,
-    MUSL_NEXT_WORD,
-    MUSL_WORDS = 6,
+    /* musl's begins with some words, the id, errno, and the state that is waited on. */
+    MUSL_MAX_WORDS = 6,
     MUSL_STATE_AFTER_ID = 8,
 
     STATE_EXITING = 1, /* these two in both libraries */
     STATE_JOINABLE,
 };
+
+/* The words before the id, and which of them points to the previous descriptor. The next follows.
+ */
+struct musl_layout {
+    unsigned words, previous_word;
+};
+
+static const struct musl_layout MUSL_X86 = {MUSL_MAX_WORDS, 2}, MUSL_AARCH64 = {4, 1};
 
 static bool is_private(const struct futex_wait *wait)
 {
@@ -46,11 +59,36 @@ static uint64_t number_at(const uint8_t *bytes, unsigned size)
     return number;
 }
 
-static uint32_t read_glibc(struct memory memory, const struct futex_wait *wait, unsigned word_bytes)
+static bool is_on_state(const struct futex_wait *wait)
+{
+    return wait->value == STATE_EXITING || wait->value == STATE_JOINABLE;
+}
+
+static uint32_t read_glibc_64(struct memory memory, const struct futex_wait *wait)
+{
+    enum {
+        REACH = GLIBC_REACH_64 - GLIBC_ID_OFFSET_64
+    };
+    unsigned reach = is_on_state(wait) ? REACH : 0;
+    uint8_t bytes[REACH + GLIBC_BLOCK_POINTER_AFTER_ID + sizeof(uint64_t)] = {0};
+    memory_read_resident(memory, wait->address - reach, bytes, sizeof bytes - REACH + reach);
+    for (unsigned offset = 0; offset <= reach; offset += sizeof(uint32_t)) {
+        const uint8_t *id = bytes + reach - offset;
+        if ((int64_t)number_at(id + GLIBC_FUTEX_OFFSET_AFTER_ID, 8) == GLIBC_FUTEX_OFFSET &&
+            number_at(id + GLIBC_BLOCK_POINTER_AFTER_ID, 8) ==
+                wait->address - offset + GLIBC_BLOCK_AFTER_ID)
+            return number_at(id, sizeof(uint32_t));
+    }
+    return 0;
+}
+
+static uint32_t read_glibc_x86(struct memory memory, const struct futex_wait *wait,
+                               unsigned word_bytes)
 {
     unsigned id_offset = word_bytes == 8 ? GLIBC_ID_OFFSET_64 : GLIBC_ID_OFFSET_32;
-    bool is_state = wait->value == STATE_EXITING || wait->value == STATE_JOINABLE;
-    unsigned reach = !is_state ? id_offset : word_bytes == 8 ? GLIBC_REACH_64 : GLIBC_REACH_32;
+    unsigned reach = !is_on_state(wait) ? id_offset
+                     : word_bytes == 8  ? GLIBC_REACH_64
+                                        : GLIBC_REACH_32;
     uint8_t bytes[GLIBC_REACH_64 + sizeof(uint32_t)] = {0};
     memory_read_resident(memory, wait->address - reach, bytes, reach + sizeof(uint32_t));
     for (unsigned offset = id_offset; offset <= reach; offset += sizeof(uint32_t)) {
@@ -64,18 +102,19 @@ static uint32_t read_glibc(struct memory memory, const struct futex_wait *wait, 
 }
 
 /* An empty list also points to itself, but a descriptor has another one next to it in a ring. */
-static uint32_t read_musl(struct memory memory, const struct futex_wait *wait, unsigned word_bytes)
+static uint32_t read_musl(struct memory memory, const struct futex_wait *wait, unsigned word_bytes,
+                          struct musl_layout layout)
 {
-    unsigned id_offset = MUSL_WORDS * word_bytes;
+    unsigned id_offset = layout.words * word_bytes;
     uint64_t address = wait->address - MUSL_STATE_AFTER_ID - id_offset;
-    uint8_t own[MUSL_WORDS * sizeof(uint64_t) + sizeof(uint32_t)] = {0}, next[sizeof own] = {0};
+    uint8_t own[MUSL_MAX_WORDS * sizeof(uint64_t) + sizeof(uint32_t)] = {0}, next[sizeof own] = {0};
     memory_read_resident(memory, address, own, id_offset + sizeof(uint32_t));
-    uint64_t next_address = number_at(own + MUSL_NEXT_WORD * word_bytes, word_bytes);
+    uint64_t next_address = number_at(own + (layout.previous_word + 1) * word_bytes, word_bytes);
     if (number_at(own, word_bytes) != address || next_address == address)
         return 0;
     memory_read_resident(memory, next_address, next, id_offset);
     return number_at(next, word_bytes) == next_address &&
-                   number_at(next + MUSL_PREVIOUS_WORD * word_bytes, word_bytes) == address
+                   number_at(next + layout.previous_word * word_bytes, word_bytes) == address
                ? number_at(own + id_offset, sizeof(uint32_t))
                : 0;
 }
@@ -84,5 +123,8 @@ uint32_t join_read_thread(struct memory memory, const struct futex_wait *wait, u
 {
     if (!futex_wait_may_be_join(wait))
         return 0;
-    return (is_private(wait) ? read_musl : read_glibc)(memory, wait, word_bytes);
+    if (is_private(wait))
+        return read_musl(memory, wait, word_bytes, MUSL_X86)
+                   ?: read_musl(memory, wait, word_bytes, MUSL_AARCH64);
+    return read_glibc_x86(memory, wait, word_bytes) ?: read_glibc_64(memory, wait);
 }

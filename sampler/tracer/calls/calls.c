@@ -201,7 +201,8 @@ bool call_is_safe_to_stop(const struct system_call *call, pid_t tid)
     case SAFE_WITHOUT_FILTER:
         return !procfs_has_seccomp(tid);
     case SAFE_AS_PLAIN_FUTEX_WAIT:
-        return is_plain_futex_wait(call) && !(call_may_resume_through_call(call) && procfs_has_seccomp(tid));
+        return is_plain_futex_wait(call) &&
+               !(call_may_resume_through_call(call) && procfs_has_seccomp(tid));
     default:
         return false;
     }

@@ -18,9 +18,8 @@ enum {
     CROWDED_BYTES = 8 << 20,
     SMALLEST_STACK_BYTES = 16 << 10,
     SKIPPED_HOLE_BYTES = 128 << 10,
-    DESCRIPTOR_BYTES = 1024, /* of a thread, as far as they come before its robust list */
-    DESCRIPTOR_ALIGNMENT_BYTES = 64,
-    PAGE_BYTES = 4096, /* the smallest there is */
+    ID_TO_LIST_BYTES = 16, /* in the descriptor of a thread */
+    PAGE_BYTES = 4096,     /* the smallest there is */
 };
 
 G_STATIC_ASSERT(BUFFER_BYTES + (1 << 20) < OUTBOX_MAX_MESSAGE_BYTES);
@@ -62,6 +61,8 @@ static void begin(struct capture_buffer *buffer, struct stack_source source,
         .raw.tid = source.task->tid,
         .raw.snapshot = {architecture, *registers, .initial_sp = source.program->initial_sp},
     };
+    if (architecture->own_signature_mask)
+        buffer->capture->raw.snapshot.signature_mask = architecture->own_signature_mask();
 }
 
 static bool lies_below(uint64_t sp, uint64_t top)
@@ -78,17 +79,14 @@ static uint64_t thread_data_address(pid_t tid)
     return (uintptr_t)list;
 }
 
-/* A program may register a list of its own, even on the stack. The descriptor is known by its first
- * and third words, which point to it. */
-static bool ends_in_descriptor(struct memory_range copy)
+/* A program may register a list of its own, even on the stack. The descriptor is known by the
+ * thread's id, which comes just before the list. */
+static bool ends_in_descriptor(struct memory_range copy, pid_t own_id)
 {
-    uint64_t end = copy.address + copy.length, words[3];
-    for (uint64_t address = end - end % DESCRIPTOR_ALIGNMENT_BYTES;
-         end - address < DESCRIPTOR_BYTES; address -= DESCRIPTOR_ALIGNMENT_BYTES)
-        if (memory_range_read(&copy, address, words, sizeof words) && words[0] == address &&
-            words[2] == address)
-            return true;
-    return false;
+    pid_t id;
+    return memory_range_read(&copy, copy.address + copy.length - ID_TO_LIST_BYTES, &id,
+                             sizeof id) &&
+           id == own_id;
 }
 
 struct copier {
@@ -159,7 +157,7 @@ static void copy_from(void *context, uint64_t sp, size_t below)
     for (struct hole hole; sp && copier->count < SNAPSHOT_MAX_RANGES; sp = hole.end, below = 0) {
         struct memory_range range = read_stack(copier, sp, below, &hole);
         if (!hole.end && !is_main_thread(copier->source) && lies_below(sp, copier->own_top) &&
-            !ends_in_descriptor(range)) {
+            !ends_in_descriptor(range, copier->source.stack->own_id)) {
             copier->own_top = 0;
             copier->may_guess_wide = false;
             range = read_stack(copier, sp, below, &hole);
@@ -205,7 +203,7 @@ static void find_modules(const struct capture *capture, const GArray *modules,
                          struct module_set *set)
 {
     const struct snapshot *snapshot = &capture->raw.snapshot;
-    module_set_init(set, modules);
+    module_set_init(set, modules, snapshot->signature_mask);
     module_set_scan(set, snapshot->registers.value, sizeof snapshot->registers.value,
                     sizeof(uint64_t));
     module_set_scan(set, frames_of(capture), capture->raw.frame_count * sizeof(uint64_t),

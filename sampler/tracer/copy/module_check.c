@@ -145,9 +145,10 @@ static unsigned nearest_below(const GArray *modules, uint64_t address)
     return low;
 }
 
-void module_set_init(struct module_set *set, const GArray *modules)
+void module_set_init(struct module_set *set, const GArray *modules, uint64_t signature_mask)
 {
     set->modules = modules;
+    set->signature_mask = signature_mask;
     set->count = 0;
     memset(set->has, 0, MIN(modules->len, MAX_CHECKED_MODULES));
 }
@@ -177,6 +178,7 @@ static void search(struct module_set *set, const void *words, size_t bytes, unsi
             memcpy(&word, (const char *)words + offset, sizeof word);
         else
             memcpy(&word, (const char *)words + offset, sizeof(uint32_t));
+        word &= ~set->signature_mask;
         if (word - lowest >= span || word == previous)
             continue;
         previous = word;

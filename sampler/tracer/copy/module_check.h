@@ -41,12 +41,13 @@ void module_check_note(struct module_check *check, const struct observed_module 
 /* The modules under one stack. Nothing here allocates, or touches a file system but procfs. */
 struct module_set {
     const GArray *modules;
+    uint64_t signature_mask; /* as in struct snapshot */
     unsigned count;
     uint16_t members[MAX_OBSERVED_MODULES];
     bool has[MAX_CHECKED_MODULES];
 };
 
-void module_set_init(struct module_set *set, const GArray *modules);
+void module_set_init(struct module_set *set, const GArray *modules, uint64_t signature_mask);
 
 /* Adds each module that one of these words points into, or all where that is quicker. */
 void module_set_scan(struct module_set *set, const void *words, size_t bytes, unsigned word_bytes);

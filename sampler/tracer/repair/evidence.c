@@ -41,8 +41,9 @@ static bool has_signal_frame(pid_t tid, const struct register_set *set)
     uint8_t bytes[SIGNAL_FRAME_REACH_BYTES];
     uint64_t alignment = set->architecture->stack_alignment_bytes;
     uint64_t top = register_set_value(set, set->architecture->sp) & -alignment;
-    struct memory_range stack = {top - sizeof bytes, bytes,
-                                 process_read_resident(tid, top - sizeof bytes, bytes, sizeof bytes)};
+    struct memory_range stack = {
+        top - sizeof bytes, bytes,
+        process_read_resident(tid, top - sizeof bytes, bytes, sizeof bytes)};
     for (uint64_t frame = stack.address; frame < top; frame += alignment)
         if (frame_holds_registers(stack, frame, set))
             return true;
@@ -67,7 +68,7 @@ static bool has_confirmed_argument(pid_t tid, const struct caught_call *caught,
         sleep->sp == register_set_value(set, set->architecture->sp))
         return true;
     const char *name = caught->call.name ?: "";
-    const char *wanted = g_str_has_prefix(name, "epoll_pwait")  ? "anon_inode:[eventpoll]"
+    const char *wanted = g_str_has_prefix(name, "epoll_pwait") ? "anon_inode:[eventpoll]"
                          : g_str_equal(name, "io_uring_enter") ? "anon_inode:[io_uring]"
                                                                : NULL;
     g_autofree char *path = g_strdup_printf("fd/%d", (int)caught->raw.arguments[0]);

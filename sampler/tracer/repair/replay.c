@@ -7,7 +7,8 @@ struct replay replay_begin(const struct caught_call *caught, const struct trace_
     return (struct replay){*caught, false};
 }
 
-/* The kernel may have turned the call into restart_syscall. A seccomp filter has not seen it yet. */
+/* The kernel may have turned the call into restart_syscall. A seccomp filter has not seen it yet.
+ */
 static void enter_call(struct replay *replay, const struct trace_event *event)
 {
     const struct caught_call *caught = &replay->caught;

@@ -185,8 +185,8 @@ static bool interrupt(struct stops *stops, struct stop *stop)
     struct stop_result *result = &stop->result;
     const struct planned_thread *thread = result->thread;
     struct task *task = &thread->handle->task;
-    if (memory_is_busy(result->tid) || !read_kernel_stack(stops, stop) ||
-        stops->queue->is_closed || has_run_exec(thread))
+    if (memory_is_busy(result->tid) || !read_kernel_stack(stops, stop) || stops->queue->is_closed ||
+        has_run_exec(thread))
         return false;
     if (thread->process->has_sanitizer &&
         sanitizer_is_checking(task->directory, thread->process->program.pid))
@@ -311,8 +311,7 @@ static int64_t time_asleep_in(const struct last_sleep *sleep, const struct syste
 }
 
 /* Returns whether the thread has been released. */
-static bool settle_repair(struct stops *stops, struct stop *stop,
-                            enum completion_progress progress)
+static bool settle_repair(struct stops *stops, struct stop *stop, enum completion_progress progress)
 {
     struct stop_result *result = &stop->result;
     if (progress == COMPLETION_RUNNING)
@@ -400,7 +399,7 @@ void stops_handle_event(struct stops *stops, const struct trace_event *event)
         if (stop->result.tid != event->tid)
             continue;
         if (stop->repair ? settle_repair(stops, stop, repair_advance(stop->repair, event))
-                : sample_and_release(stops, stop, event))
+                         : sample_and_release(stops, stop, event))
             forget(stops, index);
         return;
     }

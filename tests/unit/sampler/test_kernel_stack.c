@@ -31,6 +31,11 @@ TEST(only_the_frames_of_the_threads_own_work_are_kept)
         {LINE("irqentry_exit") LINE("asm_exc_page_fault"), ENTRY_NONE,
          "asm_exc_page_fault [page fault] "},
         {LINE("asm_exc_page_fault") IN_CALL, ENTRY_OTHER, "asm_exc_page_fault " CALL_FRAMES},
+        {LINE("do_notify_resume") LINE("el0_da") LINE("el0t_64_sync_handler") LINE("el0t_64_sync"),
+         ENTRY_NONE, "el0_da el0t_64_sync_handler el0t_64_sync [page fault] "},
+        {LINE("do_notify_resume") LINE("el0_svc") LINE("el0t_64_sync"), ENTRY_OTHER,
+         "el0_svc el0t_64_sync "},
+        {LINE("do_notify_resume") LINE("el0_interrupt") LINE("el0t_64_irq"), ENTRY_NONE, ""},
         {LINE("lruvec_stat_mod_folio") LINE("srso_return_thunk"), ENTRY_PAGE_FAULT,
          "[page fault] "},
     };

@@ -81,6 +81,27 @@ TEST(musl_waits_in_a_descriptor_that_is_in_a_ring)
     assert_int_equal(joined(MUSL_STATE, FUTEX_WAIT_PRIVATE, JOINABLE), ID);
 }
 
+TEST(on_aarch64_neither_descriptor_begins_with_the_header_for_tls)
+{
+    memset(memory, 0, sizeof memory);
+    put_id(0xd0, ID);
+    put_pointer(0x310, 0x110);
+    assert_int_equal(joined(0xd0, FUTEX_WAIT_BITSET, ID), 0);
+    memcpy(descriptor + 0xe8, &(int64_t){-32}, sizeof(int64_t));
+    assert_int_equal(joined(0xd0, FUTEX_WAIT_BITSET, ID), ID);
+    assert_int_equal(joined(0x420, FUTEX_WAIT_BITSET, JOINABLE), ID);
+    assert_int_equal(joined(0x420, FUTEX_WAIT_BITSET, ID), 0);
+
+    memset(memory, 0, sizeof memory);
+    put_pointer(0, 0);
+    put_pointer(16, OTHER);
+    put_id(32, ID);
+    put_pointer(OTHER, OTHER);
+    assert_int_equal(joined(40, FUTEX_WAIT_PRIVATE, JOINABLE), 0);
+    put_pointer(OTHER + 8, 0);
+    assert_int_equal(joined(40, FUTEX_WAIT_PRIVATE, JOINABLE), ID);
+}
+
 TEST(a_mutex_has_no_other_data_within_it)
 {
     uint32_t words[LOCK_WORDS] = {0, 0, 0, 2, 0, ID, 1};
@@ -97,6 +118,7 @@ int main(void)
         cmocka_unit_test(other_words_in_and_near_a_descriptor_are_no_join),
         cmocka_unit_test(a_word_that_equals_an_id_is_no_join),
         cmocka_unit_test(musl_waits_in_a_descriptor_that_is_in_a_ring),
+        cmocka_unit_test(on_aarch64_neither_descriptor_begins_with_the_header_for_tls),
         cmocka_unit_test(a_mutex_has_no_other_data_within_it),
     };
     return run_test_group(tests);
