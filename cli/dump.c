@@ -1,5 +1,7 @@
-/* Records one moment, and shows the stacks view of that recording. */
+/* Records one moment, of live processes or from a core file, and shows the stacks view of that
+ * recording. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
 #include "cli/interruption.h"
@@ -9,6 +11,7 @@
 #include "cli/report_arguments.h"
 #include "cli/sampling_options.h"
 #include "cli/target.h"
+#include "core_sampler.h"
 #include "file_probe.h"
 #include "lib/base/privileges.h"
 #include "lib/record/writer/writer.h"
@@ -19,6 +22,7 @@ struct dump_options {
     struct target target;
     struct sampler_options sampler;
     struct report_arguments printing;
+    const char *core;   /* the file that stands in for the target, or NULL */
     const char *output; /* where the recording is saved, or NULL */
     bool prints;
     bool quiet;
@@ -29,26 +33,47 @@ struct dump {
     struct recording_writer *printed;
     struct sampling_counter *counter;
     GHashTable *module_paths;
+    GStrv moved_binaries; /* of a core */
 };
 
-static const char usage[] = TARGET_USAGE;
+static const char usage[] = TARGET_USAGE "\n--core FILE [--exe FILE]";
 
 static const char description[] =
-    "Show what every thread of a running process is doing now, and find deadlocks.\v"
+    "Show what every thread of a process is doing now, or did in a core file, and find deadlocks.\v"
     "Examples:\n"
     "  stopframe dump -p 1234\n"
     "  stopframe dump -n redis-server --format json\n"
-    "  stopframe dump -p 1234 -o hang.rec; stopframe report --view stacks hang.rec\n\n"
+    "  stopframe dump -p 1234 -o hang.rec; stopframe report --view stacks hang.rec\n"
+    "  stopframe dump --core core.1234\n\n"
     "See also stopframe-dump(1).";
 
 static const char *const formats[] = {"text", "json", "csv", NULL};
-static const char *const tables[] = {"threads", "frames", "deadlocks", "goroutines", NULL};
+static const char *const tables[] = {"threads", "frames", "deadlocks", "goroutines", "cores", NULL};
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat first, second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static void check_source(const struct dump_options *options)
+{
+    bool is_live = target_check_options(&options->target);
+    if (is_live && options->core)
+        command_misuse("--core reads a process that is dead, so no live one can be chosen too");
+    if (options->printing.files.search.binaries && !options->core)
+        command_misuse("--exe names the program of a core file, so it needs --core FILE");
+    if (!is_live && !options->core)
+        command_misuse("say whose stacks to show: -p PID, -n NAME, --cgroup GROUP or --core FILE");
+    if (options->core && options->output && is_same_file(options->core, options->output))
+        command_misuse("the recording would replace the core file %s", options->core);
+}
 
 static void check_combination(const struct dump_options *options)
 {
     const char *output = options->output;
-    if (!target_check_options(&options->target))
-        command_misuse("say whose stacks to show: -p PID, -n NAME or --cgroup GROUP");
+    check_source(options);
     report_arguments_check_table(&options->printing, report_format_names());
     if (!output)
         return;
@@ -70,17 +95,31 @@ static void take_table(const char *option, const char *text, void *table)
     *(const char **)table = tables[command_choose(option, text, tables)];
 }
 
+static void take_core(const char *option, const char *path, void *place)
+{
+    const char **core = place;
+    if (*core || !*path)
+        command_misuse("%s takes one file", option);
+    *core = path;
+}
+
 static void add_options(struct command_line *line, struct dump_options *options)
 {
     struct report_arguments *printing = &options->printing;
     const struct command_option table[] = {
+        {.group = 2, .heading = "Or a process that is dead:"},
+        {"core", 0, "FILE",
+         "Read this core file, plain or compressed with zstd; - is standard input",
+         .take = take_core, &options->core},
+        {"exe", 0, "FILE", "Its program, or a library, if that is not where it was; may repeat",
+         .take = take_listed_path, &printing->files.search.binaries},
         {.group = 5, .heading = "Where and how to show the stacks:"},
         {"output", 'o', "FILE",
          "Save a recording instead of printing; with --format, do both. %r is the MPI rank, %h the "
          "host, %p the PID",
          .take = output_name_take, &options->output},
         {"format", 'f', "FORMAT", "text (default), json or csv", .take = take_format, options},
-        {"table", 0, "TABLE", "In csv: threads (default), frames, deadlocks or goroutines",
+        {"table", 0, "TABLE", "In csv: threads (default), frames, deadlocks, goroutines or cores",
          .take = take_table, &printing->report.table},
         {"depth", 0, "FRAMES", "Only the innermost frames of each stack",
          .count = &printing->report.depth},
@@ -111,6 +150,11 @@ static void parse(struct dump_options *options, int argc, char **argv)
     struct command_line line = {.usage = usage, .description = description};
     add_options(&line, options);
     char **rest = command_line_parse(&line, argc, argv);
+    if (rest && options->core)
+        command_misuse("unexpected '%s'; the core's program is given with --exe FILE", *rest);
+    if (rest && g_file_test(*rest, G_FILE_TEST_IS_REGULAR) &&
+        !g_file_test(*rest, G_FILE_TEST_IS_EXECUTABLE))
+        command_misuse("dump takes a file only with an option; did you mean --core %s?", *rest);
     if (rest)
         command_misuse("dump looks at a process that is running; did you mean %s %s?",
                        g_ascii_isdigit(**rest) ? "-p" : "-n", *rest);
@@ -203,6 +247,31 @@ static bool record(struct dump *dump, struct dump_options *options, GError **err
     return succeeded;
 }
 
+static bool convert_core(struct dump *dump, struct dump_options *options, struct core_sampler *core,
+                         GError **error)
+{
+    struct record_process process = core_sampler_process(core);
+    dump->moved_binaries = core_sampler_moved_binaries(core);
+    return output_name_fill_for(&options->output, &process, error) &&
+           open_writers(dump, options, error) &&
+           core_sampler_run(core, (struct record_sink){accept_record, dump}, options->output,
+                            error) &&
+           flush_writers(dump, error);
+}
+
+static bool record_core(struct dump *dump, struct dump_options *options, GError **error)
+{
+    struct report_arguments *printing = &options->printing;
+    privileges_limit(ROLE_REPORTER);
+    signal(SIGXFSZ, SIG_IGN);
+    struct core_sampler *core =
+        core_sampler_open(options->core, &printing->files.search, printing->warnings, error);
+    bool succeeded = core && convert_core(dump, options, core, error);
+    core_sampler_close(core);
+    report_arguments_flush_warnings(printing);
+    return succeeded;
+}
+
 static void report_saving(const struct dump *dump, const char *output, const char *pattern)
 {
     uint64_t threads = sampling_counter_totals(dump->counter).threads;
@@ -262,6 +331,7 @@ static bool print(const struct dump *dump, struct dump_options *options, GError 
     g_auto(GStrv) roots = list_roots(options);
     struct file_search search = printing->files.search;
     search.sysroots = (const char *const *)roots;
+    search.binaries = (const char *const *)dump->moved_binaries;
     if (!avoid_hanging_files(&search, (struct module_files){roots, dump->module_paths}, error))
         return false;
     g_autofree char *path = recording_writer_readable_path(dump->printed);
@@ -285,8 +355,9 @@ int dump_command(int argc, char **argv)
         .module_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     g_autoptr(GError) error = NULL;
-    bool succeeded =
-        target_choose(&options.target, &options.sampler) && record(&dump, &options, &error);
+    bool succeeded = options.core ? record_core(&dump, &options, &error)
+                                  : target_choose(&options.target, &options.sampler) &&
+                                        record(&dump, &options, &error);
     if (succeeded && options.output && !options.quiet)
         report_saving(&dump, options.output, pattern);
     succeeded = succeeded && (!options.prints || print(&dump, &options, &error));
@@ -296,6 +367,7 @@ int dump_command(int argc, char **argv)
     recording_writer_destroy(dump.printed);
     sampling_counter_destroy(dump.counter);
     g_hash_table_unref(dump.module_paths);
+    g_strfreev(dump.moved_binaries);
     target_deinit(&options.target);
     report_arguments_deinit(&options.printing);
     return succeeded ? STATUS_OK : STATUS_FAILURE;

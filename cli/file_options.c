@@ -30,7 +30,9 @@ static void show_download(void *context, const struct download_progress *progres
     options->next_progress_us = now_us + (on_terminal ? TERMINAL_PROGRESS_US : PLAIN_PROGRESS_US);
     clear_progress(options);
     if (progress->stage == DOWNLOAD_STARTS)
-        message("asking debuginfod for the debug file of %s", progress->module_path);
+        message("asking debuginfod for %s%s",
+                progress->kind == DOWNLOAD_BINARY ? "" : "the debug file of ",
+                progress->module_path);
     if (progress->stage != DOWNLOAD_GOES_ON)
         return;
     g_autofree char *text =
@@ -44,15 +46,22 @@ static void show_download(void *context, const struct download_progress *progres
         message_detail("%s", text);
 }
 
-void take_directory(const char *option, const char *path, void *list)
+void take_listed_path(const char *option, const char *path, void *list)
 {
-    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
-        command_misuse("%s needs a directory, and '%s' is not one", option, path);
+    if (!*path)
+        command_misuse("%s was given no file name", option);
     const char ***paths = list;
     unsigned count = *paths ? g_strv_length((char **)*paths) : 0;
     *paths = g_renew(const char *, *paths, count + 2);
     (*paths)[count] = path;
     (*paths)[count + 1] = NULL;
+}
+
+void take_directory(const char *option, const char *path, void *list)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        command_misuse("%s needs a directory, and '%s' is not one", option, path);
+    take_listed_path(option, path, list);
 }
 
 static void take_servers(const char *option, const char *given, void *place)
@@ -92,6 +101,7 @@ void file_options_add(struct file_options *options, struct command_line *line)
 
 void file_options_deinit(struct file_options *options)
 {
+    g_free((void *)options->search.binaries);
     g_free((void *)options->search.sysroots);
     g_free((void *)options->search.debug_directories);
 }

@@ -16,4 +16,7 @@ void file_options_deinit(struct file_options *options);
 
 /* For a command_option's `take`. It adds to a list of paths that is NULL or ends with NULL. Free
  * the list, but not the paths, with g_free. */
+void take_listed_path(const char *option, const char *path, void *list);
+
+/* The same for a path that must be a directory. */
 void take_directory(const char *option, const char *path, void *list);

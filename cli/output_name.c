@@ -85,35 +85,41 @@ static int target_rank(const struct sampler_options *target)
     return lowest == NO_RANK ? own_rank() : lowest;
 }
 
-static bool append_field(GString *text, char field, const struct sampler_options *target)
+static bool append_field(GString *text, char field, pid_t pid, int rank)
 {
     if (field == 'h') {
         g_autofree char *host = g_strdelimit(g_strdup(g_get_host_name()), "/", '_');
         g_string_append(text, host);
         return true;
     }
-    /* The file is made before a command is launched, so there the id is our own. */
-    int number = field == 'r'        ? target_rank(target)
-                 : target->pid_count ? target->pids[0]
-                                     : getpid();
-    g_string_append_printf(text, "%d", number);
-    return number != NO_RANK;
+    g_string_append_printf(text, "%d", field == 'r' ? rank : pid);
+    return field != 'r' || rank != NO_RANK;
 }
 
-bool output_name_fill(const char **name, const struct sampler_options *target, GError **error)
+static bool fill(const char **name, pid_t pid, int rank, GError **error)
 {
-    if (!*name)
-        return true;
     g_autoptr(GString) text = g_string_new(NULL);
     const char *rest = *name;
     for (char field; (field = next_field(&rest, text));)
-        if (!append_field(text, field, target))
+        if (!append_field(text, field, pid, rank))
             return fail(error,
                         "%s needs a rank, and no launcher has given one to stopframe or its "
                         "target; start it as in 'mpirun stopframe ...', or leave out %%r",
                         *name);
     *name = g_intern_string(text->str);
     return true;
+}
+
+/* The file is made before a command is launched, so there the id is our own. */
+bool output_name_fill(const char **name, const struct sampler_options *target, GError **error)
+{
+    return !*name || fill(name, target->pid_count ? target->pids[0] : getpid(),
+                          strstr(*name, "%r") ? target_rank(target) : NO_RANK, error);
+}
+
+bool output_name_fill_for(const char **name, const struct record_process *process, GError **error)
+{
+    return !*name || fill(name, (pid_t)process->pid, (int)process->rank_plus_one - 1, error);
 }
 
 char *output_name_wildcard(const char *pattern, bool is_series)

@@ -22,6 +22,9 @@ void output_name_check(const char *name);
 /* Replaces a pattern, unless it is NULL, by the name for this target. That is never freed. */
 bool output_name_fill(const char **name, const struct sampler_options *target, GError **error);
 
+/* The same for a process that is not alive. */
+bool output_name_fill_for(const char **name, const struct record_process *process, GError **error);
+
 /* What a shell expands to the files of all ranks, or to all files of their series. NULL unless a
  * launcher started this stopframe and the pattern varies. Free it with g_free. */
 char *output_name_wildcard(const char *pattern, bool is_series);

@@ -156,6 +156,14 @@ void line_saver_finish(struct line_saver *saver)
         await_results(saver, g_ptr_array_steal_index(saver->readers, 0), now_ns + URGENT_WAIT_NS);
 }
 
+void line_saver_save_all(struct line_saver *saver)
+{
+    struct line_reader *reader =
+        start_reader(saver, RISK_DELETED | RISK_UNKNOWN | RISK_LATER, NULL);
+    if (reader)
+        await_results(saver, reader, INT64_MAX);
+}
+
 uint64_t line_saver_take_cpu_us(struct line_saver *saver)
 {
     int64_t cpu_ns = saver->unreported_cpu_ns;

@@ -20,5 +20,9 @@ void line_saver_secure_deleted(struct line_saver *saver, GHashTable *kept);
 /* At the end of the recording. It reads what is left, and waits a limited time for that. */
 void line_saver_finish(struct line_saver *saver);
 
+/* In place of that, for a recording whose binaries a report may not find. It reads the lines of all
+ * modules, and waits for as long as the reader lives. */
+void line_saver_save_all(struct line_saver *saver);
+
 /* The CPU time of the readings that have ended since the last call. */
 uint64_t line_saver_take_cpu_us(struct line_saver *saver);

@@ -132,6 +132,11 @@ void sample_builder_end_all(struct sample_builder *builder)
     builder->has_lost_mappings = true;
 }
 
+void sample_builder_save_all_lines(struct sample_builder *builder)
+{
+    line_saver_save_all(builder->line_saver);
+}
+
 uint64_t sample_builder_take_child_cpu_us(struct sample_builder *builder)
 {
     return line_saver_take_cpu_us(builder->line_saver);
@@ -249,6 +254,12 @@ static struct feedback feedback_on(const struct call_stack *stack, const struct 
             feedback.extents[index] = (struct stack_extent){
                 raw->snapshot.ranges[index].address, stack->highest_sp[index] + TOP_SLACK_BYTES};
     return feedback;
+}
+
+struct feedback sample_builder_try(struct sample_builder *builder, const struct raw_sample *raw)
+{
+    find_stack(builder, find_space(builder, raw->process), raw);
+    return feedback_on(&builder->stack, raw);
 }
 
 static enum kernel_entry entry_of(const struct raw_sample *raw)

@@ -17,6 +17,9 @@ struct feedback sample_builder_add_program(struct sample_builder *builder,
 void sample_builder_end_process(struct sample_builder *builder, uint64_t process);
 void sample_builder_end_all(struct sample_builder *builder);
 
+/* As line_saver_save_all. */
+void sample_builder_save_all_lines(struct sample_builder *builder);
+
 /* The CPU time that the builder's child processes have taken since the last call. */
 uint64_t sample_builder_take_child_cpu_us(struct sample_builder *builder);
 
@@ -28,6 +31,10 @@ struct definitions *sample_builder_definitions(const struct sample_builder *buil
 /* Closes the files that no process maps any more, so that their mounts are not kept busy. Call it
  * often. is_late says that samples are waiting. */
 void sample_builder_release_files(struct sample_builder *builder, bool is_late);
+
+/* Unwinds a sample of a dead process only for the feedback, which can then improve that very one.
+ */
+struct feedback sample_builder_try(struct sample_builder *builder, const struct raw_sample *raw);
 
 /* Gives the sample's records to the sink. Returns its stack, which is empty if there was none, and
  * is valid until the next call. The sample's own frames are used if it has any. */

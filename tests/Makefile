@@ -7,7 +7,7 @@ TARGETS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/targets/*.c tests/t
 for_this_architecture = $(if $(filter x86_64,$(ARCH)),$(1),$(filter-out %-32 %-multilib,$(1)))
 TARGETS += $(addprefix $(BUILD)/tests/targets/,$(call for_this_architecture,sleepers-framed \
 	sleepers-unoptimized sleepers-32 varied-framed varied-32 waits-framed waits-32 transfers-framed \
-	transfers-32 cut_transfer-32 lock_kinds-32 lock_kinds-static leak_checked-sanitized))
+	transfers-32 cut_transfer-32 crashes-32 lock_kinds-32 lock_kinds-static leak_checked-sanitized))
 TARGETS += $(BUILD)/tests/targets/loopback.so $(BUILD)/tests/targets/mpi_job-mpich
 TARGETS += $(BUILD)/tests/targets/java/Workers.class
 PROGRAMS ?= $(BUILD)/tests/programs

@@ -12,7 +12,8 @@ void downloads_destroy(struct downloads *downloads G_GNUC_UNUSED)
 {
 }
 
-char *downloads_fetch(struct downloads *downloads G_GNUC_UNUSED, const char *build_id G_GNUC_UNUSED,
+char *downloads_fetch(struct downloads *downloads G_GNUC_UNUSED,
+                      enum download_kind kind G_GNUC_UNUSED, const char *build_id G_GNUC_UNUSED,
                       const char *module_path G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     g_assert_not_reached();

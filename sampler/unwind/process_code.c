@@ -34,6 +34,8 @@ static struct call_site find_call_before(const void *context, uint64_t return_ad
     const struct mapping *mapping = address_space_find(space, return_address - 1);
     if (!mapping)
         return (struct call_site){.kind = CALL_NONE};
+    if (mapping->module->lacks_code)
+        return (struct call_site){.kind = CALL_INDIRECT};
     uint8_t buffer[LONGEST_CALL_BYTES];
     size_t length = MIN(sizeof buffer, return_address - mapping->start);
     struct memory_range code =

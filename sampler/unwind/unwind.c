@@ -6,7 +6,8 @@
 #include "sampler/unwind/runtimes/runtimes.h"
 
 enum {
-    CACHE_INDEX_BITS = 13
+    CACHE_INDEX_BITS = 13,
+    NEVER_MAPPED_BYTES = 4096, /* from address 0 */
 };
 
 struct rule_cache {
@@ -355,6 +356,30 @@ static enum stack_end step_by_table(struct walk *walk, const struct rule *rule, 
     return failure ?: STACK_BAD_FRAME;
 }
 
+/* For a call through a pointer that leads to no code. The callee has not begun, so the return
+ * address is where the call has put it. But in a live process such an address may be in code that
+ * is new. */
+static enum stack_end step_out_of_bad_call(struct cursor *cursor, uint64_t address)
+{
+    const struct architecture *architecture = cursor->architecture;
+    if (!cursor->snapshot->knows_all_code && address >= NEVER_MAPPED_BYTES)
+        return STACK_NO_RULE;
+    struct rule entry = {RULE_SIMPLE, .cfa_register = architecture->sp,
+                         .return_register = architecture->link_register};
+    if (!architecture->link_register) {
+        entry.cfa_offset = (int)architecture->word_bytes;
+        entry.saves[0].number = architecture->pc;
+        entry.saves[0].words_from_cfa = -1;
+        entry.save_count = 1;
+    }
+    struct cursor caller = *cursor;
+    if (step_simple(&caller, &entry, address) != STEPPED ||
+        cursor->code->call_before(cursor->code->context, cursor_pc(&caller)).kind == CALL_NONE)
+        return STACK_NO_RULE;
+    *cursor = caller;
+    return STEPPED;
+}
+
 static enum stack_end step_without_table(struct walk *walk, const struct rule *rule,
                                          uint64_t address)
 {
@@ -362,8 +387,8 @@ static enum stack_end step_without_table(struct walk *walk, const struct rule *r
     enum rule_kind kind = rule->kind;
     walk->stack->met_stack_switch |= kind == RULE_STACK_SWITCH;
     cursor->is_tentative = false;
-    enum stack_end failure =
-        kind == RULE_UNMAPPED ? STACK_NO_RULE : fallback_step(cursor, kind, address);
+    enum stack_end failure = kind == RULE_UNMAPPED ? step_out_of_bad_call(cursor, address)
+                                                   : fallback_step(cursor, kind, address);
     if (failure && take_entry_stub(walk, rule))
         return STEPPED;
     if (failure) {

@@ -5,6 +5,7 @@
 #include "symbolize/analysis/waits/wait_groups.h"
 
 enum priority {
+    PRIORITY_SIGNAL,
     PRIORITY_CYCLE,
     PRIORITY_ABSENT, /* a rank that is not in MPI while others are */
     PRIORITY_HOLDER,
@@ -100,6 +101,8 @@ static enum priority priority_of(const struct stack_groups *groups, uint32_t thr
     };
     const struct lock_role *role = &groups->roles[thread];
     bool in_mpi = mpi_call_of(groups, thread).stack != 0;
+    if (thread_took_signal(groups->job.profile, thread))
+        return PRIORITY_SIGNAL;
     if (role->cycle)
         return PRIORITY_CYCLE;
     if (groups->any_in_mpi && groups->job.leads[thread] && !in_mpi)
@@ -121,7 +124,9 @@ static struct stack_group new_group(const struct stack_groups *groups, const uin
     const struct profile_sample *sample = groups->final_states[thread].sample;
     struct frame_walk call = mpi_call_of(groups, thread);
     struct stack_group group = {.stack = sample->stack, .priority = PRIORITY_IDLE};
-    if (call.stack) {
+    if (thread_took_signal(profile, thread))
+        group.signal = process_core_file(profile, thread_process(profile, thread))->signal;
+    if (call.stack && !group.signal) {
         group.mpi_function = profile_frame(profile, call.frame)->function;
         group.stack_class = classes[profile_stack(profile, call.stack)->caller];
     } else {

@@ -20,6 +20,7 @@ struct stack_group {
     uint32_t wchan;
     enum thread_state state;
     enum wait_cause cause;
+    uint32_t signal; /* that its threads took, by their core files; or 0 */
 
     uint32_t stack; /* of its first thread; from the call to MPI on, if they differ inside that */
     bool differs_in_mpi;

@@ -28,3 +28,11 @@ static inline const struct profile_process *thread_process(const struct profile 
 {
     return profile_process(profile, profile_thread(profile, thread)->process);
 }
+
+/* Whether a core file says that it took the signal. */
+static inline bool thread_took_signal(const struct profile *profile, uint32_t thread)
+{
+    const struct record_core_file *core =
+        process_core_file(profile, thread_process(profile, thread));
+    return core->signal && core->tid == profile_thread(profile, thread)->tid;
+}

@@ -14,6 +14,7 @@ struct downloads {
     __typeof__(debuginfod_begin) *begin;
     __typeof__(debuginfod_end) *end;
     __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
+    __typeof__(debuginfod_find_executable) *find_executable;
     __typeof__(debuginfod_set_progressfn) *set_progressfn;
     __typeof__(debuginfod_set_verbose_fd) *set_verbose_fd;
 };
@@ -41,8 +42,8 @@ static bool load_library(struct downloads *downloads)
 {
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 #define LOAD(name) (downloads->name = dlsym(library, "debuginfod_" #name))
-    return library && LOAD(begin) && LOAD(end) && LOAD(find_debuginfo) && LOAD(set_progressfn) &&
-           LOAD(set_verbose_fd);
+    return library && LOAD(begin) && LOAD(end) && LOAD(find_debuginfo) && LOAD(find_executable) &&
+           LOAD(set_progressfn) && LOAD(set_verbose_fd);
 #undef LOAD
 }
 
@@ -79,14 +80,15 @@ void downloads_destroy(struct downloads *downloads)
     g_free(downloads);
 }
 
-char *downloads_fetch(struct downloads *downloads, const char *build_id, const char *module_path,
-                      GError **error)
+char *downloads_fetch(struct downloads *downloads, enum download_kind kind, const char *build_id,
+                      const char *module_path, GError **error)
 {
     char *path = NULL;
     current = downloads;
-    downloads->progress = (struct download_progress){.module_path = module_path};
+    downloads->progress = (struct download_progress){kind, .module_path = module_path};
     show(downloads, DOWNLOAD_STARTS);
-    int result = downloads->find_debuginfo(downloads->client, (const void *)build_id, 0, &path);
+    int result = (kind == DOWNLOAD_BINARY ? downloads->find_executable : downloads->find_debuginfo)(
+        downloads->client, (const void *)build_id, 0, &path);
     show(downloads, DOWNLOAD_ENDS);
     current = NULL;
     if (result >= 0)

@@ -1,4 +1,5 @@
-/* Fetches debug files from debuginfod servers, through the cache that other tools share. */
+/* Fetches debug files and binaries from debuginfod servers, through the cache that other tools
+ * share. */
 #pragma once
 
 #include "lib/base/failure.h"
@@ -14,5 +15,5 @@ void downloads_destroy(struct downloads *downloads);
 
 /* The path of the cached file, to be freed with g_free, whose contents are not yet checked. NULL
  * without an error means that no server has it. */
-char *downloads_fetch(struct downloads *downloads, const char *build_id, const char *module_path,
-                      GError **error);
+char *downloads_fetch(struct downloads *downloads, enum download_kind kind, const char *build_id,
+                      const char *module_path, GError **error);

@@ -4,7 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum download_kind {
+    DOWNLOAD_DEBUG_FILE,
+    DOWNLOAD_BINARY,
+};
+
 struct download_progress {
+    enum download_kind kind;
     const char *module_path; /* of the module that the file is for */
     uint64_t bytes;
     uint64_t total_bytes; /* 0 while unknown */

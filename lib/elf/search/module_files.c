@@ -137,7 +137,8 @@ static const struct elf_file *download(struct module_files *modules, const char 
     if (!modules->downloads)
         modules->downloads = downloads_create(modules->search, &error);
     g_autofree char *path = modules->downloads
-                                ? downloads_fetch(modules->downloads, build_id, module_path, &error)
+                                ? downloads_fetch(modules->downloads, DOWNLOAD_DEBUG_FILE, build_id,
+                                                  module_path, &error)
                                 : NULL;
     modules->downloads_failed = error != NULL;
     if (error)
@@ -171,12 +172,18 @@ const struct elf_file *module_files_binary(struct module_files *modules,
     *differs = false;
     if (module->kind != MODULE_FILE)
         return NULL;
+    for (const char *const *path = modules->search->binaries; path && *path; path++) {
+        const struct elf_file *named = open_at(modules, *path, module->archive_offset);
+        if (named && matches(named, module))
+            return named;
+    }
     g_autoptr(GPtrArray) paths = search_paths_of_module(modules->search, module->path);
     const struct elf_file *file = first_match(modules, paths, module, differs);
     *differs &= !file;
     if (file)
         return file;
-    g_autoptr(GPtrArray) copies = search_paths_of_copy(modules->search, module->path);
+    g_autoptr(GPtrArray) copies =
+        search_paths_of_binary(modules->search, module->path, module->build_id);
     return first_match(modules, copies, module, &(bool){false});
 }
 

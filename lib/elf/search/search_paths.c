@@ -78,6 +78,39 @@ GPtrArray *search_paths_of_copy(const struct file_search *search, const char *pa
     return paths;
 }
 
+/* A sysroot may be from before /lib was merged into /usr, or be a cross compiler's. */
+static void add_in_sysroots(GPtrArray *paths, const struct file_search *search, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    for (const char *const *root = search->sysroots; root && *root; root++) {
+        if (g_str_has_prefix(path, "/usr/"))
+            add_path(paths, *root, path + strlen("/usr"));
+        else
+            add_path(paths, *root, "usr", path);
+        add_path(paths, *root, "lib", name);
+        add_path(paths, *root, name);
+    }
+}
+
+/* Fedora links a binary under the name of its debug file, less the suffix. */
+GPtrArray *search_paths_of_binary(const struct file_search *search, const char *path,
+                                  const char *build_id)
+{
+    GPtrArray *paths = search_paths_of_copy(search, path);
+    add_in_sysroots(paths, search, path);
+    g_autofree char *debug_name = debug_file_name(build_id);
+    if (!debug_name)
+        return paths;
+    g_autofree char *name = g_strndup(debug_name, strlen(debug_name) - strlen(".debug"));
+    g_autoptr(GPtrArray) directories = debug_directories(search);
+    g_ptr_array_extend_and_steal(directories, search_paths_of_module(search, "/usr/lib"));
+    for (unsigned index = 0; index < directories->len; index++) {
+        add_path(paths, directories->pdata[index], name);
+        add_path(paths, directories->pdata[index], build_id, "executable");
+    }
+    return paths;
+}
+
 GPtrArray *search_paths_of_supplement(const struct file_search *search, const char *owner_path,
                                       const char *link_path, const char *identity)
 {

@@ -21,11 +21,22 @@ struct futex_wait {
     bool timed;
 };
 
+static inline struct futex_wait futex_wait_from_call(const uint64_t arguments[CALL_ARGUMENT_COUNT])
+{
+    return (struct futex_wait){arguments[0], arguments[1], arguments[2], arguments[3] != 0};
+}
+
 struct lock_reading {
     enum lock_kind kind; /* LOCK_UNKNOWN also for a mutex that is free or changing hands */
     unsigned offset;     /* of the futex word in the lock */
     uint32_t owner;      /* as the target's PID namespace counts; 0 while readers hold it */
 };
+
+/* Memory that only looks like a mutex is told apart by its holder, which must be a thread. */
+static inline bool lock_is_known_without_holder(enum lock_kind kind)
+{
+    return kind == LOCK_RWLOCK || kind == LOCK_INTERPRETER || kind == LOCK_MONITOR;
+}
 
 /* Whether this wait could be for one of the known kinds of lock, or for a join. */
 bool futex_wait_may_be_for_lock(const struct futex_wait *wait);

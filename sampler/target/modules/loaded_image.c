@@ -6,7 +6,8 @@
 #include "sampler/target/modules/loaded_segments.h"
 
 enum {
-    MAX_IMAGE_BYTES = 1 << 30
+    MAX_IMAGE_BYTES = 1 << 30,
+    FIRST_PAGE_BYTES = 4096,
 };
 
 /* The size of the file as far as it is loaded. 0 if that is implausible, or if `code` is not a
@@ -98,4 +99,16 @@ struct elf_file *loaded_image_read(struct memory memory, uint64_t header_address
     if (file)
         file->inode = code->inode;
     return file;
+}
+
+struct elf_file *loaded_image_read_headers(struct memory memory, uint64_t header_address,
+                                           const struct maps_entry *code)
+{
+    struct loaded_segments loaded;
+    if (!loaded_segments_read(&loaded, memory, header_address) || !measure(&loaded, code))
+        return NULL;
+    uint8_t *bytes = g_malloc(FIRST_PAGE_BYTES);
+    size_t length = memory_read(memory, header_address, bytes, FIRST_PAGE_BYTES);
+    remove_sections(&loaded, bytes);
+    return elf_file_from_memory(bytes, length);
 }

@@ -10,3 +10,7 @@
  * if `code` is not a mapping of its code. */
 struct elf_file *loaded_image_read(struct memory memory, uint64_t header_address,
                                    const struct maps_entry *code);
+
+/* The same with only its first page, which tells its build ID and its layout. */
+struct elf_file *loaded_image_read_headers(struct memory memory, uint64_t header_address,
+                                           const struct maps_entry *code);

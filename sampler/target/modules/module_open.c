@@ -155,13 +155,6 @@ static struct module *open_file(struct memory memory, const struct code_entry *c
     return NULL;
 }
 
-static struct module *open_file_of_dead(struct memory memory, const struct code_entry *code)
-{
-    return try_file(MODULE_FILE,
-                    memory.dead->open_module(memory.dead->context, code->header_address), memory,
-                    code);
-}
-
 static struct module *rebuild(struct memory memory, const struct code_entry *code)
 {
     struct elf_file *file = loaded_image_read(memory, code->header_address, &code->maps);
@@ -170,11 +163,25 @@ static struct module *rebuild(struct memory memory, const struct code_entry *cod
     return try_file(MODULE_FILE, file, memory, code);
 }
 
+/* Without its binary a module still has its build ID, by which a report may name its frames. */
+static struct module *open_for_dead(struct memory memory, const struct code_entry *code)
+{
+    struct elf_file *file = memory.dead->open_module(memory.dead->context, code->header_address);
+    struct module *module = try_file(MODULE_FILE, file, memory, code) ?: rebuild(memory, code);
+    if (module)
+        return module;
+    file = loaded_image_read_headers(memory, code->header_address, &code->maps);
+    module = try_file(MODULE_FILE, file, memory, code);
+    if (module)
+        module->lacks_code = true;
+    return module;
+}
+
 struct module *module_open(struct memory memory, const struct code_entry *code)
 {
     if (g_str_equal(code->maps.path, "[vdso]"))
         return open_vdso(memory, code);
-    if (code->maps.path[0] != '/')
-        return rebuild(memory, code);
-    return (memory.dead ? open_file_of_dead : open_file)(memory, code) ?: rebuild(memory, code);
+    if (memory.dead)
+        return open_for_dead(memory, code);
+    return (code->maps.path[0] == '/' ? open_file(memory, code) : NULL) ?: rebuild(memory, code);
 }

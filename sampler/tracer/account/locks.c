@@ -96,8 +96,7 @@ static enum lock_kind find_runtime_lock(struct thread *thread, struct futex_wait
 void locks_note_wait(struct thread *thread, const struct system_call *call)
 {
     struct process *process = thread->process;
-    struct futex_wait wait = {call->arguments[0], call->arguments[1], call->arguments[2],
-                              call->arguments[3] != 0};
+    struct futex_wait wait = futex_wait_from_call(call->arguments);
     locks_forget_wait(thread);
     if (!(call->kind->traits & CALL_ON_FUTEX))
         return;
@@ -160,8 +159,7 @@ static void report(struct task_table *table, struct watched_lock *lock, struct l
 {
     struct record_lock now = lock->reported;
     now.holder = holder ? holder->number : 0;
-    if (holder || reading.kind == LOCK_RWLOCK || reading.kind == LOCK_INTERPRETER ||
-        reading.kind == LOCK_MONITOR) {
+    if (holder || lock_is_known_without_holder(reading.kind)) {
         now.kind = reading.kind;
         now.offset = reading.offset;
     }

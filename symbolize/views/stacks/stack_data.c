@@ -7,32 +7,18 @@
 #include "symbolize/analysis/waits/wait_groups.h"
 #include "symbolize/profile/kernel_frames.h"
 #include "symbolize/profile/waiting.h"
+#include "symbolize/views/stacks/core_files.h"
 #include "symbolize/views/stacks/stack_frames.h"
 
 static const struct column thread_columns[] = {
-    FIELD(NUMBER, "stack"),
-    FIELD(WORD, "host"),
-    FIELD(NUMBER, "pid"),
-    FIELD(WORD, "process"),
-    FIELD(NUMBER, "tid"),
-    FIELD(WORD, "thread"),
-    FIELD(WORD, "state"),
-    FIELD(WORD, "call"),
-    FIELD(WORD, "cause"),
-    FIELD(WORD, "object"),
-    FIELD(NUMBER, "holder_pid"),
-    FIELD(NUMBER, "holder_tid"),
-    FIELD(NUMBER, "deadlock"),
-    FIELD(WORD, "function"),
-    FIELD(WORD, "file"),
-    FIELD(NUMBER, "line"),
-    FIELD(WORD, "stack_end"),
-    FIELD(REAL, "rank"),
-    FIELD(WORD, "mpi_call"),
-    FIELD(WORD, "wchan"),
-    FIELD(NUMBER, "peer_pid"),
-    FIELD(WORD, "peer"),
-    {0},
+    FIELD(NUMBER, "stack"),    FIELD(WORD, "host"),         FIELD(NUMBER, "pid"),
+    FIELD(WORD, "process"),    FIELD(NUMBER, "tid"),        FIELD(WORD, "thread"),
+    FIELD(WORD, "state"),      FIELD(WORD, "call"),         FIELD(WORD, "cause"),
+    FIELD(WORD, "object"),     FIELD(NUMBER, "holder_pid"), FIELD(NUMBER, "holder_tid"),
+    FIELD(NUMBER, "deadlock"), FIELD(WORD, "function"),     FIELD(WORD, "file"),
+    FIELD(NUMBER, "line"),     FIELD(WORD, "stack_end"),    FIELD(REAL, "rank"),
+    FIELD(WORD, "mpi_call"),   FIELD(WORD, "wchan"),        FIELD(NUMBER, "peer_pid"),
+    FIELD(WORD, "peer"),       FIELD(WORD, "signal"),       {0},
 };
 
 static const struct column frame_columns[] = {
@@ -105,7 +91,8 @@ static void add_threads(const struct view_request *request, struct block *table,
             its.holder_tid, {groups->roles[thread].cycle}, its.function, its.file, its.line,
             {.text = stack_end}, {.real = rank_plus_one ? rank_plus_one - 1.0 : NAN},
             {.text = call.stack ? mpi_call_name(profile, call.frame) : ""},
-            {.text = wchan_name(profile, sample)}, {peer.pid}, {.text = peer.name});
+            {.text = wchan_name(profile, sample)}, {peer.pid}, {.text = peer.name},
+            {.text = signal_of_thread(request, thread)});
     }
 }
 

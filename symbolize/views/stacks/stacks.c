@@ -11,6 +11,7 @@
 #include "symbolize/views/findings/requests.h"
 #include "symbolize/views/id_lists.h"
 #include "symbolize/views/phrases.h"
+#include "symbolize/views/stacks/core_files.h"
 #include "symbolize/views/stacks/goroutines.h"
 #include "symbolize/views/stacks/stack_data.h"
 #include "symbolize/views/stacks/stack_frames.h"
@@ -203,11 +204,14 @@ static void add_group(const struct stacks_report *report, const struct stack_gro
     g_autofree char *ranks = group_rank_phrase(&report->groups, group);
     bool are_processes = !ranks && report->process_count > 1 &&
                          report->profile->totals.threads <= report->profile->totals.processes;
+    const char *activity = group_activity(&report->groups, group, report->document);
+    if (group->signal)
+        activity = document_printf(report->document, "that took %s while %s",
+                                   signal_of_thread(report->request, *threads), activity);
     document_add_text(report->document, BLOCK_TITLE, "%s%s%s %s%s%s",
                       counted(report->document, count, are_processes ? "process" : "thread"),
-                      ranks ? " of " : "", ranks ?: "",
-                      group_activity(&report->groups, group, report->document),
-                      group->call ? ", in " : "", profile_call(report->profile, group->call));
+                      ranks ? " of " : "", ranks ?: "", activity, group->call ? ", in " : "",
+                      profile_call(report->profile, group->call));
     for (unsigned first = 0, end = 1; first < count; first = end++) {
         while (end < count && thread_process(report->profile, threads[end]) ==
                                   thread_process(report->profile, threads[first]))
@@ -270,6 +274,7 @@ static void add_text(struct stacks_report *report, unsigned count)
         return;
     }
     add_heading(report);
+    add_core_file_text(report->request, &report->groups);
     for (uint32_t number = 1; number < report->groups.cycles->len; number++)
         add_cycle(report, lock_cycle(&report->groups, number));
     add_final_requests(report->request);
@@ -325,6 +330,7 @@ static bool build_stacks(const struct view_request *request, GError **error)
         add_text(&report, count);
         struct block *table = add_stack_data(request, &report.groups, count);
         fits = add_goroutines(request, table, report.groups.groups->len, error);
+        add_core_file_data(request, &report.groups);
     }
     stack_groups_deinit(&report.groups);
     return fits;
