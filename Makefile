@@ -94,7 +94,7 @@ lint: lint-layers $(GENERATED) $(LINT_ALSO) | $(AFTER_DEPS) ## check the layout,
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P $(shell nproc) -I FILE \
 		clang-tidy --quiet FILE -- $(LANGUAGE) $(TEST_DEFINES) $(MPI_INCLUDES) $(WARNINGS)
 	shellcheck $(SCRIPTS)
-	/usr/bin/python3 -m flake8 --max-line-length 100 tests/bench tests/support tests/targets
+	/usr/bin/python3 -m flake8 --max-line-length 100 tests/bench tests/fuzz tests/support tests/targets
 	mandoc -Tlint -W warning man/*
 
 clean: ## remove what was built

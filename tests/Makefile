@@ -26,6 +26,8 @@ PACKAGES_test += $(call for_this_architecture,gcc-multilib)
 # The toolchains whose output is unwound and named.
 PACKAGES_test += clang gfortran lld mold dwz xz-utils libboost-context-dev
 PACKAGES_test += musl-tools
+# What makes, compresses and reads core files.
+PACKAGES_test += gdb elfutils zstd
 PACKAGES_test += gdc gnat ocaml-nox fp-compiler ghc luajit
 # These often come from elsewhere.
 unless_present = $(if $(shell command -v $(1)),,$(2))

@@ -273,8 +273,11 @@ bool core_notes_read(struct core_notes *notes, const struct core_file *file, GEr
         if (!read_segment(&reader, file->input, &g_array_index(file->notes, GElf_Phdr, index)))
             return false;
     if (notes->threads->len == 0)
-        return fail(error, reader.is_cut ? "it is cut short before the registers of any thread"
-                                         : "it has no threads");
+        return fail(
+            error,
+            reader.is_cut
+                ? "it is cut short before the registers of any thread, which gcore writes last"
+                : "it has no threads");
     notes->pid = notes->pid ?: g_array_index(notes->threads, struct core_thread, 0).tid;
     return sort_threads(notes->threads, error);
 }

@@ -80,7 +80,8 @@ bool report_write(const struct profile *profile, const struct report_options *op
 {
     const struct format *format = &formats[options->format];
     if (format->write_view) {
-        struct document *document = view_build(views[options->view], profile, options, error);
+        struct document *document =
+            view_build(view_for_profile(profile, options->view), profile, options, error);
         struct document_output output = {stream, limit_output_bytes(profile), options->style,
                                          options->table, warnings};
         bool succeeded = document && format->write_view(document, &output, error);

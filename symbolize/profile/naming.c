@@ -306,7 +306,8 @@ bool profile_name_code(struct profile *profile, const struct file_search *search
     naming.binaries = binaries_create(search, profile->texts, naming.demangler, warnings);
     name_variables(&naming);
     bool succeeded = name_locations(&naming, error);
-    warn_of_changed_files(profile, warnings);
+    if (!search->binaries)
+        warn_of_changed_files(profile, warnings);
     binaries_destroy(naming.binaries);
     demangler_destroy(naming.demangler);
     g_free(naming.module_binaries);

@@ -28,3 +28,10 @@ const char *const *report_view_names(void)
         names[index] = views[index]->name;
     return names;
 }
+
+const struct view *view_for_profile(const struct profile *profile, size_t index)
+{
+    bool has_only_cores =
+        profile->core_files->len > 1 && profile->core_files->len == profile->processes->len;
+    return has_only_cores && views[index] == &summary_view ? &stacks_view : views[index];
+}

@@ -97,6 +97,10 @@ static bool fill_document(const struct view *view, const struct view_request *re
                             profile_goroutine(request->profile, 1)->is_sum;
     if (empty && !view->ignores_mode && !shows_goroutines)
         add_explanation(request, request->selection->mode);
+    if (request->profile->core_files->len > 1 && !g_str_equal(view->name, "stacks"))
+        document_add_text(
+            document, BLOCK_WARNING,
+            "A core file is of one instant, so its times only count threads. See --view stacks.");
     return true;
 }
 

@@ -7,7 +7,7 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/bench/*.c))
 BENCH_TARGETS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/targets/*.c))
 
 PACKAGES_bench-programs := libcmocka-dev default-jdk-headless
-PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools wrk libgoogle-perftools4 elfutils
+PACKAGES_bench := $(PACKAGES_bench-programs) redis-tools wrk libgoogle-perftools4 elfutils zstd
 # Ubuntu has a perf for each kernel, under another name.
 PACKAGES_bench += $(if $(ON_DEBIAN),linux-perf)
 
@@ -20,7 +20,7 @@ bench: bench-programs ## measure against the yardsticks; ONLY='PATTERN...' picks
 	@set -f; $(BENCH) $(ONLY)
 
 bench-programs: $(BUILD)/stopframe $(BENCH) $(BENCH_TARGETS) \
-	$(addprefix $(BUILD)/tests/targets/,churn shares waiter java/Workers.class)
+	$(addprefix $(BUILD)/tests/targets/,churn crashes shares waiter java/Workers.class)
 
 $(BENCH): $(BENCH_OBJECTS) $(CORE)
 	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS) -lcmocka

@@ -4,7 +4,7 @@
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_LENGTH = $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=20000)
-PACKAGES_fuzz := clang libclang-rt-dev zstd
+PACKAGES_fuzz := clang libclang-rt-dev zstd python3
 
 .PHONY: fuzz run-fuzzers
 
@@ -68,3 +68,8 @@ $(BUILD)/corpus/jitdump:
 	@mkdir -p $@
 	gcc -iquote . -o $(BUILD)/write_jitdump tests/stacks/jitdump.c
 	cd $@ && $(abspath $(BUILD))/write_jitdump only-write
+
+$(BUILD)/corpus/core:
+	@mkdir -p $@
+	/usr/bin/python3 tests/fuzz/make_cores.py $@
+	zstd -q $@/x86_64

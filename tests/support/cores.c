@@ -23,13 +23,24 @@ static const char *next_name(void)
     return scratch_printf("dump-%u", ++count);
 }
 
-void allow_core(pid_t pid)
+const char *obstacle_to_cores(void)
 {
     const char *pattern = scratch_read("/proc/sys/kernel/core_pattern", NULL);
     if (!g_str_has_prefix(pattern, "core") || strchr(pattern, '/'))
-        skip_because(scratch_printf("kernel.core_pattern sends cores elsewhere: %s", pattern));
-    if (prlimit(pid, RLIMIT_CORE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}, NULL) != 0)
-        skip_because("the hard limit on the size of cores is too low (ulimit -Hc)");
+        return scratch_printf("kernel.core_pattern sends cores elsewhere: %.*s",
+                              (int)strcspn(pattern, "\n"), pattern);
+    struct rlimit limit;
+    getrlimit(RLIMIT_CORE, &limit);
+    return limit.rlim_max == RLIM_INFINITY ? NULL : "the size of cores is limited (ulimit -Hc)";
+}
+
+void allow_core(pid_t pid)
+{
+    const char *obstacle = obstacle_to_cores();
+    if (obstacle)
+        skip_because(obstacle);
+    assert_int_equal(
+        prlimit(pid, RLIMIT_CORE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}, NULL), 0);
 }
 
 const char *await_core(struct child *target)
@@ -91,7 +102,8 @@ static GHashTable *read_listing(const char *const *command)
 /* The lines of a table of csv, without its heading. */
 static char **read_table(const char *path, const char *table)
 {
-    const char *csv = dump_core(path, "-f", "csv", "--interpreter-frames", "--table", table)->output;
+    const char *csv =
+        dump_core(path, "-f", "csv", "--interpreter-frames", "--table", table)->output;
     return g_strsplit(strchr(csv, '\n') + 1, "\r\n", -1);
 }
 
@@ -103,8 +115,8 @@ static GHashTable *read_own(const char *path)
     for (char **row = frames; **row; row++) {
         g_auto(GStrv) fields = g_strsplit(*row, ",", -1);
         char **end = fields + g_strv_length(fields);
-        GArray *stack = g_hash_table_lookup(by_number, (void *)atol(*row))
-                            ?: add_stack(by_number, atol(*row));
+        GArray *stack =
+            g_hash_table_lookup(by_number, (void *)atol(*row)) ?: add_stack(by_number, atol(*row));
         if (g_str_equal(end[-FRAME_INLINED_FROM_END], "false"))
             g_array_append_vals(stack, &(uint64_t){strtoull(end[-1], NULL, 16)}, 1);
     }
@@ -124,7 +136,8 @@ static unsigned count_shared(const GArray *one, const GArray *other, unsigned sl
     unsigned count = 0;
     while (count < MIN(one->len, other->len) &&
            (g_array_index(other, uint64_t, count) - g_array_index(one, uint64_t, count)) %
-                   PAGE_BYTES <= slack)
+                   PAGE_BYTES <=
+               slack)
         count++;
     return count;
 }
@@ -152,7 +165,8 @@ static enum core_agreement compare_stack(const GArray *own, const GArray *gdb, c
     print_stack("gdb", gdb);
     print_stack("eu-stack", eu);
     unsigned agreed = count_shared(gdb, eu, 0);
-    return count_shared(own, gdb, 1) >= agreed && own->len > agreed ? CORE_GOES_FURTHER : CORE_DIFFERS;
+    return count_shared(own, gdb, 1) >= agreed && own->len > agreed ? CORE_GOES_FURTHER
+                                                                    : CORE_DIFFERS;
 }
 
 enum core_agreement compare_core(const char *path, const char *program)
@@ -162,8 +176,8 @@ enum core_agreement compare_core(const char *path, const char *program)
     const char *limit = scratch_printf("%d", RECORD_MAX_STACK_DEPTH);
     g_autoptr(GHashTable) own = read_own(path);
     g_autoptr(GHashTable) gdb = read_listing(ARGUMENTS(
-        "gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debug-file-directory", "-x",
-        SOURCE_DIRECTORY "/tests/support/gdb_frames.py", program, path));
+        "gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debug-file-directory",
+        "-x", SOURCE_DIRECTORY "/tests/support/gdb_frames.py", program, path));
     g_autoptr(GHashTable) eu =
         read_listing(ARGUMENTS("eu-stack", "-q", "-n", limit, "--core", path, "-e", program));
     assert_int_equal(g_hash_table_size(own), g_hash_table_size(gdb));

@@ -5,8 +5,10 @@
 
 #define dump_core(path, ...) run(STOPFRAME, "dump", "--core", path, ##__VA_ARGS__)
 
-/* Skips the test unless the kernel writes cores into a process's folder. Then lets this one have a
- * core of any size. */
+/* Why the kernel would not write a whole core into a process's folder, or NULL. */
+const char *obstacle_to_cores(void);
+
+/* Skips the test if there is such a reason. Else lets the process have a core of any size. */
 void allow_core(pid_t pid);
 
 /* Waits for a target that was allowed one to die, and returns the path of its core. */

@@ -17,8 +17,8 @@
 #define ABORTED FRAMES FRAME("abort") FRAME("give_up")
 #define RECURSION FRAME("descend") FRAME("descend") FRAME("\\[the last frame [0-9,]+ more")
 #define WAITERS                                                                                    \
-    "^2 threads waiting for a lock, in futex\nthreads .*\nwaits for +ledger, held by .*\n#.*\n" FRAMES \
-        FRAME("wait_for_ledger")
+    "^2 threads waiting for a lock, in futex\nthreads .*\nwaits for +ledger, held by "             \
+    ".*\n#.*\n" FRAMES FRAME("wait_for_ledger")
 
 enum {
     CRASH_THREADS = 3
@@ -52,7 +52,8 @@ static const char *without_heading(const char *text)
 
 TEST(the_signal_and_its_thread_come_first)
 {
-    struct child *target = start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "fault", "a b"));
+    struct child *target =
+        start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "fault", "a b"));
     allow_core(target->pid);
     const char *core = await_core(target);
     struct child *dump = dump_core(core);
@@ -67,18 +68,22 @@ TEST(the_signal_and_its_thread_come_first)
                                   target->pid, target->pid));
     assert_matches(dump->output, WAITERS);
     assert_matches(csv_of(core, "threads"), "\\A.*,signal\n1,.*,write_nowhere,.*,SIGSEGV\n2,.*,\n");
-    assert_matches(csv_of(core, "cores"),
-                   scratch_printf("^%d,crashes,\".*/crashes fault 'a b'\",SIGSEGV,11,SEGV_MAPERR,0x10,0,%d,\\d+,0$",
-                                  target->pid, target->pid));
+    assert_matches(
+        csv_of(core, "cores"),
+        scratch_printf(
+            "^%d,crashes,\".*/crashes fault 'a b'\",SIGSEGV,11,SEGV_MAPERR,0x10,0,%d,\\d+,0$",
+            target->pid, target->pid));
     assert_matches(dump_core(core, "-f", "json")->output,
                    "\"cores\": \\[[^]]*\"signal\": \"SIGSEGV\",[^]]*\"address\": \"0x10\"");
 }
 
 TEST(a_signal_from_outside_names_its_sender)
 {
-    const char *core = kill_for_core(start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "fault")));
+    const char *core =
+        kill_for_core(start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "fault")));
     const char *text = dump_core(core)->output;
-    assert_matches(text, scratch_printf("took SIGXCPU, .* Process %d sent it \\(SI_USER\\)", getpid()));
+    assert_matches(text,
+                   scratch_printf("took SIGXCPU, .* Process %d sent it \\(SI_USER\\)", getpid()));
     assert_contains(text, "1 thread that took SIGXCPU while waiting");
 }
 
@@ -93,13 +98,15 @@ static void expect_each_way(const char *program)
          FRAME("call_back") FRAME("call_data") TO_START},
         {"abort", "SIGABRT, in give_up .* sent it to itself", ABORTED TO_START},
         {"overflow", "SIGSEGV, in descend", RECURSION TO_START},
-        {"thread_overflow", "SIGSEGV, in descend .*SEGV_ACCERR", RECURSION FRAME("descend_in_thread")},
+        {"thread_overflow", "SIGSEGV, in descend .*SEGV_ACCERR",
+         RECURSION FRAME("descend_in_thread")},
         {"in_handler", "SIGSEGV, in write_nowhere",
          FRAME("write_nowhere") FRAME("fault_in_handler") FRAMES FRAME("crash_handler") TO_START},
         {"handled_overflow", "SIGABRT",
          ABORTED FRAME("abort_in_handler") FRAMES RECURSION FRAME("handle_overflow") TO_START},
         {"handled_null_call", "SIGABRT",
-         ABORTED FRAMES FRAME("\\[unknown\\]\\+0x0") FRAME("call_back") FRAME("handle_null_call") TO_START},
+         ABORTED FRAMES FRAME("\\[unknown\\]\\+0x0") FRAME("call_back") FRAME("handle_null_call")
+             TO_START},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
         const char *core = crash(program, cases[index].way);
@@ -165,7 +172,8 @@ TEST(so_they_are_in_a_core_from_gcore)
 
 TEST(gcore_gives_no_signal_and_needs_its_end)
 {
-    const char *core = run_gcore(start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "fault")));
+    const char *core =
+        run_gcore(start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "fault")));
     const char *text = dump_core(core)->output;
     assert_lacks(text, " took ");
     assert_matches(text, WAITERS);
@@ -195,16 +203,20 @@ TEST(a_compressed_core_and_a_pipe_give_the_same)
     const char *core = crash(TARGET("crashes"), "handled_overflow");
     const char *text = dump_core(core)->output;
     shell(scratch_printf("zstd -q %s -o 'a core.zst'; mkdir spool", core));
-    assert_string_equal(run("env", "TMPDIR=spool", STOPFRAME, "dump", "--core", "a core.zst")->output, text);
+    assert_string_equal(
+        run("env", "TMPDIR=spool", STOPFRAME, "dump", "--core", "a core.zst")->output, text);
     shell("rmdir spool");
-    assert_contains(run_expecting(1, "env", "TMPDIR=spool", STOPFRAME, "dump", "--core", "a core.zst")->errors,
-                    "cannot make a temporary file in spool");
+    assert_contains(
+        run_expecting(1, "env", "TMPDIR=spool", STOPFRAME, "dump", "--core", "a core.zst")->errors,
+        "cannot make a temporary file in spool");
     const char *const sources[] = {core, "a core.zst"};
     for (size_t index = 0; index < G_N_ELEMENTS(sources); index++) {
-        struct child *piped = run("sh", "-c", "cat \"$1\" | \"$0\" dump --core -", STOPFRAME, sources[index]);
+        struct child *piped =
+            run("sh", "-c", "cat \"$1\" | \"$0\" dump --core -", STOPFRAME, sources[index]);
         assert_string_equal(without_heading(piped->output), without_heading(text));
     }
-    shell("head -c -2000 'a core.zst' >cut.zst; head -c -4 'a core.zst' >bad.zst; echo abc >>bad.zst");
+    shell("head -c -2000 'a core.zst' >cut.zst; head -c -4 'a core.zst' >bad.zst; echo abc "
+          ">>bad.zst");
     assert_contains(dump_core("cut.zst")->errors, "cut.zst is cut short at");
     assert_matches(dump_core("bad.zst")->errors, "bad.zst is damaged.*checksum");
     shell(scratch_printf("head -c 1000 %s | gzip >core.gz", core));
@@ -256,9 +268,11 @@ TEST(a_core_that_is_cut_short_gives_what_it_holds)
     assert_int_equal(truncate(core, (off_t)(notes.p_offset + notes.p_filesz)), 0);
     dump = dump_core(core);
     assert_contains(dump->errors, "only the layout of that file could be checked");
-    assert_matches(dump->output, "\\AStacks: 3 threads of crashes (.|\n)* took SIGSEGV, in write_nowhere");
+    assert_matches(dump->output,
+                   "\\AStacks: 3 threads of crashes (.|\n)* took SIGSEGV, in write_nowhere");
     assert_matches(dump->output, FRAME("write_nowhere") "\n?The stack is truncated");
-    assert_int_equal(csv_number(csv_of(core, "cores"), "SIGSEGV", "missing_bytes"), bytes - size_of(core));
+    assert_int_equal(csv_number(csv_of(core, "cores"), "SIGSEGV", "missing_bytes"),
+                     bytes - size_of(core));
 
     assert_int_equal(truncate(core, (off_t)notes.p_offset + 500), 0);
     dump = dump_core(core);
@@ -273,7 +287,8 @@ TEST(a_core_that_is_cut_short_gives_what_it_holds)
     assert_contains(refuse(1, core), "it is empty");
 }
 
-/* Only with a higher vm.max_map_count does the kernel need this form. tests/guest/cores.sh has that.
+/* Only with a higher vm.max_map_count does the kernel need this form. tests/guest/cores.sh has
+ * that.
  */
 TEST(the_count_of_segments_may_be_in_a_section_header)
 {
@@ -338,7 +353,8 @@ static void expect_no_names(const char *core, const char *problem)
     assert_matches(dump->output, FRAME("abort") FRAME("app\\+0x\\w+") "\n?The stack is truncated");
 }
 
-#define expect_names(core, ...) assert_matches(dump_core(core, ##__VA_ARGS__)->output, ABORTED TO_START)
+#define expect_names(core, ...)                                                                    \
+    assert_matches(dump_core(core, ##__VA_ARGS__)->output, ABORTED TO_START)
 
 TEST(a_binary_of_another_build_is_never_used)
 {
@@ -348,7 +364,8 @@ TEST(a_binary_of_another_build_is_never_used)
     shell("cp $TARGETS/lock_waits app; objcopy --only-keep-debug original app.dbg");
     expect_no_names(core, "is not the file that the process had mapped");
     assert_matches(refuse(1, core, "--exe", "app"),
-                   scratch_printf("app does not match the core: its build ID is %s, .*%s", build_id_of("app"), id));
+                   scratch_printf("app does not match the core: its build ID is %s, .*%s",
+                                  build_id_of("app"), id));
     assert_contains(refuse(1, core, "--exe", "app.dbg"), "has only debug info");
     assert_contains(refuse(1, core, "--exe", "nothing"), "cannot read nothing");
     assert_string_equal(dump_core(core, "--exe", "original")->errors, "");
@@ -360,17 +377,23 @@ TEST(a_binary_is_found_under_a_sysroot_and_by_its_build_id)
     const char *core = crash_app(), *id = build_id_of("app");
     shell("mkdir -p \"my root$PWD\"; mv app \"my root$PWD\"; cp $TARGETS/lock_waits app");
     expect_names(core, "--sysroot", "my root/");
-    shell(scratch_printf("mkdir -p ids/.build-id/%.2s; mv \"my root$PWD/app\" ids/.build-id/%.2s/%s", id, id, id + 2));
+    shell(
+        scratch_printf("mkdir -p ids/.build-id/%.2s; mv \"my root$PWD/app\" ids/.build-id/%.2s/%s",
+                       id, id, id + 2));
     expect_names(core, "--debug-dir", "ids");
 }
 
 TEST(a_binary_is_downloaded_by_its_build_id)
 {
     const char *core = crash_app(), *id = build_id_of("app");
-    shell(scratch_printf("mkdir -p buildid/%s; cp app buildid/%s/debuginfo; strip -o buildid/%s/executable app; rm app", id, id, id));
+    shell(scratch_printf("mkdir -p buildid/%s; cp app buildid/%s/debuginfo; strip -o "
+                         "buildid/%s/executable app; rm app",
+                         id, id, id));
     struct child *server = start_target(TARGET("debug_server"));
-    const char *url = scratch_printf("--debuginfod=http://127.0.0.1:%.0f", number_after(child_await_output(server, "ready"), "port"));
-    const char *cache = scratch_printf("DEBUGINFOD_CACHE_PATH=%s/cache", (char *)scratch_keep(g_get_current_dir()));
+    const char *url = scratch_printf("--debuginfod=http://127.0.0.1:%.0f",
+                                     number_after(child_await_output(server, "ready"), "port"));
+    const char *cache =
+        scratch_printf("DEBUGINFOD_CACHE_PATH=%s/cache", (char *)scratch_keep(g_get_current_dir()));
     struct child *dump = run("env", "-i", cache, STOPFRAME, "dump", "--core", core, url);
     assert_matches(dump->errors, "asking debuginfod for /.*/app$");
     assert_matches(dump->output, FRAME("give_up +crashes.c:\\d+") TO_START);
@@ -393,7 +416,8 @@ TEST(without_a_build_id_a_file_must_be_older_than_the_core)
     shell("objcopy --remove-section .note.gnu.build-id $TARGETS/crashes app; cp -p app original");
     const char *core = crash("./app", "abort");
     expect_names(core);
-    shell(scratch_printf("LC_ALL=C sed -i s/give_up/go_down/ app; touch -r %s -d '+1 second' app", core));
+    shell(scratch_printf("LC_ALL=C sed -i s/give_up/go_down/ app; touch -r %s -d '+1 second' app",
+                         core));
     expect_no_names(core, "has changed since");
     expect_names(core, "--exe", "original");
     assert_contains(refuse(1, core, "--exe", TARGET("lock_waits")), "does not match");
@@ -404,9 +428,11 @@ TEST(misuse_is_named_and_exits_2)
     assert_contains(refuse(2, "core", "-p", "1"), "no live one can be chosen too");
     assert_contains(refuse(2, "core", "--core", "other"), "--core takes one file");
     assert_contains(refuse(2, "core", "program"), "given with --exe FILE");
-    assert_contains(run_expecting(2, STOPFRAME, "dump", "-p", "1", "--exe", "app")->errors, "needs --core");
+    assert_contains(run_expecting(2, STOPFRAME, "dump", "-p", "1", "--exe", "app")->errors,
+                    "needs --core");
     shell(": >core.7");
-    assert_contains(run_expecting(2, STOPFRAME, "dump", "core.7")->errors, "did you mean --core core.7?");
+    assert_contains(run_expecting(2, STOPFRAME, "dump", "core.7")->errors,
+                    "did you mean --core core.7?");
 }
 
 int main(void)

@@ -66,17 +66,18 @@ TEST(python_has_the_frames_of_the_live_process)
 /* A call through PyDLL keeps the lock. */
 TEST(the_gil_has_its_holder)
 {
-    struct child *target = start_target(
-        "/usr/bin/python3", "-c",
-        "import ctypes, threading, time\n"
-        "def rival():\n  while True: time.sleep(0.001)\n"
-        "def hog():\n  ctypes.PyDLL(None).pause()\n"
-        "threading.Thread(target=rival).start(); print('ready', flush=True); hog()");
+    struct child *target =
+        start_target("/usr/bin/python3", "-c",
+                     "import ctypes, threading, time\n"
+                     "def rival():\n  while True: time.sleep(0.001)\n"
+                     "def hog():\n  ctypes.PyDLL(None).pause()\n"
+                     "threading.Thread(target=rival).start(); print('ready', flush=True); hog()");
     await(strstr(dump_live(target), "the GIL, held by") && strstr(dump_live(target), "in pause"));
     /* The rival wakes every few milliseconds, and is then seen to run. */
     const char *text;
     await((text = dump_core(run_gcore(target))->output, strstr(text, "the GIL")));
-    assert_matches(text, scratch_printf("the GIL, held by \\S+ \\(%d\\)\n(.+\n)+.* rival ", target->pid));
+    assert_matches(text,
+                   scratch_printf("the GIL, held by \\S+ \\(%d\\)\n(.+\n)+.* rival ", target->pid));
 }
 
 TEST(java_has_the_frames_and_names_of_the_live_process)
@@ -93,7 +94,8 @@ TEST(monitors_have_their_holders_and_their_deadlock)
     struct child *target = start_target(JAVA, "-Xmx32m", "-cp", CLASSES, "Tangle");
     await(strstr(dump_live(target), "Found a deadlock") && threads_in_state(target->pid, "R") == 0);
     const char *text = dump_core(kill_for_core(target))->output;
-    assert_matches(text, "^thread +east \\(\\d+\\) waits for .*Right.*, held by west .* in Tangle.enter");
+    assert_matches(text,
+                   "^thread +east \\(\\d+\\) waits for .*Right.*, held by west .* in Tangle.enter");
     assert_matches(text, "^waits for .*Gate.*, held by keeper");
 }
 
@@ -103,8 +105,9 @@ static struct child *start_go(void)
     g_setenv("GOCACHE", BUILD_DIRECTORY "/tests/go-cache", true);
     /* To compile a runtime may take longer than `run` waits. */
     int status;
-    assert_true(g_spawn_command_line_sync("env CGO_ENABLED=0 GOPROXY=off go build -o program '" TARGETS "/go/goroutines.go'",
-                                          NULL, NULL, &status, NULL));
+    assert_true(g_spawn_command_line_sync(
+        "env CGO_ENABLED=0 GOPROXY=off go build -o program '" TARGETS "/go/goroutines.go'", NULL,
+        NULL, &status, NULL));
     assert_int_equal(status, 0);
     return start_target("env", "GOTRACEBACK=crash", "./program", "park");
 }
@@ -119,7 +122,8 @@ TEST(goroutines_are_those_of_the_live_process)
     const char *dead = dump_core(await_core(target))->output;
     assert_contains(dead, " took SIGABRT");
     assert_matches(dead, "^waits for +main.ledger$");
-    assert_string_equal(stacks_with(strstr(dead, "Goroutines:"), "main\\."), stacks_with(live, "main\\."));
+    assert_string_equal(stacks_with(strstr(dead, "Goroutines:"), "main\\."),
+                        stacks_with(live, "main\\."));
 }
 
 int main(void)

@@ -25,7 +25,9 @@ struct download_progress {
 struct file_search {
     const char *const *sysroots;
     const char *const *debug_directories;
-    const char *const *binaries; /* each is tried for every module, before any other place */
+    /* For a core file. Each is tried for every module, before any other place. Its reader has
+     * already told the user of any binary that is missing. */
+    const char *const *binaries;
     const char *debuginfod_urls; /* separated by spaces */
     unsigned download_timeout_s; /* for each file */
     void (*show_download)(void *context, const struct download_progress *progress);
