@@ -129,6 +129,11 @@ test-go: $(BUILD)/stopframe $(BUILD)/tests/system/test_go ## test goroutines wit
 		$(addprefix go-nocgo=1.,16 17 18 20 21 22 23 24 25 26))
 	ALL_GOS=1 $(BUILD)/tests/system/test_go
 
+.PHONY: test-cores
+PACKAGES_test-cores := $(PACKAGES_test)
+test-cores: $(BUILD)/stopframe $(BUILD)/tests/system/test_stacks ## compare the cores of all programs in tests/stacks with gdb and eu-stack; GCORE=1 for gcore's
+	ALL_CORES=1 ONLY='core_of_*' $(BUILD)/tests/system/test_stacks
+
 SOAK := $(BUILD)/tests/soak/rates $(BUILD)/tests/soak/soak
 SOAK_MINUTES ?= 10
 .PHONY: soak mutants

@@ -193,7 +193,7 @@ TEST(a_saved_core_reports_the_same_without_its_program)
     assert_string_equal(run(STOPFRAME, "report", saved)->output, text);
     assert_contains(run(STOPFRAME, "report", "--view", "waits", saved)->output, "one instant");
     assert_matches(run(STOPFRAME, "report", saved, saved, "-f", "csv", "--table", "cores")->output,
-                   "SIGABRT.*\n.*SIGABRT");
+                   "SIGABRT.*\r\n.*SIGABRT");
     assert_contains(refuse(2, core, "-o", core), "would replace the core");
 }
 

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
+#include "sampler/target/procfs/process.h"
+#include "tests/support/cores.h"
 #include "tests/support/users.h"
 
 enum {
@@ -360,6 +362,45 @@ static void run_case(void **state)
     expect_none(folded, others_than(row), row->may_be_cut);
 }
 
+static bool is_listed(const char *names, const struct stack_case *row)
+{
+    return strstr(names, scratch_printf(" %s ", row->name));
+}
+
+/* In these the two tools agree on a frame that is not on the stack. */
+static const char misleading_cores[] = " ";
+
+/* The same programs, dead. Go handles every signal, so only gcore writes its cores. */
+static void run_core_case(void **state)
+{
+    const struct stack_case *row = *state;
+    require_programs(row->needs ?: "gcc");
+    run("sh", "-c", row->build);
+    struct child *target = start_target("sh", "-c", scratch_printf("exec %s", row->run));
+    if (!row->waits)
+        await_workload(target->pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", procfs_live_thread(target->pid));
+    const char *program = scratch_keep(g_file_read_link(link, NULL));
+    bool is_go = g_strcmp0(row->needs, "go") == 0;
+    enum core_agreement agreement = is_go || g_getenv("GCORE")
+                                        ? compare_core(run_gcore(target), program)
+                                        : compare_core(kill_for_core(target), program);
+    static const char *const verdicts[] = {"the same as both", "the same as one", "goes further",
+                                           "differs"};
+    print_message("against gdb and eu-stack: %s\n", verdicts[agreement]);
+    unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
+    assert_true(agreement != CORE_DIFFERS || is_listed(misleading_cores, row));
+}
+
+/* The other rows are about the sampler's privileges, or about files that change under it. */
+static bool has_core_case(const struct stack_case *row)
+{
+    static const char *const routine[] = {"bfd",       "static_32",   "signals",
+                                          "coroutine", "deep_thread", NULL};
+    return !row->libunwind && !row->as_alice && !row->in_namespace && !row->then &&
+           (g_getenv("ALL_CORES") || g_strv_contains(routine, row->name));
+}
+
 int main(void)
 {
     g_setenv("S", SOURCE_DIRECTORY "/tests/stacks", true);
@@ -368,9 +409,16 @@ int main(void)
     g_setenv("C",
              "-D_GNU_SOURCE -O2 -g -pthread -fno-optimize-sibling-calls -iquote " SOURCE_DIRECTORY,
              true);
-    struct CMUnitTest tests[G_N_ELEMENTS(cases)];
-    for (size_t index = 0; index < G_N_ELEMENTS(cases); index++)
-        tests[index] = (struct CMUnitTest){cases[index].name, run_case, scratch_enter,
-                                           scratch_leave, (void *)&cases[index]};
-    return run_test_group(tests);
+    struct CMUnitTest tests[2 * G_N_ELEMENTS(cases)];
+    g_autoptr(GStringChunk) names = g_string_chunk_new(BUFSIZ);
+    size_t count = 0;
+    for (const struct stack_case *row = cases; row < cases + G_N_ELEMENTS(cases); row++) {
+        tests[count++] =
+            (struct CMUnitTest){row->name, run_case, scratch_enter, scratch_leave, (void *)row};
+        g_autofree char *name = g_strconcat("core_of_", row->name, NULL);
+        if (has_core_case(row))
+            tests[count++] = (struct CMUnitTest){g_string_chunk_insert(names, name), run_core_case,
+                                                 scratch_enter, scratch_leave, (void *)row};
+    }
+    return run_chosen_tests(tests, count, NULL, NULL);
 }
