@@ -17,7 +17,7 @@ static const struct command {
 } commands[] = {
     {"record", record_command, "Sample a process and write a recording", true},
     {"report", report_command, "Show what a recording holds", false},
-    {"dump", dump_command, "Show every thread's stack now, and find deadlocks", true},
+    {"dump", dump_command, "Show every thread's stack, live or in a core file", true},
     {"top", top_command, "Watch the hottest functions and the threads, live", true},
     {"diff", diff_command, "Show what grew and what shrank between recordings", false},
     {"doctor", doctor_command, "Check that sampling would work, and what to install", true},

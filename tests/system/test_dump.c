@@ -287,7 +287,7 @@ TEST(misuse_is_named_and_exits_2)
         const char *arguments[4];
         const char *complaint;
     } cases[] = {
-        {{NULL}, "-p PID or -n NAME"},
+        {{NULL}, "-p PID, -n NAME, --cgroup GROUP or --core FILE"},
         {{"99999999"}, "did you mean -p 99999999?"},
         {{"-p99999999", "-f", "svg"}, "choose from text, json, csv"},
         {{"-p99999999", "-o", "stacks.json"}, "-o saves a recording"},

@@ -186,7 +186,7 @@ TEST(cut_and_missing_stacks_say_so)
         assert_matches(texts[index], "^1 +jitted .*\nThe stack is truncated: ");
         assert_matches(texts[index], "t2 \\(101\\)\nThe stack is missing: ");
     }
-    assert_matches(report("-f", "csv"), ",no_rule,,,,0,\r\n.*,no_stack,,,,0,\r\n");
+    assert_matches(report("-f", "csv"), ",no_rule,,,,0,,\r\n.*,no_stack,,,,0,,\r\n");
 }
 
 TEST(mutual_recursion_is_folded_in_text_alone)
