@@ -3,6 +3,7 @@
 # tests: test_whole_groups
 # needs: split many_sleepers
 # tools: install setpriv sh unshare
+# kernels: 5.10 6.12 6.1-arm64
 set -eu
 
 if [ "$QUICK" ]; then

@@ -140,7 +140,8 @@ static void expect_users_own_state(const char *const *user, const char *const *g
         "cat /proc/self/limits /proc/self/oom_score_adj /proc/self/timerslack_ns\n"
         "nice; ls /proc/self/fd; echo \"$TMPDIR\"\nEND\nchmod 755 state");
     const char *const *settings =
-        ARGUMENTS("prlimit", "--nofile=100:", "nice", "env", "--ignore-signal=HUP", "TMPDIR=/x");
+        ARGUMENTS("prlimit", "--nofile=100:", "--core=0:", "--stack=4194304:", "nice", "env",
+                  "--ignore-signal=HUP", "TMPDIR=/x");
     const char *const *record =
         ARGUMENTS(program, "record", "-q", "--rotate", "1h", "--on-rotate", "./state", "true");
     const char *own =

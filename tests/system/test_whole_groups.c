@@ -329,22 +329,20 @@ TEST(a_frozen_group_stays_frozen_in_v1)
                             "freezer.state", "FROZEN");
 }
 
+/* The one other process is the recorder's child, since the shell that started it made an exec. */
 TEST(stopframe_and_its_commands_are_never_sampled)
 {
     const char *top = make_any_top();
-    const char *script =
-        "\"$1\" 100000 >/dev/null & exec \"$0\" record --cgroup \"$2\" --rotate 0.1 "
-        "--on-rotate 'sh -c \"(sleep 0.3 &); sleep 0.1; echo done; echo $0\"'";
+    const char *script = "\"$1\" 100000 >/dev/null & echo $!; exec \"$0\" record --cgroup \"$2\" "
+                         "--rotate 0.1 --on-rotate 'sh -c \"(sleep 0.3 &); sleep 0.1; echo $0\"'";
     struct child *recorder =
         start(INSIDE(top), "sh", "-c", script, STOPFRAME, TARGET("split"), top);
-    child_await_output(recorder, "-000004.rec");
+    int other = (int)number_after(child_await_output(recorder, "-000004.rec"), "");
     end_recorder(recorder);
     g_autoptr(GDir) files = g_dir_open(".", 0, NULL);
     for (const char *name; (name = g_dir_read_name(files));)
-        if (strstr(name, "-000003.rec"))
-            assert_matches(history_of(name), "\\A\n\\d+ split\n\\z");
-        else if (g_str_has_suffix(name, ".rec"))
-            assert_matches(history_of(name), "\\A\n(\\d+ (split|sh)\n)*\\z");
+        if (g_str_has_suffix(name, ".rec"))
+            assert_matches(history_of(name), scratch_printf("\\A\n(%d \\w+\n)+\\z", other));
 }
 
 TEST(processes_that_may_not_be_traced_are_reported_and_the_rest_go_on)
