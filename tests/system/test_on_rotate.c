@@ -7,11 +7,12 @@
 #include "tests/support/users.h"
 
 #define EXAMPLES SOURCE_DIRECTORY "/examples/"
+#define UNIT (EXAMPLES "stopframe@.service")
 #define ROTATE "--rotate", "100ms", "--on-rotate"
 /* Each notes that it has begun, and goes on when the file "go" appears, or the folder is gone. */
 #define HANGING                                                                                    \
-    "sh -c 'echo >\"$0.begun\"; while [ ! -e go ] && [ -e \"$0.begun\" ]; do sleep 0.05; done; "   \
-    "[ -s \"$0\" ] && echo \"$0\"'"
+    ("sh -c 'echo >\"$0.begun\"; while [ ! -e go ] && [ -e \"$0.begun\" ]; do sleep 0.05; done; "  \
+     "[ -s \"$0\" ] && echo \"$0\"'")
 #define attach_to_sleeper(...) attach(start_target(TARGET("many_sleepers"), "1"), __VA_ARGS__)
 
 static unsigned count_files(const char *pattern)
@@ -196,7 +197,7 @@ TEST(the_example_unit_passes_systemds_check)
     if (child_finish(start("systemd-analyze", "--recursive-errors=no", "--version"))->status != 0)
         skip_because("systemd-analyze is older than 250, or lacks its library");
     run("sh", "-c", "sed \"s|^ExecStart=stopframe|ExecStart='$0'|\" \"$1\" >stopframe@app.service",
-        STOPFRAME, EXAMPLES "stopframe@.service");
+        STOPFRAME, UNIT);
     struct child *check = run("systemd-analyze", "verify", "--man=no", "--recursive-errors=no",
                               "./stopframe@app.service");
     assert_lacks(check->errors, "stopframe@");
@@ -207,7 +208,7 @@ TEST(the_example_units_options_are_valid)
     const char *script =
         "exec \"$0\" $(sed -n \"/^ExecStart=stopframe /{s///;s/%i/$2/gp}\" \"$1\")";
     const char *missing = scratch_printf("stopframe-test-%d-missing", getpid());
-    await_error(start("sh", "-c", script, STOPFRAME, EXAMPLES "stopframe@.service", missing),
+    await_error(start("sh", "-c", script, STOPFRAME, UNIT, missing),
                 "waiting for a process in control group stopframe-test-");
 }
 
