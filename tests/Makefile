@@ -142,6 +142,14 @@ soak: test-programs $(SOAK) ## measure the rates of harm, and run all self-check
 	$(BUILD)/tests/soak/rates
 	$(BUILD)/tests/soak/soak $(SOAK_MINUTES)
 
+COMPARE_TABLES := $(BUILD)/tests/tables/compare
+.PHONY: compare-tables
+compare-tables: $(COMPARE_TABLES) ## compare the analysis of instructions with the tables of FILES, of any architecture
+	$(COMPARE_TABLES) $(FILES)
+
+$(COMPARE_TABLES): %: %.o $(CORE)
+	$(call announce,LINK)$(LINK) -o $@ $^ $(LDLIBS)
+
 mutants: | $(AFTER_DEPS) ## take out each protection in turn, and expect its test to fail
 	@tests/mutants
 

@@ -31,9 +31,10 @@ struct architecture {
     /* Registers, numbered as in DWARF, and the calling convention. */
     unsigned register_count;
     unsigned sp, fp, pc;
-    unsigned link_register;  /* where a call puts the return address, or 0 if it pushes that */
-    uint64_t callee_saved;   /* a REGISTER_BIT for each */
-    unsigned red_zone_bytes; /* that a function may use below its stack pointer */
+    unsigned link_register; /* where a call puts the return address, or 0 if it pushes that */
+    unsigned vector_granules_register; /* by which tables name that of struct snapshot, or 0 */
+    uint64_t callee_saved;             /* a REGISTER_BIT for each */
+    unsigned red_zone_bytes;           /* that a function may use below its stack pointer */
     unsigned stack_alignment_bytes;
     /* A frame pointer points at the saved frame pointer of the caller. The return address and the
      * CFA lie this many bytes above it. With a link register, a function may put that pair
@@ -52,6 +53,7 @@ struct architecture {
      * note type. Each is 0 if there is no such set. */
     struct {
         unsigned thread_pointer; /* in the first word */
+        unsigned vector_length;  /* in bytes, in the low 16 bits of the second word */
         unsigned signature_mask; /* in the second word: see struct snapshot */
         unsigned call_number;    /* an int */
     } notes;
@@ -87,6 +89,7 @@ struct architecture {
 
     /* Machine code. */
     int capstone_architecture, capstone_mode;
+    unsigned instruction_bytes; /* or 0 if they differ in length */
     /* Recognizes the call that ends where the code ends. */
     struct call_site (*call_before)(struct memory_range code);
     /* Recognizes the trampoline that starts where the code starts. */
@@ -124,6 +127,12 @@ struct architecture {
     void (*resolver_results)(struct decoder *decoder, struct memory_range segment, uint64_t start,
                              uint64_t end, GArray *results);
 };
+
+/* From the stack pointer at a function's first instruction to its CFA. */
+static inline unsigned architecture_pushed_by_call(const struct architecture *architecture)
+{
+    return architecture->link_register ? 0 : architecture->word_bytes;
+}
 
 /* Returns -1 if the architecture has no such call. */
 int64_t architecture_call_number(const struct architecture *architecture, const char *name);

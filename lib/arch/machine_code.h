@@ -97,6 +97,7 @@ struct plt_stub {
 struct instruction {
     uint64_t address;
     uint32_t bytes;
+    bool calls;
     bool ends_flow;   /* execution never goes on to the next instruction */
     const char *text; /* in the syntax of the GNU assembler */
     uint64_t target;  /* of a direct call or jump, or else 0 */

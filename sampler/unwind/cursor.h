@@ -72,6 +72,19 @@ static inline bool cursor_accept_frameless(struct cursor *cursor, uint64_t sp)
            (cursor->interrupted || ++cursor->stack_switches <= MAX_STACK_SWITCHES);
 }
 
+/* A call overwrites the link register. So only an interrupted frame can return through it, and a
+ * rule that says so of any other is wrong. */
+static inline enum stack_end cursor_read_return_register(const struct cursor *cursor,
+                                                         unsigned number, uint64_t *address)
+{
+    if (number == cursor->architecture->link_register && !cursor->interrupted)
+        return STACK_BAD_FRAME;
+    if (!cursor_knows(cursor, number) && !(cursor->scratch & REGISTER_BIT(number)))
+        return STACK_UNKNOWN_REGISTER;
+    *address = cursor->registers.value[number] & ~cursor->snapshot->signature_mask;
+    return STEPPED;
+}
+
 /* Returns true if the frame pointer was unknown, and is now known. */
 static inline bool cursor_infer_frame_pointer(struct cursor *cursor, uint64_t address)
 {

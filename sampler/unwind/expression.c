@@ -53,6 +53,9 @@ static uint64_t peek(struct machine *machine, uint64_t below_top)
 static uint64_t read_register(struct machine *machine, uint64_t number)
 {
     const struct registers *registers = machine->context->registers;
+    const struct snapshot *snapshot = machine->context->snapshot;
+    if (snapshot->vector_granules && number == snapshot->architecture->vector_granules_register)
+        return snapshot->vector_granules;
     bool known = number < REGISTER_LIMIT && (registers->known & REGISTER_BIT(number));
     return known ? registers->value[number] : give_up(machine, STACK_UNKNOWN_REGISTER);
 }

@@ -16,6 +16,23 @@ static bool is_code(const struct code *code, uint64_t address)
     return code->rule(code->context, address).kind != RULE_UNMAPPED;
 }
 
+static enum stack_end read_return_address(struct cursor *cursor, const struct frame_layout *frame,
+                                          uint64_t slot, bool follows_pointer, uint64_t *address)
+{
+    if (frame->return_register)
+        return cursor_read_return_register(cursor, frame->return_register, address);
+    if (snapshot_read_return_address(cursor->snapshot, slot, address))
+        return STEPPED;
+    *cursor->missed = follows_pointer ? slot : 0;
+    return STACK_COPY_ENDED;
+}
+
+static uint64_t slot_of(const struct frame_layout *frame, unsigned number, uint64_t anchor,
+                        uint64_t cfa)
+{
+    return (frame->saved_from_word & REGISTER_BIT(number) ? anchor : cfa) + frame->saved_at[number];
+}
+
 static enum stack_end apply_layout(struct cursor *cursor, const struct frame_layout *frame,
                                    return_check *accepts)
 {
@@ -26,14 +43,14 @@ static enum stack_end apply_layout(struct cursor *cursor, const struct frame_lay
     if (frame->cfa_is_saved && !snapshot_read_word(cursor->snapshot, anchor, &word))
         return STACK_COPY_ENDED;
     uint64_t cfa = frame->cfa_is_saved ? word + frame->cfa_adjustment : anchor;
-    uint64_t return_slot = cfa + frame->saved_at[architecture->pc];
     bool follows_pointer = frame->cfa_is_saved || frame->cfa_register != architecture->sp;
-    if (!cursor_accept_sp(cursor, cfa, follows_pointer))
+    if (!(frame->return_register && cursor_accept_frameless(cursor, cfa)) &&
+        !cursor_accept_sp(cursor, cfa, follows_pointer))
         return STACK_NO_RULE;
-    if (!snapshot_read_word(cursor->snapshot, return_slot, &word)) {
-        *cursor->missed = follows_pointer ? return_slot : 0;
-        return STACK_COPY_ENDED;
-    }
+    enum stack_end failure = read_return_address(
+        cursor, frame, slot_of(frame, architecture->pc, anchor, cfa), follows_pointer, &word);
+    if (failure)
+        return failure == STACK_BAD_FRAME ? STACK_NO_RULE : failure;
     if (!accepts(cursor->code, word))
         return STACK_NO_RULE;
     uint64_t sp = cursor_sp(cursor);
@@ -41,8 +58,7 @@ static enum stack_end apply_layout(struct cursor *cursor, const struct frame_lay
     registers_set(&cursor->registers, architecture->pc, word);
     registers_set(&cursor->registers, architecture->sp, cfa);
     for (unsigned number = 0; number < architecture->register_count; number++) {
-        uint64_t slot = (frame->saved_from_word & REGISTER_BIT(number) ? anchor : cfa) +
-                        frame->saved_at[number];
+        uint64_t slot = slot_of(frame, number, anchor, cfa);
         /* The analysis followed only one path. A register that this path left unchanged may have
          * changed in a later round of a loop, so a saved copy is preferred. */
         if (frame->saved_at[number] && (architecture->callee_saved & REGISTER_BIT(number)) &&
@@ -87,7 +103,8 @@ static bool holds_return_address(const struct cursor *cursor, uint64_t low, uint
                                  return_check *is_suspect)
 {
     for (uint64_t word; low < high; low += cursor->architecture->word_bytes)
-        if (!snapshot_read_word(cursor->snapshot, low, &word) || is_suspect(cursor->code, word))
+        if (!snapshot_read_return_address(cursor->snapshot, low, &word) ||
+            is_suspect(cursor->code, word))
             return true;
     return false;
 }
@@ -108,6 +125,50 @@ static struct frame_layout framed_layout(const struct architecture *architecture
     return frame;
 }
 
+/* A function that has saved no frame record yet, or has popped it, has its return address in the
+ * link register. One that has a record has the same address in that, or else one of its own calls
+ * has overwritten the register. */
+static enum stack_end check_link_register(const struct cursor *cursor, uint64_t address,
+                                          return_check *is_suspect)
+{
+    const struct architecture *architecture = cursor->architecture;
+    const struct code *code = cursor->code;
+    uint64_t link, saved = 0;
+    if (!architecture->link_register || !cursor->interrupted)
+        return STEPPED;
+    enum stack_end failure =
+        cursor_read_return_register(cursor, architecture->link_register, &link);
+    if (failure)
+        return failure;
+    snapshot_read_return_address(cursor->snapshot,
+                                 cursor_fp(cursor) + architecture->fp_to_return_address, &saved);
+    if (link == saved || !is_suspect(code, link))
+        return STEPPED;
+    uint64_t entry = code->frame(code->context, address).entry;
+    return entry && code->frame(code->context, link - 1).entry == entry ? STEPPED : STACK_NO_RULE;
+}
+
+/* With a link register, a frame record may lie anywhere in its frame, so it gives only the least
+ * that the caller's stack pointer can be. The caller's own record and code give the true one. If
+ * they do not, and its table counts from the stack pointer, the step is tentative. */
+static void settle_sp(struct cursor *caller)
+{
+    const struct architecture *architecture = caller->architecture;
+    const struct code *code = caller->code;
+    if (!architecture->link_register)
+        return;
+    uint64_t address = cursor_pc(caller) - 1;
+    struct frame_size size = code->frame(code->context, address).size;
+    uint64_t sp = cursor_fp(caller) - size.bytes;
+    if (size.exact && cursor_knows(caller, architecture->fp) && sp >= cursor_sp(caller)) {
+        registers_set(&caller->registers, architecture->sp, sp);
+        return;
+    }
+    struct rule rule = code->rule(code->context, address);
+    caller->is_tentative |= rule.kind == RULE_GENERAL || rule.kind == RULE_NONE ||
+                            (rule.kind == RULE_SIMPLE && rule.cfa_register == architecture->sp);
+}
+
 /* A function that has not set the frame pointer still holds its caller's, and following that would
  * skip the caller. In that case its own return address lies below the frame pointer, so the step
  * fails if a word there looks like one. */
@@ -125,7 +186,11 @@ static enum stack_end step_by_frame_pointer(struct cursor *cursor, uint64_t addr
     if (holds_return_address(cursor, sp, fp, is_suspect))
         return STACK_NO_RULE;
     struct frame_layout frame = framed_layout(architecture);
-    return apply_layout(cursor, &frame, accepts);
+    enum stack_end failure =
+        check_link_register(cursor, address, is_suspect) ?: apply_layout(cursor, &frame, accepts);
+    if (!failure)
+        settle_sp(cursor);
+    return failure;
 }
 
 /* Generated code, such as HotSpot's interpreter, may set up any return address and then jump. */
@@ -142,7 +207,8 @@ static bool continues_chain(const struct cursor *cursor)
     uint64_t fp = cursor_fp(cursor), word;
     return cursor_knows(cursor, architecture->fp) && fp % architecture->word_bytes == 0 &&
            fp - cursor_sp(cursor) <= MAX_SEARCHED_FRAME_BYTES &&
-           snapshot_read_word(cursor->snapshot, fp + architecture->fp_to_return_address, &word) &&
+           snapshot_read_return_address(cursor->snapshot, fp + architecture->fp_to_return_address,
+                                        &word) &&
            may_be_returned_to(cursor->code, word);
 }
 
@@ -251,7 +317,7 @@ static enum stack_end step_by_callers_frame_pointer(struct cursor *cursor, uint6
     frame.kept = REGISTER_BIT(architecture->fp);
     uint64_t first_slot = cursor_fp(cursor) + frame.saved_at[architecture->pc];
     for (int below = 0; below < MAX_SEARCHED_FRAME_BYTES; below += (int)architecture->word_bytes) {
-        if (!snapshot_read_word(cursor->snapshot, first_slot - below, &word))
+        if (!snapshot_read_return_address(cursor->snapshot, first_slot - below, &word))
             break;
         struct call_site call = code->call_before(code->context, word);
         if (call.kind != CALL_DIRECT || call.target != entry ||
@@ -305,7 +371,7 @@ static bool step_out_of_host(struct cursor *cursor)
     bool found = runtimes_find_host(&host, &frame);
     uint64_t sp = cursor_sp(cursor), word;
     for (uint64_t slot = sp; !found && slot - sp < MAX_HOST_FRAME_BYTES &&
-                             snapshot_read_word(cursor->snapshot, slot, &word);
+                             snapshot_read_return_address(cursor->snapshot, slot, &word);
          slot += cursor->architecture->word_bytes)
         found = enter_host_frame(&host, slot, word, &frame);
     if (!found || apply_layout(&host, &frame, code_can_be_returned_to) != STEPPED)
@@ -335,7 +401,8 @@ static bool owns_frame_pointer(const struct cursor *cursor, uint64_t address)
     struct function_frame frame = code->frame(code->context, address);
     uint64_t fp = cursor_fp(cursor), word;
     if (!frame.entry || !cursor_knows(cursor, architecture->fp) ||
-        !snapshot_read_word(cursor->snapshot, fp + architecture->fp_to_return_address, &word))
+        !snapshot_read_return_address(cursor->snapshot, fp + architecture->fp_to_return_address,
+                                      &word))
         return false;
     return (frame.size.exact && fp == cursor_sp(cursor) + frame.size.bytes) ||
            code->call_before(code->context, word).target == frame.entry;
@@ -344,12 +411,13 @@ static bool owns_frame_pointer(const struct cursor *cursor, uint64_t address)
 bool fallback_step_despite_table(struct cursor *cursor, uint64_t address)
 {
     struct frame_layout frame;
-    bool has_layout = analyze(cursor, &frame);
-    if (!has_layout && owns_frame_pointer(cursor, address)) {
+    bool analyzed = analyze(cursor, &frame);
+    if (!analyzed)
         frame = framed_layout(cursor->architecture);
-        has_layout = true;
-    }
-    return (has_layout &&
-            step_by_layout(cursor, &frame, address, code_can_be_returned_to) == STEPPED) ||
-           step_out_of_host(cursor);
+    if (!(analyzed || owns_frame_pointer(cursor, address)) ||
+        step_by_layout(cursor, &frame, address, code_can_be_returned_to) != STEPPED)
+        return step_out_of_host(cursor);
+    if (!analyzed)
+        settle_sp(cursor);
+    return true;
 }

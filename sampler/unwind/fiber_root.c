@@ -31,8 +31,8 @@ static bool has_frames_above(const struct cursor *frame, uint64_t sp)
     if (frame->snapshot->initial_sp - sp < SEARCHED_BYTES)
         return true;
     uint64_t entry = function_of(frame).entry, word;
-    for (uint64_t address = sp;
-         address - sp < SEARCHED_BYTES && snapshot_read_word(frame->snapshot, address, &word);
+    for (uint64_t address = sp; address - sp < SEARCHED_BYTES &&
+                                snapshot_read_return_address(frame->snapshot, address, &word);
          address += frame->architecture->word_bytes) {
         struct call_site call = code->call_before(code->context, word);
         if (call.kind != CALL_NONE && (call.target == entry || !calls_leaf(code, call)))
@@ -69,7 +69,7 @@ static bool layout_gives_cfa(const struct cursor *frame, const struct frame_layo
 static bool is_initial_rule(const struct architecture *architecture, const struct rule *rule)
 {
     return rule->kind == RULE_SIMPLE && rule->cfa_register == architecture->sp &&
-           rule->cfa_offset == (int)architecture->word_bytes;
+           rule->cfa_offset == (int)architecture_pushed_by_call(architecture);
 }
 
 /* A frame pointer that was overwritten can lead anywhere, often to a zero. */
@@ -78,7 +78,7 @@ static bool follows_from_sp(const struct cursor *frame, const struct rule *rule,
     const struct architecture *architecture = frame->architecture;
     struct frame_size size = function_of(frame).size;
     return rule->cfa_register == architecture->sp ||
-           (size.exact && cfa == cursor_sp(frame) + size.bytes + architecture->fp_to_cfa);
+           (size.exact && cfa == cursor_sp(frame) + size.bytes + rule->cfa_offset);
 }
 
 enum fiber_root fiber_root_find(const struct cursor *frame, const struct rule *rule,
@@ -115,8 +115,9 @@ bool fiber_root_is_entry_stub(const struct cursor *frame, const struct rule *rul
         !(rule->kind == RULE_NONE || is_initial_rule(architecture, rule)))
         return false;
     struct frame_layout layout;
-    bool is_stub = analyze(frame, &layout)
-                       ? layout_gives_cfa(frame, &layout, sp + architecture->word_bytes)
-                       : frame->code->is_trap(frame->code->context, cursor_pc(frame));
+    bool is_stub =
+        analyze(frame, &layout)
+            ? layout_gives_cfa(frame, &layout, sp + architecture_pushed_by_call(architecture))
+            : frame->code->is_trap(frame->code->context, cursor_pc(frame));
     return is_stub && !has_frames_above(frame, sp);
 }

@@ -2,7 +2,8 @@
 
 static bool read_return_address(const struct snapshot *snapshot, uint64_t fp, uint64_t *address)
 {
-    return snapshot_read_word(snapshot, fp + snapshot->architecture->fp_to_return_address, address);
+    return snapshot_read_return_address(snapshot, fp + snapshot->architecture->fp_to_return_address,
+                                        address);
 }
 
 /* A frame of unknown size may hold stale return addresses from earlier calls. So an address counts

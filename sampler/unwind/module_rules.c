@@ -4,6 +4,7 @@
 #include "sampler/target/watchdog/wait_reason.h"
 #include "sampler/unwind/rule_builder.h"
 #include "sampler/unwind/runtimes/runtimes.h"
+#include "sampler/unwind/table_check.h"
 
 struct answers {
     runtime_set runtimes;
@@ -57,6 +58,9 @@ struct rule module_rule(struct module *module, uint64_t address)
     bool in_eh_frame = rule.kind != RULE_NONE;
     if (!in_eh_frame)
         rule = rule_build(module_debug_frame(module), address, module->architecture);
+    if (in_eh_frame || !runtimes_switch_stacks(answers->runtimes))
+        table_check(module, in_eh_frame ? module->eh_frame : module_debug_frame(module), address,
+                    &rule);
     runtimes_amend_rule(answers->runtimes, module, address, in_eh_frame, &rule);
     g_hash_table_insert(answers->rules, (void *)address, g_memdup2(&rule, sizeof rule));
     return rule;

@@ -76,6 +76,7 @@ static void follow_known_link(void *context, uint64_t slot, uint64_t word)
 {
     struct search *search = context;
     const struct known_links *known = search->stacks->known;
+    word &= ~search->snapshot->signature_mask;
     for (unsigned index = 0; index < count_links(known); index++) {
         const struct stack_link *link = &known->links[index];
         uint64_t target;
@@ -173,8 +174,11 @@ void other_stacks_copy(const struct other_stacks *stacks)
     struct snapshot *snapshot = stacks->snapshot;
     struct search search = {stacks, snapshot, .count = snapshot_count_ranges(snapshot)};
     uint64_t pc = snapshot->registers.value[snapshot->architecture->pc];
+    unsigned number = snapshot->architecture->link_register;
+    uint64_t unsaved = number ? snapshot->registers.value[number] & ~snapshot->signature_mask : 0;
     for (unsigned index = 0; index < count_links(stacks->known); index++)
-        if (distance(pc, stacks->known->links[index].pc) < SWITCH_CODE_BYTES)
+        if (distance(pc, stacks->known->links[index].pc) < SWITCH_CODE_BYTES ||
+            unsaved == stacks->known->links[index].pc)
             search.unplaced |= 1U << index;
     while (search.scanned < search.count) {
         scan_range(&search, snapshot->ranges[search.scanned]);

@@ -59,8 +59,9 @@ static bool find_layout(const void *context, uint64_t address, struct frame_layo
     struct rule rule = find_rule(space, address);
     if (rule.kind != RULE_SIMPLE)
         return false;
-    *frame =
-        (struct frame_layout){.cfa_register = rule.cfa_register, .cfa_offset = rule.cfa_offset};
+    *frame = (struct frame_layout){.cfa_register = rule.cfa_register,
+                                   .cfa_offset = rule.cfa_offset,
+                                   .return_register = rule.return_register};
     for (unsigned index = 0; index < rule.save_count; index++)
         frame->saved_at[rule.saves[index].number] =
             rule.saves[index].words_from_cfa * (int)space->architecture->word_bytes;

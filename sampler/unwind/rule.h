@@ -36,7 +36,8 @@ static inline bool general_rule_may_throw(const struct general_rule *rule)
 struct rule {
     uint8_t kind;
     uint8_t cfa_register;
-    uint8_t save_count;
+    uint8_t save_count : 7;
+    bool overrules_table : 1;
     uint8_t return_register; /* holds the return address, or is 0 if that is saved */
     int32_t cfa_offset;
     union {

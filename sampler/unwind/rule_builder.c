@@ -14,6 +14,34 @@ static struct expression register_plus(unsigned number, int64_t offset)
                            1);
 }
 
+/* AArch64's operation that notes a signed return address has the code of SPARC's window save, and
+ * in .debug_frame libdw 0.188 takes it for that. It then puts x8 to x15 in other registers and x16
+ * to sp in a block above the CFA. A function signs and authenticates while it has nothing saved. */
+static bool is_window_save(unsigned number, const Dwarf_Op *operations, size_t count)
+{
+    enum {
+        FIRST_MOVED = 8,
+        FIRST_SAVED = 16,
+    };
+    if (number < FIRST_SAVED)
+        return number >= FIRST_MOVED && count == 1 && operations[0].atom == DW_OP_regx &&
+               operations[0].number == number + FIRST_SAVED;
+    uint64_t offset = (number - FIRST_SAVED) * sizeof(uint64_t);
+    return count == (offset ? 2 : 1) && operations[0].atom == DW_OP_call_frame_cfa &&
+           (!offset || operations[1].number == offset);
+}
+
+static bool has_window_save(Dwarf_Frame *frame)
+{
+    enum {
+        X15 = 15
+    };
+    Dwarf_Op storage[3], *operations;
+    size_t count;
+    return dwarf_frame_register(frame, X15, storage, &operations, &count) == 0 &&
+           is_window_save(X15, operations, count);
+}
+
 /* An empty expression stands for both "undefined" and "same value". libdw's defaults call some
  * callee-saved registers undefined, so the architecture's set decides between the two instead. */
 static struct expression read_register_rule(Dwarf_Frame *frame, int number, bool *undefined)
@@ -23,6 +51,8 @@ static struct expression read_register_rule(Dwarf_Frame *frame, int number, bool
     if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0)
         return (struct expression){0};
     *undefined = count == 0 && operations != NULL;
+    if (is_window_save(number, operations, count) && has_window_save(frame))
+        return (struct expression){0};
     return copy_expression(operations, count);
 }
 
@@ -116,17 +146,41 @@ static bool simplify(const struct general_rule *general, const struct architectu
     return true;
 }
 
+static struct rule simplify_if_possible(struct rule rule, const struct architecture *architecture)
+{
+    struct rule simple;
+    if (rule.kind != RULE_GENERAL || !simplify(rule.general, architecture, &simple))
+        return rule;
+    rule_deinit(&rule);
+    return simple;
+}
+
 struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architecture *architecture)
 {
     Dwarf_Frame *frame;
     if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
         return (struct rule){.kind = RULE_NONE};
-    struct rule rule = read_rule(frame, architecture), simple;
+    struct rule rule = read_rule(frame, architecture);
     free(frame);
-    if (rule.kind != RULE_GENERAL || !simplify(rule.general, architecture, &simple))
-        return rule;
-    rule_deinit(&rule);
-    return simple;
+    return simplify_if_possible(rule, architecture);
+}
+
+struct rule rule_for_layout(const struct architecture *architecture,
+                            const struct frame_layout *layout)
+{
+    struct general_rule *general = g_new0(struct general_rule, 1);
+    general->cfa = register_plus(layout->cfa_register, layout->cfa_offset);
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        Dwarf_Op slot[] = {{.atom = DW_OP_call_frame_cfa},
+                           {.atom = DW_OP_plus_uconst, .number = layout->saved_at[number]}};
+        if (number == architecture->pc && layout->return_register)
+            general->registers[number] = copy_expression(
+                &(Dwarf_Op){.atom = DW_OP_regx, .number = layout->return_register}, 1);
+        else if (layout->saved_at[number])
+            general->registers[number] = copy_expression(slot, G_N_ELEMENTS(slot));
+    }
+    return simplify_if_possible((struct rule){.kind = RULE_GENERAL, .general = general},
+                                architecture);
 }
 
 struct rule rule_for_signal_return(const struct architecture *architecture)

@@ -7,6 +7,10 @@
  * the table. Release it with rule_deinit. */
 struct rule rule_build(Dwarf_CFI *table, uint64_t address, const struct architecture *architecture);
 
+/* The rule for a layout whose CFA is a register plus an offset. */
+struct rule rule_for_layout(const struct architecture *architecture,
+                            const struct frame_layout *layout);
+
 /* The rule at a TRAMPOLINE_SIGNAL_RETURN. */
 struct rule rule_for_signal_return(const struct architecture *architecture);
 

@@ -21,6 +21,7 @@ struct snapshot {
     /* The bits of a return address in which pointer authentication keeps its signature. They must
      * be cleared before the address is used. 0 if the processor signs none. */
     uint64_t signature_mask;
+    unsigned vector_granules; /* the words in one of SVE's vectors, or 0 if that is not known */
     struct memory_range ranges[SNAPSHOT_MAX_RANGES]; /* the empty ones come last */
     uint64_t initial_sp;                             /* of the main thread, as exec left it */
     enum clone_side clone_side;

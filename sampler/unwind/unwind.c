@@ -154,19 +154,6 @@ static inline const struct rule *step_as_usual(struct cursor *cursor, struct rul
     return &entry->rule;
 }
 
-/* A call has overwritten the link register. So only an interrupted frame can return through it,
- * and any other rule that says so is wrong. */
-static enum stack_end read_return_register(struct cursor *cursor, unsigned number, uint64_t address,
-                                           uint64_t *pc)
-{
-    if (number == cursor->architecture->link_register && !cursor->interrupted)
-        return STACK_BAD_FRAME;
-    if (!cursor_knows(cursor, number) && !recover_register(cursor, number, address))
-        return STACK_UNKNOWN_REGISTER;
-    *pc = cursor->registers.value[number] & ~cursor->snapshot->signature_mask;
-    return STEPPED;
-}
-
 static enum stack_end step_simple(struct cursor *cursor, const struct rule *rule, uint64_t address)
 {
     if (!cursor_knows(cursor, rule->cfa_register) &&
@@ -176,7 +163,7 @@ static enum stack_end step_simple(struct cursor *cursor, const struct rule *rule
     bool follows_pointer = rule->cfa_register != cursor->architecture->sp;
     uint64_t pc = 0;
     enum stack_end failure = rule->return_register
-                                 ? read_return_register(cursor, rule->return_register, address, &pc)
+                                 ? cursor_read_return_register(cursor, rule->return_register, &pc)
                                  : STEPPED;
     if (failure)
         return failure;

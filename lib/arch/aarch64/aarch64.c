@@ -4,7 +4,11 @@
 
 #include "lib/arch/aarch64/call_names.h"
 #include "lib/arch/aarch64/exits.h"
+#include "lib/arch/aarch64/constants.h"
+#include "lib/arch/aarch64/disassembly.h"
+#include "lib/arch/aarch64/frame_analysis.h"
 #include "lib/arch/aarch64/instructions.h"
+#include "lib/arch/aarch64/plt.h"
 #include "lib/arch/aarch64/signal_frame.h"
 #include "lib/arch/aarch64/system_calls.h"
 #include "lib/arch/decoder.h"
@@ -22,46 +26,6 @@ static struct go_frame go_frame(const struct architecture *architecture G_GNUC_U
     return (struct go_frame){.cfa = bytes, .first_argument = bytes + WORD_BYTES};
 }
 
-static struct frame_size frame_size(const struct architecture *architecture G_GNUC_UNUSED,
-                                    struct memory_range function G_GNUC_UNUSED,
-                                    uint64_t address G_GNUC_UNUSED)
-{
-    return (struct frame_size){0};
-}
-
-static bool analyze_frame(const struct architecture *architecture G_GNUC_UNUSED,
-                          const struct frame_query *query G_GNUC_UNUSED,
-                          struct frame_layout *frame G_GNUC_UNUSED)
-{
-    return false;
-}
-
-static bool disassemble(struct decoder *decoder G_GNUC_UNUSED,
-                        struct memory_range code G_GNUC_UNUSED, GStringChunk *texts G_GNUC_UNUSED,
-                        struct instruction *instruction G_GNUC_UNUSED)
-{
-    return false;
-}
-
-static void data_references(struct decoder *decoder G_GNUC_UNUSED,
-                            struct memory_range code G_GNUC_UNUSED, GArray *addresses G_GNUC_UNUSED)
-{
-}
-
-static struct plt_stub decode_stub(const struct architecture *architecture G_GNUC_UNUSED,
-                                   struct memory_range code G_GNUC_UNUSED,
-                                   uint64_t got G_GNUC_UNUSED)
-{
-    return (struct plt_stub){0};
-}
-
-static void resolver_results(struct decoder *decoder G_GNUC_UNUSED,
-                             struct memory_range segment G_GNUC_UNUSED,
-                             uint64_t start G_GNUC_UNUSED, uint64_t end G_GNUC_UNUSED,
-                             GArray *results G_GNUC_UNUSED)
-{
-}
-
 const struct architecture architecture_aarch64 = {
     .id = ARCHITECTURE_AARCH64,
     .elf_machine = EM_AARCH64,
@@ -74,6 +38,7 @@ const struct architecture architecture_aarch64 = {
     .fp = AARCH64_FP,
     .pc = AARCH64_PC,
     .link_register = AARCH64_LR,
+    .vector_granules_register = AARCH64_VG,
     .callee_saved = REGISTER_BIT(AARCH64_LR) - REGISTER_BIT(AARCH64_X19), /* x19 to x29 */
     .red_zone_bytes = 0,
     .stack_alignment_bytes = 16,
@@ -88,6 +53,7 @@ const struct architecture architecture_aarch64 = {
     .thread_pointer_slot = NO_SLOT,
     .flags_slot = SLOT_PSTATE,
     .notes = {.thread_pointer = NT_ARM_TLS,
+              .vector_length = NT_ARM_SVE,
               .signature_mask = NT_ARM_PAC_MASK,
               .call_number = NT_ARM_SYSTEM_CALL},
 
@@ -109,18 +75,19 @@ const struct architecture architecture_aarch64 = {
 
     .capstone_architecture = CS_ARCH_ARM64,
     .capstone_mode = CS_MODE_LITTLE_ENDIAN,
+    .instruction_bytes = AARCH64_INSTRUCTION_BYTES,
     .call_before = aarch64_call_before,
     .trampoline = aarch64_trampoline,
     .is_trap = aarch64_is_trap,
     .find_exits = aarch64_find_exits,
-    .frame_size = frame_size,
-    .analyze_frame = analyze_frame,
-    .disassemble = disassemble,
-    .data_references = data_references,
+    .frame_size = aarch64_frame_size,
+    .analyze_frame = aarch64_analyze_frame,
+    .disassemble = aarch64_disassemble,
+    .data_references = aarch64_data_references,
 
     .relocation_types = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_IRELATIVE},
     .stub_alignment_bytes = AARCH64_INSTRUCTION_BYTES,
     .usual_stub_bytes = 16,
-    .decode_stub = decode_stub,
-    .resolver_results = resolver_results,
+    .decode_stub = aarch64_decode_stub,
+    .resolver_results = aarch64_resolver_results,
 };

@@ -13,6 +13,7 @@ enum {
     AARCH64_SP = 31,
     AARCH64_PC = 32,
     AARCH64_REGISTER_COUNT,
+    AARCH64_VG = 46,
 };
 
 enum {

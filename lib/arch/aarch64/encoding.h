@@ -80,3 +80,15 @@ struct a64_flow {
 };
 
 struct a64_flow a64_flow(uint32_t word, uint64_t address);
+
+/* A load or a store of one or two registers, at a base register a64_rn plus a constant. */
+struct a64_access {
+    unsigned bytes; /* of each register; 0 if the instruction is no such access */
+    bool loads;
+    unsigned count; /* of general registers; 0 for vector registers and for a prefetch */
+    unsigned registers[2];
+    int64_t offset;    /* from the base, as it was before */
+    int64_t increment; /* of the base */
+};
+
+struct a64_access a64_access(uint32_t word);

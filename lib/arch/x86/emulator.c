@@ -1,10 +1,14 @@
 #include "lib/arch/x86/emulator.h"
 
+enum {
+    GENERAL_REGISTERS = 16
+};
+
 /* The rows are in DWARF's order for x86-64. Each names a whole register and then its parts. */
 static const struct {
     x86_reg names[5];
     int narrow_number; /* for i386 */
-} register_names[EMULATED_REGISTERS] = {
+} register_names[GENERAL_REGISTERS] = {
     {{X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH}, 0},
     {{X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH}, 2},
     {{X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH}, 1},
@@ -23,186 +27,121 @@ static const struct {
     {{X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B}, -1},
 };
 
-static const struct symbolic unknown = {SYMBOLIC_UNKNOWN, 0, 0};
-
-void x86_emulator_init(struct x86_emulator *emulator, const struct architecture *architecture)
-{
-    *emulator = (struct x86_emulator){.architecture = architecture};
-    for (unsigned number = 0; number < EMULATED_REGISTERS; number++)
-        emulator->registers[number] = (struct symbolic){SYMBOLIC_SUM, number, 0};
-}
-
 /* The DWARF number of the general register that name is part of, or -1. */
-static int number_of(const struct x86_emulator *emulator, unsigned name)
+static int number_of(const struct symbolic_state *state, unsigned name)
 {
-    for (int number = 0; name != X86_REG_INVALID && number < EMULATED_REGISTERS; number++)
+    for (int number = 0; name != X86_REG_INVALID && number < GENERAL_REGISTERS; number++)
         for (size_t part = 0; part < G_N_ELEMENTS(register_names->names); part++)
             if (register_names[number].names[part] == name)
-                return emulator->architecture->word_bytes == 8
-                           ? number
-                           : register_names[number].narrow_number;
+                return state->architecture->word_bytes == 8 ? number
+                                                            : register_names[number].narrow_number;
     return -1;
 }
 
-static struct symbolic plus(struct symbolic value, int64_t offset)
+static struct symbolic address_of(const struct symbolic_state *state, const x86_op_mem *memory)
 {
-    value.offset = (int64_t)((uint64_t)value.offset + offset);
-    return value.kind == SYMBOLIC_SUM || value.kind == SYMBOLIC_CONSTANT ? value : unknown;
-}
-
-static unsigned find_store(const struct x86_emulator *emulator, struct symbolic address)
-{
-    unsigned index = 0;
-    while (index < emulator->store_count &&
-           (emulator->stores[index].address.number != address.number ||
-            emulator->stores[index].address.offset != address.offset))
-        index++;
-    return index;
-}
-
-struct symbolic x86_emulator_load(const struct x86_emulator *emulator, struct symbolic address)
-{
-    unsigned index = find_store(emulator, address);
-    if (address.kind != SYMBOLIC_SUM)
-        return unknown;
-    if (index < emulator->store_count)
-        return emulator->stores[index].value;
-    address.kind = SYMBOLIC_WORD;
-    return address;
-}
-
-static void store(struct x86_emulator *emulator, struct symbolic address, struct symbolic value)
-{
-    unsigned index = find_store(emulator, address);
-    bool is_new = index == emulator->store_count;
-    if (address.kind != SYMBOLIC_SUM || index == EMULATED_STORES ||
-        (is_new && (value.kind == SYMBOLIC_UNKNOWN || value.kind == SYMBOLIC_CONSTANT)))
-        return;
-    emulator->stores[index].address = address;
-    emulator->stores[index].value = value;
-    emulator->store_count += is_new;
-}
-
-static struct symbolic address_of(const struct x86_emulator *emulator, const x86_op_mem *memory)
-{
-    int base = number_of(emulator, memory->base);
+    int base = number_of(state, memory->base);
     bool plain = base >= 0 && memory->index == X86_REG_INVALID && !memory->segment;
-    return plain ? plus(emulator->registers[base], memory->disp) : unknown;
+    return plain ? symbolic_plus(state->registers[base], memory->disp) : SYMBOLIC_NONE;
 }
 
-struct symbolic x86_emulator_get(const struct x86_emulator *emulator, const cs_x86_op *operand)
+struct symbolic x86_operand_value(const struct symbolic_state *state, const cs_x86_op *operand)
 {
     if (operand->type == X86_OP_IMM)
-        return (struct symbolic){.kind = SYMBOLIC_CONSTANT, .offset = operand->imm};
-    if (operand->size != emulator->architecture->word_bytes)
-        return unknown;
+        return symbolic_constant(operand->imm);
+    if (operand->size != state->architecture->word_bytes)
+        return SYMBOLIC_NONE;
     if (operand->type == X86_OP_MEM)
-        return x86_emulator_load(emulator, address_of(emulator, &operand->mem));
-    int number = number_of(emulator, operand->reg);
-    return number < 0 ? unknown : emulator->registers[number];
+        return symbolic_load(state, address_of(state, &operand->mem));
+    int number = number_of(state, operand->reg);
+    return number < 0 ? SYMBOLIC_NONE : state->registers[number];
 }
 
-/* Only the first stack pointer that cannot be computed gets a name. */
-static struct symbolic name_new_sp(struct x86_emulator *emulator, struct symbolic source)
+static void put(struct symbolic_state *state, const cs_x86_op *operand, struct symbolic value)
 {
-    if (emulator->has_new_sp)
-        return unknown;
-    emulator->has_new_sp = true;
-    emulator->new_sp_source = source;
-    return (struct symbolic){SYMBOLIC_SUM, NEW_SP, 0};
-}
-
-static void put(struct x86_emulator *emulator, const cs_x86_op *operand, struct symbolic value)
-{
-    if (operand->size != emulator->architecture->word_bytes)
-        value = unknown;
-    int number = operand->type == X86_OP_REG ? number_of(emulator, operand->reg) : -1;
-    if (number == (int)emulator->architecture->sp && value.kind != SYMBOLIC_SUM)
-        value = name_new_sp(emulator, value);
+    if (operand->size != state->architecture->word_bytes)
+        value = SYMBOLIC_NONE;
+    int number = operand->type == X86_OP_REG ? number_of(state, operand->reg) : -1;
     if (number >= 0)
-        emulator->registers[number] = value;
+        symbolic_set(state, number, value);
     else if (operand->type == X86_OP_MEM)
-        store(emulator, address_of(emulator, &operand->mem), value);
+        symbolic_store(state, address_of(state, &operand->mem), value);
 }
 
-static void push(struct x86_emulator *emulator, struct symbolic value)
+static void push(struct symbolic_state *state, struct symbolic value)
 {
-    struct symbolic *sp = &emulator->registers[emulator->architecture->sp];
-    *sp = plus(*sp, -(int64_t)emulator->architecture->word_bytes);
-    store(emulator, *sp, value);
+    struct symbolic *sp = &state->registers[state->architecture->sp];
+    *sp = symbolic_plus(*sp, -(int64_t)state->architecture->word_bytes);
+    symbolic_store(state, *sp, value);
 }
 
-static struct symbolic pop(struct x86_emulator *emulator)
+static struct symbolic pop(struct symbolic_state *state)
 {
-    struct symbolic *sp = &emulator->registers[emulator->architecture->sp];
-    struct symbolic value = x86_emulator_load(emulator, *sp);
-    *sp = plus(*sp, emulator->architecture->word_bytes);
+    struct symbolic *sp = &state->registers[state->architecture->sp];
+    struct symbolic value = symbolic_load(state, *sp);
+    *sp = symbolic_plus(*sp, state->architecture->word_bytes);
     return value;
 }
 
-static void call(struct x86_emulator *emulator, const cs_insn *instruction)
+static void call(struct symbolic_state *state, const cs_insn *instruction)
 {
-    const struct architecture *architecture = emulator->architecture;
     const cs_x86_op *target = instruction->detail->x86.operands;
     /* 32-bit code learns its own address by calling the next instruction. */
     if (target->type == X86_OP_IMM &&
-        (uint64_t)target->imm == instruction->address + instruction->size) {
-        push(emulator, unknown);
-        return;
-    }
-    for (unsigned number = 0; number < EMULATED_REGISTERS; number++)
-        if (number != architecture->sp && !(architecture->callee_saved & REGISTER_BIT(number)))
-            emulator->registers[number] = unknown;
+        (uint64_t)target->imm == instruction->address + instruction->size)
+        push(state, SYMBOLIC_NONE);
+    else
+        symbolic_call(state);
 }
 
-static void forget_written(struct x86_emulator *emulator, const struct decoder *decoder)
+static void forget_written(struct symbolic_state *state, const struct decoder *decoder)
 {
     cs_regs read, written;
     uint8_t read_count, written_count = 0;
     cs_regs_access(decoder->capstone, decoder->instruction, read, &read_count, written,
                    &written_count);
     for (unsigned index = 0; index < written_count; index++) {
-        int number = number_of(emulator, written[index]);
+        int number = number_of(state, written[index]);
         if (number >= 0)
-            emulator->registers[number] = unknown;
+            state->registers[number] = SYMBOLIC_NONE;
     }
 }
 
-void x86_emulator_run(struct x86_emulator *emulator, const struct decoder *decoder)
+void x86_emulate(struct symbolic_state *state, const struct decoder *decoder)
 {
     const cs_insn *instruction = decoder->instruction;
     const cs_x86_op *first = instruction->detail->x86.operands, *second = first + 1;
-    const struct architecture *architecture = emulator->architecture;
+    const struct architecture *architecture = state->architecture;
     unsigned id = instruction->id;
     if ((id == X86_INS_ADD || id == X86_INS_SUB) && second->type == X86_OP_IMM) {
         int64_t amount = (int32_t)second->imm;
-        put(emulator, first,
-            plus(x86_emulator_get(emulator, first), id == X86_INS_ADD ? amount : -amount));
+        put(state, first,
+            symbolic_plus(x86_operand_value(state, first), id == X86_INS_ADD ? amount : -amount));
     } else if (id == X86_INS_AND && first->type == X86_OP_REG) {
-        put(emulator, first, unknown);
+        put(state, first, SYMBOLIC_NONE);
     } else if (id == X86_INS_XCHG) {
-        struct symbolic left = x86_emulator_get(emulator, first),
-                        right = x86_emulator_get(emulator, second);
-        put(emulator, first, right);
-        put(emulator, second, left);
+        struct symbolic left = x86_operand_value(state, first),
+                        right = x86_operand_value(state, second);
+        put(state, first, right);
+        put(state, second, left);
     } else if (id == X86_INS_MOV || id == X86_INS_MOVABS) {
-        put(emulator, first, x86_emulator_get(emulator, second));
+        put(state, first, x86_operand_value(state, second));
     } else if (id == X86_INS_LEA) {
-        put(emulator, first, address_of(emulator, &second->mem));
+        put(state, first, address_of(state, &second->mem));
     } else if (id == X86_INS_PUSH) {
-        push(emulator, x86_emulator_get(emulator, first));
+        push(state, x86_operand_value(state, first));
     } else if (id == X86_INS_POP) {
-        put(emulator, first, pop(emulator));
+        put(state, first, pop(state));
     } else if (id == X86_INS_PUSHFQ || id == X86_INS_PUSHFD) {
-        push(emulator, unknown);
+        push(state, SYMBOLIC_NONE);
     } else if (id == X86_INS_POPFQ || id == X86_INS_POPFD) {
-        pop(emulator);
+        pop(state);
     } else if (id == X86_INS_LEAVE) {
-        emulator->registers[architecture->sp] = emulator->registers[architecture->fp];
-        emulator->registers[architecture->fp] = pop(emulator);
+        state->registers[architecture->sp] = state->registers[architecture->fp];
+        state->registers[architecture->fp] = pop(state);
     } else if (id == X86_INS_CALL) {
-        call(emulator, instruction);
+        call(state, instruction);
     } else {
-        forget_written(emulator, decoder);
+        forget_written(state, decoder);
     }
 }

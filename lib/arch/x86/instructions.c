@@ -96,6 +96,7 @@ static void describe_decoded(const struct decoder *decoder, struct instruction *
     if (branches && detail->op_count == 1 && detail->operands[0].type == X86_OP_IMM)
         instruction->target = detail->operands[0].imm;
     instruction->bytes = decoded->size;
+    instruction->calls = decoder_in_group(decoder, CS_GRP_CALL);
     instruction->ends_flow = decoded->id == X86_INS_RET || decoded->id == X86_INS_JMP ||
                              decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT;
     g_string_printf(text, "%-7s %s", decoded->mnemonic, decoded->op_str);

@@ -85,7 +85,7 @@ static const char *target_of(const struct listing *listing, const struct code_ro
         return symbol.name;
     if (symbol.name)
         return document_printf(document, "%s+0x%" PRIx64, symbol.name, target - symbol.address);
-    if (!row->time.callee || !strstr(row->instruction.text, "call"))
+    if (!row->time.callee || !row->instruction.calls)
         return "";
     const char *name = profile_function(listing->request->profile, row->time.callee)->name;
     return row->time.other_callees ? document_printf(document, "%s and others", name) : name;

@@ -39,9 +39,10 @@ static struct rule rule_at(const void *context G_GNUC_UNUSED, uint64_t address)
     case ENTRY:
         return (struct rule){.kind = RULE_OUTERMOST};
     case PLAIN:
-        return (struct rule){RULE_SIMPLE, RSP, 1, 8, .saves = {{RIP, -1}}};
+        return (struct rule){RULE_SIMPLE, RSP, 1, .cfa_offset = 8, .saves = {{RIP, -1}}};
     case FRAMED:
-        return (struct rule){RULE_SIMPLE, RBP, 2, 16, .saves = {{RIP, -1}, {RBP, -2}}};
+        return (struct rule){RULE_SIMPLE, RBP, 2, .cfa_offset = 16,
+                             .saves = {{RIP, -1}, {RBP, -2}}};
     case RULELESS:
         return (struct rule){.kind = RULE_NONE};
     case GENERATED:
