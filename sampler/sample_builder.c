@@ -214,7 +214,8 @@ static void find_stack(struct sample_builder *builder, struct address_space *spa
     struct code code = process_code(space);
     /* In clone libunwind has no table, and the copy is not needed to place a newborn thread. */
     if (raw->frame_count > 0 && raw->snapshot.clone_side != CLONE_CHILD_SIDE)
-        libunwind_frames_to_stack(raw->frames, raw->frame_count, &code, &builder->stack);
+        libunwind_frames_to_stack(raw->snapshot.architecture, raw->frames, raw->frame_count, &code,
+                                  &builder->stack);
     else
         unwind(&raw->snapshot, &code, builder->rules, &builder->stack);
 }

@@ -212,6 +212,15 @@ uint64_t trace_read_thread_pointer(pid_t tid, const struct register_set *set)
     return pointer;
 }
 
+unsigned trace_read_vector_granules(pid_t tid, const struct register_set *set)
+{
+    uint64_t header[2] = {0};
+    long note = set->architecture->notes.vector_length;
+    if (note)
+        ptrace(PTRACE_GETREGSET, tid, note, &(struct iovec){header, sizeof header});
+    return (uint16_t)header[1] / sizeof(uint64_t);
+}
+
 /* The kernel gives the arguments only at a stop for a call, and goes by the si_code to tell which
  * stop this is. procfs would give them once the call's number is written back. But in kernels since
  * mid-2026, stable ones too, that write also replaces the first argument by the result. */

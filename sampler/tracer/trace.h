@@ -78,6 +78,9 @@ bool trace_write_registers(pid_t tid, const struct register_set *set);
 /* Of a stopped thread with these registers. 0 if the thread has none. */
 uint64_t trace_read_thread_pointer(pid_t tid, const struct register_set *set);
 
+/* Of the same, as in struct snapshot. */
+unsigned trace_read_vector_granules(pid_t tid, const struct register_set *set);
+
 /* That of a stopped thread's latest system call, which the kernel keeps even if the result has
  * replaced it in the register. If the thread is about to receive a signal, and the tracer dies in
  * here, the signal arrives with a wrong si_code. */

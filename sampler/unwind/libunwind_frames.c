@@ -1,6 +1,17 @@
 #include "sampler/unwind/libunwind_frames.h"
 
-static enum stack_end keep_covered(const uint64_t *pcs, unsigned count, const struct code *code,
+/* Where there is no table, libunwind returns through the link register, as is right in a stub. */
+static bool is_frameless(const struct architecture *architecture, const struct code *code,
+                         uint64_t pc)
+{
+    struct frame_layout frame;
+    return architecture->link_register && code->analyze(code->context, pc, false, &frame) &&
+           frame.return_register == architecture->link_register &&
+           frame.cfa_register == architecture->sp && frame.cfa_offset == 0;
+}
+
+static enum stack_end keep_covered(const struct architecture *architecture, const uint64_t *pcs,
+                                   unsigned count, const struct code *code,
                                    struct call_stack *stack)
 {
     bool interrupted = true;
@@ -15,20 +26,26 @@ static enum stack_end keep_covered(const uint64_t *pcs, unsigned count, const st
         if (!interrupted && !rule_is_trampoline(&rule) &&
             !code_can_be_returned_to(code, pcs[index]))
             return STACK_BAD_FRAME;
-        interrupted = rule_is_signal_frame(&rule);
         stack->sps[stack->depth] = 0;
         stack->addresses[stack->depth++] = rule_is_trampoline(&rule) ? pcs[index] : address;
         if (rule.kind == RULE_OUTERMOST || rule.kind == RULE_COROUTINE_EXIT)
             return STACK_WHOLE;
-        if (rule.kind != RULE_SIMPLE && rule.kind != RULE_GENERAL)
+        bool is_stub =
+            rule.kind == RULE_NONE && interrupted && is_frameless(architecture, code, address);
+        if ((rule.kind != RULE_SIMPLE && rule.kind != RULE_GENERAL && !is_stub) ||
+            rule.overrules_table)
             return STACK_NO_RULE;
+        interrupted = rule_is_signal_frame(&rule);
+        /* From a trampoline's second instruction, the link register leads to its first. */
+        index += interrupted && index + 1 < count && architecture->link_register &&
+                 pcs[index + 1] + architecture->instruction_bytes == pcs[index];
     }
     return count == RECORD_MAX_STACK_DEPTH ? STACK_TOO_DEEP : STACK_NO_RULE;
 }
 
-void libunwind_frames_to_stack(const uint64_t *pcs, unsigned count, const struct code *code,
-                               struct call_stack *stack)
+void libunwind_frames_to_stack(const struct architecture *architecture, const uint64_t *pcs,
+                               unsigned count, const struct code *code, struct call_stack *stack)
 {
     call_stack_clear(stack);
-    stack->end = keep_covered(pcs, count, code, stack);
+    stack->end = keep_covered(architecture, pcs, count, code, stack);
 }

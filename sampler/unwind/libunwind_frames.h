@@ -5,5 +5,5 @@
 #include "sampler/unwind/unwind.h"
 
 /* pcs are the frames' program counters, innermost first. */
-void libunwind_frames_to_stack(const uint64_t *pcs, unsigned count, const struct code *code,
-                               struct call_stack *stack);
+void libunwind_frames_to_stack(const struct architecture *architecture, const uint64_t *pcs,
+                               unsigned count, const struct code *code, struct call_stack *stack);

@@ -1,5 +1,7 @@
 #include "tests/support/binaries.h"
 
+#include <sys/utsname.h>
+
 #include "lib/elf/elf_file.h"
 
 const char *shell(const char *script)
@@ -53,4 +55,11 @@ const char *build_id_of(const char *path)
 {
     return shell(
         scratch_printf("readelf -n '%s' | sed -n 's/.*Build ID: //p' | tr -d '\\n'", path));
+}
+
+void require_architecture(const char *name)
+{
+    struct utsname system;
+    if (uname(&system) != 0 || !g_str_equal(system.machine, name))
+        skip_because(scratch_printf("it is about code for %s", name));
 }

@@ -18,3 +18,6 @@ uint64_t address_of(const char *path, const char *symbol, uint64_t *bytes);
 void record_range(const char *path, uint64_t address, uint64_t bytes, unsigned step, bool grouped);
 
 const char *build_id_of(const char *path);
+
+/* Skips the test unless the machine is that one, as uname names it. */
+void require_architecture(const char *name);

@@ -3,9 +3,9 @@
 #include <elf.h>
 
 #include "lib/arch/aarch64/call_names.h"
-#include "lib/arch/aarch64/exits.h"
 #include "lib/arch/aarch64/constants.h"
 #include "lib/arch/aarch64/disassembly.h"
+#include "lib/arch/aarch64/exits.h"
 #include "lib/arch/aarch64/frame_analysis.h"
 #include "lib/arch/aarch64/instructions.h"
 #include "lib/arch/aarch64/plt.h"

@@ -302,8 +302,8 @@ void capture_stopped(struct capture_buffer *buffer, struct stack_source source,
         copy_stack(buffer, source);
     if (walk)
         buffer->capture->raw.frame_count =
-            libunwind_walk(source.task->tid, program->process, program->code_version,
-                           next_part(buffer), RECORD_MAX_STACK_DEPTH);
+            libunwind_walk(source.task->tid, &buffer->capture->raw.snapshot, program->process,
+                           program->code_version, next_part(buffer), RECORD_MAX_STACK_DEPTH);
     claim_part(buffer, buffer->capture->raw.frame_count * sizeof(uint64_t));
     add_observed_modules(buffer, program->modules);
     add_script(buffer, source);

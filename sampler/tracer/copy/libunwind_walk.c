@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "sampler/target/procfs/process.h"
 #include "sampler/tracer/copy/loaded_tables.h"
+#include "sampler/tracer/copy/signing_marks.h"
 
 /* libunwind exports this for remote unwinders, but no header declares it. */
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
@@ -18,6 +20,13 @@ enum {
     MAX_READS_A_STEP = 20000,
     CACHED_WORDS = 16, /* so that such a loop makes no system calls */
     MAX_CACHES = 64,
+    MAX_OPERATIONS_BYTES = 4096,
+    MAX_GUESSES = 4, /* in one stack, where each signal may have interrupted a stub */
+};
+
+/* The start of libunwind's dwarf_cie_info, which it leaves in the unwind_info of a procedure. */
+struct table_operations {
+    unw_word_t common_start, common_end, start, end;
 };
 
 static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
@@ -32,7 +41,10 @@ struct process_cache {
 /* The accessors get libunwind-ptrace's own argument, which has no room for one of ours. */
 static _Thread_local struct {
     struct process_cache *cache; /* NULL between walks */
-    unsigned count, reads;
+    pid_t tid;
+    const struct snapshot *snapshot;
+    struct signing_marks marks; /* in the table that it has found last */
+    unsigned count, reads, guesses;
     bool lacked_table;
     struct cached_word {
         unw_word_t address, value;
@@ -57,6 +69,16 @@ static void unblock_crash_signals(void)
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
 }
 
+static void find_signing_marks(const struct table_operations *operations)
+{
+    uint8_t bytes[MAX_OPERATIONS_BYTES];
+    size_t length = MIN(sizeof bytes, operations->end - operations->start);
+    signing_marks_find(
+        &walking.marks,
+        (struct memory_range){operations->start, bytes,
+                              process_read_memory(walking.tid, operations->start, bytes, length)});
+}
+
 /* libunwind-ptrace's own lookup opens paths that the target controls, and misses the vDSO. */
 static int find_procedure(unw_addr_space_t handle, unw_word_t pc, unw_proc_info_t *procedure,
                           int with_rules, void *thread)
@@ -76,7 +98,26 @@ static int find_procedure(unw_addr_space_t handle, unw_word_t pc, unw_proc_info_
         result = UNW_OBJ(dwarf_search_unwind_table)(handle, pc, &description, procedure, with_rules,
                                                     thread);
     }
+    if (result >= 0 && with_rules && procedure->unwind_info &&
+        walking.snapshot->architecture->link_register)
+        find_signing_marks(procedure->unwind_info);
     walking.lacked_table |= result < 0;
+    return result;
+}
+
+/* Nothing tells which of libunwind's reads is of a return address. */
+static unw_word_t without_signature(unw_word_t value)
+{
+    unw_word_t address = value & ~walking.snapshot->signature_mask;
+    return address != value && loaded_tables_find(walking.cache->tables, address) ? address : value;
+}
+
+static int access_register(unw_addr_space_t handle, unw_regnum_t number, unw_word_t *value,
+                           int writes, void *thread)
+{
+    int result = writes ? -UNW_EINVAL : _UPT_access_reg(handle, number, value, writes, thread);
+    if (result >= 0)
+        *value = without_signature(*value);
     return result;
 }
 
@@ -90,9 +131,11 @@ static int access_memory(unw_addr_space_t handle, unw_word_t address, unw_word_t
         int result = _UPT_access_mem(handle, address, value, writes, thread);
         if (result < 0)
             return result;
-        *cached = (struct cached_word){address, *value};
+        bool may_be_signed =
+            walking.snapshot->signature_mask && !loaded_tables_find(walking.cache->tables, address);
+        *cached = (struct cached_word){address, may_be_signed ? without_signature(*value) : *value};
     }
-    *value = cached->value;
+    *value = signing_marks_hide(&walking.marks, address, cached->value);
     return 0;
 }
 
@@ -103,6 +146,7 @@ static struct process_cache *create_cache(pid_t tid, uint64_t code_version)
     unw_accessors_t accessors = _UPT_accessors;
     accessors.find_proc_info = find_procedure;
     accessors.access_mem = access_memory;
+    accessors.access_reg = access_register;
     struct process_cache *cache = g_new0(struct process_cache, 1);
     cache->handle = unw_create_addr_space(&accessors, 0);
     unw_set_caching_policy(cache->handle, UNW_CACHE_GLOBAL);
@@ -133,6 +177,24 @@ static struct process_cache *find_cache(pid_t tid, uint64_t process, uint64_t co
     return cache;
 }
 
+/* If libunwind cannot use a table, it takes the link register for the return address, and then no
+ * longer knows that register. That may be right only where there is no table at all. */
+static bool step(unw_cursor_t *cursor)
+{
+    unsigned link = walking.snapshot->architecture->link_register;
+    unw_word_t old_sp = 0, sp = 0, value;
+    walking.reads = 0;
+    walking.lacked_table = false;
+    if (!link)
+        return unw_step(cursor) > 0 && !walking.lacked_table;
+    unw_get_reg(cursor, UNW_REG_SP, &old_sp);
+    if (unw_step(cursor) <= 0 || unw_get_reg(cursor, UNW_REG_SP, &sp) != 0)
+        return false;
+    if (walking.lacked_table)
+        return sp == old_sp && walking.guesses++ < MAX_GUESSES;
+    return unw_get_reg(cursor, (unw_regnum_t)link, &value) == 0;
+}
+
 static void walk_frames(void *thread, uint64_t *pcs, unsigned limit)
 {
     unw_cursor_t cursor;
@@ -140,18 +202,18 @@ static void walk_frames(void *thread, uint64_t *pcs, unsigned limit)
     while (more && walking.count < limit &&
            unw_get_reg(&cursor, UNW_REG_IP, &pcs[walking.count]) == 0) {
         walking.count++;
-        walking.reads = 0;
-        more = unw_step(&cursor) > 0 && !walking.lacked_table;
+        more = step(&cursor);
     }
 }
 
-unsigned libunwind_walk(pid_t tid, uint64_t process, uint64_t code_version, uint64_t *pcs,
-                        unsigned limit)
+unsigned libunwind_walk(pid_t tid, const struct snapshot *snapshot, uint64_t process,
+                        uint64_t code_version, uint64_t *pcs, unsigned limit)
 {
     void *thread = _UPT_create(tid);
     walking.cache = find_cache(tid, process, code_version);
-    walking.count = walking.reads = 0;
-    walking.lacked_table = false;
+    walking.tid = tid;
+    walking.snapshot = snapshot;
+    walking.count = walking.reads = walking.guesses = walking.marks.count = 0;
     memset(walking.words, 0, sizeof walking.words);
     if (sigsetjmp(walking.escape, true) == 0)
         walk_frames(thread, pcs, limit);

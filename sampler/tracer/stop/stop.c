@@ -298,6 +298,8 @@ static void copy(struct stops *stops, struct stop_result *result, const struct r
     struct stack_source source = source_of(stops, result->thread);
     source.stack = &hints;
     capture_stopped(&stops->buffer, source, architecture, &registers, stops->queue->config);
+    stops->buffer.capture->raw.snapshot.vector_granules =
+        trace_read_vector_granules(result->tid, set);
     read_locks(result);
     result->has_fault_flag = register_set_has_fault_flag(set);
 }
