@@ -1,4 +1,49 @@
-/* Functions with no call-frame table, for either width. */
+/* Functions with no call-frame table, for each architecture. */
+#define BEGIN(name) .type name, @function; name:
+#define END(name) .size name, . - name
+
+    .text
+    .globl bare_outer
+#ifdef __aarch64__
+/* Its frame record lies in the middle of its frame. */
+BEGIN(bare_outer)
+    stp x19, x20, [sp, -64]!
+    stp x29, x30, [sp, 16]
+    add x29, sp, 16
+    mov x19, x0
+    mov x9, sp
+    and sp, x9, -32
+    bl bare_frameless
+    sub sp, x29, 16
+    ldp x29, x30, [sp, 16]
+    ldp x19, x20, [sp], 64
+    ret
+END(bare_outer)
+
+/* It keeps its return address in another register, and counts in the frame pointer's. */
+BEGIN(bare_frameless)
+    stp x20, x29, [sp, -32]!
+    mov x20, x30
+    mov x29, 4
+1:  bl bare_leaf
+    blr x19
+    subs x29, x29, 1
+    b.ne 1b
+    mov x30, x20
+    ldp x20, x29, [sp], 32
+    ret
+END(bare_frameless)
+
+BEGIN(bare_leaf)
+    mov x9, 5
+1:  str x9, [sp, -16]!
+    ldr x9, [sp], 16
+    subs x9, x9, 1
+    b.ne 1b
+    ret
+END(bare_leaf)
+
+#else
 #ifdef __x86_64__
 #define R(name) %r##name
 #define CALLBACK %rdi
@@ -6,11 +51,7 @@
 #define R(name) %e##name
 #define CALLBACK 8(%ebp)
 #endif
-#define BEGIN(name) .type name, @function; name:
-#define END(name) .size name, . - name
 
-    .text
-    .globl bare_outer
 BEGIN(bare_outer)
     push R(bp)
     mov R(sp), R(bp)
@@ -45,5 +86,6 @@ BEGIN(bare_leaf)
     jnz 1b
     ret
 END(bare_leaf)
+#endif
 
     .section .note.GNU-stack, "", @progbits

@@ -9,27 +9,38 @@ enum {
 static uintptr_t static_stack[STACK_WORDS] __attribute__((aligned(16)));
 static void *saved_pc;
 
-/* The nops keep the end of the function before it from looking like a call. */
-__asm__(
-    ".text; .fill 8, 1, 0x90; .type exit_stub, @function; exit_stub: nop; ud2; .size exit_stub, 3");
-void exit_stub(void);
-
-/* Its table omits a frame of 16 KiB, whose size its instructions do not tell either. */
-__asm__(".text; .type undescribed, @function; undescribed: .cfi_startproc; sub %rdi, %rsp;"
-        "1: jmp 1b; .cfi_endproc; .size undescribed, . - undescribed");
-void undescribed(size_t frame_bytes);
-
-/* Stubs without tables that call the fiber. The second loads a stack pointer of its own, and so
- * does the third, which could go back to the old one. */
 #define STUB(name, code)                                                                           \
-    __asm__(".text; .type " #name ", @function; " #name ": " code "; .size " #name                 \
-            ", . - " #name);                                                                       \
-    void name(void)
+    __asm__(".text; .type " #name ", @function; " #name ": " code "; .size " #name ", . - " #name)
+
+/* The table of `undescribed` omits a frame of 16 KiB, whose size its instructions do not tell
+ * either. The last three have no tables, and call the fiber. loading_stub loads a stack pointer of
+ * its own, and so does returning_stub, which could go back to the old one. */
+void exit_stub(void), undescribed(size_t frame_bytes);
+void entry_stub(void), loading_stub(void), returning_stub(void);
+
+#ifdef __aarch64__
+__asm__(".text; nop");
+STUB(exit_stub, "nop; brk 0");
+STUB(undescribed, ".cfi_startproc; sub sp, sp, x0; mov x30, 0; 1: b 1b; .cfi_endproc");
+STUB(entry_stub, "bl fiber; bl abort");
+STUB(loading_stub, "mov x9, sp; eor x9, x9, x0; eor x9, x9, x0; mov sp, x9; bl fiber; brk 0");
+STUB(returning_stub, "mov x9, sp; adrp x19, saved_sp; str x9, [x19, :lo12:saved_sp];"
+                     "ldr x9, [x19, :lo12:saved_sp]; mov sp, x9; bl fiber;"
+                     "ldr x9, [x19, :lo12:saved_sp]; mov sp, x9; ret;"
+                     ".local saved_sp; .comm saved_sp, 8, 8");
+#define RETURN_ADDRESS_SLOT ((void *volatile *)__builtin_frame_address(0) + 1)
+#else
+/* The nops keep the end of the function before it from looking like a call. */
+__asm__(".text; .fill 8, 1, 0x90");
+STUB(exit_stub, "nop; ud2");
+STUB(undescribed, ".cfi_startproc; sub %rdi, %rsp; 1: jmp 1b; .cfi_endproc");
 STUB(entry_stub, "call fiber; call abort@PLT");
 STUB(loading_stub,
      "mov %rsp, %rax; xor %rdi, %rax; xor %rdi, %rax; mov %rax, %rsp; call fiber; ud2");
 STUB(returning_stub, "mov %rsp, saved_sp(%rip); mov saved_sp(%rip), %rsp; call fiber;"
                      "mov saved_sp(%rip), %rsp; ret; .local saved_sp; .comm saved_sp, 8");
+#define RETURN_ADDRESS_SLOT ((void *volatile *)__builtin_dwarf_cfa() - 1)
+#endif
 
 KEEP_FRAME static void leaf(void)
 {
@@ -45,7 +56,7 @@ KEEP_FRAME static void fiber(void)
 /* Its own return address is lost, but those of its callers are still above it. */
 KEEP_FRAME static void smashed(void)
 {
-    ((void *volatile *)__builtin_dwarf_cfa())[-1] = NULL;
+    *RETURN_ADDRESS_SLOT = NULL;
     leaf();
 }
 
@@ -98,5 +109,12 @@ int main(int argc, char **argv)
     save_context();
     top[8] = (uintptr_t)saved_pc; /* as in the next fiber's block of memory */
     say("ready");
+#ifdef __aarch64__
+    __asm__ volatile("mov x9, %1; ldr x30, [%0]; add sp, %0, 8; br x9"
+                     :
+                     : "r"(top), "r"(way->body)
+                     : "x9", "x30", "memory");
+#else
     __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(way->body) : "memory");
+#endif
 }

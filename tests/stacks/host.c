@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "tests/targets/target.h"
+#include "tests/stacks/generated.h"
 
 enum {
     LIFETIME_SECONDS = 120,
@@ -60,12 +60,10 @@ KEEP_FRAME static void stay(void)
 /* Each function lies where the last did, and its name is appended to the perf map. */
 static void generate(const char *name)
 {
-    static const uint8_t code[] = {0xb9, 0, 0, 1, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3}; /* count; ret */
+    static const code_unit code[] = {COUNT_DOWN(65535)};
     static void *page;
-    if (!page)
-        page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
-                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    work = memcpy(page, code, sizeof code);
+    page = page ?: load_code(NULL, code, sizeof code);
+    work = page;
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "a");

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "tests/targets/target.h"
+#include "tests/stacks/generated.h"
 
 enum {
     CODE_LOAD,
@@ -13,8 +13,7 @@ enum {
     OLD_ADDRESS = 0x10000,
 };
 
-/* push %rbp; mov %rsp, %rbp; 1: jmp 1b */
-static const uint8_t instructions[] = {0x55, 0x48, 0x89, 0xe5, 0xeb, 0xfe};
+static const code_unit instructions[] = {FRAMED_LOOP};
 static FILE *file;
 
 #define PUT(type, ...) fwrite((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), 1, file)
@@ -37,18 +36,16 @@ static void put_line(unsigned offset, uint32_t line)
 
 int main(int argc, char **argv __attribute__((unused)))
 {
-    void *code =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(code != MAP_FAILED && (file = fopen("jit-1.dump", "w+")));
-    memcpy(code, instructions, sizeof instructions);
+    void *code = load_code(NULL, instructions, sizeof instructions);
+    CHECK((file = fopen("jit-1.dump", "w+")));
 
     PUT(uint32_t, 0x4a695444, 1, 40, 62, 0, 1, 0, 0, 0, 0);
     put_load("large", 2 * OLD_ADDRESS, argc > 1 ? 1 : 200000);
     PUT(uint32_t, CODE_DEBUG_INFO, 32 + 3 * (16 + sizeof "game.lua"), 0, 0);
     PUT(uint64_t, OLD_ADDRESS, 3);
     put_line(0, 7);
-    put_line(4, 12);
-    put_line(5, 30);
+    put_line(FRAMED_LOOP_OFFSET, 12);
+    put_line(FRAMED_LOOP_OFFSET + 1, 30);
     put_load("update", OLD_ADDRESS, sizeof instructions);
     PUT(uint32_t, CODE_MOVE, 64, 0, 0, 1, 1);
     PUT(uint64_t, (uintptr_t)code, OLD_ADDRESS, (uintptr_t)code, sizeof instructions, 0);

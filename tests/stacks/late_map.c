@@ -3,15 +3,13 @@
  * the same after so much CPU time. */
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/time.h>
 
-#include "tests/targets/target.h"
+#include "tests/stacks/generated.h"
 
 #define ADDRESS 0x50000000
 
-/* push %rbp; mov %rsp, %rbp; 1: jmp 1b */
-static const uint8_t instructions[] = {0x55, 0x48, 0x89, 0xe5, 0xeb, 0xfe};
+static const code_unit instructions[] = {FRAMED_LOOP};
 static char path[64], lines[256];
 
 static void write_map(int number __attribute__((unused)))
@@ -22,10 +20,7 @@ static void write_map(int number __attribute__((unused)))
 
 int main(int argc, char **argv)
 {
-    void *code = mmap((void *)ADDRESS, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    CHECK(code != MAP_FAILED);
-    memcpy(code, instructions, sizeof instructions);
+    void *code = load_code((void *)ADDRESS, instructions, sizeof instructions);
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     for (int index = 1; index < argc; index++)
         snprintf(lines + strlen(lines), sizeof lines - strlen(lines), "%x %zx %s\n", ADDRESS,

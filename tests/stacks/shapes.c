@@ -1,10 +1,12 @@
 /* Spins for ever in the shape of stack that its argument names, under main;outer;middle. */
 #include <dlfcn.h>
 #include <signal.h>
-#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <ucontext.h>
 
-#include "tests/targets/target.h"
+#include "tests/stacks/generated.h"
 
 enum {
     LIFETIME_SECONDS = 120,
@@ -99,6 +101,33 @@ KEEP_FRAME static void signals(void)
     raise(SIGUSR1);
 }
 
+#ifdef __aarch64__
+/* The C library passes no restorer on, so this makes the system call itself. */
+KEEP_FRAME static void restorer(void)
+{
+    enum {
+        HAS_RESTORER = 0x04000000
+    };
+    extern void own_restorer(void);
+    const uintptr_t action[4] = {(uintptr_t)inner_handler, HAS_RESTORER, (uintptr_t)own_restorer};
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR2, action, NULL, sizeof *action) == 0);
+    raise(SIGUSR2);
+}
+
+/* A system call would drop the state of SVE, so a timer sends the signals. With the longest vectors
+ * their record overflows the room in the frame, and the kernel adds an extra one. */
+KEEP_FRAME static void vectors(void)
+{
+    stack_t alternate = {.ss_sp = malloc(STACK_BYTES), .ss_size = STACK_BYTES};
+    CHECK(sigaltstack(&alternate, NULL) == 0 && prctl(PR_SVE_SET_VL, 256) > 0);
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = inner_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
+    for (;;)
+        __asm__ volatile(".inst 0x2518e3e0"); /* ptrue p0.b */
+}
+#endif
+
 KEEP_FRAME static void vast(void)
 {
     volatile char room[STACK_BYTES / 2];
@@ -133,13 +162,6 @@ KEEP_FRAME static void assembly(void)
         bare_outer(tiny);
 }
 
-static char *load_code(const uint8_t *code, size_t bytes)
-{
-    char *page =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memcpy(page, code, bytes);
-}
-
 static FILE *create_perf_map(void)
 {
     char path[64];
@@ -147,42 +169,58 @@ static FILE *create_perf_map(void)
     return fopen(path, "wx");
 }
 
-/* A function with a frame, which calls one with none. The bytes suit both widths. */
+/* A function with a frame, which calls one with none. */
 KEEP_FRAME static void generated(void)
 {
-    static const uint8_t code[] = {
-        0x55, 0x54, 0x5d,                                     /* push %rbp; push %rsp; pop %rbp */
-        0xe8, 2,    0,    0, 0,                               /* call the loop */
-        0x5d, 0xc3,                                           /* pop %rbp; ret */
-        0xb9, 50,   0,    0, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3, /* count %ecx down; ret */
+    static const code_unit code[] = {
+#ifdef __aarch64__
+        0xa9be7bfd,     0x910003fd, /* stp x29, x30, [sp, -32]!; mov x29, sp */
+        0x94000003,                 /* bl to the loop */
+        0xa8c27bfd,     0xd65f03c0, /* ldp x29, x30, [sp], 32; ret */
+#else
+        0x55,           0x54, 0x5d,       /* push %rbp; push %rsp; pop %rbp, in either width */
+        0xe8,           2,    0,    0, 0, /* call the loop */
+        0x5d,           0xc3,             /* pop %rbp; ret */
+#endif
+        COUNT_DOWN(50),
     };
-    char *page = load_code(code, sizeof code);
+    const size_t outer_bytes = sizeof code - COUNT_DOWN_BYTES;
+    char *page = load_code(NULL, code, sizeof code);
     FILE *map = create_perf_map();
     if (map) {
-        fprintf(map, "%p 14 stale\njunk\n\n%p a jit outer\r\n%p a jit_inner\n%p 14 unfinished",
-                page, page, page + 10, page);
+        fprintf(map, "%p %zx stale\njunk\n\n%p %zx jit outer\r\n%p %x jit_inner\n%p %zx unfinished",
+                page, sizeof code, page, outer_bytes, page + outer_bytes, COUNT_DOWN_BYTES, page,
+                sizeof code);
         fclose(map);
     }
     for (;;)
         ((void (*)(void))page)();
 }
 
-/* Two functions with frames, and one with none. Each pushes a return address and jumps. */
+/* It makes a frame, sets up a return address, and jumps to the code after its own. */
+#ifdef __aarch64__
+/* stp x29, x30, [sp, -16]!; mov x29, sp; adr x30, 1f; add x9, x30, 8; br x9;
+ * 1: ldp x29, x30, [sp], 16; ret */
+#define JUMPING_CALLER                                                                             \
+    0xa9bf7bfd, 0x910003fd, 0x1000007e, 0x910023c9, 0xd61f0120, 0xa8c17bfd, 0xd65f03c0
+#else
+/* push %rbp; mov %rsp, %rbp; lea 1f(%rip), %rax; push %rax; add $2, %rax; jmp *%rax;
+ * 1: pop %rbp; ret */
+#define JUMPING_CALLER                                                                             \
+    0x55, 0x48, 0x89, 0xe5, 0x48, 0x8d, 0x05, 7, 0, 0, 0, 0x50, 0x48, 0x83, 0xc0, 2, 0xff, 0xe0,   \
+        0x5d, 0xc3
+#endif
+
+/* Two such functions, and one with no frame. */
 KEEP_FRAME static void interpreted(void)
 {
-    static const uint8_t caller[20] = {
-        0x55, 0x48, 0x89, 0xe5,                /* push %rbp; mov %rsp, %rbp */
-        0x48, 0x8d, 0x05, 7,    0, 0,    0,    /* lea the pop below, %rax */
-        0x50, 0x48, 0x83, 0xc0, 2, 0xff, 0xe0, /* push %rax; add $2, %rax; jmp *%rax */
-        0x5d, 0xc3,                            /* pop %rbp; ret */
-    };
-    uint8_t code[50] = {[40] = 0xb9, 0, 4, 0, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3}; /* as above */
-    memcpy(code, caller, sizeof caller);
-    memcpy(code + sizeof caller, caller, sizeof caller);
-    char *page = load_code(code, sizeof code);
+    static const code_unit code[] = {JUMPING_CALLER, JUMPING_CALLER, COUNT_DOWN(1024)};
+    const size_t bytes = (sizeof code - COUNT_DOWN_BYTES) / 2;
+    char *page = load_code(NULL, code, sizeof code);
     FILE *map = create_perf_map();
     CHECK(map);
-    fprintf(map, "%p 14 first\n%p 14 second\n%p a third\n", page, page + 20, page + 40);
+    fprintf(map, "%p %zx first\n%p %zx second\n%p %x third\n", page, bytes, page + bytes, bytes,
+            page + 2 * bytes, COUNT_DOWN_BYTES);
     fclose(map);
     for (;;)
         ((void (*)(void))page)();
@@ -285,6 +323,10 @@ static const struct {
     SHAPE(namespaces),
     SHAPE(scratch_base),
     SHAPE(interpreted),
+#ifdef __aarch64__
+    SHAPE(restorer),
+    SHAPE(vectors),
+#endif
 };
 
 KEEP_FRAME static void middle(void)

@@ -9,7 +9,11 @@ __attribute__((used)) KEEP_FRAME static void early(void)
         spin(1000);
 }
 
+#ifdef __aarch64__
+__asm__(".pushsection .init, \"ax\"; bl early; .popsection");
+#else
 __asm__(".pushsection .init, \"ax\"; call early; .popsection");
+#endif
 
 int main(void)
 {

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "tests/targets/target.h"
+#include "tests/stacks/generated.h"
 
 enum {
     STACK_BYTES = 64 << 10,
@@ -124,16 +124,19 @@ KEEP_FRAME static void roaming(void)
         by_frame_pointer(stack_top(1 + round % (STACK_COUNT - 1)), visit);
 }
 
-/* Generated code with no frame pointer and no return: sub $16, %rsp; a call of leaf; ud2 */
+/* Generated code with no frame pointer and no return. It lowers the stack pointer by 16, calls
+ * leaf, and traps. */
 KEEP_FRAME static void hosted(void)
 {
-    uint8_t instructions[] = {0x48, 0x83, 0xec, 0x10, 0x48, 0xb8, [14] = 0xff, 0xd0, 0x0f, 0x0b};
     void (*callee)(void) = leaf;
-    memcpy(instructions + 6, &callee, sizeof callee);
-    void *code =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(code != MAP_FAILED);
-    host(NULL, (void (*)(void))memcpy(code, instructions, sizeof instructions));
+#ifdef __aarch64__
+    code_unit code[6] = {0xd10043ff, 0x58000069, 0xd63f0120, 0xd4200000};
+    memcpy(code + 4, &callee, sizeof callee);
+#else
+    code_unit code[] = {0x48, 0x83, 0xec, 0x10, 0x48, 0xb8, [14] = 0xff, 0xd0, 0x0f, 0x0b};
+    memcpy(code + 6, &callee, sizeof callee);
+#endif
+    host(NULL, (void (*)(void))load_code(NULL, code, sizeof code));
 }
 
 /* It registers a robust list that lies on its stack, far below the top. */

@@ -1,5 +1,6 @@
 #include "tests/support/binaries.h"
 
+#include <sys/auxv.h>
 #include <sys/utsname.h>
 
 #include "lib/elf/elf_file.h"
@@ -62,4 +63,12 @@ void require_architecture(const char *name)
     struct utsname system;
     if (uname(&system) != 0 || !g_str_equal(system.machine, name))
         skip_because(scratch_printf("it is about code for %s", name));
+}
+
+void require_sve(void)
+{
+    const unsigned long feature = 1 << 22; /* HWCAP_SVE */
+    require_architecture("aarch64");
+    if (!(getauxval(AT_HWCAP) & feature))
+        skip_because("this processor has no SVE");
 }

@@ -21,3 +21,4 @@ const char *build_id_of(const char *path);
 
 /* Skips the test unless the machine is that one, as uname names it. */
 void require_architecture(const char *name);
+void require_sve(void);

@@ -1,8 +1,7 @@
-/* Runs tests/stacks/steps.c one instruction at a time, and unwinds its stack at each. The true stack
- * comes from watching its calls and returns, so a caller that is skipped or doubled shows. */
+/* Runs tests/stacks/steps.c one instruction at a time, and unwinds its stack at each. The true
+ * stack comes from watching its calls and returns, so a caller that is skipped or doubled shows. */
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -20,16 +19,15 @@ enum {
     MAX_DEPTH = 64,
     MAX_STEPS = 50000,
     STACK_BYTES = 256 << 10,
-    SVE_FEATURE = 1 << 22, /* in AT_HWCAP */
 };
 
 struct build {
     const char *name;
     const char *command;
     const char *needs;
-    double may_be_cut;           /* a share of the instructions */
-    double libunwind_may_cut;    /* the same; 0 leaves libunwind out */
-    const char *architecture;    /* NULL for all */
+    double may_be_cut;        /* a share of the instructions */
+    double libunwind_may_cut; /* the same; 0 leaves libunwind out */
+    const char *architecture; /* NULL for all */
 };
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -125,8 +123,8 @@ static void take_snapshot(void)
         .signature_mask = architecture->own_signature_mask ? architecture->own_signature_mask() : 0,
         .vector_granules = trace_read_vector_granules(stepper.pid, &set)};
     uint64_t low = value_of(architecture->sp) - architecture->red_zone_bytes;
-    stepper.snapshot.ranges[0] =
-        (struct memory_range){low, bytes, process_read_memory(stepper.pid, low, bytes, sizeof bytes)};
+    stepper.snapshot.ranges[0] = (struct memory_range){
+        low, bytes, process_read_memory(stepper.pid, low, bytes, sizeof bytes)};
 }
 
 static void add_caller(struct caller caller)
@@ -145,7 +143,8 @@ static void begin(void)
     struct task_stat status;
     assert_true(procfs_stat(stepper.pid, &status));
     stepper.modules = module_cache_create();
-    stepper.space = address_space_create(stepper.modules, stepper.pid, NULL, architecture, status.initial_sp);
+    stepper.space = address_space_create(stepper.modules, stepper.pid, NULL, architecture,
+                                         status.image.initial_sp);
     address_space_refresh(stepper.space);
     stepper.rules = rule_cache_create();
     stepper.texts = g_string_chunk_new(BUFSIZ);
@@ -154,14 +153,16 @@ static void begin(void)
     unwind(&stepper.snapshot, &code, stepper.rules, &stack);
     assert_int_equal(stack.end, STACK_WHOLE);
     for (unsigned index = stack.depth; --index > 0;)
-        add_caller((struct caller){stack.addresses[index] + 1, stack.sps[index], stack.addresses[index]});
+        add_caller(
+            (struct caller){stack.addresses[index] + 1, stack.sps[index], stack.addresses[index]});
 }
 
 static void print_address(uint64_t address)
 {
     const struct mapping *mapping = address_space_find(stepper.space, address);
     uint64_t offset = address - (mapping ? mapping->bias : 0);
-    print_error(" %s:%" PRIx64, mapping ? module_function(mapping->module, offset).name : "", offset);
+    print_error(" %s:%" PRIx64, mapping ? module_function(mapping->module, offset).name : "",
+                offset);
 }
 
 /* Returns whether the stack is whole. Whatever it has must be true. */
@@ -202,9 +203,11 @@ static void check_unwinders(void)
 static uint64_t end_of_call(uint64_t pc)
 {
     uint8_t bytes[16];
-    struct memory_range code = {pc, bytes, process_read_memory(stepper.pid, pc, bytes, sizeof bytes)};
+    struct memory_range code = {pc, bytes,
+                                process_read_memory(stepper.pid, pc, bytes, sizeof bytes)};
     struct instruction instruction;
-    return stepper.snapshot.architecture->disassemble(&stepper.decoder, code, stepper.texts, &instruction) &&
+    return stepper.snapshot.architecture->disassemble(&stepper.decoder, code, stepper.texts,
+                                                      &instruction) &&
                    instruction.calls
                ? pc + instruction.bytes
                : 0;
@@ -217,11 +220,13 @@ static void enter_handler(uint64_t pc, uint64_t sp)
     assert_int_equal(await_stop(), SIGTRAP);
     take_snapshot();
     const struct architecture *architecture = stepper.snapshot.architecture;
-    uint64_t handler_sp = value_of(architecture->sp), trampoline = value_of(architecture->link_register);
+    uint64_t handler_sp = value_of(architecture->sp),
+             trampoline = value_of(architecture->link_register);
     if (!architecture->link_register)
         assert_true(snapshot_read_word(&stepper.snapshot, handler_sp, &trampoline));
     add_caller((struct caller){pc, sp, pc});
-    add_caller((struct caller){trampoline, handler_sp + architecture_pushed_by_call(architecture), trampoline});
+    add_caller((struct caller){trampoline, handler_sp + architecture_pushed_by_call(architecture),
+                               trampoline});
     stepper.signals++;
 }
 
@@ -229,7 +234,8 @@ static void enter_handler(uint64_t pc, uint64_t sp)
 static bool step(void)
 {
     const struct architecture *architecture = stepper.snapshot.architecture;
-    uint64_t old_sp = value_of(architecture->sp), after_call = end_of_call(value_of(architecture->pc));
+    uint64_t old_sp = value_of(architecture->sp),
+             after_call = end_of_call(value_of(architecture->pc));
     ptrace(PTRACE_SINGLESTEP, stepper.pid, 0, 0);
     int signal = await_stop();
     if (!signal)
@@ -253,17 +259,18 @@ TEST(every_stack_is_true)
     const struct build *build = current_build;
     if (build->architecture)
         require_architecture(build->architecture);
-    if (strstr(build->command, "+sve") && !(getauxval(AT_HWCAP) & SVE_FEATURE))
-        skip_because("this processor has no SVE");
+    if (strstr(build->command, "+sve"))
+        require_sve();
     require_programs(build->needs);
     shell(scratch_printf("%s -D_GNU_SOURCE -iquote $SOURCES/../.. -Wl,-z,lazy -o program "
-                         "$SOURCES/../stacks/steps.c", build->command));
+                         "$SOURCES/../stacks/steps.c",
+                         build->command));
     for (begin(); step(); stepper.steps++) {
         assert_true(stepper.steps < MAX_STEPS);
         check_unwinders();
     }
-    print_message("%u instructions; cut at %u, and by libunwind at %u\n", stepper.steps, stepper.cut,
-                  stepper.libunwind_cut);
+    print_message("%u instructions; cut at %u, and by libunwind at %u\n", stepper.steps,
+                  stepper.cut, stepper.libunwind_cut);
     assert_true(stepper.steps > 500);
     assert_int_equal(stepper.signals, 1);
     assert_between(stepper.cut, 0, build->may_be_cut * stepper.steps);

@@ -4,6 +4,7 @@
 
 #include "lib/base/clock.h"
 #include "sampler/target/procfs/process.h"
+#include "tests/support/binaries.h"
 #include "tests/support/cores.h"
 #include "tests/support/users.h"
 
@@ -25,7 +26,8 @@ struct stack_case {
     const char *never; /* no stack matches this */
     double may_be_cut; /* a share of the time */
     bool waits;        /* judge the stacks of wall time, as it uses no CPU */
-    bool libunwind, as_alice, in_namespace, needs_map_files;
+    bool libunwind, as_alice, in_namespace, needs_map_files, needs_sve;
+    const char *architecture; /* NULL for all */
 };
 
 /* A row gives only the fields that it needs. */
@@ -38,6 +40,13 @@ struct stack_case {
     "gcc $C -shared -fPIC -DNAME=" name " " flags " $S/plugin.c -o " name ".so"
 #define PLUGINS(flags) GCC("") " && " PLUGIN("alpha", flags) " && " PLUGIN("omega", flags)
 #define NO_TABLES "-fno-asynchronous-unwind-tables -fno-unwind-tables "
+#define SIGNING "-mbranch-protection=standard "
+#define ON_ARM .architecture = "aarch64"
+#ifdef __aarch64__
+#define LOADER "/lib/ld-linux-aarch64.so.1"
+#else
+#define LOADER "/lib64/ld-linux-x86-64.so.2"
+#endif
 #define PRELOADING "env LD_PRELOAD=./alpha.so ./program library"
 
 #define MAIN "^_start;[^[]*;main;outer;middle;"
@@ -63,6 +72,9 @@ struct stack_case {
 #define NESTED                                                                                     \
     "nested;by_frame_pointer;first;by_register;second;by_saved_word;third;by_false_signal;fourth;"
 #define RUNS_NESTED(how) "./program nested" how, OUTER NESTED "leaf", "leaf", .may_be_cut = 0.5
+#define RUNS_ASLEEP                                                                                \
+    "./program asleep", OUTER "(asleep;" NESTED "sleeper|(?!.*sleeper))", "outer;.*sleeper",       \
+        .waits = true, .may_be_cut = 0.5
 #define SPLIT(compiler) compiler " $C -fsplit-stack $S/split.c -o program"
 #define RUNS_SPLIT                                                                                 \
     "./program", "^_start;[^[]*;main;((__morestack;)?recurse;){40}(__morestack;)?leaf$",           \
@@ -94,7 +106,7 @@ static const struct stack_case cases[] = {
     {"static_32", GCC("-m32 -static"), RUNS_CALLS},
     {"static_pie", GCC("-static-pie -Wl,-z,max-page-size=0x200000"), RUNS_CALLS},
     {"long_build_id", GCC("-Wl,--build-id=0x$(printf %080d 7)"), RUNS_CALLS},
-    {"run_by_the_loader", GCC("-Wl,--build-id=none"), "/lib64/ld-linux-x86-64.so.2 ./program calls", CALLS, "tiny"},
+    {"run_by_the_loader", GCC("-Wl,--build-id=none"), LOADER " ./program calls", CALLS, "tiny"},
     {"no_frame_index", GCC("-Wl,--no-eh-frame-hdr"), RUNS_CALLS},
     {"no_frame_index_stripped", GCC("-s -Wl,--no-eh-frame-hdr"), "./program huge",
      "^program\\+0x\\w+;.*(;program\\+0x\\w+){5}$", "program"},
@@ -114,6 +126,16 @@ static const struct stack_case cases[] = {
     {"signals", GCC(""), "./program signals", SIGNALS, "leaf"},
     {"signals_32", GCC("-m32"), "./program signals", SIGNALS, "leaf"},
     {"signals_static", GCC("-static"), "./program signals", SIGNALS, "leaf"},
+    {"signals_with_a_restorer", GCC(""), "./program restorer", MAIN "restorer;.*;own_restorer;inner_handler;leaf", "leaf",
+     ON_ARM},
+    {"signals_with_long_vectors", GCC(""), "./program vectors", MAIN "vectors(;[^;]+;inner_handler;leaf.*)?$", "leaf",
+     ON_ARM, .needs_sve = true},
+    {"signed", GCC(SIGNING), RUNS_CALLS, ON_ARM},
+    {"signed_signals", GCC(SIGNING), "./program signals", SIGNALS, "leaf", ON_ARM},
+    {"signed_coroutine", GCC(SIGNING), "./program coroutine", COROUTINE, "leaf", ON_ARM},
+    {"signed_switches", SWITCHES(SIGNING), RUNS_NESTED(""), ON_ARM},
+    {"signed_switches_asleep", SWITCHES(SIGNING), RUNS_ASLEEP, ON_ARM},
+    {"signed_libunwind", GCC(SIGNING), "./program signals", SIGNALS, "leaf", ON_ARM, .libunwind = true},
     {"coroutine", GCC(""), "./program coroutine", COROUTINE, "leaf"},
     {"coroutine_32", GCC("-m32"), "./program coroutine", COROUTINE, "leaf"},
     {"coroutine_past_the_first_window", GCC(""), "./program vast_coroutine", "^[^[;]+;vast;huge;leaf", "vast.*leaf",
@@ -141,8 +163,7 @@ static const struct stack_case cases[] = {
     {"switches_without_tables", SWITCHES("-DBARE"), RUNS_NESTED("")},
     {"switches_without_tables_stripped", SWITCHES("-DBARE -s"), "./program nested",
      "^program[^[]*;__libc_start_main(;[^;]+){13,15}$", "main", .may_be_cut = 0.5},
-    {"switches_asleep", SWITCHES(""), "./program asleep", OUTER "(asleep;" NESTED "sleeper|(?!.*sleeper))", "outer;.*sleeper",
-     .waits = true, .may_be_cut = 0.5},
+    {"switches_asleep", SWITCHES(""), RUNS_ASLEEP},
     {"switches_around_a_signal", SWITCHES(""), "./program interrupted",
      OUTER "interrupted;" NESTED "interrupt;.*;handler;by_frame_pointer;leaf", "outer", .may_be_cut = 0.5},
     {"switches_from_many_stacks", SWITCHES(""), "./program roaming", OUTER "roaming", "visit;by_saved_word;brief",
@@ -250,22 +271,26 @@ static const struct stack_case cases[] = {
 };
 // clang-format on
 
-static void require_programs(const char *names)
-{
-    for (char *rest = (char *)scratch_printf("%s", names), *name; (name = strsep(&rest, " "));)
-        if (!scratch_keep(g_find_program_in_path(name)))
-            skip_because(scratch_printf("%s is not installed", name));
-}
-
 /* Only root needs to become Alice to be without privileges. */
 static bool changes_user(const struct stack_case *row)
 {
     return row->as_alice && getuid() == 0;
 }
 
+static void require_tools(const struct stack_case *row)
+{
+    if (strstr(row->build, "-m32") || strstr(row->build, "-fsplit-stack"))
+        require_architecture("x86_64");
+    if (row->architecture)
+        require_architecture(row->architecture);
+    if (row->needs_sve)
+        require_sve();
+    require_programs(row->needs ?: "gcc");
+}
+
 static void require(const struct stack_case *row)
 {
-    require_programs(row->needs ?: "gcc");
+    require_tools(row);
     if (row->in_namespace)
         require_namespaces();
     if (row->needs_map_files &&
@@ -344,11 +369,39 @@ static void await_workload(pid_t pid)
     await(clock_read_ns(clock) >= settled_ns);
 }
 
+static char *builds_folder;
+
+/* Many rows have the same programs, which are built once. */
+static void build(const struct stack_case *row)
+{
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA1, row->build, -1);
+    g_autofree char *folder = g_build_filename(builds_folder, name, NULL);
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        run("sh", "-ec", "mkdir -p \"$0.new\"; (cd \"$0.new\"; sh -c \"$1\"); mv \"$0.new\" \"$0\"",
+            folder, row->build);
+    run("cp", "-R", scratch_printf("%s/.", folder), ".");
+}
+
+static int make_builds_folder(void **state G_GNUC_UNUSED)
+{
+    builds_folder = g_dir_make_tmp("stopframe-builds-XXXXXX", NULL);
+    return builds_folder ? 0 : -1;
+}
+
+static int remove_builds_folder(void **state G_GNUC_UNUSED)
+{
+    char *command[] = {"rm", "-rf", builds_folder, NULL};
+    bool ran =
+        g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+    g_free(builds_folder);
+    return ran ? 0 : -1;
+}
+
 static void run_case(void **state)
 {
     const struct stack_case *row = *state;
     require(row);
-    run("sh", "-c", row->build);
+    build(row);
     const char *command = scratch_printf("exec %s", row->run);
     struct child *target = changes_user(row) ? start_target(AS(ALICE), "sh", "-c", command)
                                              : start_target("sh", "-c", command);
@@ -374,8 +427,8 @@ static const char misleading_cores[] = " ";
 static void run_core_case(void **state)
 {
     const struct stack_case *row = *state;
-    require_programs(row->needs ?: "gcc");
-    run("sh", "-c", row->build);
+    require_tools(row);
+    build(row);
     struct child *target = start_target("sh", "-c", scratch_printf("exec %s", row->run));
     if (!row->waits)
         await_workload(target->pid);
@@ -420,5 +473,5 @@ int main(void)
             tests[count++] = (struct CMUnitTest){g_string_chunk_insert(names, name), run_core_case,
                                                  scratch_enter, scratch_leave, (void *)row};
     }
-    return run_chosen_tests(tests, count, NULL, NULL);
+    return run_chosen_tests(tests, count, make_builds_folder, remove_builds_folder);
 }

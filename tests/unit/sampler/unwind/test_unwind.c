@@ -108,7 +108,7 @@ static void unwind_words(uint64_t pc, uint64_t fp, const uint64_t *words, size_t
     struct rule_cache *cache = rule_cache_create();
     unwind(&snapshot,
            &(struct code){1, NULL, rule_at, frame_at, call_before, analyze_at, analyze_host,
-                          read_constant, is_trap},
+                          read_constant, .is_trap = is_trap},
            cache, &result);
     rule_cache_destroy(cache);
     initial_sp = 0;
