@@ -106,7 +106,7 @@ KEEP_FRAME static void handle_null_call(void)
     call_back();
 }
 
-/* Each page that is touched has its own mapping, and so its own segment. */
+/* Neighbours with other permissions are not merged, so each page becomes a segment. */
 KEEP_FRAME static void map_much(void)
 {
     size_t page_bytes = getpagesize();
