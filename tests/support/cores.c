@@ -85,7 +85,8 @@ static GArray *add_stack(GHashTable *stacks, long key)
     return stack;
 }
 
-/* From lines of "TID 1234:" and "#0 0x1234". Either tool fails if it cannot finish a stack. */
+/* From lines of "TID 1234:" and "#0 0x1234". Either tool fails if it cannot finish a stack, and may
+ * end one with a frame at address 0. */
 static GHashTable *read_listing(const char *const *command)
 {
     GHashTable *stacks = create_stacks();
@@ -94,7 +95,7 @@ static GHashTable *read_listing(const char *const *command)
     for (char *line; (line = strsep(&rest, "\n"));)
         if (g_str_has_prefix(line, "TID "))
             stack = add_stack(stacks, strtol(line + strlen("TID "), NULL, 10));
-        else if (stack && *line == '#')
+        else if (stack && *line == '#' && strtoull(strchr(line, ' '), NULL, 16) != 0)
             g_array_append_vals(stack, &(uint64_t){strtoull(strchr(line, ' '), NULL, 16)}, 1);
     return stacks;
 }
@@ -180,7 +181,7 @@ enum core_agreement compare_core(const char *path, const char *program)
         "-x", SOURCE_DIRECTORY "/tests/support/gdb_frames.py", program, path));
     g_autoptr(GHashTable) eu =
         read_listing(ARGUMENTS("eu-stack", "-q", "-n", limit, "--core", path, "-e", program));
-    assert_int_equal(g_hash_table_size(own), g_hash_table_size(gdb));
+    assert_int_equal(g_hash_table_size(own), g_hash_table_size(eu));
     enum core_agreement worst = CORE_SAME_AS_BOTH;
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, own);

@@ -415,13 +415,41 @@ static void run_case(void **state)
     expect_none(folded, others_than(row), row->may_be_cut);
 }
 
-static bool is_listed(const char *names, const struct stack_case *row)
+/* In these, gdb and eu-stack agree on something that the source rules out. */
+static const char *const misleading_cores[] = {
+    /* They take a planted word for a return address. */
+    "fiber_from_poison",
+    "wild_frame*",
+    "wrong_table*",
+    "wrong_and_opaque",
+    /* They skip the caller of generated code that has no frame. */
+    "generated*",
+    "interpreted",
+    /* They go on above the root of a scheduler's stack, and across a callback from C. */
+    "go",
+    "go_*",
+    "cgo_*",
+    NULL,
+};
+
+static bool misleads_other_tools(const struct stack_case *row)
 {
-    return strstr(names, scratch_printf(" %s ", row->name));
+    for (const char *const *pattern = misleading_cores; *pattern; pattern++)
+        if (g_pattern_match_simple(*pattern, row->name))
+            return true;
+    return false;
 }
 
-/* In these the two tools agree on a frame that is not on the stack. */
-static const char misleading_cores[] = " ";
+static void expect_own_pattern(const struct stack_case *row, const char *core)
+{
+    dump_core(core, "-o", RECORDING);
+    const char *folded = folded_report(RECORDING, "wall");
+    if (row->never)
+        expect_none(folded, row->never, 0);
+    if (folded_weight(folded, row->all) == 0 &&
+        !(row->may_be_cut && folded_weight(folded, "^\\[truncated\\]") > 0))
+        fail_test("no stack matches %s in:\n%.4000s\n", row->all, folded);
+}
 
 /* The same programs, dead. Go handles every signal, so only gcore writes its cores. */
 static void run_core_case(void **state)
@@ -435,14 +463,16 @@ static void run_core_case(void **state)
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", procfs_live_thread(target->pid));
     const char *program = scratch_keep(g_file_read_link(link, NULL));
     bool is_go = g_strcmp0(row->needs, "go") == 0;
-    enum core_agreement agreement = is_go || g_getenv("GCORE")
-                                        ? compare_core(run_gcore(target), program)
-                                        : compare_core(kill_for_core(target), program);
+    const char *core = is_go || g_getenv("GCORE") ? run_gcore(target) : kill_for_core(target);
+    unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
+    expect_own_pattern(row, core);
+    if (g_str_has_prefix(row->name, "endless_table"))
+        skip_because("the other tools evaluate that table for ever");
+    enum core_agreement agreement = compare_core(core, program);
     static const char *const verdicts[] = {"the same as both", "the same as one", "goes further",
                                            "differs"};
     print_message("against gdb and eu-stack: %s\n", verdicts[agreement]);
-    unlink(scratch_printf("/tmp/perf-%d.map", target->pid));
-    assert_true(agreement != CORE_DIFFERS || is_listed(misleading_cores, row));
+    assert_true(agreement != CORE_DIFFERS || misleads_other_tools(row));
 }
 
 /* The other rows are about the sampler's privileges, or about files that change under it. */
