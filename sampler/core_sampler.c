@@ -14,6 +14,8 @@
 enum {
     PROCESS = 1, /* the number of the only one */
     INTERVAL_US = 1000,
+    /* As in the dump of a live process, where a deadlock must last until a second look. */
+    DURATION_US = 2 * INTERVAL_US + 2,
     MAX_BINARY_WARNINGS = 10,
 };
 
@@ -31,9 +33,10 @@ struct pass {
     struct stack_copier copier;
     struct core_scripts scripts;
     struct core_wait *waits; /* by thread */
-    GHashTable *numbers;     /* of the threads, by their own ids */
-    GHashTable *owners;      /* for core_wait_read_lock */
-    bool *is_on_stack;       /* by the number of a mapped file */
+    bool *was_running;
+    GHashTable *numbers; /* of the threads, by their own ids */
+    GHashTable *owners;  /* for core_wait_read_lock */
+    bool *is_on_stack;   /* by the number of a mapped file */
 };
 
 static char *join_arguments(const struct core *core)
@@ -145,6 +148,7 @@ static void sample_thread(struct pass *pass, unsigned index)
         pass->sink, RECORD_THREAD,
         .thread = {index + 1, PROCESS, thread->tid, name && *name ? name : pass->core->notes.name});
     pass->waits[index] = core_wait_find(&pass->scripts, thread, state, &raw);
+    pass->was_running[index] = raw.record.state == THREAD_RUNNING;
     note_files(pass, sample_builder_add_sample(pass->builder, &raw, &(struct feedback){0}));
     g_clear_pointer(&pass->waits[index].name, g_free);
     g_hash_table_insert(pass->numbers, GINT_TO_POINTER(thread->own_id),
@@ -188,13 +192,23 @@ static void record_goroutines(const struct pass *pass)
     goroutine_monitor_destroy(monitor);
 }
 
-/* The clock moves as in the dump of a live process, where a deadlock must last until a second look.
- * A debugger may also write a core at a signal that the process would have survived. */
+/* Each thread spends the same time as it was found, so that a report's times count threads. */
+static void pass_time(const struct pass *pass)
+{
+    emit(pass->sink, RECORD_TICK, .tick = {DURATION_US, .taken = 1});
+    uint64_t cpu_us = 0;
+    for (unsigned index = 0; index < pass->core->notes.threads->len; index++) {
+        bool ran = pass->was_running[index];
+        emit(pass->sink, RECORD_THREAD_END,
+             .thread_end = {index + 1, ran ? DURATION_US : 0, .stayed_awake = ran});
+        cpu_us += ran ? DURATION_US : 0;
+    }
+    emit(pass->sink, RECORD_PROCESS_CPU, .process_cpu = {PROCESS, .cpu_us = cpu_us});
+}
+
+/* A debugger may also write a core at a signal that the process would have survived. */
 static void end_recording(const struct pass *pass)
 {
-    emit(pass->sink, RECORD_TICK, .tick = {2 * INTERVAL_US + 2, .taken = 1});
-    for (unsigned index = 0; index < pass->core->notes.threads->len; index++)
-        emit(pass->sink, RECORD_THREAD_END, .thread_end = {.thread = index + 1});
     struct ending ending = {ENDING_SIGNAL, pass->core->notes.signal.signal};
     bool has_died =
         ending.code && (ending.code == SIGQUIT || ending_classify(ending) == ENDED_IN_CRASH);
@@ -229,6 +243,7 @@ static void pass_init(struct pass *pass, const struct core *core, struct record_
         .sink = sink,
         .builder = sample_builder_create(sink),
         .waits = g_new0(struct core_wait, core->notes.threads->len),
+        .was_running = g_new0(bool, core->notes.threads->len),
         .numbers = g_hash_table_new(NULL, NULL),
         .owners = g_hash_table_new(NULL, NULL),
         .is_on_stack = g_new0(bool, core->files.files->len + 1),
@@ -246,6 +261,7 @@ static void pass_deinit(struct pass *pass)
     stack_copier_deinit(&pass->copier);
     sample_builder_destroy(pass->builder);
     g_free(pass->waits);
+    g_free(pass->was_running);
     g_hash_table_unref(pass->numbers);
     g_hash_table_unref(pass->owners);
     g_free(pass->is_on_stack);
@@ -263,6 +279,7 @@ bool core_sampler_run(struct core_sampler *sampler, struct record_sink sink, boo
     record_goroutines(&pass);
     if (saves_lines)
         sample_builder_save_all_lines(pass.builder);
+    pass_time(&pass);
     end_recording(&pass);
     warn_of_binaries(&pass, sampler->warnings);
     pass_deinit(&pass);

@@ -194,6 +194,9 @@ TEST(a_saved_core_reports_the_same_without_its_program)
     assert_contains(run(STOPFRAME, "report", "--view", "waits", saved)->output, "one instant");
     assert_matches(run(STOPFRAME, "report", saved, saved, "-f", "csv", "--table", "cores")->output,
                    "SIGABRT.*\r\n.*SIGABRT");
+    const char *folded = folded_report(saved, "wall");
+    assert_between(folded_share(folded, ";main;give_up;abort"), 0.33, 0.34);
+    assert_between(folded_share(folded, ";wait_for_ledger;"), 0.66, 0.67);
     assert_contains(refuse(2, core, "-o", core), "would replace the core");
 }
 
