@@ -114,9 +114,13 @@ static void convert_record(struct work *work, const struct record *original)
 
 static void convert_program(struct work *work, const struct message *message)
 {
-    goroutine_monitor_add_program(work->goroutine_monitor, message->program.process);
+    const struct program *program = &message->program;
+    if (program->unsupported_name && !work->findings.lost_access)
+        work->findings.lost_access =
+            preflight_explain_architecture(program->pid, program->unsupported_name);
+    goroutine_monitor_add_program(work->goroutine_monitor, program->process);
     link_send_feedback(work->link, message,
-                       sample_builder_add_program(work->builder, &message->program));
+                       sample_builder_add_program(work->builder, program));
 }
 
 static void convert(struct work *work, const struct message *message)

@@ -28,3 +28,12 @@ const struct architecture *architecture_for_register_set(size_t bytes)
         row++;
     return *row;
 }
+
+const char *architecture_unsupported_name(unsigned elf_machine, unsigned elf_class)
+{
+#ifdef __aarch64__
+    return elf_machine == EM_ARM && elf_class == ELFCLASS32 ? "32-bit ARM" : NULL;
+#else
+    return elf_machine == EM_X86_64 && elf_class == ELFCLASS32 ? "x32" : NULL;
+#endif
+}

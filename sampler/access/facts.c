@@ -78,6 +78,7 @@ static void ask_kernel(pid_t tid, struct target_facts *target)
     target->may_open_files =
         (may_open(tid, "syscall") || probe_lacks_task_file("syscall")) && may_open(tid, "exe");
     target->supported = procfs_architecture(tid) != NULL;
+    target->unsupported_name = target->supported ? NULL : procfs_unsupported_architecture(tid);
 }
 
 /* A tracer that cannot be named has just exited, or is hidden. It counts only if it stays. */

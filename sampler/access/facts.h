@@ -63,6 +63,7 @@ struct target_facts {
     bool may_attach;     /* the check that ptrace makes */
     bool may_open_files; /* its syscall file in /proc, and its executable */
     bool supported;      /* its architecture is */
+    const char *unsupported_name; /* of that architecture, or NULL */
     /* Then what may explain the answers: */
     uid_t uids[ID_KINDS];
     gid_t gids[ID_KINDS];

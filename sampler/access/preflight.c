@@ -1,10 +1,12 @@
 #include "sampler/access/preflight.h"
 
+#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "file_probe.h"
+#include "lib/arch/architectures.h"
 #include "lib/base/privileges.h"
 #include "sampler.h"
 #include "sampler/access/probes.h"
@@ -58,9 +60,25 @@ bool sampler_check_command(const char *name, GError **error)
     return false;
 }
 
+static struct refusal *refusal_of_program(const char *name)
+{
+    wait_reason_set_file(name);
+    g_autofree char *path = g_find_program_in_path(name);
+    FILE *file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file)
+        return NULL;
+    Elf32_Ehdr header;
+    bool is_elf =
+        fread(&header, sizeof header, 1, file) == 1 && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
+    fclose(file);
+    const char *unsupported =
+        is_elf ? architecture_unsupported_name(header.e_machine, header.e_ident[EI_CLASS]) : NULL;
+    return unsupported ? refusal_of_architecture(unsupported) : NULL;
+}
+
 static bool check_launch(const struct own_facts *own, const char *name, GError **error)
 {
-    g_autoptr(Refusal) refusal = refusal_of_machine(own);
+    g_autoptr(Refusal) refusal = refusal_of_machine(own) ?: refusal_of_program(name);
     /* access(2) ignores an ordinary user's capabilities, so with those only exec can tell. */
     bool has_own_read_capability =
         own->uid != 0 && own->capabilities & ~privileges_from_file() & CAPABILITIES_TO_READ;
@@ -206,6 +224,18 @@ bool sampler_check(struct sampler_options *options, GError **error)
     return true;
 }
 
+static char *explain_unread(pid_t pid, const struct refusal *refusal)
+{
+    g_autofree char *text = refusal_text(refusal);
+    return g_strdup_printf("process %d could not be read: %s", pid, text);
+}
+
+char *preflight_explain_architecture(pid_t pid, const char *unsupported_name)
+{
+    g_autoptr(Refusal) refusal = refusal_of_architecture(unsupported_name);
+    return explain_unread(pid, refusal);
+}
+
 char *preflight_explain_lost_access(pid_t tid)
 {
     /* Without a syscall file no sleeping thread has a stack, and the user has been warned of
@@ -219,6 +249,5 @@ char *preflight_explain_lost_access(pid_t tid)
         refusal_of_machine(&own) ?: find_lasting_refusal(&own, tid, false, &target);
     if (!refusal || target.state == TARGET_ABSENT || target.state == TARGET_EXITED)
         return NULL;
-    g_autofree char *text = refusal_text(refusal);
-    return g_strdup_printf("process %d could not be read: %s", target.pid, text);
+    return explain_unread(target.pid, refusal);
 }

@@ -13,3 +13,6 @@ const char *preflight_kernel_stack_problem(const struct own_facts *own);
 /* Why a thread has just given no stack, as a message to be freed with g_free. NULL if the
  * cause is temporary, as when the thread is exiting. */
 char *preflight_explain_lost_access(pid_t tid);
+
+/* The same for a process that has begun a program of such an architecture. */
+char *preflight_explain_architecture(pid_t pid, const char *unsupported_name);

@@ -177,6 +177,13 @@ static struct refusal *refusal_of_tracer(const struct target_facts *target)
                   target->tracer_pid);
 }
 
+struct refusal *refusal_of_architecture(const char *name)
+{
+    return refuse("stopframe(1) lists those that are",
+                  "it is built for %s%san architecture that is not supported", name ?: "",
+                  name ? ", " : "");
+}
+
 struct refusal *refusal_of_target(const struct own_facts *own, const struct target_facts *target)
 {
     if (target->pid == own->pid)
@@ -188,8 +195,7 @@ struct refusal *refusal_of_target(const struct own_facts *own, const struct targ
     if (!target->may_open_files)
         return refusal_of_files(own);
     if (!target->supported)
-        return refuse("stopframe(1) lists those that are",
-                      "it is built for an architecture that is not supported");
+        return refusal_of_architecture(target->unsupported_name);
     return refusal_of_tracer(target);
 }
 

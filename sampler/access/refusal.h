@@ -15,6 +15,9 @@ struct refusal {
 struct refusal *refusal_of_machine(const struct own_facts *own);
 struct refusal *refusal_of_target(const struct own_facts *own, const struct target_facts *target);
 
+/* For one that is not supported. Its name may be NULL. */
+struct refusal *refusal_of_architecture(const char *name);
+
 /* The two parts of refusal_of_machine. The interfaces are /proc and the system calls. */
 struct refusal *refusal_of_interfaces(const struct own_facts *own);
 struct refusal *refusal_of_yama(const struct own_facts *own);

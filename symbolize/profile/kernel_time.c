@@ -8,6 +8,8 @@ static const double MIN_COUNTED_US = 200000;
 static const double MIN_COUNTED_SHARE = 0.8;
 /* The most of the counted time that may lie in records which an end of the range cuts through. */
 static const double MAX_CUT_SHARE = 0.25;
+/* Of CPU time, as for clearing a huge page. */
+static const double LONGEST_FAULT_US = 500;
 
 enum {
     HAS_KEPT_SAMPLES = 1,
@@ -74,6 +76,28 @@ static struct usage_sum add_up_samples(const struct profile *profile)
     return sum;
 }
 
+static bool has_hidden_faults(const struct profile *profile)
+{
+    for (uint32_t number = 1; number < profile->processes->len; number++)
+        if (profile_process(profile, number)->architecture == ARCHITECTURE_AARCH64)
+            return true;
+    return false;
+}
+
+static uint64_t measure_unseen_faults(const struct profile *profile, const struct kernel_time *time)
+{
+    if (!time->is_counted || !has_hidden_faults(profile))
+        return 0;
+    struct usage_sum seen = add_up_samples(profile);
+    double cpu_us = (double)(time->user_us + time->kernel_us);
+    double unseen_us =
+        (double)time->kernel_us - cpu_us * seen.kernel_us / MAX(seen.user_us + seen.kernel_us, 1);
+    double faults = (double)time->minor_faults + (double)time->major_faults;
+    return seen.user_us > 0 && unseen_us > 0 && unseen_us <= faults * LONGEST_FAULT_US
+               ? whole_count(unseen_us)
+               : 0;
+}
+
 struct kernel_time kernel_time_measure(const struct profile *profile)
 {
     uint64_t cpu_us = profile_weight_us(profile, &(struct selection){MODE_CPU});
@@ -92,5 +116,6 @@ struct kernel_time kernel_time_measure(const struct profile *profile)
     double kernel_share = sum.kernel_us / (sum.user_us + sum.kernel_us);
     time.kernel_us = MIN(whole_count(kernel_share * (double)cpu_us), cpu_us);
     time.user_us = cpu_us - time.kernel_us;
+    time.unseen_fault_us = measure_unseen_faults(profile, &time);
     return time;
 }

@@ -10,6 +10,9 @@ struct kernel_time {
     bool has_faults; /* the kernel's counts can follow the slice */
     uint64_t minor_faults;
     uint64_t major_faults;
+    /* On AArch64 a stop does not show a fault. There this is the counted kernel time that no sample
+     * was seen in, if faults can account for it. Otherwise it is 0. */
+    uint64_t unseen_fault_us;
 };
 
 /* False with a recording of format 1, which has no page faults and too many samples in calls. */

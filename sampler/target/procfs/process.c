@@ -151,17 +151,30 @@ pid_t procfs_live_thread(pid_t pid)
     return is_live(pid) ? pid : 0;
 }
 
-const struct architecture *procfs_architecture(pid_t tid)
+/* All zero if it cannot be read. The fields that are used are the same in a 64-bit header. */
+static Elf32_Ehdr read_program_header(pid_t tid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
     g_autofree char *program = g_file_read_link(path, NULL);
     wait_reason_set_file(program);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    Elf32_Ehdr header; /* the fields that are used are the same in a 64-bit header */
+    Elf32_Ehdr header;
     bool known = read(descriptor, &header, sizeof header) == sizeof header;
     close(descriptor);
     wait_reason_set_file(NULL);
-    return known ? architecture_for_elf(header.e_machine, header.e_ident[EI_CLASS]) : NULL;
+    return known ? header : (Elf32_Ehdr){0};
+}
+
+const struct architecture *procfs_architecture(pid_t tid)
+{
+    Elf32_Ehdr header = read_program_header(tid);
+    return architecture_for_elf(header.e_machine, header.e_ident[EI_CLASS]);
+}
+
+const char *procfs_unsupported_architecture(pid_t tid)
+{
+    Elf32_Ehdr header = read_program_header(tid);
+    return architecture_unsupported_name(header.e_machine, header.e_ident[EI_CLASS]);
 }
 
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes)

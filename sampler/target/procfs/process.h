@@ -53,6 +53,9 @@ pid_t procfs_live_thread(pid_t pid);
 /* NULL if the executable cannot be read, or is for a processor that is not supported. */
 const struct architecture *procfs_architecture(pid_t tid);
 
+/* As architecture_unsupported_name. */
+const char *procfs_unsupported_architecture(pid_t tid);
+
 /* Copies memory up to the first page that cannot be read, and returns how many bytes it got. */
 size_t process_read_memory(pid_t tid, uint64_t address, void *buffer, size_t bytes);
 

@@ -24,7 +24,7 @@ enum {
 
 static const char *const file_names[TASK_FILE_COUNT] = {
     [TASK_SCHEDSTAT] = "schedstat", [TASK_SCHED] = "sched", [TASK_SYSCALL] = "syscall",
-    [TASK_STAT] = "stat",           [TASK_WCHAN] = "wchan", [TASK_STACK] = "stack",
+    [TASK_STAT] = "stat",           [TASK_IO] = "io", [TASK_WCHAN] = "wchan", [TASK_STACK] = "stack",
 };
 
 /* Some kernels lack the file, and some keep it at zero. */
@@ -178,6 +178,14 @@ bool task_read_call(struct task *task, struct task_call *call)
 {
     char text[TEXT_BYTES];
     return task_read_text(task, TASK_SYSCALL, text, sizeof text) && parse_syscall(text, call);
+}
+
+int64_t task_read_transferred(struct task *task)
+{
+    char text[TEXT_BYTES] = "\n";
+    return task_read_text(task, TASK_IO, text + 1, sizeof text - 1)
+               ? parse_status_number(text, "rchar") + parse_status_number(text, "wchar")
+               : -1;
 }
 
 void task_name_descriptor(const struct task *task, int descriptor, char *name, size_t capacity)

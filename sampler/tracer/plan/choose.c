@@ -35,6 +35,7 @@ static struct sparing spare(const struct choosing *choosing, struct thread *thre
         [SPARE_STREAMS] = "a stop would cut short its writes or receives",
         [SPARE_RESTARTS] = "a stop made its call start over",
         [SPARE_EXEC] = "it has just started, and may exec a set-uid program",
+        [SPARE_UNSUPPORTED] = "its architecture is not supported",
     };
     struct sparing sparing = thread_sparing(choosing->poller, thread);
     struct thread_choice *choice = &thread->choice;

@@ -70,6 +70,8 @@ int64_t policy_backoff_ns(int64_t interval_ns, int64_t repair_ns, unsigned repea
 
 struct sparing policy_spare(struct spare_rules rules, struct thread_history thread)
 {
+    if (thread.is_unsupported)
+        return (struct sparing){SPARE_UNSUPPORTED, INT64_MAX};
     if (rules.spare_main_thread && thread.is_main && thread.has_siblings)
         return (struct sparing){SPARE_MAIN_THREAD, INT64_MAX};
     /* Two tracers that stopped each other at once would both stay stopped. */

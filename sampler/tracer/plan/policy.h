@@ -52,6 +52,7 @@ enum spare_reason {
     SPARE_STREAMS,
     SPARE_RESTARTS,
     SPARE_EXEC,
+    SPARE_UNSUPPORTED,
 };
 
 /* What decides whether a stop could cost a thread something. */
@@ -59,6 +60,7 @@ struct thread_history {
     bool is_main;
     bool has_siblings;
     bool is_tracer; /* of another stopframe, and was not asked for */
+    bool is_unsupported; /* its architecture is */
     bool is_fork;   /* it has not called exec */
     bool exec_seen; /* its program began during the recording. If so: */
     int64_t program_cpu_ns;

@@ -76,6 +76,21 @@ static bool has_confirmed_argument(pid_t tid, const struct caught_call *caught,
     return link && g_str_equal(link, wanted);
 }
 
+/* Every signal since the seize has come to the tracer, so no handler can have followed a transfer
+ * that has ended since. */
+static bool has_ended_since_seize(const struct caught_call *caught,
+                                  const struct call_history *history)
+{
+    int64_t result = register_set_result(&caught->set);
+    return history->transferred_bytes >= 0 && result > 0 &&
+           task_read_transferred(history->task) - history->transferred_bytes >= result;
+}
+
+static bool was_on_kernel_stack(const struct system_call *call, const struct call_history *history)
+{
+    return call->name && g_str_equal(history->on_kernel_stack.name, call_family_of(call->name).name);
+}
+
 enum evidence evidence_weigh(pid_t tid, const struct caught_call *caught,
                              const struct call_history *history)
 {
@@ -83,11 +98,11 @@ enum evidence evidence_weigh(pid_t tid, const struct caught_call *caught,
         return EVIDENCE_SURE;
     if (caught->lacks_first_argument)
         return EVIDENCE_DOUBTFUL;
-    if (caught->call.name &&
-        g_str_equal(history->on_kernel_stack.name, call_family_of(caught->call.name).name))
+    if (was_on_kernel_stack(&caught->call, history))
         return EVIDENCE_SURE;
-    bool is_confirmed = has_confirmed_argument(tid, caught, history->last_sleep);
-    if (has_signal_frame(tid, &caught->set))
+    bool is_recent = has_ended_since_seize(caught, history);
+    bool is_confirmed = is_recent || has_confirmed_argument(tid, caught, history->last_sleep);
+    if (!is_recent && has_signal_frame(tid, &caught->set))
         return is_confirmed ? EVIDENCE_DOUBTFUL : EVIDENCE_OF_HANDLER;
     /* Nothing tells where an alternate signal stack is, so a frame there cannot be looked for. */
     return may_have_jumped(tid, &caught->set) || (!is_confirmed && catches_signals(tid))

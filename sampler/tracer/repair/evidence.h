@@ -5,13 +5,15 @@
  * write to another descriptor. It also looks the same after a jump past the call. */
 #pragma once
 
-#include "sampler/target/procfs/text.h"
+#include "sampler/target/procfs/task.h"
 #include "sampler/tracer/calls/avoided_calls.h"
 #include "sampler/tracer/calls/caught_call.h"
 
 /* What was seen of the thread before the stop. */
 struct call_history {
+    struct task *task;
     const struct task_call *last_sleep;
+    int64_t transferred_bytes; /* as of the seize, or -1: see task_read_transferred */
     struct call_family on_kernel_stack; /* empty if that was not read, or named no call */
 };
 

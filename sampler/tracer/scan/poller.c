@@ -24,6 +24,7 @@ struct sparing thread_sparing(const struct poller *poller, const struct thread *
         .is_main = thread->task.tid == process->pid,
         .has_siblings = process->threads->len > 1 || !process->listed,
         .is_tracer = !process->is_target && g_str_equal(thread->name, TRACER_NAME),
+        .is_unsupported = process->unsupported_name != NULL,
         .is_fork = process->is_fork,
         .exec_seen = process->exec_seen,
         .program_cpu_ns = (int64_t)(thread->poll.clock.cpu_ns - process->exec_cpu_ns),

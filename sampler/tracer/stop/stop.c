@@ -21,7 +21,7 @@ struct stop {
     struct stop_result result;
     int64_t began_ns; /* when the thread was displaced, or else interrupted */
     int64_t interrupted_ns;
-    struct call_family call_on_kernel_stack;
+    struct call_history history;
     struct ongoing_repair *repair; /* or NULL */
 };
 
@@ -81,15 +81,18 @@ static void end_stop(struct stops *stops, struct stop *stop)
     repair_destroy(stop->repair);
 }
 
-/* Checking the kernel stack takes time, so it is skipped for a thread that neither sleeps nor makes
- * calls. */
+/* Checks take time, so they are skipped for a thread that neither sleeps nor makes calls. */
+static bool stays_out_of_calls(const struct stop_result *result)
+{
+    return result->thread->only_computes && (int64_t)result->sleeps == result->thread->sleeps;
+}
+
 static bool checks_kernel_stack(const struct stop_result *result)
 {
     const struct planned_thread *thread = result->thread;
     return thread->process->checks_kernel_stack &&
            (thread->reason == STOP_CORE_WAIT ||
-            (thread->reason == STOP_DISPLACED &&
-             !(thread->only_computes && (int64_t)result->sleeps == thread->sleeps)));
+            (thread->reason == STOP_DISPLACED && !stays_out_of_calls(result)));
 }
 
 /* False if the check was needed but showed nothing, because the thread is on a core. */
@@ -109,7 +112,7 @@ static bool read_kernel_stack(const struct stops *stops, struct stop *stop)
     bool is_empty = !task_read_text(task, TASK_STACK, text, sizeof text) && errno == 0;
     if (checks_kernel_stack(result)) {
         result->avoided_call = avoided_call_on_stack(text, stops->queue->system.release);
-        stop->call_on_kernel_stack = call_on_stack(text);
+        stop->history.on_kernel_stack = call_on_stack(text);
     }
     /* The kernel reads the stack even while the thread runs, and may then mix parts of different
      * stacks. */
@@ -179,6 +182,19 @@ static bool decline(struct stops *stops, struct stop_result *result, enum result
     return false;
 }
 
+/* For a thread that has been seized, and not yet interrupted. */
+static void note_history(struct stop *stop)
+{
+    const struct planned_thread *thread = stop->result.thread;
+    const struct architecture *architecture = thread->process->program.architecture;
+    bool is_needed = architecture && architecture->call_place && thread->reason != STOP_ASLEEP &&
+                     !stays_out_of_calls(&stop->result);
+    struct call_history *history = &stop->history;
+    history->task = &thread->handle->task;
+    history->last_sleep = &thread->last_sleep.site;
+    history->transferred_bytes = is_needed ? task_read_transferred(history->task) : -1;
+}
+
 /* Returns whether the thread is now traced. */
 static bool interrupt(struct stops *stops, struct stop *stop)
 {
@@ -213,6 +229,7 @@ static bool interrupt(struct stops *stops, struct stop *stop)
         return decline(stops, result, RESULT_REFUSED);
     if (seized != SEIZE_DONE)
         return false;
+    note_history(stop);
     stop->interrupted_ns = monotonic_ns();
     stop->began_ns = stop->began_ns ?: stop->interrupted_ns;
     trace_interrupt(result->tid);
@@ -346,8 +363,7 @@ static bool sample_and_release(struct stops *stops, struct stop *stop,
     struct transfer transfer = {set.architecture, thread->process->program.pid, event->tid,
                                 result->call,
                                 .slept_ns = time_asleep_in(&thread->last_sleep, &result->call)};
-    struct call_history history = {&thread->last_sleep.site, stop->call_on_kernel_stack};
-    result->repair = repair_choose(&transfer, event, &caught, &history,
+    result->repair = repair_choose(&transfer, event, &caught, &stop->history,
                                    !stops->queue->config->options.no_repair);
     result->must_back_off =
         result->repair == REPAIR_COMPLETING && transfer.wanted > 0 &&

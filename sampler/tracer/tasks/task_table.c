@@ -95,6 +95,7 @@ static void announce_program(struct task_table *table, struct process *process, 
     process->image = stat->image;
     process->is_fork = stat->is_fork;
     process->architecture = procfs_architecture(tid);
+    process->unsupported_name = process->architecture ? NULL : procfs_unsupported_architecture(tid);
     process->code_version++;
     vm_threads_close(process);
     const struct process *original = find_original(table, stat);
@@ -115,7 +116,7 @@ static void announce_program(struct task_table *table, struct process *process, 
     outbox_add_record(table->outbox, &(struct record){RECORD_PROCESS, .process = record});
     titles_begin(table->outbox, process, tid, has_title, original);
     struct program program = {process->number, process->pid, process->architecture,
-                              .initial_sp = stat->image.initial_sp};
+                              .initial_sp = stat->image.initial_sp, .unsupported_name = process->unsupported_name};
     outbox_add(table->outbox, MESSAGE_PROGRAM, &program, sizeof program);
 }
 
@@ -252,7 +253,7 @@ void task_table_update(struct task_table *table, struct thread *thread,
     bool same_program = memcmp(&stat->image, &process->image, sizeof stat->image) == 0;
     /* The thread that was asked for the architecture may have been exiting. */
     if (stat->image.initial_sp == 0 ||
-        (same_program && (process->architecture || !procfs_architecture(thread->task.tid))))
+        (same_program && (process->architecture || process->unsupported_name || !procfs_architecture(thread->task.tid))))
         return;
     process->exec_seen = true;
     process->sanitizer = SANITIZER_UNKNOWN;

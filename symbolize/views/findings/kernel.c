@@ -13,6 +13,19 @@ static const double NOTABLE_FAULT_SHARE = 0.05;
 static const double NOTABLE_STEAL_SHARE = 0.05;
 static const double NOTABLE_STEAL_US = 100000;
 
+static void add_unseen_faults(const struct view_request *request, const struct kernel_time *time)
+{
+    double share = (double)time->unseen_fault_us / (double)MAX(time->user_us + time->kernel_us, 1);
+    if (share < NOTABLE_FAULT_SHARE || hardly_ran(request->profile))
+        return;
+    document_add_fact(request->document, "Faults",
+                      "there were %s minor and %s major page faults, and the kernel took %s of the "
+                      "CPU time outside system calls; on AArch64 that counts as the own time of the "
+                      "code that faulted, unless recorded with --kernel",
+                      figure_count(time->minor_faults).text, figure_count(time->major_faults).text,
+                      figure_share(share).text);
+}
+
 void add_fault_finding(const struct view_request *request)
 {
     const struct profile *profile = request->profile;
@@ -22,8 +35,11 @@ void add_fault_finding(const struct view_request *request)
     bool works = share >= NOTABLE_FAULT_SHARE && !hardly_ran(profile);
     bool waits =
         (double)total.blocked_us > NOTABLE_FAULT_SHARE * (double)profile_elapsed_us(profile);
-    if (!works && !waits)
+    struct kernel_time time = kernel_time_measure(profile);
+    if (!works && !waits) {
+        add_unseen_faults(request, &time);
         return;
+    }
     document_add_fact(request->document, "Faults", "page faults");
     if (works)
         document_append(request->document, " took %s of the CPU time%s", figure_share(share).text,
@@ -34,7 +50,6 @@ void add_fault_finding(const struct view_request *request)
     document_append(request->document, ", most of all in %s%s",
                     site_name(request, total.worst_stack),
                     site_position(request, total.worst_stack));
-    struct kernel_time time = kernel_time_measure(profile);
     if (time.has_faults)
         document_append(request->document, "; there were %s minor and %s major ones",
                         figure_count(time.minor_faults).text, figure_count(time.major_faults).text);
