@@ -119,8 +119,7 @@ static void convert_program(struct work *work, const struct message *message)
         work->findings.lost_access =
             preflight_explain_architecture(program->pid, program->unsupported_name);
     goroutine_monitor_add_program(work->goroutine_monitor, program->process);
-    link_send_feedback(work->link, message,
-                       sample_builder_add_program(work->builder, program));
+    link_send_feedback(work->link, message, sample_builder_add_program(work->builder, program));
 }
 
 static void convert(struct work *work, const struct message *message)

@@ -59,10 +59,10 @@ struct target_facts {
     pid_t parent_pid;
 
     /* The rest is known only of a live one. First what the kernel answered when asked: */
-    bool may_inspect;    /* the check for reading, which leaves out Yama */
-    bool may_attach;     /* the check that ptrace makes */
-    bool may_open_files; /* its syscall file in /proc, and its executable */
-    bool supported;      /* its architecture is */
+    bool may_inspect;             /* the check for reading, which leaves out Yama */
+    bool may_attach;              /* the check that ptrace makes */
+    bool may_open_files;          /* its syscall file in /proc, and its executable */
+    bool supported;               /* its architecture is */
     const char *unsupported_name; /* of that architecture, or NULL */
     /* Then what may explain the answers: */
     uid_t uids[ID_KINDS];

@@ -13,7 +13,7 @@ struct program {
     const struct architecture *architecture; /* NULL if unknown or not supported */
     uint64_t initial_sp;
     const struct dead_process *dead; /* NULL for a live process */
-    const char *unsupported_name; /* of its architecture, or NULL */
+    const char *unsupported_name;    /* of its architecture, or NULL */
 };
 
 /* A thread at one moment, before its stack is unwound. */

@@ -50,16 +50,16 @@ static void start_targets(void)
     subject_count = 0;
     char **calls = output_lines(TARGET("waits")), **kinds = output_lines(TARGET("transfers"));
     for (int count = 0; count < 4; count++) {
-        add(start_target(ANY_OF(TARGET("waits"), TARGET("waits-framed"), TARGET("waits-32")),
+        add(start_target(ANY_OF(TARGET("waits"), TARGET("waits-framed") AND_32_BIT("waits")),
                          ANY_OF("hot", "filtered"), pick(calls)),
             true);
-        add(start_target(ANY_OF(TARGET("transfers"), TARGET("transfers-32")), pick(kinds)), true);
+        add(start_target(ANY_OF(TARGET("transfers") AND_32_BIT("transfers")), pick(kinds)), true);
     }
     add(start_target(TARGET("short_reads")), true);
     add(start_target(TARGET("signal_driven"), "0"), false);
-    add(start_target(ANY_OF(TARGET("sleepers"), TARGET("sleepers-framed"), TARGET("sleepers-32"))),
+    add(start_target(ANY_OF(TARGET("sleepers"), TARGET("sleepers-framed") AND_32_BIT("sleepers"))),
         true);
-    add(start_target(ANY_OF(TARGET("varied"), TARGET("varied-32"))), false);
+    add(start_target(ANY_OF(TARGET("varied") AND_32_BIT("varied"))), false);
     add(start_target(TARGET("lifecycles"), "exec"), false);
     add(start_target(TARGET("lifecycles"), ANY_OF("churn", "vfork", "leaderless")), false);
 }

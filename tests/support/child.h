@@ -8,6 +8,12 @@
 
 #define STOPFRAME (BUILD_DIRECTORY "/stopframe")
 #define TARGET(name) (BUILD_DIRECTORY "/tests/targets/" name)
+/* Follows the last of a list of targets, and adds the 32-bit build of one where there is any. */
+#ifdef __x86_64__
+#define AND_32_BIT(name) , TARGET(name "-32")
+#else
+#define AND_32_BIT(name)
+#endif
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* A test that runs in a new, empty directory. Children still alive at its end are killed. */

@@ -115,7 +115,7 @@ static void assert_sleepers_are_whole(const char *text)
 
 TEST(stacks_that_need_registers_are_whole)
 {
-    static const char *const programs[] = {TARGET("sleepers-framed"), TARGET("sleepers-32")};
+    static const char *const programs[] = {TARGET("sleepers-framed") AND_32_BIT("sleepers")};
     for (size_t index = 0; index < G_N_ELEMENTS(programs); index++) {
         struct child *target = start_asleep(SLEEPERS, ARGUMENTS(programs[index]));
         assert_sleepers_are_whole(dump(target)->output);

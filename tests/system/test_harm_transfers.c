@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "tests/support/binaries.h"
 #include "tests/support/stress.h"
 
 /* A back-off is counted in ticks. */
@@ -43,6 +44,7 @@ TEST(transfers_are_finished_in_a_program_with_frame_pointers)
 
 TEST(transfers_are_finished_in_a_32_bit_program)
 {
+    require_architecture("x86_64");
     expect_every_kind_finished(TARGET("transfers-32"));
 }
 
@@ -112,10 +114,10 @@ static void expect_event_as_bare(const char *program, const char *event, const c
 
 TEST(resets_closed_pipes_and_signals_end_a_repair_as_they_would_the_call)
 {
-    for (size_t index = 0; index < G_N_ELEMENTS(events); index++) {
-        expect_event_as_bare(TARGET("cut_transfer"), events[index], NULL);
-        expect_event_as_bare(TARGET("cut_transfer-32"), events[index], NULL);
-    }
+    static const char *const programs[] = {TARGET("cut_transfer") AND_32_BIT("cut_transfer")};
+    for (size_t index = 0; index < G_N_ELEMENTS(events); index++)
+        for (size_t program = 0; program < G_N_ELEMENTS(programs); program++)
+            expect_event_as_bare(programs[program], events[index], NULL);
 }
 
 TEST(under_seccomp_a_repair_makes_no_call_but_the_threads_own)

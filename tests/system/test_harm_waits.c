@@ -1,5 +1,6 @@
 /* Calls that wait return what they would have unsampled, and when. */
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "tests/support/stress.h"
 
@@ -7,7 +8,9 @@
 static const struct {
     const char *call, *logged;
 } fragile[] = {
+#ifdef SYS_epoll_wait
     {"epoll_wait", "epoll_wait"},
+#endif
     {"epoll_pwait", "epoll_pwait;"},
     {"epoll_pwait2", "epoll_pwait2"},
     {"rt_sigtimedwait", "rt_sigtimedwait"},
@@ -21,7 +24,7 @@ static const struct {
     {"connect", "connect"},
 };
 
-static const char *const programs[] = {TARGET("waits"), TARGET("waits-framed"), TARGET("waits-32")};
+static const char *const programs[] = {TARGET("waits"), TARGET("waits-framed") AND_32_BIT("waits")};
 
 static bool kernel_has(const char *call)
 {
@@ -112,7 +115,13 @@ TEST(without_repair_each_hot_call_notices)
 
 TEST(a_filter_that_kills_restart_syscall_is_never_set_off)
 {
-    const char *const calls[] = {"nanosleep", "poll", "futex"};
+    const char *const calls[] = {
+        "nanosleep",
+        "futex",
+#ifdef SYS_poll /* the kernel restarts ppoll itself */
+        "poll",
+#endif
+    };
     for (size_t index = 0; index < G_N_ELEMENTS(calls); index++) {
         struct child *target = start_target(TARGET("waits"), "filtered", calls[index]);
         struct child *recorder = attach_stressing(target, "--stop=all");

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "tests/support/binaries.h"
 #include "tests/support/cost.h"
 #include "tests/support/stress.h"
 #include "tests/support/users.h"
@@ -39,6 +40,7 @@ TEST(a_program_that_lives_on_signals_and_timers_is_attached_by_name_and_goes_on)
 
 TEST(a_32_bit_program_is_sampled_within_the_budget_and_the_sampler_explains_itself)
 {
+    require_architecture("x86_64");
     struct child *target = start_target(TARGET("varied-32"));
     struct child *recorder = attach(target, "-F", "100000", "-vv", "--log", LOG);
     struct cost_meter meter = cost_meter_start(recorder, target->pid);

@@ -153,7 +153,7 @@ static void expect_whole_sleepers(void)
 TEST(sleepers_have_whole_stacks_however_they_were_built)
 {
     const char *programs[] = {TARGET("sleepers"), TARGET("sleepers-framed"),
-                              TARGET("sleepers-unoptimized"), TARGET("sleepers-32")};
+                              TARGET("sleepers-unoptimized") AND_32_BIT("sleepers")};
     for (size_t index = 0; index < G_N_ELEMENTS(programs); index++) {
         unlink(RECORDING);
         struct child *target = start_sleepers(programs[index]);

@@ -66,7 +66,7 @@ static void expect_holders(struct child *target)
 TEST(every_kind_of_lock_names_its_holder)
 {
     for (const char *const *program =
-             ARGUMENTS(TARGET("lock_kinds"), TARGET("lock_kinds-32"), TARGET("lock_kinds-static"));
+             ARGUMENTS(TARGET("lock_kinds"), TARGET("lock_kinds-static") AND_32_BIT("lock_kinds"));
          *program; program++) {
         struct child *target = start_target(*program);
         record_sleepers(target->pid, LOCK_KINDS_THREADS, NULL);

@@ -24,7 +24,8 @@ enum {
 
 static const char *const file_names[TASK_FILE_COUNT] = {
     [TASK_SCHEDSTAT] = "schedstat", [TASK_SCHED] = "sched", [TASK_SYSCALL] = "syscall",
-    [TASK_STAT] = "stat",           [TASK_IO] = "io", [TASK_WCHAN] = "wchan", [TASK_STACK] = "stack",
+    [TASK_STAT] = "stat",           [TASK_IO] = "io",       [TASK_WCHAN] = "wchan",
+    [TASK_STACK] = "stack",
 };
 
 /* Some kernels lack the file, and some keep it at zero. */

@@ -59,8 +59,8 @@ bool task_read_stat(struct task *task, struct task_stat *stat);
 bool task_read_switches(struct task *task, struct task_switches *switches);
 bool task_read_call(struct task *task, struct task_call *call);
 
-/* The bytes of all the reads and writes that the thread has finished, or -1. A socket's own calls do
- * not count. */
+/* The bytes of all the reads and writes that the thread has finished, or -1. A socket's own calls
+ * do not count. */
 int64_t task_read_transferred(struct task *task);
 
 /* A thread on a core has arrived once more often than it has left. Where the kernel does not count

@@ -59,10 +59,10 @@ enum spare_reason {
 struct thread_history {
     bool is_main;
     bool has_siblings;
-    bool is_tracer; /* of another stopframe, and was not asked for */
+    bool is_tracer;      /* of another stopframe, and was not asked for */
     bool is_unsupported; /* its architecture is */
-    bool is_fork;   /* it has not called exec */
-    bool exec_seen; /* its program began during the recording. If so: */
+    bool is_fork;        /* it has not called exec */
+    bool exec_seen;      /* its program began during the recording. If so: */
     int64_t program_cpu_ns;
     int64_t process_age_ns;
     int64_t stopped_ns;     /* when it was last stopped */

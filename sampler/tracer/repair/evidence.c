@@ -88,7 +88,8 @@ static bool has_ended_since_seize(const struct caught_call *caught,
 
 static bool was_on_kernel_stack(const struct system_call *call, const struct call_history *history)
 {
-    return call->name && g_str_equal(history->on_kernel_stack.name, call_family_of(call->name).name);
+    return call->name &&
+           g_str_equal(history->on_kernel_stack.name, call_family_of(call->name).name);
 }
 
 enum evidence evidence_weigh(pid_t tid, const struct caught_call *caught,

@@ -13,7 +13,7 @@
 struct call_history {
     struct task *task;
     const struct task_call *last_sleep;
-    int64_t transferred_bytes; /* as of the seize, or -1: see task_read_transferred */
+    int64_t transferred_bytes;          /* as of the seize, or -1: see task_read_transferred */
     struct call_family on_kernel_stack; /* empty if that was not read, or named no call */
 };
 

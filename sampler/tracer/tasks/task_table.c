@@ -116,7 +116,8 @@ static void announce_program(struct task_table *table, struct process *process, 
     outbox_add_record(table->outbox, &(struct record){RECORD_PROCESS, .process = record});
     titles_begin(table->outbox, process, tid, has_title, original);
     struct program program = {process->number, process->pid, process->architecture,
-                              .initial_sp = stat->image.initial_sp, .unsupported_name = process->unsupported_name};
+                              .initial_sp = stat->image.initial_sp,
+                              .unsupported_name = process->unsupported_name};
     outbox_add(table->outbox, MESSAGE_PROGRAM, &program, sizeof program);
 }
 
@@ -253,7 +254,8 @@ void task_table_update(struct task_table *table, struct thread *thread,
     bool same_program = memcmp(&stat->image, &process->image, sizeof stat->image) == 0;
     /* The thread that was asked for the architecture may have been exiting. */
     if (stat->image.initial_sp == 0 ||
-        (same_program && (process->architecture || process->unsupported_name || !procfs_architecture(thread->task.tid))))
+        (same_program && (process->architecture || process->unsupported_name ||
+                          !procfs_architecture(thread->task.tid))))
         return;
     process->exec_seen = true;
     process->sanitizer = SANITIZER_UNKNOWN;

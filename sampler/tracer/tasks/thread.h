@@ -187,7 +187,7 @@ struct process {
     int64_t found_ns;
     struct task_directory *directory;        /* a GRcBox */
     const struct architecture *architecture; /* NULL if unknown or not supported */
-    const char *unsupported_name; /* of its architecture, or NULL */
+    const char *unsupported_name;            /* of its architecture, or NULL */
     struct image_layout image;
     uint64_t virtual_bytes;
     uint64_t code_version; /* it counts the known changes of the mappings */

@@ -18,12 +18,13 @@ static void add_unseen_faults(const struct view_request *request, const struct k
     double share = (double)time->unseen_fault_us / (double)MAX(time->user_us + time->kernel_us, 1);
     if (share < NOTABLE_FAULT_SHARE || hardly_ran(request->profile))
         return;
-    document_add_fact(request->document, "Faults",
-                      "there were %s minor and %s major page faults, and the kernel took %s of the "
-                      "CPU time outside system calls; on AArch64 that counts as the own time of the "
-                      "code that faulted, unless recorded with --kernel",
-                      figure_count(time->minor_faults).text, figure_count(time->major_faults).text,
-                      figure_share(share).text);
+    document_add_fact(
+        request->document, "Faults",
+        "there were %s minor and %s major page faults, and the kernel took %s of the "
+        "CPU time outside system calls; on AArch64 that counts as the own time of the "
+        "code that faulted, unless recorded with --kernel",
+        figure_count(time->minor_faults).text, figure_count(time->major_faults).text,
+        figure_share(share).text);
 }
 
 void add_fault_finding(const struct view_request *request)
