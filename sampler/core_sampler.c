@@ -249,7 +249,7 @@ static void pass_init(struct pass *pass, const struct core *core, struct record_
         .is_on_stack = g_new0(bool, core->files.files->len + 1),
     };
     struct program program = {PROCESS, core->notes.pid, core->file.architecture,
-                              core->arguments.initial_sp, &core->process};
+                              core->arguments.initial_sp, .dead = &core->process};
     stack_copier_init(&pass->copier, core,
                       sample_builder_add_program(pass->builder, &program).switches_stacks);
     core_scripts_init(&pass->scripts, core);

@@ -43,11 +43,17 @@ static bool has_one_of(const char *text, yajl_val array)
     return false;
 }
 
+#ifdef __aarch64__
+#define OWN_ARCHITECTURE "\"arm64\""
+#else
+#define OWN_ARCHITECTURE "\"amd64\""
+#endif
+
 static bool applies(yajl_val rule, const char *capabilities)
 {
     yajl_val architectures = member(rule, "includes", "arches");
     yajl_val needed = member(rule, "includes", "caps");
-    return (!architectures || has_one_of("\"amd64\"", architectures)) &&
+    return (!architectures || has_one_of(OWN_ARCHITECTURE, architectures)) &&
            (!needed || has_one_of(capabilities, needed)) &&
            !has_one_of(capabilities, member(rule, "excludes", "caps"));
 }

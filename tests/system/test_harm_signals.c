@@ -65,6 +65,24 @@ TEST(sparing_the_main_thread_keeps_ignored_signals_from_waking_others)
     child_expect(target, 0);
 }
 
+/* On AArch64, a thread whose handler has just returned looks like one whose call a stop has ended. */
+TEST(calls_beside_a_busy_handler_keep_their_descriptor_and_sleep_through_no_signal)
+{
+    for (const char *const *stack = ARGUMENTS("own", "alternate"); *stack; stack++) {
+        struct child *target = start_target(TARGET("handlers"), "write", *stack);
+        struct child *recorder = attach_stressing(target, "-F20000");
+        await_in_log(target, "transfer finished", 5);
+        end_recorder(recorder);
+        child_expect(target, 0);
+
+        target = start_target(TARGET("handlers"), "epoll", *stack);
+        recorder = attach_stressing_remotely(target, NULL);
+        await_in_log(target, "disturbed epoll_pwait; it is issued again", 30);
+        end_recorder(recorder);
+        child_expect(target, 0);
+    }
+}
+
 /* On one core the child would run, and exit, just while its parent is held. */
 TEST(a_thread_is_not_held_while_its_new_child_could_exit)
 {
@@ -189,6 +207,7 @@ int main(void)
         scratch_test(a_million_queued_signals_arrive_in_order_while_profilers_come_and_go),
         scratch_test(two_profilers_can_share_a_target),
         scratch_test(sparing_the_main_thread_keeps_ignored_signals_from_waking_others),
+        scratch_test(calls_beside_a_busy_handler_keep_their_descriptor_and_sleep_through_no_signal),
         scratch_test(a_thread_is_not_held_while_its_new_child_could_exit),
         scratch_test(a_stopped_target_gives_stacks_and_stays_stopped),
         scratch_test(its_parent_hears_of_each_stop_and_continue_once),

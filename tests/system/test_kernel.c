@@ -5,6 +5,7 @@
 
 #include "lib/base/privileges.h"
 #include "sampler/target/procfs/process.h"
+#include "tests/support/binaries.h"
 #include "tests/support/runs.h"
 #include "tests/support/users.h"
 
@@ -20,6 +21,7 @@ static struct child *start_sleeper(void)
 
 TEST(page_faults_are_a_leaf_under_the_line_that_caused_them)
 {
+    require_architecture("x86_64");
     struct child *recorder = attach(start_target(TARGET("page_faults")), EVERY_TICK, "-F", "500");
     await_stops(300);
     end_recorder(recorder);
@@ -33,9 +35,26 @@ TEST(page_faults_are_a_leaf_under_the_line_that_caused_them)
                    "^ *\\d\\d\\.\\d% .* movb +\\$1, ");
 }
 
+TEST(where_a_stop_cannot_show_a_fault_the_summary_has_the_counts_and_the_time)
+{
+    require_architecture("aarch64");
+    struct child *recorder = attach(start_target(TARGET("page_faults")), EVERY_TICK, "-F", "500");
+    await_stops(300);
+    end_recorder(recorder);
+    assert_between(folded_share(folded_report(RECORDING, "cpu"), ";fill_table\\b"), 0.3, 1);
+    assert_matches(report(), "^Faults +there were [\\d,]{5,} minor .* kernel took \\d\\d\\.\\d% ");
+    assert_between(number_after(report(), " kernel ("), 50, 100);
+}
+
 TEST(a_stack_that_is_too_deep_makes_room_for_its_page_fault)
 {
-    struct child *recorder = attach(start_target(TARGET("page_faults"), "20000"), EVERY_TICK);
+    const char *option = NULL;
+#ifdef __aarch64__
+    require_kernel_stacks();
+    option = "--kernel"; /* only that shows a fault */
+#endif
+    struct child *recorder =
+        attach(start_target(TARGET("page_faults"), "20000"), EVERY_TICK, option);
     await_stack("cpu", "^\\[truncated\\];descend;.*;fill_table;\\[page fault\\]");
     end_recorder(recorder);
 }
@@ -138,6 +157,7 @@ int main(void)
     g_setenv("LC_ALL", "C", true);
     const struct CMUnitTest tests[] = {
         scratch_test(page_faults_are_a_leaf_under_the_line_that_caused_them),
+        scratch_test(where_a_stop_cannot_show_a_fault_the_summary_has_the_counts_and_the_time),
         scratch_test(a_stack_that_is_too_deep_makes_room_for_its_page_fault),
         scratch_test(a_dump_names_the_kernel_function_of_a_sleeper),
         scratch_test(kernel_frames_lie_under_a_sleepers_own),

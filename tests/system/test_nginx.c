@@ -70,7 +70,7 @@ static double weight_in(pid_t pid, const char *mode, const char *pattern)
 static void expect_workers(unsigned first)
 {
     for (unsigned number = first; number < first + WORKERS; number++)
-        await(weight_in(worker(number), "wait", IN_WORKER ".*epoll_wait") > 0);
+        await(weight_in(worker(number), "wait", IN_WORKER ".*epoll_p?wait") > 0);
     pid_t serving = 0;
     for (int64_t deadline_us = await_deadline_us();
          !serving || weight_in(serving, "cpu", IN_WORKER ".*;ngx_http_") == 0;

@@ -126,10 +126,10 @@ static struct child *start_sleepers(const char *program)
 static void expect_whole_sleepers(void)
 {
     static const char *const stacks[] = {
-        "start_thread;in_epoll;wait_for_events;epoll_wait",
+        "start_thread;in_epoll;wait_for_events;epoll_p?wait",
         "start_thread;in_large_frame;(__\\w+;)*read",
         "start_thread;under_pushed_arguments;with_nine_arguments;pause",
-        "start_thread;under_alloca;wait_with_alloca;epoll_wait",
+        "start_thread;under_alloca;wait_with_alloca;epoll_p?wait",
         "start_thread;in_own_alloca;(__\\w+;)*read",
         "start_thread;in_condition;pthread_cond_wait",
         "start_thread;in_sleep;nanosleep",
@@ -168,6 +168,33 @@ TEST(sleepers_have_whole_stacks_however_they_were_built)
         assert_in_range(read_facts(RECORDING).totals.stops, 0, 1);
         assert_in_range(switches, 0, 2);
     }
+}
+
+TEST(a_sleeper_in_a_leaf_has_its_true_caller)
+{
+    static const char *const stacks[] = {
+        ";directly;called;syscall\\b",
+        ";in_thread_function;syscall\\b",
+        ";after_tail_call;called;syscall\\b",
+        ";in_second_call;has_two_calls;syscall\\b",
+        ";over_stale_frames;has_unused_locals;syscall\\b",
+        ";for_mutex;\\w*pthread_mutex_lock;",
+        ";by_pointer;second_task;syscall\\b",
+        ";main;syscall\\b",
+    };
+    struct child *target = start_target(TARGET("leaf_sleepers"));
+    await(threads_in_state(target->pid, "S") == G_N_ELEMENTS(stacks));
+    struct child *recorder = attach(target, EVERY_TICK);
+    for (size_t index = 0; index < G_N_ELEMENTS(stacks); index++)
+        await_stack("wait", scratch_printf("^[^[].*%s", stacks[index]));
+    await_ticks(50);
+    end_recorder(recorder);
+    child_expect(target, 0);
+    const char *folded = folded_report(RECORDING, "wall");
+    assert_lacks(folded, "first_task");
+    assert_lacks(folded, "descend");
+    /* Only the one that was called through a pointer needs a stop. */
+    assert_in_range(read_facts(RECORDING).totals.stops, 0, 1);
 }
 
 TEST(the_classic_mode_stops_sleepers_in_harmless_calls_only)
@@ -222,6 +249,7 @@ int main(void)
         scratch_test(a_thread_that_replaces_an_exiting_one_between_two_ticks_is_seen),
         scratch_test(threads_that_live_between_ticks_appear_as_unsampled),
         scratch_test(sleepers_have_whole_stacks_however_they_were_built),
+        scratch_test(a_sleeper_in_a_leaf_has_its_true_caller),
         scratch_test(the_classic_mode_stops_sleepers_in_harmless_calls_only),
         scratch_test(a_stack_is_named_by_the_program_that_ran_at_its_time),
         scratch_test(sleeps_at_one_place_are_told_apart_by_their_callers),

@@ -172,7 +172,11 @@ static void be_writer(const struct event *event, int end)
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
     signal(SIGUSR2, SIG_IGN);
     if (filtered)
+#ifdef SYS_poll
         forbid_call(SYS_poll);
+#else
+        forbid_call(SYS_ppoll);
+#endif
     say("ready");
     uint64_t sent = 0;
     ssize_t count;

@@ -37,8 +37,9 @@ static void withhold(char *pages, size_t bytes)
 
 static void hole_in_stack(void)
 {
-    _Alignas(4096) char hole[4096];
-    withhold(hole, sizeof hole);
+    size_t page_bytes = getpagesize();
+    char space[2 * page_bytes];
+    withhold(space + -(uintptr_t)space % page_bytes, page_bytes);
     work();
     _exit(0);
 }

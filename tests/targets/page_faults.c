@@ -6,7 +6,7 @@
 
 enum {
     TABLE_BYTES = 16 << 20,
-    PAGE_BYTES = 4096,
+    PAGE_BYTES = 4096, /* the smallest there is */
 };
 
 KEEP_FRAME static void fill_table(char *table)

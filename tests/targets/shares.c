@@ -13,7 +13,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <x86intrin.h>
 
 #include "tests/targets/work.h"
 
@@ -54,6 +53,21 @@ static struct {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool enough;
 
+#ifdef __aarch64__
+INLINED void call_kernel(long number, long first, const void *second, long third)
+{
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x2 __asm__("x2") = third;
+    register long x1 __asm__("x1") = (long)second, x3 __asm__("x3") = 0, x4 __asm__("x4") = 0;
+    __asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4) : "memory");
+}
+
+INLINED uint64_t read_counter(void)
+{
+    uint64_t count;
+    __asm__ volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(count));
+    return count;
+}
+#else
 INLINED void call_kernel(long number, long first, const void *second, long third)
 {
     register long fourth __asm__("r10") = 0, fifth __asm__("r8") = 0;
@@ -63,6 +77,15 @@ INLINED void call_kernel(long number, long first, const void *second, long third
                      : "rcx", "r11", "memory");
 }
 
+INLINED uint64_t read_counter(void)
+{
+    __builtin_ia32_lfence();
+    uint64_t cycles = __builtin_ia32_rdtsc();
+    __builtin_ia32_lfence();
+    return cycles;
+}
+#endif
+
 INLINED uint64_t read_clock(void)
 {
     if (job.long_parts) {
@@ -70,10 +93,7 @@ INLINED uint64_t read_clock(void)
         call_kernel(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now, 0);
         return now.tv_sec * NS_PER_S + now.tv_nsec;
     }
-    _mm_lfence();
-    uint64_t cycles = __rdtsc();
-    _mm_lfence();
-    return cycles;
+    return read_counter();
 }
 
 INLINED void read_zeros(void)

@@ -44,6 +44,11 @@ TEST(calls_on_streams_and_unknown_calls_are_avoided)
         {"some_driver_ioctl __ia32_compat_sys_ioctl+0x94/0xd0", "ioctl"},
         {"iterate_dir __x64_sys_getdents64+0x84/0x130", "getdents"},
         {"do_check bpf_prog_load __sys_bpf __do_sys_bpf+0x1e/0x30", "bpf"},
+        {"pipe_write vfs_write ksys_write __arm64_sys_write invoke_syscall el0_svc", "write"},
+        {"iterate_dir __arm64_sys_getdents64+0x84/0x130 invoke_syscall el0_svc", "getdents"},
+        {"__arm64_sys_arm64_personality+0x1/0x2 invoke_syscall el0_svc", NULL},
+        {"do_epoll_wait __arm64_sys_epoll_pwait+0x7c/0x130 invoke_syscall el0_svc", NULL},
+        {"do_notify_resume el0_da el0t_64_sync_handler el0t_64_sync", NULL},
         {"__x64_sys_a_call_that_no_kernel_has_had_so_far+0x1/0x2",
          "a_call_that_no_kernel_has_had_s"},
     };
