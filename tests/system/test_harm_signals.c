@@ -65,7 +65,8 @@ TEST(sparing_the_main_thread_keeps_ignored_signals_from_waking_others)
     child_expect(target, 0);
 }
 
-/* On AArch64, a thread whose handler has just returned looks like one whose call a stop has ended. */
+/* On AArch64, a thread whose handler has just returned looks like one whose call a stop has ended.
+ */
 TEST(calls_beside_a_busy_handler_keep_their_descriptor_and_sleep_through_no_signal)
 {
     for (const char *const *stack = ARGUMENTS("own", "alternate"); *stack; stack++) {
