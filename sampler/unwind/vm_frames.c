@@ -32,14 +32,28 @@ static void add_native_frames(struct join *join, const struct call_stack *run, u
     cut(join, count < depth ? STACK_TOO_DEEP : run->end);
 }
 
+/* An interpreter may note the top of its operands, which lies any way above its sp. */
+static bool is_noted_frame(const struct vm_frame *noted, uint64_t address, uint64_t sp)
+{
+    return noted->sp - sp <= NOTED_SP_SLACK_BYTES || (noted->address == address && noted->sp > sp);
+}
+
 static int32_t find_frame(const struct join *join, uint64_t address, uint64_t sp, int32_t noted)
 {
-    if (noted != NO_VM_FRAME && join->frames[noted].sp - sp <= NOTED_SP_SLACK_BYTES)
+    if (noted != NO_VM_FRAME && is_noted_frame(&join->frames[noted], address, sp))
         return noted;
-    for (unsigned index = 0; index < join->script->vm.frame_count; index++)
-        if (join->frames[index].address == address && join->frames[index].sp == sp)
+    int32_t nearest = NO_VM_FRAME;
+    for (unsigned index = 0; index < join->script->vm.frame_count; index++) {
+        const struct vm_frame *frame = &join->frames[index];
+        if (frame->address != address)
+            continue;
+        if (frame->sp == sp)
             return (int32_t)index;
-    return NO_VM_FRAME;
+        if (frame->sp_may_be_higher && frame->sp < sp &&
+            (nearest == NO_VM_FRAME || frame->sp > join->frames[nearest].sp))
+            nearest = (int32_t)index;
+    }
+    return nearest;
 }
 
 /* Returns the machine's frame that follows the run, or NO_VM_FRAME. If the run is cut, that is the

@@ -1,4 +1,4 @@
-// Go calls C, which uses the frame pointer's register for its own ends, and then sleeps or calls Go.
+// Go calls C, which sleeps or calls Go. On x86 it uses the frame pointer's register for its own ends.
 package main
 
 /*
@@ -15,7 +15,9 @@ __attribute__((noinline)) static void in_c(void)
 __attribute__((noinline)) static void sleep_in_c(void)
 {
 	char byte;
+#ifdef __x86_64__
 	__asm__ volatile("mov $1, %%ebp" ::: "rbp");
+#endif
 	while (read(0, &byte, 1) > 0)
 		continue;
 }

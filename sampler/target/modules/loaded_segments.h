@@ -13,6 +13,7 @@ enum {
 struct loaded_segments {
     struct memory memory;
     bool wide;
+    unsigned elf_machine;
     uint64_t bias;
     unsigned count;
     GElf_Phdr headers[MAX_LOADED_SEGMENTS];

@@ -20,6 +20,7 @@ struct vm_call {
  * frame only if it arrives there. */
 struct vm_frame {
     uint64_t address, sp;            /* as in struct call_stack */
+    bool sp_may_be_higher;           /* it is where a native callee has saved the address */
     uint32_t first_call, call_count; /* more than one where calls were inlined */
     enum stack_end end;              /* STACK_WHOLE if its caller is known */
     /* The index of its caller. If that is native code, the index of the frame that the machine says

@@ -16,7 +16,8 @@ struct java_references {
     uint64_t base;
     uint8_t shift;
     bool is_compressed;
-    bool is_colored; /* by generational ZGC */
+    bool is_colored;    /* by generational ZGC */
+    uint8_t color_bits; /* as in struct java_machine */
 };
 
 /* What is needed while a thread is still. */

@@ -126,7 +126,6 @@ static const struct wanted {
     {AT(anchor.pc), ALL, "JavaFrameAnchor::_last_Java_pc"},
     {AT(anchor.fp), ALL, "JavaFrameAnchor::_last_Java_fp"},
     {AT(anchor.in_call_wrapper), ALL, "JavaCallWrapper::_anchor"},
-    {AT(anchor.call_wrapper_slot), ALL, "frame::entry_frame_call_wrapper_offset"},
     {AT(thread.anchor), ALL, "JavaThread::_anchor"},
     {AT(thread.object), ALL, "JavaThread::_threadObj"},
     {AT(thread.os_thread), V17 | V21, "JavaThread::_osthread"},
@@ -265,12 +264,21 @@ static void read_other_tables(struct reader *reader)
     read_table(reader, flags);
 }
 
+static const struct java_machine *find_machine(const struct loaded_segments *segments)
+{
+    if (!segments->wide)
+        return NULL;
+    if (segments->elf_machine == EM_AARCH64)
+        return &java_machine_aarch64;
+    return segments->elf_machine == EM_X86_64 ? &java_machine_x86_64 : NULL;
+}
+
 bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t header_address)
 {
     struct loaded_segments segments;
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct reader reader = {memory, .values = values};
-    if (!loaded_segments_read(&segments, memory, header_address) ||
+    if (!loaded_segments_read(&segments, memory, header_address) || !find_machine(&segments) ||
         !loaded_symbols_open(&reader.symbols, &segments))
         return false;
     read_fields(&reader);
@@ -280,7 +288,7 @@ bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t
     if (!version)
         return false;
     read_other_tables(&reader);
-    *layout = (struct java_layout){.version = major, .data.module_start = header_address};
+    *layout = (struct java_layout){major, find_machine(&segments), .data.module_start = header_address};
     for (const GElf_Phdr *header = segments.headers; header < segments.headers + segments.count;
          header++)
         if (header->p_type == PT_LOAD && header->p_flags & PF_W) {

@@ -4,12 +4,14 @@
 #pragma once
 
 #include "sampler/target/memory.h"
+#include "sampler/unwind/runtimes/java/machine.h"
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 struct java_layout {
     uint64_t version;
+    const struct java_machine *machine;
     /* The variables of libjvm.so, and the address of that. */
     struct {
         uint64_t start, end, module_start;
@@ -62,7 +64,7 @@ struct java_layout {
         uint64_t methods, array_length, method_array_data, short_array_data, byte_array_data;
     } class;
     struct {
-        uint64_t sp, pc, fp, in_call_wrapper, call_wrapper_slot;
+        uint64_t sp, pc, fp, in_call_wrapper;
     } anchor;
     struct {
         uint64_t anchor, object, os_thread, id, list_length, list_threads;
@@ -77,6 +79,6 @@ struct java_layout {
     uint64_t total_collections;
 };
 
-/* False if libjvm.so, whose ELF header is at that address, is not of a known version, or is still
+/* False if libjvm.so, whose ELF header is at that address, is not of a known version and architecture, or is still
  * being loaded. */
 bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t header_address);

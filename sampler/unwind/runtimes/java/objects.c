@@ -3,7 +3,7 @@
 #include "sampler/target/memory.h"
 
 enum {
-    /* In a reference of generational ZGC, the address begins above the lowest bit that is set from
+    /* In a reference of generational ZGC, the address may begin above the lowest bit that is set from
      * this one on. */
     FIRST_REMAP_BIT = 12,
     REMAP_BITS = 4,
@@ -36,6 +36,7 @@ struct java_references java_references_read(const struct jvm *jvm)
         .is_compressed = is_set(jvm, layout->flags.compressed_oops),
         .is_colored = is_set(jvm, layout->flags.zgc) &&
                       (layout->version >= 25 || is_set(jvm, layout->flags.generational_zgc)),
+        .color_bits = layout->machine->color_bits,
     };
 }
 
@@ -45,6 +46,8 @@ static uint64_t follow_whole(const struct java_references *references, struct me
     uint64_t reference = memory_read_u64(memory, address);
     if (!references->is_colored)
         return reference;
+    if (references->color_bits)
+        return reference >> references->color_bits;
     unsigned remap = (reference >> FIRST_REMAP_BIT) % (1 << REMAP_BITS);
     return remap ? reference >> (FIRST_REMAP_BIT + __builtin_ctz(remap) + 1) : 0;
 }

@@ -42,6 +42,8 @@ static bool analyze(const struct place *place, uint64_t entry, size_t before, si
     site->counts_from_fp = frame.cfa_register == architecture->fp;
     site->keeps_fp = frame.kept & REGISTER_BIT(architecture->fp);
     site->cfa_offset = frame.cfa_offset;
+    site->return_register = frame.return_register;
+    site->return_offset = frame.saved_at[architecture->pc];
     site->saved_fp_offset = frame.saved_at[architecture->fp];
     return true;
 }
@@ -51,6 +53,7 @@ static void use_frame_size(const struct place *place, struct java_site *site)
 {
     site->has_layout = place->blob->frame_bytes > 0 && place->blob->frame_bytes <= INT32_MAX;
     site->cfa_offset = place->blob->frame_bytes;
+    site->return_offset = -JAVA_WORD;
     site->saved_fp_offset = -place->architecture->fp_to_cfa;
 }
 
@@ -88,7 +91,7 @@ static struct java_site *read_site(struct place place, struct java_blob *blob)
     site->scope_count = found.count;
     memcpy(site->scopes, found.scopes, scope_bytes);
     site->is_recorded = java_scopes_are_recorded(jvm, blob, place.pc);
-    /* The interpreter pushes its return addresses itself. */
+    /* The interpreter sets its return addresses itself. */
     site->is_possible = !place.follows_call || blob->kind == BLOB_INTERPRETER ||
                         site->is_recorded || has_call_before(&place);
     if (blob->kind == BLOB_METHOD)

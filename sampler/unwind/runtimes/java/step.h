@@ -1,4 +1,4 @@
-/* Steps from one frame of HotSpot's x86-64 code to its caller. */
+/* Steps from one frame of HotSpot's code to its caller. */
 #pragma once
 
 #include "sampler/unwind/runtimes/java/sites.h"
@@ -28,6 +28,12 @@ struct java_step {
 
 /* 0 if the memory lacks it. */
 uint64_t java_stack_word(const struct java_stepper *stepper, uint64_t address);
+
+/* The same for a word that may be a return address, which loses its signature. */
+uint64_t java_return_address(const struct java_stepper *stepper, uint64_t address);
+
+/* Whether a few frames follow from a caller that no rule has given. */
+bool java_leads_on(const struct java_stepper *stepper, struct java_frame frame);
 
 /* False if this is no frame. A caller whose pc is 0 was not found. */
 bool java_step(const struct java_stepper *stepper, const struct java_frame *frame,

@@ -8,7 +8,7 @@ enum {
     LOWEST_POINTER = 1 << 20,
 };
 
-#define POINTER_LIMIT (UINT64_C(1) << 47)
+#define POINTER_LIMIT (UINT64_C(1) << 48)
 
 /* A StubCodeDesc. HotSpot keeps a list of them, from the newest on, but does not export it. */
 struct routine {

@@ -15,6 +15,8 @@ enum {
     /* A search has passed the native frames once it has met so many Java frames that it knows. */
     KNOWN_FRAMES_MET = 3,
     SEARCHED_ENTRY_BYTES = 4096,
+    MAX_NATIVE_FRAME_BYTES = 2048, /* of a function that Java code calls without an anchor */
+    MAX_SPS_TRIED = 2,             /* for one return address */
 };
 
 struct walk {
@@ -67,7 +69,7 @@ static bool add_frame(struct walk *walk, const struct java_frame *frame,
         link_to(walk, NO_VM_FRAME, STACK_TOO_DEEP);
         return false;
     }
-    struct vm_frame added = {frame->pc - !frame->is_interrupted, frame->sp, stack->calls->len,
+    struct vm_frame added = {frame->pc - !frame->is_interrupted, frame->sp, .first_call = stack->calls->len,
                              .end = STACK_NO_RULE, .next = NO_VM_FRAME};
     const struct java_site *site = step->site;
     for (unsigned index = site->scope_count; index-- > 0;)
@@ -97,7 +99,7 @@ static bool add_chunk(struct walk *walk, unsigned index)
     stepper.memory = java_copy_chunk(walk->copy, index);
     stepper.is_frozen = true;
     uint64_t link = stepper.memory.address, end = walk->copy->chunks[index].end;
-    struct java_frame frame = {java_stack_word(&stepper, link + JAVA_WORD), link + FRAME_LINK_BYTES,
+    struct java_frame frame = {java_return_address(&stepper, link + JAVA_WORD), link + FRAME_LINK_BYTES,
                                .fp = link + java_stack_word(&stepper, link) * JAVA_WORD};
     /* At the end of a yield, the same frames are on the stack and in the chunk. */
     if (index == 0 && frame.pc == walk->yield_pc)
@@ -116,7 +118,7 @@ static bool add_chunk(struct walk *walk, unsigned index)
 
 static struct java_frame frame_returned_to(const struct walk *walk, uint64_t slot)
 {
-    return (struct java_frame){java_stack_word(&walk->stepper, slot), slot + JAVA_WORD,
+    return (struct java_frame){java_return_address(&walk->stepper, slot), slot + JAVA_WORD,
                                java_stack_word(&walk->stepper, slot - JAVA_WORD),
                                .fp_is_guess = true};
 }
@@ -163,7 +165,7 @@ static bool read_anchor(const struct walk *walk, struct memory_range anchor, uin
     const struct java_layout *layout = &walk->stepper.jvm->layout;
     uint64_t sp = java_field(anchor, layout->anchor.sp, JAVA_WORD);
     *frame = (struct java_frame){java_field(anchor, layout->anchor.pc, JAVA_WORD)
-                                     ?: java_stack_word(&walk->stepper, sp - JAVA_WORD),
+                                     ?: java_return_address(&walk->stepper, sp - JAVA_WORD),
                                  sp, java_field(anchor, layout->anchor.fp, JAVA_WORD),
                                  .is_anchored = true};
     return sp >= lowest_sp && memory_range_from(walk->stepper.memory, sp).length > 0;
@@ -225,6 +227,28 @@ static int32_t walk_from(struct walk *walk, struct java_frame frame)
     return first < (int32_t)walk->stack->frames->len ? first : NO_VM_FRAME;
 }
 
+/* With a link register, native code saves its return address anywhere in its frame, so the caller's
+ * sp is only known to be no lower than this frame's. Returns how many runs it has walked. */
+static unsigned walk_from_higher_sps(struct walk *walk, struct java_frame frame)
+{
+    const struct architecture *architecture = walk->stepper.snapshot->architecture;
+    const struct java_site *site = java_site_find(walk->stepper.jvm, architecture, frame.pc, true);
+    if (!site || !site->is_possible)
+        return 0;
+    if (site->blob->kind == BLOB_INTERPRETER || site->counts_from_fp) {
+        int32_t first = walk_from(walk, frame);
+        if (first != NO_VM_FRAME)
+            frame_at(walk, first)->sp_may_be_higher = true;
+        return first != NO_VM_FRAME;
+    }
+    unsigned runs = 0, alignment = architecture->stack_alignment_bytes;
+    frame.sp += -frame.sp % alignment;
+    for (uint64_t end = frame.sp + MAX_NATIVE_FRAME_BYTES; frame.sp < end && runs < MAX_SPS_TRIED;
+         frame.sp += alignment)
+        runs += java_leads_on(&walk->stepper, frame) && walk_from(walk, frame) != NO_VM_FRAME;
+    return runs;
+}
+
 /* Java code calls some native functions without setting the anchor. Only the unwinder can tell
  * which word above them is their return address, so this walks from each that could be. */
 static void search_from(struct walk *walk, uint64_t sp)
@@ -234,7 +258,11 @@ static void search_from(struct walk *walk, uint64_t sp)
     struct memory_range above = memory_range_from(walk->stepper.memory, sp);
     if (!above.length || !memmem(above.bytes, above.length, &jvm->call_stub_return, JAVA_WORD))
         return;
-    unsigned known = 0;
+    const struct architecture *architecture = snapshot->architecture;
+    const struct registers *registers = &snapshot->registers;
+    unsigned known = 0, link = architecture->link_register;
+    if (link && registers->known & REGISTER_BIT(link) && sp == registers->value[architecture->sp])
+        walk_from_higher_sps(walk, (struct java_frame){registers->value[link] & ~snapshot->signature_mask, sp, .fp = registers->value[architecture->fp]});
     for (uint64_t slot = sp; slot < sp + MIN(above.length, SEARCHED_NATIVE_BYTES) &&
                              known < KNOWN_FRAMES_MET && walk->runs_tried < MAX_RUNS_TRIED;
          slot += JAVA_WORD) {
@@ -243,9 +271,11 @@ static void search_from(struct walk *walk, uint64_t sp)
             continue;
         /* A callee that has not saved the frame pointer may still hold it. */
         if (frame.fp - frame.sp > SEARCHED_NATIVE_BYTES)
-            frame.fp = snapshot->registers.value[snapshot->architecture->fp];
+            frame.fp = registers->value[architecture->fp];
         if (find_known(walk, &frame) != NO_VM_FRAME)
             known++;
+        else if (link)
+            walk->runs_tried += walk_from_higher_sps(walk, frame);
         else
             walk->runs_tried += walk_from(walk, frame) != NO_VM_FRAME;
     }
