@@ -70,7 +70,7 @@ struct frame_query {
 
 /* Where Go's calling convention keeps things, in bytes above a frame's stack pointer. */
 struct go_frame {
-    uint64_t cfa;
+    uint64_t cfa; /* 0 while the return address is in the link register */
     uint64_t return_address;
     uint64_t first_argument; /* its place on the stack, also if it comes in a register */
 };

@@ -383,6 +383,10 @@ static bool step_out_of_host(struct cursor *cursor)
 
 enum stack_end fallback_step(struct cursor *cursor, enum rule_kind kind, uint64_t address)
 {
+    enum stack_end end;
+    if ((kind == RULE_STACK_SWITCH || kind == RULE_INJECTED) &&
+        runtimes_step(cursor, address, &end))
+        return end;
     if (kind == RULE_STACK_SWITCH)
         return step_to_other_stack(cursor, address);
     if (kind == RULE_INJECTED)

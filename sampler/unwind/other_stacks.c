@@ -1,5 +1,7 @@
 #include "sampler/unwind/other_stacks.h"
 
+#include "sampler/unwind/runtimes/runtimes.h"
+
 enum {
     MAX_ATTEMPTS = 2 * SNAPSHOT_MAX_RANGES,
     CALLER_FRAME_BYTES = 1024,  /* copied below where a link points */
@@ -155,6 +157,11 @@ static void scan_range(struct search *search, struct memory_range range)
 static void follow_likely_link(struct search *search)
 {
     const struct other_stacks *stacks = search->stacks;
+    struct left_stack *left = &search->snapshot->left_stack;
+    if (stacks->has_frame_pointers && !left->owner) {
+        *left = runtimes_find_left_stack(search->snapshot, stacks->memory);
+        follow(search, left->sp, search->snapshot->architecture->red_zone_bytes);
+    }
     if (stacks->has_frame_pointers || search->unplaced)
         follow(search, end_of_frame_pointers(search->snapshot), CALLER_FRAME_BYTES);
     for (unsigned index = 0; index < KNOWN_LINK_COUNT && search->scanned == search->count;

@@ -4,6 +4,7 @@
  * only a needless copy. */
 #pragma once
 
+#include "sampler/target/memory.h"
 #include "sampler/unwind/stack_link.h"
 
 enum {
@@ -27,6 +28,7 @@ struct other_stacks {
     /* Adds the ranges of a stack to the snapshot, from so many bytes below an address. */
     void (*copy)(void *context, uint64_t address, size_t below);
     void *context;
+    struct memory memory;
 };
 
 /* Has each of them copied. */

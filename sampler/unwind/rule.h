@@ -39,7 +39,7 @@ struct rule {
     uint8_t save_count : 7;
     bool overrules_table : 1;
     uint8_t return_register; /* holds the return address, or is 0 if that is saved */
-    int32_t cfa_offset;
+    int32_t cfa_offset;      /* a switch and an injected call have the size of their frame here */
     union {
         struct {
             uint16_t number : 6;

@@ -15,6 +15,13 @@ enum clone_side {
     CLONE_CHILD_SIDE,
 };
 
+/* A stack that the thread has switched away from, as a runtime has noted it outside all stacks. */
+struct left_stack {
+    uint64_t owner; /* the runtime's structure for it, or 0 if there is no such stack */
+    uint64_t top;
+    uint64_t sp; /* or 0 */
+};
+
 struct snapshot {
     const struct architecture *architecture;
     struct registers registers;
@@ -27,6 +34,7 @@ struct snapshot {
     enum clone_side clone_side;
     bool knows_all_code; /* no mapping can be newer than those that the unwinder is given */
     uint64_t own_top;    /* of the stack that the thread started on; 0 if not known */
+    struct left_stack left_stack;
 };
 
 static inline unsigned snapshot_count_ranges(const struct snapshot *snapshot)

@@ -38,7 +38,8 @@ bool loaded_segments_read(struct loaded_segments *segments, struct memory memory
         return false;
     bool wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
     unsigned count = wide ? header.wide.e_phnum : header.narrow.e_phnum;
-    *segments = (struct loaded_segments){memory, wide, header.wide.e_machine, .count = MIN(count, MAX_LOADED_SEGMENTS)};
+    *segments = (struct loaded_segments){memory, wide, header.wide.e_machine,
+                                         .count = MIN(count, MAX_LOADED_SEGMENTS)};
     if (!read_table(segments,
                     header_address + (wide ? header.wide.e_phoff : header.narrow.e_phoff)))
         segments->count = 0;

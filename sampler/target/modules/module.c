@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "lib/elf/bare_frame_table.h"
-#include "lib/elf/go/table.h"
 #include "lib/elf/search/debug_links.h"
 #include "lib/elf/segments.h"
 #include "lib/elf/symbols/function_ranges.h"
@@ -59,6 +58,7 @@ void module_destroy(struct module *module)
 {
     if (module->user_data)
         module->destroy_user_data(module->user_data);
+    g_free(module->go_table);
     symbol_table_destroy(module->symbols);
     g_clear_pointer(&module->ranges, g_array_unref);
     g_clear_pointer(&module->unsaved, g_array_unref);
@@ -124,6 +124,15 @@ Dwarf_CFI *module_debug_frame(struct module *module)
         module->debug_frame_file = module->debug_frame_owner ? file : NULL;
     }
     return dwarf_getcfi(module->debug_frame_owner);
+}
+
+const struct go_table *module_go_table(struct module *module)
+{
+    struct go_table table;
+    if (!module->sought_go_table && go_table_init(&table, module->file))
+        module->go_table = g_memdup2(&table, sizeof table);
+    module->sought_go_table = true;
+    return module->go_table;
 }
 
 bool module_file_has_changed(const struct module *module)

@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "lib/arch/architecture.h"
+#include "lib/elf/go/table.h"
 #include "lib/elf/symbols/symbol_table.h"
 
 enum {
@@ -33,13 +34,14 @@ struct module {
     GDestroyNotify destroy_user_data;
 
     /* Only for module.c, which reads each on first use: */
-    bool sought_debug_file, sought_debug_frame, sought_lines;
+    bool sought_debug_file, sought_debug_frame, sought_lines, sought_go_table;
     struct elf_file *debug_file;
     struct elf_file *frame_table; /* from bare_frame_table_open */
     const struct elf_file *debug_frame_file;
     Dwarf *debug_frame_owner;
     GArray *ranges; /* from function_ranges_read */
     struct symbol_table *symbols;
+    struct go_table *go_table;
 };
 
 /* Takes over the file. The module is anonymous if that is NULL, or for another architecture. */
@@ -70,6 +72,9 @@ bool module_stat_path(const struct module *module, pid_t tid, struct stat *statu
 
 /* The .debug_frame of its file or of its debug file, or NULL. It lives as long as the module. */
 Dwarf_CFI *module_debug_frame(struct module *module);
+
+/* Go's table of functions, or NULL. It lives as long as the module. */
+const struct go_table *module_go_table(struct module *module);
 
 /* The function around address. Its name is empty if only its bounds are known, and its size is 0
  * if not even those are. The name lives as long as the module. */

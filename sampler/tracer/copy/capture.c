@@ -180,7 +180,8 @@ static void copy_stack(struct capture_buffer *buffer, struct stack_source source
     capture->follows_switches = source.program->switches_stacks;
     copy_from(&copier, snapshot->registers.value[architecture->sp], architecture->red_zone_bytes);
     other_stacks_copy(&(struct other_stacks){snapshot, &source.stack->links, copier.own_top,
-                                             capture->follows_switches, copy_from, &copier});
+                                             capture->follows_switches, copy_from, &copier,
+                                             live_memory(source.task->tid)});
     snapshot->own_top = copier.own_top;
 }
 

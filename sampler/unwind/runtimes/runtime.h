@@ -15,6 +15,9 @@ struct runtime {
     bool (*is_in_memory)(const struct loaded_segments *segments);
     /* It runs calls on another stack than the caller's, and its frame pointers lead across. */
     bool switches_stacks;
+    /* Where they do not, this asks the runtime, while the thread is still and its stacks are being
+     * copied. It is called again after each further one, until its answer has an owner. */
+    struct left_stack (*find_left_stack)(const struct snapshot *snapshot, struct memory memory);
     /* It keeps a script's frames outside the native stack. */
     const struct interpreter_type *interpreter;
 
@@ -26,6 +29,9 @@ struct runtime {
     /* The rest are asked about the stacks of every process. */
     /* Corrects the innermost frame, before the first step. */
     void (*begin)(struct cursor *cursor);
+    /* Takes the step by a RULE_STACK_SWITCH or a RULE_INJECTED that it has made, unless it returns
+     * false and leaves that to the usual ways. */
+    bool (*step)(struct cursor *cursor, uint64_t address, enum stack_end *end);
     /* Whether a frame that has no rule is known to have no caller. */
     bool (*is_outermost)(const struct cursor *cursor);
     /* Whether a frame has overwritten the caller's registers, which a general rule has just read.

@@ -62,6 +62,23 @@ void runtimes_begin(struct cursor *cursor)
             runtimes[row]->begin(cursor);
 }
 
+struct left_stack runtimes_find_left_stack(const struct snapshot *snapshot, struct memory memory)
+{
+    struct left_stack left = {0};
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes) && !left.owner; row++)
+        if (runtimes[row]->find_left_stack)
+            left = runtimes[row]->find_left_stack(snapshot, memory);
+    return left;
+}
+
+bool runtimes_step(struct cursor *cursor, uint64_t address, enum stack_end *end)
+{
+    for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)
+        if (runtimes[row]->step && runtimes[row]->step(cursor, address, end))
+            return true;
+    return false;
+}
+
 bool runtimes_find_outermost(const struct cursor *cursor)
 {
     for (size_t row = 0; row < G_N_ELEMENTS(runtimes); row++)

@@ -18,6 +18,8 @@ void runtimes_amend_rule(runtime_set set, struct module *module, uint64_t addres
                          struct rule *rule);
 
 void runtimes_begin(struct cursor *cursor);
+struct left_stack runtimes_find_left_stack(const struct snapshot *snapshot, struct memory memory);
+bool runtimes_step(struct cursor *cursor, uint64_t address, enum stack_end *end);
 bool runtimes_find_outermost(const struct cursor *cursor);
 bool runtimes_find_host(const struct cursor *cursor, struct frame_layout *frame);
 bool runtimes_find_lost_caller(const struct cursor *cursor, const struct general_rule *rule,

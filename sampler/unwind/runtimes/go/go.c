@@ -2,6 +2,7 @@
  * signal handlers. Its tables describe neither. */
 #include "lib/elf/go/table.h"
 #include "sampler/unwind/rule_builder.h"
+#include "sampler/unwind/runtimes/go/aarch64.h"
 #include "sampler/unwind/runtimes/runtime.h"
 
 enum {
@@ -18,6 +19,7 @@ static const struct special_function {
     {"runtime.mcall", RULE_OUTERMOST},     /* it never returns to its goroutine */
     {"runtime.morestack", RULE_OUTERMOST}, /* so does this, and the goroutine's stack then moves */
     {"runtime.clone", RULE_NONE},          /* its table is wrong for the new thread */
+    {"crosscall2", RULE_NONE},             /* it lays out its frame as C does */
     {"runtime.systemstack", RULE_STACK_SWITCH},
     {"runtime.asmcgocall", RULE_STACK_SWITCH},
     {"runtime.cgocallback", RULE_STACK_SWITCH},
@@ -46,31 +48,52 @@ static const struct special_function *find_special_function(const char *name)
 }
 
 /* Go's tables give only the return address. But in 64-bit code, every function that has a frame
- * also saves its caller's frame pointer, in the usual place. */
-static void add_frame_pointer(const struct architecture *architecture, struct rule *rule)
+ * also saves its caller's frame pointer, just below that. */
+static struct rule rule_for_frame(const struct architecture *architecture, int32_t bytes)
 {
-    if (rule->kind != RULE_SIMPLE || rule->save_count != 1 ||
-        architecture->word_bytes != sizeof(uint64_t) || rule->cfa_offset < architecture->fp_to_cfa)
-        return;
-    rule->saves[1].number = architecture->fp;
-    rule->saves[1].words_from_cfa = -architecture->fp_to_cfa / (int)architecture->word_bytes;
-    rule->save_count = 2;
+    struct go_frame frame = architecture->go_frame(architecture, bytes);
+    struct frame_layout layout = {architecture->sp, (int64_t)frame.cfa,
+                                  .return_register = bytes ? 0 : architecture->link_register};
+    int32_t return_slot = (int32_t)(frame.return_address - frame.cfa);
+    layout.saved_at[architecture->pc] = return_slot;
+    if (bytes && architecture->word_bytes == sizeof(uint64_t))
+        layout.saved_at[architecture->fp] = return_slot - architecture->fp_to_return_address;
+    return rule_for_layout(architecture, &layout);
 }
 
-/* Go's own tables are in .debug_frame. Those in .eh_frame describe C code. */
+/* How far a Go function has lowered the stack pointer, or negative. Go's own call-frame tables are
+ * in .debug_frame, and say the same. Only versions before 1.16 need them. */
+static int32_t find_frame_bytes(struct module *module, uint64_t address, const struct rule *rule)
+{
+    const struct architecture *architecture = module->architecture;
+    const struct go_table *table = module_go_table(module);
+    if (!table)
+        return rule->kind == RULE_SIMPLE
+                   ? rule->cfa_offset - (int32_t)architecture->go_frame(architecture, 0).cfa
+                   : -1;
+    struct go_function function = go_table_find(table, address);
+    return function.name ? go_function_frame_bytes(table, &function, address) : -1;
+}
+
+/* Tables in .eh_frame describe C code. A function that switches stacks has not done so before it
+ * has a frame, and a link register then still leads to its caller. */
 static void amend_rule(struct module *module, uint64_t address, bool in_eh_frame, struct rule *rule)
 {
+    const struct architecture *architecture = module->architecture;
     const struct special_function *special =
         find_special_function(module_function(module, address).name);
-    if (special)
-        rule_replace(rule, (struct rule){.kind = special->kind});
-    else if (!in_eh_frame)
-        add_frame_pointer(module->architecture, rule);
+    int32_t bytes = in_eh_frame ? -1 : find_frame_bytes(module, address, rule);
+    if (special && !(special->kind == RULE_STACK_SWITCH && architecture->link_register && !bytes))
+        rule_replace(rule, (struct rule){.kind = special->kind, .cfa_offset = bytes});
+    else if (bytes >= 0)
+        rule_replace(rule, rule_for_frame(architecture, bytes));
 }
 
 const struct runtime runtime_go = {
     .is_in_file = is_go_file,
     .is_in_memory = is_in_memory,
     .switches_stacks = true,
+    .find_left_stack = go_aarch64_find_left_stack,
     .amend_rule = amend_rule,
+    .step = go_aarch64_step,
 };

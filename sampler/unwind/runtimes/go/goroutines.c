@@ -57,6 +57,7 @@ static struct goroutine decode(const struct go_layout *layout, uint64_t address,
         bool in_syscall = status == GOROUTINE_IN_SYSCALL;
         goroutine.sp = go_field_value(g, fields[in_syscall ? G_SYSCALL_SP : G_SP]);
         goroutine.pc = go_field_value(g, fields[in_syscall ? G_SYSCALL_PC : G_PC]);
+        goroutine.link = in_syscall ? 0 : go_field_value(g, fields[G_LINK]);
     }
     return goroutine;
 }

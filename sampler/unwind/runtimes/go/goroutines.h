@@ -26,6 +26,7 @@ struct goroutine {
     uint64_t id;
     uint64_t stack_low, stack_high;
     uint64_t sp, pc; /* 0 while it runs */
+    uint64_t link;   /* the link register, where the pc is in a function without a frame */
     uint64_t start_pc, creator_pc;
     uint64_t thread; /* the address of its runtime.m, while it is on one */
     uint32_t status;

@@ -16,6 +16,7 @@ static const char *const g_paths[G_FIELD_LIMIT] = {
     [G_STACK_HIGH] = "stack.hi",
     [G_SP] = "sched.sp",
     [G_PC] = "sched.pc",
+    [G_LINK] = "sched.lr",
     [G_SELF] = "sched.g",
     [G_SYSCALL_SP] = "syscallsp",
     [G_SYSCALL_PC] = "syscallpc",

@@ -13,6 +13,7 @@ enum g_field {
     G_STACK_HIGH,
     G_SP,
     G_PC,
+    G_LINK,
     G_SELF,
     G_SYSCALL_SP,
     G_SYSCALL_PC,

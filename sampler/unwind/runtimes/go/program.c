@@ -205,7 +205,7 @@ static enum stack_end walk(struct go_program *program, const struct goroutine_co
                            struct goroutine_stack *stack)
 {
     unsigned lock_depth = 0;
-    uint64_t pc = copy->goroutine.pc, sp = copy->goroutine.sp;
+    uint64_t pc = copy->goroutine.pc, sp = copy->goroutine.sp, link = copy->goroutine.link;
     for (bool is_exact = false; stack->depth < RECORD_MAX_STACK_DEPTH;) {
         const struct step *step = find_step(program, pc);
         enum role role = step->function->role;
@@ -223,11 +223,21 @@ static enum stack_end walk(struct go_program *program, const struct goroutine_co
         stack->depth++;
         if (role == ROLE_OUTERMOST)
             return STACK_WHOLE;
-        if (!read_word(program, &copy->stack, sp + step->frame.return_address, &pc))
+        if (!step->frame.cfa && !link)
+            return STACK_BAD_FRAME;
+        pc = link;
+        if (step->frame.cfa &&
+            !read_word(program, &copy->stack, sp + step->frame.return_address, &pc))
             return sp + step->frame.cfa > copy->goroutine.stack_high ? STACK_BAD_FRAME
                                                                      : STACK_COPY_ENDED;
         sp += step->frame.cfa;
+        link = 0;
         is_exact = role == ROLE_INJECTED;
+        /* The signal handler has pushed the link register. */
+        if (is_exact && program->architecture->link_register) {
+            read_word(program, &copy->stack, sp, &link);
+            sp += program->architecture->stack_alignment_bytes;
+        }
     }
     return STACK_TOO_DEEP;
 }

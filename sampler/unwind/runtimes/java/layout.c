@@ -288,7 +288,8 @@ bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t
     if (!version)
         return false;
     read_other_tables(&reader);
-    *layout = (struct java_layout){major, find_machine(&segments), .data.module_start = header_address};
+    *layout =
+        (struct java_layout){major, find_machine(&segments), .data.module_start = header_address};
     for (const GElf_Phdr *header = segments.headers; header < segments.headers + segments.count;
          header++)
         if (header->p_type == PT_LOAD && header->p_flags & PF_W) {

@@ -79,6 +79,6 @@ struct java_layout {
     uint64_t total_collections;
 };
 
-/* False if libjvm.so, whose ELF header is at that address, is not of a known version and architecture, or is still
- * being loaded. */
+/* False if libjvm.so, whose ELF header is at that address, is not of a known version and
+ * architecture, or is still being loaded. */
 bool java_layout_read(struct java_layout *layout, struct memory memory, uint64_t header_address);

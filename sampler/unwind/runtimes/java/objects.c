@@ -3,8 +3,8 @@
 #include "sampler/target/memory.h"
 
 enum {
-    /* In a reference of generational ZGC, the address may begin above the lowest bit that is set from
-     * this one on. */
+    /* In a reference of generational ZGC, the address may begin above the lowest bit that is set
+     * from this one on. */
     FIRST_REMAP_BIT = 12,
     REMAP_BITS = 4,
     MAX_SHIFT = 31,

@@ -11,8 +11,8 @@ struct java_site {
 
     /* Outside the interpreter: */
     bool has_layout;
-    bool counts_from_fp;                 /* or else from the sp */
-    bool keeps_fp;                       /* the register still has the caller's value */
+    bool counts_from_fp; /* or else from the sp */
+    bool keeps_fp;       /* the register still has the caller's value */
     int32_t cfa_offset;
     int32_t return_offset, saved_fp_offset; /* from the CFA, or 0 if it is not saved */
     unsigned return_register;               /* as in struct frame_layout */

@@ -110,7 +110,8 @@ static bool step_interpreted(const struct java_stepper *stepper, const struct ja
 {
     if (!frame->fp_is_guess || machine_of(stepper)->reserves_operands)
         return frame->fp >= frame->sp && read_interpreted(stepper, frame->fp, 0, step);
-    for (uint64_t above = fixed_frame_bytes(stepper); above < SEARCHED_FRAME_BYTES; above += JAVA_WORD)
+    for (uint64_t above = fixed_frame_bytes(stepper); above < SEARCHED_FRAME_BYTES;
+         above += JAVA_WORD)
         if (read_interpreted(stepper, frame->sp + above, 0, step))
             return true;
     return false;
@@ -126,8 +127,9 @@ static void step_by_layout(const struct java_stepper *stepper, const struct java
     uint64_t slot = cfa + site->saved_fp_offset;
     bool is_saved = site->saved_fp_offset && slot >= frame->sp;
     step->caller = (struct java_frame){
-        .pc = site->return_register ? register_value(stepper, site->return_register) & ~stepper->snapshot->signature_mask
- : java_return_address(stepper, cfa + site->return_offset),
+        .pc = site->return_register ? register_value(stepper, site->return_register) &
+                                          ~stepper->snapshot->signature_mask
+                                    : java_return_address(stepper, cfa + site->return_offset),
         .sp = cfa,
         .fp = is_saved ? read_stack_pointer(stepper, slot, 0) : frame->fp,
         .fp_is_guess = !is_saved && (frame->fp_is_guess || !site->keeps_fp),
@@ -162,8 +164,8 @@ static const struct java_site *find_site(const struct java_stepper *stepper,
     return site && site->blob == blob ? site : NULL;
 }
 
-/* On x86, the stub of the barrier at a method's entry restores its frame pointer from the stack, so its
- * instructions do not show its layout. It is known by the -1 that it pushes before it sets that
+/* On x86, the stub of the barrier at a method's entry restores its frame pointer from the stack, so
+ * its instructions do not show its layout. It is known by the -1 that it pushes before it sets that
  * pointer. */
 static void step_entry_barrier(const struct java_stepper *stepper, const struct java_frame *frame,
                                struct java_step *step)

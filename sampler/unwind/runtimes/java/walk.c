@@ -69,8 +69,9 @@ static bool add_frame(struct walk *walk, const struct java_frame *frame,
         link_to(walk, NO_VM_FRAME, STACK_TOO_DEEP);
         return false;
     }
-    struct vm_frame added = {frame->pc - !frame->is_interrupted, frame->sp, .first_call = stack->calls->len,
-                             .end = STACK_NO_RULE, .next = NO_VM_FRAME};
+    struct vm_frame added = {frame->pc - !frame->is_interrupted, frame->sp,
+                             .first_call = stack->calls->len, .end = STACK_NO_RULE,
+                             .next = NO_VM_FRAME};
     const struct java_site *site = step->site;
     for (unsigned index = site->scope_count; index-- > 0;)
         add_call(walk, site->scopes[index].method->code, site->scopes[index].offset);
@@ -99,7 +100,8 @@ static bool add_chunk(struct walk *walk, unsigned index)
     stepper.memory = java_copy_chunk(walk->copy, index);
     stepper.is_frozen = true;
     uint64_t link = stepper.memory.address, end = walk->copy->chunks[index].end;
-    struct java_frame frame = {java_return_address(&stepper, link + JAVA_WORD), link + FRAME_LINK_BYTES,
+    struct java_frame frame = {java_return_address(&stepper, link + JAVA_WORD),
+                               link + FRAME_LINK_BYTES,
                                .fp = link + java_stack_word(&stepper, link) * JAVA_WORD};
     /* At the end of a yield, the same frames are on the stack and in the chunk. */
     if (index == 0 && frame.pc == walk->yield_pc)
@@ -262,7 +264,9 @@ static void search_from(struct walk *walk, uint64_t sp)
     const struct registers *registers = &snapshot->registers;
     unsigned known = 0, link = architecture->link_register;
     if (link && registers->known & REGISTER_BIT(link) && sp == registers->value[architecture->sp])
-        walk_from_higher_sps(walk, (struct java_frame){registers->value[link] & ~snapshot->signature_mask, sp, .fp = registers->value[architecture->fp]});
+        walk_from_higher_sps(walk,
+                             (struct java_frame){registers->value[link] & ~snapshot->signature_mask,
+                                                 sp, .fp = registers->value[architecture->fp]});
     for (uint64_t slot = sp; slot < sp + MIN(above.length, SEARCHED_NATIVE_BYTES) &&
                              known < KNOWN_FRAMES_MET && walk->runs_tried < MAX_RUNS_TRIED;
          slot += JAVA_WORD) {
