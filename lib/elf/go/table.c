@@ -71,7 +71,8 @@ bool is_go_file(const struct elf_file *file)
            elf_file_find_section(file, ".gopclntab", NULL);
 }
 
-/* Some linkers leave a word empty if the loader fills it in. */
+/* If the loader fills a word in, some linkers leave it empty. On AArch64, the GNU linker leaves one
+ * that is right only if it points to the very start of a symbol, as the first one does. */
 static void relocate(const struct go_table *table, uint64_t address, uint64_t words[MODULE_WORDS])
 {
     GElf_Shdr header;
@@ -106,7 +107,8 @@ static bool read_module(struct go_table *table, struct memory_range data, uint64
     uint64_t words[MODULE_WORDS];
     for (uint64_t index = 0; index < MODULE_WORDS; index++)
         words[index] = number_at(data, address + index * table->word_bytes, table->word_bytes);
-    if (!words[MODULE_HEADER])
+    bool is_empty = !words[MODULE_HEADER];
+    if (is_empty)
         relocate(table, address, words);
     struct memory_range header = segments_bytes_at(table->file, words[MODULE_HEADER]);
     size_t format = 0;
@@ -116,6 +118,8 @@ static bool read_module(struct go_table *table, struct memory_range data, uint64
     if (format == G_N_ELEMENTS(magics) ||
         number_at(header, header.address + HEADER_WORD_BYTES, 1) != table->word_bytes)
         return false;
+    if (!is_empty)
+        relocate(table, address, words);
     table->format = format;
     table->pc_step_bytes = number_at(header, header.address + HEADER_PC_STEP, 1);
     table->count = number_at(header, header.address + HEADER_COUNT, table->word_bytes);
