@@ -87,8 +87,13 @@ static void copy_all(struct stack_copier *copier)
     for (unsigned index = 0; index < copier->link_count; index++)
         if (!is_copied(copier, copier->links[index]))
             copy_from(copier, copier->links[index], CALLER_FRAME_BYTES);
-    other_stacks_copy(
-        &(struct other_stacks){snapshot, &no_links, 0, copier->switches_stacks, copy_from, copier});
+    other_stacks_copy(&(struct other_stacks){snapshot,
+                                             &no_links,
+                                             0,
+                                             copier->switches_stacks,
+                                             copy_from,
+                                             copier,
+                                             {.dead = &copier->core->process}});
 }
 
 void stack_copier_begin(struct stack_copier *copier, const struct core_thread *thread,

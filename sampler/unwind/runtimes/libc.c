@@ -4,7 +4,8 @@
 #include "sampler/unwind/runtimes/runtime.h"
 
 enum {
-    MAX_MOVE_BYTES = 7 /* of the instruction that loads the number of a system call */
+    MAX_MOVE_BYTES = 7, /* of the instruction that loads the number of a system call */
+    CLONE_TAIL_BYTES = 32,
 };
 
 /* A thread may also stop at the second instruction of a signal trampoline, its system call. */
@@ -37,13 +38,30 @@ static void amend_rule(struct module *module, uint64_t address, bool in_eh_frame
         rule_replace(rule, (struct rule){.kind = RULE_COROUTINE_EXIT});
 }
 
-/* glibc's tables have a gap from the system call in clone to where the parent and the child part.
- * So the parent is unwound as if it were still before that call. */
+/* Returns the first address with no caller in the instructions after clone's system call, or 0. */
+static uint64_t find_thread_start(const struct cursor *cursor)
+{
+    const struct code *code = cursor->code;
+    uint64_t pc = cursor_pc(cursor);
+    for (uint64_t address = pc; address < pc + CLONE_TAIL_BYTES;
+         address += cursor->architecture->call_instruction_bytes)
+        if (code->rule(code->context, address).kind == RULE_OUTERMOST)
+            return address;
+    return 0;
+}
+
+/* On x86, glibc's tables have a gap from the system call in clone to where the parent and the child
+ * part. So the parent is unwound as if it were still before that call. With a link register they
+ * describe the parent there, so the child is unwound as if it had got further. */
 static void begin(struct cursor *cursor)
 {
     const struct architecture *architecture = cursor->architecture;
-    if (cursor->snapshot->clone_side == CLONE_PARENT_SIDE)
-        cursor->registers.value[architecture->pc] -= architecture->call_instruction_bytes + 1;
+    enum clone_side side = cursor->snapshot->clone_side;
+    uint64_t *pc = &cursor->registers.value[architecture->pc];
+    if (side == CLONE_PARENT_SIDE && !architecture->link_register)
+        *pc -= architecture->call_instruction_bytes + 1;
+    else if (side == CLONE_CHILD_SIDE && architecture->link_register)
+        *pc = find_thread_start(cursor) ?: *pc;
 }
 
 /* A child in that gap has no caller. Neither has the loader's entry point, which keeps the stack

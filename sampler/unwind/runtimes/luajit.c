@@ -1,9 +1,10 @@
-/* LuaJIT on 64-bit x86. Its interpreter is assembly with one frame for all of its code. It jumps to
- * a compiled trace, which adds spill slots to that frame, has no frame pointer and never returns.
- * The handler of a trace's exit adds more, which its table omits. So the frame is recognized by
- * what it holds, as LuaJIT's source lays that out. */
+/* LuaJIT on x86-64 and AArch64. Its interpreter is assembly with one frame for all of its code. It
+ * jumps to a compiled trace, which adds spill slots to that frame, has no frame pointer and never
+ * returns. The handler of a trace's exit adds more, which its table omits. So the frame is
+ * recognized by what it holds, as LuaJIT's source lays that out. */
 #include "sampler/unwind/runtimes/runtime.h"
 
+/* On x86-64. */
 enum {
     WORD_BYTES = 8,
     FRAME_BYTES = 80,
@@ -14,6 +15,14 @@ enum {
     TRACE_BYTES = 16, /* that every trace adds, to save two more registers */
     MAX_ADDED_BYTES = TRACE_BYTES + 1024 + 512, /* with all spill slots and the exit handler's */
     CHECKED_DISPATCH_ENTRIES = 2,
+};
+
+/* On AArch64. */
+enum {
+    STATE_BELOW_FP_BYTES = 176,
+    GLOBALS_OFFSET = 16, /* in the lua_State */
+    GLOBALS_REGISTER = 22,
+    FIRST_SAVED_REGISTER = 19, /* it is just below the frame record, and the next is below it */
 };
 
 static uint64_t word_at(const struct cursor *cursor, uint64_t address)
@@ -107,11 +116,11 @@ static uint64_t find_frame(const struct cursor *cursor, struct rule *rule)
 }
 
 /* The interpreter's table says where the frame keeps its caller's registers. */
-static bool find_host(const struct cursor *cursor, struct frame_layout *layout)
+static bool find_x86_64_host(const struct cursor *cursor, struct frame_layout *layout)
 {
     const struct architecture *architecture = cursor->architecture;
     struct rule rule;
-    uint64_t frame = architecture->id == ARCHITECTURE_X86_64 ? find_frame(cursor, &rule) : 0;
+    uint64_t frame = find_frame(cursor, &rule);
     if (!frame)
         return false;
     *layout =
@@ -120,6 +129,36 @@ static bool find_host(const struct cursor *cursor, struct frame_layout *layout)
     for (unsigned index = 0; index < rule.save_count; index++)
         layout->saved_at[rule.saves[index].number] = rule.saves[index].words_from_cfa * WORD_BYTES;
     return true;
+}
+
+/* Here a trace keeps the interpreter's frame pointer, and the global state in a register. The
+ * frame's lua_State must point to that. */
+static bool find_aarch64_host(const struct cursor *cursor, struct frame_layout *layout)
+{
+    const struct architecture *architecture = cursor->architecture;
+    const struct code *code = cursor->code;
+    uint64_t fp = cursor_fp(cursor), above = fp - cursor_sp(cursor);
+    uint64_t state = word_at(cursor, fp - STATE_BELOW_FP_BYTES);
+    uint64_t globals = cursor->registers.value[GLOBALS_REGISTER];
+    if (!cursor_knows(cursor, architecture->fp) || !cursor_knows(cursor, GLOBALS_REGISTER) ||
+        above - STATE_BELOW_FP_BYTES > MAX_ADDED_BYTES + STATE_OFFSET || !state || !globals ||
+        code->read_constant(code->context, state + GLOBALS_OFFSET) != globals)
+        return false;
+    *layout = (struct frame_layout){.cfa_register = architecture->sp,
+                                    .cfa_offset = (int64_t)above + architecture->fp_to_cfa};
+    layout->saved_at[architecture->pc] = -WORD_BYTES;
+    layout->saved_at[architecture->fp] = -architecture->fp_to_cfa;
+    for (int number = FIRST_SAVED_REGISTER; number < (int)architecture->fp; number++)
+        layout->saved_at[number] =
+            -architecture->fp_to_cfa - (number - FIRST_SAVED_REGISTER + 1) * WORD_BYTES;
+    return true;
+}
+
+static bool find_host(const struct cursor *cursor, struct frame_layout *layout)
+{
+    enum architecture_id id = cursor->architecture->id;
+    return (id == ARCHITECTURE_X86_64 && find_x86_64_host(cursor, layout)) ||
+           (id == ARCHITECTURE_AARCH64 && find_aarch64_host(cursor, layout));
 }
 
 const struct runtime runtime_luajit = {.find_host = find_host};
