@@ -8,7 +8,8 @@
 #define CLASSES (BUILD_DIRECTORY "/tests/targets/java")
 #define SOURCES (SOURCE_DIRECTORY "/tests/targets/java")
 #define FRAME(name) "Workers\\." name " \\(Workers\\.java:[0-9]+\\)"
-#define THREAD_START "^clone3?;start_thread;[^;]*Thread\\.run [^;]*;"
+#define ROOT "^(clone3?|thread_start);"
+#define THREAD_START ROOT "start_thread;[^;]*Thread\\.run [^;]*;"
 #define WORKER "the worker with a long name"
 /* So calls go through the adapters between compiled and interpreted code. */
 #define INTERPRET_LAMBDAS "-XX:CompileCommand=exclude,Workers::lambda*"
@@ -153,7 +154,7 @@ static void expect_true_callers(const char *jdk, const char *option, const char 
     const char *folded = folded_under("Workers.call");
     const char *order = THREAD_START
         ".*;" FRAME("call") "(;" FRAME("fibonacci") "){0,9}(;((?!Workers\\.(call|fib))[^;])*)*$";
-    assert_between(folded_weight(folded, order), folded_weight(folded, "^clone"), INFINITY);
+    assert_between(folded_weight(folded, order), folded_weight(folded, ROOT), INFINITY);
     assert_between(folded_share(folded, order), 0.97, 1);
     assert_between(folded_share(folded, ";" FRAME("fibonacci")), 0.1, 1);
     expect_whole_stacks(report("--format", "folded", "--thread", WORKER), 0.97);
@@ -175,10 +176,10 @@ static void expect_frozen_frames(const char *jdk, const char *option)
     record_worker(start_worker(jdk, "virtual", option), "Workers.crunch", 300);
     const char *folded = folded_under("Workers.crunch");
     const char *whole =
-        "^clone3?;.*Continuation\\.run .*Continuation\\.enter .*Workers\\.lambda[^;]*(;" FRAME(
+        ROOT ".*Continuation\\.run .*Continuation\\.enter .*Workers\\.lambda[^;]*(;" FRAME(
             "descend") "){201};" FRAME("crunch");
     assert_between(folded_share(folded, whole), 0.9, 1);
-    assert_between(folded_weight(folded, whole), folded_weight(folded, "^clone"), INFINITY);
+    assert_between(folded_weight(folded, whole), folded_weight(folded, ROOT), INFINITY);
 }
 
 static void write_sources(void)

@@ -111,7 +111,7 @@ static void expect_whole_stacks_as_the_loop_is_entered(const char *python)
     const char *folded = folded_report(RECORDING, "cpu");
     const char *right = "^_start;[^(]*;" FRAME("<module>") ";" FRAME(
         "enter") "(;[^;]*(same|ones) [^;]*)?(;[^(]*)?$";
-    assert_between(folded_share(folded, right) + folded_share(folded, "^\\[unsampled|^clone"),
+    assert_between(folded_share(folded, right) + folded_share(folded, "^\\[unsampled|;start_thread"),
                    0.995, 1.001);
 }
 
