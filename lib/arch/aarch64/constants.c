@@ -1,6 +1,7 @@
 #include "lib/arch/aarch64/constants.h"
 
 #include "lib/arch/aarch64/emulator.h"
+#include "lib/arch/decoder.h"
 
 enum {
     STEP = AARCH64_INSTRUCTION_BYTES,
@@ -16,11 +17,10 @@ static bool find_offset(uint32_t word, int64_t *offset)
 }
 
 /* An address takes two instructions: adrp gives its page, and an add, load or store the rest. */
-void aarch64_data_references(struct decoder *decoder G_GNUC_UNUSED, struct memory_range code,
-                             GArray *addresses)
+void aarch64_data_references(struct decoder *decoder, struct memory_range code, GArray *addresses)
 {
     struct symbolic_state state;
-    symbolic_init(&state, &architecture_aarch64);
+    symbolic_init(&state, decoder->architecture);
     uint64_t pages[AARCH64_REGISTER_COUNT] = {0};
     for (uint64_t at = code.address; at - code.address < code.length; at += STEP) {
         uint32_t word = a64_at(code, at);
@@ -46,10 +46,11 @@ struct point {
     uint64_t values[AARCH64_SP];
 };
 
-static struct point run_on(struct point point, uint32_t word)
+static struct point run_on(const struct architecture *architecture, struct point point,
+                           uint32_t word)
 {
     struct symbolic_state state;
-    symbolic_init(&state, &architecture_aarch64);
+    symbolic_init(&state, architecture);
     for (unsigned number = 0; number < G_N_ELEMENTS(point.values); number++)
         state.registers[number] =
             point.values[number] ? symbolic_constant(point.values[number]) : SYMBOLIC_NONE;
@@ -71,22 +72,23 @@ static void add_point(GArray *pending, struct point point)
     g_array_append_val(pending, point);
 }
 
-static void add_successors(GArray *pending, struct point point, uint32_t word)
+static void add_successors(const struct architecture *architecture, GArray *pending,
+                           struct point point, uint32_t word)
 {
     struct a64_flow flow = a64_flow(word, point.pc);
     if ((word & 0xffe00c00) == 0x9a800000) { /* csel */
-        add_point(pending, run_on(point, move(a64_rd(word), a64_rn(word))));
+        add_point(pending, run_on(architecture, point, move(a64_rd(word), a64_rn(word))));
         word = move(a64_rd(word), a64_rm(word));
     }
     if (flow.kind != A64_JUMP && flow.kind != A64_TRAP)
-        add_point(pending, run_on(point, word));
+        add_point(pending, run_on(architecture, point, word));
     point.pc = flow.target;
     if (flow.kind == A64_JUMP || flow.kind == A64_BRANCH)
         add_point(pending, point);
 }
 
-void aarch64_resolver_results(struct decoder *decoder G_GNUC_UNUSED, struct memory_range segment,
-                              uint64_t start, uint64_t end, GArray *results)
+void aarch64_resolver_results(struct decoder *decoder, struct memory_range segment, uint64_t start,
+                              uint64_t end, GArray *results)
 {
     g_autoptr(GHashTable) seen =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
@@ -99,7 +101,7 @@ void aarch64_resolver_results(struct decoder *decoder G_GNUC_UNUSED, struct memo
             !g_hash_table_add(seen, g_bytes_new(&point, sizeof point)))
             continue;
         if (a64_flow(word, point.pc).kind != A64_RETURN)
-            add_successors(pending, point, word);
+            add_successors(decoder->architecture, pending, point, word);
         else if (point.values[AARCH64_X0])
             g_array_append_val(results, point.values[AARCH64_X0]);
     }

@@ -2,7 +2,8 @@
  * The analyses decode these themselves, since Capstone 4 lacks all that came after ARMv8.0. */
 #pragma once
 
-#include "lib/arch/aarch64/aarch64.h"
+#include "lib/arch/aarch64/registers.h"
+#include "lib/arch/architecture.h"
 
 #define A64_NOP UINT32_C(0xd503201f)
 

@@ -1,7 +1,8 @@
 /* The frame that the kernel pushes to run a signal handler: a siginfo, and then a ucontext. */
 #pragma once
 
-#include "lib/arch/aarch64/aarch64.h"
+#include "lib/arch/aarch64/registers.h"
+#include "lib/arch/architecture.h"
 
 enum {
     /* In words from the frame's start. The registers follow in DWARF's order. */
