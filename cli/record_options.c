@@ -155,6 +155,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     options->sampler.command = command_line_parse(&line, argc, argv);
     check_combination(options);
     options->sampler.creates_files = options->store.rotation_us > 0;
+    options->store.duration_us = options->sampler.duration_ns / NS_PER_US;
     options->output_pattern = options->output;
     options->on_rotate.slow_ns = (int64_t)options->store.rotation_us * NS_PER_US;
     options->on_rotate.timeout_ns = options->on_rotate.timeout_ns ?: ON_ROTATE_TIMEOUT_NS;

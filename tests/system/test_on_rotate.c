@@ -47,6 +47,14 @@ TEST(each_file_is_complete_and_is_the_last_of_the_words)
                               "echo \"a b|\\$HOME|>x;y|$file\"; done"));
 }
 
+/* It would be the last one that the command gets, and would count for --keep. */
+TEST(no_file_is_begun_when_the_duration_is_up)
+{
+    struct child *recorder =
+        attach_to_sleeper("-d", "0.3", "--rotate", "0.3", "--on-rotate", "echo");
+    assert_matches(child_expect(recorder, 0)->output, "\\A.*-000001.rec\n\\z");
+}
+
 TEST(ctrl_c_reaches_no_command_and_the_last_file_gets_one)
 {
     struct child *recorder = attach_to_sleeper(ROTATE, HANGING);
@@ -217,6 +225,7 @@ int main(void)
     g_setenv("LC_ALL", "C", true);
     const struct CMUnitTest tests[] = {
         scratch_test(each_file_is_complete_and_is_the_last_of_the_words),
+        scratch_test(no_file_is_begun_when_the_duration_is_up),
         scratch_test(ctrl_c_reaches_no_command_and_the_last_file_gets_one),
         scratch_test(hanging_commands_are_few_and_their_files_are_spared),
         scratch_test(a_second_signal_leaves_the_commands_to_go_on),

@@ -117,7 +117,8 @@ static void check_if_due(struct recording_store *store, const struct record *rec
 {
     uint64_t period_us = store->options.rotation_us;
     store->clock_us += record->type == RECORD_TICK ? record->tick.elapsed_us : 0;
-    store->is_due = record->type == RECORD_COST && store->clock_us >= store->next_rotation_us;
+    store->is_due = record->type == RECORD_COST && store->clock_us >= store->next_rotation_us &&
+                    store->clock_us < (store->options.duration_us ?: UINT64_MAX);
     if (store->is_due)
         store->next_rotation_us = (store->clock_us / period_us + 1) * period_us;
 }

@@ -7,6 +7,7 @@ struct store_options {
     const char *path;
     uint64_t max_bytes;   /* of each file; 0 for no limit */
     uint64_t rotation_us; /* recorded time for each file; 0 for a single one */
+    uint64_t duration_us; /* of the recording, at which no further file is begun; 0 if unknown */
     unsigned keep;        /* how many files, including the one being written; 0 for all */
     /* If set, it is told of each file of a series that is complete and closed. If it returns true,
      * the file is not removed until store_release. */
