@@ -404,6 +404,16 @@ TEST(one_of_many_sleeping_processes_is_seen_to_wake)
                    400000);
 }
 
+TEST(many_like_processes_are_listed_as_one)
+{
+    const char *top = make_any_top();
+    start_target(INSIDE(top), "sh", "-c",
+                 "for _ in 1 2 3 4 5 6 7 8 9; do sleep 1000 & done; echo ready; wait");
+    await(g_regex_match_simple("^9 processes sleeping.*\nthreads +sleep \\([-0-9, ]+\\) of sleep "
+                               "\\(9 processes\\)$",
+                               dump_expecting(0, top)->output, G_REGEX_MULTILINE, 0));
+}
+
 int main(void)
 {
     g_setenv("LC_ALL", "C", true);
@@ -425,6 +435,7 @@ int main(void)
         group_test(later_processes_of_other_users_are_sampled_after_privileges_are_dropped),
         group_test(processes_of_another_pid_namespace_are_reported),
         group_test(one_of_many_sleeping_processes_is_seen_to_wake),
+        group_test(many_like_processes_are_listed_as_one),
     };
     return run_test_group(tests);
 }

@@ -19,7 +19,9 @@
 
 enum {
     /* Threads that wait on more objects than this, none of them held, are listed as one. */
-    MAX_LISTED_OBJECTS = 8
+    MAX_LISTED_OBJECTS = 8,
+    /* More processes than this that differ only in their ids are listed as one. */
+    MAX_LISTED_PROCESSES = 8,
 };
 
 struct stacks_report {
@@ -197,6 +199,42 @@ static bool is_worth_listing(const struct stacks_report *report, const uint32_t 
     return worth;
 }
 
+static bool is_plain_main_thread(const struct stacks_report *report, uint32_t thread)
+{
+    const struct profile_process *process = thread_process(report->profile, thread);
+    return profile_thread(report->profile, thread)->tid == process->pid &&
+           !process->rank_plus_one && !report->several_hosts &&
+           !report->groups.final_states[thread].holder &&
+           !report->groups.roles[thread].lock_waiters;
+}
+
+static const char *awaited_if_any(const struct stacks_report *report, uint32_t thread)
+{
+    return object_of(report, thread) ? awaited(report, thread) : "";
+}
+
+/* How many of the first threads stand for processes of one name that wait for the same. */
+static unsigned count_like_processes(const struct stacks_report *report, const uint32_t *threads,
+                                     unsigned count)
+{
+    unsigned alike = 0;
+    while (alike < count && is_plain_main_thread(report, threads[alike]) &&
+           g_str_equal(process_name(report, threads[alike]), process_name(report, *threads)) &&
+           g_str_equal(awaited_if_any(report, threads[alike]), awaited_if_any(report, *threads)))
+        alike++;
+    return alike;
+}
+
+static void add_like_processes(const struct stacks_report *report, const uint32_t *threads,
+                               unsigned count)
+{
+    g_autofree char *list = thread_list(report->profile, threads, count);
+    document_add_fact(report->document, "threads", "%s of %s (%s)", list,
+                      process_name(report, *threads), counted(report->document, count, "process"));
+    if (object_of(report, *threads))
+        document_add_fact(report->document, "waits for", "%s", awaited(report, *threads));
+}
+
 static void add_group(const struct stacks_report *report, const struct stack_group *group)
 {
     const uint32_t *threads = &g_array_index(group->threads, uint32_t, 0);
@@ -213,6 +251,12 @@ static void add_group(const struct stacks_report *report, const struct stack_gro
                       ranks ? " of " : "", ranks ?: "", activity, group->call ? ", in " : "",
                       profile_call(report->profile, group->call));
     for (unsigned first = 0, end = 1; first < count; first = end++) {
+        unsigned alike = count_like_processes(report, threads + first, count - first);
+        if (alike > MAX_LISTED_PROCESSES) {
+            add_like_processes(report, threads + first, alike);
+            end = first + alike;
+            continue;
+        }
         while (end < count && thread_process(report->profile, threads[end]) ==
                                   thread_process(report->profile, threads[first]))
             end++;
