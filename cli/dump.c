@@ -50,11 +50,23 @@ static const char description[] =
 static const char *const formats[] = {"text", "json", "csv", NULL};
 static const char *const tables[] = {"threads", "frames", "deadlocks", "goroutines", "cores", NULL};
 
-static bool is_same_file(const char *one, const char *other)
+/* The output "-" is no file of that name. */
+static bool would_replace(const char *output, const char *path)
 {
     struct stat first, second;
-    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return output && !g_str_equal(output, "-") && stat(output, &first) == 0 &&
+           stat(g_str_equal(path, "-") ? "/dev/stdin" : path, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* Exits on misuse. */
+static void check_inputs_are_spared(const struct dump_options *options)
+{
+    if (would_replace(options->output, options->core))
+        command_misuse("the recording would replace the core file %s", options->output);
+    for (const char *const *path = options->printing.files.search.binaries; path && *path; path++)
+        if (would_replace(options->output, *path))
+            command_misuse("the recording would replace the binary %s", options->output);
 }
 
 static void check_source(const struct dump_options *options)
@@ -66,8 +78,6 @@ static void check_source(const struct dump_options *options)
         command_misuse("--exe names the program of a core file, so it needs --core FILE");
     if (!is_live && !options->core)
         command_misuse("say whose stacks to show: -p PID, -n NAME, --cgroup GROUP or --core FILE");
-    if (options->core && options->output && is_same_file(options->core, options->output))
-        command_misuse("the recording would replace the core file %s", options->core);
 }
 
 static void check_combination(const struct dump_options *options)
@@ -252,8 +262,10 @@ static bool convert_core(struct dump *dump, struct dump_options *options, struct
 {
     struct record_process process = core_sampler_process(core);
     dump->moved_binaries = core_sampler_moved_binaries(core);
-    return output_name_fill_for(&options->output, &process, error) &&
-           open_writers(dump, options, error) &&
+    if (!output_name_fill_for(&options->output, &process, error))
+        return false;
+    check_inputs_are_spared(options);
+    return open_writers(dump, options, error) &&
            core_sampler_run(core, (struct record_sink){accept_record, dump}, options->output,
                             error) &&
            flush_writers(dump, error);

@@ -94,8 +94,10 @@ struct record_process core_sampler_process(const struct core_sampler *sampler)
 static void begin_recording(const struct core_sampler *sampler, struct record_sink sink)
 {
     const struct core *core = sampler->core;
+    uint64_t unix_ns =
+        core_input_unix_ns(core->file.input) ?: (uint64_t)clock_read_ns(CLOCK_REALTIME);
     emit(sink, RECORD_START,
-         .start = {.unix_time_us = core_input_unix_ns(core->file.input) / NS_PER_US,
+         .start = {.unix_time_us = unix_ns / NS_PER_US,
                    .interval_ns = INTERVAL_US * NS_PER_US,
                    .host = "",
                    .version = STOPFRAME_VERSION,

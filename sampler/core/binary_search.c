@@ -81,8 +81,16 @@ static bool is_newer_than_core(const struct search *search, const struct mapped_
     return modification_unix_ns(&status) > core_input_unix_ns(search->files->core->input);
 }
 
+/* Go's linker has a build ID of its own, which it puts into the first page. */
+static bool has_go_build_id(const struct mapped_file *file, const struct elf_file *binary)
+{
+    GElf_Shdr note;
+    return file->build_id && elf_file_find_section(binary, ".note.go.buildid", &note) &&
+           note.sh_size <= FIRST_PAGE_BYTES && note.sh_offset <= FIRST_PAGE_BYTES - note.sh_size;
+}
+
 /* Without a build ID, two builds may differ only in pages that the core lacks. So such a file
- * counts only if the user has pointed to it, or if it is older than the core. */
+ * counts only if the user has pointed to it, or if it is known to be older than the core. */
 static enum binary_status judge(const struct search *search, const struct mapped_file *file,
                                 const struct elf_file *binary, const char *path)
 {
@@ -96,7 +104,7 @@ static enum binary_status judge(const struct search *search, const struct mapped
         return BINARY_DIFFERS;
     const char *const *named = search->places->binaries;
     if (g_str_equal(path, file->path) && !(named && g_strv_contains(named, path)) &&
-        is_newer_than_core(search, file, path))
+        !has_go_build_id(file, binary) && is_newer_than_core(search, file, path))
         return BINARY_NEWER;
     return file->build_id ? BINARY_MATCHES : BINARY_UNCHECKED;
 }

@@ -3,6 +3,8 @@
 #include "lib/base/figure.h"
 #include "sampler/core/binary_search.h"
 #include "sampler/core/core_memory.h"
+#include "sampler/core/own_ids.h"
+#include "sampler/target/procfs/program.h"
 
 /* Where the input has failed, what the parser has made of that is beside the point. */
 static bool parse(struct core *core, const char *path, GError **error)
@@ -38,6 +40,21 @@ static void warn_of_gaps(const struct core *core, const char *title, GPtrArray *
                                                   title));
 }
 
+/* The kernel's vector names the dynamic loader, if that was run with the program as an argument. */
+static const struct mapped_file *find_program(const struct core *core)
+{
+    const struct mapped_file *executed = mapped_files_at(
+        &core->files,
+        core_notes_auxiliary(&core->notes, core->file.architecture->word_bytes, AT_PHDR));
+    const GPtrArray *files = core->files.files;
+    for (unsigned index = 0; executed && is_loader(executed->path) && index < files->len; index++) {
+        const struct mapped_file *file = files->pdata[index];
+        if (file->code->len > 0 && !is_library(file->path))
+            return file;
+    }
+    return executed;
+}
+
 static bool load(struct core *core, const char *path, const struct file_search *search,
                  GPtrArray *warnings, GError **error)
 {
@@ -48,12 +65,11 @@ static bool load(struct core *core, const char *path, const struct file_search *
     }
     warn_of_gaps(core, title, warnings);
     mapped_files_init(&core->files, &core->file, &core->notes);
-    core->program = mapped_files_at(
-        &core->files,
-        core_notes_auxiliary(&core->notes, core->file.architecture->word_bytes, AT_PHDR));
+    core->program = find_program(core);
     if (!binary_search_run(&core->files, core->program, search, warnings, error))
         return false;
     core_memory_init(&core->process, &core->files, &core->notes);
+    own_ids_find(&core->notes, &core->process);
     core_arguments_read(&core->arguments, core_memory(core), &core->file, &core->notes);
     return true;
 }

@@ -130,12 +130,6 @@ void core_memory_init(struct dead_process *process, const struct mapped_files *f
 {
     *process = (struct dead_process){(void *)files, read_memory, open_module,
                                      write_maps(files, notes), g_hash_table_new(NULL, NULL)};
-    for (unsigned index = 0; index < notes->threads->len; index++) {
-        const struct core_thread *thread =
-            &g_array_index(notes->threads, struct core_thread, index);
-        g_hash_table_insert(process->threads, GINT_TO_POINTER(thread->own_id),
-                            GINT_TO_POINTER(thread->tid));
-    }
 }
 
 void core_memory_deinit(struct dead_process *process)

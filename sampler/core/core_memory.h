@@ -4,7 +4,8 @@
 #include "sampler/core/mapped_files.h"
 #include "sampler/target/memory.h"
 
-/* The binaries must have been sought. Both arguments must outlive the result. */
+/* The binaries must have been sought. Both arguments must outlive the result, whose
+ * table of threads is left empty. */
 void core_memory_init(struct dead_process *process, const struct mapped_files *files,
                       const struct core_notes *notes);
 

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
-#include "lib/base/clock.h"
 #include "lib/elf/elf_file.h"
 #include "sampler/core/spool.h"
 
@@ -24,7 +24,7 @@ struct core_input {
     struct spool *spool;
     ZSTD_DCtx *decompressor; /* NULL for a pipe that is not compressed */
     const char *damage;
-    bool has_ended;
+    bool has_ended, is_within_frame;
     uint64_t consumed_bytes;
     ZSTD_inBuffer unread;
     uint8_t chunk[SPOOL_BLOCK_BYTES], block[SPOOL_BLOCK_BYTES];
@@ -105,6 +105,11 @@ static void convert(struct core_input *input, ZSTD_outBuffer *block)
     if (input->decompressor) {
         size_t result = ZSTD_decompressStream(input->decompressor, block, unread);
         input->damage = ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
+        input->is_within_frame = result != 0;
+        if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+            failure_set(&input->failure, 0,
+                        "it takes over 128 MiB to unpack; try: zstdcat --long=31 FILE | stopframe "
+                        "dump --core -");
         return;
     }
     size_t bytes = MIN(unread->size - unread->pos, block->size - block->pos);
@@ -122,6 +127,9 @@ static void spool_block(struct core_input *input)
             input->damage || (block.pos < block.size && input->unread.pos == input->unread.size &&
                               !read_chunk(input));
     }
+    if (block.pos == 0 && spool_bytes(input->spool) == 0 && input->is_within_frame &&
+        !input->damage && !input->failure)
+        failure_set(&input->failure, 0, "it is cut short within its first compressed block");
     if (!input->failure && spool_append(input->spool, input->block, block.pos, &input->failure) &&
         spool_stored_bytes(input->spool) >
             FREE_SPOOL_BYTES + MAX_SPOOL_GROWTH * input->consumed_bytes)
@@ -164,6 +172,5 @@ const char *core_input_damage(const struct core_input *input)
 
 uint64_t core_input_unix_ns(const struct core_input *input)
 {
-    return S_ISREG(input->status.st_mode) ? modification_unix_ns(&input->status)
-                                          : (uint64_t)clock_read_ns(CLOCK_REALTIME);
+    return S_ISREG(input->status.st_mode) ? modification_unix_ns(&input->status) : 0;
 }

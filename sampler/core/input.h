@@ -26,5 +26,5 @@ bool core_input_check(const struct core_input *input, GError **error);
 /* What zstd has found wrong with the data, which end there; or NULL. */
 const char *core_input_damage(const struct core_input *input);
 
-/* When the file was last written; for a pipe, about now. */
+/* When the file was last written; 0 for a pipe, which does not tell. */
 uint64_t core_input_unix_ns(const struct core_input *input);

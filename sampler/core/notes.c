@@ -69,7 +69,6 @@ static bool read_status(struct reader *reader, struct memory_range note)
         return fail(reader->error, "it is damaged: a thread lacks its id or its registers");
     if (reader->notes->threads->len == CORE_MAX_THREADS)
         return fail(reader->error, "it has more than %d threads", CORE_MAX_THREADS);
-    thread.own_id = thread.tid;
     register_set_thread_pointer(&thread.registers, &thread.thread_pointer);
     g_array_append_val(reader->notes->threads, thread);
     note_signal(reader->notes, number_at(note, STATUS_SIGNAL, sizeof(uint16_t)), thread.tid);

@@ -16,7 +16,7 @@ enum {
 
 struct core_thread {
     pid_t tid;
-    pid_t own_id; /* in its own PID namespace */
+    pid_t own_id; /* in its own PID namespace; see own_ids.h */
     struct register_set registers;
     uint64_t thread_pointer; /* these two are 0 if they are not known */
     uint64_t signature_mask; /* as in struct snapshot */

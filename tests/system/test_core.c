@@ -7,6 +7,7 @@
 #include "tests/support/binaries.h"
 #include "tests/support/cores.h"
 #include "tests/support/runs.h"
+#include "tests/support/users.h"
 
 #define refuse(status, ...) run_expecting(status, STOPFRAME, "dump", "--core", __VA_ARGS__)->errors
 #define csv_of(path, table) without_returns(dump_core(path, "-f", "csv", "--table", table)->output)
@@ -170,6 +171,33 @@ TEST(so_they_are_in_a_core_from_gcore)
     expect_live_deadlocks(run_gcore, 2);
 }
 
+/* The locks have the ids of the container, and the core has those of the host. */
+TEST(so_they_are_if_gcore_ran_outside_the_container)
+{
+    require_namespaces();
+    struct child *outer = start_ready(
+        ARGUMENTS("unshare", "--pid", "--fork", "--kill-child", TARGET("lock_waits"), "join"));
+    struct child inner = {
+        .pid = atoi(scratch_read(
+            scratch_printf("/proc/%d/task/%d/children", outer->pid, outer->pid), NULL))};
+    inner.pid_text = scratch_printf("%d", inner.pid);
+    await(threads_in_state(inner.pid, "S") == 3);
+    const char *live = findings_in(run(STOPFRAME, "dump", "-p", inner.pid_text)->output);
+    assert_string_not_equal(live, "");
+    assert_string_equal(findings_in(dump_core(run_gcore(&inner))->output), live);
+}
+
+TEST(a_program_that_the_loader_ran_has_its_own_name)
+{
+    require_programs("readelf");
+    const char *loader = g_strchomp(
+        (char *)shell("readelf -lW $TARGETS/crashes | sed -n 's/.*interpreter: \\(.*\\)]/\\1/p'"));
+    struct child *target =
+        start_asleep(CRASH_THREADS, ARGUMENTS(loader, TARGET("crashes"), "abort"));
+    allow_core(target->pid);
+    assert_contains(dump_core(await_core(target))->output, "Stacks: 3 threads of crashes (");
+}
+
 TEST(gcore_gives_no_signal_and_needs_its_end)
 {
     const char *core =
@@ -197,7 +225,22 @@ TEST(a_saved_core_reports_the_same_without_its_program)
     const char *folded = folded_report(saved, "wall");
     assert_between(folded_share(folded, ";main;give_up;abort"), 0.33, 0.34);
     assert_between(folded_share(folded, ";wait_for_ledger;"), 0.66, 0.67);
+}
+
+TEST(a_recording_replaces_neither_the_core_nor_a_binary)
+{
+    struct child *target = start_asleep(CRASH_THREADS, ARGUMENTS(TARGET("crashes"), "abort"));
+    allow_core(target->pid);
+    const char *core = scratch_printf("saved.%d", target->pid);
+    shell(scratch_printf("mv %s %s; cp $TARGETS/crashes app", await_core(target), core));
     assert_contains(refuse(2, core, "-o", core), "would replace the core");
+    assert_contains(refuse(2, core, "-o", "saved.%p"), "would replace the core");
+    assert_contains(
+        run_expecting(2, "sh", "-c", "exec \"$0\" dump --core - -o $1 <$1", STOPFRAME, core)
+            ->errors,
+        "would replace the core");
+    assert_contains(refuse(2, core, "--exe", "app", "-o", "app"), "would replace the binary");
+    assert_contains(run_expecting(1, STOPFRAME, "report", core)->errors, "but a core file");
 }
 
 TEST(a_compressed_core_and_a_pipe_give_the_same)
@@ -222,6 +265,13 @@ TEST(a_compressed_core_and_a_pipe_give_the_same)
           ">>bad.zst");
     assert_contains(dump_core("cut.zst")->errors, "cut.zst is cut short at");
     assert_matches(dump_core("bad.zst")->errors, "bad.zst is damaged.*checksum");
+    shell(
+        scratch_printf("head -c 20 'a core.zst' >cut.zst; split -n 3 --filter=zstd %s >frames.zst; "
+                       "head -c 1000 %s | zstd --long=28 >long.zst",
+                       core, core));
+    assert_contains(refuse(1, "cut.zst"), "cut short within its first compressed block");
+    assert_string_equal(without_heading(dump_core("frames.zst")->output), without_heading(text));
+    assert_contains(refuse(1, "long.zst"), "try: zstdcat --long=31");
     shell(scratch_printf("head -c 1000 %s | gzip >core.gz", core));
     assert_contains(refuse(1, "core.gz"), "compressed with gzip; try: zcat");
 }
@@ -422,6 +472,9 @@ TEST(without_a_build_id_a_file_must_be_older_than_the_core)
     shell(scratch_printf("LC_ALL=C sed -i s/give_up/go_down/ app; touch -r %s -d '+1 second' app",
                          core));
     expect_no_names(core, "has changed since");
+    struct child *piped = run("sh", "-c", "cat \"$1\" | \"$0\" dump --core -", STOPFRAME, core);
+    assert_contains(piped->errors, "has changed since");
+    assert_lacks(piped->output, "go_down");
     expect_names(core, "--exe", "original");
     assert_contains(refuse(1, core, "--exe", TARGET("lock_waits")), "does not match");
 }
@@ -447,8 +500,11 @@ int main(void)
         scratch_test(so_it_does_in_a_32_bit_program),
         scratch_test(deadlocks_are_those_of_the_live_process),
         scratch_test(so_they_are_in_a_core_from_gcore),
+        scratch_test(so_they_are_if_gcore_ran_outside_the_container),
+        scratch_test(a_program_that_the_loader_ran_has_its_own_name),
         scratch_test(gcore_gives_no_signal_and_needs_its_end),
         scratch_test(a_saved_core_reports_the_same_without_its_program),
+        scratch_test(a_recording_replaces_neither_the_core_nor_a_binary),
         scratch_test(a_compressed_core_and_a_pipe_give_the_same),
         scratch_test(a_core_that_is_cut_short_gives_what_it_holds),
         scratch_test(the_count_of_segments_may_be_in_a_section_header),

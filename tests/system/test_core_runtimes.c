@@ -119,7 +119,10 @@ TEST(goroutines_are_those_of_the_live_process)
     allow_core(target->pid);
     kill(target->pid, SIGABRT);
     await(!is_alive(target->pid));
-    const char *dead = dump_core(await_core(target))->output;
+    const char *core = await_core(target);
+    /* Go's own build ID tells that the file is the same. */
+    run("touch", "-d", "+1 minute", "program");
+    const char *dead = dump_core(core)->output;
     assert_contains(dead, " took SIGABRT");
     assert_matches(dead, "^waits for +main.ledger$");
     assert_string_equal(stacks_with(strstr(dead, "Goroutines:"), "main\\."),

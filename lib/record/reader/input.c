@@ -1,5 +1,6 @@
 #include "lib/record/reader/input.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -73,8 +74,19 @@ bool input_advance(struct input *input, uint64_t distance)
     return distance == 0;
 }
 
+static bool is_core_file(const struct input *input)
+{
+    return input->length >= sizeof(Elf32_Ehdr) && memcmp(input->bytes, ELFMAG, SELFMAG) == 0 &&
+           input->bytes[offsetof(Elf32_Ehdr, e_type)] == ET_CORE;
+}
+
 bool input_check_not_archive(const struct input *input, const char *title, GError **error)
 {
+    if (is_core_file(input))
+        return fail(error,
+                    "%s is not a stopframe recording, but a core file; read it with 'stopframe "
+                    "dump --core'",
+                    title);
     for (const struct archive_type *type = archives; type < archives + G_N_ELEMENTS(archives);
          type++)
         if (input->length >= type->magic_offset + strlen(type->magic) &&

@@ -26,6 +26,6 @@ void input_close(struct input *input);
 /* Moves on by any distance. False if the input ends before that. */
 bool input_advance(struct input *input, uint64_t distance);
 
-/* At the start of the input: fails if it is a compressed file or an archive, which may hold a
- * recording but is not one, and says how to unpack it. */
+/* At the start of the input: fails if it is a compressed file, an archive or a core file, which
+ * may hold a recording but is not one, and says what to do with it. */
 bool input_check_not_archive(const struct input *input, const char *title, GError **error);

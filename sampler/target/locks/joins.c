@@ -20,6 +20,9 @@ enum {
     GLIBC_FUTEX_OFFSET = -32,
     GLIBC_BLOCK_AFTER_ID = 0x40,
     GLIBC_BLOCK_POINTER_AFTER_ID = 0x240,
+    /* On AArch64 the descriptor ends at the thread pointer. Its size varies, and its id is at least
+     * this far below. */
+    GLIBC_ID_BELOW_POINTER = 0x400,
 
     /* musl's begins with some words, the id, errno, and the state that is waited on. */
     MUSL_MAX_WORDS = 6,
@@ -127,4 +130,18 @@ uint32_t join_read_thread(struct memory memory, const struct futex_wait *wait, u
         return read_musl(memory, wait, word_bytes, MUSL_X86)
                    ?: read_musl(memory, wait, word_bytes, MUSL_AARCH64);
     return read_glibc_x86(memory, wait, word_bytes) ?: read_glibc_64(memory, wait);
+}
+
+/* Each is looked at as by a join that waits on it. */
+uint32_t thread_descriptor_read_id(struct memory memory, uint64_t thread_pointer,
+                                   unsigned word_bytes)
+{
+    struct futex_wait glibc = {
+        .address = thread_pointer + (word_bytes == 8 ? GLIBC_ID_OFFSET_64 : GLIBC_ID_OFFSET_32)};
+    struct futex_wait musl = {.address = thread_pointer + (uint64_t)MUSL_X86.words * word_bytes +
+                                         MUSL_STATE_AFTER_ID};
+    struct futex_wait below = {thread_pointer - GLIBC_ID_BELOW_POINTER, .value = STATE_JOINABLE};
+    return read_glibc_x86(memory, &glibc, word_bytes)
+               ?: read_musl(memory, &musl, word_bytes, MUSL_X86)
+               ?: read_glibc_64(memory, &below);
 }

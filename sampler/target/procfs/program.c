@@ -99,15 +99,16 @@ static const struct interpreter_syntax *find_interpreter(const char *binary)
     return NULL;
 }
 
-static bool is_library(const char *name)
+bool is_library(const char *path)
 {
+    const char *name = base_name(path);
     return g_str_has_suffix(name, ".so") || strstr(name, ".so.");
 }
 
-static bool is_loader(const char *path)
+bool is_loader(const char *path)
 {
     static const char *const prefixes[] = {"ld-", "ld.so", "ld64.so", NULL};
-    return starts_with_any(base_name(path), prefixes) && is_library(base_name(path));
+    return starts_with_any(base_name(path), prefixes) && is_library(path);
 }
 
 bool is_interpreter_or_loader(const char *path)

@@ -21,6 +21,10 @@ struct process_names {
 void process_names_read(struct process_names *names, pid_t tid, const char *name);
 void process_names_deinit(struct process_names *names);
 
+/* These two go by the file's name. */
+bool is_library(const char *path);
+bool is_loader(const char *path);
+
 /* Whether only the arguments tell which program this executable runs. */
 bool is_interpreter_or_loader(const char *path);
 
