@@ -40,9 +40,10 @@ void aarch64_data_references(struct decoder *decoder, struct memory_range code, 
     }
 }
 
-/* A point on a path through a resolver. A value that is not known is 0. */
+/* A point on a path through a resolver. */
 struct point {
     uint64_t pc;
+    uint64_t known; /* a bit for each value; the others are 0, as is a library's first page */
     uint64_t values[AARCH64_SP];
 };
 
@@ -53,11 +54,14 @@ static struct point run_on(const struct architecture *architecture, struct point
     symbolic_init(&state, architecture);
     for (unsigned number = 0; number < G_N_ELEMENTS(point.values); number++)
         state.registers[number] =
-            point.values[number] ? symbolic_constant(point.values[number]) : SYMBOLIC_NONE;
+            point.known >> number & 1 ? symbolic_constant(point.values[number]) : SYMBOLIC_NONE;
     a64_emulate(&state, word, point.pc);
-    for (unsigned number = 0; number < G_N_ELEMENTS(point.values); number++)
-        point.values[number] =
-            state.registers[number].kind == SYMBOLIC_CONSTANT ? state.registers[number].offset : 0;
+    point.known = 0;
+    for (unsigned number = 0; number < G_N_ELEMENTS(point.values); number++) {
+        bool is_known = state.registers[number].kind == SYMBOLIC_CONSTANT;
+        point.known |= (uint64_t)is_known << number;
+        point.values[number] = is_known ? state.registers[number].offset : 0;
+    }
     point.pc += STEP;
     return point;
 }
