@@ -56,8 +56,9 @@ $(BUILD)/corpus/kernel_text:
 
 $(BUILD)/corpus/elf_symbols:
 	@mkdir -p $@
-	for bits in 32 64; do gcc -m$$bits -O1 -fPIC -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \
-		-o $@/$$bits tests/targets/naming/calls.c tests/targets/naming/handwritten.s; done
+	for bits in 64 $(call for_this_architecture,-32); do \
+		gcc $$(test $$bits = 64 || echo -m32) -O1 -fPIC -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \
+		-o $@/$${bits#-} tests/targets/naming/calls.c tests/targets/naming/handwritten.s; done
 	cp $@/64 $@/no-sections && head -c 8 /dev/zero | dd of=$@/no-sections bs=1 seek=40 conv=notrunc status=none
 	head -c 100 /dev/zero | tr '\0' '\1' >$@/link
 	objcopy --strip-all --add-section .debug_sup=$@/link $@/64 $@/supplement

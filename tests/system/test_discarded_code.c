@@ -6,8 +6,10 @@
 /* The function that a name or a line of discarded.c belongs to. */
 static const char *owner_of_name(const char *name)
 {
-    if (!name || g_str_equal(name, "main"))
-        return name ? "kept" : "nothing";
+    if (!name || g_str_has_suffix(name, "$thunk")) /* the linker's own code */
+        return "nothing";
+    if (g_str_equal(name, "main"))
+        return "kept";
     return scratch_printf("%.*s", (int)strcspn(name, "_"), name);
 }
 
@@ -101,6 +103,7 @@ TEST(gcc_with_dwarf_5)
 
 TEST(gcc_for_i386)
 {
+    require_architecture("x86_64");
     check_linkers("gcc -m32 -g");
 }
 

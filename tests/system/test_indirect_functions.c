@@ -2,6 +2,8 @@
 #include "lib/elf/symbols/symbol_loader.h"
 #include "tests/support/binaries.h"
 
+#define OTHER_WAY BY_ARCHITECTURE("-m32", "-mbranch-protection=standard")
+
 static const char *name_at(const struct symbol_table *table, uint64_t address)
 {
     const struct symbol *symbol = symbol_table_find(table, address);
@@ -17,8 +19,8 @@ static void build(const char *compiler)
 
 TEST(only_what_a_resolver_returns_gets_its_name)
 {
-    static const char *const compilers[] = {"gcc -O0", "gcc -O2", "gcc -O2 -m32", "clang -O2",
-                                            "clang -O2 -m32"};
+    static const char *const compilers[] = {"gcc -O0", "gcc -O2", "gcc -O2 " OTHER_WAY, "clang -O2",
+                                            "clang -O2 " OTHER_WAY};
     static const char *const names[][2] = {{"scale_narrow", "scale@ifunc"},
                                            {"scale_wide", "scale@ifunc"},
                                            {"shared", "grow/scale@ifunc"},
@@ -71,9 +73,14 @@ static void check_library(const char *name, const char *wanted)
 
 TEST(the_c_library_needs_no_debug_file)
 {
+#ifdef __aarch64__
+    check_library("libc.so.6", "^(memset@ifunc|__memset_.*)$");
+    check_library("libc.so.6", "^(memmove@ifunc|__memmove_.*)$");
+#else
     check_library("libc.so.6", "^(strcmp@ifunc|__strcmp_.*)$");
     check_library("libc.so.6", "^(memcpy/memmove@ifunc|__memmove_.*)$");
     check_library("libm.so.6", "^(sin@ifunc|__sin_.*)$");
+#endif
 }
 
 int main(void)

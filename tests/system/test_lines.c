@@ -7,6 +7,11 @@
 
 #define lines(...) run(STOPFRAME, "report", "--view", "lines", ##__VA_ARGS__)->output
 
+#define CALL BY_ARCHITECTURE("call", "bl")
+#define INDIRECT_CALL BY_ARCHITECTURE("call *0x10", "blr x9")
+/* Where in a call a return address less one lies. */
+#define IN_CALL BY_ARCHITECTURE(4, 3)
+
 /* Each statement is one instruction, at a label. */
 static const char source[] = "static inline __attribute__((always_inline)) void inner(void)\n"
                              "{\n"
@@ -20,9 +25,9 @@ static const char source[] = "static inline __attribute__((always_inline)) void 
                              "{\n" /* line 10 */
                              "\t__asm__ volatile(\"in_outer: nop\");\n"
                              "\tinner();\n"
-                             "\t__asm__ volatile(\"direct: call leaf\");\n"
-                             "\t__asm__ volatile(\"again: call outer\");\n"
-                             "\t__asm__ volatile(\"indirect: call *0x10\");\n" /* line 15 */
+                             "\t__asm__ volatile(\"direct: " CALL " leaf\");\n"
+                             "\t__asm__ volatile(\"again: " CALL " outer\");\n"
+                             "\t__asm__ volatile(\"indirect: " INDIRECT_CALL "\");\n" /* line 15 */
                              "}\n"
                              "int main(void) { return 0; }\n";
 
@@ -66,10 +71,11 @@ static void build_and_record(const char *flags)
                         build_id_of("app")});
     synthetic_run(recording, frame_at(recording, 0, "outer", "in_outer", 0), 10000);
     synthetic_run(recording, frame_at(recording, 0, "outer", "in_inner", 0), 20000);
-    uint64_t stack = frame_at(recording, 0, "outer", "direct", 4);
+    uint64_t stack = frame_at(recording, 0, "outer", "direct", IN_CALL);
     synthetic_run(recording, frame_at(recording, stack, "leaf", "in_leaf", 0), 30000);
-    stack = frame_at(recording, frame_at(recording, 0, "outer", "again", 4), "outer", "again", 4);
-    stack = frame_at(recording, stack, "outer", "indirect", 4);
+    stack = frame_at(recording, frame_at(recording, 0, "outer", "again", IN_CALL), "outer", "again",
+                     IN_CALL);
+    stack = frame_at(recording, stack, "outer", "indirect", IN_CALL);
     synthetic_run(recording, frame_at(recording, stack, "leaf", "in_leaf", 0), 40000);
     synthetic_end(recording);
 }
@@ -144,9 +150,10 @@ static void check_instructions(const char *flags)
                    scratch_printf(" app.c:12  inner\\(\\);\n"
                                   ".* in inner, app.c:3  __asm__.*\n"
                                   "20.0%% +20.0 ms +20.0%% +0x%" PRIx64 " +nop\n"
-                                  "(.*\n)* +- +- +30.0%% +0x\\w+ +call. +0x%" PRIx64 " <leaf>\n"
+                                  "(.*\n)* +- +- +30.0%% +0x\\w+ +" CALL ".? +0x%" PRIx64
+                                  " <leaf>\n"
                                   ".* app.c:14 .*\n +- +- +40.0%% .* <outer>\n"
-                                  ".*\n.* 40.0%% .*call. +\\*0x10 <leaf>\n",
+                                  ".*\n.* 40.0%% .*(call. +\\*0x10|blr +x9) <leaf>\n",
                                   find_symbol("in_inner", NULL), find_symbol("leaf", NULL)));
     const char *inlined = lines("--function", "inner", "--asm");
     assert_matches(inlined, "<outer>:\n.* app.c:3 .*\n20.0% .* nop\n");
@@ -160,6 +167,7 @@ TEST(instructions_lie_between_their_lines)
 
 TEST(so_they_do_on_i386)
 {
+    require_architecture("x86_64");
     check_instructions("-g -m32");
 }
 
@@ -182,7 +190,8 @@ static void compare_with_objdump(const char *path, const char *function, unsigne
     assert_int_equal(g_strv_length(ours), g_strv_length(theirs));
     for (unsigned row = 0; *ours[row]; row++) {
         bool padding = strstr(ours[row], " nop") || strstr(ours[row], "(vector instruction");
-        size_t length = strcspn(ours[row], " ") + (padding ? 1 : 4);
+        size_t start = strcspn(ours[row], " ") + 1;
+        size_t length = start + (padding ? 0 : MIN(3, strcspn(ours[row] + start, " ")));
         if (strncmp(ours[row], theirs[row], length) != 0)
             fail_test("'%s', where objdump has '%s'\n", ours[row], theirs[row]);
     }
@@ -191,12 +200,18 @@ static void compare_with_objdump(const char *path, const char *function, unsigne
 TEST(instructions_are_those_of_objdump)
 {
     compare_with_objdump(TARGET("hot_line"), "main", 20);
+}
+
+TEST(so_they_are_on_i386)
+{
+    require_architecture("x86_64");
     shell("gcc -m32 -O2 -g -o narrow $SOURCES/inlined_c.c");
     compare_with_objdump("narrow", "outer", 20);
 }
 
 TEST(vector_instructions_keep_decoding_in_step)
 {
+    require_architecture("x86_64");
     shell("cat >vector.c <<'E'\n"
           "int main(void) { __asm__(\n"
           "\"kmovd %k1,%ecx; kmovq 0x12345(%rip),%k2; kortestd %k0,%k1; kshiftlq $3,%k1,%k2;\"\n"
@@ -216,7 +231,7 @@ TEST(the_hot_line_of_a_real_program_comes_first)
     const char *line = shell("grep -n '/. hot ./' $SOURCES/hot_line.c | cut -d: -f1 | tr -d '\\n'");
     assert_matches(lines(), scratch_printf("MODULE\n.* hot_line.c:%s +churn ", line));
     assert_matches(lines("--function", "churn"), "^ *([7-9].|100)\\..%.* /\\* hot \\*/$");
-    assert_matches(lines("--function", "churn", "--asm"), "^ *[0-9.]+% .* (decl|jne) ");
+    assert_matches(lines("--function", "churn", "--asm"), "^ *[0-9.]+% .* (decq|jne|subs|b\\.ne) ");
 }
 
 int main(void)
@@ -229,6 +244,7 @@ int main(void)
         scratch_test(instructions_lie_between_their_lines),
         scratch_test(so_they_do_on_i386),
         scratch_test(instructions_are_those_of_objdump),
+        scratch_test(so_they_are_on_i386),
         scratch_test(vector_instructions_keep_decoding_in_step),
         scratch_test(the_hot_line_of_a_real_program_comes_first),
     };

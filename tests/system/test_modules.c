@@ -42,15 +42,15 @@ static void record_briefly(const char *const *command, const char *stack)
 static void check_archive(const char *options)
 {
     shell(scratch_printf(BUILD "program; library first %s; library second %s; echo index >archive;"
-                               "store first.so 3; store second.so 1024; rm *.so",
+                               "store first.so 48; store second.so 1024; rm *.so",
                          options, options));
     struct child *target =
-        start_ready(ARGUMENTS("./program", "members", "archive", "0x3000", "0x400000"));
+        start_ready(ARGUMENTS("./program", "members", "archive", "0x30000", "0x400000"));
     struct child *recorder = record_until(target, WHOLE "enter;first;count$");
     await_stack("cpu", WHOLE "enter;second;count$");
     end_recorder(recorder);
     const char *modules = run(STOPFRAME, "report", "--view", "modules")->output;
-    assert_matches(modules, "archive@0x3000 +found");
+    assert_matches(modules, "archive@0x30000 +found");
     assert_matches(modules, "archive@0x400000 +found");
 }
 
@@ -82,6 +82,7 @@ TEST(code_that_was_moved_keeps_its_module)
 /* No header leads to its unwind table. */
 TEST(a_static_program_without_section_headers_has_whole_stacks_and_functions)
 {
+    require_architecture("x86_64");
     shell(BUILD
           "program -m32 -static -Wl,--no-eh-frame-hdr 2>&1; cp program reference;"
           "erase() { dd status=none conv=notrunc bs=4 count=1 if=/dev/zero of=program seek=$1; };"

@@ -247,6 +247,8 @@ static int enter(void **state)
 TEST(agrees_with_llvm)
 {
     const struct build *build = current_build;
+    if (g_str_has_suffix(build->name, "_i386"))
+        require_architecture("x86_64");
     require_programs(build->programs);
     shell(build->script);
     struct elf_file *file = elf_file_open("program");

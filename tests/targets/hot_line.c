@@ -1,6 +1,12 @@
 /* Spends nearly all of its time on the line that is marked as hot. */
 #include "tests/targets/target.h"
 
+#ifdef __aarch64__
+#define COUNT_DOWN "1: subs %0, %0, 1\nb.ne 1b"
+#else
+#define COUNT_DOWN "1: dec %0\njnz 1b"
+#endif
+
 static volatile unsigned sink;
 
 KEEP_FRAME static void lukewarm(void)
@@ -13,7 +19,8 @@ static void (*volatile errand)(void) = lukewarm;
 KEEP_FRAME static void churn(void)
 {
     errand();
-    __asm__ volatile("mov $100000, %%ecx\n1: dec %%ecx\njnz 1b" ::: "ecx", "cc"); /* hot */
+    unsigned long rounds = 100000;
+    __asm__ volatile(COUNT_DOWN : "+r"(rounds) : : "cc"); /* hot */
     lukewarm();
 }
 

@@ -1,4 +1,5 @@
-# Symbols as people write them by hand. Each instruction is one byte.
+# Symbols as people write them by hand. Each instruction is as short as any, on x86 and on
+# AArch64.
         .text
         .globl  untyped, unsized, enclosing, nested, framed, public, __internal
 
@@ -22,7 +23,7 @@ nested:
         .size   nested, . - nested
         ret
         .size   enclosing, . - enclosing
-        int3
+        nop
 
 framed:
         .cfi_startproc
@@ -41,8 +42,8 @@ __internal:
 public:
 own:
         ret
-        .size   __internal, 1
-        .size   public, 1
-        .size   own, 1
+        .size   __internal, . - own
+        .size   public, . - own
+        .size   own, . - own
 
         .section .note.GNU-stack, "", @progbits

@@ -20,8 +20,14 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define LARGEST_PAGE 65536
+#else
+#define LARGEST_PAGE 4096
+#endif
+#define PAGE ((size_t)getpagesize())
+
 enum {
-    PAGE = 4096,
     ROOM = 8 << 20,
     MAX_LIBRARIES = 4
 };
@@ -51,7 +57,7 @@ int enter(void)
 #else
 typedef int entry_point(void);
 
-static __attribute__((noinline, aligned(PAGE))) int own_code(void)
+static __attribute__((noinline, aligned(LARGEST_PAGE))) int own_code(void)
 {
     count();
     return 1;

@@ -4,14 +4,23 @@
 #include "lib/elf/symbols/symbol_loader.h"
 #include "tests/support/binaries.h"
 
-/* The name at each of count addresses, with a space after it; "-" for none. */
+/* The way to build for the machine's second architecture, or else one more for its first. */
+#define OTHER_WAY BY_ARCHITECTURE("-m32", "-mno-outline-atomics")
+#define BRANCH_MARKS BY_ARCHITECTURE("-fcf-protection", "-mbranch-protection=standard")
+#define SIGNED_STUBS "-Wl,-z,force-bti,-z,pac-plt"
+#define CALL BY_ARCHITECTURE("call", "\tbl")
+#define CALL_TARGETS "sed -n 's/.*" CALL "[ \t]*\\([0-9a-f]\\+\\) .*/\\1/p'"
+/* The size of the shortest instruction. */
+#define STEP BY_ARCHITECTURE(1, 4)
+
+/* The name at each of count steps from an address, with a space after it; "-" for none. */
 static const char *names_from(const char *path, uint64_t address, unsigned count)
 {
     struct elf_file *file = elf_file_open(path);
     struct symbol_table *table = symbol_table_load(file, NULL);
     GString *names = g_string_new(NULL);
     for (unsigned offset = 0; offset < count; offset++) {
-        const struct symbol *symbol = symbol_table_find(table, address + offset);
+        const struct symbol *symbol = symbol_table_find(table, address + (uint64_t)offset * STEP);
         g_string_append_printf(names, "%s ", symbol ? symbol->name : "-");
     }
     symbol_table_destroy(table);
@@ -32,9 +41,8 @@ TEST(handwritten_symbols_cover_their_code_and_no_more)
 
 TEST(dynamic_symbols_need_no_section_headers)
 {
-    for (const char *const *options =
-             ARGUMENTS("-m64 -Wl,--hash-style=gnu", "-m32 -Wl,--hash-style=gnu",
-                       "-m64 -Wl,--hash-style=sysv");
+    for (const char *const *options = ARGUMENTS(
+             "-Wl,--hash-style=gnu", OTHER_WAY " -Wl,--hash-style=gnu", "-Wl,--hash-style=sysv");
          *options; options++) {
         shell(scratch_printf("cc %s -shared -o library $SOURCES/naming/handwritten.s;"
                              "llvm-objcopy --strip-sections library bare",
@@ -73,9 +81,9 @@ static void check_stubs(const char *linker, const char *compiling, const char *l
     const char *pairs = shell(scratch_printf(
         "cc -O1 -fno-builtin %s -c $SOURCES/naming/calls.c;"
         "cc -fuse-ld=%s %s %s -o program calls.o; strip -K indirect -o stripped program;"
-        "objdump -dr --disassemble=main calls.o | grep -A1 'call  *[0-9a-f]' |"
-        "  awk '/R_(386|X86)/ { sub(/-0x.*/, \"\", $3); print $3 }' >names;"
-        "objdump -d --disassemble=main program | sed -n 's/.*call  *\\([0-9a-f]\\+\\) .*/\\1/p' |"
+        "objdump -dr --disassemble=main calls.o | grep -A1 '" CALL "[ \t]*[0-9a-f]' |"
+        "  awk '/R_(386|X86|AARCH64)/ { sub(/-0x.*/, \"\", $3); print $3 }' >names;"
+        "objdump -d --disassemble=main program | " CALL_TARGETS " |"
         "  paste -d ' ' - names | grep -v get_pc_thunk",
         compiling, linker, compiling, linking));
     unsigned count = 0;
@@ -95,17 +103,17 @@ static void check_stubs(const char *linker, const char *compiling, const char *l
 static void check_linker(const char *linker, const char *with_branch_marks)
 {
     require_programs(scratch_printf("ld.%s", linker));
-    for (const char *const *bits = ARGUMENTS("-m64", "-m32"); *bits; bits++) {
-        check_stubs(linker, scratch_printf("%s -fPIC", *bits), "-pie");
-        check_stubs(linker, scratch_printf("%s -fPIC", *bits), "-pie -Wl,-z,now");
-        check_stubs(linker, scratch_printf("%s -fno-pic", *bits), "-no-pie");
-        check_stubs(linker, scratch_printf("%s -fPIC -fcf-protection", *bits), with_branch_marks);
+    for (const char *const *way = ARGUMENTS("", OTHER_WAY); *way; way++) {
+        check_stubs(linker, scratch_printf("%s -fPIC", *way), "-pie");
+        check_stubs(linker, scratch_printf("%s -fPIC", *way), "-pie -Wl,-z,now");
+        check_stubs(linker, scratch_printf("%s -fno-pic", *way), "-no-pie");
+        check_stubs(linker, scratch_printf("%s -fPIC " BRANCH_MARKS, *way), with_branch_marks);
     }
 }
 
 TEST(stubs_by_bfd_are_named)
 {
-    check_linker("bfd", "-Wl,-z,ibtplt");
+    check_linker("bfd", BY_ARCHITECTURE("-Wl,-z,ibtplt", SIGNED_STUBS));
 }
 
 TEST(stubs_by_gold_are_named)
@@ -115,19 +123,19 @@ TEST(stubs_by_gold_are_named)
 
 TEST(stubs_by_lld_are_named)
 {
-    check_linker("lld", "-Wl,-z,force-ibt");
+    check_linker("lld", BY_ARCHITECTURE("-Wl,-z,force-ibt", SIGNED_STUBS));
 }
 
 TEST(stubs_by_mold_are_named)
 {
-    check_linker("mold", "-Wl,-z,ibtplt");
+    check_linker("mold", BY_ARCHITECTURE("-Wl,-z,ibtplt", ""));
 }
 
 TEST(stubs_in_a_static_program_are_named)
 {
-    const char *call = shell("cc -O1 -fno-builtin -static -o program $SOURCES/naming/calls.c;"
-                             "objdump -d --disassemble=main program |"
-                             "  sed -n 's/.*call  *\\([0-9a-f]\\+\\) .*/\\1/p' | sed -n 2p");
+    const char *call =
+        shell("cc -O1 -fno-builtin -static -o program $SOURCES/naming/calls.c;"
+              "objdump -d --disassemble=main program | " CALL_TARGETS " | sed -n 2p");
     assert_string_equal(names_from("program", g_ascii_strtoull(call, NULL, 16), 1),
                         "indirect@plt ");
 }
@@ -141,8 +149,8 @@ TEST(stripped_go_has_the_names_of_its_symbols)
          *name; name++) {
         uint64_t bytes, address = address_of("program", *name, &bytes);
         assert_string_equal(names_from("stripped", address, 1), scratch_printf("%s ", *name));
-        assert_string_equal(names_from("stripped", address, bytes),
-                            names_from("program", address, bytes));
+        assert_string_equal(names_from("stripped", address, bytes / STEP),
+                            names_from("program", address, bytes / STEP));
     }
 }
 
