@@ -89,6 +89,16 @@ static bool has_go_build_id(const struct mapped_file *file, const struct elf_fil
            note.sh_size <= FIRST_PAGE_BYTES && note.sh_offset <= FIRST_PAGE_BYTES - note.sh_size;
 }
 
+/* The root of this machine may be given as a sysroot, too. */
+static bool was_pointed_to(const struct search *search, const struct mapped_file *file,
+                           const char *path)
+{
+    const struct file_search *places = search->places;
+    return !g_str_equal(path, file->path) ||
+           (places->binaries && g_strv_contains(places->binaries, path)) ||
+           (places->sysroots && g_strv_contains(places->sysroots, "/"));
+}
+
 /* Without a build ID, two builds may differ only in pages that the core lacks. So such a file
  * counts only if the user has pointed to it, or if it is known to be older than the core. */
 static enum binary_status judge(const struct search *search, const struct mapped_file *file,
@@ -102,9 +112,8 @@ static enum binary_status judge(const struct search *search, const struct mapped
         return g_str_equal(binary->build_id, file->build_id) ? BINARY_MATCHES : BINARY_DIFFERS;
     if (!(file->build_id ? has_same_first_page : has_same_layout)(search, file, binary))
         return BINARY_DIFFERS;
-    const char *const *named = search->places->binaries;
-    if (g_str_equal(path, file->path) && !(named && g_strv_contains(named, path)) &&
-        !has_go_build_id(file, binary) && is_newer_than_core(search, file, path))
+    if (!was_pointed_to(search, file, path) && !has_go_build_id(file, binary) &&
+        is_newer_than_core(search, file, path))
         return BINARY_NEWER;
     return file->build_id ? BINARY_MATCHES : BINARY_UNCHECKED;
 }

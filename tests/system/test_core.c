@@ -469,10 +469,12 @@ TEST(without_a_build_id_a_file_must_be_older_than_the_core)
     shell("objcopy --remove-section .note.gnu.build-id $TARGETS/crashes app; cp -p app original");
     const char *core = crash("./app", "abort");
     expect_names(core);
+    const char *from_pipe = "cat \"$1\" | \"$0\" dump --core - $2";
+    assert_contains(run("sh", "-c", from_pipe, STOPFRAME, core, "--sysroot=/")->output, "give_up");
     shell(scratch_printf("LC_ALL=C sed -i s/give_up/go_down/ app; touch -r %s -d '+1 second' app",
                          core));
     expect_no_names(core, "has changed since");
-    struct child *piped = run("sh", "-c", "cat \"$1\" | \"$0\" dump --core -", STOPFRAME, core);
+    struct child *piped = run("sh", "-c", from_pipe, STOPFRAME, core);
     assert_contains(piped->errors, "has changed since");
     assert_lacks(piped->output, "go_down");
     expect_names(core, "--exe", "original");
