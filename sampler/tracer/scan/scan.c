@@ -202,6 +202,14 @@ static void scan_process(struct scan *scan, struct process *process)
         begin_backoff(table, process, table->processes->len);
 }
 
+/* Merely to look further into each of a thousand such processes would miss the cache often. */
+static bool can_be_skipped(const struct task_table *table, const struct process *process,
+                           int64_t now_ns)
+{
+    return table->processes->len >= MANY_PROCESSES && process->scan.active_threads == 0 &&
+           now_ns < process->scan.backoff_end_ns;
+}
+
 void scan_run(struct scan *scan, struct tick tick)
 {
     struct task_table *table = scan->poller.table;
@@ -213,8 +221,11 @@ void scan_run(struct scan *scan, struct tick tick)
     group_begin_tick(&scan->group, table);
     exits_sweep(table);
     children_begin_tick(&scan->children, table);
+    int64_t now_ns = monotonic_ns();
     for (unsigned index = 0; index < table->processes->len; index++) {
         struct process *process = table->processes->pdata[index];
+        if (can_be_skipped(table, process, now_ns))
+            continue;
         scan_process(scan, process);
         titles_check(table->outbox, process, table->ticks);
         children_discover(&scan->children, table, process);
