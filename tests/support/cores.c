@@ -178,7 +178,7 @@ enum core_agreement compare_core(const char *path, const char *program)
     g_autoptr(GHashTable) own = read_own(path);
     g_autoptr(GHashTable) gdb = read_listing(ARGUMENTS(
         "gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debug-file-directory",
-        "-x", SOURCE_DIRECTORY "/tests/support/gdb_frames.py", program, path));
+        "-x", (SOURCE_DIRECTORY "/tests/support/gdb_frames.py"), program, path));
     g_autoptr(GHashTable) eu =
         read_listing(ARGUMENTS("eu-stack", "-q", "-n", limit, "--core", path, "-e", program));
     assert_int_equal(g_hash_table_size(own), g_hash_table_size(eu));
