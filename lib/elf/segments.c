@@ -46,12 +46,12 @@ struct memory_range segments_bytes_at(const struct elf_file *file, uint64_t addr
     return memory_range_from(segments_around(file, address), address);
 }
 
-bool segments_find_bias(const struct elf_file *file, uint64_t start, uint64_t end,
-                        uint64_t file_offset, uint64_t *bias)
+bool segments_next_bias(const struct elf_file *file, uint64_t start, uint64_t end,
+                        uint64_t file_offset, int *index, uint64_t *bias)
 {
     /* lld lets segments share a page of the file, so the offset alone does not tell them apart. */
     GElf_Phdr segment;
-    for (int index = 0; next_segment(file, PT_LOAD, &index, &segment);) {
+    while (next_segment(file, PT_LOAD, index, &segment)) {
         if ((segment.p_flags & PF_X) && segment.p_offset < file_offset + (end - start) &&
             file_offset < segment.p_offset + segment.p_filesz) {
             *bias = start - (segment.p_vaddr - segment.p_offset + file_offset);
@@ -59,6 +59,12 @@ bool segments_find_bias(const struct elf_file *file, uint64_t start, uint64_t en
         }
     }
     return false;
+}
+
+bool segments_find_bias(const struct elf_file *file, uint64_t start, uint64_t end,
+                        uint64_t file_offset, uint64_t *bias)
+{
+    return segments_next_bias(file, start, end, file_offset, &(int){0}, bias);
 }
 
 struct memory_range segments_build_id(const struct elf_file *file)

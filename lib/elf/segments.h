@@ -24,3 +24,7 @@ struct memory_range segments_build_id(const struct elf_file *file);
  * own. Returns false, and leaves *bias alone, if the mapping holds no executable segment. */
 bool segments_find_bias(const struct elf_file *file, uint64_t start, uint64_t end,
                         uint64_t file_offset, uint64_t *bias);
+
+/* Steps through the biases that it may have, one for each such segment. *index starts at 0. */
+bool segments_next_bias(const struct elf_file *file, uint64_t start, uint64_t end,
+                        uint64_t file_offset, int *index, uint64_t *bias);

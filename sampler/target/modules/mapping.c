@@ -55,6 +55,30 @@ enum mapping_state mapping_verify(const struct mapping *mapping, struct memory m
                                                         : verify_by_path(mapping, memory.tid);
 }
 
+static bool has_header_at(const struct elf_file *file, struct memory memory, uint64_t bias)
+{
+    GElf_Phdr first;
+    char magic[SELFMAG];
+    return segments_find(file, PT_LOAD, &first) && first.p_offset == 0 &&
+           memory_read(memory, first.p_vaddr + bias, magic, SELFMAG) == SELFMAG &&
+           memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+/* If two executable segments share a page of the file, only the place of the header tells which of
+ * them is mapped. */
+static bool find_bias(const struct elf_file *file, struct memory memory,
+                      const struct maps_entry *entry, uint64_t *bias)
+{
+    int index = 0;
+    if (!segments_next_bias(file, entry->start, entry->end, entry->file_offset, &index, bias))
+        return false;
+    for (uint64_t other;
+         segments_next_bias(file, entry->start, entry->end, entry->file_offset, &index, &other);)
+        if (!has_header_at(file, memory, *bias) && has_header_at(file, memory, other))
+            *bias = other;
+    return true;
+}
+
 bool mapping_from_entry(struct mapping *mapping, struct module *module, struct memory memory,
                         const struct code_entry *code)
 {
@@ -63,9 +87,7 @@ bool mapping_from_entry(struct mapping *mapping, struct module *module, struct m
                                 module,       0,          code->file_start,   code->file_end};
     if (!module->file)
         return true;
-    if (module_file_has_changed(module) ||
-        !segments_find_bias(module->file, entry->start, entry->end, entry->file_offset,
-                            &mapping->bias))
+    if (module_file_has_changed(module) || !find_bias(module->file, memory, entry, &mapping->bias))
         return false;
     mapping->load_bias = mapping->bias;
     return mapping_verify(mapping, memory) != MAPPING_GONE &&
