@@ -122,7 +122,18 @@ static bool describe_cfa(const struct symbolic_state *state, struct frame_layout
     return true;
 }
 
-/* A saved copy is preferred, since another way to the same place may have made a call. */
+/* The highest of these registers that holds the return address, or 0. */
+static unsigned find_link_among(const struct symbolic_state *state, uint64_t registers)
+{
+    unsigned link = state->architecture->link_register, number = link;
+    while (number > 0 && !(registers & REGISTER_BIT(number) &&
+                           symbolic_is_original(state->registers[number], link)))
+        number--;
+    return number;
+}
+
+/* A copy on the stack or in a callee-saved register is preferred, since another way to the same
+ * place may have made a call. */
 static bool describe_return_address(const struct symbolic_state *state, struct frame_layout *frame)
 {
     const struct architecture *architecture = state->architecture;
@@ -131,12 +142,11 @@ static bool describe_return_address(const struct symbolic_state *state, struct f
         link ? frame->saved_at[link] : -(int32_t)architecture->word_bytes;
     if (link && frame->saved_from_word & REGISTER_BIT(link))
         frame->saved_from_word |= REGISTER_BIT(architecture->pc);
-    for (unsigned number = link; number > 0 && !frame->saved_at[architecture->pc]; number--)
-        if (symbolic_is_original(state->registers[number], link)) {
-            frame->return_register = number;
-            return true;
-        }
-    return frame->saved_at[architecture->pc];
+    if (frame->saved_at[architecture->pc])
+        return true;
+    frame->return_register =
+        find_link_among(state, architecture->callee_saved) ?: find_link_among(state, UINT64_MAX);
+    return frame->return_register;
 }
 
 bool layout_from_entry(const struct symbolic_state *state, struct frame_layout *frame)

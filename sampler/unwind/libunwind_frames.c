@@ -1,5 +1,20 @@
 #include "sampler/unwind/libunwind_frames.h"
 
+#include <dwarf.h>
+
+/* libunwind takes the register that stands for the length of a vector for another. */
+static bool needs_vector_length(const struct architecture *architecture, const struct rule *rule)
+{
+    if (rule->kind != RULE_GENERAL || !architecture->vector_granules_register)
+        return false;
+    struct expression cfa = rule->general->cfa;
+    for (size_t index = 0; index < cfa.count; index++)
+        if (cfa.operations[index].atom == DW_OP_bregx &&
+            cfa.operations[index].number == architecture->vector_granules_register)
+            return true;
+    return false;
+}
+
 /* Where there is no table, libunwind returns through the link register, as is right in a stub. */
 static bool is_frameless(const struct architecture *architecture, const struct code *code,
                          uint64_t pc)
@@ -33,7 +48,7 @@ static enum stack_end keep_covered(const struct architecture *architecture, cons
         bool is_stub =
             rule.kind == RULE_NONE && interrupted && is_frameless(architecture, code, address);
         if ((rule.kind != RULE_SIMPLE && rule.kind != RULE_GENERAL && !is_stub) ||
-            rule.overrules_table)
+            rule.overrules_table || needs_vector_length(architecture, &rule))
             return STACK_NO_RULE;
         interrupted = rule_is_signal_frame(&rule);
         /* From a trampoline's second instruction, the link register leads to its first. */

@@ -223,6 +223,18 @@ TEST(vector_instructions_keep_decoding_in_step)
     compare_with_objdump("vector", "main", 12);
 }
 
+TEST(so_do_those_that_came_after_armv8_0)
+{
+    require_architecture("aarch64");
+    shell("cat >later.c <<'E'\n"
+          "int main(void) { __asm__(\n"
+          "\"bti c; paciasp; autibsp; xpaclri; retaa; ldaddal x1, x2, [x3]; swpb w1, w2, [sp];\"\n"
+          "\"casa w0, w1, [x2]; caspal x0, x1, x2, x3, [x4]; ldapr x5, [x6]\"); }\n"
+          "E\n"
+          "gcc -march=armv8.5-a -o later later.c");
+    compare_with_objdump("later", "main", 10);
+}
+
 TEST(the_hot_line_of_a_real_program_comes_first)
 {
     struct child *recorder = attach(start_target(TARGET("hot_line")), EVERY_TICK, "-F", "500");
@@ -246,6 +258,7 @@ int main(void)
         scratch_test(instructions_are_those_of_objdump),
         scratch_test(so_they_are_on_i386),
         scratch_test(vector_instructions_keep_decoding_in_step),
+        scratch_test(so_do_those_that_came_after_armv8_0),
         scratch_test(the_hot_line_of_a_real_program_comes_first),
     };
     return run_test_group(tests);

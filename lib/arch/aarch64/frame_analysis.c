@@ -31,12 +31,15 @@ static struct emulated_step leave(struct symbolic return_address, struct symboli
     return (struct emulated_step){STEP_EXIT, .exit = {return_address, sp}};
 }
 
-static struct emulated_step jump_through_register(struct memory_range code, uint64_t address,
+static struct emulated_step jump_through_register(const struct frame_query *query,
+                                                  struct memory_range code, uint64_t address,
                                                   const struct symbolic_state *state)
 {
     unsigned number = a64_rn(a64_at(code, address)), pushed_bytes = 0;
     struct symbolic target = a64_value(state, number);
-    if (aarch64_ends_stub(code, address, &pushed_bytes) && target.kind != SYMBOLIC_CONSTANT)
+    bool can_follow =
+        target.kind == SYMBOLIC_CONSTANT && (query->distant || a64_at(code, target.offset));
+    if (!can_follow && aarch64_ends_stub(code, address, &pushed_bytes))
         return leave(state->registers[AARCH64_LR],
                      symbolic_plus(state->registers[AARCH64_SP], pushed_bytes));
     if (target.kind != SYMBOLIC_CONSTANT && follows_epilogue(state))
@@ -47,8 +50,8 @@ static struct emulated_step jump_through_register(struct memory_range code, uint
                                                       symbolic_is_original(target, target.number)};
 }
 
-static struct emulated_step run(void *context G_GNUC_UNUSED, struct memory_range code,
-                                uint64_t address, struct symbolic_state *state)
+static struct emulated_step run(void *query, struct memory_range code, uint64_t address,
+                                struct symbolic_state *state)
 {
     uint32_t word = a64_at(code, address);
     struct a64_flow flow = a64_flow(word, address);
@@ -58,7 +61,7 @@ static struct emulated_step run(void *context G_GNUC_UNUSED, struct memory_range
         return leave(a64_value(state, a64_field(word, 11, 1) ? AARCH64_LR : a64_rn(word)),
                      state->registers[AARCH64_SP]);
     if (flow.kind == A64_JUMP && flow.is_indirect)
-        return jump_through_register(code, address, state);
+        return jump_through_register(query, code, address, state);
     a64_emulate(state, word, address);
     bool pushes_frame_record = (word & 0xffe07fff) == 0xa9a07bfd;
     return (struct emulated_step){flow.kind == A64_CALL   ? STEP_CALL
@@ -87,8 +90,8 @@ static enum entry_sign judge_entry(struct memory_range code, uint64_t address)
 bool aarch64_analyze_frame(const struct architecture *architecture, const struct frame_query *query,
                            struct frame_layout *frame)
 {
-    return frame_search(architecture, &(struct emulator){NULL, STEP, run, judge_entry}, query,
-                        frame);
+    return frame_search(architecture, &(struct emulator){(void *)query, STEP, run, judge_entry},
+                        query, frame);
 }
 
 static bool has_frame_record(const struct symbolic_state *state)
