@@ -5,6 +5,7 @@ GUEST_TESTS := $(wildcard tests/guest/*.sh)
 ARM64_TESTS := $(GUEST_TESTS) $(wildcard tests/guest/arm64/*.sh)
 QUICK_ARM64_TESTS := tests/guest/system_tests.sh
 SCRIPTS += $(addprefix tests/guest/,disk init native-build run run-all run-tests) $(ARM64_TESTS)
+SCRIPTS += tests/stacks/prebuild tests/recordings/portable/record.sh
 
 # An amd64 guest runs this machine's own programs.
 for_this_machine = $(foreach kernel,$(1),$(if $(findstring arm64,$(kernel))$(filter x86_64,$(MACHINE)),$(kernel)))
@@ -14,9 +15,9 @@ KERNELS ?= $(call for_this_machine,5.10 6.1 6.1-full 6.12 6.12-full 6.1-arm64 6.
 PACKAGES_containers := crun golang-github-containers-common
 PACKAGES_test += $(PACKAGES_containers)
 PACKAGES_guests := qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xz-utils \
-	libcmocka-dev g++ $(PACKAGES_containers) \
+	libcmocka-dev g++ clang lld mold $(PACKAGES_containers) \
 	$(if $(filter x86_64,$(MACHINE)),qemu-system-x86 gcc-multilib $(CROSS_PACKAGES))
-PACKAGES_guests-quick := $(PACKAGES_guests)
+PACKAGES_guests-quick := $(filter-out clang lld mold,$(PACKAGES_guests))
 
 # The programs that some scripts ask for.
 guests_ask_for = $(shell sed -n 's/^. $(1): //p' $(2) </dev/null)
@@ -27,10 +28,19 @@ guest_programs = $(BUILD)/stopframe $(addprefix $(BUILD)/tests/system/,$(call gu
 
 guest-programs: $(call guest_programs,$(GUEST_TESTS))
 
+# What the tests of stacks would otherwise compile in the guest.
+HOST_BUILD ?= $(BUILD)
+PREBUILDERS := $(addprefix $(HOST_BUILD)/tests/system/,test_stacks test_every_instruction)
+$(BUILD)/tests/targets/prebuilt.tar: $(wildcard tests/stacks/*) tests/targets/target.h \
+		$(PREBUILDERS:$(HOST_BUILD)/%=%.c) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(call announce,TAR)CC='$(CC)' CXX='$(CXX)' tests/stacks/prebuild $@ $(PREBUILDERS)
+
 # ARM64_TESTS='SCRIPT...' builds for those alone.
-arm64-programs: | $(AFTER_DEPS) $(if $(filter aarch64,$(MACHINE)),guest-programs)
+arm64-programs: | $(AFTER_DEPS) $(if $(filter aarch64,$(MACHINE)),guest-programs) \
+		$(if $(filter prebuilt.tar,$(call guests_ask_for,needs,$(ARM64_TESTS))),$(PREBUILDERS))
 	@$(MAKE) --no-print-directory guest-programs GUEST_TESTS='$(ARM64_TESTS)' ARCH=aarch64 \
-		BUILD=$(BUILD)$(if $(filter x86_64,$(MACHINE)),/aarch64)
+		BUILD=$(BUILD)$(if $(filter x86_64,$(MACHINE)),/aarch64) HOST_BUILD=$(BUILD)
 
 guests: guest-programs $(if $(findstring arm64,$(KERNELS)),arm64-programs) ## test on Linux 5.10, 6.1 and 6.12 and on AArch64, in QEMU; KERNELS and CORES choose
 	@BUILD=$(BUILD) tests/guest/run-all '$(KERNELS)' $(ARM64_TESTS)

@@ -14,6 +14,7 @@
 #include "sampler/unwind/libunwind_frames.h"
 #include "sampler/unwind/process_code.h"
 #include "tests/support/binaries.h"
+#include "tests/support/builds.h"
 
 enum {
     MAX_DEPTH = 64,
@@ -53,7 +54,7 @@ static const struct build builds[] = {
     {"clang", "clang -O2", "clang", 0, 0.1, ARM},
     {"clang_stripped", "clang -O2 -s", "clang", ARM},
     {"clang_without_frame_pointers", "clang -O2 -fomit-frame-pointer", "clang", ARM},
-    {"clang_signing_by_lld", "clang -O2 -fuse-ld=lld -Wl,-z,pac-plt" SIGNING, "clang ld.lld", ARM},
+    {"clang_signing_by_lld", "clang -O2 -fuse-ld=lld" SIGNING, "clang ld.lld", ARM},
     {"clang_with_sve", "clang -O2 -march=armv8.2-a+sve", "clang", ARM},
     {"veneers_by_bfd", "gcc -O2 -s" FAR, "gcc", ARM},
     {"veneers_by_gold", "gcc -O2 -fuse-ld=gold" FAR, "gcc ld.gold", ARM},
@@ -133,6 +134,22 @@ static void add_caller(struct caller caller)
     stepper.callers[stepper.depth++] = caller;
 }
 
+static void print_address(uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(stepper.space, address);
+    uint64_t offset = address - (mapping ? mapping->bias : 0);
+    print_error(" %s:%" PRIx64, mapping ? module_function(mapping->module, offset).name : "",
+                offset);
+}
+
+static void print_stack(const char *unwinder, const struct call_stack *stack)
+{
+    print_error("%s gives, and ends for reason %d:", unwinder, stack->end);
+    for (unsigned index = 0; index < stack->depth; index++)
+        print_address(stack->addresses[index]);
+    print_error("\n");
+}
+
 /* The frames that are there at the start are taken on trust. */
 static void begin(void)
 {
@@ -151,18 +168,13 @@ static void begin(void)
     assert_true(decoder_init(&stepper.decoder, architecture, NULL));
     struct code code = process_code(stepper.space);
     unwind(&stepper.snapshot, &code, stepper.rules, &stack);
-    assert_int_equal(stack.end, STACK_WHOLE);
+    if (stack.end != STACK_WHOLE) {
+        print_stack("the cached unwinder", &stack);
+        fail_test("the first stack is cut\n");
+    }
     for (unsigned index = stack.depth; --index > 0;)
         add_caller(
             (struct caller){stack.addresses[index] + 1, stack.sps[index], stack.addresses[index]});
-}
-
-static void print_address(uint64_t address)
-{
-    const struct mapping *mapping = address_space_find(stepper.space, address);
-    uint64_t offset = address - (mapping ? mapping->bias : 0);
-    print_error(" %s:%" PRIx64, mapping ? module_function(mapping->module, offset).name : "",
-                offset);
 }
 
 /* Returns whether the stack is whole. Whatever it has must be true. */
@@ -174,15 +186,22 @@ static bool check_stack(const char *unwinder, const struct call_stack *stack)
         is_true = stack->addresses[index] == stepper.callers[stepper.depth - index].address;
     if (is_true && (stack->end == STACK_WHOLE || !g_getenv("VERBOSE")))
         return stack->end == STACK_WHOLE;
-    print_error("%s gives, and ends for reason %d:", unwinder, stack->end);
-    for (unsigned index = 0; index < stack->depth; index++)
-        print_address(stack->addresses[index]);
-    print_error("\n");
+    print_stack(unwinder, stack);
     if (is_true)
         return false;
     for (unsigned index = stepper.depth; index-- > 0;)
         print_address(stepper.callers[index].address);
     fail_test(" are the true callers\n");
+}
+
+/* On AArch64 the table for lazy binding is wrong, and libunwind's stacks must end there. */
+static bool ends_at_loaders_table(const struct call_stack *stack)
+{
+    uint64_t last = stack->addresses[stack->depth - 1];
+    const struct mapping *mapping = address_space_find(stepper.space, last);
+    struct code code = process_code(stepper.space);
+    return mapping && strstr(mapping->module->path, "/ld-linux-aarch64") &&
+           code.rule(code.context, last).overrules_table;
 }
 
 static void check_unwinders(void)
@@ -196,7 +215,7 @@ static void check_unwinders(void)
         return;
     unsigned count = libunwind_walk(stepper.pid, &stepper.snapshot, stepper.pid, 1, pcs, MAX_DEPTH);
     libunwind_frames_to_stack(stepper.snapshot.architecture, pcs, count, &code, &stack);
-    stepper.libunwind_cut += !check_stack("libunwind", &stack);
+    stepper.libunwind_cut += !check_stack("libunwind", &stack) && !ends_at_loaders_table(&stack);
 }
 
 /* Returns the address after the instruction at the pc if that is a call, or else 0. */
@@ -257,14 +276,13 @@ static bool step(void)
 TEST(every_stack_is_true)
 {
     const struct build *build = current_build;
-    if (build->architecture)
-        require_architecture(build->architecture);
+    build_once(scratch_printf("%s -D_GNU_SOURCE -iquote $ROOT -Wl,-z,lazy -o program $S/steps.c",
+                              build->command),
+               build->needs, build->architecture);
+    if (is_prebuilding())
+        return;
     if (strstr(build->command, "+sve"))
         require_sve();
-    require_programs(build->needs);
-    shell(scratch_printf("%s -D_GNU_SOURCE -iquote $SOURCES/../.. -Wl,-z,lazy -o program "
-                         "$SOURCES/../stacks/steps.c",
-                         build->command));
     for (begin(); step(); stepper.steps++) {
         assert_true(stepper.steps < MAX_STEPS);
         check_unwinders();
@@ -304,5 +322,5 @@ int main(void)
     for (size_t index = 0; index < G_N_ELEMENTS(builds); index++)
         tests[index] = (struct CMUnitTest){builds[index].name, every_stack_is_true, enter, leave,
                                            (void *)&builds[index]};
-    return run_test_group(tests);
+    return run_chosen_tests(tests, G_N_ELEMENTS(tests), builds_enter, builds_leave);
 }

@@ -5,6 +5,7 @@
 #include "lib/base/clock.h"
 #include "sampler/target/procfs/process.h"
 #include "tests/support/binaries.h"
+#include "tests/support/builds.h"
 #include "tests/support/cores.h"
 #include "tests/support/users.h"
 
@@ -277,20 +278,16 @@ static bool changes_user(const struct stack_case *row)
     return row->as_alice && getuid() == 0;
 }
 
-static void require_tools(const struct stack_case *row)
+static void build(const struct stack_case *row)
 {
-    if (strstr(row->build, "-m32") || strstr(row->build, "-fsplit-stack"))
-        require_architecture("x86_64");
-    if (row->architecture)
-        require_architecture(row->architecture);
-    if (row->needs_sve)
+    bool is_for_x86 = strstr(row->build, "-m32") || strstr(row->build, "-fsplit-stack");
+    build_once(row->build, row->needs ?: "gcc", is_for_x86 ? "x86_64" : row->architecture);
+    if (row->needs_sve && !is_prebuilding())
         require_sve();
-    require_programs(row->needs ?: "gcc");
 }
 
 static void require(const struct stack_case *row)
 {
-    require_tools(row);
     if (row->in_namespace)
         require_namespaces();
     if (row->needs_map_files &&
@@ -369,39 +366,13 @@ static void await_workload(pid_t pid)
     await(clock_read_ns(clock) >= settled_ns);
 }
 
-static char *builds_folder;
-
-/* Many rows have the same programs, which are built once. */
-static void build(const struct stack_case *row)
-{
-    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA1, row->build, -1);
-    g_autofree char *folder = g_build_filename(builds_folder, name, NULL);
-    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
-        run("sh", "-ec", "mkdir -p \"$0.new\"; (cd \"$0.new\"; sh -c \"$1\"); mv \"$0.new\" \"$0\"",
-            folder, row->build);
-    run("cp", "-R", scratch_printf("%s/.", folder), ".");
-}
-
-static int make_builds_folder(void **state G_GNUC_UNUSED)
-{
-    builds_folder = g_dir_make_tmp("stopframe-builds-XXXXXX", NULL);
-    return builds_folder ? 0 : -1;
-}
-
-static int remove_builds_folder(void **state G_GNUC_UNUSED)
-{
-    char *command[] = {"rm", "-rf", builds_folder, NULL};
-    bool ran =
-        g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
-    g_free(builds_folder);
-    return ran ? 0 : -1;
-}
-
 static void run_case(void **state)
 {
     const struct stack_case *row = *state;
-    require(row);
     build(row);
+    if (is_prebuilding())
+        return;
+    require(row);
     const char *command = scratch_printf("exec %s", row->run);
     struct child *target = changes_user(row) ? start_target(AS(ALICE), "sh", "-c", command)
                                              : start_target("sh", "-c", command);
@@ -455,7 +426,6 @@ static void expect_own_pattern(const struct stack_case *row, const char *core)
 static void run_core_case(void **state)
 {
     const struct stack_case *row = *state;
-    require_tools(row);
     build(row);
     struct child *target = start_target("sh", "-c", scratch_printf("exec %s", row->run));
     if (!row->waits)
@@ -486,7 +456,6 @@ static bool has_core_case(const struct stack_case *row)
 
 int main(void)
 {
-    g_setenv("S", SOURCE_DIRECTORY "/tests/stacks", true);
     g_setenv("GOCACHE", BUILD_DIRECTORY "/tests/go-cache", true);
     g_setenv("GOPROXY", "off", true);
     g_setenv("C",
@@ -499,9 +468,9 @@ int main(void)
         tests[count++] =
             (struct CMUnitTest){row->name, run_case, scratch_enter, scratch_leave, (void *)row};
         g_autofree char *name = g_strconcat("core_of_", row->name, NULL);
-        if (has_core_case(row))
+        if (has_core_case(row) && !is_prebuilding())
             tests[count++] = (struct CMUnitTest){g_string_chunk_insert(names, name), run_core_case,
                                                  scratch_enter, scratch_leave, (void *)row};
     }
-    return run_chosen_tests(tests, count, make_builds_folder, remove_builds_folder);
+    return run_chosen_tests(tests, count, builds_enter, builds_leave);
 }
