@@ -25,6 +25,9 @@ enum {
 #define POP_FRAME UINT32_C(0xa8c17bfd)          /* ldp x29, x30, [sp], #16 */
 #define RESTORE_SP UINT32_C(0x9100029f)         /* mov sp, x20 */
 #define RESTORE_ALIGNED_SP UINT32_C(0x927cee9f) /* and sp, x20, #-16 */
+#define DROP_PAIR UINT32_C(0x910043ff)          /* add sp, sp, #16 */
+#define SET_SP UINT32_C(0x9100001f)             /* add or sub sp, xN, #immediate */
+#define ADD_OR_SUBTRACT_MASK UINT32_C(0xbf80001f)
 
 /* The first such instruction from an address on, or 0. */
 static uint64_t find_instruction(struct memory_range code, uint64_t from, uint32_t instruction,
@@ -78,6 +81,29 @@ static enum java_stage find_stage(struct memory_range codelet, bool is_entry, ui
                                                                                      : STAGE_BODY;
 }
 
+/* Code pushes registers around a barrier, and version 17 a pair of words around a call to C. What
+ * lies in the usual place of the return address may then be an old one, so it cannot be tried. */
+static unsigned count_pushed_bytes(struct memory_range code)
+{
+    int64_t popped = 0, most = 0;
+    for (uint64_t address = code.address; address - code.address < code.length; address += STEP) {
+        uint32_t word = a64_at(code, address);
+        struct a64_flow flow = a64_flow(word, address);
+        struct a64_access access = a64_access(word);
+        if ((flow.kind != A64_NEXT && flow.kind != A64_BRANCH && flow.kind != A64_CALL) ||
+            (access.count == 2 && access.registers[0] == FP && access.registers[1] == LR))
+            break;
+        if (access.bytes && a64_rn(word) == SP)
+            popped += access.increment;
+        else if (word == DROP_PAIR)
+            popped += 2 * sizeof(uint64_t);
+        else if ((word & ADD_OR_SUBTRACT_MASK) == SET_SP)
+            break;
+        most = MAX(most, popped);
+    }
+    return most;
+}
+
 // clang-format off
 #define IN(number) JAVA_VALUE(number, 0)
 #define BY_RECORD(sp) {JAVA_WORD_AT(FP, 8), IN(sp), JAVA_WORD_AT(FP, 0)}
@@ -89,7 +115,7 @@ const struct java_machine java_machine_aarch64 = {
     .method = X12, .bytecode = X22, .sender_sp = X19, .sender_sp_in_17 = X13,
     .reserves_operands = true,
     .color_bits = 16,
-    .find_stage = find_stage,
+    .find_stage = find_stage, .count_pushed_bytes = count_pushed_bytes,
     .callers = {
         [STAGE_ENTRY] =     {{IN(LR), IN(SENDER_SP), IN(FP)}},
         [STAGE_FILLING] =   {BY_RECORD(SENDER_SP)},

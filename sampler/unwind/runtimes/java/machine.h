@@ -59,6 +59,9 @@ struct java_machine {
 
     /* For an address in one of the interpreter's codelets, which may be where methods begin. */
     enum java_stage (*find_stage)(struct memory_range codelet, bool is_entry, uint64_t pc);
+    /* How many bytes the code pops, from its start on, that it has not pushed and that are no part
+     * of a frame. NULL if the instructions are not asked. */
+    unsigned (*count_pushed_bytes)(struct memory_range code);
     /* Where the caller may be found in each stage, the likeliest place first. */
     struct java_caller_place callers[STAGE_LIMIT][MAX_CALLER_PLACES];
 };

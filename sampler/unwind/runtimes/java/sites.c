@@ -5,6 +5,7 @@
 enum {
     LONGEST_CALL_BYTES = 8,
     EPILOGUE_BYTES = 32,
+    BYTES_TO_POP = 128,
     ANALYZED_BYTES = 4096, /* of stubs, to each side of the pc */
 };
 
@@ -48,6 +49,16 @@ static bool analyze(const struct place *place, uint64_t entry, size_t before, si
     return true;
 }
 
+static unsigned count_pushed_bytes(const struct place *place)
+{
+    const struct java_machine *machine = place->jvm->layout.machine;
+    uint8_t buffer[BYTES_TO_POP];
+    size_t bytes = MIN(sizeof buffer, place->blob->code_end - place->pc);
+    return machine->count_pushed_bytes
+               ? machine->count_pushed_bytes(jvm_read_range(place->jvm, place->pc, buffer, bytes))
+               : 0;
+}
+
 /* Every whole frame saves the frame pointer in the usual place, even if it does not set it. */
 static void use_frame_size(const struct place *place, struct java_site *site)
 {
@@ -60,11 +71,13 @@ static void use_frame_size(const struct place *place, struct java_site *site)
 static void find_method_layout(const struct place *place, struct java_site *site)
 {
     const struct java_blob *blob = place->blob;
-    bool is_in_stubs = blob->stubs_start > blob->code_start && place->pc >= blob->stubs_start;
-    if (!place->follows_call && place->pc < blob->frame_complete)
+    if (!place->follows_call && place->pc < blob->frame_complete) {
         analyze(place, blob->code_start, ANALYZED_BYTES, 1, site);
-    else if (place->follows_call || (!is_in_stubs && !analyze(place, 0, 0, EPILOGUE_BYTES, site)))
+    } else if (place->follows_call || !analyze(place, 0, 0, EPILOGUE_BYTES, site)) {
         use_frame_size(place, site);
+        if (site->has_layout && !site->is_recorded)
+            site->cfa_offset += (int32_t)count_pushed_bytes(place);
+    }
 }
 
 static void find_stub_layout(const struct place *place, struct java_site *site)
@@ -73,6 +86,17 @@ static void find_stub_layout(const struct place *place, struct java_site *site)
         use_frame_size(place, site);
     else
         analyze(place, 0, ANALYZED_BYTES, ANALYZED_BYTES, site);
+    if (!site->has_layout)
+        site->pushed_bytes = count_pushed_bytes(place);
+}
+
+/* Some of a method's calls go through a stub at its end, which has no frame. The method is then
+ * that stub's caller, and must not be shown twice. */
+static bool is_in_method_stub(const struct place *place)
+{
+    const struct java_blob *blob = place->blob;
+    return blob->kind == BLOB_METHOD && !place->follows_call &&
+           blob->stubs_start > blob->code_start && place->pc >= blob->stubs_start;
 }
 
 static struct java_site *read_site(struct place place, struct java_blob *blob)
@@ -80,7 +104,8 @@ static struct java_site *read_site(struct place place, struct java_blob *blob)
     struct jvm *jvm = place.jvm;
     struct java_scopes found;
     found.count = 0;
-    if (blob->kind == BLOB_METHOD &&
+    bool is_in_method = blob->kind == BLOB_METHOD && !is_in_method_stub(&place);
+    if (is_in_method &&
         !java_scopes_find(jvm, place.architecture, blob, place.pc, place.follows_call, &found))
         return NULL;
     size_t scope_bytes = found.count * sizeof *found.scopes;
@@ -94,11 +119,11 @@ static struct java_site *read_site(struct place place, struct java_blob *blob)
     /* The interpreter sets its return addresses itself. */
     site->is_possible = !place.follows_call || blob->kind == BLOB_INTERPRETER ||
                         site->is_recorded || has_call_before(&place);
-    if (blob->kind == BLOB_METHOD)
+    if (is_in_method)
         find_method_layout(&place, site);
     else if (blob->kind == BLOB_STUBS)
         find_stub_layout(&place, site);
-    else if (!place.follows_call)
+    else if (blob->kind == BLOB_INTERPRETER && !place.follows_call)
         site->stage = java_codelet_stage(jvm, place.pc);
     return site;
 }

@@ -16,6 +16,7 @@ struct java_site {
     int32_t cfa_offset;
     int32_t return_offset, saved_fp_offset; /* from the CFA, or 0 if it is not saved */
     unsigned return_register;               /* as in struct frame_layout */
+    unsigned pushed_bytes;                  /* by code that has no layout */
     /* Inside it, for an interrupted frame: */
     enum java_stage stage;
 

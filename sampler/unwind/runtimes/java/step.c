@@ -227,6 +227,8 @@ static bool choose_caller(const struct java_stepper *stepper, const struct java_
             operand_value(stepper, places[index].sp),
             .fp = operand_value(stepper, places[index].fp),
         };
+        if (places[index].sp.number == stepper->snapshot->architecture->sp)
+            caller.sp += step->site->pushed_bytes;
         if (reserves_operands(stepper, caller.pc))
             caller.sp = frame->sp;
         if (caller.sp - frame->sp < SEARCHED_FRAME_BYTES && java_leads_on(stepper, caller)) {
