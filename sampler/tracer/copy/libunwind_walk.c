@@ -182,7 +182,7 @@ static struct process_cache *find_cache(pid_t tid, uint64_t process, uint64_t co
 static bool step(unw_cursor_t *cursor)
 {
     unsigned link = walking.snapshot->architecture->link_register;
-    unw_word_t old_sp = 0, sp = 0, value;
+    unw_word_t old_sp = 0, sp = 0;
     walking.reads = 0;
     walking.lacked_table = false;
     if (!link)
@@ -192,7 +192,9 @@ static bool step(unw_cursor_t *cursor)
         return false;
     if (walking.lacked_table)
         return sp == old_sp && walking.guesses++ < MAX_GUESSES;
-    return unw_get_reg(cursor, (unw_regnum_t)link, &value) == 0;
+    /* Its value tells nothing, since libunwind gives the pc that number too. */
+    unw_save_loc_t place;
+    return unw_get_save_loc(cursor, (int)link, &place) == 0 && place.type != UNW_SLT_NONE;
 }
 
 static void walk_frames(void *thread, uint64_t *pcs, unsigned limit)
