@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/userfaultfd.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -211,6 +212,33 @@ static void write_once(void)
     burn(1000000);
 }
 
+/* Job control cuts the call short, also during a repair. The child then keeps the core, so that a
+ * second stop finds the thread still at the end of that call. */
+static void paused_random(void)
+{
+    const size_t bytes = sizeof buffer / 2;
+    pid_t self = getpid();
+    if (fork() == 0) {
+        CHECK(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0);
+        while (getppid() == self) {
+            usleep(15000);
+            kill(self, SIGSTOP);
+            usleep(30000);
+            kill(self, SIGCONT);
+            burn(15000);
+        }
+        _exit(0);
+    }
+    say("ready");
+    while (input_is_open()) {
+        long count = syscall(SYS_getrandom, buffer, bytes, 0);
+        CHECK(count > 0);
+        for (size_t offset = count; offset < sizeof buffer; offset += 1024)
+            CHECK(buffer[offset] == 0);
+        memset(buffer, 0, count);
+    }
+}
+
 static void trace_me(void)
 {
     CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
@@ -224,13 +252,14 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } kinds[] = {
-        {"userfaultfd", userfaultfd},   {"hole-in-stack", hole_in_stack},
-        {"size-limit", size_limit},     {"filter-on-flags", filter_on_flags},
-        {"urgent-data", urgent_data},   {"stray-signals", stray_signals},
-        {"late-sibling", late_sibling}, {"exec-chain", exec_chain},
-        {"trace-me", trace_me},         {"reread", reread},
-        {"write-once", write_once},     {"drain", drain},
-        {"fallocate", reserve_memory},  {"stray-pointer", stray_pointer},
+        {"userfaultfd", userfaultfd},     {"hole-in-stack", hole_in_stack},
+        {"size-limit", size_limit},       {"filter-on-flags", filter_on_flags},
+        {"urgent-data", urgent_data},     {"stray-signals", stray_signals},
+        {"late-sibling", late_sibling},   {"exec-chain", exec_chain},
+        {"trace-me", trace_me},           {"reread", reread},
+        {"write-once", write_once},       {"drain", drain},
+        {"fallocate", reserve_memory},    {"stray-pointer", stray_pointer},
+        {"paused-random", paused_random},
     };
     CHECK(argc == 2);
     FIND_NAMED(kinds, argv[1])->run();

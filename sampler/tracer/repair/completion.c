@@ -120,6 +120,10 @@ static bool take_result(struct completion *completion, int64_t result)
         return false;
     if (result < 0)
         return take_error(completion, result);
+    if (transfer_starts_over(transfer))
+        result -= (int64_t)transfer->done;
+    if (result <= 0)
+        return false;
     transfer->done += result;
     completion->result = (int64_t)transfer->done;
     return transfer->done < transfer->wanted;

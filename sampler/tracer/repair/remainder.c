@@ -122,7 +122,7 @@ bool remainder_transfer(const struct transfer *transfer, struct call_memory *mem
 {
     call->number = transfer->call.number;
     memcpy(call->arguments, transfer->call.arguments, sizeof call->arguments);
-    if (!skip_done(transfer, memory, call->arguments))
+    if (!transfer_starts_over(transfer) && !skip_done(transfer, memory, call->arguments))
         return false;
     adjust_flags(transfer, call->arguments);
     /* A call that was made through socketcall is repeated that way, with arguments in memory. */

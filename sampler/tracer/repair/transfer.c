@@ -255,6 +255,11 @@ bool transfer_is_outgoing(const struct system_call *call)
     return kind && kind->outgoing && kind->descriptor == 0 && kind->shape != SHAPE_CONNECT;
 }
 
+bool transfer_starts_over(const struct transfer *transfer)
+{
+    return transfer->architecture->call_place && call_is(&transfer->call, "getrandom");
+}
+
 enum transfer_verdict transfer_judge(struct transfer *transfer, int64_t result)
 {
     const struct transfer_kind *kind = transfer->kind = find_kind(&transfer->call);

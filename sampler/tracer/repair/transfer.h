@@ -53,6 +53,10 @@ enum transfer_verdict {
 
 enum transfer_verdict transfer_judge(struct transfer *transfer, int64_t result);
 
+/* Whether to ask for all of it again, and not for the rest. Where calls are inferred, a later stop
+ * would take the repair's first argument for the program's, and so would write past the buffer. */
+bool transfer_starts_over(const struct transfer *transfer);
+
 /* Whether the call writes or sends to the descriptor that is its first argument. */
 bool transfer_is_outgoing(const struct system_call *call);
 
