@@ -8,9 +8,6 @@ enum {
     MAX_READ_FUNCTIONS = 4096,
     MAX_CALLERS_A_CALL = 4,
 
-    /* `start_routine` of a thread's descriptor lies about this far above its robust list. */
-    THREAD_FUNCTION_OFFSET = 0x358,
-    THREAD_FUNCTION_SLACK_BYTES = 16,
     MAIN_START_BYTES = 512, /* hold the frames of __libc_start_main and its helper */
     /* The frames of a stack whose leaf that function has called. */
     THREAD_START_DEPTH = 4,
@@ -168,10 +165,9 @@ struct leaf_callers leaf_callers_at_start(const struct snapshot *snapshot, const
     struct collection collection = begin(snapshot, code, cache);
     uint64_t top = snapshot->own_top;
     bool is_main = top == snapshot->initial_sp;
-    uint64_t low = is_main ? top - MAIN_START_BYTES
-                           : top + THREAD_FUNCTION_OFFSET - THREAD_FUNCTION_SLACK_BYTES;
-    uint64_t high = is_main ? top : top + THREAD_FUNCTION_OFFSET + THREAD_FUNCTION_SLACK_BYTES;
-    for (uint64_t slot = low; collection.leaf && top && slot <= high;
+    uint64_t low = is_main ? top - MAIN_START_BYTES : top + THREAD_FUNCTION_OFFSET;
+    uint64_t high = is_main ? top : low + THREAD_FUNCTION_RANGE_BYTES;
+    for (uint64_t slot = low; collection.leaf && top && slot < high;
          slot += snapshot->architecture->word_bytes) {
         uint64_t word = is_main ? 0 : code->read_constant(code->context, slot);
         snapshot_read_word(snapshot, slot, &word);

@@ -8,7 +8,10 @@
 #include "sampler/unwind/code.h"
 
 enum {
-    MAX_LEAF_CALLERS = 16
+    MAX_LEAF_CALLERS = 16,
+    /* `start_routine` of a thread's descriptor lies in this range above its robust list. */
+    THREAD_FUNCTION_OFFSET = 0x348,
+    THREAD_FUNCTION_RANGE_BYTES = 40,
 };
 
 struct leaf_caller {

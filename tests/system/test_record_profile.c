@@ -183,14 +183,20 @@ TEST(a_sleeper_in_a_leaf_has_its_true_caller)
         ";main;syscall\\b",
     };
     struct child *target = start_target(TARGET("leaf_sleepers"));
-    await(threads_in_state(target->pid, "S") == G_N_ELEMENTS(stacks));
+    await(threads_in_state(target->pid, "S") == G_N_ELEMENTS(stacks) + 1);
     struct child *recorder = attach(target, EVERY_TICK);
+#ifdef __aarch64__
+    const char *unstoppable = "^\\[truncated\\];syscall\\b";
+#else
+    const char *unstoppable = "^[^[].*;by_pointer_in_epoll;task_in_epoll;syscall\\b";
+#endif
     for (size_t index = 0; index < G_N_ELEMENTS(stacks); index++)
         await_stack("wait", scratch_printf("^[^[].*%s", stacks[index]));
     await_ticks(50);
     end_recorder(recorder);
     child_expect(target, 0);
     const char *folded = folded_report(RECORDING, "wall");
+    assert_between(folded_share(folded, unstoppable) * (G_N_ELEMENTS(stacks) + 1), 0.9, 2);
     assert_lacks(folded, "first_task");
     assert_lacks(folded, "descend");
     /* Only the one that was called through a pointer needs a stop. */

@@ -97,11 +97,24 @@ KEEP_FRAME static void *by_pointer(void *unused)
     return unused;
 }
 
+KEEP_FRAME static void task_in_epoll(void)
+{
+    CHECK(WAIT(-1) == 0);
+}
+
+/* No stop may tell it here, so on AArch64 the stack is truncated. */
+KEEP_FRAME static void *by_pointer_in_epoll(void *unused)
+{
+    void (*volatile task)(void) = task_in_epoll;
+    task();
+    return unused;
+}
+
 int main(void)
 {
     static void *(*const bodies[])(void *) = {directly,       in_thread_function, after_tail_call,
                                               in_second_call, over_stale_frames,  for_mutex,
-                                              by_pointer};
+                                              by_pointer,     by_pointer_in_epoll};
     nothing = epoll_create1(0);
     pthread_mutex_lock(&held);
     for (size_t index = 0; index < COUNT_OF(bodies); index++)

@@ -33,6 +33,19 @@ static int semaphore;
         value ?: (value = (expression));                                                           \
     })
 
+/* On AArch64 a sleeper in a leaf, such as syscall, has a stack only if the leaf's caller was called
+ * directly, and the in_* functions are not. leaf_sleepers.c has that case. */
+KEEP_FRAME static long call_with(const long *words)
+{
+    return syscall(words[0], words[1], words[2], words[3], words[4], words[5], words[6]);
+}
+#define AS_WORDS(a, b, c, d, e, f, g, ...)                                                         \
+    (long[])                                                                                       \
+    {                                                                                              \
+        a, (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), (long)(g)                        \
+    }
+#define call_kernel(...) call_with(AS_WORDS(__VA_ARGS__, 0, 0, 0))
+
 static void in_epoll_wait(void)
 {
     CHECK(epoll_wait(ONCE(epoll_create1(0)), &(struct epoll_event){0}, 1, TIMEOUT_MS) == 0);
@@ -51,7 +64,8 @@ static void in_epoll_pwait(void)
 static void in_epoll_pwait2(void)
 {
     struct epoll_event event;
-    CHECK(syscall(SYS_epoll_pwait2, ONCE(epoll_create1(0)), &event, 1, WIDE_TIMEOUT, NULL, 0) == 0);
+    CHECK(call_kernel(SYS_epoll_pwait2, ONCE(epoll_create1(0)), &event, 1, WIDE_TIMEOUT, NULL, 0) ==
+          0);
 }
 
 static void in_rt_sigtimedwait(void)
@@ -61,9 +75,14 @@ static void in_rt_sigtimedwait(void)
     CHECK(FAILS_WITH(sigtimedwait(&none, NULL, TIMEOUT), EAGAIN));
 }
 
+KEEP_FRAME static int take_semaphore(void)
+{
+    return semtimedop(semaphore, &(struct sembuf){.sem_op = -1}, 1, TIMEOUT);
+}
+
 static void in_semtimedop(void)
 {
-    CHECK(FAILS_WITH(semtimedop(semaphore, &(struct sembuf){.sem_op = -1}, 1, TIMEOUT), EAGAIN));
+    CHECK(FAILS_WITH(take_semaphore(), EAGAIN));
 }
 
 static long open_aio(void)
@@ -75,13 +94,14 @@ static long open_aio(void)
 
 static void in_io_getevents(void)
 {
-    CHECK(syscall(SYS_io_getevents, ONCE(open_aio()), 1L, 1L, &(struct io_event){0}, TIMEOUT) == 0);
+    CHECK(call_kernel(SYS_io_getevents, ONCE(open_aio()), 1L, 1L, &(struct io_event){0}, TIMEOUT) ==
+          0);
 }
 
 static void in_io_pgetevents(void)
 {
     struct io_event event;
-    CHECK(syscall(SYS_io_pgetevents, ONCE(open_aio()), 1L, 1L, &event, TIMEOUT, NULL) == 0);
+    CHECK(call_kernel(SYS_io_pgetevents, ONCE(open_aio()), 1L, 1L, &event, TIMEOUT, NULL) == 0);
 }
 
 static long open_ring(void)
@@ -92,9 +112,10 @@ static long open_ring(void)
 static void in_io_uring_enter(void)
 {
     struct io_uring_getevents_arg extra = {.ts = (uintptr_t)WIDE_TIMEOUT};
-    CHECK(FAILS_WITH(syscall(SYS_io_uring_enter, ONCE(open_ring()), 0, 1,
-                             IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &extra, sizeof extra),
-                     ETIME));
+    CHECK(
+        FAILS_WITH(call_kernel(SYS_io_uring_enter, ONCE(open_ring()), 0, 1,
+                               IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &extra, sizeof extra),
+                   ETIME));
 }
 
 /* Submits a timeout and waits for it in one call, which returns 1 either way. */
@@ -111,7 +132,7 @@ static void in_io_uring_submit(void)
         .opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)WIDE_TIMEOUT, .len = 1};
     atomic_uint *submitted = (void *)(queues + layout.sq_off.tail);
     ++*submitted;
-    CHECK(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0L) == 1);
+    CHECK(call_kernel(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0L) == 1);
     CHECK(*(atomic_uint *)(queues + layout.cq_off.tail) == *submitted);
     *(atomic_uint *)(queues + layout.cq_off.head) = *submitted;
 }
@@ -194,7 +215,7 @@ static void in_poll(void)
 
 static void in_futex(void)
 {
-    CHECK(FAILS_WITH(syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, TIMEOUT), ETIMEDOUT));
+    CHECK(FAILS_WITH(call_kernel(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, TIMEOUT), ETIMEDOUT));
 }
 
 // clang-format off

@@ -9,6 +9,7 @@
 #include "sampler/tracer/copy/lasting_code.h"
 #include "sampler/tracer/copy/libunwind_walk.h"
 #include "sampler/tracer/link/outbox.h"
+#include "sampler/unwind/leaf_callers.h"
 
 enum {
     ALL_STACKS_BYTES = 2 * MAX_COPY_BYTES,
@@ -199,6 +200,21 @@ const struct observed_module *capture_observed_modules(const struct capture *cap
     return (const void *)(frames_of(capture) + capture->raw.frame_count);
 }
 
+/* A sleeping leaf's caller may be the thread's function, and nothing on the stack points to that.
+ */
+static void scan_thread_function(const struct capture *capture, struct module_set *set)
+{
+    const struct snapshot *snapshot = &capture->raw.snapshot;
+    unsigned link = snapshot->architecture->link_register;
+    if (!link || snapshot->registers.known & REGISTER_BIT(link) || !snapshot->own_top ||
+        snapshot->own_top == snapshot->initial_sp)
+        return;
+    uint8_t words[THREAD_FUNCTION_RANGE_BYTES];
+    size_t length = process_read_resident(
+        capture->raw.tid, snapshot->own_top + THREAD_FUNCTION_OFFSET, words, sizeof words);
+    module_set_scan(set, words, length, snapshot->architecture->word_bytes);
+}
+
 /* Any word that the unwinder could take for a code address counts. */
 static void find_modules(const struct capture *capture, const GArray *modules,
                          struct module_set *set)
@@ -216,6 +232,7 @@ static void find_modules(const struct capture *capture, const GArray *modules,
         range = memory_range_from(range, range.address + -range.address % word_bytes);
         module_set_scan(set, range.bytes, range.length, word_bytes);
     }
+    scan_thread_function(capture, set);
 }
 
 static void add_observed_modules(struct capture_buffer *buffer, const GArray *modules)
