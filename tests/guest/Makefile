@@ -3,7 +3,7 @@
 
 GUEST_TESTS := $(wildcard tests/guest/*.sh)
 ARM64_TESTS := $(GUEST_TESTS) $(wildcard tests/guest/arm64/*.sh)
-QUICK_ARM64_TESTS := tests/guest/system_tests.sh
+QUICK_ARM64_TESTS := $(addprefix tests/guest/arm64/,quick.sh redis.sh second_repair.sh)
 SCRIPTS += $(addprefix tests/guest/,disk init native-build run run-all run-tests) $(ARM64_TESTS)
 SCRIPTS += tests/stacks/prebuild tests/recordings/portable/record.sh
 
