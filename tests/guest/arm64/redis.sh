@@ -6,7 +6,7 @@ set -eu
 readonly requests=10000
 
 fail() {
-    cat folded
+    cat stacks
     echo "FAILED: redis, $*"
     exit 1
 }
@@ -30,15 +30,15 @@ check() {
     redis-benchmark -s redis.sock -q -c 5 -n $requests -t incr >/dev/null
     kill -TERM $!
     wait $!
-    ./stopframe report run.rec --format folded >folded
+    ./stopframe report run.rec --format folded >stacks
     [ "$(ask get counter:__rand_int__)" = $requests ] || fail "$*: the count of requests is wrong"
-    grep -q ';processCommand;' folded || fail "$*: no command was sampled"
+    grep -q ';processCommand;' stacks || fail "$*: no command was sampled"
     # The classic mode costs the idle threads CPU time too, so only the main thread is the measure.
     awk '/^(_start|\[truncated\])/ { all += $NF } /^_start;.*;main;aeMain/ { whole += $NF }
         END { printf "%.1f%% of %d us under the event loop\n", 100 * whole / all, all
-              exit whole < 0.98 * all }' folded || fail "$*: stacks are not whole"
-    ./stopframe report run.rec --mode wait --format folded >folded
-    grep -q '^[^[].*;bioProcessBackgroundJobs;pthread_cond_wait' folded ||
+              exit whole < 0.98 * all }' stacks || fail "$*: stacks are not whole"
+    ./stopframe report run.rec --mode wait --format folded >stacks
+    grep -q '^[^[].*;bioProcessBackgroundJobs;pthread_cond_wait' stacks ||
         fail "$*: the idle threads have no whole stack"
     echo "ok: redis, $*"
 }
