@@ -63,8 +63,8 @@ void target_add_sampling_options(struct target *target, struct command_line *lin
     const struct command_option table[] = {
         {.group = 1, .heading = "Which processes:"},
         {"cgroup", 0, "GROUP",
-         "Every process of a control group, now and later: a path, a systemd unit, or the start of "
-         "a container's id",
+         "Every process in a control group and below it: a path, a systemd unit, or the start of a "
+         "container's id",
          .take = take_name, &target->cgroup},
         {"all", 0, NULL, "With -n: every process with the name", .flag = &target->all},
         {"wait", 0, NULL, "With -n or --cgroup: wait until there is one", .flag = &target->wait},
