@@ -34,6 +34,7 @@ struct lock_waiter {
     char *path;
     struct file_identity file;
     bool with_flock;
+    bool has_ended;
 };
 
 struct locked_file {
@@ -114,7 +115,7 @@ static void note_lock_wait(struct peer_monitor *monitor, const struct raw_sample
     if (!file.mode)
         return;
     struct lock_waiter waiter = {raw->tid, g_strdup(raw->object_name), file,
-                                 g_strcmp0(raw->call_name, "flock") == 0};
+                                 .with_flock = g_strcmp0(raw->call_name, "flock") == 0};
     g_hash_table_insert(monitor->lock_waiters, (void *)raw->record.thread,
                         g_memdup2(&waiter, sizeof waiter));
 }
@@ -273,12 +274,27 @@ static void look_at_file_locks(struct peer_monitor *monitor, uint64_t span_us)
     }
 }
 
+/* The waiter stays for one more look, since all threads end just before a recording's last. */
+static void note_thread_end(struct peer_monitor *monitor, uint64_t thread)
+{
+    struct lock_waiter *waiter = g_hash_table_lookup(monitor->lock_waiters, (void *)thread);
+    if (waiter)
+        waiter->has_ended = true;
+}
+
+static gboolean waiter_has_ended(void *thread G_GNUC_UNUSED, void *waiter,
+                                 void *context G_GNUC_UNUSED)
+{
+    return ((const struct lock_waiter *)waiter)->has_ended;
+}
+
 static void look_now(struct peer_monitor *monitor)
 {
     uint64_t span_us = monitor->clock_us - monitor->looked_us;
     monitor->looked_us = monitor->clock_us;
     look_at_requests(monitor, span_us);
     look_at_file_locks(monitor, span_us);
+    g_hash_table_foreach_remove(monitor->lock_waiters, waiter_has_ended, NULL);
     monitor->has_looked = true;
 }
 
@@ -303,7 +319,7 @@ void peer_monitor_add_record(struct peer_monitor *monitor, const struct record *
         monitor->is_paused = record->type == RECORD_PAUSE;
         break;
     case RECORD_THREAD_END:
-        g_hash_table_remove(monitor->lock_waiters, (void *)record->thread_end.thread);
+        note_thread_end(monitor, record->thread_end.thread);
         break;
     case RECORD_PROCESS_END:
         g_hash_table_remove(monitor->processes, (void *)record->process_end.process);

@@ -304,6 +304,17 @@ TEST(real_processes_share_their_objects)
             text, scratch_printf("/%s, held by shared_waits \\(PID %d\\)", *name, target->pid));
 }
 
+TEST(a_dump_names_the_holder_of_a_file_lock)
+{
+    struct child *target = start_target(TARGET("shared_waits"));
+    await_shared_waits(target);
+    const char *text = dump(pid_of_child(target->pid, 0, "accept", 5));
+    child_finish(target);
+    for (const char *const *name = ARGUMENTS("whole", "range"); *name; name++)
+        assert_matches(
+            text, scratch_printf("/%s, held by shared_waits \\(PID %d\\)", *name, target->pid));
+}
+
 TEST(a_join_is_recognized_on_musl)
 {
     require_programs("musl-gcc");
@@ -348,6 +359,7 @@ int main(void)
         scratch_test(fast_or_rare_requests_are_only_in_the_table),
         scratch_test(a_pipe_is_named_by_a_process_that_is_not_dumped),
         scratch_test(real_processes_share_their_objects),
+        scratch_test(a_dump_names_the_holder_of_a_file_lock),
         scratch_test(a_join_is_recognized_on_musl),
         scratch_test(a_polling_process_shows_its_unanswered_request),
     };
