@@ -81,16 +81,19 @@ static void keep_within_loop(const struct jvm *jvm, const struct architecture *a
     GStringChunk *texts = g_string_chunk_new(TEXT_BLOCK_BYTES);
     struct instruction next = {0};
     uint64_t loop_start = 0;
+    uint64_t last_entry = pc; /* an outer loop may enter an inner one at any instruction */
     bool has_before = false, has_after = false;
     while (!next.ends_flow && code.length > 0 &&
            architecture->disassemble(&decoder, code, texts, &next)) {
         struct memory_range bytes = {next.address, code.bytes, MIN(next.bytes, code.length)};
         code = memory_range_from(code, next.address + next.bytes);
-        if (next.target <= loop_start || next.target > pc ||
+        if (next.target <= loop_start || next.target > last_entry ||
             architecture->call_before(bytes).kind == CALL_DIRECT)
             continue;
         bool holds_after = after->scope && after->pc <= next.address;
         bool holds_before = before->scope && before->pc >= next.target;
+        if (!holds_after && !holds_before && !next.ends_flow)
+            last_entry = next.address;
         /* A slow path, which lies after the body, also ends with a jump back. */
         if (!holds_after && (!holds_before || next.ends_flow))
             continue;
