@@ -69,7 +69,8 @@ struct stack_case {
     "unshare --mount --pid --kill-child sh -c 'mount -t tmpfs none /tmp && " setup "'"
 #define FIBERS "gcc $C $S/fibers.c -o program"
 #define SWITCHES(flags) "gcc $C " flags " $S/switches.c $S/switches.S -o program"
-#define OUTER "^(_start;[^[]*;main|[^[;]+;start_thread);outer;"
+#define START_THREAD "(start_thread|libc.so.6\\+0x\\w+)" /* only a debug file names it */
+#define OUTER "^(_start;[^[]*;main|[^[;]+;" START_THREAD ");outer;"
 #define NESTED                                                                                     \
     "nested;by_frame_pointer;first;by_register;second;by_saved_word;third;by_false_signal;fourth;"
 #define RUNS_NESTED(how) "./program nested" how, OUTER NESTED "leaf", "leaf", .may_be_cut = 0.5
