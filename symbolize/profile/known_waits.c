@@ -41,6 +41,7 @@ static const struct rule rules[] = {
     {"*", "*nanosleep*", CAUSE(SLEEP, NULL, 0)},
     {"*", "*__poll|*__poll_chk", CAUSE(POLL, NULL, 0)},
     {"libc*", "poll", CAUSE(POLL, NULL, 0)},
+    {"*", "pause|__libc_pause", CAUSE(SIGNAL, NULL, 0)},
     {"libpq.so*", "PQgetResult|PQexec*", HELD_UP(CORE, NULL, KNOWN_ANY_CALL)},
 
     /* OpenMP. Distributions strip libgomp, and its entry points end in jumps, so no name tells a
@@ -260,8 +261,10 @@ static bool applies(const struct profile *profile, const struct known_wait *know
 {
     const struct profile_object *object = profile_object(profile, sample->object);
     bool is_futex = sample->object && object->kind == OBJECT_FUTEX;
-    return is_futex || (known->flags & KNOWN_ANY_CALL) ||
-           g_str_equal(profile_call(profile, sample->call), "restart_syscall");
+    const char *call = profile_call(profile, sample->call);
+    if (known->cause == CAUSE_SIGNAL)
+        return g_str_equal(call, "ppoll"); /* AArch64 has no system call named pause */
+    return is_futex || (known->flags & KNOWN_ANY_CALL) || g_str_equal(call, "restart_syscall");
 }
 
 static void correct(struct known_wait *found, const struct known_wait *outer)
