@@ -74,7 +74,7 @@ TEST(a_dump_names_the_kernel_function_of_a_sleeper)
 
 static void expect_kernel_frames(void)
 {
-    await_stack("wait", "nanosleep;" CANCELLATION "(\\w+_\\[k\\];)+\\w*nanosleep_\\[k\\]");
+    await_stack("wait", "nanosleep;" CANCELLATION "([\\w.]+_\\[k\\];)+\\w*nanosleep_\\[k\\]");
 }
 
 TEST(kernel_frames_lie_under_a_sleepers_own)

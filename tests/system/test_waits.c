@@ -56,7 +56,12 @@ static void expect_holders(struct child *target)
                   "heap");
     expect_holder(text, "reading", "written_lock", "written");
     expect_holder(text, "writing", "written_lock", "written");
+#ifdef __aarch64__
+    /* It sleeps in a leaf that was reached through a pointer, so its stack takes a stop. */
+    assert_matches(text, "^Lock +for-read waited .* for read_lock.* in play\\b.*; readers held it");
+#else
     assert_matches(text, "^Lock +for-read waited .* for read_lock in \\w+; readers held it");
+#endif
     assert_matches(text,
                    "^Lock +for-forged waited .* for forged_lock in \\w+; its holder is not known$");
     assert_matches(table("objects"), ",lock,\\d+,written_lock,for-\\w+ and 1 more,2,");

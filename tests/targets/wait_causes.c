@@ -63,6 +63,12 @@ KEEP_FRAME static void on_file_lock(void)
     CHECK(flock(creat("guard", 0600), LOCK_EX) == 0 && flock(open("guard", O_RDONLY), LOCK_EX) < 0);
 }
 
+/* flock is a leaf. On AArch64 its caller is found only if that was called directly. */
+KEEP_FRAME static void start_file_lock(void)
+{
+    on_file_lock();
+}
+
 static int listen_at(void *address, socklen_t bytes)
 {
     int listener = socket(((struct sockaddr *)address)->sa_family, SOCK_STREAM, 0);
@@ -132,7 +138,7 @@ static const struct cause {
     {"full-pipe", on_full_pipe},
     {"named-pipe", on_named_pipe},
     {"terminal", on_terminal},
-    {"file-lock", on_file_lock},
+    {"file-lock", start_file_lock},
     {"tcp", on_tcp},
     {"unix", on_unix},
     {"accept", on_accept},
