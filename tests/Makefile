@@ -99,6 +99,7 @@ $(BUILD)/tests/targets/loopback.so: tests/targets/preload/loopback.c
 	@mkdir -p $(@D)
 	$(call announce,CC)$(CC) $(TARGET_FLAGS) -shared -fPIC -o $@ $<
 
+$(BUILD)/tests/targets/java: $(BUILD)/tests/targets/java/Workers.class ;
 $(BUILD)/tests/targets/java/Workers.class: $(wildcard tests/targets/java/*.java)
 	@mkdir -p $(@D)
 	$(call announce,JAVAC)/usr/lib/jvm/default-java/bin/javac --release 11 -encoding UTF-8 -d $(@D) $^

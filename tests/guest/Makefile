@@ -18,6 +18,7 @@ PACKAGES_guests := qemu-system-arm cpio debian-archive-keyring e2fsprogs kmod xz
 	libcmocka-dev g++ clang lld mold $(PACKAGES_containers) \
 	$(if $(filter x86_64,$(MACHINE)),qemu-system-x86 gcc-multilib $(CROSS_PACKAGES))
 PACKAGES_guests-quick := $(filter-out clang lld mold,$(PACKAGES_guests))
+PACKAGES_guests += default-jdk-headless $(call unless_present,go,golang-go)
 
 # The programs that some scripts ask for.
 guests_ask_for = $(shell sed -n 's/^. $(1): //p' $(2) </dev/null)
@@ -36,9 +37,17 @@ $(BUILD)/tests/targets/prebuilt.tar: $(wildcard tests/stacks/*) tests/targets/ta
 	@mkdir -p $(@D)
 	$(call announce,TAR)CC='$(CC)' CXX='$(CXX)' tests/stacks/prebuild $@ $(PREBUILDERS)
 
+GO_PREBUILDERS := $(addprefix $(HOST_BUILD)/tests/system/,test_stacks test_go)
+$(BUILD)/tests/targets/prebuilt-go.tar: $(wildcard tests/stacks/*.go tests/targets/go/*) \
+		$(GO_PREBUILDERS:$(HOST_BUILD)/%=%.c) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(call announce,TAR)CC='$(CC)' CXX='$(CXX)' GO=go ONLY='go go_* cgo_*' \
+		tests/stacks/prebuild $@ $(GO_PREBUILDERS)
+
 # ARM64_TESTS='SCRIPT...' builds for those alone.
 arm64-programs: | $(AFTER_DEPS) $(if $(filter aarch64,$(MACHINE)),guest-programs) \
-		$(if $(filter prebuilt.tar,$(call guests_ask_for,needs,$(ARM64_TESTS))),$(PREBUILDERS))
+		$(if $(filter prebuilt.tar,$(call guests_ask_for,needs,$(ARM64_TESTS))),$(PREBUILDERS)) \
+		$(if $(filter prebuilt-go.tar,$(call guests_ask_for,needs,$(ARM64_TESTS))),$(GO_PREBUILDERS))
 	@$(MAKE) --no-print-directory guest-programs GUEST_TESTS='$(ARM64_TESTS)' ARCH=aarch64 \
 		BUILD=$(BUILD)$(if $(filter x86_64,$(MACHINE)),/aarch64) HOST_BUILD=$(BUILD)
 

@@ -5,10 +5,12 @@
 
 #include "lib/base/time_slice.h"
 #include "sampler/unwind/runtimes/go/program.h"
+#include "tests/support/binaries.h"
+#include "tests/support/builds.h"
 #include "tests/support/observe.h"
 #include "tests/support/runs.h"
 
-#define SOURCES SOURCE_DIRECTORY "/tests/targets/go/"
+#define SOURCES "$ROOT/tests/targets/go/"
 #define PROGRAM "./program"
 #define STRIPPED "-ldflags='-s -w'"
 #define PIE "-buildmode=pie "
@@ -75,20 +77,16 @@ static const struct build {
 
 static void build_program(const struct build *build)
 {
-    const char *go = build->version
-                         ? scratch_printf(PROGRAMS_DIRECTORY "/go-nocgo-%s/bin/go", build->version)
-                         : scratch_keep(g_find_program_in_path("go"));
-    if (!go || access(go, X_OK) != 0)
+    const char *go =
+        build->version ? scratch_printf("$PROGRAMS/go-nocgo-%s/bin/go", build->version) : "go";
+    bool is_prebuilt = g_getenv("PREBUILT") && !is_prebuilding();
+    if (!is_prebuilt && !*shell(scratch_printf("command -v %s || true", go)))
         skip_because("`make deps` installs this Go only where micromamba is on PATH");
-    const char *command = scratch_printf("CC=gcc CGO_ENABLED=%d %s %s build %s -o program " SOURCES
-                                         "goroutines.go %s",
-                                         build->uses_c, build->settings ?: "", go, build->flags,
-                                         build->uses_c ? SOURCES "callback.go" : "");
-    /* To compile a runtime may take longer than `run` waits. */
-    int status;
-    assert_true(g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", (char *)command, NULL}, NULL,
-                             G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL, &status, NULL));
-    assert_int_equal(status, 0);
+    build_once(scratch_printf("CC=gcc CGO_ENABLED=%d %s %s build %s -o program " SOURCES
+                              "goroutines.go %s",
+                              build->uses_c, build->settings ?: "", go, build->flags,
+                              build->uses_c ? SOURCES "callback.go" : ""),
+               is_prebuilding() ? "go" : go, build->settings ? "x86_64" : NULL);
 }
 
 static const char *replaced(const char *text, const char *pattern, const char *replacement)
@@ -198,6 +196,8 @@ static void dump_equals_the_runtimes_own(void **state)
 {
     const struct build *build = *state;
     build_program(build);
+    if (is_prebuilding())
+        return;
     struct child *target = start_target(PROGRAM, "park");
     const char *output = child_await_output(target, "ready\n");
     run(STOPFRAME, "dump", "-p", target->pid_text, "-o", RECORDING);
@@ -435,6 +435,7 @@ int main(void)
     g_setenv("GOCACHE", BUILD_DIRECTORY "/tests/go-cache", true);
     g_setenv("GOPROXY", "off", true);
     g_setenv("GOTOOLCHAIN", "local", true);
+    g_setenv("PROGRAMS", PROGRAMS_DIRECTORY, true);
     g_unsetenv("GOROOT");
     const struct CMUnitTest others[] = {
         scratch_test(dump_groups_goroutines_in_text_and_lists_them_in_json),
@@ -449,7 +450,7 @@ int main(void)
     };
     struct CMUnitTest tests[G_N_ELEMENTS(others) + G_N_ELEMENTS(builds) + 1];
     memcpy(tests, others, sizeof others);
-    size_t count = G_N_ELEMENTS(others);
+    size_t count = is_prebuilding() ? 0 : G_N_ELEMENTS(others);
     bool wants_all = g_getenv("ALL_GOS");
     for (const struct build *build = builds; build < builds + G_N_ELEMENTS(builds); build++)
         if (build->is_routine || wants_all)
@@ -457,5 +458,5 @@ int main(void)
                                                  scratch_enter, scratch_leave, (void *)build};
     if (wants_all)
         tests[count++] = (struct CMUnitTest)scratch_test(go_1_16_gives_threads_and_a_message);
-    return run_chosen_tests(tests, count, NULL, NULL);
+    return run_chosen_tests(tests, count, builds_enter, builds_leave);
 }

@@ -156,6 +156,7 @@ static void expect_true_callers(const char *jdk, const char *option, const char 
         ".*;" FRAME("call") "(;" FRAME("fibonacci") "){0,9}(;((?!Workers\\.(call|fib))[^;])*)*$";
     assert_between(folded_weight(folded, order), folded_weight(folded, ROOT), INFINITY);
     assert_between(folded_share(folded, order), 0.97, 1);
+    assert_between(folded_share(folded, "applyAsInt;[^;]*applyAsInt"), 0, 0);
     assert_between(folded_share(folded, ";" FRAME("fibonacci")), 0.1, 1);
     expect_whole_stacks(report("--format", "folded", "--thread", WORKER), 0.97);
 }

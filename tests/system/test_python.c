@@ -7,6 +7,11 @@
 #define DEBIAN_PYTHON "/usr/bin/python3"
 #define SCRIPT(name) (SOURCE_DIRECTORY "/tests/targets/python/" name)
 #define FRAME(name) name " \\(workers\\.py:[0-9]+\\)"
+#ifdef __aarch64__
+#define FFI_CALL "libffi\\.so" /* ffi_call jumps to a function that has no name */
+#else
+#define FFI_CALL "ffi_call"
+#endif
 #define report(...) run(STOPFRAME, "report", "--width", "0", ##__VA_ARGS__)->output
 
 enum {
@@ -83,7 +88,8 @@ static void expect_true_order(void)
 {
     const char *folded = folded_report(RECORDING, "cpu");
     const char *order = "^_start;.*;" FRAME("<module>") ";" FRAME(
-        "callback") ";[^(]*ffi_call[^(]*;[^(]*sort[^(]*;[^;]*" FRAME("compare") ";" FRAME("crunch");
+        "callback") ";[^(]*" FFI_CALL
+                    "[^(]*;[^(]*sort[^(]*;[^;]*" FRAME("compare") ";" FRAME("crunch");
     assert_between(folded_share(folded, order), 0.9, 1);
     assert_between(folded_share(folded, "\\(workers.*;_PyEval_"), 0, 0);
 }
@@ -111,7 +117,8 @@ static void expect_whole_stacks_as_the_loop_is_entered(const char *python)
     const char *folded = folded_report(RECORDING, "cpu");
     const char *right = "^_start;[^(]*;" FRAME("<module>") ";" FRAME(
         "enter") "(;[^;]*(same|ones) [^;]*)?(;[^(]*)?$";
-    assert_between(folded_share(folded, right) + folded_share(folded, "^\\[unsampled|;start_thread"),
+    assert_between(folded_share(folded, right) +
+                       folded_share(folded, "^\\[unsampled|;start_thread"),
                    0.995, 1.001);
 }
 
