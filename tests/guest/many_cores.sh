@@ -1,4 +1,6 @@
 # As many busy threads as cores, fewer, and more. Emulation shows logic, so nothing here is timed.
+# What it checks does not depend on the architecture, and AArch64 is slower to emulate.
+# kernels: 5.10 6.1 6.1-full 6.12 6.12-full
 # needs: spinners lifecycles
 # cores: 16
 # shellcheck shell=dash
