@@ -23,6 +23,7 @@ TEST(the_targets_pass_when_run_bare)
 static void expect_every_kind_finished(const char *program)
 {
     for (char **kind = output_lines(program); *kind; kind++) {
+        print_message("%s\n", *kind);
         struct child *target = start_target(program, *kind);
         struct child *recorder = attach_stressing(target, SHORT_BACKOFF);
         await_in_log(target, "transfer finished", 10);

@@ -78,11 +78,18 @@ static int block_file(void)
     return file;
 }
 
+/* sendfile and syscall are leaves. On AArch64 the caller of a sleeping leaf is found only if it was
+ * itself called directly. */
+KEEP_FRAME static void send_file(int end, off_t *offset, size_t bytes)
+{
+    CHECK(sendfile(end, block_file(), offset, bytes) == BLOCK_BYTES);
+}
+
 /* It asks for more than the file has, which makes the full count a naturally short one. */
 static void by_sendfile(int end)
 {
     off_t offset = 0;
-    CHECK(sendfile(end, block_file(), &offset, BLOCK_BYTES + 5) == BLOCK_BYTES);
+    send_file(end, &offset, BLOCK_BYTES + 5);
     CHECK(offset == BLOCK_BYTES);
 }
 
@@ -150,6 +157,11 @@ static void by_copying_a_file(int unused __attribute__((unused)))
     close(copy);
 }
 
+KEEP_FRAME static void get_both_events(aio_context_t context, struct io_event *events)
+{
+    CHECK(syscall(SYS_io_getevents, context, 2L, 2L, events, NULL) == 2);
+}
+
 /* One poll completes at once and the other when a timer fires, so the call has half its events. */
 static void by_io_getevents(int unused __attribute__((unused)))
 {
@@ -164,7 +176,7 @@ static void by_io_getevents(int unused __attribute__((unused)))
     struct iocb later = {.aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = timer, .aio_buf = POLLIN};
     struct io_event events[2] = {0};
     CHECK(syscall(SYS_io_submit, context, 2L, (struct iocb *[]){&at_once, &later}) == 2);
-    CHECK(syscall(SYS_io_getevents, context, 2L, 2L, events, NULL) == 2);
+    get_both_events(context, events);
     CHECK(events[0].obj + events[1].obj == (uint64_t)(uintptr_t)&at_once + (uintptr_t)&later);
 }
 
