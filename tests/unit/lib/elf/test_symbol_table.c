@@ -41,6 +41,7 @@ TEST(handwritten_symbols_cover_their_code_and_no_more)
 
 TEST(dynamic_symbols_need_no_section_headers)
 {
+    require_programs("llvm-objcopy");
     for (const char *const *options = ARGUMENTS(
              "-Wl,--hash-style=gnu", OTHER_WAY " -Wl,--hash-style=gnu", "-Wl,--hash-style=sysv");
          *options; options++) {
