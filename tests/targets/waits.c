@@ -248,7 +248,8 @@ KEEP_FRAME static void *keep_waiting(void *argument)
     const long most_sleeps = 12;
     const struct call *call = argument;
     do {
-        spin(20000);
+        /* Long enough for a scan to see the thread running, and for a stop to follow. */
+        spin(200000);
         int64_t start_us = now_us(CLOCK_MONOTONIC);
         long sleeps = times_asleep();
         call->wait();
