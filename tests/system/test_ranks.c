@@ -186,8 +186,8 @@ TEST(stacks_under_one_mpi_call_are_merged_and_the_odd_rank_comes_first)
                     "look at rank 2: all others are in one MPI call.");
     assert_lacks(stacks_of_hang("main;exchange;PMPI_Barrier=3", "text"), "look at");
     const char *csv = without_returns(stacks_of_hang("main;stuck=3", "csv"));
-    assert_matches(csv, "^1,node1,1002,.*,running,.*,whole,2,,,0,$");
-    assert_matches(csv, "^2,node0,1001,.*,sleeping,.*,whole,1,MPI_Barrier,,0,$");
+    assert_matches(csv, "^1,node1,1002,.*,running,.*,whole,2,,,0,,$");
+    assert_matches(csv, "^2,node0,1001,.*,sleeping,.*,whole,1,MPI_Barrier,,0,,$");
 }
 
 TEST(a_thousand_recordings_merge_and_one_straggler_stands_out)

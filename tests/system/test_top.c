@@ -148,7 +148,8 @@ TEST(it_ends_at_a_count_a_duration_or_a_closed_pipe)
 
 TEST(mistakes_are_named)
 {
-    assert_contains(run_expecting(2, STOPFRAME, "top")->errors, "-p PID or -n NAME");
+    assert_contains(run_expecting(2, STOPFRAME, "top")->errors,
+                    "-p PID, -n NAME or --cgroup GROUP");
     assert_contains(run_expecting(2, STOPFRAME, "top", "123")->errors, "not '123'");
     struct child *idle = start("cat");
     assert_contains(child_expect(top(idle, "-i", "1ms"), 2)->errors, "at least 100 ms");
