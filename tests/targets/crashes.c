@@ -40,7 +40,7 @@ KEEP_FRAME static void give_up(void)
 // NOLINTNEXTLINE(misc-no-recursion)
 KEEP_FRAME static void descend(void)
 {
-    volatile char frame[4000];
+    volatile unsigned char frame[4000];
     frame[0] = 0;
     if (!never)
         descend();

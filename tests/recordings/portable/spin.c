@@ -6,13 +6,13 @@ static inline __attribute__((always_inline)) void mix(unsigned step)
     sink ^= step;
 }
 
-__attribute__((noipa)) static void leaf(void)
+__attribute__((noipa)) static void leaf(void) // NOLINT(clang-diagnostic-unknown-attributes)
 {
     for (unsigned step = 0; step < 1000000; step++)
         mix(step);
 }
 
-__attribute__((noipa)) static void outer(void)
+__attribute__((noipa)) static void outer(void) // NOLINT(clang-diagnostic-unknown-attributes)
 {
     leaf();
     sink++;
