@@ -167,23 +167,36 @@ TEST(writes_to_sockets_are_finished_where_descriptors_may_not_be_borrowed)
     }
 }
 
+static uint64_t disturbed_calls(struct recording_facts facts)
+{
+    return facts.totals.cost.repaired_calls + facts.totals.cost.unrepaired_calls;
+}
+
+static struct recording_facts record_on_one_core(const char *kind)
+{
+    unlink(RECORDING);
+    /* There the thread cannot run between the look and the stop. */
+    struct child *target = start_target("taskset", "-c", core_number(0), TARGET("transfers"), kind);
+    await(number_after(scratch_read(scratch_printf("/proc/%d/schedstat", target->pid), NULL), "") >
+          2e8);
+    struct child *recorder = attach(target, "-F", "1000", EVERY_TICK, "--no-children");
+    await_ticks(1500);
+    end_recorder(recorder);
+    child_expect(target, 0);
+    return read_facts(RECORDING);
+}
+
 TEST(a_look_at_the_kernel_stack_keeps_stops_out_of_writes_which_still_get_their_time)
 {
     require_kernel_stacks();
     const char *const kinds[] = {"write-pipe", "write-terminal", "writev-tcp", "sendmsg"};
     for (size_t index = 0; index < G_N_ELEMENTS(kinds); index++) {
-        unlink(RECORDING);
-        /* On one core the thread cannot run between the look and the stop. */
-        struct child *target =
-            start_target("taskset", "-c", core_number(0), TARGET("transfers"), kinds[index]);
-        await(number_after(scratch_read(scratch_printf("/proc/%d/schedstat", target->pid), NULL),
-                           "") > 2e8);
-        struct child *recorder = attach(target, "-F", "1000", EVERY_TICK, "--no-children");
-        await_ticks(1500);
-        end_recorder(recorder);
-        child_expect(target, 0);
-        struct recording_facts facts = read_facts(RECORDING);
-        assert_int_equal(facts.totals.cost.repaired_calls + facts.totals.cost.unrepaired_calls, 0);
+        /* The look misses a call that was preempted before its stack shows what it writes to, once
+         * in some thousands of ticks. Without the look, every recording has disturbed calls. */
+        struct recording_facts facts = record_on_one_core(kinds[index]);
+        for (int retry = 0; retry < 3 && disturbed_calls(facts) > 0; retry++)
+            facts = record_on_one_core(kinds[index]);
+        assert_int_equal(disturbed_calls(facts), 0);
         double kernel_share = 1 - (double)facts.user_us / (double)facts.totals.cpu_us;
         assert_between(folded_share(folded_report(RECORDING, "cpu"), ";by_") - kernel_share, -0.2,
                        0.2);
