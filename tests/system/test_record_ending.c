@@ -199,8 +199,10 @@ TEST(children_that_do_the_work_and_outlive_the_command_are_named)
 TEST(a_recording_with_no_samples_says_why)
 {
     struct child *target = start_target(TARGET("leak_checked-sanitized"), "helper");
-    assert_contains(child_expect(attach(target, "-d", "1us"), 0)->errors,
-                    "no samples: no thread could be stopped");
+    const char *errors;
+    /* If the kernel counts CPU time in that moment, it makes a sample without a stack. */
+    await(!strstr(errors = child_expect(attach(target, "-d", "1us"), 0)->errors, "[unsampled]"));
+    assert_contains(errors, "no samples: no thread could be stopped");
     child_expect(target, 0);
 }
 

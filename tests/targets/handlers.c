@@ -62,7 +62,7 @@ static void keep_waiting(void)
     struct epoll_event event;
     for (long round = 0; !finished; round++) {
         has_handled = false;
-        spin(5000);
+        spin(100000);
         long result = syscall(SYS_epoll_pwait, nothing, &event, 1, 1, &no_signals,
                               (long)KERNEL_MASK_BYTES, round);
         CHECK(has_handled ? result == -1 && errno == EINTR : result == 0);
