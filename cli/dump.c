@@ -2,6 +2,7 @@
  * recording. */
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/interruption.h"
@@ -55,7 +56,7 @@ static bool would_replace(const char *output, const char *path)
 {
     struct stat first, second;
     return output && !g_str_equal(output, "-") && stat(output, &first) == 0 &&
-           stat(g_str_equal(path, "-") ? "/dev/stdin" : path, &second) == 0 &&
+           (g_str_equal(path, "-") ? fstat(STDIN_FILENO, &second) : stat(path, &second)) == 0 &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
