@@ -80,7 +80,7 @@ static bool is_core_file(const struct input *input)
            input->bytes[offsetof(Elf32_Ehdr, e_type)] == ET_CORE;
 }
 
-bool input_check_not_archive(const struct input *input, const char *title, GError **error)
+bool input_check_file_type(const struct input *input, const char *title, GError **error)
 {
     if (is_core_file(input))
         return fail(error,

@@ -28,4 +28,4 @@ bool input_advance(struct input *input, uint64_t distance);
 
 /* At the start of the input: fails if it is a compressed file, an archive or a core file, which
  * may hold a recording but is not one, and says what to do with it. */
-bool input_check_not_archive(const struct input *input, const char *title, GError **error);
+bool input_check_file_type(const struct input *input, const char *title, GError **error);

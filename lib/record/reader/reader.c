@@ -66,7 +66,7 @@ static void note_damage(struct reader *reader, uint64_t offset, uint64_t bytes, 
 static bool find_header(struct reader *reader, GError **error)
 {
     struct input *input = &reader->input;
-    if (!input_check_not_archive(input, reader->title, error))
+    if (!input_check_file_type(input, reader->title, error))
         return false;
     const uint8_t *header =
         memmem(input->bytes, input->length, RECORDING_MAGIC, RECORDING_MAGIC_BYTES);
