@@ -41,7 +41,7 @@ static const struct rule rules[] = {
     {"*", "*nanosleep*", CAUSE(SLEEP, NULL, 0)},
     {"*", "*__poll|*__poll_chk", CAUSE(POLL, NULL, 0)},
     {"libc*", "poll", CAUSE(POLL, NULL, 0)},
-    {"*", "pause|__libc_pause", CAUSE(SIGNAL, NULL, 0)},
+    {"*", "pause|__libc_pause", CAUSE(SIGNAL, NULL, KNOWN_IN_PPOLL)},
     {"libpq.so*", "PQgetResult|PQexec*", HELD_UP(CORE, NULL, KNOWN_ANY_CALL)},
 
     /* OpenMP. Distributions strip libgomp, and its entry points end in jumps, so no name tells a
@@ -262,9 +262,8 @@ static bool applies(const struct profile *profile, const struct known_wait *know
     const struct profile_object *object = profile_object(profile, sample->object);
     bool is_futex = sample->object && object->kind == OBJECT_FUTEX;
     const char *call = profile_call(profile, sample->call);
-    if (known->cause == CAUSE_SIGNAL)
-        return g_str_equal(call, "ppoll"); /* AArch64 has no system call named pause */
-    return is_futex || (known->flags & KNOWN_ANY_CALL) || g_str_equal(call, "restart_syscall");
+    return is_futex || (known->flags & KNOWN_ANY_CALL) || g_str_equal(call, "restart_syscall") ||
+           ((known->flags & KNOWN_IN_PPOLL) && g_str_equal(call, "ppoll"));
 }
 
 static void correct(struct known_wait *found, const struct known_wait *outer)

@@ -19,6 +19,7 @@ enum known_wait_flag {
     KNOWN_ALSO_BUILDS = 8,  /* a lock of which the runtime also builds its conditions */
     KNOWN_IF_VARIABLE = 16, /* it is a barrier unless the futex is in a global variable */
     KNOWN_IS_SITE = 32,     /* it is the place that a user would name */
+    KNOWN_IN_PPOLL = 64,    /* it may wait in ppoll, where there is no system call of its name */
 };
 
 struct known_wait {
