@@ -28,7 +28,8 @@ static enum trampoline find_trampoline(const struct module *module, uint64_t add
 }
 
 /* On AArch64, glibc's tables for lazy binding do not count what the PLT has pushed. So they begin
- * with a return address that lies above the CFA. */
+ * with a return address that lies above the CFA. Only that tells them: the functions have no names
+ * in a stripped loader, and a static program has copies of its own. */
 static bool omits_plt_words(struct module *module, uint64_t address)
 {
     const struct architecture *architecture = module->architecture;
