@@ -14,8 +14,10 @@
 /* So calls go through the adapters between compiled and interpreted code. */
 #define INTERPRET_LAMBDAS "-XX:CompileCommand=exclude,Workers::lambda*"
 #define report(...) run(STOPFRAME, "report", "--width", "0", ##__VA_ARGS__)->output
+/* On one core the JVM would choose the serial collector, with which a loop has no safepoint. */
+#define AS_ON_A_SERVER "-XX:+AlwaysActAsServerClassMachine"
 #define start_worker(jdk, way, ...)                                                                \
-    start_target(tool(jdk, "java"), ##__VA_ARGS__, "-cp", CLASSES, "Workers", way)
+    start_target(tool(jdk, "java"), AS_ON_A_SERVER, ##__VA_ARGS__, "-cp", CLASSES, "Workers", way)
 
 enum {
     SLEEPING_THREADS = 14,
@@ -317,7 +319,8 @@ TEST(a_stripped_libjvm_gives_the_same_methods)
         "cp -rs " DEBIAN_JDK "/ jdk && cd jdk && "
         "for file in bin/java lib/libjli.so lib/server/libjvm.so; do "
         "rm $file && strip -o $file " DEBIAN_JDK "/$file; done");
-    record_worker(start_target("jdk/bin/java", "-Xshare:off", "-cp", CLASSES, "Workers", "inline"),
+    record_worker(start_target("jdk/bin/java", AS_ON_A_SERVER, "-Xshare:off", "-cp", CLASSES,
+                               "Workers", "inline"),
                   NULL, 300);
     assert_lacks(report("--format", "folded", "--interpreter-frames"), "JavaCalls");
     assert_between(folded_share(folded_under("Workers.inline"),
