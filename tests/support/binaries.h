@@ -19,12 +19,6 @@ void record_range(const char *path, uint64_t address, uint64_t bytes, unsigned s
 
 const char *build_id_of(const char *path);
 
-#ifdef __aarch64__
-#define BY_ARCHITECTURE(x86_64, aarch64) aarch64
-#else
-#define BY_ARCHITECTURE(x86_64, aarch64) x86_64
-#endif
-
 /* Skips the test unless the machine is that one, as uname names it. */
 void require_architecture(const char *name);
 void require_sve(void);

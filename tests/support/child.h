@@ -8,12 +8,15 @@
 
 #define STOPFRAME (BUILD_DIRECTORY "/stopframe")
 #define TARGET(name) (BUILD_DIRECTORY "/tests/targets/" name)
-/* Follows the last of a list of targets, and adds the 32-bit build of one where there is any. */
+/* AND_32_BIT follows the last of a list of targets, and adds the 32-bit build of one, if any. */
 #ifdef __x86_64__
+#define BY_ARCHITECTURE(x86_64, aarch64) x86_64
 #define AND_32_BIT(name) , TARGET(name "-32")
 #else
+#define BY_ARCHITECTURE(x86_64, aarch64) aarch64
 #define AND_32_BIT(name)
 #endif
+#define LOADER BY_ARCHITECTURE("/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1")
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* A test that runs in a new, empty directory. Children still alive at its end are killed. */

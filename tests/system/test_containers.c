@@ -43,11 +43,7 @@ static bool has_one_of(const char *text, yajl_val array)
     return false;
 }
 
-#ifdef __aarch64__
-#define OWN_ARCHITECTURE "\"arm64\""
-#else
-#define OWN_ARCHITECTURE "\"amd64\""
-#endif
+#define OWN_ARCHITECTURE BY_ARCHITECTURE("\"amd64\"", "\"arm64\"")
 
 static bool applies(yajl_val rule, const char *capabilities)
 {

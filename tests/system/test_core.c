@@ -323,7 +323,9 @@ TEST(a_core_that_is_cut_short_gives_what_it_holds)
     assert_contains(dump->errors, "only the layout of that file could be checked");
     assert_matches(dump->output,
                    "\\AStacks: 3 threads of crashes (.|\n)* took SIGSEGV, in write_nowhere");
-    assert_matches(dump->output, FRAME("write_nowhere") "\n?The stack is truncated");
+    /* The link register holds one more frame. */
+    assert_matches(dump->output, FRAME("write_nowhere") BY_ARCHITECTURE(
+                                     "", FRAME("main")) "\n?The stack is truncated");
     assert_int_equal(csv_number(csv_of(core, "cores"), "SIGSEGV", "missing_bytes"),
                      bytes - size_of(core));
 

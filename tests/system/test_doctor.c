@@ -6,6 +6,7 @@
 #include "tests/support/users.h"
 
 #define SELF_TEST_PASSED "^  ok +self-test "
+#define NO_TABLES "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 /* The output on one line, without the breaks that wrapping put in. */
 static const char *unwrapped(const struct child *doctor)
@@ -213,14 +214,14 @@ TEST(missing_symbols_are_found)
 
 TEST(missing_unwind_tables_are_found_beside_those_of_the_start_up_code)
 {
-    struct child *doctor = examine(start_built_with("-fno-asynchronous-unwind-tables"));
+    struct child *doctor = examine(start_built_with(NO_TABLES));
     assert_matches(doctor->output, "^  partial +yes +no +/.*/app$");
     assert_contains(unwrapped(doctor), "-fasynchronous-unwind-tables: app");
 }
 
 TEST(a_debug_frame_section_counts_as_unwind_tables)
 {
-    assert_matches(examine(start_built_with("-g -fno-asynchronous-unwind-tables"))->output,
+    assert_matches(examine(start_built_with("-g " NO_TABLES))->output,
                    "^  yes +yes +yes +/.*/app$");
 }
 

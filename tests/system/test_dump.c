@@ -108,7 +108,7 @@ TEST(programs_that_pass_locks_around_are_never_called_deadlocked)
 static void assert_sleepers_are_whole(const char *text)
 {
     assert_lacks(text, "The stack is");
-    assert_matches(text, " in_own_alloca .*\n.*\n.* ((__)?clone3?|libc.so.6\\+\\w+) ");
+    assert_matches(text, " in_own_alloca .*\n.*\n.* ((__)?clone3?|thread_start|libc.so.6\\+\\w+) ");
     assert_matches(text, " sleeping_handler .*\n(.+\n)+.* in_alternate_stack ");
     assert_matches(text, " wait_with_alloca .*\n.* under_alloca ");
 }

@@ -280,7 +280,7 @@ static void expect_join_and_no_more(const struct child *target)
     const char *threads = dump(target->pid_text, "--format", "csv");
     assert_matches(threads, ",joiner,sleeping,futex,join,[^,]*,[1-9]\\d*,[1-9]\\d*,0,");
     assert_matches(threads, ",counter,sleeping,futex,condition,[^,]*,0,0,0,");
-    assert_matches(threads, ",forker,disk,vfork,child,");
+    assert_matches(threads, ",forker,disk," BY_ARCHITECTURE("vfork", "clone") ",child,");
 }
 
 TEST(real_processes_share_their_objects)

@@ -5,12 +5,6 @@
 #include "lib/record/reader/reader.h"
 #include "tests/support/observe.h"
 
-#ifdef __aarch64__
-#define LOADER "/lib/ld-linux-aarch64.so.1"
-#else
-#define LOADER "/lib64/ld-linux-x86-64.so.2"
-#endif
-
 static const char *table_of(const char *path, const char *table)
 {
     return child_finish(

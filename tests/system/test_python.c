@@ -7,11 +7,8 @@
 #define DEBIAN_PYTHON "/usr/bin/python3"
 #define SCRIPT(name) (SOURCE_DIRECTORY "/tests/targets/python/" name)
 #define FRAME(name) name " \\(workers\\.py:[0-9]+\\)"
-#ifdef __aarch64__
-#define FFI_CALL "libffi\\.so" /* ffi_call jumps to a function that has no name */
-#else
-#define FFI_CALL "ffi_call"
-#endif
+/* On AArch64, ffi_call jumps to a function that has no name. */
+#define FFI_CALL BY_ARCHITECTURE("ffi_call", "libffi\\.so")
 #define report(...) run(STOPFRAME, "report", "--width", "0", ##__VA_ARGS__)->output
 
 enum {

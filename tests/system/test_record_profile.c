@@ -185,11 +185,8 @@ TEST(a_sleeper_in_a_leaf_has_its_true_caller)
     struct child *target = start_target(TARGET("leaf_sleepers"));
     await(threads_in_state(target->pid, "S") == G_N_ELEMENTS(stacks) + 1);
     struct child *recorder = attach(target, EVERY_TICK);
-#ifdef __aarch64__
-    const char *unstoppable = "^\\[truncated\\];syscall\\b";
-#else
-    const char *unstoppable = "^[^[].*;by_pointer_in_epoll;task_in_epoll;syscall\\b";
-#endif
+    const char *unstoppable = BY_ARCHITECTURE(
+        "^[^[].*;by_pointer_in_epoll;task_in_epoll;syscall\\b", "^\\[truncated\\];syscall\\b");
     for (size_t index = 0; index < G_N_ELEMENTS(stacks); index++)
         await_stack("wait", scratch_printf("^[^[].*%s", stacks[index]));
     await_ticks(50);

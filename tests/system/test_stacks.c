@@ -43,11 +43,6 @@ struct stack_case {
 #define NO_TABLES "-fno-asynchronous-unwind-tables -fno-unwind-tables "
 #define SIGNING "-mbranch-protection=standard "
 #define ON_ARM .architecture = "aarch64"
-#ifdef __aarch64__
-#define LOADER "/lib/ld-linux-aarch64.so.1"
-#else
-#define LOADER "/lib64/ld-linux-x86-64.so.2"
-#endif
 #define PRELOADING "env LD_PRELOAD=./alpha.so ./program library"
 
 #define MAIN "^_start;[^[]*;main;outer;middle;"
