@@ -9,6 +9,7 @@
 #include "sampler/target/modules/code_maps.h"
 #include "sampler/target/modules/loaded_segments.h"
 #include "sampler/target/procfs/process.h"
+#include "sampler/tracer/stop/sanitizer.h"
 #include "sampler/unwind/runtimes/runtimes.h"
 
 /* The loader reserves room for a library, and then maps its code there, which changes no size. */
@@ -80,6 +81,8 @@ static void read_modules(struct module_check *check, pid_t tid)
 {
     check->read_ns = monotonic_ns();
     g_autofree char *text = procfs_read(tid, "maps", NULL);
+    if (text && *text)
+        check->has_sanitizer = sanitizer_is_mapped(text);
     g_autoptr(GArray) entries = code_maps_parse(text, live_memory(tid));
     /* If this thread has exited, the maps are read again through the next one that is sampled. */
     check->is_stale = entries->len == 0;
@@ -102,13 +105,14 @@ void module_check_deinit(struct module_check *check)
 }
 
 /* Reading the maps is slow and blocks the target's own mmap, so it is done only when the process's
- * size and its library size have changed. A change that this misses costs a name, but never gives a
- * wrong one. */
+ * size and its library size have changed, or a sanitizer may have started. A change that this
+ * misses costs a name, but never gives a wrong one. */
 void module_check_refresh(struct module_check *check, pid_t tid, struct image_layout image,
                           uint64_t virtual_bytes)
 {
     bool due = check->is_stale || !check->modules || check->modules->len == 0 ||
-               memcmp(&check->image, &image, sizeof image) != 0;
+               memcmp(&check->image, &image, sizeof image) != 0 ||
+               virtual_bytes > check->virtual_bytes + SANITIZER_VIRTUAL_BYTES;
     bool resized = check->virtual_bytes != virtual_bytes;
     if (!due && !resized && (!check->reread_ns || monotonic_ns() < check->reread_ns))
         return;

@@ -14,6 +14,7 @@ enum {
 struct module_check {
     GArray *modules; /* it is replaced and never changed, so a stopper may keep a reference */
     bool switches_stacks;
+    bool has_sanitizer;
     struct interpreter interpreter;
     int64_t read_ns, changed_ns;
     bool is_stale;

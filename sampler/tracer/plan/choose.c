@@ -48,19 +48,16 @@ static struct sparing spare(const struct choosing *choosing, struct thread *thre
     return sparing;
 }
 
-static bool has_sanitizer(const struct thread *thread)
-{
-    struct process *process = thread->process;
-    if (process->sanitizer == SANITIZER_UNKNOWN)
-        process->sanitizer = sanitizer_find(thread->task.tid, process->virtual_bytes);
-    return process->sanitizer == SANITIZER_PRESENT;
-}
-
 /* A thread that waits for a core stays seized until it gets one, and a leak check that begins
  * meanwhile would fail. */
 static bool may_stay_seized(const struct choosing *choosing, const struct thread *thread)
 {
-    return !has_sanitizer(thread) || plan_runnable_on(choosing->plan, thread->poll.core) <= 1;
+    if (plan_runnable_on(choosing->plan, thread->poll.core) <= 1)
+        return true;
+    struct process *process = thread->process;
+    module_check_refresh(&process->modules, thread->task.tid, process->image,
+                         process->virtual_bytes);
+    return !process->modules.has_sanitizer;
 }
 
 /* Until the thread has enough samples, the kernel's counts of its user and system time decide. */
@@ -84,9 +81,10 @@ static void add_to_plan(struct choosing *choosing, struct thread *thread, enum s
                         int64_t spared_until_ns)
 {
     if (!choosing->process || choosing->process->program.process != thread->process->number) {
-        struct planned_process process = {task_table_program(thread),
+        struct program_hints program = task_table_program(thread);
+        struct planned_process process = {program,
                                           locks_for_stops(thread->process),
-                                          has_sanitizer(thread),
+                                          thread->process->modules.has_sanitizer,
                                           thread->process->image,
                                           choosing->poller->checks_kernel_stack,
                                           !choosing->poller->rules.privileged};

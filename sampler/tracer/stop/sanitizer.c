@@ -4,17 +4,12 @@
 
 #include "sampler/target/procfs/process.h"
 
-/* A sanitizer reserves terabytes of address space. Only such a process has its mappings read. */
-#define SANITIZER_VIRTUAL_BYTES (UINT64_C(1) << 40)
-
-enum sanitizer sanitizer_find(pid_t tid, uint64_t virtual_bytes)
+/* A program with AddressSanitizer may have no library for it. But its first shadow memory always
+ * ends at the same address: one on x86-64, and another on AArch64. */
+bool sanitizer_is_mapped(const char *maps)
 {
-    if (virtual_bytes < SANITIZER_VIRTUAL_BYTES)
-        return SANITIZER_UNKNOWN;
-    /* AddressSanitizer's shadow memory always starts at the same address. */
-    g_autofree char *maps = procfs_read(tid, "maps", NULL);
-    bool present = maps && (strstr(maps, "7fff7000-8fff7000") || strstr(maps, "/liblsan"));
-    return present ? SANITIZER_PRESENT : SANITIZER_ABSENT;
+    return strstr(maps, "7fff7000-8fff7000 ") || strstr(maps, "000-1200000000 rw-p ") ||
+           strstr(maps, "/liblsan");
 }
 
 struct search {

@@ -3,14 +3,11 @@
 
 #include "sampler/target/procfs/task.h"
 
-enum sanitizer {
-    SANITIZER_UNKNOWN,
-    SANITIZER_ABSENT,
-    SANITIZER_PRESENT,
-};
+/* AddressSanitizer reserves more address space than this at its start. */
+#define SANITIZER_VIRTUAL_BYTES (UINT64_C(1) << 35)
 
-/* It is quick while the answer is SANITIZER_UNKNOWN. Any other answer holds until the next exec. */
-enum sanitizer sanitizer_find(pid_t tid, uint64_t virtual_bytes);
+/* Takes the text of a process's maps. */
+bool sanitizer_is_mapped(const char *maps);
 
 /* This can change within microseconds, so ask it just before the seize. */
 bool sanitizer_is_checking(const struct task_directory *directory, pid_t pid);

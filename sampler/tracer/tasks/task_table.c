@@ -258,7 +258,6 @@ void task_table_update(struct task_table *table, struct thread *thread,
                           !procfs_architecture(thread->task.tid))))
         return;
     process->exec_seen = true;
-    process->sanitizer = SANITIZER_UNKNOWN;
     process->exec_cpu_ns = thread->poll.clock.cpu_ns;
     thread->stack.thread_pointer = thread->stack.prefetch_sp = 0;
     announce_program(table, process, thread->task.tid, stat);

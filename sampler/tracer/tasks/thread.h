@@ -8,7 +8,6 @@
 #include "sampler/target/procfs/program.h"
 #include "sampler/tracer/account/lost_ticks.h"
 #include "sampler/tracer/plan/plan.h"
-#include "sampler/tracer/stop/sanitizer.h"
 #include "sampler/unwind/runtimes/script_locks.h"
 
 enum {
@@ -191,7 +190,6 @@ struct process {
     struct image_layout image;
     uint64_t virtual_bytes;
     uint64_t code_version; /* it counts the known changes of the mappings */
-    enum sanitizer sanitizer;
     bool switches_stacks;
     bool exec_seen; /* its program began during the recording, at this reading of its clock: */
     uint64_t exec_cpu_ns;
