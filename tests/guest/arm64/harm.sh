@@ -2,16 +2,9 @@
 # tests: test_harm_signals test_harm_transfers test_harm_waits
 # needs: cut_transfer handlers transfers waits
 # shellcheck shell=dash
-set -u
 export PATIENCE=120
-status=0
-
-while read -r program pattern; do
-    run-tests root "$program" "$pattern" || status=1
-done <<'END'
-harm_signals   calls_beside_*
-harm_transfers every_kind_*
-harm_transfers resets_*
-harm_waits     a_filter_*
+run-tests <<'END'
+root harm_signals   calls_beside_*
+root harm_transfers every_kind_* resets_*
+root harm_waits     a_filter_* hot_calls_*
 END
-exit $status

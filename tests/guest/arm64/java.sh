@@ -1,10 +1,13 @@
-# The frames, threads and monitors of OpenJDK 17 in a dump. The tests that record Java are left out:
-# at their rate an emulated tracer falls behind.
+# The frames, threads and monitors of OpenJDK 17, running and in a dump.
 # kernels: 6.1-arm64
 # tests: test_java
 # needs: java
 # packages: default-jdk-headless libc6-dbg
+# files: tests/targets/java
 # cores: 1
+# shift: 0
 # shellcheck shell=dash
 export PATIENCE=120
-run-tests root java 'sleeping_*_debian monitors_*_debian'
+run-tests <<'END'
+root java *_debian every_view_* a_perf_map_* a_stack_with_*
+END

@@ -5,7 +5,7 @@
 # cores: 1
 # shellcheck shell=dash
 export PATIENCE=120
-status=0
-run-tests root python '*_in_python_debian' || status=1
-run-tests root core_runtimes 'python_*' || status=1
-exit $status
+run-tests <<'END'
+root python        *_in_python_debian
+root core_runtimes python_*
+END

@@ -4,12 +4,10 @@
 # needs: sleepers sleepers-framed sleepers-unoptimized
 # cores: 1
 # shellcheck shell=dash
-set -u
 export PATIENCE=20
-status=0
-
-run-tests user record_profile 'sleepers_* a_sleeper_* sleeps_* the_classic_mode_stops_*' || status=1
-run-tests user waits 'every_kind_* a_lock_*' || status=1
-run-tests user dump 'the_holder_* deadlocks_* stacks_that_*' || status=1
-run-tests root kernel 'where_a_stop_* a_dump_* kernel_frames_*' || status=1
-exit $status
+run-tests <<'END'
+user record_profile sleepers_* a_sleeper_* sleeps_* the_classic_mode_stops_*
+user waits          every_kind_* a_lock_*
+user dump           the_holder_* deadlocks_* stacks_that_*
+root kernel         where_a_stop_* a_dump_* kernel_frames_*
+END

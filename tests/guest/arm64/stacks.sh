@@ -7,21 +7,14 @@
 # files: tests/recordings/portable tests/support/gdb_frames.py tests/targets/hot_line.c
 # cores: 1
 # shellcheck shell=dash
-set -u
 export PATIENCE=120 PREBUILT=/test/prebuilt EXCEPT='*_32 *_i386 vector_*' ALL_CORES=1
 mkdir prebuilt && tar -xf prebuilt.tar -C prebuilt || exit
-status=0
-
-while read -r program pattern; do
-    run-tests root "$program" "$pattern" || status=1
-done <<'END'
-portable           *
-lines              instructions_* so_do_* the_hot_line_*
-stacks             core_of_signed_signals
-stacks             signed_coroutine assembly
-unwinders          they_agree_without_*
-stacks             signals_with_*
-stacks             signed signed_signals signed_switches_asleep signed_libunwind no_tables
-every_instruction  *
+run-tests <<'END'
+root portable          *
+root lines             instructions_* so_do_* the_hot_line_*
+root stacks            core_of_signed_signals signed_coroutine assembly
+root unwinders         they_agree_without_*
+root stacks            signals_with_*
+root stacks            signed signed_signals signed_switches_asleep signed_libunwind no_tables
+root every_instruction *
 END
-exit $status
