@@ -164,7 +164,8 @@ sanitize: | $(AFTER_DEPS) ## run the tests under AddressSanitizer and UndefinedB
 # It leaves out slow tests that repeat another with one more version or way of building.
 .PHONY: sanitize-quick
 PACKAGES_sanitize-quick = $(PACKAGES_test)
-sanitize-quick: export EXCEPT := *_in_python_3_1[0-3] *_in_jdk_21 transfers_are_finished_in_a_*
+sanitize-quick: export EXCEPT := *_in_python_3_1[0-3] *_in_python_3_13t *_in_python_3_9 *_in_jdk_21 \
+	transfers_are_finished_in_a_* split_stack_gold without_repair_each_*
 sanitize-quick: sanitize ## the same, on fewer versions of Python and Java
 
 $(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)

@@ -196,8 +196,8 @@ TEST(exiting_threads_cause_no_warning)
 {
     require_users();
     const char *program = install_copy(TARGET("guarded"));
-    struct child *recorder =
-        start_target(AS(ALICE), "./stopframe", "record", "-F", "5k", "--", program, "churn");
+    struct child *recorder = start_target(AS(ALICE), "./stopframe", "record", "-F", "5k",
+                                          EVERY_TICK, "--", program, "churn");
     await_ticks(3000);
     assert_lacks(child_expect(recorder, 0)->errors, "missing");
 }
