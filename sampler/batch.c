@@ -67,8 +67,8 @@ static void keep_record(void *work, const struct record *record)
 
 static bool waits_for_child(const struct raw_sample *raw)
 {
-    static const char *const calls[] = {"wait4", "waitid",        "waitpid",
-                                        "vfork", "rt_sigsuspend", NULL};
+    static const char *const calls[] = {"wait4", "waitid",        "waitpid", "vfork",
+                                        "clone", "rt_sigsuspend", NULL};
     if (!raw->call_name || !g_strv_contains(calls, raw->call_name))
         return false;
     g_autoptr(GArray) children = procfs_children(raw->tid, raw->tid);

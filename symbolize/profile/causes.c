@@ -79,11 +79,21 @@ static enum wait_cause first_match(const struct rule *rule, const char *text)
     return rule->prefix ? rule->cause : CAUSE_OTHER;
 }
 
-/* A function that is named after a system call is its wrapper. */
+/* A function that is named after a system call is its wrapper. AArch64 lacks some calls, and their
+ * wrappers make others. */
 static bool is_system_call(const struct profile *profile, const char *name)
 {
+    static const char *const substitutes[][2] = {
+        {"poll", "ppoll"},  {"pause", "ppoll"}, {"select", "pselect6"},
+        {"open", "openat"}, {"vfork", "clone"}, {"semop", "semtimedop"},
+    };
+    const char *substitute = "";
+    for (size_t row = 0; row < G_N_ELEMENTS(substitutes); row++)
+        if (g_str_equal(name, substitutes[row][0]))
+            substitute = substitutes[row][1];
     for (uint32_t call = 1; call < MIN(profile->calls->len, MAX_CALLS_NAMED); call++)
-        if (name == profile_call(profile, call))
+        if (name == profile_call(profile, call) ||
+            (*substitute && g_str_equal(substitute, profile_call(profile, call))))
             return true;
     return false;
 }

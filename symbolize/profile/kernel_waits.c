@@ -70,10 +70,10 @@ static const struct {
     /* Those of the address space, of pipes, of open files, of inodes, and the network's. */
     [EVIDENCE_LOCKER] = {CAUSE_KERNEL_LOCK, false, NAMES(
         "vm_mmap_pgoff", "vm_munmap", "do_mprotect_pkey", "do_madvise", "madvise_lock",
-        "do_sys_brk", "x64_sys_brk", "do_sys_mremap", "do_mremap", "do_mlock", "dup_mm",
-        "mm_populate", "lock_mm_and_find_vma", "do_user_addr_fault", "access_remote_vm",
-        "process_vm_rw", "pipe_read", "pipe_write", "pipe_lock", "pipe_release", "anon_pipe_",
-        "fdget_pos",
+        "do_sys_brk", "x64_sys_brk", "arm64_sys_brk", "do_sys_mremap", "do_mremap", "do_mlock",
+        "dup_mm", "mm_populate", "lock_mm_and_find_vma", "do_user_addr_fault", "do_page_fault",
+        "access_remote_vm", "process_vm_rw", "pipe_read", "pipe_write", "pipe_lock", "pipe_release",
+        "anon_pipe_", "fdget_pos",
         "ext4_buffered_write_iter", "ext4_file_write_iter", "generic_file_write_iter",
         "shmem_file_write_iter", "xfs_ilock", "btrfs_inode_lock", "ovl_write_iter", "path_openat",
         "open_last_lookups", "lookup_slow", "walk_component", "d_alloc_parallel", "iterate_dir",

@@ -97,6 +97,15 @@ static bool is_startup_function(const struct profile *profile,
             g_strv_contains(names_in_runtimes, name));
 }
 
+/* On AArch64 a thread begins in `thread_start`, which is also a common name in programs. */
+static bool is_called_by_entry_point(const struct profile *profile, const char *name,
+                                     uint32_t callers)
+{
+    return starts_with_any(name, entry_prefixes) ||
+           (g_str_equal(name, "start_thread") &&
+            stack_location(profile, profile_stack(profile, callers)->caller)->frame_count == 0);
+}
+
 static void mark_entry_points(const struct profile *profile, bool *is_startup)
 {
     for (uint32_t number = PROFILE_FIRST_RECORDED; number < profile->stacks->len; number++) {
@@ -106,7 +115,8 @@ static void mark_entry_points(const struct profile *profile, bool *is_startup)
         for (uint32_t level = 0; level < MIN(location->frame_count, 2); level++) {
             uint32_t frame = location->first_frame + level;
             if (!is_startup[profile_frame(profile, frame)->function] ||
-                !starts_with_any(frame_function(profile, frame)->plain_name, entry_prefixes) ||
+                !is_called_by_entry_point(profile, frame_function(profile, frame)->plain_name,
+                                          outer) ||
                 (level == 0 && caller->frame_count == 0))
                 continue;
             uint32_t calling = level ? location->first_frame : caller->first_frame;

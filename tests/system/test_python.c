@@ -7,8 +7,8 @@
 #define DEBIAN_PYTHON "/usr/bin/python3"
 #define SCRIPT(name) (SOURCE_DIRECTORY "/tests/targets/python/" name)
 #define FRAME(name) name " \\(workers\\.py:[0-9]+\\)"
-/* On AArch64, ffi_call jumps to a function that has no name. */
-#define FFI_CALL BY_ARCHITECTURE("ffi_call", "libffi\\.so")
+/* On AArch64, ffi_call jumps to a function that has no name in Debian's build. */
+#define FFI_CALL BY_ARCHITECTURE("ffi_call", "(ffi_call|libffi\\.so)")
 #define report(...) run(STOPFRAME, "report", "--width", "0", ##__VA_ARGS__)->output
 
 enum {

@@ -49,6 +49,17 @@ static void record_bank(const char *path)
     synthetic_end(recording);
 }
 
+/* The program is linked statically, so only its name tells a wrapper. */
+TEST(a_wrapper_that_makes_another_call_is_no_call_site)
+{
+    struct synthetic *recording = synthetic_begin("stopframe.rec");
+    sleep_on(recording, HOG, "main;await_input;select", "pselect6", 0);
+    synthetic_tick(recording, 100000);
+    synthetic_end(recording);
+    assert_contains(table("sites"), ",await_input,");
+    assert_lacks(table("sites"), ",select,");
+}
+
 TEST(a_wait_is_shared_out_by_what_the_holder_did)
 {
     record_bank("stopframe.rec");
@@ -222,6 +233,7 @@ TEST(the_summary_warns_that_queueing_swells_system_calls)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        scratch_test(a_wrapper_that_makes_another_call_is_no_call_site),
         scratch_test(a_wait_is_shared_out_by_what_the_holder_did),
         scratch_test(a_slice_keeps_the_holder_that_it_leaves_out),
         scratch_test(the_locks_of_merged_recordings_stay_apart),

@@ -28,6 +28,9 @@ TEST(the_start_up_frames_of_each_language_are_known)
         {"_start;__libc_start_main;__libc_start_call_main;main;work", "main"},
         {"entry;__libc_start_main;main;work", "main"},
         {"clone3;start_thread;thread_entry;work", "thread_entry"},
+        {"thread_start;start_thread;thread_entry;work", "thread_entry"},
+        {"clone3;start_thread;thread_start;work", "thread_start"},
+        {"_start;__libc_start_main;main;start_thread;work", "main"},
         {"clone3;start_thread;execute_native_thread_routine;std::thread::_State_impl<int>::_M_run;"
          "std::__invoke_impl<int>;work",
          "work"},
