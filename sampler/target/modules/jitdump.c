@@ -81,17 +81,16 @@ static const char *text_at(struct memory_range record, size_t offset)
     return rest.length && memchr(rest.bytes, '\0', rest.length) ? (const char *)rest.bytes : NULL;
 }
 
-/* V8 ends a function's name with " PATH:LINE:COLUMN". Returns that path, or NULL. */
+/* V8 ends a function's name with " PATH:LINE:COLUMN", without the column in Node.js 18. Returns
+ * that path, or NULL. */
 static char *path_in_name(const char *name)
 {
-    const char *start = strchr(name, ' '), *end = name + strlen(name);
-    for (int numbers = 0; start && numbers < 2; numbers++) {
-        end = memrchr(start, ':', end - start);
-        if (!end || !g_ascii_isdigit(end[1]))
-            return NULL;
-    }
-    if (!start)
+    const char *start = strchr(name, ' '), *end = start ? strrchr(start, ':') : NULL;
+    if (!end || !g_ascii_isdigit(end[1]))
         return NULL;
+    const char *before = memrchr(start, ':', end - start);
+    if (before && before + 1 + strspn(before + 1, "0123456789") == end)
+        end = before;
     /* The name of a getter, for one, has a space of its own. */
     const char *root = g_strstr_len(start, end - start, " /");
     start = (root ?: start) + 1;
@@ -106,7 +105,7 @@ static bool is_path(const char *text)
     return strlen(text) >= MIN_PATH_BYTES && g_utf8_validate(text, -1, NULL);
 }
 
-/* The V8 of Node.js 20 may write a path from memory that it has freed. The length is right, but
+/* The V8 of Node.js 18 and 20 may write a path from memory that it has freed. The length is right, but
  * malloc has overwritten the first bytes, often with zeros. */
 static bool is_damaged_copy(struct memory_range text, const char *path)
 {

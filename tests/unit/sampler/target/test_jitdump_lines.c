@@ -49,6 +49,7 @@ TEST(a_path_that_malloc_has_overwritten_is_taken_from_the_name)
 {
     expect_lines(parse_literal("JS:*total " PATH ":6:3", PATH));
     expect_lines(parse_literal("JS:*total " PATH ":6:3", "\x11\x04\0\0\0\0\0\0garbage!ders.js"));
+    expect_lines(parse_literal("LazyCompile:*total " PATH ":6", "text\0\0\0\0garbage!ders.js"));
     expect_lines(parse_literal("JS:*get total " PATH ":6:3", "text\0\0\0\0garbage!ders.js"));
 }
 
