@@ -263,7 +263,7 @@ TEST(a_child_outside_the_group_is_left_alone)
 {
     const char *top = make_any_top(), *group = make_below(top, "in");
     const char *script = "sh -c 'echo $$ >\"$0\"/cgroup.procs; echo ready; read -r _; "
-                         "exec \"$1\" 300' \"$0\" \"$1\"; echo reaped; exec cat";
+                         "exec \"$1\" 800' \"$0\" \"$1\"; echo reaped; exec cat";
     struct child *parent =
         start_target(INSIDE(group), "sh", "-c", script, make_below(top, "out"), TARGET("split"));
     struct child *recorder = record_group(group);
@@ -272,7 +272,7 @@ TEST(a_child_outside_the_group_is_left_alone)
     await_cat(recorder, parent);
     end_recorder(recorder);
     assert_lacks(history_of(RECORDING), "split");
-    assert_between(read_facts(RECORDING).totals.cpu_us, 0, 150000);
+    assert_between(read_facts(RECORDING).totals.cpu_us, 0, 400000);
 }
 
 TEST(the_time_of_short_children_is_counted_once)

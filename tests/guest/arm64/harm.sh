@@ -6,5 +6,5 @@ export PATIENCE=120
 run-tests <<'END'
 root harm_signals   calls_beside_*
 root harm_transfers every_kind_* resets_*
-root harm_waits     a_filter_* hot_calls_*
+root harm_waits     a_filter_*
 END

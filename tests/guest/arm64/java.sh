@@ -7,7 +7,8 @@
 # cores: 1
 # shift: 0
 # shellcheck shell=dash
-export PATIENCE=120
+# Emulated, stopframe's start takes too much of javac's short run.
+export PATIENCE=120 EXCEPT='javac_*'
 run-tests <<'END'
 root java *_debian every_view_* a_perf_map_* a_stack_with_*
 END
