@@ -64,7 +64,7 @@ guest-build: arm64-programs ## run `make deps demo` and `make deps check` on an 
 
 # The others are run by the scripts in arm64/, or need this machine's build tools or servers.
 GUEST_SYSTEM_TESTS ?= $(filter-out completion containers core_runtimes every_instruction go harm_transfers \
-	harm_waits install java layers mpi nginx python stacks whole_groups, \
+	harm_waits install java layers mpi nginx python redis stacks whole_groups, \
 	$(patsubst tests/system/test_%.c,%,$(wildcard tests/system/*.c)))
 ALL_TESTS := $(BUILD)/tests/all-tests
 PACKAGES_guest-tests := $(PACKAGES_guests)
