@@ -105,8 +105,8 @@ static bool is_path(const char *text)
     return strlen(text) >= MIN_PATH_BYTES && g_utf8_validate(text, -1, NULL);
 }
 
-/* The V8 of Node.js 18 and 20 may write a path from memory that it has freed. The length is right, but
- * malloc has overwritten the first bytes, often with zeros. */
+/* The V8 of Node.js 18 and 20 may write a path from memory that it has freed. The length is right,
+ * but malloc has overwritten the first bytes, often with zeros. */
 static bool is_damaged_copy(struct memory_range text, const char *path)
 {
     size_t bytes = strlen(path) + 1, damaged = MIN(bytes - 1, V8_DAMAGED_BYTES);
