@@ -75,7 +75,7 @@ TEST(a_pipe_gets_plain_snapshots)
     struct child *target = start_target(TARGET("three_threads"));
     struct child *watcher = top(target, "-i", "0.1", "-o", "kept.rec");
     child_await_output(watcher, " minor ");
-    child_await_output(watcher, "doze: pause");
+    child_await_output(watcher, "doze: " BY_ARCHITECTURE("pause", "ppoll"));
     child_await_output(watcher, "running   grind\n");
     await(matches(scratch_read(watcher->output_path, NULL), HOTTEST_IS_GRIND));
     const char *text = end_recorder(watcher)->output;
@@ -177,7 +177,7 @@ TEST(keys_change_what_is_shown)
     struct child *target = start_in_tmux("", "");
     assert_string_equal(terminal_modes(), "101\n");
     assert_matches(tmux("capture-pane", "-p", "-e")->output, "\033\\[3[1-6]m");
-    await_screen("居眠り +sleeping +doze: pause");
+    await_screen("居眠り +sleeping +doze: " BY_ARCHITECTURE("pause", "ppoll"));
     assert_lacks(tmux("display", "-p", "#{pane_title}")->output, "owned");
     await_screen("^(\\d{3} ms|[0-9.]+ s) of CPU time.*\n.*" HOTTEST_IS_GRIND);
     press("Enter");
