@@ -3,7 +3,8 @@
 # cores: 1
 # shellcheck shell=dash
 set -eu
-readonly requests=10000
+# Sent one by one, commands take under a tenth of its time, and the classic mode could miss them all.
+readonly requests=50000 pipelined=5
 
 fail() {
     cat stacks
@@ -27,7 +28,7 @@ check() {
         kill -0 $!
         sleep 0.5
     done
-    redis-benchmark -s redis.sock -q -c 5 -n $requests -t incr >/dev/null
+    redis-benchmark -s redis.sock -q -c 5 -P $pipelined -n $requests -t incr >/dev/null
     kill -TERM $!
     wait $!
     ./stopframe report run.rec --format folded >stacks
