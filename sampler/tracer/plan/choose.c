@@ -52,12 +52,8 @@ static struct sparing spare(const struct choosing *choosing, struct thread *thre
  * meanwhile would fail. */
 static bool may_stay_seized(const struct choosing *choosing, const struct thread *thread)
 {
-    if (plan_runnable_on(choosing->plan, thread->poll.core) <= 1)
-        return true;
-    struct process *process = thread->process;
-    module_check_refresh(&process->modules, thread->task.tid, process->image,
-                         process->virtual_bytes);
-    return !process->modules.has_sanitizer;
+    return plan_runnable_on(choosing->plan, thread->poll.core) <= 1 ||
+           !task_table_modules(thread)->has_sanitizer;
 }
 
 /* Until the thread has enough samples, the kernel's counts of its user and system time decide. */

@@ -263,12 +263,18 @@ void task_table_update(struct task_table *table, struct thread *thread,
     announce_program(table, process, thread->task.tid, stat);
 }
 
-struct program_hints task_table_program(struct thread *thread)
+struct module_check *task_table_modules(const struct thread *thread)
 {
     struct process *process = thread->process;
     module_check_refresh(&process->modules, thread->task.tid, process->image,
                          process->virtual_bytes);
-    struct interpreter *interpreter = &process->modules.interpreter;
+    return &process->modules;
+}
+
+struct program_hints task_table_program(struct thread *thread)
+{
+    struct process *process = thread->process;
+    struct interpreter *interpreter = &task_table_modules(thread)->interpreter;
     bool is_vm = interpreter->type && interpreter->type->vm;
     if (interpreter->type && !is_vm && !interpreter->lock)
         interpreter->lock =

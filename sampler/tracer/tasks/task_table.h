@@ -53,5 +53,8 @@ void task_table_update(struct task_table *table, struct thread *thread,
 /* Takes note of the name that a virtual machine has given the thread. */
 void task_table_update_vm_name(struct task_table *table, struct thread *thread);
 
+/* The modules of the thread's process. It makes no system call unless they may have changed. */
+struct module_check *task_table_modules(const struct thread *thread);
+
 /* What a copy of the thread's stack needs to know, with the modules brought up to date. */
 struct program_hints task_table_program(struct thread *thread);
