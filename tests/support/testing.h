@@ -19,7 +19,7 @@
 int run_chosen_tests(const struct CMUnitTest *tests, size_t count, CMFixtureFunction setup,
                      CMFixtureFunction teardown);
 
-/* Ends the test. Unlike cmocka's own, the analyzer knows that it does not return. */
+/* Ends the test. Unlike cmocka's own, the compiler knows that it does not return. */
 #define fail_test(...) (print_error(__VA_ARGS__), _fail(__FILE__, __LINE__), __builtin_abort())
 
 #define skip_because(reason) (print_message("skipped: %s\n", reason), skip())

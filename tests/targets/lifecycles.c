@@ -41,9 +41,9 @@ static void *exec_again(void *unused)
 KEEP_FRAME static void *keep_vforking(void *unused)
 {
     while (input_is_open()) {
-        pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+        pid_t child = vfork();
         if (child == 0)
-            _exit(usleep(2000)); // NOLINT(clang-analyzer-unix.Vfork)
+            _exit(usleep(2000));
         CHECK(waitpid(child, NULL, 0) == child);
     }
     return unused;

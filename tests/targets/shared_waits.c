@@ -79,13 +79,11 @@ static void *join_counter(void *unused)
 static void *stay_in_vfork(void *unused)
 {
     prctl(PR_SET_NAME, "forker");
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     if (vfork() == 0) {
         syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
         await_end_of_input();
         _exit(0);
     }
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     return unused;
 }
 
