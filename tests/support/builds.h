@@ -7,6 +7,8 @@
 
 #include "tests/support/testing.h"
 
+#define NO_TABLES " -fno-asynchronous-unwind-tables -fno-unwind-tables "
+
 /* The setup and the teardown of a group of tests. */
 int builds_enter(void **state);
 int builds_leave(void **state);

@@ -3,10 +3,10 @@
 
 #include "sampler/doctor/packages.h"
 #include "sampler/target/procfs/process.h"
+#include "tests/support/builds.h"
 #include "tests/support/users.h"
 
 #define SELF_TEST_PASSED "^  ok +self-test "
-#define NO_TABLES "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 /* The output on one line, without the breaks that wrapping put in. */
 static const char *unwrapped(const struct child *doctor)

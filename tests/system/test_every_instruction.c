@@ -33,7 +33,6 @@ struct build {
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
-#define NO_TABLES " -fno-asynchronous-unwind-tables -fno-unwind-tables"
 #define SIGNING " -mbranch-protection=standard"
 #define FAR " -DFAR -Wl,--section-start=.far=0x20000000"
 #define ARM .architecture = "aarch64"

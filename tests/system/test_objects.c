@@ -67,6 +67,8 @@ static const struct kernel_wait {
     {"file_server", THREAD_DISK, "statx", "rpc_wait_bit_killable"},
     {"file_server", THREAD_SLEEPING, "openat", "request_wait_answer"},
     {"kernel_lock", THREAD_DISK, "mmap", "vm_mmap_pgoff"},
+    {"kernel_lock", THREAD_DISK, "brk", "__arm64_sys_brk"},
+    {"kernel_lock", THREAD_DISK, "", "do_page_fault"},
     {"kernel_lock", THREAD_DISK, "write", "ext4_buffered_write_iter", "ext4"},
     {"kernel_lock", THREAD_DISK, "write", "anon_pipe_write"},
     {"kernel_lock", THREAD_DISK, "fsync", "jbd2_log_do_checkpoint", "ext4", "__mutex_lock"},

@@ -40,7 +40,6 @@ struct stack_case {
 #define PLUGIN(name, flags)                                                                        \
     "gcc $C -shared -fPIC -DNAME=" name " " flags " $S/plugin.c -o " name ".so"
 #define PLUGINS(flags) GCC("") " && " PLUGIN("alpha", flags) " && " PLUGIN("omega", flags)
-#define NO_TABLES "-fno-asynchronous-unwind-tables -fno-unwind-tables "
 #define SIGNING "-mbranch-protection=standard "
 #define ON_ARM .architecture = "aarch64"
 #define PRELOADING "env LD_PRELOAD=./alpha.so ./program library"
