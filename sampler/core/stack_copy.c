@@ -72,6 +72,19 @@ static bool is_copied(const struct stack_copier *copier, uint64_t address)
     return snapshot_read(copier->snapshot, address, 1, &(uint64_t){0});
 }
 
+/* A C library keeps a thread's descriptor at the top of its stack, in the same mapping. */
+static void find_own_stack(const struct stack_copier *copier)
+{
+    const struct core *core = copier->core;
+    uint64_t top = copier->thread->tid == core->notes.pid ? core->arguments.initial_sp
+                                                          : copier->thread->thread_pointer;
+    const GElf_Phdr *load = core_file_find_load(&core->file, top);
+    if (!load)
+        return;
+    copier->snapshot->own_bottom = load->p_vaddr;
+    copier->snapshot->own_top = top;
+}
+
 static void copy_all(struct stack_copier *copier)
 {
     static const struct known_links no_links;
@@ -83,6 +96,7 @@ static void copy_all(struct stack_copier *copier)
         (struct snapshot){architecture, register_set_for_unwinding(&copier->thread->registers),
                           .signature_mask = copier->thread->signature_mask,
                           .initial_sp = copier->core->arguments.initial_sp, .knows_all_code = true};
+    find_own_stack(copier);
     copy_from(copier, snapshot->registers.value[architecture->sp], architecture->red_zone_bytes);
     for (unsigned index = 0; index < copier->link_count; index++)
         if (!is_copied(copier, copier->links[index]))

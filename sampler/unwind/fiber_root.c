@@ -43,12 +43,7 @@ static bool has_frames_above(const struct cursor *frame, uint64_t sp)
 
 static bool is_on_own_stack(const struct snapshot *snapshot, uint64_t sp)
 {
-    for (unsigned index = 0; index < SNAPSHOT_MAX_RANGES; index++) {
-        const struct memory_range *range = &snapshot->ranges[index];
-        if (sp - range->address <= range->length)
-            return snapshot->own_top - range->address <= range->length;
-    }
-    return false;
+    return snapshot->own_bottom <= sp && sp <= snapshot->own_top;
 }
 
 static bool analyze(const struct cursor *frame, struct frame_layout *layout)

@@ -33,7 +33,9 @@ struct snapshot {
     uint64_t initial_sp;                             /* of the main thread, as exec left it */
     enum clone_side clone_side;
     bool knows_all_code; /* no mapping can be newer than those that the unwinder is given */
-    uint64_t own_top;    /* of the stack that the thread started on; 0 if not known */
+    /* The stack that the thread started on, as far down as it is known. The top is 0 if it is not.
+     */
+    uint64_t own_bottom, own_top;
     struct left_stack left_stack;
 };
 

@@ -1,5 +1,5 @@
 /* Runs on a stack of its own, whose first return address is as the first argument says. With a
- * second argument, that stack is a part of the main thread's. */
+ * second argument, that stack is a part of the main thread's, or with "thread" of another's. */
 #include "tests/targets/target.h"
 
 enum {
@@ -88,8 +88,9 @@ KEEP_FRAME static void save_context(void)
     saved_pc = __builtin_return_address(0);
 }
 
-int main(int argc, char **argv)
+static void *switch_to_fiber(void *arguments)
 {
+    char **argv = arguments;
     const struct {
         const char *name;
         uintptr_t return_address;
@@ -102,9 +103,8 @@ int main(int argc, char **argv)
         {"misled", 0, misled_fiber},
     };
     uintptr_t local_stack[STACK_WORDS] __attribute__((aligned(16))) = {0};
-    CHECK(argc >= 2);
     __auto_type way = FIND_NAMED(ways, argv[1]);
-    uintptr_t *top = &(argc > 2 ? local_stack : static_stack)[STACK_WORDS / 2 - 1];
+    uintptr_t *top = &(argv[2] ? local_stack : static_stack)[STACK_WORDS / 2 - 1];
     *top = way->return_address;
     save_context();
     top[8] = (uintptr_t)saved_pc; /* as in the next fiber's block of memory */
@@ -117,4 +117,13 @@ int main(int argc, char **argv)
 #else
     __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(way->body) : "memory");
 #endif
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc >= 2);
+    if (argc > 2 && strcmp(argv[2], "thread") == 0)
+        pthread_join(start_thread(switch_to_fiber, argv), NULL);
+    switch_to_fiber(argv);
 }

@@ -146,6 +146,7 @@ static const struct stack_case cases[] = {
     {"fiber_from_a_returning_stub", FIBERS, "./program returning", "^\\[truncated\\];returning_stub;fiber;leaf;spin$", "leaf"},
     {"fiber_within_the_stack", FIBERS, "./program stub local", "^exit_stub;fiber;leaf;spin$", "leaf"},
     {"fiber_smashed_below_a_large_frame", FIBERS, "./program large local", "^\\[truncated\\];smashed;leaf;spin$", "leaf"},
+    {"fiber_smashed_in_a_thread", FIBERS, "./program large thread", "^\\[truncated\\];smashed;leaf;spin$", "leaf"},
     {"fiber_with_a_wrong_table", FIBERS, "./program misled", "^\\[truncated\\];undescribed$", "undescribed"},
     {"fiber_of_boost", "g++ $C $S/boost_fiber.cc -o program -lboost_context", "./program",
      "^make_fcontext;[^[]*fiber_entry", ";leaf$", "g++"},
@@ -421,6 +422,8 @@ static void expect_own_pattern(const struct stack_case *row, const char *core)
 static void run_core_case(void **state)
 {
     const struct stack_case *row = *state;
+    if (g_getenv("GCORE") && strstr(row->run, " orphan"))
+        skip_because("gcore cannot attach once the main thread has exited");
     build(row);
     struct child *target = start_target("sh", "-c", scratch_printf("exec %s", row->run));
     if (!row->waits)
@@ -446,7 +449,9 @@ static bool has_core_case(const struct stack_case *row)
     static const char *const routine[] = {"bfd",       "static_32",   "signals",
                                           "coroutine", "deep_thread", NULL};
     return !row->libunwind && !row->as_alice && !row->in_namespace && !row->then &&
-           (g_getenv("ALL_CORES") || g_strv_contains(routine, row->name));
+           !strstr(row->run, " rebuilds") &&
+           (g_getenv("ALL_CORES") || g_strv_contains(routine, row->name) ||
+            g_str_has_prefix(row->name, "fiber_smashed"));
 }
 
 int main(void)

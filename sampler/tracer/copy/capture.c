@@ -183,7 +183,11 @@ static void copy_stack(struct capture_buffer *buffer, struct stack_source source
     other_stacks_copy(&(struct other_stacks){snapshot, &source.stack->links, copier.own_top,
                                              capture->follows_switches, copy_from, &copier,
                                              live_memory(source.task->tid)});
-    snapshot->own_top = copier.own_top;
+    snapshot->own_bottom = snapshot->own_top = copier.own_top;
+    for (const struct memory_range *range = snapshot->ranges;
+         range < snapshot->ranges + copier.count; range++)
+        if (copier.own_top - range->address <= range->length)
+            snapshot->own_bottom = MIN(snapshot->own_bottom, range->address);
 }
 
 /* The part after the ranges. */
