@@ -7,7 +7,7 @@ export PATIENCE=120 PREBUILT=/test/prebuilt EXCEPT='*_32 fiber_of_boost'
 mkdir prebuilt && tar -xf prebuilt.tar -C prebuilt || exit
 run-tests <<'END'
 root stacks libunwind_endless_table libunwind_aborts
-root stacks fiber_* core_of_fiber_smashed*
+root stacks fiber_*
 root stacks generated interpreted jumped_to
 root stacks wild_frame wrong_table wrong_register wrong_and_opaque endless_table
 root stacks switches_in_thread own_robust_list

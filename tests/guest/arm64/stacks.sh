@@ -12,7 +12,8 @@ mkdir prebuilt && tar -xf prebuilt.tar -C prebuilt || exit
 run-tests <<'END'
 root portable          *
 root lines             instructions_* so_do_* the_hot_line_*
-root stacks            core_of_signed_signals signed_coroutine assembly
+root stacks            core_of_signed_signals core_of_fiber_smashed_*
+root stacks            signed_coroutine assembly
 root unwinders         they_agree_without_*
 root stacks            signals_with_*
 root stacks            signed signed_signals signed_switches_asleep signed_libunwind no_tables
