@@ -108,7 +108,7 @@ $(BUILD)/tests/targets/java/Workers.class: $(wildcard tests/targets/java/*.java)
 test-programs: $(BUILD)/stopframe $(TESTS) $(TARGETS) $(REDIS_SERVER)
 
 test: test-programs browser-programs ## run the tests
-	@BUILD=$(BUILD) tests/run $(TESTS) $(BROWSER_TESTS)
+	@BUILD=$(BUILD) tests/run $(filter-out $(EXCEPT_PROGRAMS),$(TESTS) $(BROWSER_TESTS))
 
 CHECKS := $(filter $(BUILD)/tests/unit/%,$(TESTS)) $(BUILD)/tests/system/test_commands
 PACKAGES_check := libcmocka-dev g++
@@ -161,12 +161,15 @@ sanitize: | $(AFTER_DEPS) ## run the tests under AddressSanitizer and UndefinedB
 	$(MAKE) test BUILD=$(BUILD)/sanitize PROGRAMS=$(PROGRAMS) \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
-# It leaves out slow tests that repeat another with one more version or way of building.
+# It leaves out slow tests that run the same C code as others do: those of one more version, way of
+# building or server, and those of the page's own behaviour. None of them needs root.
 .PHONY: sanitize-quick
 PACKAGES_sanitize-quick = $(PACKAGES_test)
 sanitize-quick: export EXCEPT := *_in_python_3_1[0-3] *_in_python_3_13t *_in_python_3_9 *_in_jdk_21 \
 	transfers_are_finished_in_a_* split_stack_gold without_repair_each_*
-sanitize-quick: sanitize ## the same, on fewer versions of Python and Java
+sanitize-quick: export EXCEPT_PROGRAMS := $(addprefix %/test_,mpi planted_faults redis short_waits) \
+	$(patsubst %,\%/%.test.js,harness page_flames page_layout page_search page_timeline)
+sanitize-quick: sanitize ## the same, without slow tests that run the same C code as others
 
 $(BUILD)/tests/%.o: CPPFLAGS += $(TEST_DEFINES)
 
